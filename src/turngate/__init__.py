@@ -1,0 +1,1 @@
+"""Turngate: which turn of which conversation did this change break?"""

@@ -1,0 +1,1 @@
+"""Commands, action inputs and exit codes. The only layer that reads the environment."""

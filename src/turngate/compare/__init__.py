@@ -1,0 +1,1 @@
+"""Pure comparison: alignment, differences, statistics and the verdict."""

@@ -1,0 +1,1 @@
+"""The event, the comment, the summary, annotations and outputs."""

@@ -1,0 +1,1 @@
+"""Pure grading: metrics, tool matching, the ask-first gate and roll-ups."""

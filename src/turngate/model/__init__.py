@@ -1,0 +1,1 @@
+"""Frozen types and protocols that cross layers."""

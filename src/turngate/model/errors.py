@@ -1,0 +1,51 @@
+"""The errors that reach a user, and the fault that ends a conversation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+FaultKind = Literal["crash", "timeout", "outage", "interrupted"]
+
+
+class TurngateError(Exception):
+    """An error whose message is meant for the user, with no traceback."""
+
+
+class UsageError(TurngateError):
+    """Bad input or usage. The message names the place and the cause; the exit code is 2."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing wrong in a suite file."""
+
+    file: str
+    line: int | None
+    cause: str
+    case: str | None = None
+    field: str | None = None
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        return ": ".join(part for part in (place, self.case, self.field, self.cause) if part)
+
+
+class SuiteError(UsageError):
+    """Everything wrong in a suite, reported together."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+class NoReply(Exception):
+    """An agent, judge or other user code gave no answer.
+
+    A `crash` is that code's own failure. Every other kind means "could not tell".
+    """
+
+    def __init__(self, kind: FaultKind, message: str, detail: str | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.message = message
+        self.detail = detail

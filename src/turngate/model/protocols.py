@@ -1,0 +1,117 @@
+"""What the layers expect of each other."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from turngate.model.action import Action, SimulatedUser
+from turngate.model.evidence import Evidence, EvidenceRequest
+from turngate.model.results import CaseResult
+from turngate.model.suite import Case
+from turngate.model.transcript import Exchange, Reply, ReplyKind, ToolInvocation, Transcript
+
+
+@dataclass(frozen=True, slots=True)
+class Runtime:
+    """The surroundings in which an agent, judge or grader runs."""
+
+    # Already without `INPUT_*`, `ACTIONS_*` and GitHub's tokens.
+    env: Mapping[str, str]
+    # Both absolute: the suite's folder, and the working directory.
+    folder: Path
+    cwd: Path
+    # The user's interpreter.
+    python: str
+    timeout: float
+    concurrency: int
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """One trial of one case."""
+
+    # Unique across runs.
+    id: str
+    case: str
+    trial: int
+    user_context: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """An attachment, with exactly one of an absolute path and an address."""
+
+    type: Literal["text", "image", "pdf"]
+    path: Path | None = None
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class UserMessage:
+    text: str
+    turn_index: int
+    # On the event loop's clock. The runner cancels `send` then, so a wait past it is pointless.
+    deadline: float
+    files: tuple[File, ...] = ()
+    retrieval_context: tuple[str, ...] = ()
+
+
+class AgentSession(Protocol):
+    """One conversation with an agent. It keeps the history."""
+
+    async def send(self, message: UserMessage) -> Reply:
+        """Raises `NoReply`. After that, or a cancellation, only `close` is called."""
+
+    async def close(self) -> None:
+        """Always called, and never raises."""
+
+
+class Agent(Protocol):
+    async def start(self) -> None:
+        """Check all that can be checked before the first request. Raises `UsageError`."""
+
+    async def open(self, conversation: Conversation) -> AgentSession:
+        """Raises `NoReply`. It is not timed as a request, so it must limit its own wait."""
+
+    async def close(self) -> None:
+        """End every process and connection, within two seconds. Called even if `start` failed."""
+
+
+class Judge(Protocol):
+    """A model that grades replies, and can stand in for the classifier and the user."""
+
+    @property
+    def source(self) -> str:
+        """Names the model and the prompts' version. Evidence is reused only from the same."""
+
+    async def assess(self, request: EvidenceRequest) -> Evidence:
+        """A fault is returned, in `Evidence.error`."""
+
+    async def classify(self, reply: str) -> ReplyKind:
+        """Raises `NoReply`."""
+
+    async def play_user(self, user: SimulatedUser, history: Sequence[Exchange]) -> str:
+        """The user's next message. Raises `NoReply`."""
+
+    async def close(self) -> None: ...
+
+
+class Referee(Protocol):
+    """The grading rules that steer an action turn while it is being held."""
+
+    def classify(self, text: str, asks: bool | None) -> ReplyKind: ...
+
+    def acted(self, action: Action, calls: Sequence[ToolInvocation]) -> bool: ...
+
+
+class Trials(Protocol):
+    """A live run, as confirmation needs it."""
+
+    async def run(self, case_name: str, trial: int) -> CaseResult:
+        """Hold and grade one confirming trial. It waits its turn under the run's concurrency."""
+
+    async def grade(
+        self, case: Case, transcript: Transcript, *, trial: int, saved: Iterable[Evidence]
+    ) -> CaseResult:
+        """Grade a transcript with this run's judges and code graders, reusing saved verdicts."""

@@ -1,0 +1,111 @@
+"""What was said and called in a conversation, before any grading."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import Field
+
+from turngate.model.base import Record
+from turngate.model.errors import FaultKind
+
+ReplyKind = Literal["question", "confirmation", "no_action"]
+StopReason = Literal["refusal", "truncated", "content_filter", "step_limit"]
+
+
+class TokenUsage(Record):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    total_tokens: int = 0
+
+    @classmethod
+    def of(cls, prompt_tokens: int, completion_tokens: int) -> "TokenUsage":
+        return cls(
+            prompt_tokens=prompt_tokens,
+            completion_tokens=completion_tokens,
+            total_tokens=prompt_tokens + completion_tokens,
+        )
+
+
+def total_usage(usages: Iterable[TokenUsage | None]) -> TokenUsage | None:
+    """The sum, or None when nothing was reported: unknown is not zero."""
+    known = [usage for usage in usages if usage is not None]
+    if len(known) < 2:
+        return known[0] if known else None
+    return TokenUsage.of(
+        sum(usage.prompt_tokens for usage in known),
+        sum(usage.completion_tokens for usage in known),
+    )
+
+
+class ToolInvocation(Record):
+    name: str
+    args: dict[str, Any] = Field(default_factory=dict)
+    result: Any = None
+    error: str | None = None
+    # The arguments as the model wrote them, kept only when they were not a JSON object.
+    malformed_args: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """An agent's answer to one message. The runner makes it safe to store and applies limits."""
+
+    text: str = ""
+    tool_invocations: tuple[ToolInvocation, ...] = ()
+    asks: bool | None = None
+    usage: TokenUsage | None = None
+    document: Any = None
+    retrieval_context: tuple[str, ...] = ()
+    stop_reason: StopReason | None = None
+    # Each fails the turn, but the conversation goes on.
+    errors: tuple[str, ...] = ()
+
+
+class Exchange(Record):
+    """One message and its reply. Only an action turn has more than one."""
+
+    input: str
+    response: str
+    tool_invocations: tuple[ToolInvocation, ...] = ()
+    reply_kind: ReplyKind | None = None
+    # A judge set `reply_kind`, so grading keeps it instead of applying the rules.
+    judged: bool = False
+    # The agent's own word on whether it asks.
+    asks: bool | None = None
+    document: Any = None
+    # Passages that the agent reported having retrieved.
+    retrieval_context: tuple[str, ...] = ()
+    stop_reason: StopReason | None = None
+    errors: tuple[str, ...] = ()
+
+
+class Fault(Record):
+    """Why a turn has no reply. Only a `crash` is the agent's own failure."""
+
+    kind: FaultKind
+    message: str
+    detail: str | None = None
+
+
+class TurnTranscript(Record):
+    """One turn as it happened. A skipped turn carries the fault that ended the conversation."""
+
+    input: str
+    exchanges: tuple[Exchange, ...] = ()
+    fault: Fault | None = None
+    skipped: bool = False
+    execution_time_ms: float = 0.0
+    token_usage: TokenUsage | None = None
+
+    @property
+    def response(self) -> str | None:
+        return self.exchanges[-1].response if self.exchanges else None
+
+    @property
+    def tool_invocations(self) -> tuple[ToolInvocation, ...]:
+        return tuple(call for exchange in self.exchanges for call in exchange.tool_invocations)
+
+
+# One entry for each turn of the case, skipped ones too.
+Transcript = tuple[TurnTranscript, ...]

@@ -1,0 +1,1 @@
+"""What people read: view model, escaping, size budget and rendering."""

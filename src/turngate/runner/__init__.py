@@ -1,0 +1,1 @@
+"""The conversation loop and the scripted user."""

@@ -1,0 +1,1 @@
+"""Results files, the journal and baselines in git."""

@@ -1,0 +1,1 @@
+"""Plumbing shared by agents, judges and GitHub: HTTP, provider formats, child processes."""

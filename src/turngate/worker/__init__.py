@@ -1,0 +1,1 @@
+"""Runs users' code under their own Python. Standard library only."""

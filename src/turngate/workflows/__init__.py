@@ -1,0 +1,1 @@
+"""Sequencing: run, compare, publish, regrade."""

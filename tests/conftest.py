@@ -1,0 +1,71 @@
+import json
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.places import SHARED_DATA
+
+# Seeded, and with no deadline: a slow machine must not turn a property red.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+_OUTSIDE_PREFIXES = ("GITHUB_", "INPUT_", "ACTIONS_", "RUNNER_", "OPENAI_", "ANTHROPIC_", "AZURE_")
+_OUTSIDE_NAMES = {"CI", "GH_TOKEN", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "VIRTUAL_ENV"}
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch):
+    """The keys, proxies and CI variables of whoever runs the tests never reach the product."""
+    for name in list(os.environ):
+        if name.startswith(_OUTSIDE_PREFIXES) or name in _OUTSIDE_NAMES:
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1,localhost")
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+
+
+@pytest.fixture(scope="session")
+def shared_rows():
+    """Reads one of the public data sets that lie beside the checkout, by name."""
+
+    @cache
+    def read(name):
+        path = SHARED_DATA / f"{name}.jsonl"
+        if not path.exists():
+            if os.environ.get("TURNGATE_REQUIRE_DATA"):
+                pytest.fail(f"{path} is missing")
+            pytest.skip(f"{name}.jsonl is not beside the checkout")
+        with path.open(encoding="utf-8") as lines:
+            return [json.loads(line) for line in lines]
+
+    return read
+
+
+@pytest.fixture
+def turngate(tmp_path):
+    """Runs the command as a process, in the test's own folder."""
+
+    def run(*args, cwd: Path = tmp_path, env=None, stdin="", **options):
+        return subprocess.run(
+            [sys.executable, "-I", "-m", "turngate", *map(str, args)],
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+            check=False,
+            **options,
+        )
+
+    return run
