@@ -120,7 +120,11 @@ class GevalMetric(JudgedMetric):
     evaluation_steps: tuple[NonBlank, ...] = Field((), description="Steps the judge follows.")
     evaluation_params: tuple[
         Literal["input", "actual_output", "expected_output", "context", "retrieval_context"], ...
-    ] = Field((), description="What the judge needs; a turn that lacks one is not judged.")
+    ] = Field(
+        (),
+        description="What the judge needs. With `expected_output`, turns with no ground truth are "
+        "passed over; with either context, a turn that has none fails.",
+    )
     strict_mode: Flag = Field(False, description="Score 1 or 0, with nothing between.")
 
 
@@ -217,3 +221,27 @@ def metric_name(metric: Metric) -> str:
     if isinstance(metric, RagMetric):
         return metric.metric_type
     return "geval" if isinstance(metric, GevalMetric) else metric.metric
+
+
+def needs_ground_truth(metric: Metric) -> bool:
+    """Whether the metric is passed over on a turn that has no ground truth."""
+    match metric:
+        case ContainsMetric():
+            return metric.value is None
+        case GevalMetric():
+            return "expected_output" in metric.evaluation_params
+        case RagMetric():
+            return metric.metric_type in ("contextual_precision", "contextual_recall")
+    return not isinstance(metric, RegexMetric | JsonSchemaMetric | CodeMetric | QualityMetric)
+
+
+def needs_retrieval_context(metric: Metric) -> bool:
+    """Whether the metric judges retrieved passages, or the reply against them."""
+    match metric:
+        case GevalMetric():
+            return not {"context", "retrieval_context"}.isdisjoint(metric.evaluation_params)
+        case RagMetric():
+            return metric.metric_type != "answer_relevancy"
+        case QualityMetric():
+            return metric.metric == "groundedness"
+    return False

@@ -1,0 +1,92 @@
+"""Decides which metrics apply to a turn, and what text each of them grades."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from turngate.grading.calls import is_refused
+from turngate.grading.gate import GateCheck, check_gate, document_text
+from turngate.grading.json_reply import UnusableReply, pick_field
+from turngate.model.metrics import (
+    GevalMetric,
+    JsonSchemaMetric,
+    Metric,
+    needs_ground_truth,
+    needs_retrieval_context,
+)
+from turngate.model.suite import Case, Turn
+from turngate.model.transcript import TurnTranscript
+
+_NO_CONTEXT = (
+    "no retrieval context to judge against: the agent reported no passages or tool results, "
+    "and the turn has no `retrieval_context`"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """One metric, and the text it is about."""
+
+    metric: Metric
+    text: str = ""
+    retrieval_context: tuple[str, ...] = ()
+    # Why there is nothing to grade. The check then scores 0.
+    obstacle: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TurnPlan:
+    # False when the turn has no reply, or never acted: one cause is then reported, not many.
+    finished: bool
+    gate: GateCheck | None = None
+    checks: tuple[Check, ...] = ()
+
+
+def plan_turn(case: Case, turn: Turn, held: TurnTranscript) -> TurnPlan:
+    if held.skipped or held.fault is not None or not held.exchanges:
+        return TurnPlan(finished=False)
+    gate = None
+    if turn.action is not None or turn.asks is not None:
+        gate = check_gate(turn, held.exchanges)
+        if any(r.metric_name == "action_done" and r.passed is False for r in gate.results):
+            return TurnPlan(finished=False, gate=gate)
+    return TurnPlan(finished=True, gate=gate, checks=tuple(_checks(case, turn, held)))
+
+
+def _checks(case: Case, turn: Turn, held: TurnTranscript) -> Iterator[Check]:
+    if turn.action and turn.action.document and turn.action.document.narrative:
+        criteria = f"The document's text meets this requirement: {turn.action.document.narrative}"
+        narrative = GevalMetric(type="geval", name="narrative", criteria=criteria)
+        text = document_text(turn.action, held.exchanges)
+        obstacle = None if text else "the agent gave no document to judge"
+        yield Check(narrative, text or "", obstacle=obstacle)
+    for metric in case.metrics_for(turn):
+        if turn.ground_truth is not None or not needs_ground_truth(metric):
+            yield _check(metric, turn, held)
+
+
+def _check(metric: Metric, turn: Turn, held: TurnTranscript) -> Check:
+    text = held.exchanges[-1].response
+    if metric.response_path is not None:
+        try:
+            as_json = isinstance(metric, JsonSchemaMetric)
+            text = pick_field(text, metric.response_path, as_json=as_json)
+        except UnusableReply as error:
+            return Check(metric, obstacle=str(error))
+    reported = (passage for exchange in held.exchanges for passage in exchange.retrieval_context)
+    passages = tuple(dict.fromkeys((*turn.retrieval_context, *reported)))
+    if not passages and needs_retrieval_context(metric):
+        passages = _tool_results(held)
+        # Skipping the check would turn an agent that has stopped retrieving green.
+        if not passages:
+            return Check(metric, obstacle=_NO_CONTEXT)
+    return Check(metric, text, passages)
+
+
+def _tool_results(held: TurnTranscript) -> tuple[str, ...]:
+    results = (call.result for call in held.tool_invocations if not is_refused(call))
+    return tuple(
+        result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+        for result in results
+        if result is not None and result != ""
+    )

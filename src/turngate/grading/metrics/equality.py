@@ -1,0 +1,37 @@
+"""`equality`: the reply is the ground truth, character for character."""
+
+import unicodedata
+
+from turngate.grading.metrics.score import PERFECT, Score, quoted
+from turngate.model.metrics import EqualityMetric
+
+# How much of the common start is shown before the first difference.
+_LEAD = 20
+
+
+def score_equality(metric: EqualityMetric, reply: str, truth: str) -> Score:
+    got, expected = _normalised(metric, reply), _normalised(metric, truth)
+    if got == expected:
+        return PERFECT
+    if got.split() == expected.split():
+        return Score(0.0, "differs only in white space; `strip_whitespace: true` would accept it")
+    pairs = enumerate(zip(got, expected, strict=False))
+    same = next((index for index, (a, b) in pairs if a != b), min(len(got), len(expected)))
+    if same > 2 * _LEAD:
+        got, expected = "…" + got[same - _LEAD :], "…" + expected[same - _LEAD :]
+    return Score(0.0, f"expected {quoted(expected)}, got {quoted(got)}")
+
+
+def _normalised(metric: EqualityMetric, text: str) -> str:
+    text = unicodedata.normalize("NFC", text)
+    if metric.case_insensitive:
+        text = text.casefold()
+    if metric.strip_punctuation:
+        text = text.translate({ord(mark): None for mark in set(text) if _is_punctuation(mark)})
+    return " ".join(text.split()) if metric.strip_whitespace else text
+
+
+def _is_punctuation(character: str) -> bool:
+    # Unicode files some of ASCII's punctuation, such as "$" and "+", under symbols.
+    category = unicodedata.category(character)[0]
+    return category == "P" or (category == "S" and character.isascii())

@@ -1,0 +1,92 @@
+"""Turns one check into its result: a score, held against a threshold."""
+
+from turngate.grading.checks import Check
+from turngate.grading.json_reply import UnusableReply
+from turngate.grading.metrics.score import CannotScore, Score
+from turngate.grading.metrics.table import SCORERS
+from turngate.model.evidence import Evidence
+from turngate.model.metrics import (
+    CodeMetric,
+    EvidenceMetric,
+    GevalMetric,
+    LocalMetric,
+    Metric,
+    metric_name,
+)
+from turngate.model.results import MetricResult
+
+EVIDENCE_THRESHOLD = 0.5
+# Enough to drop floating-point noise, so that 0.49999999999999994 meets a threshold of 0.5.
+SCORE_DIGITS = 12
+
+
+def score_check(check: Check, ground_truth: str | None, evidence: Evidence | None) -> MetricResult:
+    metric = check.metric
+    if check.obstacle is not None:
+        return _scored(metric, Score(0.0, check.obstacle))
+    if isinstance(metric, EvidenceMetric):
+        return _from_evidence(metric, evidence)
+    try:
+        return _scored(metric, SCORERS[metric.metric].score(metric, check.text, ground_truth or ""))
+    except UnusableReply as error:
+        return _scored(metric, Score(0.0, str(error)))
+    except CannotScore as error:
+        return _unscored(metric, str(error))
+
+
+def _from_evidence(metric: EvidenceMetric, evidence: Evidence | None) -> MetricResult:
+    is_code = isinstance(metric, CodeMetric)
+    who = "code grader" if is_code else "judge"
+    if evidence is None:
+        return _unscored(metric, f"the {who} has not graded this reply")
+    if evidence.error is not None:
+        return _unscored(metric, evidence.error, fails=is_code)
+    decision = evidence.passed if is_code else None
+    value = evidence.score
+    if value is None and decision is not None:
+        value = float(decision)
+    if value is None or not 0 <= value <= 1:
+        return _unscored(metric, f"the {who} gave no score from 0 to 1", fails=is_code)
+    if isinstance(metric, GevalMetric) and metric.strict_mode:
+        value = float(value == 1)
+    result = _scored(metric, Score(value, evidence.reason))
+    if decision is None:
+        return result
+    # The grader's own decision stands in for the default threshold, but not for the suite's.
+    passed = decision and (metric.threshold is None or bool(result.passed))
+    if passed == result.passed:
+        return result
+    return result.model_copy(update={"passed": passed, "threshold": None})
+
+
+def _threshold(metric: Metric) -> float | None:
+    if metric.threshold is not None:
+        return metric.threshold
+    if isinstance(metric, LocalMetric):
+        return SCORERS[metric.metric].threshold
+    return EVIDENCE_THRESHOLD
+
+
+def _scored(metric: Metric, score: Score) -> MetricResult:
+    threshold = _threshold(metric)
+    value = round(min(1.0, max(0.0, score.value)), SCORE_DIGITS)
+    return MetricResult(
+        metric_name=metric_name(metric),
+        kind=metric.type,
+        score=value,
+        threshold=threshold,
+        passed=None if threshold is None else value >= threshold,
+        reason=score.reason,
+    )
+
+
+def _unscored(metric: Metric, reason: str, *, fails: bool = False) -> MetricResult:
+    return MetricResult(
+        metric_name=metric_name(metric),
+        kind=metric.type,
+        score=None,
+        threshold=_threshold(metric),
+        passed=False if fails else None,
+        reason=reason,
+        errored=not fails,
+    )
