@@ -1,0 +1,59 @@
+"""Server-sent events, read as the WHATWG HTML standard defines them."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    name: str
+    data: str
+
+
+class EventParser:
+    """Turns bytes into events. How the bytes are cut into chunks makes no difference."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
+        self._line: list[str] = []
+        self._after_carriage_return = False
+        self._name = ""
+        self._data: list[str] = []
+
+    def feed(self, chunk: bytes) -> list[Event]:
+        return self._read(self._decoder.decode(chunk))
+
+    def finish(self) -> list[Event]:
+        """The last event of a body that ended properly, but without its blank line.
+
+        The standard drops it. Many small servers write one, and it is often the answer.
+        """
+        return self._read(self._decoder.decode(b"", final=True)) + self._read("\r\r")
+
+    def _read(self, text: str) -> list[Event]:
+        if not text:
+            return []
+        if self._after_carriage_return:
+            text = text.removeprefix("\n")
+        self._after_carriage_return = text.endswith("\r")
+        *lines, rest = _LINE_END.split(text)
+        if lines:
+            lines[0] = "".join(self._line) + lines[0]
+            self._line.clear()
+        self._line.append(rest)
+        return [event for line in lines if (event := self._read_line(line))]
+
+    def _read_line(self, line: str) -> Event | None:
+        if not line:
+            event = Event(self._name or "message", "\n".join(self._data)) if self._data else None
+            self._name, self._data = "", []
+            return event
+        field, _, value = line.partition(":")
+        if field == "data":
+            self._data.append(value.removeprefix(" "))
+        elif field == "event":
+            self._name = value.removeprefix(" ")
+        return None
