@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-FaultKind = Literal["crash", "timeout", "outage", "interrupted"]
+# `stale`: a regrade found no saved reply to the turn's present input.
+FaultKind = Literal["crash", "timeout", "outage", "interrupted", "stale"]
 
 
 class TurngateError(Exception):

@@ -174,6 +174,8 @@ class RunInfo(Record):
     filtered: bool = False
     # Cases of the suite that a filter or shard left out. They are not "removed".
     not_run: tuple[str, ...] = ()
+    # Where each case that did run stands in the whole suite, so that a merge restores the order.
+    positions: tuple[int, ...] = ()
 
 
 class Results(Record):

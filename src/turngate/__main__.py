@@ -1,0 +1,3 @@
+from turngate.cli.main import main
+
+main()
