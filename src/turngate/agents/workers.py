@@ -1,0 +1,143 @@
+"""Turngate's side of the worker: processes that run user code under the user's interpreter."""
+
+import asyncio
+import json
+import signal
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from turngate import worker
+from turngate.agents.channel import Channel, Ended, Oversized
+from turngate.agents.output import Output, log_file
+from turngate.agents.pool import Pool
+from turngate.model.errors import NoReply, UsageError
+from turngate.model.limits import WIRE_MESSAGE_BYTES
+from turngate.model.protocols import Runtime
+from turngate.worker.wire import MARK
+
+# The least time allowed for importing user code. A longer request timeout extends it.
+IMPORT_SECONDS = 120.0
+_BOOT = Path(worker.__file__).with_name("boot.py")
+# Output comes through another pipe than the answer, and may be read just after it.
+_OUTPUT_LAG_SECONDS = 0.02
+
+
+def decode_answer(line: bytes, whole: bool) -> object | None:
+    if not line.startswith(MARK):
+        return None
+    if not whole:
+        return Oversized()
+    with suppress(ValueError, RecursionError):
+        match json.loads(line[len(MARK) :]):
+            case {"value": _} as answer:
+                return answer
+            case {"oversized": True}:
+                return Oversized()
+            case {"fault": {"kind": kind, "message": str(message), "detail": str() | None as more}}:
+                return NoReply("outage" if kind == "outage" else "crash", message, more)
+    return Ended("sent an answer that cannot be read")
+
+
+class Worker(Channel):
+    decode = staticmethod(decode_answer)
+
+    async def run(self, op: str, **arguments: object) -> Any:
+        """Raises `NoReply` or `Oversized`."""
+        self.output.clear()
+        try:
+            answer = await self.ask({"op": op, **arguments})
+        except Ended as ended:
+            raise NoReply("crash", f"the process {ended}", self.output.after(None)) from None
+        except NoReply as fault:
+            await asyncio.sleep(_OUTPUT_LAG_SECONDS)
+            raise NoReply(fault.kind, fault.message, self.output.after(fault.detail)) from None
+        assert isinstance(answer, dict)
+        return answer["value"]
+
+    def print_stack(self) -> None:
+        """Has the worker print where it is, even in the middle of a blocking call."""
+        if sys.platform != "win32" and self.exit_code is None:
+            with suppress(ProcessLookupError):
+                self._process.send_signal(signal.SIGURG)
+
+    async def close(self, grace: float) -> None:
+        if self.is_ready:
+            self.tell({"op": "quit"})
+        await super().close(grace)
+
+
+class Workers:
+    """A pool in which every worker has imported the same user code before it is handed out."""
+
+    def __init__(
+        self, runtime: Runtime, *, env: Mapping[str, str] | None = None, size: int | None = None
+    ) -> None:
+        self._runtime = runtime
+        self._env = {**runtime.env, **(env or {})}
+        self._loads: dict[tuple[str, str], Any] = {}
+        self._loading = asyncio.Lock()
+        self._pool = Pool(self._start, size)
+        self.acquire = self._pool.acquire
+        self.release = self._pool.release
+        self.close = self._pool.close
+
+    async def load(self, role: str, reference: str) -> Any:
+        """Raises `UsageError`, or `NoReply` if an outage or a missing key kept it from loading."""
+        async with self._loading:
+            if (role, reference) not in self._loads:
+                self._loads[role, reference] = await self._load_first(role, reference)
+        return self._loads[role, reference]
+
+    async def _load_first(self, role: str, reference: str) -> Any:
+        first = not self._loads
+        member = await (self._start() if first else self.acquire())
+        try:
+            return await self._load(member, role, reference)
+        except NoReply as fault:
+            if fault.kind != "crash":
+                raise
+            problem = f'cannot load the {role} "{reference}" with {self._runtime.python}'
+            lines = (f"{problem}: {fault.message}", _advice(fault.message), fault.detail)
+            raise UsageError("\n".join(line for line in lines if line)) from None
+        finally:
+            (self._pool.add if first else self.release)(member)
+
+    async def _load(self, member: Worker, role: str, reference: str) -> Any:
+        seconds = max(IMPORT_SECONDS, self._runtime.timeout)
+        try:
+            async with asyncio.timeout(seconds):
+                return await member.run(f"load_{role}", reference=reference)
+        except TimeoutError:
+            message = f'importing "{reference}" took more than {seconds:g} s'
+            raise NoReply("outage", message, member.output.after(None)) from None
+
+    async def _start(self) -> Worker:
+        runtime = self._runtime
+        output = Output(log_file(runtime))
+        try:
+            process = await Worker.spawn([runtime.python, "-u", str(_BOOT)], runtime.cwd, self._env)
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise UsageError(f"cannot run the interpreter {runtime.python}: {cause}") from None
+        member = Worker(process, output)
+        folders = [str(runtime.folder), str(runtime.cwd)]
+        member.tell({"folders": folders, "budget": WIRE_MESSAGE_BYTES // 2})
+        try:
+            for role, reference in list(self._loads):
+                await self._load(member, role, reference)
+        except BaseException:
+            await member.kill()
+            raise
+        return member
+
+
+def _advice(message: str) -> str | None:
+    if not message.startswith("ModuleNotFoundError"):
+        return None
+    return (
+        "Install it for that interpreter, or choose another with --python. "
+        "In the action, set `requirements`."
+    )

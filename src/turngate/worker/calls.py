@@ -1,0 +1,132 @@
+"""The operations that Turngate asks of a worker: each loads or calls a user's function."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Any
+
+from .frameworks import as_reply, joined
+from .graders import as_verdict, grader_context
+from .loading import Loader, Misuse, accepts, signature_of, standard
+from .plain import Oversized
+from .schemas import describe_function
+
+# What a generator's piece costs besides its text, so that an endless one is stopped.
+_PIECE_COST = 16
+
+
+class Calls:
+    def __init__(self, folders: list[str], budget: int) -> None:
+        self._loader = Loader(folders)
+        self._budget = budget
+        self._loop: Any = None
+        self._agent: Callable[[Any, Any], Any] | None = None
+        self._conversation: dict[str, Any] = {}
+
+    def load_agent(self, reference: str) -> None:
+        function = self._loader.function(reference)
+        self._agent = _with_two_parameters(function)
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            # Now, or importing asyncio would count towards the first reply's latency.
+            self._event_loop()
+
+    def reply(self, messages: list[Any], conversation: dict[str, Any]) -> Any:
+        assert self._agent is not None
+        same = conversation["id"] == self._conversation.get("id")
+        state = self._conversation["turn"].get("state", {}) if same else {}
+        conversation["state"] = state
+        self._conversation = {"id": conversation["id"], "turn": conversation}
+        value = self._awaited(self._agent(messages, conversation))
+        if isinstance(value, (Iterator, AsyncIterator)):
+            return joined(self._pieces(value))
+        return as_reply(value)
+
+    def load_grader(self, reference: str) -> str:
+        """Returns a digest of the source of the grader's module."""
+        function = self._loader.function(reference)
+        signature = signature_of(function)
+        if not accepts(signature, None):
+            raise Misuse(f"it must take one parameter, the context, but takes {signature}")
+        digest = standard("hashlib").sha256(reference.rpartition(":")[2].encode())
+        # They differ where a package only re-exports the grader.
+        for module in dict.fromkeys((self._loader.module(reference), inspect.getmodule(function))):
+            try:
+                digest.update(inspect.getsource(module).encode() if module else b"")
+            except (OSError, TypeError):
+                continue
+        return str(digest.hexdigest()[:16])
+
+    def grade(self, reference: str, context: dict[str, Any]) -> dict[str, Any]:
+        return as_verdict(self._awaited(self._loader.function(reference)(grader_context(context))))
+
+    def load_function(self, reference: str) -> None:
+        self._loader.function(reference)
+
+    def load_tool(self, reference: str) -> dict[str, Any]:
+        return describe_function(self._loader.function(reference))
+
+    def call(self, reference: str, args: dict[str, Any]) -> Any:
+        value = self._awaited(self._loader.function(reference)(**args))
+        return self._pieces(value) if isinstance(value, (Iterator, AsyncIterator)) else value
+
+    def _awaited(self, value: Any) -> Any:
+        while inspect.isawaitable(value):
+            value = self._event_loop().run_until_complete(value)
+        return value
+
+    def _pieces(self, generator: Any) -> list[Any]:
+        pieces: list[Any] = []
+        left = self._budget
+
+        def keep(piece: Any) -> None:
+            nonlocal left
+            left -= _PIECE_COST + (len(piece) if isinstance(piece, str) else 0)
+            if left < 0:
+                raise Oversized
+            pieces.append(piece)
+
+        async def drain() -> None:
+            async for piece in generator:
+                keep(piece)
+
+        if isinstance(generator, AsyncIterator):
+            self._awaited(drain())
+        else:
+            for piece in generator:
+                keep(piece)
+        return pieces
+
+    def _event_loop(self) -> Any:
+        """One for the life of the process: clients made in one turn are bound to it in the next."""
+        if self._loop is None or self._loop.is_closed():
+            asyncio = standard("asyncio")
+            try:
+                # Objects made at import may already belong to the default loop.
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    self._loop = asyncio.get_event_loop()
+            except RuntimeError:
+                self._loop = None
+            if self._loop is None or self._loop.is_closed():
+                self._loop = asyncio.new_event_loop()
+                asyncio.set_event_loop(self._loop)
+        return self._loop
+
+
+def _with_two_parameters(function: Callable[..., Any]) -> Callable[[Any, Any], Any]:
+    signature = signature_of(function)
+    parameters = list(signature.parameters.values()) if signature is not None else []
+    named = any(parameter.name == "conversation" for parameter in parameters)
+    if named and accepts(signature, None, conversation=None):
+        return lambda messages, conversation: function(messages, conversation=conversation)
+    # In `reply(messages, model="small")` the second parameter is not meant for the conversation.
+    has_own_default = len(parameters) > 1 and not any(
+        parameters[1].default is unset for unset in (None, inspect.Parameter.empty)
+    )
+    if not has_own_default and accepts(signature, None, None):
+        return function
+    if accepts(signature, None):
+        return lambda messages, conversation: function(messages)
+    raise Misuse(f"it must take (messages) or (messages, conversation), but takes {signature}")

@@ -1,0 +1,192 @@
+"""Tells an outage from a crash, and describes either. No provider's library is imported."""
+
+# ruff: noqa: PTH - pathlib would slow down the start of every worker.
+
+from __future__ import annotations
+
+import os
+import re
+import traceback
+from typing import Any
+
+from .plain import attribute, printed
+from .wire import is_outage_status
+
+_HERE = os.path.dirname(__file__)
+_MAX_CAUSES = 20
+_MESSAGE_CHARACTERS = 1_000
+_TRACEBACK_CHARACTERS = 8_000
+
+# Names of exception classes, or of their bases.
+_UNAVAILABLE = frozenset(
+    {
+        # The standard library; requests, urllib3 and botocore use the first name too.
+        *("ConnectionError", "TimeoutError", "timeout", "gaierror", "IncompleteRead"),
+        # OpenAI, Anthropic and the clients modelled on theirs.
+        *("APIConnectionError", "APITimeoutError", "RateLimitError", "OverloadedError"),
+        # httpx
+        *("TimeoutException", "NetworkError", "RemoteProtocolError", "ProxyError"),
+        # requests, aiohttp
+        *("Timeout", "ChunkedEncodingError", "ClientConnectionError", "ClientPayloadError"),
+        # AWS, Google, Azure
+        *("NoCredentialsError", "ThrottlingException", "DefaultCredentialsError"),
+        *("ServiceRequestError", "ServiceResponseError", "ClientAuthenticationError"),
+    }
+)
+# The `type` or `code` of an error that arrives inside a stream, whose status was 200.
+_UNAVAILABLE_CODES = (
+    *("overloaded_error", "rate_limit_error", "api_error"),
+    *("server_error", "rate_limit_exceeded", "insufficient_quota"),
+)
+_KEY = r"(?:api[ _-]?(?:key|token)|credentials)"
+_MISSING_KEY = (
+    rf"(?is){_KEY}\b.{{0,80}}(?:must be (?:set|provided)|not (?:set|found|provided)|is (?:missing|required))"
+    rf"|\b(?:missing|no|did not find|set the)\b.{{0,40}}{_KEY}\b"
+    r"|could not resolve authentication method"
+)
+_KEY_VARIABLE = r"[A-Z0-9_]*(?:KEY|TOKEN|SECRET|CREDENTIALS)(?:_ID)?"
+# Python's own words for a mistake in the code, which may well mention `api_key`.
+_MISTAKES = (AttributeError, NameError, LookupError, ImportError, SyntaxError, ArithmeticError)
+
+
+def describe_failure(error: BaseException) -> dict[str, Any]:
+    """The `kind`, `message` and `detail` of a fault."""
+    outage = _outage_behind(error, _MAX_CAUSES)
+    message = _summary(error)
+    if outage is not None and outage is not error and printed(outage) not in message:
+        message = f"{message} (caused by {_summary(outage)})"
+    return {
+        "kind": "crash" if outage is None else "outage",
+        "message": message,
+        "detail": _traceback(error),
+    }
+
+
+def _summary(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"called sys.exit({printed(error.code)[:_MESSAGE_CHARACTERS]})"
+    members = _members(error)
+    if len(members) == 1:
+        return _summary(members[0])
+    text = printed(error).strip()
+    if len(text) > _MESSAGE_CHARACTERS:
+        # Cut between words, so that no half of a secret escapes redaction.
+        text = text[:_MESSAGE_CHARACTERS].rpartition(" ")[0] + " …"
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _members(error: BaseException) -> list[BaseException]:
+    members = attribute(error, "exceptions")
+    if not isinstance(members, (list, tuple)):
+        return []
+    return [
+        member for member in members if isinstance(member, BaseException) and member is not error
+    ]
+
+
+def _outage_behind(error: BaseException | None, depth: int) -> BaseException | None:
+    if error is None or depth == 0:
+        return None
+    members = _members(error)
+    if members:
+        # One real crash among outages is still a crash.
+        found = [_outage_behind(member, depth - 1) for member in members]
+        return None if any(item is None for item in found) else found[0]
+    status = _status(error)
+    if status is not None and is_outage_status(status):
+        return error
+    if _is_unavailable(error) or _is_missing_key(error):
+        return error
+    if status is not None:
+        return None
+    return _outage_behind(_cause(error), depth - 1)
+
+
+def _cause(error: BaseException) -> BaseException | None:
+    reason = error.__cause__ or attribute(error, "reason")
+    if isinstance(reason, BaseException):
+        return reason
+    # `raise MyError(...)` in a handler passes the failure on. A KeyError there is a new one.
+    deliberate = type(error) in (Exception, RuntimeError) or type(error).__module__ != "builtins"
+    return error.__context__ if deliberate and not error.__suppress_context__ else None
+
+
+def _status(error: BaseException) -> int | None:
+    response = attribute(error, "response")
+    candidates = [
+        attribute(owner, name)
+        for owner in (error, response)
+        for name in ("status_code", "status", "http_status")
+    ]
+    if isinstance(response, dict) and isinstance(response.get("ResponseMetadata"), dict):
+        candidates.append(response["ResponseMetadata"].get("HTTPStatusCode"))
+    if type(error).__module__.startswith(("urllib", "google")):
+        candidates.append(attribute(error, "code"))
+    for status in candidates:
+        if isinstance(status, str) and re.fullmatch(r"[0-9]{3}", status):
+            status = int(status)
+        if isinstance(status, int) and 400 <= status <= 599:
+            return status
+    return None
+
+
+def _is_unavailable(error: BaseException) -> bool:
+    # A ConnectionError by descent, but nearly always about a child process.
+    if isinstance(error, BrokenPipeError):
+        return False
+    if any(kind.__name__ in _UNAVAILABLE for kind in type(error).__mro__):
+        return True
+    body = attribute(error, "body")
+    if isinstance(body, dict):
+        body = body.get("error", body)
+    return isinstance(body, dict) and any(
+        body.get(key) in _UNAVAILABLE_CODES for key in ("type", "code")
+    )
+
+
+def _is_missing_key(error: BaseException) -> bool:
+    if isinstance(error, KeyError):
+        name = error.args[0] if error.args else None
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        in_environ = bool(frames) and frames[-1].f_globals.get("__name__") == "os"
+        return in_environ and isinstance(name, str) and bool(re.fullmatch(_KEY_VARIABLE, name))
+    text = printed(error)[:_MESSAGE_CHARACTERS]
+    if isinstance(error, _MISTAKES) or (isinstance(error, TypeError) and "argument" in text):
+        return False
+    return re.search(_MISSING_KEY, text) is not None
+
+
+def _traceback(error: BaseException) -> str | None:
+    try:
+        report = traceback.TracebackException.from_exception(error)
+        _trim(report, _MAX_CAUSES)
+        text = "".join(report.format()).rstrip()
+    except Exception:
+        return None
+    if len(text) > _TRACEBACK_CHARACTERS:
+        # Whole lines only, again for the sake of redaction.
+        half = _TRACEBACK_CHARACTERS // 2
+        start, end = text[:half].rpartition("\n")[0], text[-half:].partition("\n")[2]
+        text = f"{start}\n  …\n{end}".rstrip()
+    return text
+
+
+def _trim(report: traceback.TracebackException | None, depth: int) -> None:
+    """Keeps the user's own frames, and the last one, where the exception was raised."""
+    if report is None or depth == 0:
+        return
+    frames = [frame for frame in report.stack if not _is_machinery(frame.filename)]
+    report.stack[:] = [frame for frame in frames[:-1] if not _is_library(frame.filename)]
+    report.stack += frames[-1:]
+    for other in (report.__cause__, report.__context__, *(attribute(report, "exceptions") or ())):
+        _trim(other, depth - 1)
+
+
+def _is_machinery(filename: str) -> bool:
+    importing = filename.startswith("<frozen") or f"{os.sep}importlib{os.sep}" in filename
+    return importing or os.path.dirname(filename) == _HERE
+
+
+def _is_library(filename: str) -> bool:
+    standard = os.path.dirname(traceback.__file__) + os.sep
+    return filename.startswith(standard) or re.search(r"(site|dist)-packages", filename) is not None

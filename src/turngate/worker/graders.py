@@ -1,0 +1,101 @@
+"""What a code grader is given, and what it may return."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from .loading import Misuse
+from .plain import attribute, printed, simplified
+
+_VERDICT_KEYS = ("score", "passed", "reason", "details")
+_EXPECTED = "return a bool, a score from 0 to 1, or score, passed, reason and details"
+
+
+class ReadOnly:
+    """Fields that read as attributes or as items, and cannot be set."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self.__dict__.update(fields)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.__dict__[name]
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f'{type(self).__name__} is read-only: cannot set "{name}"')
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f'{type(self).__name__} is read-only: cannot delete "{name}"')
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in self.__dict__.items())
+        return f"{type(self).__name__}({fields})"
+
+
+class ToolInvocation(ReadOnly):
+    pass
+
+
+class Exchange(ReadOnly):
+    pass
+
+
+class GraderContext(ReadOnly):
+    pass
+
+
+def grader_context(fields: Mapping[str, Any]) -> GraderContext:
+    history = tuple(Exchange(_with_calls(exchange)) for exchange in fields["history"])
+    passages = tuple(fields["retrieval_context"])
+    return GraderContext({**_with_calls(fields), "history": history, "retrieval_context": passages})
+
+
+def _with_calls(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {**fields, "tool_invocations": tuple(map(ToolInvocation, fields["tool_invocations"]))}
+
+
+def as_verdict(result: Any) -> dict[str, Any]:
+    """Raises `Misuse` for anything that is not plainly a verdict: `None` must not be a pass."""
+    fields = _fields(result)
+    score, passed = _scalar(fields.get("score")), _scalar(fields.get("passed"))
+    if passed is not None and not isinstance(passed, bool):
+        raise Misuse(f'returned "passed" of type {type(passed).__name__}; it must be True or False')
+    if score is None and passed is None:
+        raise Misuse(f'returned neither "score" nor "passed"; {_EXPECTED}')
+    if score is None:
+        score = passed
+    if not isinstance(score, (int, float)):
+        raise Misuse(f'returned "score" of type {type(score).__name__}; it must be a number')
+    if not 0 <= score <= 1:
+        raise Misuse(f"returned the score {printed(score)[:40]}; it must be from 0 to 1")
+    reason = fields.get("reason")
+    return {
+        "score": float(score),
+        "passed": passed,
+        "reason": None if reason is None else printed(reason),
+        "details": fields.get("details"),
+    }
+
+
+def _scalar(value: Any) -> Any:
+    """NumPy's and the standard library's other numbers, as plain ones."""
+    if type(value).__name__ in ("Decimal", "Fraction"):
+        return float(value)
+    return simplified(value) if hasattr(type(value), "tolist") else value
+
+
+def _fields(result: Any) -> Mapping[str, Any]:
+    result = _scalar(result)
+    if isinstance(result, bool):
+        return {"passed": result}
+    if isinstance(result, (int, float)):
+        return {"score": result}
+    if isinstance(result, Mapping):
+        unknown = [key for key in result if key not in _VERDICT_KEYS]
+        if unknown:
+            raise Misuse(f'returned the unknown key "{printed(unknown[0])[:80]}"; {_EXPECTED}')
+        return result
+    if hasattr(result, "score") or hasattr(result, "passed"):
+        return {key: attribute(result, key) for key in _VERDICT_KEYS}
+    what = "None" if result is None else f"a value of type {type(result).__name__}"
+    raise Misuse(f"returned {what}; {_EXPECTED}")
