@@ -1,0 +1,81 @@
+"""Arguments that several commands take."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from turngate.model.errors import Problem, SuiteError, UsageError
+
+if TYPE_CHECKING:
+    from turngate.model.suite import Suite
+
+DEFAULT_SUITE = Path("turngate.yaml")
+DEFAULT_RESULTS = Path("results.json")
+
+FILE = click.Path(path_type=Path, readable=False)
+
+suites_argument = click.argument("suites", nargs=-1, type=FILE, metavar="[SUITE]...")
+verbose_option = click.option("-v", "--verbose", is_flag=True, help="Show whole conversations.")
+python_option = click.option(
+    "--python", metavar="PATH", help="The interpreter for the agent and code graders."
+)
+print_or_write_option = click.option(
+    "-o", "--output", type=FILE, metavar="FILE", help="Write here instead of printing."
+)
+
+
+class Seconds(click.FloatRange):
+    def __init__(self) -> None:
+        super().__init__(min=0, min_open=True)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        seconds = super().convert(value, param, ctx)
+        if not math.isfinite(seconds):
+            self.fail(f"{value} is not a number of seconds.", param, ctx)
+        return seconds
+
+
+def load_suites(paths: Sequence[Path], *, agent_overridden: bool = False) -> list["Suite"]:
+    """The problems of all the files are reported together."""
+    from turngate.suite.loader import load_suite
+
+    if not paths and not DEFAULT_SUITE.exists():
+        raise UsageError(
+            f"there is no {DEFAULT_SUITE} here; name a suite file, or start one with `turngate init`"
+        )
+    suites: list[Suite] = []
+    problems: list[Problem] = []
+    for path in paths or [DEFAULT_SUITE]:
+        try:
+            suites.append(load_suite(path, agent_overridden=agent_overridden))
+        except SuiteError as error:
+            problems += error.problems
+    if problems:
+        raise SuiteError(problems)
+    return suites
+
+
+def same_file(one: Path, other: Path) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    """An output must be writable, and must not destroy what the command reads."""
+    from turngate.store.atomic import check_writable, is_stream
+
+    if output is None or str(output) == "-" or is_stream(output):
+        return
+    if any(path is not None and same_file(path, output) for path in inputs):
+        raise UsageError(f"{output}: this command uses that file already; write to another")
+    check_writable(output)
+
+
+def format_for(chosen: str | None, output: Path | None, offered: Sequence[str]) -> str:
+    """`--format`, else what the output file's ending says, else the terminal's."""
+    endings = {".md": "markdown", ".json": "json", ".html": "html", ".xml": "junit"}
+    implied = endings.get(output.suffix.lower()) if output else None
+    return chosen or (implied if implied in offered and implied else "terminal")

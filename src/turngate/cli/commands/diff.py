@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import click
+
+from turngate.cli import arguments, exit_codes
+from turngate.cli.arguments import FILE
+from turngate.model.errors import UsageError
+
+FORMATS = ("terminal", "markdown", "json", "html", "junit")
+
+
+@click.command()
+@click.argument("base", type=FILE, metavar="BASE.json")
+@click.argument("head", type=FILE, metavar="HEAD.json")
+@click.option("--format", "form", type=click.Choice(FORMATS), help="markdown is the PR comment.")
+@arguments.print_or_write_option
+@click.option("--template", type=FILE, metavar="FILE", help="Your own template for the comment.")
+@arguments.verbose_option
+def diff(
+    base: Path,
+    head: Path,
+    form: str | None,
+    output: Path | None,
+    template: Path | None,
+    verbose: bool,
+) -> int:
+    """Compare two results files, turn by turn."""
+    from turngate.cli.console import emit, render_options
+    from turngate.report.formats import render_comparison
+    from turngate.store.results_file import read_results
+    from turngate.workflows.baseline_file import read_baseline
+    from turngate.workflows.compare import compare_results
+
+    form = arguments.format_for(form or (template and "markdown"), output, FORMATS)
+    if template is not None and form != "markdown":
+        raise UsageError(f"--template shapes the Markdown comment, and the format is {form}")
+    arguments.check_output(output, [base, head, template])
+    options = render_options(
+        output, verbose=verbose, template=template and _read_template(template)
+    )
+    compared = compare_results(read_baseline(base), read_results(head))
+    emit(render_comparison(compared, form, options), output, document=form != "terminal")
+    return exit_codes.exit_code(compared)
+
+
+def _read_template(path: Path) -> str:
+    from turngate.report.formats import check_template
+
+    try:
+        source = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"{path}: cannot read: {error.strerror}") from error
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: cannot read: it is not UTF-8 text") from None
+    check_template(source, str(path))
+    return source

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import click
+
+from turngate.cli import arguments, exit_codes
+from turngate.cli.arguments import FILE
+from turngate.model.errors import UsageError
+
+
+@click.command()
+@click.argument("parts", nargs=-1, required=True, type=FILE, metavar="RESULTS.json...")
+@click.option(
+    "-o", "--output", type=FILE, required=True, metavar="FILE", help="The joined results."
+)
+def merge(parts: tuple[Path, ...], output: Path) -> int:
+    """Join the results of shards into one file."""
+    from turngate.cli.console import tell
+    from turngate.store.results_file import read_results, write_results
+    from turngate.workflows.merge import merge_results
+
+    for index, part in enumerate(parts):
+        if part in parts[:index]:
+            raise UsageError(f"duplicate shard: {part} is given twice")
+    arguments.check_output(output, parts)
+    merged = merge_results({str(part): read_results(part) for part in parts})
+    write_results(merged, output)
+    summary = merged.summary
+    tell(
+        f"{summary.passed:,} of {summary.total_tests:,} conversations pass. Results are in {output}."
+    )
+    if merged.partial:
+        tell("A shard was interrupted, so these results are partial.")
+    return exit_codes.COULD_NOT_TELL if merged.partial else exit_codes.OK

@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import click
+
+from turngate.cli import arguments, exit_codes
+from turngate.cli.arguments import FILE
+
+
+@click.command()
+@click.argument("results", type=FILE, metavar="RESULTS.json")
+@arguments.suites_argument
+@click.option("-o", "--output", type=FILE, required=True, metavar="FILE", help="The new results.")
+@arguments.python_option
+@arguments.verbose_option
+def regrade(
+    results: Path, suites: tuple[Path, ...], output: Path, python: str | None, verbose: bool
+) -> int:
+    """Grade saved conversations again, with no agent call.
+
+    The suite's present expectations are applied. A turn whose input changed needs a fresh run.
+    """
+    import asyncio
+
+    from turngate.cli.console import emit, render_options, tell
+    from turngate.report.formats import render_results
+    from turngate.store.results_file import read_results, write_results
+    from turngate.workflows.compare import compare_results
+    from turngate.workflows.options import RunOptions
+    from turngate.workflows.regrade import regrade as grade_again
+
+    saved = read_results(results)
+    loaded = arguments.load_suites(suites, agent_overridden=True)
+    arguments.check_output(output, [suite.path for suite in loaded])
+    options = RunOptions(python=python)
+    regraded = asyncio.run(grade_again(saved, loaded, options, env=os.environ, cwd=Path.cwd()))
+    if regraded.stale or regraded.dropped:
+        # The new file lacks replies that were paid for, so it may not replace the old one.
+        arguments.check_output(output, [results])
+    write_results(regraded.results, output)
+
+    shown = render_options(verbose=verbose, brief=not verbose)
+    emit(render_results(regraded.results, "terminal", shown))
+    for turn in regraded.stale:
+        tell(f'"{turn.case}" needs a fresh run from turn {turn.turn_index + 1}: {turn.cause}.')
+    for name in regraded.dropped:
+        tell(f'"{name}" is no longer in the suite, and is left out.')
+    tell(f"Results are in {output}.")
+    return exit_codes.exit_code(compare_results(None, regraded.results))

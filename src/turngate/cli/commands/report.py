@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import click
+
+from turngate.cli import arguments
+
+FORMATS = ("terminal", "markdown", "html", "junit")
+
+
+@click.command()
+@click.argument(
+    "results", type=arguments.FILE, default=arguments.DEFAULT_RESULTS, metavar="[RESULTS.json]"
+)
+@click.option("--format", "form", type=click.Choice(FORMATS))
+@arguments.print_or_write_option
+@arguments.verbose_option
+def report(results: Path, form: str | None, output: Path | None, verbose: bool) -> None:
+    """Show a results file, turn by turn."""
+    from turngate.cli.console import emit, render_options
+    from turngate.report.formats import render_results
+    from turngate.store.results_file import read_results
+
+    form = arguments.format_for(form, output, FORMATS)
+    arguments.check_output(output, [results])
+    text = render_results(read_results(results), form, render_options(output, verbose=verbose))
+    emit(text, output, document=form != "terminal")

@@ -1,0 +1,134 @@
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from turngate.cli import arguments, exit_codes
+from turngate.cli.arguments import DEFAULT_RESULTS, FILE
+from turngate.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from turngate.model.comparison import Baseline, Compared
+    from turngate.model.suite import Suite
+
+_BESIDE_BASELINE = Path("results.new.json")
+_AT_LEAST_ONE = click.IntRange(min=1)
+
+
+@click.command()
+@arguments.suites_argument
+@click.option("-o", "--output", type=FILE, metavar="FILE", help="Results.  [default: results.json]")
+@click.option("--baseline", type=FILE, metavar="FILE", help="Compare with this results file.")
+@click.option("--base", metavar="BRANCH", help="Compare with the baseline that CI stored for it.")
+@click.option(
+    "--baseline-branch",
+    default="turngate-baselines",
+    metavar="BRANCH",
+    help="Where --base finds stored baselines.",
+)
+@click.option("--diff-output", type=FILE, metavar="FILE", help="Write the comparison as JSON.")
+@click.option("--agent", metavar="MODULE:FUNCTION", help="A Python agent, in place of the suite's.")
+@arguments.python_option
+@click.option("--repeats", type=_AT_LEAST_ONE, metavar="N", help="Trials of each conversation.")
+@click.option(
+    "--confirm",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="The most extra trials for a conversation that looks newly broken.  [default: 20]",
+)
+@click.option("--concurrency", type=_AT_LEAST_ONE, metavar="N", help="Conversations at once.")
+@click.option("--timeout", type=arguments.Seconds(), metavar="SECONDS", help="For each request.")
+@click.option(
+    "-k",
+    "patterns",
+    multiple=True,
+    metavar="PATTERN",
+    help="Only cases whose name contains this, or matches it as a glob. Repeatable.",
+)
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only these tags. Repeatable.")
+@click.option("--failed", is_flag=True, help="Only what did not pass last time.")
+@click.option("--shard", metavar="I/N", help="Only the I-th of N parts, counted from 1.")
+@click.option("--resume", is_flag=True, help="Keep what an interrupted run had finished.")
+@arguments.verbose_option
+def run(
+    suites: tuple[Path, ...],
+    output: Path | None,
+    baseline: Path | None,
+    base: str | None,
+    baseline_branch: str,
+    diff_output: Path | None,
+    shard: str | None,
+    verbose: bool,
+    **choices: Any,
+) -> int:
+    """Hold a suite's conversations, and grade each turn.
+
+    SUITE is turngate.yaml by default. With --baseline or --base, only what got worse fails the run.
+    """
+    from turngate.cli.running import run_with_progress
+    from turngate.workflows.commit import checked_out_commit
+    from turngate.workflows.options import RunOptions
+    from turngate.workflows.selection import parse_shard
+
+    if baseline is not None and base is not None:
+        raise UsageError("--baseline and --base each name a baseline; give one of them")
+    if "-" in (str(output), str(diff_output)):
+        raise UsageError("`run` prints its report, so results need a file; `turngate diff` prints")
+    if output is None:
+        # Overwriting the baseline with a broken run would make the next run look fine.
+        taken = baseline is not None and arguments.same_file(baseline, DEFAULT_RESULTS)
+        output = _BESIDE_BASELINE if taken else DEFAULT_RESULTS
+    options = RunOptions(
+        output=output,
+        shard=None if shard is None else parse_shard(shard),
+        commit=checked_out_commit(Path.cwd(), os.environ),
+        **choices,
+    )
+    loaded = arguments.load_suites(suites, agent_overridden=options.agent is not None)
+    inputs = [baseline, *(suite.path for suite in loaded)]
+    arguments.check_output(output, inputs)
+    arguments.check_output(diff_output, [*inputs, output])
+
+    found = _find_baseline(loaded, baseline, base, baseline_branch)
+    compared = run_with_progress(loaded, options, env=os.environ, cwd=Path.cwd(), baseline=found)
+    _show(compared, output, diff_output, verbose=verbose)
+    return exit_codes.COULD_NOT_TELL if compared.head.partial else exit_codes.exit_code(compared)
+
+
+def _find_baseline(
+    suites: list["Suite"], file: Path | None, base: str | None, branch: str
+) -> "Baseline | None":
+    from turngate.cli.console import tell
+    from turngate.workflows.baseline_file import read_baseline
+    from turngate.workflows.plan import run_name
+
+    if base is None:
+        return None if file is None else read_baseline(file)
+    from turngate.workflows.baseline import find_local_baseline
+
+    name = run_name(suites)
+    found = find_local_baseline(name, base, Path.cwd(), os.environ, branch)
+    if found is None:
+        tell(
+            f'note: no baseline of "{name}" is stored for {base}, so nothing is compared and any '
+            f"failing turn fails the run. The action stores one on each push to {base}."
+        )
+    return found
+
+
+def _show(compared: "Compared", output: Path, diff_output: Path | None, *, verbose: bool) -> None:
+    from turngate.cli.console import emit, render_options, tell
+    from turngate.report.formats import render_comparison, render_results
+
+    if diff_output is not None:
+        emit(render_comparison(compared, "json"), diff_output)
+    options = render_options(verbose=verbose, brief=not verbose)
+    if compared.base is None:
+        emit(render_results(compared.head, "terminal", options))
+    else:
+        emit(render_comparison(compared, "terminal", options))
+    if compared.head.partial:
+        tell(f"Interrupted. Partial results are in {output}; add --resume to go on from here.")
+    else:
+        tell(f"Results are in {output}.")

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import click
+
+from turngate.cli import arguments
+
+
+@click.command()
+@arguments.suites_argument
+def validate(suites: tuple[Path, ...]) -> None:
+    """Check suite files, without running anything."""
+    from turngate.cli.console import emit, tell
+    from turngate.report.escaping import plain_line
+    from turngate.suite.variables import expand_settings
+
+    # The file may be meant for --agent, so an agent that cannot run by itself is no error here.
+    for suite in arguments.load_suites(suites, agent_overridden=True):
+        for notice in suite.notices:
+            tell(f"note: {notice}")
+        for settings in filter(None, (suite.agent, suite.judge)):
+            expanded = expand_settings(settings, os.environ)
+            for name in (*expanded.missing_credentials, *expanded.missing):
+                tell(f"note: {suite.path}: {name} is not set here, and a run will need it")
+        cases = len(suite.test_cases)
+        turns = sum(len(case.turns) for case in suite.test_cases)
+        emit(
+            plain_line(
+                f"{suite.path} is valid: {cases:,} case{'s' * (cases != 1)}, "
+                f"{turns:,} turn{'s' * (turns != 1)}"
+            )
+        )

@@ -1,0 +1,85 @@
+"""Runs suites from the first check to the comparison."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from turngate.model.comparison import Baseline, Compared
+from turngate.model.results import Results
+from turngate.model.suite import Suite
+from turngate.store.atomic import check_writable
+from turngate.store.results_file import write_results
+from turngate.workflows.compare import compare_results
+from turngate.workflows.live_run import LiveRun
+from turngate.workflows.options import Progress, RunOptions
+from turngate.workflows.plan import Plan, run_name
+
+__all__ = ["run_name", "run_suites"]
+
+# How long cancelled conversations get to close, before the results are written regardless.
+_CANCELLING_SECONDS = 1.5
+
+
+async def run_suites(
+    suites: Sequence[Suite],
+    options: RunOptions,
+    *,
+    env: Mapping[str, str],
+    cwd: Path,
+    baseline: Baseline | None = None,
+    progress: Progress | None = None,
+    stop: asyncio.Event | None = None,
+) -> Compared:
+    """Setting `stop` ends the run early, with partial results. Bad input raises `UsageError`."""
+    progress = progress or Progress()
+    if options.output is not None:
+        check_writable(options.output)
+    if baseline is None:
+        options = replace(options, confirm=0)
+    plan = Plan.of(suites, options)
+    for notice in plan.notices:
+        progress.notice(notice)
+
+    run, finished = LiveRun(plan, env, cwd, progress), False
+    try:
+        run.open_journal()
+        head = await _until_stopped(_converse(run, baseline, plan.confirm), stop or asyncio.Event())
+        head = head or run.partial_results()
+        if options.output is not None:
+            write_results(head, options.output)
+        finished = not head.partial
+    finally:
+        await run.close(finished=finished)
+    return compare_results(baseline, head)
+
+
+async def _converse(run: LiveRun, baseline: Baseline | None, budget: int) -> Results:
+    if baseline is not None:
+        run.verdicts.remember(e for result in baseline.results.results for e in result.evidence())
+    await run.start()
+    await run.first_pass()
+    if baseline is None:
+        return run.results()
+    from turngate.workflows.confirm import confirm
+
+    return await confirm(baseline, run.results(), run, budget)
+
+
+async def _until_stopped(work: Coroutine[Any, Any, Results], stop: asyncio.Event) -> Results | None:
+    working, stopping = asyncio.create_task(work), asyncio.create_task(stop.wait())
+    try:
+        await asyncio.wait((working, stopping), return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        stopping.cancel()
+        if working.cancel():
+            await asyncio.wait((working,), timeout=_CANCELLING_SECONDS)
+    if not working.done() or working.cancelled():
+        return None
+    error = working.exception()
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if error is not None:
+        raise error
+    return working.result()
