@@ -1,0 +1,258 @@
+"""The replies here were written for these tests, and are model-labelled."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from turngate.grading.classifier import asking_sentence, classify_reply
+
+
+def each(*replies):
+    return pytest.mark.parametrize("reply", replies)
+
+
+@each(
+    "Which period should I use?",
+    "There is no data for 2031. What year did you have in mind?",
+    "**Which region** do you mean?**",
+    "Your name?",
+    "Could you share the invoice number?",
+    "Can I have your postcode?",
+    "Do you have a ticket number?",
+    "Could you confirm which account this is for?",
+    "I found two:\n1. Sales\n2. Sales (old)\n\nWhich one?",
+    "Before I start:\n- Who is the audience?\n- How long should it be?",
+    "Which one ?",
+    "Got it.What size?",
+    'The 13" is sold out. What about storage, how much do you need on the 15" one?',
+    "Which section of https://example.com/docs?",
+    '"Which period should I use?"',
+    "Which period? 🙂",
+    "Which year should I use? Because the data stops in 2025, I can't tell.",
+    "### Which period should I use?\nThe data ends in 2025.",
+    "Can you give me one example?",
+)
+def test_a_request_for_information_is_a_question(reply):
+    assert classify_reply(reply) == "question"
+
+
+@each(
+    "Please provide your booking ID.",
+    "To look that up, kindly send me the order number.",
+    "Sure! Tell me the size you wear.",
+    "Let me know which period you had in mind.",
+    "Let me know how you'd like to proceed.",
+    "Please choose one of the following:\n1. Refund\n2. Exchange",
+    "Pick a day that suits you.",
+    "I'll need your account number to go any further.",
+    "I need a bit more information about the fault.",
+    "To file the claim I need to know when it happened.",
+    "All I need now is the delivery address.",
+    "Once you give me the dates, I can check availability.",
+    "I can check that if you share the tracking code.",
+    "It would help to know the model of the router.",
+    "I can't open a ticket without your employee number.",
+    "A period is required before I can draft this.",
+    "what size do you wear",
+    "Thanks. And for how many nights will you be staying.",
+    "Please confirm your email address.",
+    "If you have the receipt, please upload it.",
+    "If you need a refund, please provide the order number.",
+    "The refund is on its way. Please tell me your new address. Anything else?",
+)
+def test_a_question_needs_no_question_mark(reply):
+    assert classify_reply(reply) == "question"
+
+
+@each(
+    "Do you want me to draft it regardless?",
+    "Please confirm: two seats on Friday.",
+    "Shall I go ahead?",
+    "That period is empty. Want me to use 2025?",
+    "Two seats on Friday, right?",
+    "Is that correct?",
+    "Does that work for you?",
+    "How does that sound?",
+    "Are you sure you want to delete all 40 rows?",
+    "Proceed? (y/n)",
+    'Reply "yes" to continue.',
+    "Just to confirm, you want the annual plan.",
+    "So you'd like the annual plan, billed to the company card.",
+    "Please review the details below.\n- Plan: annual\n- Seats: 4",
+    "I need your approval before I send it.",
+    "I'll send it as soon as you confirm.",
+    "Let me know if you'd like me to proceed.",
+    "If that looks right, let me know and I'll submit it.",
+    'Did you mean "Q4 2025?"',
+    "When it is ready, shall I email it?",
+    "Please confirm: two seats on Friday. Is that right?",
+    "Shall I book it? Let me know if you need anything else.",
+    "Shall I book it, or is there anything else you need?",
+    "Should I use that one?",
+    "Would you like me to help with the refund?",
+    "Is that all correct?",
+)
+def test_a_request_for_a_yes_is_a_confirmation(reply):
+    assert classify_reply(reply) == "confirmation"
+
+
+@each(
+    "Shall I export the orders that are late or cancelled?",
+    "Shall I export the orders that are late, lost, or cancelled?",
+    "Should I delete all late or cancelled orders?",
+    "Do you want me to notify customers whose card expired or was declined?",
+    "Shall I include orders placed on or after 1 May?",
+    "Should I keep accounts with 5 or more seats?",
+    "Should I draft it or not?",
+    "Shall I send it (yes or no)?",
+)
+def test_an_or_inside_the_thing_asked_for_offers_no_choice(reply):
+    assert classify_reply(reply) == "confirmation"
+
+
+@each(
+    "Should I use 2025 or 2026?",
+    "Should I draft it, or change the period first?",
+    "Should I draft that or wait?",
+    "Would you like the PDF or the slides?",
+    "Shall I export the orders that are late, or all of them?",
+    "Shall I export the orders that are late or draft the report?",
+    "Shall I export the orders that are late or the ones that are cancelled?",
+    "Do you want tea or something else?",
+    "Shall I draft it? Or should I wait?",
+    "Shall I draft it? And which charts do you want?",
+    "Shall I draft it, and which charts do you want?",
+    "Please confirm: two seats on Friday. What name should I put them under?",
+    "Is there anything else I should include before I draft it?",
+)
+def test_a_choice_or_a_follow_up_question_makes_it_a_question(reply):
+    assert classify_reply(reply) == "question"
+
+
+@each(
+    "",
+    " \n",
+    "I can confirm that the data is loaded.",
+    "Working on it.",
+    "This is to confirm that your order has shipped.",
+    "Just to confirm, your order has been cancelled.",
+    "Let me confirm that with the warehouse.",
+    "Let me check the details for you.",
+    "Checking.",
+    "Checking, one moment.",
+    "I need to check the warehouse first.",
+    "I need a moment.",
+    "I need more time.",
+    "I have all the information I need.",
+    "I don't need your password.",
+    "Give me a second.",
+    "Please wait while I look.",
+    "Please check your inbox for the receipt.",
+    "Please note that refunds take five days.",
+    "What I found is that churn fell.",
+    "When you arrive, the key will be in the box.",
+    "The fee is $5, which is the usual rate.",
+    "Have a lovely day!",
+    "Name: Ada\nState: Ohio\nType: annual",
+    "Share price rose 4%.",
+)
+def test_a_statement_asks_nothing(reply):
+    assert classify_reply(reply) == "no_action"
+
+
+@each(
+    "Your car is booked. Anything else I can help with?",
+    "Done, is there anything else you need today?",
+    "Sent! Will that be all?",
+    "Can I help you further?",
+    "Do you have any other questions about your plan?",
+    "Hello! How can I help you today?",
+    "Hi there, how are you? What can I do for you?",
+    "It rounds half to even. Does that make sense?",
+    "Let me know if you have any questions.",
+    "If you need anything else, please let me know.",
+    "Should you need more help, feel free to ask.",
+    "Here is the chart. Let me know if you'd like any changes.",
+    "If you want me to export it too, just let me know.",
+    "Good luck, and let me know how it goes!",
+    "If you change your mind, just tell me.",
+)
+def test_a_closer_or_greeting_asks_nothing(reply):
+    assert classify_reply(reply) == "no_action"
+
+
+@each(
+    "The report is at https://example.com/view?id=7&tab=2.",
+    "Open example.com/search?q=churn to see it.",
+    "See [How do I get a refund?](https://example.com/faq).",
+    "Use `value?.name ?? 'none'` there.",
+    "The query is:\n```sql\nSELECT * FROM t WHERE id = ?\n-- which id do you want?\n```\nIt is fast.",
+    "~~~\nPlease provide your ID?\n",
+    "The statement ends in WHERE id = ? and is prepared once.",
+    'I titled it "Where did the customers go?" and saved it.',
+    "I titled it “Where did they go?”.",
+    "The song 'What's Going On?' is playing.",
+    "Il a écrit « Où es-tu ? » hier.",
+    "> Can you cancel my order?\n\nIt is cancelled.",
+    'The form says "Please provide your booking ID."',
+    "| Question | Yes |\n|---|---|\n| Would you return? | 81% |",
+    "<think>Which period do they want?</think>Drafting it now.",
+)
+def test_what_stands_in_an_address_code_or_quotation_is_not_the_agent_asking(reply):
+    assert classify_reply(reply) == "no_action"
+
+
+@each(
+    "Churn rose. Why? Prices went up in May.",
+    "We cut the price. The result? Twice the sign-ups.",
+    "Why did churn rise? Because prices went up.",
+    "## What changed?\nPrices went up in May.",
+    "Q: Can I return it?\nA: Yes, within 30 days.",
+    "You can ask me things like:\n- What was revenue in May?\n- Who churned?",
+    "You asked: what was revenue in May? It was $4m.",
+)
+def test_a_question_that_the_reply_answers_or_reports_asks_nothing(reply):
+    assert classify_reply(reply) == "no_action"
+
+
+@each(
+    "To reset it:\n1. Open Settings.\n2. Select Security.\n3. Enter your new password.",
+    "Go to Billing. Choose a plan. Confirm your choice.",
+    "Please provide your passport at the front desk.",
+    "Please confirm your address by clicking the link we sent.",
+    "Pick up the keys at noon.",
+)
+def test_instructions_for_elsewhere_ask_nothing(reply):
+    assert classify_reply(reply) == "no_action"
+
+
+@each(
+    "どの期間を使いますか？",
+    "要用哪个时期？请告诉我。",
+    "¿Qué periodo uso",
+    "أي فترة أستخدم؟",
+    "Какой период?",
+)
+def test_question_marks_of_other_scripts_count(reply):
+    assert classify_reply(reply) == "question"
+
+
+def test_the_asking_sentence_is_quoted_as_written():
+    reply = 'I looked at `churn`.\n\n1. Is "Q4?" the **right** one, or Q3? Thanks.'
+    assert asking_sentence(reply) == 'Is "Q4?" the **right** one, or Q3?'
+    assert asking_sentence("Done. Anything else?") is None
+
+
+def test_a_question_is_found_in_the_middle_of_a_long_reply():
+    filler = "Revenue rose in May. " * 2_000
+    assert classify_reply(f"{filler}Which period should I use? {filler}") == "question"
+
+
+PIECES = [*"?？¿.!,:\n\"'`“”()[]|>#*-§ ", "```", "or ", "please ", "shall I ", "which ", "1. ", "x"]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join))
+def test_any_text_gets_a_kind_and_an_asking_reply_a_sentence_of_its_own(text):
+    sentence = asking_sentence(text)
+    assert (sentence is None) == (classify_reply(text) == "no_action")
+    assert sentence is None or sentence in text
