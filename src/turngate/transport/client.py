@@ -84,6 +84,12 @@ def json_bytes(value: Any) -> bytes:
     return json.dumps(value, separators=(",", ":"), default=str).encode("ascii")
 
 
+def merge_headers(*layers: Mapping[str, str]) -> dict[str, str]:
+    """Later layers win, whatever the case of a name. A pasted key often ends in a line break."""
+    merged = {name.lower(): (name, value) for layer in layers for name, value in layer.items()}
+    return {name: value.strip() for name, value in merged.values()}
+
+
 def parse_url(address: str) -> URL:
     """Raises `ValueError`, whose message does not repeat the address."""
     try:

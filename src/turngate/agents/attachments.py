@@ -1,0 +1,111 @@
+"""Reads a turn's files, from disk or from their address, for agents that send them on."""
+
+import asyncio
+import base64
+import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from yarl import URL
+
+from turngate.model.errors import NoReply
+from turngate.model.limits import ATTACHMENT_BYTES, MIB
+from turngate.model.protocols import File, UserMessage
+from turngate.transport.client import HttpClient, Request, TransportError, parse_url, public_address
+from turngate.transport.retry import RetryPolicy, retry_after, transport_setback
+from turngate.transport.setback import Setback
+
+# Providers reject an image whose stated type is wrong, and a file's ending often is.
+_IMAGE_SIGNATURES = {
+    b"\x89PNG": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"GIF8": "image/gif",
+    b"RIFF": "image/webp",
+}
+
+
+def decode_text(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        # What a spreadsheet on Windows writes.
+        return data.decode("cp1252", "replace")
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedFile:
+    file: File
+    name: str
+    data: bytes = field(repr=False)
+
+    @property
+    def text(self) -> str:
+        return decode_text(self.data)
+
+    @property
+    def base64(self) -> str:
+        return base64.b64encode(self.data).decode("ascii")
+
+    @property
+    def media_type(self) -> str:
+        if self.file.type != "image":
+            return "application/pdf" if self.file.type == "pdf" else "text/plain"
+        for signature, media_type in _IMAGE_SIGNATURES.items():
+            if self.data.startswith(signature):
+                return media_type
+        return f"image/{Path(self.name).suffix[1:].lower().replace('jpg', 'jpeg') or 'png'}"
+
+
+class Attachments:
+    """Addresses are fetched here, since few servers fetch them and none can reach private ones."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._http = HttpClient(env)
+
+    async def load(self, message: UserMessage) -> list[LoadedFile]:
+        """Raises `NoReply`, as an outage: a file that cannot be had says nothing of the agent."""
+        return [await self._load(file, message.deadline) for file in message.files]
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def _load(self, file: File, deadline: float) -> LoadedFile:
+        if file.path is not None:
+            return LoadedFile(file, file.path.name, await asyncio.to_thread(_read, file.path))
+        try:
+            url = parse_url(file.url or "")
+            policy = RetryPolicy(public_address(url))
+            data = await policy.run(lambda: self._fetch(url), deadline=deadline, case="")
+        except ValueError as error:
+            raise NoReply("outage", f"the address of the turn's file {error}") from None
+        except NoReply as fault:
+            raise NoReply("outage", f"cannot fetch the turn's file: {fault.message}") from None
+        return LoadedFile(file, url.name or "file", data)
+
+    async def _fetch(self, url: URL) -> bytes:
+        try:
+            response = await self._http.send(Request("GET", str(url)), max_bytes=ATTACHMENT_BYTES)
+        except TransportError as error:
+            raise transport_setback(error, repeatable=True) from None
+        if response.ok:
+            return response.body
+        raise Setback(
+            "outage",
+            f"{public_address(url)} answered {response.status}",
+            retry=response.status in (408, 429) or response.status >= 500,
+            wait=retry_after(response.headers),
+        )
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(ATTACHMENT_BYTES + 1)
+    except OSError as error:
+        raise NoReply("outage", f"cannot read the file {path.name}: {error.strerror}") from None
+    if len(data) > ATTACHMENT_BYTES:
+        raise NoReply("outage", f"the file {path.name} is over {ATTACHMENT_BYTES // MIB} MiB")
+    return data

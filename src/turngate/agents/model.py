@@ -1,0 +1,176 @@
+"""The `openai` and `anthropic` agents: a model, with the tool loop run by Turngate."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from turngate.agents.attachments import Attachments, LoadedFile, decode_text
+from turngate.agents.toolbox import Toolbox, invocation
+from turngate.model.agents import ModelAgent
+from turngate.model.errors import UsageError
+from turngate.model.limits import TOOL_CALLS_PER_TURN
+from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
+from turngate.model.transcript import Reply, StopReason, ToolInvocation, total_usage
+from turngate.transport.completion import Completion, Media, Message, Setup, ToolResult
+from turngate.transport.model_client import ModelClient, Prepared
+
+
+def connect(settings: ModelAgent, runtime: Runtime) -> Agent:
+    return _Agent(settings, runtime)
+
+
+class _Agent:
+    client: ModelClient
+    prepared: Prepared
+
+    def __init__(self, settings: ModelAgent, runtime: Runtime) -> None:
+        self.settings = settings
+        self.toolbox = Toolbox(settings, runtime)
+        self.attachments = Attachments(runtime.env)
+        self._runtime = runtime
+
+    async def start(self) -> None:
+        settings = self.settings
+        self.client = ModelClient(settings, self._runtime.env, "agent")
+        instructions = _instructions(settings, self._runtime.folder)
+        tools = await self.toolbox.offers()
+        setup = Setup(instructions, tools, settings.response_format, settings.stream)
+        self.prepared = self.client.prepare(setup)
+
+    async def open(self, conversation: Conversation) -> AgentSession:
+        return _Session(self, conversation.case)
+
+    async def close(self) -> None:
+        await self.toolbox.close()
+        await self.attachments.close()
+        if hasattr(self, "client"):
+            await self.client.close()
+
+
+def _instructions(settings: ModelAgent, folder: Path) -> str | None:
+    name = settings.instructions_file
+    if name is None:
+        return settings.instructions
+    if settings.instructions is not None:
+        raise UsageError("agent: give `instructions` or `instructions_file`, not both")
+    try:
+        return decode_text((folder / name).read_bytes()).replace("\r\n", "\n")
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise UsageError(f"agent: instructions_file: cannot read {name}: {cause}") from None
+
+
+class _Session:
+    def __init__(self, agent: _Agent, case: str) -> None:
+        self._agent = agent
+        self._wire = agent.client.wire
+        self._case = case
+        self._history: list[Message] = []
+        self._turn_index = -1
+        # The messages of this turn that carry files or passages: their places and bare texts.
+        self._laden: list[tuple[int, str]] = []
+
+    async def send(self, message: UserMessage) -> Reply:
+        await self._add_user_message(message)
+        agent = self._agent
+        steps: list[Completion] = []
+        calls: list[ToolInvocation] = []
+        while True:
+            step = await agent.client.complete(
+                agent.prepared, self._history, deadline=message.deadline, case=self._case
+            )
+            steps.append(step)
+            self._history += step.messages
+            obstacle = _obstacle(step, len(calls))
+            if step.calls:
+                calls += await self._answer(step, obstacle)
+            if obstacle is not None or not (step.calls or step.paused):
+                return _reply(steps, calls, step.stop_reason, obstacle)
+            if len(steps) >= agent.settings.max_steps:
+                error = f"the model was still calling tools at `max_steps` ({len(steps)})"
+                return _reply(steps, calls, "step_limit", error)
+
+    async def close(self) -> None:
+        self._history.clear()
+
+    async def _add_user_message(self, message: UserMessage) -> None:
+        passages: Sequence[str] = ()
+        if message.turn_index != self._turn_index:
+            self._turn_index = message.turn_index
+            passages = message.retrieval_context
+            for place, text in self._laden:
+                self._history[place] = self._wire.user_message(text)
+            self._laden.clear()
+        if not passages and not message.files:
+            self._history.append(self._wire.user_message(message.text))
+            return
+        files = await self._agent.attachments.load(message)
+        self._laden.append((len(self._history), message.text))
+        text = _with_sources(message.text, passages, files)
+        media = [
+            Media(loaded.file.type, loaded.name, loaded.media_type, loaded.base64)
+            for loaded in files
+            if loaded.file.type != "text"
+        ]
+        self._history.append(self._wire.user_message(text, media))
+
+    async def _answer(self, step: Completion, obstacle: str | None) -> list[ToolInvocation]:
+        if obstacle is None:
+            answered = await self._agent.toolbox.answer(step.calls)
+        else:
+            answered = [invocation(call, error=f"not run: {obstacle}") for call in step.calls]
+        # Every call needs a result in the history, or the provider rejects the next request.
+        self._history += self._wire.tool_messages(
+            [
+                ToolResult(call.id, _result_text(answer), failed=answer.error is not None)
+                for call, answer in zip(step.calls, answered, strict=True)
+            ]
+        )
+        return answered
+
+
+def _with_sources(text: str, passages: Sequence[str], files: Sequence[LoadedFile]) -> str:
+    parts = [f"<context>\n{passage}\n</context>" for passage in passages]
+    parts += [
+        f'<file name="{loaded.name}">\n{loaded.text}\n</file>'
+        for loaded in files
+        if loaded.file.type == "text"
+    ]
+    return "\n\n".join([*parts, text])
+
+
+def _result_text(answer: ToolInvocation) -> str:
+    if answer.error is not None:
+        return f"Error: {answer.error}"
+    if answer.result is None:
+        return "OK"
+    if isinstance(answer.result, str):
+        return answer.result
+    return json.dumps(answer.result, ensure_ascii=False, default=str)
+
+
+def _obstacle(step: Completion, earlier_calls: int) -> str | None:
+    """Why a response is no reply, and its calls must not be run. It fails the turn."""
+    if step.calls and step.stop_reason is not None:
+        return f"the response was stopped in the middle of its tool calls ({step.stop_reason})"
+    if step.stop_reason == "truncated" and not step.text.strip():
+        return "the model reached its token limit before it said anything; raise `max_tokens`"
+    if earlier_calls + len(step.calls) > TOOL_CALLS_PER_TURN:
+        return f"the model made more than {TOOL_CALLS_PER_TURN:,} tool calls"
+    return step.error
+
+
+def _reply(
+    steps: Sequence[Completion],
+    calls: Sequence[ToolInvocation],
+    stop_reason: StopReason | None,
+    error: str | None,
+) -> Reply:
+    return Reply(
+        # The last thing it said: a model may answer beside a call, and then add nothing.
+        text=next((step.text for step in reversed(steps) if step.text.strip()), ""),
+        tool_invocations=tuple(calls),
+        usage=total_usage(step.usage for step in steps),
+        stop_reason=stop_reason,
+        errors=() if error is None else (error,),
+    )
