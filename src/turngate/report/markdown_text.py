@@ -1,0 +1,98 @@
+"""Puts other people's text into GitHub Markdown so that it stays text."""
+
+import re
+
+from turngate.report.escaping import one_line, visible, without_commands
+from turngate.report.wording import longest_ticks, quote, spans
+
+# Stands for `|` in a code span until `finish` sees whether its line is a table row.
+# `visible` spells this character out, so that no input can hold it.
+_PIPE = "\ufdd0"
+_ZERO_WIDTH_SPACE = "\u200b"
+
+# GitHub finds these in the rendered text, where entities no longer hide them.
+_LINKED = re.compile(
+    r"""
+      @                                     # a mention, an address, a commit
+    | \#(?=\w)                              # an issue
+    | :(?=//|[\w+-]{1,50}:)                 # a URL, an emoji
+    | www(?=\.)
+    | (?<=[a-z])-(?=\d)                     # GH-1, and a repository's own ticket prefixes
+    | (?<![\w.])[0-9a-f]{4}(?=[0-9a-f]{3,36}\b)  # a commit
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_SYNTAX = re.compile(
+    r"""
+      [\\`*~\[\]<>&|"\#{}^]
+    | (?<![^\W_])_ | _(?![^\W_])            # inside a word it starts no emphasis
+    | ^[-+=:\ ] | ^\d(?=\d*[.)](?:\ |$))    # at the start of a line: a list, a rule, a code block
+    | !$
+    """,
+    re.VERBOSE,
+)
+
+
+class Markdown(str):
+    """Text that is already escaped. Any change to it gives a plain `str`, to be escaped again."""
+
+    __slots__ = ()
+
+
+def _entity(match: re.Match[str]) -> str:
+    return f"&#{ord(match[0])};"
+
+
+def text(value: object) -> Markdown:
+    """Inert wherever it lands: in a paragraph, a table, a heading, raw HTML or backticks."""
+    if isinstance(value, Markdown):
+        return value
+    line = _LINKED.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", without_commands(one_line(str(value))))
+    return Markdown(_SYNTAX.sub(_entity, line).replace("$", "<span>$</span>"))
+
+
+def code(value: object) -> Markdown:
+    """A code span, for a paragraph or a table cell."""
+    line = one_line(str(value))
+    return Markdown(quote(line, len(line)).replace("|", _PIPE))
+
+
+def _words(piece: str, starts_line: bool) -> str:
+    # After a value, punctuation opens no block, and reads better unescaped.
+    body = piece if starts_line else piece.lstrip(" ,.")
+    if not starts_line and body.startswith(": "):
+        body = body[1:].lstrip(" ")
+    return piece[: len(piece) - len(body)] + text(body)
+
+
+def prose(sentence: object) -> Markdown:
+    """A sentence whose marked values become code spans."""
+    pieces = (
+        code(piece) if is_value else _words(piece, starts_line=index == 0)
+        for index, (piece, is_value) in enumerate(spans(one_line(str(sentence)).strip()))
+    )
+    return Markdown("".join(pieces))
+
+
+def fence(value: object, language: str = "text") -> Markdown:
+    """A code block. It must start a line."""
+    body = visible(str(value)).strip("\n")
+    ticks = "`" * max(3, longest_ticks(body) + 1)
+    return Markdown(f"{ticks}{text(language)}\n{body}\n{ticks}")
+
+
+def link_target(url: object) -> Markdown:
+    """An address for `[words](...)`. Anything but HTTP leads nowhere."""
+    from urllib.parse import quote as percent_encode
+
+    address = one_line(str(url))
+    if not address.startswith(("https://", "http://")):
+        return Markdown("#")
+    return Markdown(percent_encode(address, safe=":/?#=&%"))
+
+
+def finish(document: str) -> str:
+    lines = (
+        line.replace(_PIPE, "\\|" if "|" in line else "|") for line in document.strip().split("\n")
+    )
+    return without_commands("\n".join(lines)) + "\n"

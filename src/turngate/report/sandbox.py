@@ -1,0 +1,98 @@
+"""The Jinja environment for Markdown, in which everything printed is escaped unless it says so."""
+
+import traceback
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateSyntaxError
+from jinja2.runtime import BlockReference, Context, Macro
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from turngate.model.errors import UsageError
+from turngate.report import markdown_text
+from turngate.report.escaping import plain_line
+from turngate.report.markdown_text import Markdown
+from turngate.report.resources import template_folder
+from turngate.report.wording import clip, counted
+
+# What Jinja calls a template that came from a string.
+_USERS_FILE = "<template>"
+
+
+class _MarkdownEnvironment(ImmutableSandboxedEnvironment):
+    # Jinja's own autoescaping knows only HTML, and would mark `a ~ b` safe on those terms.
+    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        result = super().call(context, callee, *args, **kwargs)
+        return Markdown(result) if isinstance(callee, Macro | BlockReference) else result
+
+
+def _printed(value: object) -> Markdown:
+    if isinstance(value, int | float) or value is None:
+        return Markdown("" if value is None else value)
+    return markdown_text.text(value)
+
+
+def _join(items: Iterable[object], separator: str = "") -> Markdown:
+    """The separator is the template's own Markdown."""
+    return Markdown(separator.join(map(_printed, items)))
+
+
+@cache
+def _environment() -> _MarkdownEnvironment:
+    environment = _MarkdownEnvironment(
+        loader=FileSystemLoader(template_folder()),
+        undefined=StrictUndefined,
+        finalize=_printed,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        code=markdown_text.code,
+        prose=markdown_text.prose,
+        fence=markdown_text.fence,
+        url=markdown_text.link_target,
+        clip=clip,
+        counted=counted,
+        join=_join,
+        safe=Markdown,
+        e=_printed,
+        escape=_printed,
+    )
+    return environment
+
+
+def built_in(name: str) -> Template:
+    return _environment().get_template(name)
+
+
+def _refusal(name: str, line: int | None, cause: str) -> UsageError:
+    place = name if line is None else f"{name}:{line}"
+    return UsageError(plain_line(f"{place}: {cause}"))
+
+
+class UsersTemplate:
+    """A template whose every fault is the user's, and is reported with its line."""
+
+    def __init__(self, source: str, name: str) -> None:
+        self._name = name
+        try:
+            self._template = _environment().from_string(source.removeprefix("\ufeff"))
+        except TemplateSyntaxError as error:
+            raise _refusal(name, error.lineno, error.message or "not a template") from None
+        except (RecursionError, SyntaxError):
+            raise _refusal(name, None, "nested too deeply") from None
+
+    @property
+    def blocks(self) -> Iterable[str]:
+        return self._template.blocks
+
+    def render(self, report: object) -> str:
+        try:
+            return self._template.render(report=report)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == _USERS_FILE]
+            cause = f"{type(error).__name__}: {error}"
+            raise _refusal(self._name, lines[-1] if lines else None, cause) from None

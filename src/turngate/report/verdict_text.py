@@ -1,0 +1,168 @@
+"""The verdict of a comparison, and the figures around it, in sentences."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from turngate.model.comparison import Change, Compared, Comparison, CostChange, PassRateChange
+from turngate.report.results_report import coverage_warnings, passing_sentence
+from turngate.report.wording import age_text, counted, duration_text, quote
+
+_COUNTED_KINDS = {
+    "fixed": "fixed",
+    "flaky": "flaky",
+    "score_drop": "passing with changes",
+    "still_failing": "still failing",
+    "suspect": "suspect",
+    "errored": "not graded",
+    "added": "added",
+    "edited": "edited",
+    "removed": "removed",
+}
+_COSTS = {"tokens": "token use", "latency_ms": "latency"}
+
+
+def blocks(change: Change) -> bool:
+    if change.kind in ("suspect", "errored"):
+        return False
+    return change.blocks or change.kind == "newly_failing"
+
+
+def is_loosened(change: Change) -> bool:
+    return change.kind == "removed" or any(edit.loosened for edit in change.edits)
+
+
+def _regression(comparison: Comparison) -> str:
+    kinds = Counter(change.kind for change in comparison.changes if blocks(change))
+    newly = kinds.pop("newly_failing", 0)
+    parts = [counted(newly, "turn", "newly fails", "newly fail")] if newly else []
+    parts += (counted(count, f"{kind} turn", "fails", "fail") for kind, count in kinds.items())
+    rate = comparison.pass_rate
+    if not parts and rate is not None and rate.blocks:
+        parts.append(f"the pass rate fell from {rate.before:.0%} to {rate.after:.0%}")
+    parts += (f"{_COSTS[cost.measure]} is over budget" for cost in comparison.costs if cost.blocks)
+    return " and ".join(parts) or "a regression"
+
+
+def _doubt(compared: Compared) -> str:
+    comparison = compared.comparison
+    if compared.head.partial:
+        return "the run was interrupted"
+    parts = []
+    if suspects := comparison.count("suspect"):
+        parts.append(counted(suspects, "turn", "may be broken"))
+    if errored := comparison.count("errored"):
+        parts.append(counted(errored, "turn", "could not be graded"))
+    if not parts and (comparison.not_run or compared.head.run.filtered):
+        parts.append("only part of the suite ran")
+    return " and ".join(parts)
+
+
+def headline_sentence(compared: Compared) -> str:
+    comparison = compared.comparison
+    suite = quote(comparison.suite, 60)
+    if comparison.verdict == "regressed":
+        return f"{_regression(comparison)} in {suite}"
+    if comparison.verdict == "inconclusive":
+        return ": ".join(filter(None, (f"could not tell for {suite}", _doubt(compared))))
+    if comparison.verdict == "no_baseline":
+        return f"no baseline for {suite}, so nothing was compared"
+    scope = f"the part of {suite} that ran" if comparison.not_run else suite
+    loosened = any(edit.loosened for edit in comparison.edits) or any(
+        map(is_loosened, comparison.changes)
+    )
+    return f"no regressions in {scope}" + (", but it now checks less" if loosened else "")
+
+
+def _against(compared: Compared) -> str:
+    info = compared.comparison.baseline
+    text = "Against the baseline"
+    if info is None:
+        return text
+    if info.branch:
+        text = f"Against {quote(info.branch, 60)}"
+    if info.commit:
+        text += f" at {quote(info.commit[:7])}"
+    asides = []
+    if info.source == "rerun":
+        asides.append("run just now")
+    elif info.created_at is not None:
+        asides.append(
+            age_text(compared.head.created_at.timestamp() - info.created_at.timestamp()) or ""
+        )
+    if info.commits_behind:
+        asides.append(counted(info.commits_behind, "commit", "behind"))
+    aside = ", ".join(filter(None, asides))
+    return f"{text} ({aside})" if aside else text
+
+
+def fact_sentences(compared: Compared) -> Iterator[str]:
+    comparison = compared.comparison
+    passing = passing_sentence(compared.head)
+    if comparison.verdict == "no_baseline":
+        yield passing
+        return
+    yield _against(compared)
+    base, head = comparison.base_summary, comparison.head_summary
+    if base is None:
+        yield passing
+    elif base.total_tests == head.total_tests:
+        yield f"{passing} (was {base.passed:,})"
+    else:
+        yield f"{passing} (was {base.passed:,} of {base.total_tests:,})"
+    kinds: Counter[str] = Counter(c.kind for c in comparison.changes if not blocks(c))
+    # The first count names its unit, since the figure before it counts conversations.
+    present = [(kinds[kind], label) for kind, label in _COUNTED_KINDS.items() if kinds[kind]]
+    for position, (count, label) in enumerate(present):
+        yield f"{count:,} {label}" if position else counted(count, "turn", label)
+
+
+def warning_sentences(compared: Compared) -> Iterator[str]:
+    comparison = compared.comparison
+    if comparison.verdict == "no_baseline":
+        yield (
+            "Without a baseline, a turn that this change broke looks like one that always failed. "
+            "To get one, run this workflow on the base branch (on `push`, with `contents: write`), "
+            "then run this check again. Elsewhere, pass earlier results with `--baseline FILE`."
+        )
+    if comparison.verdict == "inconclusive":
+        yield "This is not a pass: a regression could hide in what was not established."
+    yield from coverage_warnings(compared.head, comparison.not_run)
+    if comparison.baseline is not None and comparison.baseline.commits_behind:
+        behind = counted(comparison.baseline.commits_behind, "commit")
+        yield (
+            f"The nearest baseline is {behind} behind the base, "
+            "so a change shown here may come from the base branch."
+        )
+
+
+def _pass_rate_sentence(rate: PassRateChange) -> str:
+    def points(share: float) -> str:
+        return f"{share * 100:+.1f}".replace("-", "−")
+
+    text = (
+        f"Pass rate {rate.before:.1%} → {rate.after:.1%} ({points(rate.after - rate.before)} "
+        f"points, 95% interval {points(rate.low)} to {points(rate.high)})"
+    )
+    if rate.blocks:
+        return f"{text}: a broader decline than chance explains."
+    return f"{text}: within chance." if rate.low <= 0 <= rate.high else f"{text}."
+
+
+def _cost_sentence(cost: CostChange) -> str:
+    before, after = (
+        duration_text(amount) if cost.measure == "latency_ms" else f"{amount:,.0f}"
+        for amount in (cost.before, cost.after)
+    )
+    text = f"{_COSTS[cost.measure].capitalize()} per conversation {before} → {after}"
+    if cost.before:
+        text += f" ({cost.after / cost.before - 1:+.0%})".replace("-", "−")
+    if cost.budget is not None and cost.blocks:
+        return f"{text}: over the budget of {cost.budget:+.0%}."
+    return f"{text}."
+
+
+def trend_sentences(comparison: Comparison) -> Iterator[str]:
+    rate = comparison.pass_rate
+    if rate is not None and (rate.blocks or rate.before != rate.after):
+        yield _pass_rate_sentence(rate)
+    yield from map(_cost_sentence, comparison.costs)
