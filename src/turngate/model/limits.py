@@ -6,7 +6,15 @@ SUITE_FILE_BYTES = 64 * MIB
 RESULTS_FILE_BYTES = 1024 * MIB
 ATTACHMENT_BYTES = 32 * MIB
 NESTING_DEPTH = 64
+# Keys and values written in one suite file, or cells in one CSV file.
+SUITE_FILE_VALUES = 5_000_000
+# YAML aliases may add this many values, or this many for each one written, whichever is more.
 ALIAS_NODES = 1_000_000
+ALIAS_RATIO = 10
+INCLUDE_DEPTH = 32
+# The most that are listed for one suite.
+SUITE_PROBLEMS = 200
+SUITE_NOTICES = 20
 
 # One reply's text; also its tool calls' arguments and results taken together.
 REPLY_CHARACTERS = 4 * MIB

@@ -1,0 +1,140 @@
+"""Builds nodes from a parser's events, within the limits on size and nesting."""
+
+from copy import copy
+from dataclasses import dataclass
+
+from turngate.model import limits
+from turngate.suite.document import Document
+from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, Unreadable
+from turngate.suite.wording import quote, shorten
+
+# A long text counts as several values, since each alias of it is written to the results in full.
+_CHARACTERS_PER_VALUE = 100
+
+
+@dataclass(slots=True)
+class _Open:
+    node: ListNode | MapNode
+    anchor: str | None
+    size_before: int
+    height: int = 1
+    key: Scalar | None = None
+    merges: tuple[Node, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Anchored:
+    node: Node
+    size: int
+    height: int
+
+
+def too_deep(line: int | None) -> Unreadable:
+    return Unreadable(line, f"is nested deeper than the limit of {limits.NESTING_DEPTH} levels")
+
+
+def too_many_values(line: int) -> Unreadable:
+    cause = f"holds more than the limit of {limits.SUITE_FILE_VALUES:,} values"
+    return Unreadable(line, f"{cause}; split it, and `include` the parts")
+
+
+class TreeBuilder:
+    """An alias shares its anchor's children, so a bomb is refused without being expanded."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._top = ListNode(1, [])
+        self._stack = [_Open(self._top, None, 0)]
+        self._anchors: dict[str, _Anchored] = {}
+        self._written = 0
+        self._aliased = 0
+        self._characters = 0
+
+    @property
+    def roots(self) -> list[Node]:
+        return self._top.items
+
+    @property
+    def container(self) -> Node:
+        return self._stack[-1].node
+
+    @property
+    def pending_key(self) -> Scalar | None:
+        return self._stack[-1].key
+
+    def scalar(self, node: Scalar, anchor: str | None = None) -> None:
+        self._characters += len(node.text)
+        if anchor is not None:
+            self._anchors[anchor] = _Anchored(node, 1 + len(node.text) // _CHARACTERS_PER_VALUE, 0)
+        self._add(node)
+
+    def open(self, node: ListNode | MapNode, anchor: str | None = None) -> None:
+        if len(self._stack) > limits.NESTING_DEPTH:
+            raise too_deep(node.line)
+        self._add(node)
+        self._stack.append(_Open(node, anchor, self._size() if anchor is not None else 0))
+
+    def close(self) -> None:
+        closed = self._stack.pop()
+        if closed.merges and isinstance(closed.node, MapNode):
+            self._merge(closed.node, closed.merges)
+        if closed.anchor is not None:
+            size = 1 + self._size() - closed.size_before
+            self._anchors[closed.anchor] = _Anchored(closed.node, size, closed.height)
+        parent = self._stack[-1]
+        if closed.height >= parent.height:
+            parent.height = closed.height + 1
+
+    def alias(self, name: str, line: int) -> None:
+        if any(level.anchor == name for level in self._stack):
+            raise Unreadable(line, f"the alias *{shorten(name)} is inside its own anchor")
+        if name not in self._anchors:
+            advice = "if this is text, put it in quotes"
+            raise Unreadable(line, f"the alias *{shorten(name)} has no anchor above it; {advice}")
+        anchored = self._anchors[name]
+        self._aliased += anchored.size
+        allowed = max(limits.ALIAS_NODES, limits.ALIAS_RATIO * self._written)
+        if self._aliased > allowed:
+            raise Unreadable(line, f"aliases expand to more than the limit of {allowed:,} values")
+        if len(self._stack) - 1 + anchored.height > limits.NESTING_DEPTH:
+            raise too_deep(line)
+        level = self._stack[-1]
+        level.height = max(level.height, anchored.height + 1)
+        node = copy(anchored.node)
+        node.line = line
+        self._add(node)
+
+    def _size(self) -> int:
+        return self._written + self._aliased + self._characters // _CHARACTERS_PER_VALUE
+
+    def _add(self, node: Node) -> None:
+        self._written += 1
+        if self._written > limits.SUITE_FILE_VALUES:
+            raise too_many_values(node.line)
+        level = self._stack[-1]
+        parent, key = level.node, level.key
+        if isinstance(parent, ListNode):
+            parent.items.append(node)
+        elif key is None:
+            if not isinstance(node, Scalar):
+                advice = "put text that starts with { or [ in quotes"
+                raise Unreadable(node.line, f"a list or mapping cannot be a key; {advice}")
+            level.key = node
+        else:
+            level.key = None
+            node.line = key.line
+            if key.text == "<<" and key.style == "plain":
+                level.merges += (node,)
+            elif (first := parent.entries.setdefault(key.text, node)) is not node:
+                cause = f"duplicate key {quote(key.text)}, first given on line {first.line}"
+                self._document.report(parent, cause, key.line)
+
+    def _merge(self, target: MapNode, merges: tuple[Node, ...]) -> None:
+        for merge in merges:
+            for source in merge.items if isinstance(merge, ListNode) else [merge]:
+                if not isinstance(source, MapNode):
+                    cause = "`<<` merges a mapping or a list of mappings, such as `<<: *defaults`"
+                    self._document.report(target, cause, merge.line)
+                    continue
+                for key, value in source.entries.items():
+                    target.entries.setdefault(key, value)

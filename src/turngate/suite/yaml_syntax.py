@@ -1,0 +1,128 @@
+"""YAML text to nodes, from the events of PyYAML's C parser. PyYAML gives no value a type."""
+
+import re
+from typing import Any
+
+import yaml
+
+from turngate.suite.document import Document
+from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, Style, Unreadable, is_null
+from turngate.suite.tree import TreeBuilder
+from turngate.suite.wording import quote, shorten
+
+_Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+_CORE = "tag:yaml.org,2002:"
+_TAG_STYLES: dict[str, Style] = {
+    **{_CORE + name: "plain" for name in ("int", "float", "bool", "null", "map", "seq")},
+    **{_CORE + name: "quoted" for name in ("str", "timestamp")},
+}
+_QUOTE_IT = "if this is text, put it in quotes"
+# What libyaml says, and what it usually means.
+_ADVICE = {
+    "mapping values are not allowed": 'text that holds ": " needs quotes; else check the indent',
+    "cannot start any token": _QUOTE_IT,
+    "unknown escape character": "a backslash needs single quotes, or doubling in double ones",
+    "hexdecimal number": "a backslash needs single quotes, or doubling in double ones",
+    "unexpected end of stream": "a quote is not closed",
+    "did not find expected key": "check the indent, and that quotes enclose the whole text",
+    "did not find expected '-'": "check the indent, and that quotes enclose the whole text",
+    "did not find expected ',' or": "close the bracket, or put text with , : ? { [ in quotes",
+    "could not find expected ':'": "a key needs a colon and a space after it",
+    "alphabetic or numeric character": _QUOTE_IT,
+}
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+_ODD_INDENT = re.compile(r"[ -]*([\t\u00a0\u3000])")
+_GLUED_COMMENT = re.compile(r" +#\w")
+_COLON = re.compile(r"\s*:")
+
+
+def parse_yaml(text: str, document: Document, first_line: int = 1) -> Node | None:
+    """The file's one document, or None if it is empty."""
+    builder = TreeBuilder(document)
+    try:
+        _Events(text, document, builder, first_line).feed()
+    except yaml.MarkedYAMLError as error:
+        line, cause = _explain(error, text)
+        raise Unreadable(line + first_line, cause) from None
+    except yaml.reader.ReaderError as error:
+        character = chr(error.character) if isinstance(error.character, int) else error.character
+        line = text.count("\n", 0, max(text.find(character), 0)) + first_line
+        cause = f"holds the control character U+{ord(character):04X}; remove it"
+        raise Unreadable(line, f"{cause}, or write it as an escape in double quotes") from None
+    roots = [root for root in builder.roots if not is_null(root)]
+    if len(roots) > 1:
+        cause = "a second YAML document starts here; remove the `---` above it, or split the file"
+        raise Unreadable(roots[1].line, cause)
+    return roots[0] if roots else None
+
+
+class _Events:
+    def __init__(self, text: str, document: Document, builder: TreeBuilder, first_line: int):
+        self._text = text
+        self._document = document
+        self._builder = builder
+        self._first_line = first_line
+        self._may_lose_text = _GLUED_COMMENT.search(text) is not None
+
+    def feed(self) -> None:
+        builder, first_line = self._builder, self._first_line
+        previous = None
+        for event in iter(_Parser(self._text).get_event, None):
+            kind = type(event)
+            if kind is yaml.ScalarEvent:
+                style: Style = "quoted" if event.style else "plain"
+                if event.tag is not None:
+                    style = self._tagged(event)
+                elif style == "plain" and (self._may_lose_text or not event.value):
+                    self._check_unquoted(event, previous)
+                line = event.start_mark.line + first_line
+                builder.scalar(Scalar(line, event.value, style), event.anchor)
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                builder.close()
+            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                if event.tag is not None:
+                    self._tagged(event)
+                line = event.start_mark.line + first_line
+                is_map = kind is yaml.MappingStartEvent
+                builder.open(MapNode(line, {}) if is_map else ListNode(line, []), event.anchor)
+            elif kind is yaml.AliasEvent:
+                builder.alias(event.anchor, event.start_mark.line + first_line)
+            previous = event
+
+    def _tagged(self, event: Any) -> Style:
+        if event.tag not in _TAG_STYLES:
+            tag = shorten(event.tag.replace(_CORE, "!!"))
+            line = event.start_mark.line + self._first_line
+            cause = f"the YAML tag {tag} is not supported; {_QUOTE_IT}"
+            self._document.report(self._builder.container, cause, line)
+        return _TAG_STYLES.get(event.tag, "quoted")
+
+    def _check_unquoted(self, event: Any, previous: Any) -> None:
+        """Valid YAML that cuts a text short: `Order #12`, and `{total: 25,587}`."""
+        container, key = self._builder.container, self._builder.pending_key
+        if _GLUED_COMMENT.match(self._text, event.end_mark.index):
+            cut = f"the value ends at {quote(event.value)}, since # starts a comment"
+            line = event.end_mark.line + self._first_line
+            self._document.notice(container, f"{cut}; {_QUOTE_IT}", line)
+        if key and not event.value and not _COLON.match(self._text, previous.end_mark.index):
+            cause = f"{quote(key.text)} has no value: inside {{ }}, text with a comma needs quotes"
+            raise Unreadable(key.line, f"{cause}, a colon needs a space, and decimals a point")
+
+
+def _explain(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
+    """The line, from 0, and the cause. The text itself is left out: it may hold a key."""
+    if conflict := _CONFLICT.search(text):
+        return text.count("\n", 0, conflict.start()), "holds a merge conflict; resolve it"
+    problem = error.problem or "cannot be parsed"
+    line = error.problem_mark.line if error.problem_mark else 0
+    start = error.context_mark.line if error.context_mark else line
+    lines = text.split("\n", line + 1)
+    if odd := _ODD_INDENT.match(lines[min(line, len(lines) - 1)]):
+        character = "a tab" if odd[1] == "\t" else f"the special space U+{ord(odd[1]):04X}"
+        return line, f"is indented with {character}; YAML needs plain spaces"
+    # These are noticed only further down, so the place where they start says more.
+    if any(words in problem for words in ("end of stream", "expected ':'", "expected ',' or")):
+        line = start
+    advice = next((f"; {advice}" for words, advice in _ADVICE.items() if words in problem), "")
+    return line, f"not valid YAML: {problem}{advice}"
