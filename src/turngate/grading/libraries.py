@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from turngate.grading.metrics.table import SCORERS
 from turngate.model.errors import UsageError
-from turngate.model.metrics import LocalMetric, Metric, MeteorMetric
+from turngate.model.metrics import LocalMetric, MeteorMetric, Metric
 from turngate.model.suite import Case
 from turngate.model.transcript import Transcript
 

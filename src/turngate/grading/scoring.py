@@ -2,7 +2,7 @@
 
 from turngate.grading.checks import Check
 from turngate.grading.json_reply import UnusableReply
-from turngate.grading.metrics.score import CannotScore, Score
+from turngate.grading.metrics.score import CannotScore, Sample, Score, mismatch
 from turngate.grading.metrics.table import SCORERS
 from turngate.model.evidence import Evidence
 from turngate.model.metrics import (
@@ -14,24 +14,29 @@ from turngate.model.metrics import (
     metric_name,
 )
 from turngate.model.results import MetricResult
+from turngate.model.suite import Turn
 
 EVIDENCE_THRESHOLD = 0.5
 # Enough to drop floating-point noise, so that 0.49999999999999994 meets a threshold of 0.5.
 SCORE_DIGITS = 12
 
 
-def score_check(check: Check, ground_truth: str | None, evidence: Evidence | None) -> MetricResult:
+def score_check(check: Check, turn: Turn, evidence: Evidence | None) -> MetricResult:
     metric = check.metric
     if check.obstacle is not None:
         return _scored(metric, Score(0.0, check.obstacle))
     if isinstance(metric, EvidenceMetric):
         return _from_evidence(metric, evidence)
+    sample = Sample(check.text, turn.ground_truth or "", turn.input)
     try:
-        return _scored(metric, SCORERS[metric.metric].score(metric, check.text, ground_truth or ""))
+        result = _scored(metric, SCORERS[metric.metric].score(metric, sample))
     except UnusableReply as error:
         return _scored(metric, Score(0.0, str(error)))
     except CannotScore as error:
         return _unscored(metric, str(error))
+    if result.passed is False and result.reason is None:
+        return result.model_copy(update={"reason": mismatch(sample.truth, sample.reply)})
+    return result
 
 
 def _from_evidence(metric: EvidenceMetric, evidence: Evidence | None) -> MetricResult:

@@ -43,7 +43,7 @@ def grade_turn(
     gate_results = plan.gate.results if plan.gate else ()
     scores = labelled(
         [
-            score_check(check, turn.ground_truth, answer)
+            score_check(check, turn, answer)
             for check, answer in zip(plan.checks, answers, strict=True)
         ],
         [check.metric for check in plan.checks],

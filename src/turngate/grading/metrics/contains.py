@@ -2,25 +2,25 @@
 
 import unicodedata
 
-from turngate.grading.metrics.score import PERFECT, Score, quoted
+from turngate.grading.metrics.score import PERFECT, Sample, Score, quoted
 from turngate.model.metrics import ContainsMetric
 
 _NAMED = 3
 
 
-def score_contains(metric: ContainsMetric, reply: str, truth: str) -> Score:
+def score_contains(metric: ContainsMetric, sample: Sample) -> Score:
     """The share of the texts that are as they should be."""
-    value = truth if metric.value is None else metric.value
+    value = sample.truth if metric.value is None else metric.value
     texts = (value,) if isinstance(value, str) else value
     wanted = metric.metric == "contains"
-    searched = _normalised(metric, reply)
+    searched = _normalised(metric, sample.reply)
     wrong = [text for text in texts if (_normalised(metric, text) in searched) != wanted]
     if not wrong:
         return PERFECT
     named = ", ".join(map(quoted, wrong[:_NAMED]))
     if len(wrong) > _NAMED:
         named += f" and {len(wrong) - _NAMED} more"
-    reason = f"missing {named} in {quoted(reply)}" if wanted else f"must not contain {named}"
+    reason = f"missing {named} in {quoted(sample.reply)}" if wanted else f"must not contain {named}"
     return Score(1 - len(wrong) / len(texts), reason)
 
 

@@ -2,15 +2,15 @@
 
 import unicodedata
 
-from turngate.grading.metrics.score import PERFECT, Score, quoted
+from turngate.grading.metrics.score import PERFECT, Sample, Score, mismatch
 from turngate.model.metrics import EqualityMetric
 
 # How much of the common start is shown before the first difference.
 _LEAD = 20
 
 
-def score_equality(metric: EqualityMetric, reply: str, truth: str) -> Score:
-    got, expected = _normalised(metric, reply), _normalised(metric, truth)
+def score_equality(metric: EqualityMetric, sample: Sample) -> Score:
+    got, expected = _normalised(metric, sample.reply), _normalised(metric, sample.truth)
     if got == expected:
         return PERFECT
     if got.split() == expected.split():
@@ -19,7 +19,7 @@ def score_equality(metric: EqualityMetric, reply: str, truth: str) -> Score:
     same = next((index for index, (a, b) in pairs if a != b), min(len(got), len(expected)))
     if same > 2 * _LEAD:
         got, expected = "…" + got[same - _LEAD :], "…" + expected[same - _LEAD :]
-    return Score(0.0, f"expected {quoted(expected)}, got {quoted(got)}")
+    return Score(0.0, mismatch(expected, got))
 
 
 def _normalised(metric: EqualityMetric, text: str) -> str:

@@ -1,4 +1,4 @@
-"""What a metric hands back, and how it quotes text."""
+"""What a metric is given, what it hands back, and how it quotes text."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,17 @@ QUOTED_CHARACTERS = 60
 
 
 @dataclass(frozen=True, slots=True)
+class Sample:
+    reply: str
+    # Empty on a turn that has none, where only the metrics that need none are run.
+    truth: str
+    question: str
+
+
+@dataclass(frozen=True, slots=True)
 class Score:
     value: float
-    # What to fix. A perfect score needs none.
+    # What to fix. Without one, a failing result shows the ground truth and the reply.
     reason: str | None = None
 
 
@@ -25,4 +33,9 @@ def quoted(text: str, limit: int = QUOTED_CHARACTERS) -> str:
     line = " ".join(text[: 4 * limit].split()).replace("`", "'")
     if len(line) > limit or len(text) > 4 * limit:
         line = line[: limit - 1].rstrip() + "…"
-    return f"`{line}`" if line else "an empty text"
+    # JSON inside a reply can spell a lone surrogate, which no results file could hold.
+    return f"`{line.encode('utf-8', 'replace').decode()}`" if line else "an empty text"
+
+
+def mismatch(expected: str, got: str) -> str:
+    return f"expected {quoted(expected)}, got {quoted(got)}"

@@ -5,18 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from turngate.grading.metrics.answer import score_answer
+from turngate.grading.metrics.bounds import bounded
 from turngate.grading.metrics.contains import score_contains
 from turngate.grading.metrics.equality import score_equality
-from turngate.grading.metrics.overlap import score_overlap
+from turngate.grading.metrics.json_schema import score_json_schema
+from turngate.grading.metrics.meteor import score_meteor
+from turngate.grading.metrics.numeric import score_numeric
+from turngate.grading.metrics.overlap import score_bleu, score_chrf
 from turngate.grading.metrics.pattern import score_regex
 from turngate.grading.metrics.rouge import score_rouge
-from turngate.grading.metrics.score import Score
+from turngate.grading.metrics.score import Sample, Score
 
 
 @dataclass(frozen=True, slots=True)
 class Scorer:
-    # Takes the metric's settings, the reply and the ground truth ("" if there is none).
-    score: Callable[[Any, str, str], Score]
+    # Its first argument is the metric's settings.
+    score: Callable[[Any, Sample], Score]
     # Used where the suite sets none. With None the score is recorded and never fails a turn.
     threshold: float | None = 1.0
     # The distribution that it imports on first use.
@@ -25,11 +29,14 @@ class Scorer:
 
 SCORERS = {
     "answer": Scorer(score_answer),
+    "numeric": Scorer(score_numeric),
     "equality": Scorer(score_equality),
     "contains": Scorer(score_contains),
     "not_contains": Scorer(score_contains),
     "regex": Scorer(score_regex, library="regex"),
-    "bleu": Scorer(score_overlap, threshold=None, library="sacrebleu"),
-    "chrf": Scorer(score_overlap, threshold=None, library="sacrebleu"),
-    "rouge": Scorer(score_rouge, threshold=None, library="rouge-score"),
+    "json_schema": Scorer(score_json_schema, library="jsonschema"),
+    "bleu": Scorer(bounded(score_bleu), threshold=None, library="sacrebleu"),
+    "chrf": Scorer(bounded(score_chrf), threshold=None, library="sacrebleu"),
+    "rouge": Scorer(bounded(score_rouge), threshold=None, library="rouge-score"),
+    "meteor": Scorer(bounded(score_meteor), threshold=None, library="nltk"),
 }

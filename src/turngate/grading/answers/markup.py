@@ -1,0 +1,101 @@
+"""Takes Markdown and LaTeX off a reply, and remembers what it set in bold."""
+
+import re
+from dataclasses import dataclass
+
+# Of a longer reply only the two ends are read: an answer opens a reply or closes it.
+HEAD_CHARACTERS = 10_000
+TAIL_CHARACTERS = 30_000
+
+_MONTH = (
+    r"(?:May|(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?))"
+)
+_DAY = r"[0-3]?\d(?:st|nd|rd|th)?"
+
+# Each rewrite is tried only on a text that holds its first element, which spares most replies
+# the cost of compiling it.
+_REWRITES = (
+    ("<", r"<answer>", "Final answer: "),
+    ("<", r"</?(?:b|strong)>", "**"),
+    ("<", r"<br ?/?>|</(?:p|li|tr|div|answer)>", "\n"),
+    ("<", r"</?[a-z][a-z0-9]*(?: [^<>\n]{0,200})?>", " "),
+    ("](", r"\[([^\[\]\n]{0,200})\]\([^()\s]{0,500}\)", r"\1"),
+    ("://", r"https?://\S+", ""),
+    ("~~", r"~~[^~\n]{1,200}~~", ""),
+    ("[", r"(?<=[\w.%)*]) ?(?:\[\^?\d{1,2}\])+", ""),
+    ("【", r"【[^【】]{0,80}】", ""),
+    ("{,}", r"\{,\}", ","),
+    ("\\", r"(?<=[\d,])\\[,!](?=\d)", ""),
+    ("\\", r"\\(?:text|mathrm|operatorname)\{([^{}]*)\}", r"\1"),
+    ("\\", r"\\(?:textbf|mathbf)\{([^{}]*)\}", r"**\1**"),
+    ("\\", r"\\[dt]?frac\{(\d\d?)\}\{(\d\d?)\}", r"\1/\2"),
+    ("\\", r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r"(\1) / (\2)"),
+    ("^{", r"\^\{([^{}]*)\}", r"^\1"),
+    ("\\", r"\\boxed\{([^{}]*)\}", r"Final answer: \1"),
+    ("\\", r"\\(?:times|cdot)\b", "×"),
+    ("\\", r"\\div\b", "÷"),
+    ("\\", r"\\approx\b", "≈"),
+    ("\\", r"\\\\|\\n(?![a-z])", "\n"),
+    ("\\", r"\\(?:left|right|q?quad)\b|\\[()\[\],;! ]|&(?==)", " "),
+    ("\\", r"\\(?=[$%*_#.-])", ""),
+    ("$$", r"\$\$", " "),
+    ("####", r"(?m)^#### (?=\S+$)(?=\D?\d)", "Final answer: "),
+    ("`", r"`+", ""),
+    ("__", r"__", "**"),
+    ("***", r"\*{3,}", "**"),
+    ("*", r"(?<![\w*)])\*(?=[^\s*])([^*\n]{1,200})(?<=\S)\*(?![\w*])", r"\1"),
+    ("_", r"(?<!\w)_([^_\n]{1,200})_(?!\w)", r"\1"),
+    ("  ", r"  +", " "),
+    ("\n", r"(?m)^ ?(\*\*)?(?:[*+•–]|\d{1,2}[.)]) (?=\S)", r"\1- "),
+    ("", rf"\b({_MONTH})\.? {_DAY}(?:[-–]{_DAY})?(?![\w%]|[.,]\d| [mb]illion)", r"\1"),
+    ("", rf"(?<![\w.,$-]){_DAY} (?:of )?({_MONTH})\b", r"\1"),
+)
+_MONTH_STARTS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+@dataclass(frozen=True, slots=True)
+class PlainText:
+    text: str
+    # The positions at which bold starts and stops, in turn.
+    bold_edges: tuple[int, ...]
+
+
+def plain_text(reply: str) -> PlainText:
+    """Also without a model's thinking, and without the days of dates, which answer nothing."""
+    text = _ends(reply.rpartition("</think>")[2].rpartition("</thinking>")[2])
+    text = text.replace("\r\n", "\n").replace("\t", " ")
+    lowered = text.lower()
+    dated = any(month in lowered for month in _MONTH_STARTS)
+    for sign, pattern, replacement in _REWRITES:
+        if sign in text if sign else dated:
+            text = re.sub(pattern, replacement, text)
+    return _without_bold(text)
+
+
+def _ends(text: str) -> str:
+    if len(text) <= HEAD_CHARACTERS + TAIL_CHARACTERS:
+        return text
+    # The word at each cut goes too, or half of a number would pass for a whole one.
+    head = text[:HEAD_CHARACTERS].rsplit(maxsplit=1)[:-1]
+    tail = text[-TAIL_CHARACTERS:].split(maxsplit=1)[1:]
+    return "\n\n".join(head + tail)
+
+
+def _without_bold(text: str) -> PlainText:
+    pieces: list[str] = []
+    edges: list[int] = []
+    length = 0
+    for line in text.splitlines(keepends=True):
+        parts = line.split("**")
+        if len(parts) % 2 == 0:
+            # An odd one out is a power, or bold that was never closed.
+            last = parts.pop()
+            is_power = parts[-1].rstrip()[-1:].isdigit() and last.lstrip()[:1].isdigit()
+            parts[-1] += ("^" if is_power else "") + last
+        for part in parts:
+            length += len(part)
+            edges.append(length)
+        edges.pop()
+        pieces += parts
+    return PlainText("".join(pieces), tuple(edges))

@@ -1,0 +1,240 @@
+"""Splits a reply into sentences, and describes each number by what stands around it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from turngate.grading.answers import cues
+from turngate.grading.answers.markup import PlainText
+from turngate.grading.answers.number_words import find_number_words
+from turngate.grading.numbers import Number, bracketed_negative, find_numbers
+
+Kind = Literal["amount", "percent", "year", "name"]
+
+# How far from a number its context is read.
+_REACH = 160
+_YEARS = range(1800, 2101)
+_SENTENCE_END = (
+    r"(?<![Aa]pprox)(?<!\b[Vv]s)(?<!\bNo)(?<!\bRs)(?<!\bInc)(?<!\b\w\.[a-zA-Z])[.!?] |[。！？]"
+    r"|\n(?! ?[=≈])"
+)
+_CLAUSE_BREAK = r"[,;(—]| - | (?:and|but|while|whereas|which|so) "
+_OPERATOR = (
+    r"(?: ?[A-Za-z/]+){0,2}(?: \([^()]*\))?[ )\]]*"
+    r"(?:[-−–+×*/÷·^]|(?<![A-Za-z])x|(?<= )(?:minus|plus|times|(?:divided|multiplied) by))[ (\[]*"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """One number in a reply."""
+
+    number: Number
+    kind: Kind
+    # Counts the reply's sentences; `opening` is the start of this one, as spaced words.
+    sentence: int
+    opening: str
+    # The words of its clause on each side, in lower case.
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+    bold: bool
+    # In a list item or a table row.
+    listed: bool
+    bracketed: bool
+    in_question: bool
+    # Beside an arithmetic sign; or what such arithmetic comes to.
+    operand: bool
+    computed: bool
+
+    @property
+    def lead(self) -> str:
+        """`before` with no filler, as spaced words."""
+        return spaced([word for word in self.before if word not in cues.FILLERS])
+
+    @property
+    def stated(self) -> bool:
+        return _states(self.before)
+
+    @property
+    def falls(self) -> bool:
+        """Whether words make it a fall: `decreased by 5`, `a 5% drop`."""
+        named = next((w for w in reversed(self.before) if w not in cues.FALL_LINKS), "")
+        if named in cues.FALLS:
+            return True
+        if self.before[-1:] == ("by",) or self.lead.endswith(" by "):
+            return not cues.FALLS.isdisjoint(self.before) and cues.RISES.isdisjoint(self.before)
+        following = [word for word in self.after[:3] if word not in cues.FILLERS]
+        return not cues.FALLS.isdisjoint(following[:2]) and "down" not in following
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[\w&]+|[:=≈≠#±]", text.lower()))
+
+
+def spaced(words: Sequence[str]) -> str:
+    return f" {' '.join(words)} "
+
+
+def find_mentions(plain: PlainText) -> list[Mention]:
+    text = plain.text
+    by_sentence: dict[int, list[Number]] = {}
+    edges = [0, *(end.end() for end in re.finditer(_SENTENCE_END, text)), len(text)]
+    for number in _numbers(text):
+        by_sentence.setdefault(bisect_right(edges, number.start) - 1, []).append(number)
+    return [
+        mention
+        for index, numbers in by_sentence.items()
+        for mention in _Sentence(plain, index, edges[index], edges[index + 1]).mentions(numbers)
+    ]
+
+
+def _numbers(text: str) -> Iterator[Number]:
+    end = 0
+    for number in sorted([*find_numbers(text), *find_number_words(text)], key=lambda n: n.start):
+        if number.start >= end:
+            number = _signed(number, text, end)
+            end = number.end
+            yield number
+
+
+def _signed(number: Number, text: str, previous_end: int) -> Number:
+    """Signs that only context tells from an aside or a subtraction: `was (5)`, `is minus 5`."""
+    left = text[max(previous_end, number.start - 40) : number.start]
+    if number.value < 0:
+        # In "8 -3 = 5" and "ten minus three" it is an operator.
+        subtracts = previous_end > 0 and left == " " and number.text[:1] in "-−m"
+        sign = re.match(r"minus |[-−]", number.text) if subtracts else None
+        if sign is None:
+            return number
+        start, unsigned = number.start + sign.end(), number.text[sign.end() :]
+        return replace(number, value=-number.value, start=start, text=unsigned)
+    if left.endswith("(") and text.startswith(")", number.end) and not _is_year(number):
+        words = words_of(left)
+        alone = not words and (previous_end == 0 or "\n" in left)
+        in_sum = re.match(r"\) ?[-+×*/÷]", text[number.end : number.end + 3])
+        if not in_sum and (alone or _states(words) or words[-1:] == ("of",) or "|" in left[-3:]):
+            return bracketed_negative(number)
+    if sign := re.search(r"(?i)(?:^|= ?|\b(?:is|was|of|to|be) )(minus |(?<=[=s] )[-−] )$", left):
+        if sign.start(1) > 0 or previous_end == 0:
+            start = number.start - len(sign[1])
+            return replace(number, value=-number.value, start=start, text=text[start : number.end])
+    return number
+
+
+def _is_year(number: Number) -> bool:
+    return len(number.text) == 4 and number.text.isdecimal() and int(number.text) in _YEARS
+
+
+def _states(before: Sequence[str]) -> bool:
+    words = [word for word in before[-6:] if word not in cues.FILLERS]
+    return bool(words) and (
+        words[-1] in cues.STATING or spaced(words).endswith(cues.STATING_PHRASES)
+    )
+
+
+class _Sentence:
+    def __init__(self, plain: PlainText, index: int, start: int, end: int) -> None:
+        self._text, self._bold_edges = plain.text, plain.bold_edges
+        self._index, self._start, self._end = index, start, end
+        self._own = plain.text[start:end].strip()
+
+    def mentions(self, numbers: Sequence[Number]) -> Iterator[Mention]:
+        kinds = [self._kind(number) for number in numbers]
+        # Years and names belong to the clause of the quantity beside them, and do not end it.
+        quantities = [n for n, k in zip(numbers, kinds, strict=True) if k in ("amount", "percent")]
+        starts = [number.start for number in quantities]
+        operands = self._operands(numbers, kinds)
+        opening = spaced(words_of(self._own[:60]))
+        depth, position, working = 0, self._start, False
+        for index, (number, kind) in enumerate(zip(numbers, kinds, strict=True)):
+            gap = self._text[position : number.start]
+            depth = max(0, depth + gap.count("(") - gap.count(")"))
+            position = number.end
+            earlier, later = (
+                bisect_right(starts, number.start - 1),
+                bisect_right(starts, number.start),
+            )
+            before = self._before(number, quantities[earlier - 1] if earlier else None)
+            operand = index in operands
+            computed = not operand and self._is_result(before, working)
+            working = operand or working or not cues.CALCULATING.isdisjoint(before)
+            yield Mention(
+                number=number,
+                kind=kind,
+                sentence=self._index,
+                opening=opening,
+                before=before,
+                after=self._after(number, quantities[later] if later < len(starts) else None),
+                bold=bisect_right(self._bold_edges, number.end - 1) % 2 == 1
+                or bisect_right(self._bold_edges, number.start) % 2 == 1,
+                listed=self._own.startswith(("- ", "|")),
+                bracketed=depth > 0,
+                in_question=self._own.endswith(("?", "？")),
+                operand=operand,
+                computed=computed,
+            )
+
+    def _is_result(self, before: Sequence[str], working: bool) -> bool:
+        words = [word for word in before if word not in cues.FILLERS]
+        if not _states(words):
+            return False
+        if words[-1] in ("=", "≈") or not cues.YIELDING.isdisjoint(words[-2:]):
+            return working or not cues.CALCULATING.isdisjoint(words)
+        # "8 - 3 is 5", but not "8 - 3, where the fee is 2".
+        return working and len(words) <= 2 and words[-1] != ":"
+
+    def _kind(self, number: Number) -> Kind:
+        if number.percent:
+            return "percent"
+        if number.currency or number.scale:
+            return "amount"
+        left = self._text[max(self._start, number.start - 40) : number.start]
+        right = self._text[number.end : number.end + 12]
+        words = words_of(left)
+        if _is_year(number):
+            ends_clause = not re.match(r"['’]?s\b|[-–/]\d| ?:| [a-z]", right)
+            return "amount" if _states(words) and ends_clause else "year"
+        named = bool(words) and words[-1] in cues.NAMING and re.search(r"(?:[\w#] ?|No\. )$", left)
+        joined = re.search(r"[A-Za-z]-$|\d{4}[-–/]$", left) and len(number.text) != 1 + 4
+        suffixed = re.match(
+            r"(?:st|nd|rd|th|s| ?[ap]\.?m)\b|-[A-Za-z]|[A-Z]\b|[A-Za-z]+\d|\(k\)", right
+        )
+        whole = number.text.isdecimal()
+        return "name" if whole and (named or joined or suffixed) else "amount"
+
+    def _operands(self, numbers: Sequence[Number], kinds: Sequence[Kind]) -> set[int]:
+        operands: set[int] = set()
+        has_equals = "=" in self._own or "≈" in self._own
+        for index in range(1, len(numbers)):
+            gap = self._text[numbers[index - 1].end : numbers[index].start]
+            if len(gap) > 60 or not re.fullmatch(_OPERATOR, gap):
+                continue
+            pair = {kinds[index - 1], kinds[index]}
+            # A dash may also mark a range, or a pause.
+            dashed = gap.rstrip(" ([")[-1] in "-–"
+            if dashed and not has_equals and (gap != " - " or len(pair) > 1):
+                continue
+            if pair != {"year"}:
+                operands |= {index - 1, index}
+        return operands
+
+    def _before(self, number: Number, previous: Number | None) -> tuple[str, ...]:
+        start = max(previous.end if previous else self._start, number.start - _REACH)
+        text = self._text[start : number.start]
+        if previous is not None:
+            clause = re.search(_CLAUSE_BREAK, text)
+            return words_of(text[clause.start() :] if clause else text)
+        if not text.strip() and self._start:
+            # A number that opens a line completes the line above: "The total is:".
+            above = self._text[max(0, start - _REACH) : start].rstrip()
+            if above.endswith(":"):
+                return words_of(above.rpartition("\n")[2].rpartition(". ")[2])
+        return words_of(text)
+
+    def _after(self, number: Number, following: Number | None) -> tuple[str, ...]:
+        end = min(following.start if following else self._end, number.end + _REACH)
+        text = self._text[number.end : end]
+        clause = re.search(_CLAUSE_BREAK, text) if following else None
+        return words_of(text[: clause.start()] if clause else text)

@@ -1,0 +1,83 @@
+"""Reads English numbers that are spelt out: `twelve`, `minus forty`, `two hundred and five`."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache
+
+from turngate.grading.numbers import SCALE_WORDS, Number
+
+_SMALL = [
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
+]
+_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_VALUES = {word: value for value, word in enumerate(_SMALL)} | {
+    word: 10 * value for value, word in enumerate(_TENS, start=2)
+}
+
+
+def find_number_words(text: str) -> Iterator[Number]:
+    if _VALUES.keys().isdisjoint(re.findall(r"[a-z]+", text.lower())):
+        return
+    for match in _scanner().finditer(text):
+        value = Fraction(_integer(match["integer"]))
+        step = Fraction(0)
+        for place, word in enumerate((match["decimals"] or "").lower().split(), start=1):
+            step = Fraction(1, 10**place)
+            value += _VALUES[word] * step
+        yield Number(
+            -value if match["minus"] else value,
+            match[0],
+            match.start(),
+            match.end(),
+            step=step,
+            scale=SCALE_WORDS[match["scale"].lower()] if match["scale"] else 0,
+            percent=bool(match["percent"]),
+        )
+
+
+def _integer(words: str) -> int:
+    total = group = 0
+    for word in re.findall(r"[a-z]+", words.lower()):
+        if word in SCALE_WORDS:
+            total, group = total + group * 10 ** SCALE_WORDS[word], 0
+        elif word == "hundred":
+            group *= 100
+        else:
+            group += _VALUES.get(word, 0)
+    return total + group
+
+
+@cache
+def _scanner() -> re.Pattern[str]:
+    digit, scale = "|".join(_SMALL[:10]), "|".join(SCALE_WORDS)
+    below_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{digit})\b)?|{'|'.join(_SMALL)})\b"
+    group = rf"{below_100}(?: hundred\b(?: (?:and )?{below_100})?)?"
+    return re.compile(
+        # "One" is more often a pronoun than a count.
+        r"(?<![\w-])(?!(?:(?<=the )|(?<=this )|(?<=that )|(?<=which )|(?<=no )|(?<=each ))one\b"
+        r"|one (?:of|moment|second|more|another|way|thing|can|could|might)\b)"
+        rf"(?P<minus>(?:minus|negative) )?(?P<integer>{group}(?: (?:{scale}),? (?:and )?{group}){{0,4}})"
+        rf"(?: point(?P<decimals>(?: (?:{digit})\b){{1,12}}))?"
+        rf"(?: (?P<scale>{scale})\b|(?P<percent> per ?cent\b))?(?!-)",
+        re.IGNORECASE | re.ASCII,
+    )

@@ -1,0 +1,174 @@
+"""Chooses, among some of a reply's numbers, the one that it puts forward."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from turngate.grading.answers import cues
+from turngate.grading.answers.arithmetic import sources
+from turngate.grading.answers.mentions import Mention, spaced
+from turngate.grading.answers.question import Question
+
+# How many numbers on one side are tried as the inputs of a result.
+_NEIGHBOURS = 6
+# Of many candidates, only this many at each end of the reply are weighed.
+_WEIGHED = 20
+
+
+def is_denied(mention: Mention) -> bool:
+    return mention.lead.endswith(cues.DENYING) or spaced(mention.after).startswith(cues.REJECTING)
+
+
+def is_aside(mention: Mention) -> bool:
+    """Background, a point of comparison, or an offer of more."""
+    if mention.bracketed or mention.in_question:
+        return True
+    if mention.opening.startswith(cues.DIGRESSING):
+        return True
+    if mention.computed:
+        return False
+    lead = mention.lead
+    if mention.opening.startswith(cues.PLANNING) and not mention.stated:
+        return True
+    return (
+        lead.endswith(cues.REFERRING)
+        or (not mention.stated and any(phrase in lead for phrase in cues.COMPARING))
+        or lead.startswith(cues.COMPARING)
+    )
+
+
+class Ranking:
+    def __init__(self, mentions: Sequence[Mention], question: str) -> None:
+        self._mentions = mentions
+        self._asked = question
+        self._places = {mention.number.start: place for place, mention in enumerate(mentions)}
+
+    @cached_property
+    def _question(self) -> Question:
+        return Question(self._asked)
+
+    @cached_property
+    def _last_use(self) -> dict[object, int]:
+        """Where each value last goes into a calculation that is more than an aside."""
+        return {
+            abs(mention.number.value): mention.number.start
+            for mention in self._mentions
+            if mention.operand and not mention.opening.startswith(cues.DIGRESSING)
+            if not mention.bracketed or self._leads_to_result(mention)
+        }
+
+    def _leads_to_result(self, operand: Mention) -> bool:
+        place = self._places[operand.number.start]
+        later = (m for m in self._mentions[place : place + 2 * _NEIGHBOURS] if not m.operand)
+        result = next(later, None)
+        return result is not None and result.computed and not result.bracketed
+
+    def is_intermediate(self, mention: Mention) -> bool:
+        return self._last_use.get(abs(mention.number.value), -1) > mention.number.start
+
+    def best(self, candidates: Sequence[Mention]) -> list[Mention]:
+        """One mention; several, if a list gives them with nothing to choose between them."""
+        if len(candidates) > 2 * _WEIGHED:
+            middle = [m for m in candidates[_WEIGHED:-_WEIGHED] if m.bold][-_WEIGHED:]
+            candidates = [*candidates[:_WEIGHED], *middle, *candidates[-_WEIGHED:]]
+        candidates = [m for m in candidates if not is_aside(m)] or candidates
+        if len(candidates) < 2:
+            return list(candidates)
+        candidates = self._emphasised(candidates) or candidates
+        conclusions = [mention for mention in candidates if self._concludes(mention)]
+        if not conclusions:
+            return self._heaviest(candidates)
+        final = [m for m in conclusions if m.sentence == conclusions[-1].sentence]
+        results = [mention for mention in final if mention.computed]
+        conclusion = results[-1] if results else self._heaviest(final)[0]
+        rivals = [m for m in candidates if self._outweighs(m, conclusion)]
+        return self._heaviest(rivals) if rivals else [conclusion]
+
+    def _emphasised(self, candidates: Sequence[Mention]) -> list[Mention]:
+        bold = [mention for mention in candidates if mention.bold]
+        if len({abs(mention.number.value) for mention in bold}) < 2:
+            return bold
+        # Some replies set their inputs in bold, and not their result.
+        inputs = [
+            source
+            for mention in candidates
+            if not mention.bold and self._concludes(mention)
+            for source in self._sources(mention)
+        ]
+        return [m for m in bold if not self.is_intermediate(m) and m not in inputs]
+
+    def _sources(self, mention: Mention) -> tuple[Mention, ...]:
+        place = self._places[mention.number.start]
+        return sources(mention, self._mentions[max(0, place - _NEIGHBOURS) : place])
+
+    def _concludes(self, mention: Mention) -> bool:
+        if mention.computed or mention.opening.startswith(cues.CONCLUDING):
+            return True
+        if _names(mention, cues.CHANGES):
+            inputs = self._sources(mention)
+            # "5, up from 3, a rise of 2" only enlarges on 5, unless the rise was asked for.
+            return bool(inputs) and (
+                self._question.asks_for_change or not any(map(is_aside, inputs))
+            )
+        signalled = _names(mention, cues.TOTALS) or _follows_from(mention)
+        return signalled and bool(self._sources(mention))
+
+    def _outweighs(self, mention: Mention, conclusion: Mention) -> bool:
+        """A plain statement beats the working when it is closer to what was asked."""
+        if self.is_intermediate(mention) or self._question.gives(mention):
+            return False
+        lead = self._question.relevance(mention) - self._question.relevance(conclusion)
+        if mention.sentence > conclusion.sentence:
+            return lead > 1 or (lead >= 0 and conclusion in self._sources(mention))
+        if mention is not self._first_quantity or mention.listed:
+            return False
+        if mention in self._sources(conclusion) and not _names(mention, cues.TOTALS | cues.CHANGES):
+            return False
+        # An answer given first, and then taken apart.
+        place = self._places[mention.number.start]
+        parts = [m for m in self._mentions[place + 1 : place + 3 * _NEIGHBOURS] if not m.operand]
+        return (
+            lead >= 0
+            and conclusion in sources(mention, parts[:_NEIGHBOURS])
+            and (lead > 0 or not _names(conclusion, cues.TOTALS | cues.CHANGES))
+        )
+
+    @cached_property
+    def _first_quantity(self) -> Mention | None:
+        return next((m for m in self._mentions if m.kind in ("amount", "percent")), None)
+
+    def _heaviest(self, candidates: Sequence[Mention]) -> list[Mention]:
+        weights = [self._weight(mention) for mention in candidates]
+        top = [m for m, weight in zip(candidates, weights, strict=True) if weight == max(weights)]
+        # Prose tends to answer first and enlarge afterwards.
+        return top if all(mention.listed for mention in top) else top[:1]
+
+    def _weight(self, mention: Mention) -> int:
+        question = self._question
+        weight = 2 * question.relevance(mention) + 2 * mention.stated - 2 * mention.listed
+        weight += 2 * _names(mention, cues.TOTALS) + 3 * _follows_from(mention)
+        if _names(mention, cues.CHANGES):
+            weight += 6 if question.asks_for_change else mention.stated
+        if not mention.listed and self._alone(mention) and self._sources(mention):
+            weight += 1
+        weight -= 5 * question.gives(mention) + 6 * self.is_intermediate(mention)
+        # A count in words is mostly incidental: "the two years".
+        return weight - 3 * (not any(map(str.isdecimal, mention.number.text)))
+
+    def _alone(self, mention: Mention) -> bool:
+        place = self._places[mention.number.start]
+        return not any(
+            other.sentence == mention.sentence and other.kind == mention.kind
+            for other in self._mentions[max(0, place - _NEIGHBOURS) : place]
+        )
+
+
+def _follows_from(mention: Mention) -> bool:
+    clause = spaced(mention.before).removeprefix(" and")
+    return clause.startswith(cues.CONCLUDING) or clause.startswith(" but ")
+
+
+def _names(mention: Mention, nouns: frozenset[str]) -> bool:
+    """Whether one of the words describes this number: `the total is 5`, `a 5% rise`."""
+    if mention.lead.endswith((" to ", " from ")) and not mention.stated:
+        return False
+    return not nouns.isdisjoint(mention.before) or not nouns.isdisjoint(mention.after[:2])
