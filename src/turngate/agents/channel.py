@@ -3,18 +3,23 @@
 import asyncio
 import json
 import signal
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE
 
 from turngate.agents.output import Output
+from turngate.model.errors import NoReply
 from turngate.model.limits import WIRE_MESSAGE_BYTES
 from turngate.transport import processes
 
 _CHUNK_BYTES = 256 * 1024
 # How long the pipes may lag behind an exit, or an exit behind the pipes.
 _SETTLE_SECONDS = 0.25
+# What is printed comes through another pipe than the answer, and may be read just after it.
+_OUTPUT_LAG_SECONDS = 0.02
+# How long before its deadline a process is asked where it is.
+_STACK_SECONDS = 0.1
 # Enough of an overlong line to tell whether it was an answer.
 _HEAD_BYTES = 64
 
@@ -36,7 +41,7 @@ class LineSplitter:
         self._overlong = False
 
     def feed(self, chunk: bytes) -> list[tuple[bytes, bool]]:
-        """Each finished line, and whether it is whole. Of an overlong one only the start is kept."""
+        """Each finished line, and whether it is whole: an overlong one keeps only its start."""
         *finished, rest = chunk.split(b"\n")
         lines = []
         for piece in finished:
@@ -63,6 +68,7 @@ class Channel:
         self._process = process
         self._answers: asyncio.Queue[object] = asyncio.Queue()
         self._busy = False
+        self._unread = 0
         self._reader = asyncio.create_task(self._read_answers())
         self._copier = asyncio.create_task(self._copy_output())
         self._watcher = asyncio.create_task(self._watch())
@@ -86,6 +92,36 @@ class Channel:
         """Alive, with no request unanswered and no answer unasked for."""
         return not self._busy and self.exit_code is None and self._answers.empty()
 
+    @property
+    def has_answer_waiting(self) -> bool:
+        return self._unread > 0
+
+    def print_stack(self) -> None:
+        """Has the process print where it is, if it knows how."""
+
+    @contextmanager
+    def explaining_timeout(
+        self, deadline: float, seconds: float, awaited: str = "reply"
+    ) -> Iterator[None]:
+        """Turns the cancellation at the deadline into a fault that holds the last output."""
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        timer = loop.call_at(deadline - _STACK_SECONDS, self.print_stack)
+        try:
+            yield
+        except asyncio.CancelledError:
+            # A second cancellation is the run's own, and must get through.
+            if loop.time() < deadline or task is None or task.cancelling() > 1:
+                raise
+            message = f"no {awaited} within {seconds:g} s"
+            raise NoReply("timeout", message, self.output.after(None)) from None
+        finally:
+            timer.cancel()
+
+    async def last_words(self, detail: str | None) -> str | None:
+        """A reported fault's detail, followed by what was printed before it."""
+        await asyncio.sleep(_OUTPUT_LAG_SECONDS)
+        return self.output.after(detail)
+
     def tell(self, message: Mapping[str, object]) -> None:
         stdin = self._process.stdin
         assert stdin is not None
@@ -101,6 +137,7 @@ class Channel:
         except asyncio.CancelledError:
             await self.kill()
             raise
+        self._unread -= 1
         self._busy = isinstance(answer, Ended)
         if isinstance(answer, Exception):
             raise answer
@@ -108,7 +145,13 @@ class Channel:
 
     async def kill(self) -> None:
         self._busy = True
-        await self._stop(0)
+        try:
+            await processes.stop(self._process, 0)
+            await asyncio.wait([self._watcher], timeout=_SETTLE_SECONDS)
+        finally:
+            for task in (self._reader, self._copier, self._watcher):
+                task.cancel()
+            self._answers.put_nowait(Ended("was stopped"))
 
     async def close(self, grace: float) -> None:
         """An idle process gets `grace` seconds to finish by itself, once its input has ended."""
@@ -122,15 +165,6 @@ class Channel:
         finally:
             await self.kill()
 
-    async def _stop(self, grace: float) -> None:
-        try:
-            await processes.stop(self._process, grace)
-            await asyncio.wait([self._watcher], timeout=_SETTLE_SECONDS)
-        finally:
-            for task in (self._reader, self._copier, self._watcher):
-                task.cancel()
-            self._answers.put_nowait(Ended("was stopped"))
-
     async def _read_answers(self) -> None:
         stdout, splitter = self._process.stdout, LineSplitter()
         assert stdout is not None
@@ -142,7 +176,8 @@ class Channel:
                 if answer is None and line:
                     self.output.add(line + b"\n")
                 # One answer too many shows the fault, and a flood must not fill the memory.
-                elif answer is not None and self._answers.qsize() < 2:
+                elif answer is not None and self._unread < 2:
+                    self._unread += 1
                     self._answers.put_nowait(answer)
             if not chunk:
                 return

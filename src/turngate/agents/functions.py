@@ -18,31 +18,25 @@ class FunctionInfo:
 
 
 class UserFunctions:
-    """A reference is `module:function` or `file.py:function`. No process starts until one is used."""
+    """Takes `module:function` or `file.py:function`. No process starts until one is named."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._workers = Workers(runtime, size=runtime.concurrency)
-        self._outages: dict[str, NoReply] = {}
 
     async def check(self, reference: str) -> None:
         """Raises `UsageError`. An outage during the import is left for `call` to raise."""
-        if reference not in self._outages:
-            try:
-                await self._workers.load("function", reference)
-            except NoReply as outage:
-                self._outages[reference] = outage
+        await self._workers.check("function", reference)
 
     async def describe(self, reference: str) -> FunctionInfo:
         """From the docstring and the annotations. Raises `UsageError`."""
-        await self.check(reference)
-        if reference in self._outages:
+        try:
+            return FunctionInfo(**await self._workers.load("function", reference))
+        except NoReply:
             return FunctionInfo(None, {"type": "object", "properties": {}})
-        return FunctionInfo(**await self._workers.load("tool", reference))
 
     async def call(self, reference: str, args: Mapping[str, Any]) -> Any:
         """Raises `NoReply`; a `crash` is the function's exception. Cancelling kills its process."""
-        if outage := self._outages.get(reference):
-            raise NoReply(outage.kind, outage.message, outage.detail)
+        await self._workers.load("function", reference)
         worker = await self._workers.acquire()
         try:
             return await worker.run("call", reference=reference, args=dict(args))

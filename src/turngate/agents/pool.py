@@ -56,9 +56,9 @@ class Pool(Generic[C]):
             raise
 
     def release(self, member: C) -> None:
-        if self._closed:
+        if self._closed and member not in self._members:
             return
-        if not member.is_ready:
+        if self._closed or not member.is_ready:
             self._retire(member)
             self._grow()
         elif waiter := self._next_waiter():

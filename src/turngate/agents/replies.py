@@ -148,7 +148,7 @@ def _outcome(call: ToolInvocation) -> str:
     return "" if call.error is None else f"Error: {call.error}"
 
 
-def _as_fields(value: object) -> dict[str, Any]:
+def _as_fields(value: Any) -> dict[str, Any]:
     match value:
         case str():
             return {"text": value}

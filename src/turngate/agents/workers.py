@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 import sys
 from collections.abc import Mapping
@@ -21,19 +22,18 @@ from turngate.worker.wire import MARK
 # The least time allowed for importing user code. A longer request timeout extends it.
 IMPORT_SECONDS = 120.0
 _BOOT = Path(worker.__file__).with_name("boot.py")
-# Output comes through another pipe than the answer, and may be read just after it.
-_OUTPUT_LAG_SECONDS = 0.02
 
 
 def decode_answer(line: bytes, whole: bool) -> object | None:
+    """A value comes in a tuple of one, since None is a value too."""
     if not line.startswith(MARK):
         return None
     if not whole:
         return Oversized()
     with suppress(ValueError, RecursionError):
         match json.loads(line[len(MARK) :]):
-            case {"value": _} as answer:
-                return answer
+            case {"value": value}:
+                return (value,)
             case {"oversized": True}:
                 return Oversized()
             case {"fault": {"kind": kind, "message": str(message), "detail": str() | None as more}}:
@@ -52,16 +52,15 @@ class Worker(Channel):
         except Ended as ended:
             raise NoReply("crash", f"the process {ended}", self.output.after(None)) from None
         except NoReply as fault:
-            await asyncio.sleep(_OUTPUT_LAG_SECONDS)
-            raise NoReply(fault.kind, fault.message, self.output.after(fault.detail)) from None
-        assert isinstance(answer, dict)
-        return answer["value"]
+            raise NoReply(fault.kind, fault.message, await self.last_words(fault.detail)) from None
+        assert isinstance(answer, tuple)
+        return answer[0]
 
     def print_stack(self) -> None:
-        """Has the worker print where it is, even in the middle of a blocking call."""
         if sys.platform != "win32" and self.exit_code is None:
+            # Other programs ignore this signal, should the interpreter be a wrapper script.
             with suppress(ProcessLookupError):
-                self._process.send_signal(signal.SIGURG)
+                os.kill(self._process.pid, signal.SIGURG)
 
     async def close(self, grace: float) -> None:
         if self.is_ready:
@@ -78,6 +77,7 @@ class Workers:
         self._runtime = runtime
         self._env = {**runtime.env, **(env or {})}
         self._loads: dict[tuple[str, str], Any] = {}
+        self._outages: dict[str, NoReply] = {}
         self._loading = asyncio.Lock()
         self._pool = Pool(self._start, size)
         self.acquire = self._pool.acquire
@@ -86,10 +86,20 @@ class Workers:
 
     async def load(self, role: str, reference: str) -> Any:
         """Raises `UsageError`, or `NoReply` if an outage or a missing key kept it from loading."""
-        async with self._loading:
-            if (role, reference) not in self._loads:
-                self._loads[role, reference] = await self._load_first(role, reference)
+        if (role, reference) not in self._loads:
+            await self.check(role, reference)
+        if outage := self._outages.get(reference):
+            raise NoReply(outage.kind, outage.message, outage.detail)
         return self._loads[role, reference]
+
+    async def check(self, role: str, reference: str) -> None:
+        """Raises `UsageError`. An outage is not the user's mistake, and is left for `load`."""
+        async with self._loading:
+            if (role, reference) not in self._loads and reference not in self._outages:
+                try:
+                    self._loads[role, reference] = await self._load_first(role, reference)
+                except NoReply as outage:
+                    self._outages[reference] = outage
 
     async def _load_first(self, role: str, reference: str) -> Any:
         first = not self._loads

@@ -114,8 +114,9 @@ async def spawn(
 ) -> asyncio.subprocess.Process:
     """Raises `OSError`. Hand the process to `stop` in the end, even if it has exited."""
     loop = asyncio.get_running_loop()
+    apart: dict[str, Any]
     if sys.platform == "win32":
-        apart: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     else:
         apart = {"start_new_session": True}
     transport, streams = await loop.subprocess_exec(

@@ -4,7 +4,8 @@ It runs as a script, with the standard library only. Each line of its input is `
 process that leads a group, or `-PID` for one that was stopped. The input ends when Turngate does.
 """
 
-# ruff: noqa: PTH - pathlib would double this script's start-up.
+# pathlib would double this script's start-up.
+# ruff: noqa: PTH123, PTH208
 
 import os
 import select

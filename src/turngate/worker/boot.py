@@ -4,7 +4,8 @@ It loads this folder as a package under a private name, so that neither Turngate
 beside it become importable. Until then it imports nothing that a user's file could shadow.
 """
 
-# ruff: noqa: PTH, UP031, UP036 - old interpreters must get as far as the message below.
+# Old interpreters must get as far as the message below.
+# ruff: noqa: PTH120, UP031, UP036
 
 import os
 import sys

@@ -22,7 +22,9 @@ class Calls:
         self._loader = Loader(folders)
         self._budget = budget
         self._loop: Any = None
+        self.awaiting: Any = None
         self._agent: Callable[[Any, Any], Any] | None = None
+        self._conversation_id: str | None = None
         self._conversation: dict[str, Any] = {}
 
     def load_agent(self, reference: str) -> None:
@@ -34,10 +36,10 @@ class Calls:
 
     def reply(self, messages: list[Any], conversation: dict[str, Any]) -> Any:
         assert self._agent is not None
-        same = conversation["id"] == self._conversation.get("id")
-        state = self._conversation["turn"].get("state", {}) if same else {}
-        conversation["state"] = state
-        self._conversation = {"id": conversation["id"], "turn": conversation}
+        # Read from the last turn's dict, since the agent may have replaced its `state`.
+        same = conversation["id"] == self._conversation_id
+        conversation["state"] = self._conversation.get("state", {}) if same else {}
+        self._conversation_id, self._conversation = conversation["id"], conversation
         value = self._awaited(self._agent(messages, conversation))
         if isinstance(value, (Iterator, AsyncIterator)):
             return joined(self._pieces(value))
@@ -61,10 +63,7 @@ class Calls:
     def grade(self, reference: str, context: dict[str, Any]) -> dict[str, Any]:
         return as_verdict(self._awaited(self._loader.function(reference)(grader_context(context))))
 
-    def load_function(self, reference: str) -> None:
-        self._loader.function(reference)
-
-    def load_tool(self, reference: str) -> dict[str, Any]:
+    def load_function(self, reference: str) -> dict[str, Any]:
         return describe_function(self._loader.function(reference))
 
     def call(self, reference: str, args: dict[str, Any]) -> Any:
@@ -73,6 +72,7 @@ class Calls:
 
     def _awaited(self, value: Any) -> Any:
         while inspect.isawaitable(value):
+            self.awaiting = value
             value = self._event_loop().run_until_complete(value)
         return value
 

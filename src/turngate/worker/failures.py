@@ -1,21 +1,17 @@
 """Tells an outage from a crash, and describes either. No provider's library is imported."""
 
-# ruff: noqa: PTH - pathlib would slow down the start of every worker.
-
 from __future__ import annotations
 
-import os
 import re
 import traceback
 from typing import Any
 
 from .plain import attribute, printed
+from .tracebacks import format_traceback
 from .wire import is_outage_status
 
-_HERE = os.path.dirname(__file__)
 _MAX_CAUSES = 20
 _MESSAGE_CHARACTERS = 1_000
-_TRACEBACK_CHARACTERS = 8_000
 
 # Names of exception classes, or of their bases.
 _UNAVAILABLE = frozenset(
@@ -40,7 +36,8 @@ _UNAVAILABLE_CODES = (
 )
 _KEY = r"(?:api[ _-]?(?:key|token)|credentials)"
 _MISSING_KEY = (
-    rf"(?is){_KEY}\b.{{0,80}}(?:must be (?:set|provided)|not (?:set|found|provided)|is (?:missing|required))"
+    rf"(?is){_KEY}\b.{{0,80}}"
+    r"(?:must be (?:set|provided)|not (?:set|found|provided)|is (?:missing|required))"
     rf"|\b(?:missing|no|did not find|set the)\b.{{0,40}}{_KEY}\b"
     r"|could not resolve authentication method"
 )
@@ -58,7 +55,7 @@ def describe_failure(error: BaseException) -> dict[str, Any]:
     return {
         "kind": "crash" if outage is None else "outage",
         "message": message,
-        "detail": _traceback(error),
+        "detail": format_traceback(error),
     }
 
 
@@ -154,39 +151,3 @@ def _is_missing_key(error: BaseException) -> bool:
     if isinstance(error, _MISTAKES) or (isinstance(error, TypeError) and "argument" in text):
         return False
     return re.search(_MISSING_KEY, text) is not None
-
-
-def _traceback(error: BaseException) -> str | None:
-    try:
-        report = traceback.TracebackException.from_exception(error)
-        _trim(report, _MAX_CAUSES)
-        text = "".join(report.format()).rstrip()
-    except Exception:
-        return None
-    if len(text) > _TRACEBACK_CHARACTERS:
-        # Whole lines only, again for the sake of redaction.
-        half = _TRACEBACK_CHARACTERS // 2
-        start, end = text[:half].rpartition("\n")[0], text[-half:].partition("\n")[2]
-        text = f"{start}\n  …\n{end}".rstrip()
-    return text
-
-
-def _trim(report: traceback.TracebackException | None, depth: int) -> None:
-    """Keeps the user's own frames, and the last one, where the exception was raised."""
-    if report is None or depth == 0:
-        return
-    frames = [frame for frame in report.stack if not _is_machinery(frame.filename)]
-    report.stack[:] = [frame for frame in frames[:-1] if not _is_library(frame.filename)]
-    report.stack += frames[-1:]
-    for other in (report.__cause__, report.__context__, *(attribute(report, "exceptions") or ())):
-        _trim(other, depth - 1)
-
-
-def _is_machinery(filename: str) -> bool:
-    importing = filename.startswith("<frozen") or f"{os.sep}importlib{os.sep}" in filename
-    return importing or os.path.dirname(filename) == _HERE
-
-
-def _is_library(filename: str) -> bool:
-    standard = os.path.dirname(traceback.__file__) + os.sep
-    return filename.startswith(standard) or re.search(r"(site|dist)-packages", filename) is not None

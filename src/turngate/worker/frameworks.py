@@ -57,7 +57,8 @@ def joined(pieces: list[Any]) -> Any:
     if not all(isinstance(piece, str) or _is_reply_part(piece) for piece in pieces):
         return _messages(pieces)
     reply: dict[str, Any] = {}
-    texts, calls = [], []
+    texts: list[str] = []
+    calls: list[Any] = []
     for piece in pieces:
         part = {"text": piece} if isinstance(piece, str) else dict(piece)
         if "text" in part:

@@ -1,6 +1,7 @@
 """Finds `module:function` and `file.py:function`."""
 
-# ruff: noqa: PTH - pathlib would slow down the start of every worker.
+# pathlib would slow down the start of every worker.
+# ruff: noqa: PTH100, PTH113, PTH118, PTH120
 
 from __future__ import annotations
 
@@ -13,6 +14,8 @@ import sys
 from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
+
+from .tracebacks import is_library
 
 _STARTING_PATH = list(sys.path)
 
@@ -36,6 +39,8 @@ class Loader:
         self._folders = list(dict.fromkeys(folders))
         self._modules: dict[str, ModuleType] = {}
         sys.path[:0] = self._folders
+        self._own = [os.path.join(folder, "") for folder in self._folders]
+        _keep_no_bytecode(self._own)
 
     def module(self, reference: str) -> ModuleType:
         place = reference.rpartition(":")[0]
@@ -85,6 +90,7 @@ class Loader:
         while os.path.isfile(os.path.join(root, "__init__.py")) and os.path.dirname(root) != root:
             root, package = os.path.split(root)
             name = f"{package}.{name}"
+        self._own.append(os.path.join(root, ""))
         for folder in (root, os.path.dirname(path)):
             if folder not in sys.path:
                 sys.path.insert(len(self._folders), folder)
@@ -95,6 +101,20 @@ class Loader:
         if spec is not None and _same_file(spec.origin, path):
             return importlib.import_module(name)
         return _import_apart(path)
+
+
+def _keep_no_bytecode(folders: list[str]) -> None:
+    """Python trusts bytecode by size and whole seconds, so a quick edit could run the old code."""
+    loader: Any = importlib.machinery.SourceFileLoader
+    cached = loader.get_code
+
+    def get_code(self: Any, name: str) -> Any:
+        path = self.get_filename(name)
+        if is_library(path) or not os.path.abspath(path).startswith(tuple(folders)):
+            return cached(self, name)
+        return self.source_to_code(self.get_data(path), path)
+
+    loader.get_code = get_code
 
 
 def _same_file(first: str | None, second: str) -> bool:

@@ -106,6 +106,6 @@ def simplified(value: Any) -> Any:
     if kind.__name__ == "Decimal":
         return int(value) if value.is_finite() and value == int(value) else float(value)
     # The default text holds an address, which would differ in every run.
-    if kind.__repr__ is object.__repr__ and kind.__str__ is object.__str__:
+    if not any({"__repr__", "__str__"} & vars(base).keys() for base in kind.__mro__[:-1]):
         return f"<{kind.__name__}>"
     return printed(value)

@@ -18,6 +18,7 @@ from .calls import Calls
 from .failures import describe_failure
 from .loading import Misuse
 from .plain import Flattener, Oversized
+from .tracebacks import print_stack
 from .wire import MARK
 
 
@@ -28,6 +29,9 @@ def serve() -> None:
     if settings is None:
         return
     calls = Calls(settings["folders"], settings["budget"])
+    if sys.platform != "win32":
+        # Turngate sends it just before a timeout, to learn where the code is stuck.
+        signal.signal(signal.SIGURG, lambda _, frame: print_stack(frame, calls.awaiting))
     for line in requests:
         request = json.loads(line)
         if request["op"] == "quit":
@@ -66,9 +70,6 @@ def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     faulthandler.enable(2, all_threads=False)
-    if sys.platform != "win32":
-        # Turngate sends it just before a timeout, to learn where the code is stuck.
-        faulthandler.register(signal.SIGURG, 2, all_threads=False)
     return requests, answers
 
 

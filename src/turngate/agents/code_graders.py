@@ -1,0 +1,91 @@
+"""Runs the user's grading functions in workers, and returns their answers as evidence."""
+
+import asyncio
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from turngate.agents.channel import Oversized
+from turngate.agents.workers import Workers
+from turngate.model import limits
+from turngate.model.errors import NoReply
+from turngate.model.evidence import Evidence, EvidenceRequest
+from turngate.model.metrics import CodeMetric
+from turngate.model.protocols import Runtime
+from turngate.model.transcript import ToolInvocation
+from turngate.runner.storable import storable_text, storable_value
+
+_TOO_LARGE = f"returned more than {limits.REPLY_CHARACTERS:,} characters"
+
+
+class CodeGraders:
+    """No process starts unless there is a grader."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._timeout = runtime.timeout
+        self._workers = Workers(runtime, size=runtime.concurrency)
+
+    async def start(self, references: Iterable[str]) -> None:
+        """Raises `UsageError` for a grader that cannot be imported or takes other parameters."""
+        for reference in dict.fromkeys(references):
+            await self._workers.check("grader", reference)
+
+    async def assess(self, request: EvidenceRequest) -> Evidence:
+        """Whatever goes wrong in the grader is returned, in `Evidence.error`."""
+        assert isinstance(request.metric, CodeMetric)
+        reference, source = request.metric.grader, "not loaded"
+        try:
+            source = await self._workers.load("grader", reference)
+            verdict = await self._grade(reference, _context(request))
+        except NoReply as fault:
+            return Evidence(
+                key=request.key,
+                source=source,
+                error=storable_text(fault.message),
+                details=fault.detail and {"traceback": storable_text(fault.detail)},
+            )
+        return Evidence(key=request.key, source=source, **storable_value(verdict))
+
+    async def close(self) -> None:
+        await self._workers.close()
+
+    async def _grade(self, reference: str, context: dict[str, Any]) -> Any:
+        worker = await self._workers.acquire()
+        try:
+            deadline = asyncio.get_running_loop().time() + self._timeout
+            async with asyncio.timeout_at(deadline):
+                with worker.explaining_timeout(deadline, self._timeout, "result"):
+                    verdict = await worker.run("grade", reference=reference, context=context)
+        except Oversized:
+            raise NoReply("crash", _TOO_LARGE) from None
+        finally:
+            self._workers.release(worker)
+        if len(json.dumps(verdict, ensure_ascii=False)) > limits.REPLY_CHARACTERS:
+            raise NoReply("crash", _TOO_LARGE)
+        return verdict
+
+
+def _context(request: EvidenceRequest) -> dict[str, Any]:
+    history = [
+        {
+            "input": exchange.input,
+            "response": exchange.response,
+            "tool_invocations": _calls(exchange.tool_invocations),
+        }
+        for exchange in request.history
+    ]
+    return {
+        "turn_input": request.input,
+        "agent_response": request.response,
+        "ground_truth": request.ground_truth,
+        "tool_invocations": _calls(request.tool_invocations),
+        "retrieval_context": request.retrieval_context,
+        "turn_index": request.turn_index,
+        "test_case_name": request.case_name,
+        "turn_config": request.turn_config,
+        "history": history,
+    }
+
+
+def _calls(calls: Sequence[ToolInvocation]) -> list[dict[str, Any]]:
+    return [dict(call) for call in calls]

@@ -1,0 +1,135 @@
+"""The `replay` agent: answers from a recording, and never guesses.
+
+Where the recording has no answer, the fault is an `outage`: nothing is known of the agent.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from turngate.agents.transcripts import RecordedConversation, read_transcripts
+from turngate.model.agents import ReplayAgent
+from turngate.model.errors import NoReply
+from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
+from turngate.model.transcript import Reply
+
+_SHOWN_CHARACTERS = 200
+
+
+def connect(settings: ReplayAgent, runtime: Runtime) -> Agent:
+    return _Agent(settings.file, runtime.folder / settings.file)
+
+
+class _Agent:
+    def __init__(self, label: str, path: Path) -> None:
+        self._label = label
+        self._path = path
+        self._by_name: defaultdict[str | None, list[RecordedConversation]] = defaultdict(list)
+        self._by_opening: defaultdict[str, list[RecordedConversation]] = defaultdict(list)
+
+    async def start(self) -> None:
+        for recording in read_transcripts(self._path):
+            self._by_name[recording.name].append(recording)
+            for opening in _inputs(recording)[:1]:
+                self._by_opening[opening].append(recording)
+
+    async def open(self, conversation: Conversation) -> AgentSession:
+        inputs = [text.strip() for text in conversation.inputs]
+        candidates = self._by_name.get(conversation.case) or (
+            self._by_opening.get(inputs[0]) if inputs else None
+        )
+        if not candidates:
+            raise NoReply(
+                "outage", f"{self._label} has no recording with this case's name or first input"
+            )
+        return _Session(self._label, _for_trial(_closest(candidates, inputs), conversation.trial))
+
+    async def close(self) -> None:
+        pass
+
+
+def _inputs(recording: RecordedConversation) -> list[str]:
+    texts = [*(exchange.input for exchange in recording.exchanges), recording.unanswered]
+    return [text.strip() for text in texts if text is not None]
+
+
+def _closest(
+    candidates: Sequence[RecordedConversation], inputs: Sequence[str]
+) -> list[RecordedConversation]:
+    """Different conversations may open alike. Keeps those that follow the case furthest."""
+
+    def fit(recording: RecordedConversation) -> tuple[int, bool]:
+        recorded = _inputs(recording)
+        # A recording has more inputs than the case where the scripted user spoke.
+        rest = iter(recorded)
+        found = sum(text in rest for text in inputs)
+        # A trial that broke off is as much this case's as one that finished.
+        if recording.fault is not None and found and recorded[0] == inputs[0]:
+            found = len(inputs)
+        return found, recording.name is not None or len(recording.exchanges) <= len(inputs)
+
+    fits = [fit(recording) for recording in candidates]
+    best = max(fits)
+    return [recording for recording, its in zip(candidates, fits, strict=True) if its == best]
+
+
+def _for_trial(candidates: Sequence[RecordedConversation], trial: int) -> RecordedConversation:
+    numbered = [recording for recording in candidates if recording.trial == trial]
+    if len(numbered) == 1:
+        return numbered[0]
+    # Confirming trials were run because of a failure, so they are no fair sample.
+    cycle = [recording for recording in candidates if not recording.confirming] or candidates
+    return cycle[trial % len(cycle)]
+
+
+class _Session:
+    def __init__(self, label: str, recording: RecordedConversation) -> None:
+        self._label = label
+        self._recording = recording
+        self._position = 0
+
+    async def send(self, message: UserMessage) -> Reply:
+        if self._position == len(self._recording.exchanges):
+            raise self._past_the_end(message.text)
+        exchange = self._recording.exchanges[self._position]
+        if exchange.input.strip() != message.text.strip():
+            raise self._changed(exchange.input)
+        usage = self._recording.usages[self._position]
+        self._position += 1
+        return Reply(
+            text=exchange.response,
+            tool_invocations=exchange.tool_invocations,
+            asks=exchange.asks,
+            usage=usage,
+            document=exchange.document,
+            retrieval_context=exchange.retrieval_context,
+            stop_reason=exchange.stop_reason,
+            errors=exchange.errors,
+        )
+
+    async def close(self) -> None:
+        pass
+
+    def _past_the_end(self, text: str) -> NoReply:
+        unanswered, fault = self._recording.unanswered, self._recording.fault
+        if unanswered is not None and unanswered.strip() != text.strip():
+            return self._changed(unanswered)
+        if fault is not None:
+            # It is the recording that was interrupted, not this run.
+            kind = "outage" if fault.kind == "interrupted" else fault.kind
+            return NoReply(kind, fault.message, fault.detail)
+        if unanswered is not None:
+            cause = "ends with this message, which got no reply; leave the turn out"
+        else:
+            cause = "ends before this message; record the conversation again"
+        return NoReply("outage", f"the recording in {self._label} {cause}")
+
+    def _changed(self, recorded: str) -> NoReply:
+        shown = " ".join(recorded.split())
+        if len(shown) > _SHOWN_CHARACTERS:
+            shown = shown[:_SHOWN_CHARACTERS] + "…"
+        return NoReply(
+            "outage",
+            f'the input differs from the one in {self._label}, "{shown}"; '
+            "record the conversation again",
+        )

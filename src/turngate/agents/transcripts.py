@@ -1,0 +1,184 @@
+"""Reads recorded conversations: an earlier results file, or transcripts in OpenAI form."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from turngate.agents.messages import (
+    Malformed,
+    Message,
+    calls_in,
+    final_text,
+    read_messages,
+    text_of,
+    usage_in,
+)
+from turngate.model import limits
+from turngate.model.errors import UsageError
+from turngate.model.results import CaseResult
+from turngate.model.transcript import Exchange, Fault, TokenUsage
+from turngate.model.version import SCHEMA_VERSION
+
+_NAME_KEYS = ("name", "test_name", "case", "id", "task_id", "conversation_id")
+_MESSAGE_KEYS = ("messages", "traj")
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedConversation:
+    name: str | None
+    trial: int | None
+    exchanges: tuple[Exchange, ...]
+    # One for each exchange.
+    usages: tuple[TokenUsage | None, ...]
+    # A last user message that got no reply, and why, where those are known.
+    unanswered: str | None = None
+    fault: Fault | None = None
+    confirming: bool = False
+
+
+def read_transcripts(path: Path) -> tuple[RecordedConversation, ...]:
+    """Takes JSON or JSON Lines. Raises `UsageError`, also for a file with no conversation."""
+    recordings: list[RecordedConversation] = []
+    for place, document in _documents(_read_text(path), path):
+        if isinstance(document, dict) and "schema_version" in document and "results" in document:
+            recordings += _from_results(document, place)
+        else:
+            recordings += _from_transcripts(document, place)
+    if not any(recording.exchanges or recording.fault for recording in recordings):
+        raise UsageError(f"{path}: it holds no user message with a reply")
+    return tuple(recordings)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > limits.RESULTS_FILE_BYTES:
+            limit = limits.RESULTS_FILE_BYTES // limits.MIB
+            raise UsageError(f"{path}: a recording may have at most {limit:,} MiB")
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise UsageError(f"{path}: cannot read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: it is not text in UTF-8 or UTF-16") from None
+
+
+def _documents(text: str, path: Path) -> list[tuple[str, Any]]:
+    """Each JSON value in the file, with its place."""
+    decoder, documents = json.JSONDecoder(), []
+    position, counted, line = 0, 0, 1
+    while (position := _skip_space(text, position)) < len(text):
+        line += text.count("\n", counted, position)
+        counted = position
+        try:
+            document, position = decoder.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+            raise UsageError(f"{path}:{error.lineno}: invalid JSON: {cause}") from None
+        except (RecursionError, ValueError):
+            raise UsageError(f"{path}:{line}: nested too deeply, or a number too long") from None
+        documents.append((f"{path}:{line}", document))
+    if documents and _is_message(documents[0][1]):
+        # One message a line.
+        return [(str(path), [document for _, document in documents])]
+    return [(str(path), documents[0][1])] if len(documents) == 1 else documents
+
+
+def _skip_space(text: str, position: int) -> int:
+    while position < len(text) and text[position].isspace():
+        position += 1
+    return position
+
+
+def _is_message(value: object) -> bool:
+    return isinstance(value, dict) and "role" in value
+
+
+def _from_results(document: dict[str, Any], place: str) -> Iterator[RecordedConversation]:
+    version, entries = document["schema_version"], document["results"]
+    if not isinstance(version, int) or not isinstance(entries, list):
+        raise UsageError(f"{place}: not a results file; `turngate run` writes those")
+    if version > SCHEMA_VERSION:
+        raise UsageError(
+            f"{place}: these results have the newer format {version}; upgrade Turngate"
+        )
+    for index, entry in enumerate(entries):
+        try:
+            yield _from_result(CaseResult.model_validate(entry))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            field = ".".join(map(str, (f"results[{index}]", *problem["loc"])))
+            raise UsageError(f"{place}: {field}: {problem['msg'].lower()}") from None
+
+
+def _from_result(result: CaseResult) -> RecordedConversation:
+    exchanges: list[Exchange] = []
+    usages: list[TokenUsage | None] = []
+    unanswered, fault = None, None
+    for turn in result.transcript():
+        if turn.exchanges:
+            exchanges += turn.exchanges
+            usages += [*[None] * (len(turn.exchanges) - 1), turn.token_usage]
+        if turn.fault is not None or not turn.exchanges:
+            unanswered, fault = None if turn.exchanges else turn.input, turn.fault
+            break
+    return RecordedConversation(
+        name=result.test_name,
+        trial=result.trial,
+        exchanges=tuple(exchanges),
+        usages=tuple(usages),
+        unanswered=unanswered,
+        fault=fault,
+        confirming=result.confirming,
+    )
+
+
+def _from_transcripts(document: object, place: str) -> Iterator[RecordedConversation]:
+    if isinstance(document, list) and not any(map(_is_message, document)):
+        for number, entry in enumerate(document, 1):
+            yield _from_transcript(entry, f"{place}: conversation {number}")
+    elif (
+        isinstance(document, dict)
+        and document.keys().isdisjoint(_MESSAGE_KEYS)
+        and all(isinstance(messages, list) for messages in document.values())
+    ):
+        for name, messages in document.items():
+            yield _from_transcript({"name": name, "messages": messages}, f"{place}: {name}")
+    else:
+        yield _from_transcript(document, place)
+
+
+def _from_transcript(entry: object, place: str) -> RecordedConversation:
+    fields: dict[str, Any] = entry if isinstance(entry, dict) else {"messages": entry}
+    items = next((fields[key] for key in _MESSAGE_KEYS if key in fields), None)
+    if not isinstance(items, list):
+        raise UsageError(f'{place}: expected a list of messages, or an object with "messages"')
+    try:
+        rounds = _rounds(read_messages(items))
+        unanswered = rounds.pop()[0] if rounds and not rounds[-1][1] else None
+        exchanges = tuple(
+            Exchange(input=said, response=final_text(reply), tool_invocations=calls_in(reply))
+            for said, reply in rounds
+        )
+        usages = tuple(usage_in(reply) for _, reply in rounds)
+    except Malformed as problem:
+        raise UsageError(f"{place}: {problem}") from None
+    names = (fields[key] for key in _NAME_KEYS if isinstance(fields.get(key), str | int))
+    trial = fields["trial"] if isinstance(fields.get("trial"), int) else None
+    return RecordedConversation(next(map(str, names), None), trial, exchanges, usages, unanswered)
+
+
+def _rounds(messages: list[Message]) -> list[tuple[str, list[Message]]]:
+    """What the user said, and all that followed. User messages in a row count as one."""
+    rounds: list[tuple[list[str], list[Message]]] = []
+    for message in messages:
+        if message["role"] == "user":
+            if not rounds or rounds[-1][1]:
+                rounds.append(([], []))
+            rounds[-1][0].append(text_of(message.get("content")))
+        elif rounds and message["role"] in ("assistant", "tool"):
+            rounds[-1][1].append(message)
+    return [("\n\n".join(texts), reply) for texts, reply in rounds]
