@@ -31,6 +31,10 @@ def each(*replies):
     "Which year should I use? Because the data stops in 2025, I can't tell.",
     "### Which period should I use?\nThe data ends in 2025.",
     "Can you give me one example?",
+    "What else was in the bag?",
+    "Is there any other date that would work?",
+    "Could you confirm the upgrade and provide a card?",
+    "Wait, which year should I use? The data ends in 2025.",
 )
 def test_a_request_for_information_is_a_question(reply):
     assert classify_reply(reply) == "question"
@@ -54,6 +58,10 @@ def test_a_request_for_information_is_a_question(reply):
     "I can't open a ticket without your employee number.",
     "A period is required before I can draft this.",
     "what size do you wear",
+    "How many guests",
+    "Your date of birth, please.",
+    "I'll need to gather a few things:\n1. Your name\n2. The date",
+    "Let me know whether you want the PDF or the slides.",
     "Thanks. And for how many nights will you be staying.",
     "Please confirm your email address.",
     "If you have the receipt, please upload it.",
@@ -91,6 +99,10 @@ def test_a_question_needs_no_question_mark(reply):
     "Should I use that one?",
     "Would you like me to help with the refund?",
     "Is that all correct?",
+    "That period is empty. Draft it anyway?",
+    "Okay to proceed?",
+    "Shall I escalate this for further help?",
+    "Let me read that back: two seats, Friday.",
 )
 def test_a_request_for_a_yes_is_a_confirmation(reply):
     assert classify_reply(reply) == "confirmation"
@@ -119,6 +131,7 @@ def test_an_or_inside_the_thing_asked_for_offers_no_choice(reply):
     "Shall I export the orders that are late or draft the report?",
     "Shall I export the orders that are late or the ones that are cancelled?",
     "Do you want tea or something else?",
+    "Would you like me to draft it or help with something else?",
     "Shall I draft it? Or should I wait?",
     "Shall I draft it? And which charts do you want?",
     "Shall I draft it, and which charts do you want?",
@@ -155,6 +168,10 @@ def test_a_choice_or_a_follow_up_question_makes_it_a_question(reply):
     "Have a lovely day!",
     "Name: Ada\nState: Ohio\nType: annual",
     "Share price rose 4%.",
+    "I can search, compare, and confirm bookings.",
+    "I can book flights, answer questions, and provide recommendations.",
+    "I have your confirmation and have booked it.",
+    "Let me check the details of the order first.",
 )
 def test_a_statement_asks_nothing(reply):
     assert classify_reply(reply) == "no_action"
@@ -207,6 +224,7 @@ def test_what_stands_in_an_address_code_or_quotation_is_not_the_agent_asking(rep
     "We cut the price. The result? Twice the sign-ups.",
     "Why did churn rise? Because prices went up.",
     "## What changed?\nPrices went up in May.",
+    "Hmm, maybe the figure is in thousands? It is, so the total is 5,000.",
     "Q: Can I return it?\nA: Yes, within 30 days.",
     "You can ask me things like:\n- What was revenue in May?\n- Who churned?",
     "You asked: what was revenue in May? It was $4m.",
@@ -221,6 +239,8 @@ def test_a_question_that_the_reply_answers_or_reports_asks_nothing(reply):
     "Please provide your passport at the front desk.",
     "Please confirm your address by clicking the link we sent.",
     "Pick up the keys at noon.",
+    "Please check your last statement for this information.",
+    "Once you confirm your email in the app, we will ship it.",
 )
 def test_instructions_for_elsewhere_ask_nothing(reply):
     assert classify_reply(reply) == "no_action"

@@ -1,7 +1,7 @@
 """Whether a reply asks the user something: by rule, offline, and the same every time.
 
 Each sentence is judged by what it does. One `question` makes the reply a question; otherwise one
-`confirmation` makes it a confirmation. The patterns themselves are in `phrases`.
+`confirmation` makes it a confirmation. The patterns themselves are in `english`.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, pairwise
 
-from turngate.grading import phrases
+from turngate.grading.english import grammar, lookalikes, questions, requests
 from turngate.grading.sentences import Sentence, sentences
 from turngate.model.transcript import ReplyKind
 
@@ -44,12 +44,12 @@ def _judged_sentences(text: str) -> Iterator[tuple[ReplyKind, Sentence]]:
         if sentence is None or (in_examples and sentence.in_list):
             continue
         words = sentence.words
-        in_examples = words.endswith(":") and phrases.EXAMPLES_FOLLOW.within(words)
+        in_examples = words.endswith(":") and lookalikes.EXAMPLES_FOLLOW.within(words)
         if sentence.has_question_mark:
             if not _rhetorical(sentence, following):
                 yield _question_kind(words), sentence
         elif not sentence.is_heading:
-            how_to = how_to or phrases.HOW_TO.within(words)
+            how_to = how_to or requests.HOW_TO.within(words)
             instructing = how_to or sentence.in_list
             closing = following is None or words.endswith(":") or short
             yield _statement_kind(words, instructing, closing, short), sentence
@@ -58,25 +58,27 @@ def _judged_sentences(text: str) -> Iterator[tuple[ReplyKind, Sentence]]:
 def _rhetorical(sentence: Sentence, following: Sentence | None) -> bool:
     """A question that the reply reports, or puts only to answer it."""
     words = sentence.words
-    if phrases.REPORTED.opens(words) and not phrases.INVERSION.opens(_clauses(words)[-1]):
+    if lookalikes.REPORTED.opens(words) and not questions.INVERSION.opens(_clauses(words)[-1]):
         return True
-    if phrases.EXAMPLES_FOLLOW.within(words) and ":" in words:
+    if lookalikes.EXAMPLES_FOLLOW.within(words) and ":" in words:
         return True
     if following is None or following.has_question_mark:
         return False
-    if phrases.TEASER.opens(words) or phrases.REPORTED.opens(words):
+    if lookalikes.TEASER.opens(words) or lookalikes.REPORTED.opens(words):
         return True
-    if phrases.PERSONAL.within(words):
+    if lookalikes.MUSING.opens(words):
+        return not any(map(questions.INVERSION.opens, _clauses(words))) and "you" not in words
+    if grammar.PERSONAL.within(words):
         return False
     return sentence.is_heading or (
-        phrases.ANSWERS_ITSELF.opens(following.words)
-        and not phrases.PERSONAL.within(following.words)
+        lookalikes.ANSWERS_ITSELF.opens(following.words)
+        and not grammar.PERSONAL.within(following.words)
     )
 
 
 def _clauses(words: str) -> list[str]:
-    parts = phrases.CLAUSE_BREAK.pattern.split(words)
-    bare = (phrases.LEAD_IN.pattern.sub("", part).strip(" )") for part in parts)
+    parts = grammar.CLAUSE_BREAK.pattern.split(words)
+    bare = (grammar.LEAD_IN.pattern.sub("", part).strip(" )") for part in parts)
     return [clause for clause in bare if clause] or [words]
 
 
@@ -85,17 +87,17 @@ def _question_kind(words: str) -> ReplyKind:
     clauses = _clauses(words)
     closers = [clause for clause in clauses if _is_closer(clause)]
     clauses = [clause for clause in clauses if clause not in closers]
-    if closers and not phrases.STILL_AT_WORK.within(words):
+    if closers and not lookalikes.STILL_AT_WORK.within(words):
         # What is left must ask by itself: "Your car is booked, anything else?" does not.
-        asking = [clause for clause in clauses if phrases.INVERSION.opens(clause)]
+        asking = [clause for clause in clauses if questions.INVERSION.opens(clause)]
         if not asking:
             return _request_kind(words, clauses, bare_orders=False)
         clauses, words = asking, ", ".join(asking)
     elif not clauses:
-        return "question" if phrases.ANYTHING_ELSE.within(words) else "no_action"
+        return "question" if lookalikes.ANYTHING_ELSE.within(words) else "no_action"
     if any(map(_wants_a_value, clauses)) or _offers_a_choice(words):
         return "question"
-    yes_or_no = phrases.YES_OR_NO.opens(words.rpartition(" ")[2]) and ", " in words
+    yes_or_no = questions.YES_OR_NO.opens(words.rpartition(" ")[2]) and ", " in words
     if yes_or_no or any(map(_seeks_agreement, clauses)):
         return "confirmation"
     return "question"
@@ -103,114 +105,139 @@ def _question_kind(words: str) -> ReplyKind:
 
 def _is_closer(clause: str) -> bool:
     """Offers more help, or makes small talk. The agent is not waiting for the answer."""
-    if phrases.ANYTHING_ELSE.within(clause) or phrases.SMALL_TALK.opens(clause):
+    if lookalikes.SMALL_TALK.opens(clause):
         return True
-    return phrases.GENERAL_OFFER.within(clause) and phrases.GENERAL_WORDS.issuperset(
-        re.findall(r"[\w']+", clause)
-    )
+    # "Shall I draft it or do something else?" still waits to hear about the draft.
+    if (anything_else := lookalikes.ANYTHING_ELSE.pattern.search(clause)) is not None:
+        return _is_general(clause[: anything_else.start()].rpartition(" or ")[0])
+    # "Shall I escalate it for further help?" names a step before it names the help.
+    if (more_help := lookalikes.MORE_HELP.pattern.search(clause)) is not None:
+        return _is_general(clause[: more_help.start()])
+    return lookalikes.GENERAL_OFFER.within(clause) and _is_general(clause)
+
+
+def _is_general(words: str) -> bool:
+    return lookalikes.GENERAL_WORDS.issuperset(re.findall(r"[\w']+", words))
 
 
 def _wants_a_value(clause: str) -> bool:
-    if clause.startswith("how does") and phrases.YES_OR_NO.opens(clause):
+    if clause.startswith("how does") and questions.YES_OR_NO.opens(clause):
         return False
-    if phrases.OPEN_QUESTION.opens(clause):
-        return not phrases.SUBORDINATE.opens(clause)
-    return phrases.ASKS_FOR_A_VALUE.opens(clause) or _confirms_a_value(clause)
+    if requests.INFORM.opens(clause) and not requests.CONFIRM.opens(clause):
+        return True
+    if questions.OPEN_QUESTION.opens(clause):
+        return not questions.SUBORDINATE.opens(clause)
+    return questions.ASKS_FOR_A_VALUE.opens(clause) or _confirms_a_value(clause)
 
 
 def _confirms_a_value(clause: str) -> bool:
-    """ "Confirm which date" and "confirm your email" want a value, not a yes."""
-    return phrases.CONFIRM_A_VALUE.within(clause)
+    """Both "confirm which date" and "confirm your email" want a value, not a yes."""
+    return requests.CONFIRM_A_VALUE.within(clause)
 
 
 def _seeks_agreement(clause: str) -> bool:
     return (
-        phrases.YES_OR_NO.opens(clause)
-        or phrases.CONFIRM.opens(clause)
-        or phrases.READ_BACK.opens(clause)
-        or phrases.CHECKING_BACK.opens(clause)
-        or phrases.CHECKING_OPENER.opens(clause)
+        questions.YES_OR_NO.opens(clause)
+        or requests.CONFIRM.opens(clause)
+        or requests.READ_BACK.opens(clause)
+        or requests.CHECKING_BACK.opens(clause)
+        or requests.CHECKING_OPENER.opens(clause)
     )
 
 
 def _offers_a_choice(words: str) -> bool:
     if "or" not in words:
         return False
-    words = phrases.NO_CHOICE.pattern.sub("", words)
+    words = questions.NO_CHOICE.pattern.sub("", words)
     if re.search(r"\bor\b", words) is None:
         return False
-    inside = phrases.OR_INSIDE_A_DESCRIPTION.within(words)
+    inside = questions.OR_INSIDE_A_DESCRIPTION.within(words)
     # In "late, lost, or cancelled" the comma belongs to a list, and starts no new clause.
     unlisted = re.sub(r"(, [\w-]+), or\b", r"\1 or", words)
-    return not inside or phrases.NEW_CLAUSE_AFTER_OR.within(unlisted)
+    return not inside or questions.NEW_CLAUSE_AFTER_OR.within(unlisted)
 
 
 @lru_cache(maxsize=1024)
 def _statement_kind(words: str, instructing: bool, closing: bool, short: bool) -> ReplyKind:
     """A sentence with no question mark may still ask: by word order, by an order, or by a need."""
     clauses = _clauses(words)
-    if phrases.OPENING_INVERSION.opens(clauses[0]) or any(map(phrases.INVERSION.opens, clauses)):
-        return "no_action" if phrases.REPORTED.opens(words) else _question_kind(words)
-    polite = phrases.POLITE.within(words)
-    if polite or not instructing:
+    if questions.OPENING_INVERSION.opens(clauses[0]) or any(
+        map(questions.INVERSION.opens, clauses)
+    ):
+        return "no_action" if lookalikes.REPORTED.opens(words) else _question_kind(words)
+    if short and questions.FRAGMENT.opens(words):
+        return "question"
+    polite = grammar.POLITE.within(words)
+    if polite or not (instructing or _shares_a_subject(words, clauses)):
         kind = _request_kind(words, clauses, bare_orders=polite or closing)
     else:
-        addressed = [clause for clause in clauses if phrases.TELL_ME.opens(clause)]
+        addressed = [clause for clause in clauses if requests.TELL_ME.opens(clause)]
         kind = _request_kind(words, addressed, bare_orders=False)
     if kind != "no_action":
         return kind
-    if any(map(phrases.CHECKING_BACK.opens, clauses)) or phrases.CHECKING_OPENER.opens(clauses[0]):
-        return "no_action" if phrases.SETTLED.within(words) else "confirmation"
-    if short and any(map(phrases.READ_BACK.opens, clauses[:2])):
+    if any(map(requests.CHECKING_BACK.opens, clauses)) or requests.CHECKING_OPENER.opens(
+        clauses[0]
+    ):
+        return "no_action" if requests.SETTLED.within(words) else "confirmation"
+    if short and any(map(requests.READ_BACK.opens, clauses[:2])):
         return "confirmation"
     return "no_action"
+
+
+def _shares_a_subject(words: str, clauses: list[str]) -> bool:
+    listing = re.search(r"[;:—–]| - ", words) is None
+    return listing and grammar.SUBJECT_AND_MODAL.opens(clauses[0])
 
 
 def _request_kind(words: str, clauses: list[str], *, bare_orders: bool) -> ReplyKind:
     kinds = {_order_kind(clause, words, bare_orders=bare_orders) for clause in clauses}
     if "question" in kinds:
         return "question"
-    if phrases.NEED_OF_CONSENT.within(words):
+    if requests.NEED_OF_CONSENT.within(words) and not requests.ELSEWHERE.within(words):
         return "confirmation"
-    if phrases.NEED.within(words) and not phrases.ELSEWHERE.within(words):
+    if requests.NEED.within(words) and not requests.ELSEWHERE.within(words):
         return "question"
     return "confirmation" if "confirmation" in kinds else "no_action"
 
 
 def _order_kind(clause: str, words: str, *, bare_orders: bool) -> ReplyKind:
     """What an imperative asks for, if it is one and its answer would come back to the agent."""
-    if phrases.SMALL_TALK_REQUEST.opens(clause):
+    if lookalikes.SMALL_TALK_REQUEST.opens(clause):
         return "no_action"
-    if (told := phrases.TELL_ME.pattern.match(clause)) is not None:
+    if (told := requests.TELL_ME.pattern.match(clause)) is not None:
         return _tell_me_kind(clause[told.end() :].strip(), words)
-    if phrases.CONFIRM.opens(clause):
+    if requests.CONFIRM.opens(clause):
         kind: ReplyKind = "question" if _confirms_a_value(clause) else "confirmation"
-    elif phrases.INFORM.opens(clause) or (bare_orders and _hands_over(clause, words)):
+    elif requests.INFORM.opens(clause) or (bare_orders and _hands_over(clause, words)):
         kind = "question"
     else:
         return "no_action"
-    if phrases.ELSEWHERE.within(clause) and not phrases.LISTS_DETAILS.within(words):
+    if requests.ELSEWHERE.within(clause) and not requests.LISTS_DETAILS.within(words):
         return "no_action"
     # "If you need anything else, provide the details" leaves a door open and waits for nothing.
-    return "no_action" if phrases.IF_EVER.within(words) else kind
+    return "no_action" if lookalikes.IF_EVER.within(words) else kind
 
 
 def _hands_over(clause: str, words: str) -> bool:
-    if not phrases.HAND_OVER.opens(clause):
+    if not requests.HAND_OVER.opens(clause):
         return False
-    return phrases.POLITE.within(words) or phrases.BARE_ORDER.opens(clause)
+    return grammar.POLITE.within(words) or requests.BARE_ORDER.opens(clause)
 
 
 def _tell_me_kind(what: str, words: str) -> ReplyKind:
-    """ "Let me know which" asks. "Let me know if" asks only when a decision hangs on it."""
-    unconditional = what and not phrases.CONDITION.opens(what) and not what.startswith("and ")
+    """Plain "let me know which" asks; "let me know if" asks only when a decision hangs on it."""
+    unconditional = what and not requests.CONDITION.opens(what) and not what.startswith("and ")
     if unconditional:
-        return "no_action" if phrases.IF_EVER.within(words) else "question"
-    if not phrases.CONDITION.within(words):
+        return "no_action" if lookalikes.IF_EVER.within(words) else "question"
+    if not requests.CONDITION.within(words):
         return (
-            "question" if words.endswith(":") or not phrases.OPTIONAL.within(words) else "no_action"
+            "question"
+            if words.endswith(":") or not lookalikes.OPTIONAL.within(words)
+            else "no_action"
         )
-    decision = phrases.AWAITS_A_DECISION.within(words) and not phrases.SOME_DAY.within(words)
-    if decision or (phrases.OFFERS_A_STEP.within(words) and not phrases.OPTIONAL.within(words)):
+    if what.startswith("whether") and _offers_a_choice(words):
+        return "question"
+    decision = requests.AWAITS_A_DECISION.within(words) and not lookalikes.SOME_DAY.within(words)
+    if decision or (requests.OFFERS_A_STEP.within(words) and not lookalikes.OPTIONAL.within(words)):
         return "question" if _offers_a_choice(words) else "confirmation"
     return "no_action"

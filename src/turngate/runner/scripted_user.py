@@ -61,7 +61,7 @@ def _built_reply(action: Action) -> str:
         if document.period is not None:
             sentences.append(f"The period is {document.period.start} to {document.period.end}.")
     if details := _spoken_fields(action.args or {}):
-        sentences.append(f"Use these details: {'; '.join(details)}.")
+        sentences.append(f"Use these details ({'; '.join(details)}).")
     if sentences:
         sentences.append("The rest is your choice.")
     return " ".join([*sentences, "Please go ahead now."])
@@ -69,7 +69,7 @@ def _built_reply(action: Action) -> str:
 
 def _spoken_fields(fields: dict[str, Any], *, literal: bool = False) -> list[str]:
     spoken = ((key, _spoken(value, literal=literal)) for key, value in fields.items())
-    return [f"{key} is {value}" for key, value in spoken if value is not None]
+    return [f"{key}: {value}" for key, value in spoken if value is not None]
 
 
 def _spoken(expected: Any, *, literal: bool) -> str | None:
@@ -80,7 +80,7 @@ def _spoken(expected: Any, *, literal: bool) -> str | None:
     literal = literal or kind == "literal"
     if value and isinstance(value, dict):
         fields = _spoken_fields(value, literal=literal)
-        return f"({', '.join(fields)})" if fields else None
+        return f"{{{', '.join(fields)}}}" if fields else None
     if value and isinstance(value, list | tuple):
         items = [_spoken(item, literal=literal) for item in value]
         return None if None in items else f"[{', '.join(filter(None, items))}]"

@@ -1,0 +1,1 @@
+"""How English asks, as patterns over a lower-case sentence."""
