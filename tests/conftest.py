@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.places import SHARED_DATA
+from tests.project import Project
 
 # Seeded, and with no deadline: a slow machine must not turn a property red.
 settings.register_profile(
@@ -69,3 +70,11 @@ def turngate(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def project(tmp_path):
+    """The test's own folder, with the parrot as its agent."""
+    project = Project(tmp_path)
+    project.agent()
+    return project

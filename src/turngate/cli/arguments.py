@@ -1,10 +1,9 @@
 """Arguments that several commands take."""
 
-import math
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -28,24 +27,13 @@ print_or_write_option = click.option(
 )
 
 
-class Seconds(click.FloatRange):
-    def __init__(self) -> None:
-        super().__init__(min=0, min_open=True)
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        seconds = super().convert(value, param, ctx)
-        if not math.isfinite(seconds):
-            self.fail(f"{value} is not a number of seconds.", param, ctx)
-        return seconds
-
-
 def load_suites(paths: Sequence[Path], *, agent_overridden: bool = False) -> list["Suite"]:
     """The problems of all the files are reported together."""
     from turngate.suite.loader import load_suite
 
     if not paths and not DEFAULT_SUITE.exists():
         raise UsageError(
-            f"there is no {DEFAULT_SUITE} here; name a suite file, or start one with `turngate init`"
+            f"there is no {DEFAULT_SUITE} here; name a suite, or start one with `turngate init`"
         )
     suites: list[Suite] = []
     problems: list[Problem] = []

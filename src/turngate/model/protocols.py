@@ -36,6 +36,8 @@ class Conversation:
     case: str
     trial: int
     user_context: Any = None
+    # What the user will say, so that `replay` can find its recording. No live agent is told.
+    inputs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,13 +47,14 @@ async def hold_conversation(
     judge: Judge | None = None,
 ) -> Transcript:
     """Sends the turns in order. A wrong reply goes on; no reply ends the conversation."""
-    conversation = Conversation(os.urandom(12).hex(), case.name, trial, case.user_context)
+    inputs = tuple(turn.input for turn in case.turns)
+    conversation = Conversation(os.urandom(12).hex(), case.name, trial, case.user_context, inputs)
     try:
         session = await agent.open(conversation)
     except Exception as error:
         return ended_early(case, (), _fault(error))
 
-    speaker = _Speaker(session, timeout, referee, folder, judge)
+    speaker = Speaker(session, timeout, referee, folder, judge)
     try:
         for turn in case.turns:
             held = await speaker.hold(turn)
@@ -96,7 +97,7 @@ class _TurnSoFar:
 
 
 @dataclass(slots=True)
-class _Speaker:
+class Speaker:
     """The user's side of one conversation."""
 
     session: AgentSession

@@ -9,8 +9,8 @@ from pathlib import Path
 from turngate.model.errors import UsageError
 
 _IN_ENVIRONMENT = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
-# pipx and `uv tool` leave these in the environment that they make for a tool alone.
-_TOOL_MARKERS = ("pipx_metadata.json", "uv-receipt.toml")
+# pipx, `uv tool` and the host action leave these in an environment made for Turngate alone.
+_TOOL_MARKERS = ("pipx_metadata.json", "uv-receipt.toml", "turngate-host-action")
 
 
 def named_interpreter(name: str, start: Path, env: Mapping[str, str]) -> str:

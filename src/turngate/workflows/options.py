@@ -1,8 +1,10 @@
 """What a caller can choose about a run, and how it hears of the run's progress."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from turngate.model.errors import UsageError
 from turngate.model.results import CaseResult, Shard
 
 
@@ -27,6 +29,14 @@ class RunOptions:
     resume: bool = False
     # Recorded in the results.
     commit: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in (("repeats", 1), ("concurrency", 1), ("confirm", 0)):
+            value = getattr(self, name)
+            if value is not None and (not isinstance(value, int) or value < least):
+                raise UsageError(f"{name} must be a whole number from {least} up, not {value!r}")
+        if self.timeout is not None and not 0 < self.timeout < math.inf:
+            raise UsageError(f"timeout must be a number of seconds above 0, not {self.timeout!r}")
 
 
 class Progress:

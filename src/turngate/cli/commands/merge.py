@@ -25,9 +25,7 @@ def merge(parts: tuple[Path, ...], output: Path) -> int:
     merged = merge_results({str(part): read_results(part) for part in parts})
     write_results(merged, output)
     summary = merged.summary
-    tell(
-        f"{summary.passed:,} of {summary.total_tests:,} conversations pass. Results are in {output}."
-    )
+    tell(f"{summary.passed:,} of {summary.total_tests:,} conversations pass; see {output}.")
     if merged.partial:
         tell("A shard was interrupted, so these results are partial.")
     return exit_codes.COULD_NOT_TELL if merged.partial else exit_codes.OK

@@ -38,7 +38,7 @@ _AT_LEAST_ONE = click.IntRange(min=1)
     help="The most extra trials for a conversation that looks newly broken.  [default: 20]",
 )
 @click.option("--concurrency", type=_AT_LEAST_ONE, metavar="N", help="Conversations at once.")
-@click.option("--timeout", type=arguments.Seconds(), metavar="SECONDS", help="For each request.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="For each request.")
 @click.option(
     "-k",
     "patterns",
@@ -67,7 +67,7 @@ def run(
     SUITE is turngate.yaml by default. With --baseline or --base, only what got worse fails the run.
     """
     from turngate.cli.running import run_with_progress
-    from turngate.workflows.commit import checked_out_commit
+    from turngate.workflows.checkout import checked_out_commit
     from turngate.workflows.options import RunOptions
     from turngate.workflows.selection import parse_shard
 
@@ -108,7 +108,8 @@ def _find_baseline(
     from turngate.workflows.baseline import find_local_baseline
 
     name = run_name(suites)
-    found = find_local_baseline(name, base, Path.cwd(), os.environ, branch)
+    only = suites[0] if len(suites) == 1 else None
+    found = find_local_baseline(name, base, Path.cwd(), os.environ, branch, suite=only)
     if found is None:
         tell(
             f'note: no baseline of "{name}" is stored for {base}, so nothing is compared and any '

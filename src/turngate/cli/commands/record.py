@@ -1,0 +1,162 @@
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from turngate.cli import arguments, exit_codes
+from turngate.cli.arguments import DEFAULT_SUITE, FILE
+from turngate.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from turngate.model.suite import Suite
+    from turngate.model.transcript import Exchange, TurnTranscript
+
+# A name, if the conversation has one, and what was said.
+Observed = tuple[str | None, list["Exchange"]]
+
+
+@click.command()
+@click.argument("suite", type=FILE, required=False)
+@click.option(
+    "--from",
+    "--transcript",
+    "transcript",
+    type=FILE,
+    metavar="FILE",
+    help="Read OpenAI-form transcripts instead of talking to the agent.",
+)
+@click.option("--agent", metavar="MODULE:FUNCTION", help="A Python agent, in place of the suite's.")
+@arguments.python_option
+@click.option("--name", help="The case's name; its first words by default.")
+@click.option("--append", is_flag=True, help="Add the case to SUITE instead of printing it.")
+@click.option("-o", "--output", type=FILE, metavar="FILE", help="Write a new file instead.")
+def record(
+    suite: Path | None,
+    transcript: Path | None,
+    agent: str | None,
+    python: str | None,
+    name: str | None,
+    append: bool,
+    output: Path | None,
+) -> int:
+    """Talk to the agent, and get a test case of what it did.
+
+    Type one message a line, and end with an empty line. SUITE is turngate.yaml by default.
+    """
+    from turngate.workflows.recorded_case import case_from, free_name
+
+    if append and output is not None:
+        raise UsageError("--append and -o each say where the case goes; give one of them")
+    if output is not None and output.is_file():
+        raise UsageError(f"{output}: the file exists; name a new one, or use --append")
+    arguments.check_output(output, [])
+    needs_suite = append or suite is not None or (transcript is None and agent is None)
+    loaded = None
+    if needs_suite or (transcript is None and DEFAULT_SUITE.exists()):
+        overridden = agent is not None or transcript is not None
+        [loaded] = arguments.load_suites([suite] if suite else [], agent_overridden=overridden)
+
+    broke_off = False
+    if transcript is not None:
+        observed = _read(transcript)
+    else:
+        exchanges, broke_off = _talk(loaded, agent, python)
+        observed = [(None, exchanges)] if exchanges else []
+    if not observed:
+        if broke_off:
+            return exit_codes.COULD_NOT_TELL
+        raise UsageError("there is no message with a reply, so there is nothing to record")
+
+    taken = {case.name for case in loaded.test_cases} if loaded else set()
+    cases = []
+    for own_name, exchanges in observed:
+        taken.add(chosen := free_name(name or own_name, exchanges[0].input, taken))
+        cases.append(case_from(chosen, exchanges))
+    _deliver(cases, loaded.path if loaded and append else None, output)
+    return exit_codes.COULD_NOT_TELL if broke_off else exit_codes.OK
+
+
+def _read(path: Path) -> list[Observed]:
+    from turngate.agents.transcripts import read_transcripts
+    from turngate.model.transcript import Reply
+    from turngate.runner.replies import record_reply
+    from turngate.runner.storable import storable_text
+    from turngate.store.redaction import Redactor
+
+    redactor = Redactor.from_environment(os.environ)
+
+    def safe(said: "Exchange") -> "Exchange":
+        reply = Reply(said.response, said.tool_invocations, said.asks)
+        return redactor.record(record_reply(storable_text(said.input), reply))
+
+    observed = (
+        (recorded.name, [safe(said) for said in recorded.exchanges if said.input.strip()])
+        for recorded in read_transcripts(path)
+    )
+    return [(name, exchanges) for name, exchanges in observed if exchanges]
+
+
+def _talk(
+    suite: "Suite | None", agent: str | None, python: str | None
+) -> tuple[list["Exchange"], bool]:
+    from turngate.cli.console import tell
+    from turngate.model.suite import Suite
+    from turngate.workflows.options import RunOptions
+    from turngate.workflows.record import talk
+
+    turns: list[TurnTranscript] = []
+
+    def show(held: "TurnTranscript") -> None:
+        turns.append(held)
+        for call in held.tool_invocations:
+            tell(f"  tool: {call.name}({', '.join(f'{k}={v!r}' for k, v in call.args.items())})")
+        if held.fault is not None:
+            tell(f"No reply: {held.fault.message}")
+        for index, line in enumerate((held.response or "").splitlines()):
+            tell(f"{'agent>' if index == 0 else '     >'} {line}")
+
+    suite = suite or Suite.model_construct(name="", test_cases=(), path=Path(), folder=Path.cwd())
+    options = RunOptions(agent=agent, python=python)
+    # Ctrl-C ends the conversation, and keeps what has been said.
+    with suppress(KeyboardInterrupt):
+        talk(suite, options, _typed_messages(), show, env=os.environ, cwd=Path.cwd())
+    answered = [held.exchanges[0] for held in turns if held.fault is None]
+    return answered, len(answered) < len(turns)
+
+
+def _typed_messages() -> Iterator[str]:
+    from turngate.runner.storable import storable_text
+
+    by_hand = sys.stdin.isatty()
+    if by_hand:
+        click.echo("Type a message, or an empty line to finish.", err=True)
+    while True:
+        if by_hand:
+            click.echo("you> ", nl=False, err=True)
+        line = sys.stdin.readline()
+        if not line or (by_hand and not line.strip()):
+            return
+        if line.strip():
+            yield storable_text(line.strip())
+
+
+def _deliver(cases: list[dict[str, Any]], suite: Path | None, output: Path | None) -> None:
+    from turngate.cli.console import emit, tell
+    from turngate.workflows.recorded_case import ADVICE, append_to_suite, as_suite
+
+    names = f'"{cases[0]["name"]}"' if len(cases) == 1 else f"{len(cases):,} cases"
+    try:
+        if suite is None:
+            emit(as_suite(cases), output, document=True)
+        else:
+            append_to_suite(suite, cases)
+    except UsageError:
+        # The conversation was paid for, so it is printed rather than lost.
+        emit(as_suite(cases), document=True)
+        raise
+    if suite or output:
+        tell(f"Wrote {names} to {suite or output}. {ADVICE}")

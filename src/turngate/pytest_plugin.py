@@ -1,0 +1,92 @@
+"""Collects suite files as tests: `pytest -p turngate.pytest_plugin`.
+
+It has no entry point, so a test run that does not ask for it never imports it.
+"""
+
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from turngate import api
+from turngate.grading.summary import summarise
+from turngate.model.suite import Case
+from turngate.report.escaping import plain_line
+from turngate.suite.loader import load_suite
+
+_DEFAULT_FILES = ["turngate.yaml", "turngate.yml", "*.turngate.yaml", "*.turngate.yml"]
+_SUITE_ENDINGS = (".yaml", ".yml", ".json", ".jsonl")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("turngate")
+    group.addoption("--turngate-agent", metavar="MODULE:FUNCTION", help="Replaces the suite's.")
+    group.addoption("--turngate-repeats", type=int, metavar="N", help="Trials of each case.")
+    parser.addini("turngate_files", "Patterns of suite files.", type="args", default=_DEFAULT_FILES)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "turngate: a conversation from a Turngate suite")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    named = parent.session.isinitpath(file_path) and file_path.suffix in _SUITE_ENDINGS
+    patterns = parent.config.getini("turngate_files")
+    if named or any(fnmatch(file_path.name, pattern) for pattern in patterns):
+        return SuiteFile.from_parent(parent, path=file_path)
+    return None
+
+
+class SuiteFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        self._agent = self.config.getoption("turngate_agent")
+        self._results: dict[str, api.Results] = {}
+        try:
+            self._suite = load_suite(self.path, agent_overridden=self._agent is not None)
+        except api.SuiteError as error:
+            raise self.CollectError(str(error)) from error
+        for case in self._suite.test_cases:
+            yield Conversation.from_parent(self, name=plain_line(case.name), case=case)
+
+    def results_of(self, case: Case) -> api.Results:
+        """The first test of a file holds all of its selected conversations, concurrently."""
+        if case.name not in self._results:
+            # An xdist worker is not told which of the selected tests will be its own.
+            together = [case] if hasattr(self.config, "workerinput") else self._selected()
+            results = api.run(
+                self._suite.model_copy(update={"test_cases": tuple(together)}),
+                agent=self._agent,
+                repeats=self.config.getoption("turngate_repeats"),
+            )
+            trials = results.trials_by_case()
+            for asked, held in zip(together, results.cases, strict=True):
+                own = {"results": tuple(trials[held.name]), "cases": (held,)}
+                summary = summarise(trials[held.name], [held])
+                self._results[asked.name] = results.model_copy(update={**own, "summary": summary})
+        return self._results[case.name]
+
+    def _selected(self) -> list[Case]:
+        items = self.session.items
+        return [i.case for i in items if isinstance(i, Conversation) and i.parent is self]
+
+
+class Conversation(pytest.Item):
+    def __init__(self, *, case: Case, **node: Any) -> None:
+        super().__init__(**node)
+        self.case = case
+        self.add_marker("turngate")
+        self.extra_keyword_matches.update(case.tags)
+
+    def runtest(self) -> None:
+        assert isinstance(self.parent, SuiteFile)
+        try:
+            results = self.parent.results_of(self.case)
+        except api.TurngateError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        if results.summary.failed:
+            pytest.fail(api.render(results, "terminal"), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, (self.case.turns[0].line or 1) - 1, self.name

@@ -1,0 +1,67 @@
+import pytest
+
+from tests.builders import make_case
+from tests.project import saying
+from turngate.model.errors import UsageError
+from turngate.model.results import Shard
+from turngate.workflows.options import RunOptions
+from turngate.workflows.selection import select_cases
+
+CASES = [
+    make_case("Cash-flow", ("a", "1"), tags=["finance"]),
+    make_case("cash [draft]", ("b", "1"), tags=["finance", "slow"]),
+    make_case("greeting", ("c", "1")),
+]
+
+
+def chosen(cases=CASES, **options):
+    return [case.name for case in select_cases(cases, RunOptions(**options))]
+
+
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        ({"patterns": ("CASH",)}, ["Cash-flow", "cash [draft]"]),
+        ({"patterns": ("*flow", "greet")}, ["Cash-flow", "greeting"]),
+        ({"patterns": ("cash [draft]",)}, ["cash [draft]"]),
+        ({"tags": ("slow",)}, ["cash [draft]"]),
+        ({"patterns": ("flow", "greet"), "tags": ("finance",)}, ["Cash-flow"]),
+    ],
+)
+def test_names_and_tags_select_cases(options, names):
+    assert chosen(**options) == names
+
+
+@pytest.mark.parametrize(
+    "options", [{"patterns": ("cash", "typo")}, {"patterns": ("greet",), "tags": ("slow",)}]
+)
+def test_a_filter_that_selects_nothing_is_an_error(options):
+    with pytest.raises(UsageError, match="no case"):
+        chosen(**options)
+
+
+def test_shards_split_a_suite_and_keep_their_cases_as_it_grows():
+    cases = [make_case(f"case-{n}", ("a", "1")) for n in range(90)]
+    shards = [Shard(index=index, count=3) for index in (1, 2, 3)]
+
+    small = [chosen(cases[30:], shard=shard) for shard in shards]
+    grown = [chosen(cases, shard=shard) for shard in shards]
+
+    assert sorted(name for names in grown for name in names) == sorted(c.name for c in cases)
+    assert all(len(names) > 15 for names in grown)
+    assert all(set(before) < set(after) for before, after in zip(small, grown, strict=True))
+
+
+def test_failed_reruns_what_failed_last_time_until_nothing_has(project, turngate):
+    project.suite(saying("good", ("1", "1")), saying("bad", ("1", "2")))
+    assert "needs the last run's results" in turngate("run", "--failed").stderr
+    turngate("run")
+    project.agent("def reply(messages): return '2'")
+
+    assert turngate("run", "--failed").returncode == 0
+    assert project.names() == ["bad"]
+    assert project.json()["run"]["not_run"] == ["good"]
+
+    nothing = turngate("run", "--failed")
+    assert nothing.returncode == 2
+    assert "nothing failed last time" in nothing.stderr

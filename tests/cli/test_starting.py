@@ -1,0 +1,60 @@
+import json
+import subprocess
+
+import jsonschema
+import yaml
+
+
+def test_what_init_writes_passes_and_fits_its_linked_schema(tmp_path, turngate):
+    done = turngate("init")
+
+    assert done.stdout.endswith("Next: turngate run\n")
+    assert turngate("run").returncode == 0
+    suite = (tmp_path / "turngate.yaml").read_text()
+    schema = json.loads((tmp_path / suite.splitlines()[0].partition("$schema=")[2]).read_text())
+    jsonschema.validate(yaml.safe_load(suite), schema)
+    assert schema == json.loads(turngate("schema").stdout)
+
+
+def test_init_overwrites_nothing(tmp_path, turngate):
+    turngate("init")
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert len(files) == 4
+    for path in files:
+        path.write_text("mine")
+
+    done = turngate("init")
+
+    assert (done.returncode, "wrote" in done.stdout) == (0, False)
+    assert {path.read_text() for path in files} == {"mine"}
+
+
+def test_init_in_a_subfolder_puts_the_workflow_where_github_looks(tmp_path, turngate):
+    subprocess.run(["git", "init", "--quiet", "--initial-branch=master", tmp_path], check=True)
+    (tmp_path / "evals").mkdir()
+
+    turngate("init", "--action", "team/turngate@v1", cwd=tmp_path / "evals")
+
+    workflow = yaml.safe_load((tmp_path / ".github/workflows/turngate.yml").read_text())
+    [step] = [s for s in workflow["jobs"]["turngate"]["steps"] if s["uses"] == "team/turngate@v1"]
+    assert step["with"]["suite"] == "evals/turngate.yaml"
+    assert workflow[True]["push"]["branches"] == ["master"]
+
+
+def test_the_demo_finds_both_bugs_and_can_be_run_again(tmp_path, turngate):
+    for _ in range(2):
+        done = turngate("demo")
+
+        assert done.returncode == 0
+        assert "5 of 5 conversations pass" in done.stdout
+        assert "turngate-demo/comment.md" in done.stdout
+        comment = (tmp_path / "turngate-demo/comment.md").read_text()
+        for words in ("turn 3", "387,589", "subtract", "draft_document", "without asking"):
+            assert words in comment
+
+
+def test_the_demo_leaves_an_edited_copy_alone(project, turngate):
+    mine = project.write("turngate-demo/finance_agent.py", "mine")
+
+    assert "turngate-demo-2/comment.md" in turngate("demo").stdout
+    assert mine.read_text() == "mine"
