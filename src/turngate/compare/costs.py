@@ -1,0 +1,122 @@
+"""Changes in the tokens and time that a conversation takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import fsum, sqrt
+from typing import Literal
+
+from turngate.compare.pairs import Pair
+from turngate.compare.sides import Side
+from turngate.model.comparison import CostChange
+from turngate.model.suite import ComparisonSettings
+
+Measure = Literal["tokens", "latency_ms"]
+
+# In standard errors. A budget was asked for, so it takes less to be over it.
+_SHOWN_BEYOND = 3.0
+_BLOCKS_BEYOND = 2.0
+# Two runs differ in their machines and their hour too, which no number of trials averages out.
+_LEAST_SHARE: dict[Measure, float] = {"tokens": 0.05, "latency_ms": 0.25}
+_LEAST_AMOUNT: dict[Measure, float] = {"tokens": 0.0, "latency_ms": 50.0}
+
+
+@dataclass(slots=True)
+class _Sample:
+    """Each conversation's mean cost on both sides."""
+
+    measure: Measure
+    before: list[float] = field(default_factory=list)
+    after: list[float] = field(default_factory=list)
+    # The variance of each difference, where repeated trials show it.
+    variances: list[float] = field(default_factory=list)
+
+    def add(self, base: Sequence[float], head: Sequence[float]) -> None:
+        if len(base) == len(head) == 1:
+            self.before += base
+            self.after += head
+        elif base and head:
+            self.before.append(fsum(base) / len(base))
+            self.after.append(fsum(head) / len(head))
+            spread = (_squares(base) + _squares(head)) / (len(base) + len(head) - 2)
+            self.variances.append(spread * (1 / len(base) + 1 / len(head)))
+
+    def change(self, budget: float | None) -> CostChange | None:
+        if not self.before:
+            return None
+        size = len(self.before)
+        before, after = fsum(self.before) / size, fsum(self.after) / size
+        moved = abs(after - before)
+        if not before or moved <= _LEAST_AMOUNT[self.measure]:
+            return None
+        error = sqrt(fsum(self.variances) / len(self.variances) / size) if self.variances else None
+        blocks = (
+            budget is not None
+            and round(after / before - 1, 9) > budget
+            and moved > _BLOCKS_BEYOND * (error or 0.0)
+        )
+        noise = _SHOWN_BEYOND * (self._error_between() if error is None else error)
+        if not blocks and moved <= max(noise, _LEAST_SHARE[self.measure] * before):
+            return None
+        return CostChange(
+            measure=self.measure, before=before, after=after, budget=budget, blocks=blocks
+        )
+
+    def _error_between(self) -> float:
+        """With one trial a side, the differences between conversations must stand in."""
+        size = len(self.before)
+        changes = [after - before for before, after in zip(self.before, self.after, strict=True)]
+        return sqrt(_squares(changes) / (size - 1) / size) if size > 1 else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Costs:
+    changes: tuple[CostChange, ...]
+    # Measures that have a budget, and no figures to hold against it.
+    unmeasured: tuple[Measure, ...]
+
+
+def compare_costs(pairs: Sequence[Pair], settings: ComparisonSettings) -> Costs:
+    """On first-pass trials that were answered throughout, and turns that both sides were asked."""
+    tokens, latency = _Sample("tokens"), _Sample("latency_ms")
+    for pair in pairs:
+        if pair.base is None:
+            continue
+        shared = {
+            index: base_index
+            for index, base_index in enumerate(pair.base_turns)
+            if base_index is not None and not (pair.edits and pair.is_reworded(index))
+        }
+        if shared:
+            base_tokens, base_latency = _spent(pair.base, list(shared.values()))
+            head_tokens, head_latency = _spent(pair.head, list(shared))
+            tokens.add(base_tokens, head_tokens)
+            latency.add(base_latency, head_latency)
+    budgets = ((tokens, settings.max_token_increase), (latency, settings.max_latency_increase))
+    return Costs(
+        tuple(filter(None, (sample.change(budget) for sample, budget in budgets))),
+        tuple(s.measure for s, budget in budgets if budget is not None and not any(s.before)),
+    )
+
+
+def _spent(side: Side, indexes: Sequence[int]) -> tuple[list[float], list[float]]:
+    tokens, latency = [], []
+    for trial in side.trials:
+        last = trial.turns[-1]
+        if trial.confirming or last.fault is not None or last.skipped:
+            continue
+        used, taken = 0.0, 0.0
+        for index in indexes:
+            turn = trial.turns[index]
+            taken += turn.execution_time_ms
+            if (usage := turn.token_usage) is not None:
+                used += usage.total_tokens or usage.prompt_tokens + usage.completion_tokens
+        latency.append(taken)
+        # Unknown is not zero.
+        if used:
+            tokens.append(used)
+    return tokens, latency
+
+
+def _squares(values: Sequence[float]) -> float:
+    mean = fsum(values) / len(values)
+    return fsum((value - mean) ** 2 for value in values)

@@ -1,0 +1,195 @@
+"""What changed in a test itself: in what the agent is told, or in what is expected of it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+from turngate.compare.differences import Path, canonical, differences
+from turngate.compare.loosening import loosens
+from turngate.compare.sides import Side
+from turngate.model.comparison import Edit
+from turngate.model.metrics import (
+    EvidenceMetric,
+    MeteorMetric,
+    Metric,
+    OverlapMetric,
+    RougeMetric,
+    metric_name,
+    needs_ground_truth,
+)
+from turngate.model.results import Results, TurnResult
+from turngate.model.suite import Case, Turn
+
+_SET_APART = {"id", "line", "evaluations", "expected_tools", "files"}
+_CONTENT = attrgetter(*(field for field in Turn.model_fields if field not in ("id", "line")))
+# Replies saved under one value of these say nothing about another.
+_SAID_TO_THE_AGENT = frozenset({"input", "files", "retrieval_context", "user_context", "action"})
+_GRADED_IN_AN_ACTION = frozenset(
+    {"args", "document", "expects_clarification", "asked_first_required"}
+)
+
+_Entry = tuple[str, dict[str, Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEdits:
+    edits: tuple[Edit, ...]
+    # The agent is told something else, so the baseline's reply cannot be graded again.
+    reworded: bool
+
+
+def edits_by_turn(base: Side, head: Side, base_turns: Sequence[int | None]) -> dict[int, TurnEdits]:
+    """By the head's turn, for those that were edited."""
+    old, new = base.case, head.case
+    same_setting = (
+        old is not None
+        and new is not None
+        and old.evaluations == new.evaluations
+        and old.user_context == new.user_context
+    )
+    found = {}
+    for index, base_index in enumerate(base_turns):
+        if base_index is None:
+            continue
+        before, after = base.turns[base_index], head.turns[index]
+        if same_setting and _plainly_same(before, after):
+            continue
+        if old is not None and new is not None:
+            projections = _as_defined(old, before, new, after)
+        else:
+            projections = _as_graded(base.at(base_index), head.at(index))
+        if changed := _between(*projections):
+            reworded = any(_is_said(path) for path in changed)
+            found[index] = TurnEdits(tuple(changed.values()), reworded)
+    return found
+
+
+def suite_edits(base: Results, head: Results) -> tuple[Edit, ...]:
+    """Changes to the rules of the comparison, which a pull request can edit too."""
+    before, after = ({"comparison": run.comparison.model_dump()} for run in (base, head))
+    return tuple(_between(before, after).values())
+
+
+def _plainly_same(before: Turn, after: Turn) -> bool:
+    if _CONTENT(before) != _CONTENT(after):
+        return False
+    if not after.expected_tools and after.action is None:
+        return True
+    # To `==`, an argument of `true` is one of 1.
+    return repr(_arguments(before)) == repr(_arguments(after))
+
+
+def _arguments(turn: Turn) -> list[object]:
+    return [turn.action and turn.action.args, *(tool.args for tool in turn.expected_tools)]
+
+
+def _between(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[Path, Edit]:
+    return {
+        found.path: Edit(
+            field=".".join(found.path[found.path[0] == "metrics" :]),
+            before=found.before,
+            after=found.after,
+            loosened=loosens(found),
+        )
+        for found in differences(before, after)
+    }
+
+
+def _is_said(path: Path) -> bool:
+    if path[0] == "action" and len(path) > 1:
+        return path[1] not in _GRADED_IN_AN_ACTION
+    return path[0] in _SAID_TO_THE_AGENT
+
+
+def _as_defined(old: Case, before: Turn, new: Case, after: Turn) -> Sequence[dict[str, Any]]:
+    trees = [_plain_fields(old, before), _plain_fields(new, after)]
+    tools = [_tools(before), _tools(after)]
+    keyed = {
+        "metrics": _keyed(_metrics(old, before), _metrics(new, after)),
+        "expected_tools": _keyed(*tools),
+    }
+    reordered = before.tool_order == after.tool_order == "in_order" and not any(
+        keyed["expected_tools"]
+    )
+    for side, tree in enumerate(trees):
+        tree.update((field, entries[side]) for field, entries in keyed.items())
+        if reordered:
+            tree["expected_tools order"] = [{name: entry["args"]} for name, entry in tools[side]]
+    return trees
+
+
+def _plain_fields(case: Case, turn: Turn) -> dict[str, Any]:
+    tree = turn.model_dump(mode="json", exclude=_SET_APART)
+    tree["forbidden_tools"].sort()
+    tree["allowed_tools"].sort()
+    tree["user_context"] = case.user_context
+    tree["files"] = [
+        f"{file.path or file.url} ({file.digest[:8]})" if file.digest else file.path or file.url
+        for file in turn.files
+    ]
+    return tree
+
+
+def _tools(turn: Turn) -> list[_Entry]:
+    return [
+        (tool.name, tool.model_dump(mode="json", exclude={"name"})) for tool in turn.expected_tools
+    ]
+
+
+def _metrics(case: Case, turn: Turn) -> list[_Entry]:
+    return [
+        (metric_name(metric), _settings(metric))
+        for metric in case.metrics_for(turn)
+        if turn.ground_truth is not None or not needs_ground_truth(metric)
+    ]
+
+
+def _settings(metric: Metric) -> dict[str, Any]:
+    settings = metric.model_dump(mode="json", exclude={"name", "enabled"}, exclude_none=True)
+    if metric.threshold is None and not isinstance(
+        metric, OverlapMetric | RougeMetric | MeteorMetric
+    ):
+        # Written out, so that a first explicit threshold is seen to be lower or higher.
+        settings["threshold"] = 0.5 if isinstance(metric, EvidenceMetric) else 1.0
+    if "model" in settings:
+        settings["model"] = settings["model"]["model"]
+    return {key: value for key, value in settings.items() if key != "type" or value != "standard"}
+
+
+def _keyed(before: Sequence[_Entry], after: Sequence[_Entry]) -> list[dict[str, Any]]:
+    """Each side's entries by name, less those that both have, wherever they stand."""
+    shared = Counter(map(canonical, before)) & Counter(map(canonical, after))
+    return [_numbered(entries, shared.copy()) for entries in (before, after)]
+
+
+def _numbered(entries: Iterable[_Entry], skip: Counter[str]) -> dict[str, Any]:
+    keyed = {}
+    uses: Counter[str] = Counter()
+    for name, settings in entries:
+        if skip[text := canonical((name, settings))]:
+            skip[text] -= 1
+        else:
+            uses[name] += 1
+            keyed[name if uses[name] == 1 else f"{name} #{uses[name]}"] = settings
+    return keyed
+
+
+def _as_graded(*sides: Sequence[TurnResult]) -> Sequence[dict[str, Any]]:
+    """What results alone show of a test. Only a turn with a reply shows its checks."""
+    trees: list[dict[str, Any]] = [
+        {"input": trials[0].input, "ground_truth": trials[0].ground_truth} for trials in sides
+    ]
+    shown = [next(filter(_shows_its_checks, trials), None) for trials in sides]
+    if all(shown):
+        for tree, turn in zip(trees, filter(None, shown), strict=True):
+            tree["metrics"] = {m.key: {"threshold": m.threshold} for m in turn.metric_results}
+            tree["tool checks"] = None if turn.tools_matched is None else True
+    return trees
+
+
+def _shows_its_checks(turn: TurnResult) -> bool:
+    never_acted = any(m.key == "action_done" and not m.passed for m in turn.metric_results)
+    graded = turn.passed or turn.metric_results or turn.tools_matched is not None
+    return bool(graded) and turn.fault is None and not turn.skipped and not never_acted

@@ -1,0 +1,76 @@
+"""Two runs laid side by side, conversation by conversation and turn by turn."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from turngate.compare.alignment import Alignment, align_turns
+from turngate.compare.edits import TurnEdits, edits_by_turn
+from turngate.compare.renames import match_cases
+from turngate.compare.sides import Side, sides_of
+from turngate.model.results import Results, TurnResult
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A conversation of the head, and its counterpart. The mappings go by the head's turn."""
+
+    head: Side
+    base: Side | None
+    base_turns: Alignment
+    edits: Mapping[int, TurnEdits] = field(default_factory=dict)
+    # The baseline's trials of a turn, graded as the head was. Empty: needed, but not possible.
+    regraded: Mapping[int, Sequence[TurnResult]] = field(default_factory=dict)
+    # Turns that pass here, but whose replies would have failed the baseline's expectations.
+    excused: frozenset[int] = frozenset()
+    # A judge or code grader is not the one that graded the baseline.
+    new_assessor: bool = False
+
+    def as_stored(self, index: int) -> Sequence[TurnResult]:
+        """The baseline's trials of a turn, under the baseline's own expectations."""
+        base_index = self.base_turns[index]
+        return () if self.base is None or base_index is None else self.base.at(base_index)
+
+    def like_for_like(self, index: int) -> Sequence[TurnResult]:
+        """The baseline's trials of a turn under the head's test, or none if that cannot be."""
+        if index in self.regraded:
+            return self.regraded[index]
+        return () if index in self.edits else self.as_stored(index)
+
+    def is_reworded(self, index: int) -> bool:
+        return index in self.edits and self.edits[index].reworded
+
+
+@dataclass(frozen=True, slots=True)
+class Pairing:
+    pairs: Sequence[Pair]
+    # Conversations of the baseline that the suite no longer has.
+    removed: Sequence[Side]
+    # The whole baseline, whatever part of the suite was run.
+    baseline: Sequence[Side]
+    not_run: int
+
+
+def pair_runs(base: Results, head: Results) -> Pairing:
+    old, new = sides_of(base), sides_of(head)
+    left_out = set(head.run.not_run)
+    candidates = {name: side for name, side in old.items() if name not in left_out}
+    names = match_cases(candidates, new)
+    pairs = [
+        _paired(old[names[name]], side)
+        if name in names
+        else Pair(side, None, (None,) * len(side.turns))
+        for name, side in new.items()
+    ]
+    taken = set(names.values())
+    removed = [side for name, side in candidates.items() if name not in taken]
+    # A conversation that was left out under a new name may be any of the missing ones.
+    unnamed_selection = (head.run.filtered or head.run.shard is not None) and not left_out
+    not_run = len(removed) if unnamed_selection and not head.cases else len(left_out)
+    if not_run and not (left_out and left_out <= old.keys()):
+        removed = []
+    return Pairing(pairs, removed, list(old.values()), not_run)
+
+
+def _paired(base: Side, head: Side) -> Pair:
+    base_turns = align_turns(base.turns, head.turns)
+    return Pair(head, base, base_turns, edits_by_turn(base, head, base_turns))

@@ -1,0 +1,139 @@
+"""Decides what kind of change one turn is, and whether it blocks."""
+
+from dataclasses import dataclass
+
+from turngate.compare.checks import WHOLE_TURN, Check, is_ungraded, passed
+from turngate.compare.significance import Drop, is_broken
+from turngate.compare.turns import TurnPair
+from turngate.model.comparison import ChangeKind
+
+_UNCONFIRMED = "It failed, but the trials that would confirm it could not be graded."
+_BASE_UNGRADED = "It fails here, but the base was not graded on it, so that may not be new."
+_NOT_REGRADED = (
+    "It fails here, but its judge, grader or metric has changed, "
+    "and the base's reply could not be graded again."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    kind: ChangeKind
+    blocks: bool = False
+    note: str | None = None
+    # The checks that passed on the base and fail here.
+    broke: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    level: float
+    # The most confirming trials that the run allowed a conversation.
+    budget: int
+    # The conversation hangs, which takes fewer trials to show than a wrong answer.
+    hangs: bool = False
+
+
+def rule_on(turn: TurnPair, rules: Rules) -> Ruling | None:
+    """None when it passes on the head and nothing else is known against it."""
+    accused = _newly_failing(turn, rules) or _blocked_by_its_edit(turn, rules)
+    if accused and turn.lost_trials * 2 <= len(turn.confirming):
+        return accused
+    if any(map(is_ungraded, turn.first_pass)):
+        answered = any(not is_ungraded(trial) for trial in turn.confirming)
+        return Ruling("errored", note="A later trial of it was graded." if answered else None)
+    trials_left = rules.budget - len(turn.confirming) + turn.lost_trials
+    if turn.lost_trials and turn.wants_trials(rules.level, max(trials_left, bool(accused))):
+        return Ruling("errored", note=_UNCONFIRMED)
+    return accused or _unaccused(turn, rules)
+
+
+def _newly_failing(turn: TurnPair, rules: Rules) -> Ruling | None:
+    broke = tuple(
+        check
+        for check, drop in turn.drops.items()
+        if is_broken(drop, rules.level) or (rules.hangs and drop.is_total)
+    )
+    if not broke:
+        return None
+    note = None
+    if rules.hangs and turn.head[0].fault is not None and not turn.head[0].skipped:
+        note = f"It timed out in all {len(turn.head)} trials, while other conversations answered."
+    elif turn.is_edited:
+        note = "The base's reply meets the edited expectation, so the agent changed too."
+    elif turn.base_rate.never:
+        note = "It already failed another check on the base."
+    elif _context_changed(turn):
+        note = "The turns before it were edited, which may be the cause."
+    return Ruling("newly_failing", True, note, broke)
+
+
+def _blocked_by_its_edit(turn: TurnPair, rules: Rules) -> Ruling | None:
+    if not turn.head_rate.never:
+        return None
+    if turn.is_added:
+        return Ruling("added", blocks=True)
+    # Where the base meets the new expectations, the edit is not what broke the turn.
+    if not turn.is_edited or turn.base_rate.always:
+        return None
+    stored = turn.as_stored
+    if not stored.base.always and not stored.is_significant(rules.level):
+        return None
+    note = None
+    if turn.base_rate.trials:
+        note = "The base's reply fails the edited expectation too: the test changed, not the agent."
+    return Ruling("edited", True, note)
+
+
+def _unaccused(turn: TurnPair, rules: Rules) -> Ruling | None:
+    if turn.is_added:
+        return Ruling("added")
+    if total := tuple(check for check, drop in turn.drops.items() if drop.is_total):
+        return Ruling("suspect", broke=total)
+    if note := _without_a_baseline(turn):
+        return Ruling("errored", note=note)
+    if turn.is_edited:
+        return Ruling("edited", note=_effect_of_edit(turn))
+    base, head = turn.base_rate, turn.head_rate
+    if not base.trials or (base.always and head.always):
+        return None
+    if base.never and head.never:
+        return Ruling("still_failing", note=_why_still_failing(turn))
+    if (base.never and head.always) or Drop(head, base, 0).is_significant(rules.level):
+        return Ruling("fixed")
+    return Ruling("flaky")
+
+
+def _without_a_baseline(turn: TurnPair) -> str | None:
+    """Why a check that fails here cannot be held against the base."""
+    if not turn.drops:
+        return None
+    if not turn.base and not turn.is_edited:
+        return _NOT_REGRADED
+    trials = turn.base or turn.stored
+    if all(map(is_ungraded, trials)):
+        checks = turn.drops if turn.base else (WHOLE_TURN,)
+        if any(all(passed(check, trial) is None for trial in trials) for check in checks):
+            return _BASE_UNGRADED
+    return None
+
+
+def _effect_of_edit(turn: TurnPair) -> str | None:
+    if turn.index in turn.pair.excused:
+        return "It passes only because of the edit: this reply fails the base's expectation."
+    if turn.base_rate.never and turn.head_rate.always:
+        return "The base's reply fails the edited expectation, and this one meets it."
+    return None
+
+
+def _why_still_failing(turn: TurnPair) -> str | None:
+    if any(trial.passed for trial in turn.stored):
+        return "Its judge, grader or metric has changed, and now fails the base's reply too."
+    if all(trial.skipped for trial in turn.base) and not any(t.skipped for t in turn.head):
+        return "The base crashed before it reached this turn."
+    return None
+
+
+def _context_changed(turn: TurnPair) -> bool:
+    pair, index = turn.pair, turn.index
+    moved = pair.base_turns[: index + 1] != tuple(range(index + 1))
+    return moved or any(pair.is_reworded(earlier) for earlier in pair.edits if earlier < index)

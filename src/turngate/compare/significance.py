@@ -1,0 +1,91 @@
+"""When a drop is more than chance explains, and whether more trials could show that it is."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from turngate.compare.checks import unsteady_checks
+from turngate.compare.sides import Side
+from turngate.compare.statistics import Rate, chance_of_at_most, chance_of_drop
+
+# Shared out among the checks that could raise a false alarm. It is spent as if each had the
+# most misleading pass rate, so the real rate of false alarms is far lower.
+SUITE_LEVEL = 0.02
+HIGHEST_LEVEL = 0.01
+# Most of the level goes to checks that never failed on the base: those are the ones relied on.
+UNRELIABLE_SHARE = 0.25
+# Stopping early takes stronger evidence than the last look does, which pays for looking often.
+EARLY_SHARE = 0.25
+# Trials go on only while they have this chance of ending in an accusation.
+WORTH_TRYING = 0.1
+# Failing this many trials out of as many is a break, however large the suite.
+HARD_BREAK_TRIALS = 20
+# Fewer baseline trials cannot tell a reliable turn from a lucky one.
+TELLING_TRIALS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Drop:
+    """One check's record on both sides."""
+
+    base: Rate
+    head: Rate
+    # How many of the head's trials came before any confirming one.
+    first_pass: int
+
+    @property
+    def is_total(self) -> bool:
+        return self.base.always and self.head.never
+
+    def is_significant(self, level: float) -> bool:
+        if not self.head.is_below(self.base):
+            return False
+        share = 1.0 if self.base.always else UNRELIABLE_SHARE
+        return chance_of_drop(self.base, self.head, self.first_pass) <= level * share
+
+
+def suite_level(baseline: Sequence[Side]) -> float:
+    """The chance below which a drop is real. The baseline alone sets it, so shards agree on it.
+
+    False alarms come from checks that sometimes fail, and the baseline shows how many do.
+    """
+    return level_for(
+        sum(
+            unsteady_checks(side.at(index))
+            for side in baseline
+            if len(side.trials) > 1 and not all(trial.passed for trial in side.trials)
+            for index in range(len(side.turns))
+        )
+    )
+
+
+def level_for(unsteady: int) -> float:
+    return min(HIGHEST_LEVEL, SUITE_LEVEL / (unsteady + 1))
+
+
+def is_broken(drop: Drop, level: float) -> bool:
+    hard = drop.base.trials < TELLING_TRIALS or drop.head.trials >= HARD_BREAK_TRIALS
+    return (drop.is_total and hard) or drop.is_significant(level)
+
+
+def is_clear(drop: Drop, level: float) -> bool:
+    return drop.is_significant(level * EARLY_SHARE)
+
+
+@lru_cache(maxsize=16_384)
+def is_open(drop: Drop, level: float, trials_left: int) -> bool:
+    """Whether another trial is worth its cost."""
+    if trials_left <= 0 or not drop.head.is_below(drop.base) or is_clear(drop, level):
+        return False
+    if drop.is_total or drop.is_significant(level):
+        return True
+
+    def ends_in_chance(more_passes: int) -> bool:
+        head = Rate(drop.head.passes + more_passes, drop.head.trials + trials_left)
+        return not Drop(drop.base, head, drop.first_pass).is_significant(level)
+
+    allowed = bisect_left(range(trials_left + 1), True, key=ends_in_chance) - 1
+    if allowed < 0:
+        return False
+    return drop.head.never or chance_of_at_most(allowed, trials_left, drop.head) >= WORTH_TRYING

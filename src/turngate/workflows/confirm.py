@@ -1,0 +1,139 @@
+"""Runs the conversations that look newly broken again, until it is clear whether they are."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from turngate.compare.hangs import others_answer, witnesses
+from turngate.compare.pairs import Pair, pair_runs
+from turngate.compare.significance import suite_level
+from turngate.compare.suspects import FEW, Inquiry
+from turngate.grading.evidence import evidence_requests
+from turngate.model.comparison import Baseline
+from turngate.model.evidence import Evidence
+from turngate.model.protocols import Trials
+from turngate.model.results import CaseResult, Results
+from turngate.workflows.like_for_like import Regrading, like_for_like, regradings
+
+T = TypeVar("T")
+
+# `Trials` limits what is really in flight. This only keeps a huge suite from becoming tasks.
+_MOST_TASKS = 256
+
+
+async def confirm(baseline: Baseline, head: Results, trials: Trials, budget: int) -> Results:
+    """The head with its confirming trials, and all else that a later `diff` will need.
+
+    `budget` is the most confirming trials a conversation, counting those it already has.
+    """
+    base = baseline.results
+    pairing = pair_runs(base, head)
+    evidence = await _assess_baseline(regradings(base, head, pairing.pairs), trials)
+    if evidence:
+        known = {item.key: item for item in (*head.baseline_evidence, *evidence)}
+        in_order = tuple(known[key] for key in sorted(known))
+        head = head.model_copy(update={"baseline_evidence": in_order})
+    if head.run.confirm != budget:
+        head = head.model_copy(update={"run": head.run.model_copy(update={"confirm": budget})})
+    if budget <= 0 or all(result.passed for result in head.results):
+        return head
+
+    pairs = like_for_like(base, head, pairing).pairs
+    inquiry = Inquiry(suite_level(pairing.baseline), budget, others_answer(pairs))
+    confirmation = _Confirmation(pairs, inquiry, trials)
+    await confirmation.run()
+    results = (
+        result
+        for name, earlier in head.trials_by_case().items()
+        for result in (*earlier, *confirmation.extra.get(name, ()))
+    )
+    return head.model_copy(update={"results": tuple(results)})
+
+
+class _Confirmation:
+    def __init__(self, pairs: Sequence[Pair], inquiry: Inquiry, trials: Trials) -> None:
+        self._pairs = {pair.head.name: pair for pair in pairs}
+        self._inquiry, self._trials = inquiry, trials
+        self.extra: dict[str, list[CaseResult]] = {}
+
+    async def run(self) -> None:
+        pairs = list(self._pairs.values())
+        names = self._inquiry.suspects(pairs)
+        if not self._inquiry.nearly_all(names, pairs):
+            await _for_each(names, self._settle)
+            await self._ask_a_witness(names)
+            return
+        # A few at a time, until they show that the change is broken or that the agent is down.
+        broken = down = 0
+        for start in range(0, len(names), FEW):
+            few = names[start : start + FEW]
+            await _for_each(few, self._settle)
+            broken += sum(self._inquiry.is_confirmed(self._pairs[name]) for name in few)
+            down += sum(self._inquiry.is_unreachable(self._pairs[name]) for name in few)
+            if max(broken, down) >= FEW:
+                break
+        await self._ask_a_witness(names)
+
+    async def _settle(self, name: str) -> None:
+        while self._inquiry.wants_trial(self._pairs[name]):
+            await self._add_trial(name)
+
+    async def _ask_a_witness(self, suspects: Iterable[str]) -> None:
+        """A provider that went down late in the run would look just like a hang."""
+        if not any(
+            name in self.extra and self._inquiry.hangs(self._pairs[name]) for name in suspects
+        ):
+            return
+        side = min(
+            witnesses(self._pairs.values()),
+            key=lambda side: (len(side.trials), not side.trials[0].passed, len(side.turns)),
+        )
+        if len(side.trials) - side.first_pass < self._inquiry.budget:
+            await self._add_trial(side.name)
+            await self._settle(side.name)
+
+    async def _add_trial(self, name: str) -> None:
+        pair = self._pairs[name]
+        number = max(trial.trial for trial in pair.head.trials) + 1
+        result = await self._trials.run(name, number)
+        self.extra.setdefault(name, []).append(result)
+        self._pairs[name] = replace(
+            pair, head=replace(pair.head, trials=[*pair.head.trials, result])
+        )
+
+
+async def _assess_baseline(work: Iterable[Regrading], trials: Trials) -> list[Evidence]:
+    """Puts the baseline's replies to today's judges and code graders, where those differ."""
+    found: list[Evidence] = []
+
+    async def assess(each: Regrading) -> None:
+        case = each.case()
+        answered: set[str] = set()
+        for trial in each.base.trials:
+            transcript, saved = trial.transcript(), each.usable_evidence(trial)
+            answered.update(item.key for item in saved if item.error is None)
+            if case is None or all(r.key in answered for r in evidence_requests(case, transcript)):
+                continue
+            graded = await trials.grade(case, transcript, trial=trial.trial, saved=saved)
+            new = [item for item in graded.evidence() if item.key not in answered]
+            found.extend(new)
+
+    await _for_each(work, assess)
+    return found
+
+
+async def _for_each(items: Iterable[T], act: Callable[[T], Awaitable[None]]) -> None:
+    items = list(items)
+    waiting = iter(items)
+
+    async def work() -> None:
+        for item in waiting:
+            await act(item)
+
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for _ in range(min(len(items), _MOST_TASKS)):
+                tasks.create_task(work())
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None

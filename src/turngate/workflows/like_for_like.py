@@ -1,0 +1,168 @@
+"""Grades the baseline's replies as the head's were graded, so that only the agent differs."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from turngate.compare.notes import changed_versions
+from turngate.compare.pairs import Pair, Pairing
+from turngate.compare.sides import Side
+from turngate.model.evidence import Evidence
+from turngate.model.results import CaseResult, Results, TurnResult
+from turngate.model.suite import Case, Turn
+from turngate.model.version import GRADING_VERSION
+
+
+@dataclass(frozen=True, slots=True)
+class Regrading:
+    """The turns of one conversation whose baseline replies must be graded again."""
+
+    pair: Pair
+    base: Side
+    # The baseline's index for each of the head's.
+    turns: Mapping[int, int]
+    new_assessor: bool
+
+    def case(self) -> Case | None:
+        """The baseline's conversation, with the head's expectations on those turns alone."""
+        source = self.pair.head.case
+        places = {base_index: index for index, base_index in self.turns.items()}
+        return source and _transplanted(source, self.base, places)
+
+    def usable_evidence(self, trial: CaseResult) -> list[Evidence]:
+        """What the baseline saved, less the answers of judges and graders since replaced."""
+        usable = []
+        for index, base_index in self.turns.items():
+            sources = _sources(self.pair.head.at(index))
+            saved = trial.turns[base_index].evidence
+            usable += [item for item in saved if not sources or item.source in sources]
+        return usable
+
+
+def regradings(base: Results, head: Results, pairs: Iterable[Pair]) -> Iterator[Regrading]:
+    versions = changed_versions(base, head)
+    # A new release that kept its grading rules is no reason to distrust the baseline.
+    everything = bool(versions) and (bool(head.cases) or versions != ["turngate"])
+    assessed = any(turn.evidence for result in head.results for turn in result.turns)
+    if not (everything or assessed):
+        pairs = (pair for pair in pairs if pair.edits)
+    for pair in pairs:
+        if pair.base is None:
+            continue
+        shared = {
+            index: base_index
+            for index, base_index in enumerate(pair.base_turns)
+            if base_index is not None and not pair.is_reworded(index)
+        }
+        reassessed = {index for index in shared if assessed and _has_new_assessor(pair, index)}
+        turns = {
+            index: base_index
+            for index, base_index in shared.items()
+            if everything
+            or index in pair.edits
+            or index in reassessed
+            or (assessed and _judge_had_failed(pair, index))
+        }
+        if turns:
+            yield Regrading(pair, pair.base, turns, bool(reassessed - pair.edits.keys()))
+
+
+def like_for_like(base: Results, head: Results, pairing: Pairing) -> Pairing:
+    saved = {item.key: item for item in head.baseline_evidence}
+    work = list(regradings(base, head, pairing.pairs))
+    if not work:
+        return pairing
+    stale = _graded_by_other_rules(head)
+    done = {each.pair.head.name: _regraded(each, saved, stale_head=stale) for each in work}
+    return replace(pairing, pairs=[done.get(pair.head.name, pair) for pair in pairing.pairs])
+
+
+def _regraded(work: Regrading, saved: Mapping[str, Evidence], *, stale_head: bool) -> Pair:
+    pair, case = replace(work.pair, new_assessor=work.new_assessor), work.case()
+    if case is None:
+        return replace(pair, regraded=dict.fromkeys(work.turns, ()))
+    from turngate.grading.evidence import evidence_requests
+
+    if stale_head:
+        pair = replace(pair, head=_graded_afresh(pair.head))
+    trials = []
+    for trial in work.base.trials:
+        requests = evidence_requests(case, trial.transcript()) if saved else ()
+        later = [saved[request.key] for request in requests if request.key in saved]
+        trials.append(_graded(case, trial, [*work.usable_evidence(trial), *later]))
+    regraded: dict[int, Sequence[TurnResult]] = {}
+    for index, base_index in work.turns.items():
+        turns = [trial.turns[base_index] for trial in trials]
+        lost = any(map(_lost_its_grade, pair.as_stored(index), turns))
+        regraded[index] = () if lost else turns
+    return replace(pair, regraded=regraded, excused=_excused(pair))
+
+
+def _lost_its_grade(stored: TurnResult, regraded: TurnResult) -> bool:
+    """No judge has answered on the reply, or a changed code grader raises on it."""
+    unscored = {metric.key for metric in stored.metric_results if metric.score is None}
+    return any(m.score is None and m.key not in unscored for m in regraded.metric_results)
+
+
+def _excused(pair: Pair) -> frozenset[int]:
+    """Grades the head's replies under the baseline's expectations, to see what an edit hides."""
+    places = {
+        index: base_index
+        for index in pair.edits
+        if (base_index := pair.base_turns[index]) is not None
+        and not pair.is_reworded(index)
+        and all(turn.passed for turn in pair.head.at(index))
+    }
+    if not places or pair.base is None or pair.base.case is None:
+        return frozenset()
+    case = _transplanted(pair.base.case, pair.head, places)
+    trials = [_graded(case, trial, trial.evidence()) for trial in pair.head.trials]
+    return frozenset(i for i in places if all(t.turns[i].outcome == "failed" for t in trials))
+
+
+def _transplanted(source: Case, onto: Side, places: Mapping[int, int]) -> Case:
+    """The turns of `onto` with no checks, but for those that `places` finds in `source`."""
+    turns = []
+    for index, turn in enumerate(onto.turns):
+        if index in places:
+            own = source.turns[places[index]]
+            turns.append(own.model_copy(update={"evaluations": source.metrics_for(own)}))
+        else:
+            turns.append(Turn.model_construct(input=turn.input))
+    return source.model_copy(update={"turns": tuple(turns), "evaluations": ()})
+
+
+def _graded_afresh(side: Side) -> Side:
+    if side.case is None:
+        return side
+    return replace(side, trials=[_graded(side.case, t, t.evidence()) for t in side.trials])
+
+
+def _graded(case: Case, trial: CaseResult, evidence: Iterable[Evidence]) -> CaseResult:
+    from turngate.grading.case import grade_case
+
+    return grade_case(
+        case, trial.transcript(), trial=trial.trial, evidence=evidence, confirming=trial.confirming
+    )
+
+
+def _graded_by_other_rules(head: Results) -> bool:
+    """Then grading the baseline again is not enough: both sides need today's rules."""
+    from turngate.grading.libraries import library_versions
+
+    installed = {"grading": GRADING_VERSION, **library_versions(head.cases)}
+    return any(head.versions.get(name, now) != now for name, now in installed.items())
+
+
+def _sources(trials: Iterable[TurnResult]) -> set[str]:
+    return {item.source for turn in trials for item in turn.evidence if item.source}
+
+
+def _has_new_assessor(pair: Pair, index: int) -> bool:
+    now = _sources(pair.head.at(index))
+    before = _sources(pair.as_stored(index)) if now else now
+    return bool(now - before) and bool(before - now)
+
+
+def _judge_had_failed(pair: Pair, index: int) -> bool:
+    """The base has a reply that its judge could not grade, and today's may."""
+    return any(m.errored for turn in pair.as_stored(index) for m in turn.metric_results)
