@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from turngate.agents.channel import Channel, Ended, Oversized
+from turngate.agents.dialogue import Dialogue
 from turngate.agents.messages import as_text
 from turngate.agents.output import Output, log_file
 from turngate.agents.pool import Pool
-from turngate.agents.replies import Dialogue
 from turngate.model.agents import CommandAgent
 from turngate.model.errors import NoReply, UsageError
 from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage

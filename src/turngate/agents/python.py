@@ -1,7 +1,7 @@
 """The `python` agent: a function of the user's, with one worker for each conversation in flight."""
 
 from turngate.agents.channel import Oversized
-from turngate.agents.replies import Dialogue
+from turngate.agents.dialogue import Dialogue
 from turngate.agents.workers import Worker, Workers
 from turngate.model.agents import PythonAgent
 from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage

@@ -11,6 +11,7 @@ from typing import Any
 
 from .loading import Misuse
 from .plain import attribute, simplified
+from .wire import REPLY_KEYS
 
 _LANGCHAIN_ROLES = {
     **dict.fromkeys(("human", "HumanMessageChunk"), "user"),
@@ -61,6 +62,8 @@ def joined(pieces: list[Any]) -> Any:
     calls: list[Any] = []
     for piece in pieces:
         part = {"text": piece} if isinstance(piece, str) else dict(piece)
+        if part and part.keys().isdisjoint(REPLY_KEYS):
+            raise Misuse(f'yielded the unknown key "{next(iter(part))}", and no "text"')
         if "text" in part:
             texts.append(part.pop("text") or "")
         calls += part.pop("tool_calls", None) or ()

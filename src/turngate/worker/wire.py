@@ -3,6 +3,11 @@
 # Starts each answer. A wrapper script or `sitecustomize` can print before the worker is running.
 MARK = b"\x1eturngate "
 
+REPLY_KEYS = (
+    *("text", "tool_calls", "asks", "usage"),
+    *("messages", "output", "document", "retrieval_context", "stop_reason"),
+)
+
 
 def is_outage_status(status: int) -> bool:
     """A refused key, an empty account, a timeout, a rate limit or a server's own fault."""

@@ -1,0 +1,115 @@
+"""One conversation, as a Python or command agent sees it: the whole history with each message."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from turngate.agents.messages import Malformed, Message, as_text, final_text, text_of
+from turngate.agents.replies import read_reply, reply_fields, returned_messages
+from turngate.model.errors import NoReply
+from turngate.model.protocols import Conversation, UserMessage
+from turngate.model.transcript import Reply, ToolInvocation
+
+
+class Dialogue:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._history: list[Message] = []
+        self._inputs: list[str] = []
+        self._last_returned: list[Message] = []
+        self._call_count = 0
+
+    def request(self, message: UserMessage) -> dict[str, Any]:
+        """The agent's two arguments."""
+        self._history.append({"role": "user", "content": message.text})
+        self._inputs.append(message.text)
+        files = [
+            {"type": file.type, "path": file.path and str(file.path), "url": file.url}
+            for file in message.files
+        ]
+        conversation = {
+            "id": self._conversation.id,
+            "case": self._conversation.case,
+            "trial": self._conversation.trial,
+            "turn_index": message.turn_index,
+            "files": files,
+            "retrieval_context": list(message.retrieval_context),
+            "user_context": self._conversation.user_context,
+        }
+        return {"messages": self._history, "conversation": conversation}
+
+    def reply(self, value: object) -> Reply:
+        """Raises `NoReply` for a value that is no reply: a guess could pass a broken turn."""
+        try:
+            fields = reply_fields(value)
+            returned = returned_messages(fields)
+            new = None if returned is None else self._new_messages(returned)
+            reply = read_reply(fields, new)
+        except Malformed as problem:
+            raise NoReply("crash", f"the agent's reply is not valid: {problem}") from None
+        calls = fields.get("tool_calls")
+        self._remember(reply, [{"role": "assistant", "tool_calls": calls}] if calls else new or ())
+        return reply
+
+    def oversized(self) -> Reply:
+        reply = Reply(errors=("the reply is too large to read",))
+        self._remember(reply, ())
+        return reply
+
+    def _new_messages(self, returned: list[Message]) -> list[Message]:
+        """Agents return this turn's messages or the whole history; earlier calls must not count."""
+        earlier, self._last_returned = self._last_returned, returned
+        if earlier and len(returned) > len(earlier) and returned[: len(earlier)] == earlier:
+            return returned[len(earlier) :]
+        users = [place for place, message in enumerate(returned) if message["role"] == "user"]
+        texts = [text_of(returned[place].get("content")) for place in users]
+        past = len(self._inputs) - 1
+        # The user may have said the same before, so a complete past is ruled out first.
+        first = past if len(users) > past and texts[:past] == self._inputs[:past] else 0
+        for index in reversed(range(first, len(users))):
+            if texts[index] == self._inputs[-1]:
+                return returned[users[index] + 1 :]
+        # The agent has reworded the input, or these user messages are its own, such as a critic's.
+        if not users or self._opens_with_work(returned[: users[0]]):
+            return returned
+        return returned[users[min(past, len(users) - 1)] + 1 :]
+
+    def _opens_with_work(self, opening: Sequence[Message]) -> bool:
+        """As opposed to a greeting, or to the end of an earlier turn."""
+        said = final_text(opening)
+        is_old = bool(said) and any(message["content"] == said for message in self._history)
+        return not is_old and any(message.get("tool_calls") for message in opening)
+
+    def _remember(self, reply: Reply, messages: Sequence[Message]) -> None:
+        """In a form that providers accept: no keys of ours, and a result after every call."""
+        calls = iter(reply.tool_invocations)
+        for message in messages:
+            if message["role"] != "assistant":
+                continue
+            text, written = text_of(message.get("content")), message["tool_calls"]
+            if written:
+                self._remember_calls(text, written, list(islice(calls, len(written))))
+            elif text:
+                self._history.append({"role": "assistant", "content": text})
+        if self._history[-1] != (answer := {"role": "assistant", "content": reply.text}):
+            self._history.append(answer)
+
+    def _remember_calls(
+        self, text: str, written: Sequence[Any], calls: Sequence[ToolInvocation]
+    ) -> None:
+        requests, results = [], []
+        for raw, call in zip(written, calls, strict=True):
+            self._call_count += 1
+            own_id = raw.get("id") if isinstance(raw, dict) else None
+            call_id = as_text(own_id) if own_id else f"call_{self._call_count}"
+            function = {"name": call.name, "arguments": call.malformed_args or as_text(call.args)}
+            requests.append({"id": call_id, "type": "function", "function": function})
+            results.append({"role": "tool", "tool_call_id": call_id, "content": _outcome(call)})
+        self._history.append({"role": "assistant", "content": text or None, "tool_calls": requests})
+        self._history += results
+
+
+def _outcome(call: ToolInvocation) -> str:
+    if call.result is not None:
+        return as_text(call.result)
+    return "" if call.error is None else f"Error: {call.error}"
