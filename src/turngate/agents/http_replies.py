@@ -1,0 +1,170 @@
+"""Picks the parts of a reply out of a service's response."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from turngate.agents.http_paths import FieldPath
+from turngate.agents.messages import as_text, text_of
+from turngate.agents.replies import Dialogue
+from turngate.model.agents import HttpReply
+from turngate.model.errors import NoReply, UsageError
+from turngate.model.transcript import Reply
+from turngate.transport.client import Response, parse_json
+from turngate.transport.setback import excerpt
+from turngate.transport.sse import Event
+
+_PARTS = ("text", "tool_calls", "asks", "usage", "document", "retrieval_context")
+_LIST_PARTS = ("tool_calls", "retrieval_context")
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """A response's JSON value or text; for a stream, its list of `{event, data}`."""
+
+    value: Any
+    streamed: bool
+
+    @classmethod
+    def of(cls, response: Response) -> "Body":
+        """Raises `NoReply`."""
+        if response.events is not None:
+            return cls([_event(event) for event in response.events], streamed=True)
+        content_type = response.headers.get("Content-Type", "").lower()
+        text = response.text
+        if "ndjson" in content_type or "jsonl" in content_type:
+            lines = (Event("message", line) for line in text.split("\n") if line.strip())
+            return cls([_event(line) for line in lines], streamed=True)
+        try:
+            value = parse_json(text)
+        except ValueError:
+            if "json" in content_type and text.strip():
+                raise NoReply("crash", f"the response is not valid JSON: {excerpt(text)}") from None
+            value = text
+        return cls(value if isinstance(value, dict | list | str) else text, streamed=False)
+
+    def single(self, path: FieldPath) -> Any:
+        """A path through a stream finds a value in each event; the last one counts."""
+        found = path.find(self.value)
+        if self.streamed and isinstance(found, list):
+            return found[-1] if found else None
+        return found
+
+    def missing(self, path: FieldPath, advice: str = "") -> NoReply:
+        shown = excerpt(json.dumps(self.value, ensure_ascii=False))
+        return NoReply("crash", f"{path} matches nothing{advice}. The response: {shown}")
+
+
+def _event(event: Event) -> dict[str, Any]:
+    try:
+        data = parse_json(event.data)
+    except ValueError:
+        data = None
+    # A token such as `1.50` or ` true` is text, and must keep its spelling.
+    if not isinstance(data, dict | list | str):
+        data = event.data
+    return {"event": event.name, "data": data}
+
+
+class ReplyReader:
+    """Raises `UsageError` for a path that is not JMESPath."""
+
+    def __init__(self, spec: HttpReply | None) -> None:
+        spec = spec or HttpReply()
+        self._optional = spec.optional
+        paths = {
+            name: FieldPath(path, f"agent: reply: {name}")
+            for name in (*_PARTS, "error", "done")
+            if (path := getattr(spec, name)) is not None
+        }
+        self._error = paths.pop("error", None)
+        self._done = paths.pop("done", None)
+        self._parts = paths
+        if paths and "text" not in paths:
+            raise UsageError("agent: reply: `text` is needed as soon as any part is named")
+
+    def is_last(self, event: Event) -> bool:
+        if self._done is None:
+            return event.data.strip() == "[DONE]"
+        return bool(self._done.find(_event(event)))
+
+    def reply(self, response: Response, body: Body, dialogue: Dialogue) -> Reply:
+        """Raises `NoReply`."""
+        self._raise_any_failure(body)
+        value = self._read(response, body)
+        try:
+            return dialogue.reply(value)
+        except NoReply as fault:
+            advice = "" if self._parts else ". Say where the text lies with `reply: {text: PATH}`"
+            shown = excerpt(as_text(body.value))
+            raise NoReply(fault.kind, f"{fault.message}{advice}. The response: {shown}") from None
+
+    def _read(self, response: Response, body: Body) -> Any:
+        """A value in the form that a Python agent returns."""
+        if self._parts:
+            return {name: self._part(name, path, body) for name, path in self._parts.items()}
+        if body.streamed:
+            return _streamed_text(body.value, ends_with_marker=self._done is not None)
+        if not isinstance(body.value, str):
+            return body.value
+        if not response.body:
+            raise NoReply("crash", f"the service answered {response.status} with no body")
+        if "html" in response.headers.get("Content-Type", ""):
+            raise NoReply("crash", f"the response is a web page: {excerpt(body.value)}")
+        return body.value
+
+    def _raise_any_failure(self, body: Body) -> None:
+        failure = None
+        if self._error is not None:
+            failure = body.single(self._error)
+        elif body.streamed:
+            failures = (item["data"] or "error" for item in body.value if item["event"] == "error")
+            failure = next(failures, None)
+        if failure:
+            raise NoReply("crash", f"the service reported an error: {excerpt(as_text(failure))}")
+        if body.streamed and self._done and not any(map(self._done.find, body.value[-1:])):
+            raise NoReply("outage", f"the stream ended before any event matched {self._done}")
+
+    def _part(self, name: str, path: FieldPath, body: Body) -> Any:
+        if name != "text" and name not in _LIST_PARTS:
+            found = body.single(path)
+        else:
+            found = path.find(body.value)
+        # A projection that finds no piece of text is a miss, where one that finds no call is not.
+        absent = found is None or (found == [] and name == "text")
+        if absent and name not in self._optional:
+            null_field = found is None and not body.streamed and path.exists(body.value)
+            if not null_field:
+                raise body.missing(path, f"; if it may be absent, add `optional: [{name}]`")
+        if found is None or name not in ("text", *_LIST_PARTS):
+            return found
+        return _text(found) if name == "text" else _flattened(found)
+
+
+def _text(found: Any) -> str:
+    """Pieces are joined. Any other value is a structured reply, and is graded as JSON."""
+    if isinstance(found, list) and all(map(_is_piece, found)):
+        return text_of(found)
+    return as_text(found)
+
+
+def _is_piece(item: Any) -> bool:
+    return isinstance(item, str) or (isinstance(item, dict) and item.get("type") == "text")
+
+
+def _flattened(found: Any) -> list[Any]:
+    items = found if isinstance(found, list) else [found]
+    return [inner for item in items for inner in (item if isinstance(item, list) else [item])]
+
+
+def _streamed_text(events: list[dict[str, Any]], *, ends_with_marker: bool) -> str:
+    pieces = [
+        event["data"]
+        for event in (events[:-1] if ends_with_marker else events)
+        if event["event"] == "message" and event["data"] != "[DONE]"
+    ]
+    if not pieces or not all(isinstance(piece, str) for piece in pieces):
+        shown = excerpt(json.dumps(events[:3], ensure_ascii=False))
+        advice = 'set `reply: {text: "[].data.FIELD"}`'
+        raise NoReply("crash", f"the stream is not plain text; {advice}. It starts: {shown}")
+    return "".join(pieces)

@@ -1,0 +1,132 @@
+"""Reads the judge's answers. One that leaves any doubt is unreadable, and is never a score."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, get_args
+
+from turngate.judge.prompts import Rubric
+from turngate.model.transcript import ReplyKind
+
+# A verdict comes last, and the search for it is quadratic at worst.
+_SEARCHED_CHARACTERS = 100_000
+_MOST_OBJECTS = 2_000
+_OBJECT_START = re.compile(r'\{\s*"')
+_LAYOUT = re.compile(r"\\+[nrt]?|\s+")
+_WORDS = {"true": True, "yes": True, "false": False, "no": False}
+
+T = TypeVar("T")
+
+
+class Unreadable(Exception):
+    """The message says what is wrong with the answer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    score: float
+    reason: str | None = field(default=None, compare=False)
+    items: list[dict[str, Any]] | None = field(default=None, compare=False)
+
+
+def spoken(answer: str) -> str:
+    """An answer without the reasoning that some models put ahead of it."""
+    answer = answer.rpartition("</think>")[2].strip()
+    return "" if answer.startswith("<think>") else answer
+
+
+def read_verdict(answer: str, material: str, rubric: Rubric, passages: int) -> Verdict:
+    def read(fields: dict[str, Any]) -> Verdict:
+        reason = fields.get("reason") or fields.get("reasoning") or fields.get("explanation")
+        reason = reason.strip() if isinstance(reason, str) else None
+        if rubric.scoring == "score" or "items" not in fields:
+            return Verdict(_score(fields.get("score")), reason)
+        items = _items(fields["items"], passages if rubric.by_passage else None)
+        return Verdict(_item_score([item["verdict"] for item in items], rubric), reason, items)
+
+    keys = ("score",) if rubric.scoring == "score" else ("items", "score")
+    return _the_one(answer, material, keys, read)
+
+
+def read_kind(answer: str, material: str) -> ReplyKind:
+    def read(fields: dict[str, Any]) -> ReplyKind:
+        label = str(fields["kind"]).strip("\"'`*. \n").lower().replace(" ", "_")
+        kinds: tuple[ReplyKind, ...] = get_args(ReplyKind)
+        for kind in kinds:
+            if label == kind:
+                return kind
+        raise Unreadable(f'"kind" must be one of {", ".join(kinds)}')
+
+    with suppress(Unreadable):
+        return read({"kind": spoken(answer)})
+    return _the_one(answer, material, ("kind",), read)
+
+
+def _the_one(
+    answer: str, material: str, keys: tuple[str, ...], read: Callable[[dict[str, Any]], T]
+) -> T:
+    """What the answer's own JSON says. An object quoted from the material is not the judge's."""
+    found = [
+        (source, fields)
+        for source, fields in _objects(spoken(answer)[-_SEARCHED_CHARACTERS:])
+        if any(key in fields for key in keys)
+    ]
+    if not found:
+        raise Unreadable(f'it has no JSON object with "{keys[0]}"')
+    shown = _LAYOUT.sub("", material)
+    own = [read(fields) for source, fields in found if _LAYOUT.sub("", source) not in shown]
+    if not own:
+        raise Unreadable("it only repeats a verdict that stands in the graded text")
+    if any(other != own[-1] for other in own):
+        raise Unreadable("it has several verdicts that disagree")
+    return own[-1]
+
+
+def _objects(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    decoder = json.JSONDecoder(strict=False)
+    position = 0
+    for _ in range(_MOST_OBJECTS):
+        if (match := _OBJECT_START.search(text, position)) is None:
+            return
+        try:
+            fields, position = decoder.raw_decode(text, match.start())
+        except (ValueError, RecursionError):
+            position = match.end()
+        else:
+            yield text[match.start() : position], {k.lower(): v for k, v in fields.items()}
+
+
+def _score(value: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        # Another scale is never guessed at: 1 could be the best of 0 to 1, or the worst of 1 to 5.
+        if 0 <= (score := float(value)) <= 1:
+            return score
+    raise Unreadable('"score" must be a number from 0 to 1')
+
+
+def _items(value: Any, expected: int | None) -> list[dict[str, Any]]:
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise Unreadable('"items" must be a list of objects')
+    if expected is not None and len(value) != expected:
+        raise Unreadable(f'"items" has {len(value)} entries for {expected} passages')
+    verdicts = [_WORDS.get(str(item.get("verdict")).strip().lower()) for item in value]
+    if None in verdicts:
+        raise Unreadable('each "verdict" must be true or false')
+    return [
+        {"item": str(item.get("item", "")), "verdict": verdict}
+        for item, verdict in zip(value, verdicts, strict=True)
+    ]
+
+
+def _item_score(verdicts: list[bool], rubric: Rubric) -> float:
+    if not verdicts:
+        if rubric.without_items is None:
+            raise Unreadable('"items" is empty')
+        return rubric.without_items
+    if rubric.scoring == "share":
+        return sum(verdicts) / len(verdicts)
+    # Average precision.
+    ranks = [rank for rank, verdict in enumerate(verdicts, 1) if verdict]
+    return sum(found / rank for found, rank in enumerate(ranks, 1)) / len(ranks) if ranks else 0.0
