@@ -48,7 +48,8 @@ def test_an_oversized_reply_fails_its_own_turn_only(project, turngate):
     def reply(messages):
         said = messages[-1]["content"]
         calls = [{{"name": "tool"}}] * {limits.TOOL_CALLS_PER_TURN + 1} if "busy" in said else []
-        return {{"text": "1 " * {limits.REPLY_CHARACTERS} if "long" in said else "1", "tool_calls": calls}}
+        text = "1 " * {limits.REPLY_CHARACTERS} if "long" in said else "1"
+        return {{"text": text, "tool_calls": calls}}
     """)
 
     assert turngate("run").returncode == 1
