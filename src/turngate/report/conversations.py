@@ -15,11 +15,14 @@ _TRACEBACK_LINES = 12
 
 
 def call_view(call: ToolInvocation, characters: int) -> CallView:
-    arguments = call.malformed_args or ", ".join(
-        f"{key}={json_text(value)}" for key, value in call.args.items()
-    )
+    arguments = [(key, clip(json_text(value), characters)) for key, value in call.args.items()]
+    if call.malformed_args is not None:
+        arguments = [("<not a JSON object>", clip(call.malformed_args, characters))]
+    inside = ", ".join(f"{key}={value}" for key, value in arguments)
     return CallView(
-        signature=clip(f"{call.name}({arguments})", characters),
+        name=clip(call.name, characters),
+        arguments=tuple(arguments),
+        signature=clip(f"{call.name}({inside})", characters),
         result=None if call.result is None else clip(value_text(call.result), characters),
         error=None if call.error is None else clip(call.error, characters),
     )

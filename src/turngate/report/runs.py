@@ -82,13 +82,15 @@ class Sides:
             return None
         return self.base.trial(change.base_case or self.base_name(change.case), change.base_trial)
 
+    def base_turn_index(self, change: Change) -> int | None:
+        if change.base_turn_index is not None or change.kind == "added":
+            return change.base_turn_index
+        if change.kind == "removed":
+            return change.turn_index
+        return self.base_index(change.case, change.turn_index)
+
     def base_turn(self, change: Change) -> TurnResult | None:
-        index = change.base_turn_index
-        if index is None and change.kind == "removed":
-            index = change.turn_index
-        elif index is None and change.kind != "added":
-            index = self.base_index(change.case, change.turn_index)
-        return turn_of(self.base_trial(change), index)
+        return turn_of(self.base_trial(change), self.base_turn_index(change))
 
     def head_turn(self, change: Change) -> TurnResult | None:
         if change.kind == "removed":

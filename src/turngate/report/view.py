@@ -33,6 +33,9 @@ class Detail:
 
 @dataclass(frozen=True, slots=True)
 class CallView:
+    name: str
+    # Each argument's name, and its value as JSON.
+    arguments: tuple[tuple[str, str], ...]
     # As in `subtract(a=5, b=3)`.
     signature: str
     result: str | None

@@ -1,0 +1,256 @@
+// The grid, its filters and search, the address of the open turn, and the keyboard.
+
+// Rows are drawn a page at a time, so that a large report opens as fast as a small one.
+const PAGE = 150;
+const RANKS = Object.keys(STANDINGS);
+const UNCHANGED = new Set(["passed", "skipped", "still_failing"]);
+const [grid, detail, search, more, count] = ["grid", "detail", "search", "more", "count"].map((id) =>
+  document.getElementById(id),
+);
+
+const rank = (turn) => RANKS.indexOf(turn.standing);
+const mostUrgent = (turns) => turns.reduce((best, turn) => (rank(turn) < rank(best) ? turn : best));
+const conversations = data.cases
+  .map((conversation) => ({ ...conversation, rank: rank(mostUrgent(conversation.turns)) }))
+  .sort((a, b) => a.rank - b.rank);
+const byName = new Map(conversations.map((conversation) => [conversation.name, conversation]));
+
+const filters = new Set();
+let terms = [];
+let listed = conversations;
+let open = null;
+
+function searchText(conversation, turn) {
+  const texts = [conversation.name, ...(turn.causes ?? []).map((pieces) => pieces.join(""))];
+  for (const side of [turn.base, turn.head].filter(Boolean)) {
+    texts.push(side.input, side.expected);
+    for (const reply of new Set(side.trials.map((trial) => data.replies[trial[1]]))) {
+      texts.push(reply.fault?.join(""));
+      for (const { input, response, calls } of reply.exchanges ?? []) {
+        texts.push(input, response, ...(calls ?? []).flatMap((call) => Object.values(call)));
+      }
+    }
+  }
+  return texts.join("\n").toLowerCase();
+}
+
+function matches(conversation, turn) {
+  if (filters.size && !filters.has(turn.standing)) return false;
+  return terms.every((term) => (turn.text ??= searchText(conversation, turn)).includes(term));
+}
+
+const matching = (conversation) => conversation.turns.filter((turn) => matches(conversation, turn));
+
+function gridRow(conversation) {
+  const cells = conversation.turns.map((turn) => {
+    const name = `Turn ${turn.number}: ${STANDINGS[turn.standing].label}`;
+    return element(
+      "a",
+      {
+        class: `cell ${turn.standing}${matches(conversation, turn) ? "" : " faded"}`,
+        href: addressOf(conversation, turn),
+        title: name,
+        "aria-label": `${conversation.name}, ${name}`,
+        tabindex: -1,
+      },
+      STANDINGS[turn.standing].mark,
+    );
+  });
+  const href = addressOf(conversation, mostUrgent(matching(conversation)));
+  return element(
+    "div",
+    { class: "row" },
+    element("a", { class: "name", href, title: conversation.name, tabindex: -1 }, conversation.name),
+    element("span", { class: "cells" }, cells),
+  );
+}
+
+function drawRows(total) {
+  const rows = document.createDocumentFragment();
+  for (const conversation of listed.slice(grid.childElementCount, total)) {
+    rows.append(gridRow(conversation));
+  }
+  grid.append(rows);
+  more.hidden = grid.childElementCount >= listed.length;
+}
+
+// The open turn's cell is the grid's one stop for the Tab key.
+function markOpenCell() {
+  const hadFocus = grid.contains(document.activeElement);
+  for (const cell of grid.querySelectorAll('[tabindex="0"]')) {
+    cell.removeAttribute("aria-current");
+    cell.tabIndex = -1;
+  }
+  const place = listed.indexOf(open?.conversation);
+  if (place < 0) return grid.querySelector(".cell")?.setAttribute("tabindex", 0);
+  drawRows(place + PAGE);
+  const cell = grid.children[place].lastChild.children[open.conversation.turns.indexOf(open.turn)];
+  cell.setAttribute("aria-current", "true");
+  cell.tabIndex = 0;
+  if (hadFocus) cell.focus({ preventScroll: true });
+  reveal(cell, grid.parentNode);
+}
+
+// Scrolls that one box, where `scrollIntoView` would move the page too.
+function reveal(node, box) {
+  const [inner, outer] = [node.getBoundingClientRect(), box.getBoundingClientRect()];
+  const above = inner.top - outer.top - 44;
+  const below = inner.bottom - outer.bottom + 16;
+  box.scrollTop += above < 0 ? above : Math.max(0, Math.min(above, below));
+}
+
+function show(conversation, turn) {
+  open = conversation ? { conversation, turn } : null;
+  if (!open) {
+    const why = conversations.length ? "Nothing matches." : "This run has no conversations.";
+    return detail.replaceChildren(element("p", { class: "empty" }, why));
+  }
+  const hadFocus = detail.contains(document.activeElement);
+  detail.replaceChildren(conversationPanel(conversation, turn));
+  if (hadFocus) detail.focus({ preventScroll: true });
+  reveal(document.getElementById("open-turn"), detail);
+  markOpenCell();
+}
+
+// Without a history entry, so that Back does not retrace every key press.
+function go(conversation, turn) {
+  history.replaceState(null, "", conversation ? addressOf(conversation, turn) : "#");
+  show(conversation, turn);
+}
+
+function drawGrid() {
+  terms = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  listed = conversations.filter((conversation) => matching(conversation).length);
+  const all = counted(conversations.length, "conversation");
+  count.textContent =
+    listed.length === conversations.length ? all : `${listed.length.toLocaleString("en")} of ${all}`;
+  for (const button of document.querySelectorAll("#filters button")) {
+    button.setAttribute("aria-pressed", filters.has(button.value));
+  }
+  grid.replaceChildren();
+  drawRows(PAGE);
+}
+
+function refilter() {
+  drawGrid();
+  if (open && matches(open.conversation, open.turn)) markOpenCell();
+  else go(listed[0], listed[0] && mostUrgent(matching(listed[0])));
+}
+
+function clearFilters() {
+  filters.clear();
+  search.value = "";
+}
+
+function followAddress() {
+  const query = new URLSearchParams(location.hash.slice(1));
+  const conversation = byName.get(query.get("case"));
+  const number = Number(query.get("turn") ?? query.get("removed"));
+  const turn = conversation?.turns.find(
+    (turn) => turn.number === number && (turn.standing === "removed") === query.has("removed"),
+  );
+  if (!turn) {
+    show(listed[0], listed[0] && mostUrgent(matching(listed[0])));
+    if (query.has("case")) {
+      detail.prepend(element("p", { class: "caution" }, "The linked turn is not in this report."));
+    }
+    return;
+  }
+  if (!listed.includes(conversation)) {
+    clearFilters();
+    drawGrid();
+  }
+  show(conversation, turn);
+  // In a narrow window the conversation is below the grid.
+  document.getElementById("open-turn").scrollIntoView({ block: "nearest" });
+}
+
+function move(rows, columns) {
+  const conversation = listed[listed.indexOf(open?.conversation) + rows];
+  if (!conversation) return;
+  const column = open.conversation.turns.indexOf(open.turn) + columns;
+  go(conversation, conversation.turns[Math.max(0, Math.min(column, conversation.turns.length - 1))]);
+}
+
+function step(direction) {
+  const narrowed = filters.size || terms.length;
+  const stops = listed.flatMap((conversation) =>
+    conversation.turns
+      .filter(
+        (turn) =>
+          turn === open.turn ||
+          (narrowed ? matches(conversation, turn) : !UNCHANGED.has(turn.standing)),
+      )
+      .map((turn) => [conversation, turn]),
+  );
+  const next = stops[stops.findIndex(([, turn]) => turn === open.turn) + direction];
+  if (next) go(...next);
+}
+
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  const { key, target } = event;
+  if (key === "Escape") {
+    clearFilters();
+    refilter();
+  } else if (target === search) {
+    if (key !== "Enter" && key !== "ArrowDown") return;
+    grid.querySelector('[tabindex="0"]')?.focus();
+  } else if (key === "/") search.focus();
+  else if (key === "n" || key === "p") step(key === "n" ? 1 : -1);
+  else if (key === "Enter" && target.hasAttribute("aria-current")) detail.focus();
+  else if (key in ARROWS && (target === document.body || grid.contains(target))) move(...ARROWS[key]);
+  else return;
+  event.preventDefault();
+}
+
+function drawFilters() {
+  const totals = {};
+  for (const { turns } of conversations) {
+    for (const { standing } of turns) totals[standing] = (totals[standing] ?? 0) + 1;
+  }
+  const buttons = RANKS.filter((standing) => totals[standing]).map((standing) => {
+    const onclick = () => {
+      if (!filters.delete(standing)) filters.add(standing);
+      refilter();
+    };
+    return element(
+      "button",
+      { type: "button", value: standing, onclick },
+      badge(standing),
+      STANDINGS[standing].label,
+      element("b", null, totals[standing].toLocaleString("en")),
+    );
+  });
+  document.getElementById("filters").append(...buttons);
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+}
+
+async function copyCommand({ target }) {
+  const command = document.getElementById("command");
+  try {
+    await navigator.clipboard.writeText(command.textContent);
+    target.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(command);
+  }
+}
+
+const drawMore = () => drawRows(grid.childElementCount + PAGE);
+drawFilters();
+drawGrid();
+followAddress();
+addEventListener("hashchange", followAddress);
+addEventListener("keydown", onKey);
+search.addEventListener("input", refilter);
+more.addEventListener("click", drawMore);
+new IntersectionObserver(([entry]) => entry.isIntersecting && drawMore()).observe(more);
+document.getElementById("theme").addEventListener("click", switchTheme);
+document.getElementById("copy")?.addEventListener("click", copyCommand);
