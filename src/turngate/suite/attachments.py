@@ -16,19 +16,19 @@ _TEXT_ENDINGS = (".txt", ".md", ".csv", ".tsv", ".json", ".jsonl", ".yaml", ".ym
 _WEB = ("http://", "https://")
 
 
-def complete_attachment(values: dict[str, Any], node: Node, document: Document) -> None:
+def complete_attachment(values: dict[str, Any], node: Node, document: Document) -> str | None:
     if "url" not in values and values.get("path", "").startswith(_WEB):
         values["url"] = values.pop("path")
     if ("path" in values) == ("url" in values):
-        document.report(node, 'needs "path" or "url", and only one of them')
-        return
+        return "needs `path` or `url`, and only one of them"
     try:
         if "url" in values:
             _complete_address(values)
         else:
             _complete_file(values, document)
     except Unreadable as error:
-        document.report(node, f"{quote(values.get('url') or values['path'])}: {error.cause}")
+        return f"{quote(values.get('url') or values['path'])}: {error.cause}"
+    return None
 
 
 def _complete_address(values: dict[str, Any]) -> None:

@@ -23,7 +23,7 @@ class CaseShape(ModelShape):
             return super().convert(node, document)
         own, of_turn, misspelt = self._sort_keys(node, document)
         has_turns = "turns" in own
-        values, sound = self.read_fields(node, own, document)
+        values, bad = self.read_fields(node, own, document)
         if values is None:
             return INVALID
         if has_turns:
@@ -32,23 +32,28 @@ class CaseShape(ModelShape):
                 cause = f'"{key}" and "turns" exclude each other; {advice}'
                 document.report(node, cause, written.line)
         elif "input" in of_turn:
-            turn = self._turn.assemble(node, of_turn, document)
-            if turn is not INVALID:
-                values["turns"] = (turn.model_copy(update={"line": of_turn["input"].line}),)
+            turn, bad_in_turn = self._turn.read_fields(node, of_turn, document)
+            if turn is not None:
+                turn["line"] = of_turn["input"].line
+                bad_in_turn += misspelt
+                values["turns"] = (self._turn.finish(turn, bad_in_turn, node, document),)
         elif not misspelt & {"input", "turns"}:
             document.report(node, 'needs "turns", or "input" for a single turn')
-        if "turns" not in values or not sound:
+        if "turns" not in values or "name" in bad or "name" in misspelt:
             return INVALID
-        return self.finish(values, node, document)
+        return self.finish(values, bad, node, document)
 
     def _sort_keys(
         self, node: MapNode, document: Document
-    ) -> tuple[dict[str, Node], dict[str, Node], set[str | None]]:
-        own, of_turn, misspelt = {}, {}, set()
+    ) -> tuple[dict[str, Node], dict[str, Node], set[str]]:
+        own: dict[str, Node] = {}
+        of_turn: dict[str, Node] = {}
+        misspelt: set[str] = set()
         for key, written in node.entries.items():
             if key not in self.keys and key not in self._turn.keys:
                 known = self.keys | self._turn.keys
-                misspelt.add(self.unknown_key(key, written, node, document, known))
+                if meant := self.unknown_key(key, written, node, document, known):
+                    misspelt.add(meant)
             # Other tools write out every key, with null for those that are not set.
             elif not is_null(written):
                 (own if key in self.keys else of_turn)[key] = written

@@ -33,13 +33,14 @@ def is_bare_cases(root: Node) -> bool:
     """Whether the file is a list of cases, rows or items, or one of them, with no settings."""
     if not isinstance(root, MapNode):
         return isinstance(root, ListNode)
-    if not {"test_cases", "include", "agent"}.isdisjoint(root.entries):
-        return False
-    return "input" in root.entries or "turns" in root.entries or gooddata.is_item(root)
+    is_suite = not {"test_cases", "include", "agent"}.isdisjoint(root.entries)
+    is_case = "input" in root.entries or "turns" in root.entries
+    return gooddata.is_item(root) or (is_case and not is_suite)
 
 
 def is_results(root: Node) -> bool:
-    return child(root, "schema_version") is not None and child(root, "test_cases") is None
+    keys = root.entries.keys() if isinstance(root, MapNode) else set[str]()
+    return {"schema_version", "results"} <= keys or {"verdict", "changes"} <= keys
 
 
 def settings_of(root: Node, document: Document) -> Node:

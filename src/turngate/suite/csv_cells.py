@@ -34,7 +34,7 @@ _KEYS = {
     **{key.replace("_", ""): key for key in COLUMNS},
     **{title: key for key, titles in _OTHER_TITLES.items() for title in titles},
 }
-_NOTES = ("note", "notes", "comment", "comments")
+_NOTES = ("note", "notes", "comment", "comments", "remark", "remarks")
 _MAPPINGS = ("action", "turn_config", "user_context")
 _SPACING = re.compile(r"[\s_\-\u200b\ufeff]+")
 _BETWEEN_ITEMS = re.compile(r"[,;|\n]")

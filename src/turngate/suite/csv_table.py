@@ -39,7 +39,8 @@ def parse_csv(text: str, document: Document) -> list[Node]:
         body = [row for row in _rows(text, separator) if row.line > header.line]
     finally:
         csv.field_size_limit(field_limit)
-    body = [row for row in body if _column_names(row) != keys or row.cells[0] != header.cells[0]]
+    # Sheets that were joined repeat the header.
+    body = [row for row in body if row.cells != header.cells]
     width = max(len(keys), min((len(row.cells) for row in body), default=0))
     rows = [_mapping(row, keys, width, document) for row in body]
     if "case" in keys:

@@ -6,7 +6,7 @@ from pathlib import Path
 from turngate.model import limits
 from turngate.model.errors import Problem
 from turngate.suite.nodes import ListNode, MapNode, Node, Step, child, text_of
-from turngate.suite.wording import shorten
+from turngate.suite.wording import printable_name, shorten
 
 _Parents = dict[Node, tuple[Node, Step]]
 
@@ -53,7 +53,7 @@ class Document:
 
     def __init__(self, path: Path, reading: Reading) -> None:
         self.path = path
-        self.name = path.as_posix()
+        self.name = printable_name(path.as_posix())
         self.reading = reading
         self.attachment_folder = path.parent
         self.root: Node | None = None

@@ -61,7 +61,7 @@ def _schema_problem(text: str) -> Objection | None:
 
 
 def _dangling_reference(schema: dict[str, Any]) -> Objection | None:
-    from jsonschema_specifications import REGISTRY
+    from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
     from referencing import Resource
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012

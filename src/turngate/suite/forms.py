@@ -22,7 +22,7 @@ from turngate.suite import rules, settings_rules
 from turngate.suite.attachments import complete_attachment
 from turngate.suite.document import Document
 from turngate.suite.model_shape import Form
-from turngate.suite.nodes import MapNode
+from turngate.suite.nodes import Node
 from turngate.suite.shape import given
 
 
@@ -56,18 +56,23 @@ class SuiteFile(CasesFile):
     gate: Gate = Field("all", description="Whether all repeats of a case must pass, or any one.")
 
 
-def _complete_turn(values: dict[str, Any], node: MapNode, document: Document) -> None:
-    values["line"] = node.line
+def _complete_turn(values: dict[str, Any], node: Node, document: Document) -> None:
+    values.setdefault("line", node.line)
 
 
-def _complete_case(values: dict[str, Any], node: MapNode, document: Document) -> None:
+def _complete_case(values: dict[str, Any], node: Node, document: Document) -> None:
     values["file"] = document.name
     values["name"] = values.get("name") or " ".join(values["turns"][0].input.split())
 
 
 _FREE_KEYS = r"^(x-|\$schema$)"
 _IN_EXECUTION = dict.fromkeys(Execution.model_fields, 'it belongs under "execution"')
-_IN_ACTION = dict.fromkeys(Action.model_fields, 'it belongs under "action"')
+_NOT_IN_TURN = {
+    **dict.fromkeys(Action.model_fields, 'it belongs under "action"'),
+    **dict.fromkeys(("expected", "expected_output", "answer"), 'did you mean "ground_truth"?'),
+    **dict.fromkeys(("question", "user", "prompt"), 'did you mean "input"?'),
+    "metrics": 'did you mean "evaluations"?',
+}
 _ONLY_IN_SUITE = "an included file holds only cases; this belongs in the suite that includes it"
 _HAS_CASES = {
     "anyOf": [
@@ -104,13 +109,13 @@ FORMS: dict[type[BaseModel], Form] = {
         optional=("name", "turns"),
         complete=_complete_case,
         rule=rules.case_rule,
-        misplaced=_IN_ACTION | {"metrics": 'did you mean "evaluations"?'},
+        misplaced=_NOT_IN_TURN,
     ),
     Turn: Form(
         derived=("line",),
         complete=_complete_turn,
         rule=rules.turn_rule,
-        misplaced=_IN_ACTION | {"metrics": 'did you mean "evaluations"?'},
+        misplaced=_NOT_IN_TURN,
     ),
     ExpectedTool: Form(shorthand="name", rule=rules.expected_tool_rule),
     Attachment: Form(

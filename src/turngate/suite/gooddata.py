@@ -16,15 +16,19 @@ from turngate.suite.nodes import (
 from turngate.suite.wording import describe, quote, unknown
 
 _KIND = "agentic_document_skill"
+_ITEM_KEYS = ("question", "expected_output", "test_kind")
+_OUR_KEYS = ("input", "turns", "case", "ground_truth", "test_cases", "include")
 _DOCUMENT_KEYS = ("period", "visualizations", "narrative")
 _ACTION_KEYS = ("expects_clarification", "asked_first_required", "clarification_reply")
 _PERIOD_KEYS = {"from": "start", "to": "end"}
 
 
 def is_item(node: Node | None) -> bool:
-    if not isinstance(node, MapNode) or not {"input", "turns"}.isdisjoint(node.entries):
-        return False
-    return not {"question", "expected_output", "test_kind"}.isdisjoint(node.entries)
+    """Also one that lacks a key, unless it has keys of Turngate's own."""
+    keys = node.entries.keys() if isinstance(node, MapNode) else set[str]()
+    if {"question", "expected_output"} <= keys:
+        return True
+    return keys.isdisjoint(_OUR_KEYS) and not keys.isdisjoint(_ITEM_KEYS)
 
 
 def item_as_case(item: MapNode, document: Document) -> Node | None:

@@ -110,8 +110,8 @@ def _tools(node: Node | None, document: Document) -> tuple[Tool, ...]:
         kind = text_of(child(item, "type")) or "function"
         if kind != "function":
             name = quote(text_of(child(item, "name")) or "")
-            cause = f"the {quote(kind)} tool {name} cannot run here, only function tools can"
-            document.report(item, f"{cause}; {_OWN_AGENT}, or remove the tool")
+            reason = f"the {quote(kind)} tool {name} cannot run here, only function tools can"
+            document.report(item, f"{reason}; {_OWN_AGENT}, or remove the tool")
         elif (tool := read_model(_FunctionTool, item, document)) is not None:
             if cause := file_problem(tool.file, document):
                 document.report(nearest(item, ["file"]), cause)

@@ -23,8 +23,8 @@ from turngate.suite.files import parse_file
 from turngate.suite.forms import SuiteFile
 from turngate.suite.nodes import MapNode, Node, child, is_null
 from turngate.suite.notices import coverage_notices
-from turngate.suite.shapes import read_model, shape_of_model
-from turngate.suite.wording import quote
+from turngate.suite.shapes import read_model
+from turngate.suite.wording import printable_name, quote
 
 _BARE_JUDGE_ADVICE = "`include` this file from a suite that has a `judge`"
 
@@ -36,27 +36,31 @@ def load_suite(path: Path, *, agent_overridden: bool = False) -> Suite:
     """
     is_folder = os.path.isdir(path)  # noqa: PTH112 - `Path.is_dir` raises on a name too long
     reading = Reading(path if is_folder else path.parent, agent_overridden)
-    collector = CaseCollector(reading)
-    document = reading.open(path)
-    with _collector_paused():
+    with _garbage_collection_paused():
         try:
-            settings = (_read_folder if is_folder else _read_file)(document, collector)
-            _check_names(collector.cases)
-            if not collector.cases and not reading.problem_count:
-                _report_no_case(document)
+            return _load(reading.open(path), is_folder=is_folder)
         except TooManyProblems:
             cause = f"stopped after {limits.SUITE_PROBLEMS} problems; there are more"
-            raise SuiteError([*reading.problems(), Problem(document.name, None, cause)]) from None
-        if reading.problem_count:
-            raise SuiteError(reading.problems())
-        settings = settings or shape_of_model(SuiteFile).build({})
-        cases = tuple(_resolved(written, settings) for written in collector.cases)
-        notices = [*reading.notices(), *(f"{document.name}: {n}" for n in coverage_notices(cases))]
-        # The nodes go now, while that is cheap: the documents and the reading refer to each other.
-        reading.documents.clear()
-        del collector, document
+            raise SuiteError([*reading.problems(), Problem(path.as_posix(), None, cause)]) from None
+        finally:
+            # This breaks the one cycle, so the nodes are freed at once and never scanned.
+            reading.documents.clear()
+
+
+def _load(document: Document, *, is_folder: bool) -> Suite:
+    reading, path = document.reading, document.path
+    collector = CaseCollector(reading)
+    written = (_read_folder if is_folder else _read_file)(document, collector)
+    _check_names(collector.cases)
+    if not collector.cases and not reading.problem_count:
+        _report_no_case(document)
+    if reading.problem_count:
+        raise SuiteError(reading.problems())
+    settings = written or SuiteFile.model_construct()
+    cases = tuple(_resolved(case, settings) for case in collector.cases)
+    coverage = (f"{document.name}: {notice}" for notice in coverage_notices(cases))
     return Suite.model_construct(
-        name=settings.name or (path.resolve().name if is_folder else path.stem) or "suite",
+        name=settings.name or _default_name(path, is_folder=is_folder),
         description=settings.description,
         agent=settings.agent,
         judge=settings.judge,
@@ -65,13 +69,17 @@ def load_suite(path: Path, *, agent_overridden: bool = False) -> Suite:
         test_cases=cases,
         path=path,
         folder=reading.folder.resolve(),
-        notices=tuple(notices),
+        notices=(*reading.notices(), *coverage),
     )
 
 
+def _default_name(path: Path, *, is_folder: bool) -> str:
+    return printable_name(path.resolve().name if is_folder else path.stem).strip() or "suite"
+
+
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes many objects and no cycles, so the garbage collector would only triple it."""
+def _garbage_collection_paused() -> Iterator[None]:
+    """Reading makes many objects and no garbage, and scanning them would double its time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -105,14 +113,14 @@ def _read_file(document: Document, collector: CaseCollector) -> SuiteFile | None
     if is_results(root):
         document.report(None, "is a file that Turngate wrote, not a suite")
         return None
-    if isinstance(root, MapNode) and {"model", "instructions"} <= root.entries.keys():
-        from turngate.suite.holodeck import read_holodeck
-
-        return read_holodeck(root, document, collector)
     if is_bare_cases(root):
         document.reading.judge_advice = _BARE_JUDGE_ADVICE
         collector.add_bare(root, document, _default_metrics())
         return None
+    if isinstance(root, MapNode) and {"model", "instructions"} <= root.entries.keys():
+        from turngate.suite.holodeck import read_holodeck
+
+        return read_holodeck(root, document, collector)
     document.reading.has_judge = not is_null(child(root, "judge"))
     settings = read_model(SuiteFile, settings_of(root, document), document)
     if settings is not None:

@@ -33,8 +33,8 @@ class Form:
     derived: tuple[str, ...] = ()
     # Fields that the model requires and `complete` supplies.
     optional: tuple[str, ...] = ()
-    # Fills those in, once the written fields are known to be sound.
-    complete: Callable[[dict[str, Any], MapNode, Document], None] | None = None
+    # Fills those in, and says why if it cannot.
+    complete: Callable[[dict[str, Any], Node, Document], str | None] | None = None
     rule: Rule | None = None
     # What the schema must add to say the same as `rule`.
     schema: Mapping[str, Any] | None = None
@@ -99,16 +99,14 @@ class ModelShape(Shape):
         return self.assemble(node, {self.form.shorthand or "": node}, document)
 
     def assemble(self, node: Any, entries: Mapping[str, Node], document: Document) -> Any:
-        """A model with a bad optional field is still built, so that its parents get checked."""
-        values, sound = self.read_fields(node, entries, document)
-        if values is None:
-            return INVALID
-        return self.finish(values, node, document) if sound else self.build(values)
+        """A model with a bad optional field is still built, so that the rest gets checked."""
+        values, bad = self.read_fields(node, entries, document)
+        return INVALID if values is None else self.finish(values, bad, node, document)
 
     def read_fields(
         self, node: Node, entries: Mapping[str, Node], document: Document
-    ) -> tuple[dict[str, Any] | None, bool]:
-        """The values by field, or None if a required one is bad, and whether all were good."""
+    ) -> tuple[dict[str, Any] | None, list[str]]:
+        """The values by field, or None if a required one is bad, and the keys that are bad."""
         values: dict[str, Any] = {}
         bad: list[str] = []
         for key, written in entries.items():
@@ -128,7 +126,7 @@ class ModelShape(Shape):
                 complete = False
                 if key not in bad:
                     document.report(node, f'the key "{key}" is missing')
-        return values if complete else None, not bad
+        return values if complete else None, bad
 
     def unknown_key(
         self, key: str, value: Node, node: Node, document: Document, known: Mapping[str, Any]
@@ -148,14 +146,14 @@ class ModelShape(Shape):
         document.report(node, cause, value.line)
         return closest(key, known)
 
-    def finish(self, values: dict[str, Any], node: Any, document: Document) -> Any:
+    def finish(self, values: dict[str, Any], bad: list[str], node: Any, document: Document) -> Any:
         form = self.form
-        if form.complete is not None:
-            form.complete(values, node, document)
+        if form.complete is not None and (cause := form.complete(values, node, document)):
+            _object(((), cause), bad, node, document)
         built = self.build(values)
         if form.rule is not None:
-            for path, cause in form.rule(built, node, document):
-                document.report(nearest(node, path), cause)
+            for objection in form.rule(built, node, document):
+                _object(objection, bad, node, document)
         return built
 
     def build(self, values: dict[str, Any]) -> Any:
@@ -192,6 +190,13 @@ class ModelShape(Shape):
         if self.form.free_keys:
             schema["patternProperties"] = {self.form.free_keys: {"description": "Passed over."}}
         return schema | deepcopy(dict(self.form.schema or {}))
+
+
+def _object(objection: Objection, bad: list[str], node: Node, document: Document) -> None:
+    """One that names a key which is itself wrong or misspelt would only be an echo."""
+    path, cause = objection
+    if not any(key in path[:1] or f"`{key}" in cause for key in bad):
+        document.report(nearest(node, path), cause)
 
 
 def _property(field: _Key, definitions: JsonSchema) -> JsonSchema:

@@ -8,36 +8,43 @@ from turngate.suite.wording import some
 
 _OVERLAP = (metrics.OverlapMetric, metrics.RougeMetric, metrics.MeteorMetric)
 
+_ADD_A_CHECK = "add a `ground_truth`, `expected_tools` or a metric with a `threshold`"
+_IDLE_SUITE = f"nothing is checked, so only a crash can fail this suite; {_ADD_A_CHECK}"
+_IDLE = f"nothing is checked in {{}}, so only a crash can fail there; {_ADD_A_CHECK}"
+_UNREAD = "a ground truth goes unchecked in {}: add a metric that reads it, such as `answer`"
+_UNRUN = "a turn's own metric will not run in {}: it needs a `ground_truth`"
+_NOT_A_NUMBER = (
+    "`numeric` cannot read a ground truth in {}, so that turn can never pass: "
+    "set `accept_percent` or `accept_thousands_separators`, or use `answer`"
+)
+
 
 def coverage_notices(cases: Sequence[Case]) -> Iterator[str]:
-    idle: list[str] = []
-    unread: dict[str, None] = {}
-    unrun: dict[str, None] = {}
+    """One notice for each kind of gap, however many cases have it."""
+    names_with: dict[str, list[str]] = {}
     for case in cases:
-        inherited = _Checks(case.evaluations)
-        can_fail = False
-        for turn in case.turns:
-            checks = _Checks(turn.evaluations) if turn.evaluations else inherited
-            if turn.ground_truth is None:
-                can_fail = can_fail or checks.fail_without_truth or _asserts(turn)
-                if turn.evaluations and checks.need_truth:
-                    unrun[case.name] = None
-            else:
-                can_fail = can_fail or checks.fail_with_truth or _asserts(turn)
-                if not checks.need_truth and not checks.see_truth:
-                    unread[case.name] = None
-        if not can_fail:
-            idle.append(case.name)
-    advice = "add a `ground_truth`, `expected_tools` or a metric with a `threshold`"
-    if len(idle) == len(cases):
-        yield f"nothing is checked, so only a crash can fail this suite; {advice}"
-    elif idle:
-        yield f"nothing is checked in {some(idle)}, so only a crash can fail there; {advice}"
-    if unread:
-        advice = "add a metric that does, such as `answer` or `rouge`"
-        yield f"a ground truth goes unchecked in {some(unread)}: no metric reads it; {advice}"
-    if unrun:
-        yield f"a turn's own metric will not run in {some(unrun)}: it needs a `ground_truth`"
+        for notice in dict.fromkeys(_gaps(case)):
+            names_with.setdefault(notice, []).append(case.name)
+    for notice, names in names_with.items():
+        whole_suite = notice == _IDLE and len(names) == len(cases)
+        yield _IDLE_SUITE if whole_suite else notice.format(some(names))
+
+
+def _gaps(case: Case) -> Iterator[str]:
+    inherited = _Checks(case.evaluations)
+    can_fail = False
+    for turn in case.turns:
+        checks = _Checks(turn.evaluations) if turn.evaluations else inherited
+        can_fail = can_fail or checks.can_fail(turn) or _asserts(turn)
+        if turn.ground_truth is None:
+            if turn.evaluations and checks.need_truth:
+                yield _UNRUN
+        elif not checks.need_truth and not checks.have_code:
+            yield _UNREAD
+        elif any(_rejects(metric, turn.ground_truth) for metric in checks.numeric):
+            yield _NOT_A_NUMBER
+    if not can_fail:
+        yield _IDLE
 
 
 def _asserts(turn: Turn) -> bool:
@@ -45,17 +52,27 @@ def _asserts(turn: Turn) -> bool:
     return bool(on_tools) or turn.asks is not None or turn.action is not None
 
 
+def _rejects(metric: metrics.NumericMetric, truth: str) -> bool:
+    """Whether even the ground truth itself would be a wrong reply."""
+    from turngate.grading.metrics.numeric import score_numeric
+    from turngate.grading.metrics.score import Sample
+
+    return score_numeric(metric, Sample(reply=truth, truth=truth, question="")).value == 0
+
+
+def _can_fail(metric: metrics.Metric) -> bool:
+    return not isinstance(metric, _OVERLAP) if metric.threshold is None else metric.threshold > 0
+
+
 class _Checks:
     def __init__(self, evaluations: Sequence[metrics.Metric]) -> None:
-        self.need_truth = self.see_truth = self.fail_with_truth = self.fail_without_truth = False
-        for metric in evaluations:
-            if not metric.enabled:
-                continue
-            needs_truth = metrics.needs_ground_truth(metric)
-            can_fail = metric.threshold != 0 and (
-                metric.threshold is not None or not isinstance(metric, _OVERLAP)
-            )
-            self.need_truth |= needs_truth
-            self.see_truth |= isinstance(metric, metrics.CodeMetric)
-            self.fail_with_truth |= can_fail
-            self.fail_without_truth |= can_fail and not needs_truth
+        enabled = [metric for metric in evaluations if metric.enabled]
+        self.need_truth = any(map(metrics.needs_ground_truth, enabled))
+        self.have_code = any(isinstance(metric, metrics.CodeMetric) for metric in enabled)
+        self.numeric = [metric for metric in enabled if isinstance(metric, metrics.NumericMetric)]
+        self._failing = list(filter(_can_fail, enabled))
+
+    def can_fail(self, turn: Turn) -> bool:
+        if turn.ground_truth is not None:
+            return bool(self._failing)
+        return not all(map(metrics.needs_ground_truth, self._failing))

@@ -1,9 +1,11 @@
 """Rows of one turn each, from a spreadsheet or JSON Lines, grouped into cases."""
 
 import re
+import unicodedata
 
 from turngate.model.suite import Case, Turn
 from turngate.suite.document import Document
+from turngate.suite.gooddata import is_item
 from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, child, is_null, text_of
 from turngate.suite.wording import describe, quote
 
@@ -11,7 +13,7 @@ from turngate.suite.wording import describe, quote
 CASE_KEYS = tuple(
     key for key in Case.model_fields if key not in (*Turn.model_fields, "name", "turns", "file")
 )
-_TURN_NUMBER = re.compile(r"(?:turn ?)?([0-9]{1,9})(?:[.,]0*)?", re.IGNORECASE)
+_TURN_NUMBER = re.compile(r"(?:turn ?)?(\d{1,9})(?:[.,]0*)?", re.IGNORECASE)
 
 
 def group_rows(rows: list[Node], document: Document) -> list[Node]:
@@ -21,13 +23,19 @@ def group_rows(rows: list[Node], document: Document) -> list[Node]:
     named: dict[str, MapNode] = {}
     for row in rows:
         name = text_of(child(row, "case"))
-        if not isinstance(row, MapNode) or name is None:
+        if not isinstance(row, MapNode) or name is None or is_item(row):
             cases.append(row)
             continue
+        # Two spellings of one name would silently cut a conversation in two.
+        spelling = unicodedata.normalize("NFC", name)
+        name = " ".join(spelling.casefold().split())
         if name not in named:
-            named[name] = MapNode(row.line, {"name": row.entries["case"]})
+            named[name] = MapNode(row.line, {"name": Scalar(row.line, spelling, "quoted")})
             turns_of[name] = []
             cases.append(named[name])
+        elif spelling != (first := text_of(named[name].entries["name"]) or ""):
+            cause = f"the case {quote(spelling)} is spelt {quote(first)} on line {named[name].line}"
+            document.report(row, f"{cause}; use one spelling, or clearly different names")
         del row.entries["case"]
         _move_case_keys(row, named[name], document)
         turns_of[name].append(row)

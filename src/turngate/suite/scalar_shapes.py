@@ -76,7 +76,8 @@ class TextShape(Shape):
     def advice(self, node: Node) -> str | None:
         if isinstance(node, MapNode | ListNode):
             return 'text that holds ": " or starts with [ or { needs quotes'
-        return "put it in quotes" if isinstance(node, Scalar) and node.text else None
+        typed = isinstance(node, Scalar) and node.text
+        return f"if {shorten(typed)} is meant as text, put it in quotes" if typed else None
 
     def schema(self, definitions: JsonSchema) -> JsonSchema:
         # An editor takes an unquoted 25587 for a number, where the reader keeps it as text.

@@ -14,7 +14,7 @@ from turngate.suite.wording import quote
 
 def file_problem(name: str, document: Document) -> str | None:
     """Why a file that the agent needs cannot be read, where that can be known before the run."""
-    if document.reading.agent_overridden or "${" in name:
+    if "${" in name:
         return None
     try:
         read_bytes(document.reading.folder / name, limits.SUITE_FILE_BYTES)

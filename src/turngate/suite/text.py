@@ -53,6 +53,8 @@ def read_text(document: Document, *, from_spreadsheet: bool = False) -> str:
         advice = 'if letters look wrong, save it as "CSV UTF-8"'
         document.notice(None, f"is not UTF-8, so it was read as Windows-1252; {advice}", line)
     text = text.lstrip("\ufeff").removesuffix("\x1a")
+    if text.startswith("```"):
+        raise Unreadable(1, "starts with a Markdown code fence; remove the ``` lines")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -17,6 +17,11 @@ def shorten(text: str) -> str:
     return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
 
 
+def printable_name(name: str) -> str:
+    """A file's name, less any bytes that are not text and that no results file could hold."""
+    return name.encode("utf-8", "replace").decode()
+
+
 def quote(text: str) -> str:
     return f'"{shorten(text)}"'
 
@@ -41,9 +46,11 @@ def some(names: Iterable[str]) -> str:
 
 def closest(word: str, known: Collection[str]) -> str | None:
     import difflib
+    import unicodedata
 
     folded = {name.casefold(): name for name in known}
-    matches = difflib.get_close_matches(word[:_QUOTED_CHARACTERS].casefold(), folded, 1, 0.72)
+    typed = unicodedata.normalize("NFKC", word[:_QUOTED_CHARACTERS]).casefold()
+    matches = difflib.get_close_matches(typed, folded, 1, 0.72)
     return folded[matches[0]] if matches else None
 
 

@@ -33,7 +33,8 @@ _ADVICE = {
 }
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _ODD_INDENT = re.compile(r"[ -]*([\t\u00a0\u3000])")
-_GLUED_COMMENT = re.compile(r" +#\w")
+_GLUED_COMMENT = re.compile(r" #(\w)")
+_PROSE_KEYS = ("input", "ground_truth")
 _COLON = re.compile(r"\s*:")
 
 
@@ -101,7 +102,8 @@ class _Events:
     def _check_unquoted(self, event: Any, previous: Any) -> None:
         """Valid YAML that cuts a text short: `Order #12`, and `{total: 25,587}`."""
         container, key = self._builder.container, self._builder.pending_key
-        if _GLUED_COMMENT.match(self._text, event.end_mark.index):
+        comment = _GLUED_COMMENT.match(self._text, event.end_mark.index)
+        if comment and (comment[1].isdigit() or (key and key.text in _PROSE_KEYS)):
             cut = f"the value ends at {quote(event.value)}, since # starts a comment"
             line = event.end_mark.line + self._first_line
             self._document.notice(container, f"{cut}; {_QUOTE_IT}", line)
@@ -121,6 +123,9 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     if odd := _ODD_INDENT.match(lines[min(line, len(lines) - 1)]):
         character = "a tab" if odd[1] == "\t" else f"the special space U+{ord(odd[1]):04X}"
         return line, f"is indented with {character}; YAML needs plain spaces"
+    for number in range(max(line - 1, 0), min(line + 1, len(lines))):
+        if ":\u00a0" in lines[number]:
+            return number, "has a no-break space after a colon; YAML needs a plain space"
     # These are noticed only further down, so the place where they start says more.
     if any(words in problem for words in ("end of stream", "expected ':'", "expected ',' or")):
         line = start
