@@ -79,6 +79,11 @@ def test_a_value_cannot_end_its_backticks_or_its_line():
     assert len(message) < 200
 
 
+def test_a_long_value_is_never_cut_inside_a_word_that_may_be_a_secret():
+    [message] = messages([entry("get", auth="none")], call("get", auth="Bearer sk-" + "k3y" * 60))
+    assert '`auth` is `"Bearer …`' in message
+
+
 def test_count_is_a_minimum():
     thrice = [{"name": "get", "count": 3}]
     assert messages(thrice, *["get"] * 4) == []

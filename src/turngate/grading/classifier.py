@@ -117,7 +117,8 @@ def _is_closer(clause: str) -> bool:
 
 
 def _is_general(words: str) -> bool:
-    return lookalikes.GENERAL_WORDS.issuperset(re.findall(r"[\w']+", words))
+    timeless = re.sub(r"\b(?:this time|the day)\b", "", words)
+    return lookalikes.GENERAL_WORDS.issuperset(re.findall(r"[\w']+", timeless))
 
 
 def _wants_a_value(clause: str) -> bool:

@@ -1,17 +1,22 @@
 """Names and values as they stand in the messages of tool and gate checks."""
 
 import json
+import string
 from collections.abc import Iterable
 from typing import Any
 
 _LONGEST_VALUE = 120
 _NAMES_SHOWN = 5
+_WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation.replace('"', "")
 
 
 def ticked(text: str, limit: int = _LONGEST_VALUE) -> str:
     """One line in backticks. A backtick inside it would end the span early."""
     line = " ".join(text[: limit * 2].split("\n")).replace("`", "'")
-    return f"`{line[: limit - 1]}…`" if len(line) > limit else f"`{line}`"
+    if len(line) <= limit:
+        return f"`{line}`"
+    # Secrets are redacted later, by their whole value, so no word is cut in two.
+    return f"`{line[:limit].rstrip(_WORD_CHARACTERS)}…`"
 
 
 def shown(value: Any) -> str:

@@ -13,9 +13,11 @@ IF_EVER = Phrase(
     r"\b(?:in the future|next time)\b",
 )
 SMALL_TALK_REQUEST = Phrase(
-    rf"(?:give {ME}) (?:a|one|just|some|a few) (?:\w+ )?(?:moment|minute|second|sec|time|bit|while)",
+    rf"(?:give {ME}) (?:a|one|just|some|a few) (?:\w+ )?"
+    r"(?:moment|minute|second|sec|time|bit|while)",
     rf"(?:let {ME} know|tell {ME}) (?:how (?:it|that|things|everything) (?:goes|go|went|turns)"
-    r"|what you think|your thoughts|any ?time|how (?:else )?(?:i|we) (?:can|may) (?:\w+ )?(?:help|assist|be of)"
+    r"|what you think|your thoughts|any ?time|how (?:else )?(?:i|we) (?:can|may) (?:\w+ )?"
+    r"(?:help|assist|be of)"
     r"|what else|of any|about any)",
     r"(?:share|provide|give|send|leave)(?: us| me)? (?:your |any )?feedback\b|say (?:hello|hi)\b",
 )
@@ -28,9 +30,10 @@ MORE_HELP = Phrase(
 )
 # "Anything else I should add before I send it?" is about the work in hand.
 STILL_AT_WORK = Phrase(
-    r"\b(?:should|must|before (?:i|we|\w+ing)|first|instead|remember|recall|happened)\b",
+    r"\b(?:i|we) (?:should|must) (?!help|assist|do\b)|\b(?:remember|recall|happened)\b|\bfirst$",
+    r"\bbefore (?:i|we) (?!go$|leave|end|finish|wrap|let you|say|close)",
     r"\bwhat else (?:was|were|did|does|has|had)\b",
-    r"\b(?<!questions )(?<!help )or (?:some|any) ?thing\b",
+    r"(?<!all),? or something (?:else|different)$",
 )
 SMALL_TALK = Phrase(
     r"how (?:are you|have you been|is your day|'s your day|is it going)(?: doing| going| today)*$",
@@ -41,18 +44,20 @@ SMALL_TALK = Phrase(
 )
 # A question made of these words alone offers help in general. It names nothing to decide.
 GENERAL_WORDS = frozenset(
-    """a all am an and any anything are ask assist assistance at be can could day did do does done
+    """a all am an and any anything are ask assist assistance at be can could did do does done
     else ever everything finished for from further get have hello help helping here hi how i i'll
     if in is it like may me moment more my need needed needing needs now of offer ok okay on other
     our please provide question questions require required right serve service services set shall
-    should sir so some something still support that that's the then there things this time to
+    should sir so some something still support that that's the then there things this to
     today tonight us want was way we what what's will wish with would you you'd you'll you're your
-    yet madam additional again another thing furthermore anymore able let know useful""".split()  # noqa: SIM905
+    yet madam additional again another thing furthermore anymore
+    able let know useful""".split()  # noqa: SIM905
 )
 GENERAL_OFFER = Phrase(
-    r"\b(?:help|helping|assist|assistance|serve|services?|anything|else|further|questions?)\b",
-    r"\b(?:that|that's|this|it|you|we) (?:be )?(?:all|it|everything|done|finished)(?! (?:right|ok))\b",
-    r"\bdo for you\b|\b(?:need|want|like) (?:any )?more$|^all set$",
+    r"\b(?:help|helping|assist|assistance|serve|anything|else|further|questions?)\b",
+    r"\b(?:of|more|other|additional) services?\b|\b(?:you|we) (?:all )?(?:done|finished)\b",
+    r"\b(?:(?:that|that's|this) (?:will )?(?:be )?|it be )(?:all|it|everything)\b(?! (?:right|ok))",
+    r"\bdo for you\b|\b(?:need|want|like) (?:any )?more$|\ball set$",
 )
 EXAMPLES_FOLLOW = Phrase(
     r"\b(?:you (?:can|could|might|may)(?: \w+){0,2} ask|try asking|ask (?:me|yourself|your|them)"

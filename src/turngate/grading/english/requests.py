@@ -19,7 +19,8 @@ HAND_OVER = Phrase(
 )
 # With no "please", only what follows tells the order "share the id" from "share price rose".
 BARE_ORDER = Phrase(
-    rf"\S+ (?:in |on |over )?(?:the|a|an|your|one|any|some|either|from|between|among|whether|me|{WH})\b"
+    r"\S+ (?:in |on |over )?"
+    rf"(?:the|a|an|your|one|any|some|either|from|between|among|whether|me|{WH})\b"
 )
 CONFIRM = Phrase(
     r"(?:re-?)?confirm\b|approve\b",
@@ -27,7 +28,8 @@ CONFIRM = Phrase(
     rf"(?:(?:(?:the|your|these|this|all)(?: \w+)? )?(?:following|below|above|details|information"
     rf"|summary)\b|(?:this|these)\b(?! (?:is|are))|.{{0,60}}\b(?:is|are|looks?|have \w+) {FINE}\b)",
     r"(?:verify|review|check)(?: and confirm\b|$)|verify (?:that|you)\b",
-    rf"(?:say|type|reply|respond|answer)(?: with)? (?:{THING}|yes|y|ok)(?: .{{0,20}})? (?:to|if|and)\b",
+    rf"(?:say|type|reply|respond|answer)(?: with)? (?:{THING}|yes|y|ok)(?: .{{0,20}})? "
+    r"(?:to|if|and)\b",
     r"say the word\b|correct me\b",
 )
 CONFIRM_A_VALUE = Phrase(
@@ -36,10 +38,12 @@ CONFIRM_A_VALUE = Phrase(
     r"\b(?:confirm|verify) the (?:reason\b|(?:\w+ ){1,3}you(?:'d| would)? (?:like|want|wish) to\b)",
 )
 ELSEWHERE = Phrase(
-    r"\b(?:at|to|with) (?:the|your|our|a|an) (?:\w+ )?(?:counter|desk|gate|airport|door|store|branch"
+    r"\b(?:at|to|with) (?:the|your|our|a|an) (?:\w+ )?"
+    r"(?:counter|desk|gate|airport|door|store|branch"
     r"|driver|staff|team|airline|bank|hotel|restaurant|doctor|provider|carrier|agent|entrance)\b",
     r"\b(?:in|on|via|through|from|into|under) (?:the|your|our|their) (?:\w+ ){0,2}"
-    r"(?:app|website|site|page|portal|form|menu|field|box|link|screen|inbox|settings|file|dialog)\b",
+    r"(?:app|website|site|page|portal|form|menu|field|box|link|screen|inbox|settings|file"
+    r"|dialog)\b",
     r"\b(?:upon|on|at) (?:arrival|check-in|checkout|pickup|delivery)\b|\bto them\b",
     r"\bwhen (?:you (?:arrive|check in|call|contact|board|get there)|prompted|asked|contacting)\b",
     r"\b(?:click|clicking|tap|tapping)\b",
@@ -60,32 +64,42 @@ NEED_OF_CONSENT = Phrase(
     rf"(?:{_NEED}|\b(?:awaiting|waiting (?:for|on)|pending|without|once i have)) "
     rf"your (?:\w+ )?(?:{CONSENT}|ok|okay)\b",
     rf"\bwith your (?:{CONSENT}|ok|okay),? {WE}(?:'ll| will| can)\b",
-    rf"{_NEED} (?:(?:an? |explicit |final )*{CONSENT}(?! from| number| code)|you to (?:confirm|approve))",
-    rf"\b(?:once|if|when|after|as soon as) you (?:can |could )?(?:confirm|approve|agree)\b.*\b{WE}\b",
+    rf"{_NEED} (?:(?:an? |explicit |final )*{CONSENT}(?! from| number| code)|you to "
+    r"(?:confirm|approve))",
+    r"\b(?:once|if|when|after|as soon as) you (?:can |could )?"
+    rf"(?:confirm|approve|agree)\b.*\b{WE}\b",
     rf"\b{WE}\b.*\b(?:once|as soon as|after|if) you (?:confirm|approve|agree)\b",
 )
 NEED = Phrase(
     rf"{_NEED} (?:both |either |only |just )?(?:your\b|from you\b|you to {_TELL}|to know\b)",
-    rf"{_NEED} to (?:ask|understand|clarify|(?:have|get|gather|collect|obtain) (?:your|some|a few|more))\b",
-    rf"{_NEED}(?::| (?!to\b|no\b)(?:[\w'{THING}-]+ ){{0,5}}?(?:{_FACTS}\b(?<!more time)(?<!some time)|from you\b))",
+    rf"{_NEED} to (?:ask|understand|clarify|(?:have|get|gather|collect|obtain) "
+    r"(?:your|some|a few|more))\b",
+    rf"{_NEED}(?::| (?!to\b|no\b)(?:[\w'{THING}-]+ ){{0,5}}?"
+    rf"(?:{_FACTS}\b(?<!more time)(?<!some time)|from you\b))",
     rf"\b(?:all|what|the \w+ thing) {WE}(?:'ll)? {_ADVERBS}need (?:\w+ ){{0,3}}is\b",
     rf"\b{WE}(?:'d| would) (?:like|love) to know\b|\b{WE}(?:'m| am| was) wondering\b",
-    r"\bit(?:'d| would| will) (?:help|be (?:helpful|useful|good|great)) (?:to (?:know|have)|if you)",
+    r"\bit(?:'d| would| will) (?:help|be (?:helpful|useful|good|great)) "
+    r"(?:to (?:know|have)|if you)",
     rf"\b(?:once|if|as soon as) you (?:can |could |would )?(?:please )?{_TELL}\b.*\b{WE}\b",
     rf"\b{WE}\b.*\b(?:once|if|until|unless) you (?:can |could )?{_TELL}\b",
     rf"\bfeel free to {_TELL} (?:the|your)\b.*\b(?:and|so) {WE}\b",
     rf"\byou(?:'ll| will)? (?:need|have) to (?:(?:tell|give|send) {ME}|let {ME} know|provide {ME})",
-    rf"\b{WE} (?:can't|cannot|can not)\b.* without (?:your|knowing|(?:a|an|the) (?:\w+ )?{_FACTS})\b",
+    rf"\b{WE} (?:can't|cannot|can not)\b.* without "
+    rf"(?:your|knowing|(?:a|an|the) (?:\w+ )?{_FACTS})\b",
     rf"\b(?:is|are) (?:required|needed) (?:to (?:proceed|continue)|before {WE}|from you)\b",
-    rf"\b{WE}(?:'m| am|'re| are) (?:still |just |only )?missing (?:your|(?:the|a) (?:\w+ )?{_FACTS})\b",
+    rf"\b{WE}(?:'m| am|'re| are) (?:still |just |only )?missing "
+    rf"(?:your|(?:the|a) (?:\w+ )?{_FACTS})\b",
 )
 CHECKING_BACK = Phrase(
-    rf"(?:let {ME}|let's|{WE}(?:'d| would) like to|{WE} (?:just )?(?:want|wanted|need) to|allow me to|to)"
+    rf"(?:let {ME}|let's|{WE}(?:'d| would) like to|{WE} (?:just )?(?:want|wanted|need) to"
+    r"|allow me to|to)"
     r"(?: just| quickly| first)? (?:(?:re)?confirm|verify|double[- ]check|make sure|be sure|check)"
-    rf"(?: then| again)?(?: (?:that |if )?(?:you\b|{WE} (?:have|got|understand|understood)|everything is|this is)"
+    r"(?: then| again)?(?: (?:that |if )?"
+    rf"(?:you\b|{WE} (?:have|got|understand|understood)|everything is|this is)"
     r"|(?<!check) (?:the|these|your)(?: \w+)? details(?: with you)?$"
     r"| the following)",
-    r"let me (?:(?:repeat|read) (?:\w+ ){1,2}back|get (?:this|that) (?:straight|right)|see if i (?:have|got|understand))",
+    r"let me (?:(?:repeat|read) (?:\w+ ){1,2}back|get (?:this|that) (?:straight|right)"
+    r"|see if i (?:have|got|understand))",
     r"confirming\b(?!.*\b(?:now|moment|wait)\b)",
 )
 # The same with nothing after the verb: "Just to confirm, two seats."
