@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Installs Turngate into an environment of its own, once for each job and version.
+set -euo pipefail
+
+source_folder=$(cd "$GITHUB_ACTION_PATH/.." && pwd)
+environment="$RUNNER_TEMP/turngate-$(cksum <<<"$source_folder" | cut -d ' ' -f 1)"
+# It also tells Turngate that this environment is not the agent's.
+marker="$environment/turngate-host-action"
+
+if [ ! -e "$marker" ]; then
+  "$PYTHON" -I -m venv --clear "$environment"
+  pip=("$environment/bin/python" -I -m pip install --quiet --disable-pip-version-check)
+  "${pip[@]}" --require-hashes --requirement "$source_folder/requirements.lock"
+  "${pip[@]}" --no-deps "$source_folder"
+  touch "$marker"
+fi
+echo "python=$environment/bin/python" >>"$GITHUB_OUTPUT"

@@ -1,0 +1,150 @@
+"""Takes each suite from its baseline to its comment."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from turngate.cli.action.gate import STATES, outcome_code
+from turngate.cli.action.inputs import Inputs
+from turngate.cli.action.suites import SuiteRunner
+from turngate.cli.action.workspace import Workspace
+from turngate.cli.exit_codes import BLOCKED, COULD_NOT_TELL, OK
+from turngate.github.log import Log
+from turngate.github.step_files import SUMMARY_BYTES
+from turngate.model.comparison import Compared, Comparison
+from turngate.model.errors import TurngateError, UsageError
+from turngate.model.results import Results, Shard
+from turngate.model.suite import Suite
+from turngate.store.baseline_index import SuiteKey
+from turngate.store.results_file import write_results
+from turngate.workflows.action_verdict import is_filtered, settle
+from turngate.workflows.baseline import Sought, suite_key
+from turngate.workflows.baseline_lookup import BaselineFinder, Lookup
+from turngate.workflows.baseline_update import BaselineWriter
+from turngate.workflows.compare import compare_results
+from turngate.workflows.publish import OutputFolder, Publisher
+from turngate.workflows.target import Target
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    comparison: Comparison
+    folder: OutputFolder
+    code: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    inputs: Inputs
+    workspace: Workspace
+    target: Target
+    finder: BaselineFinder
+    writer: BaselineWriter
+    publisher: Publisher
+    log: Log
+    # The job belongs to another commit than the results do, so annotations would mislead.
+    is_relay: bool
+
+    def run(self, suites: Sequence[Suite], runner: SuiteRunner) -> Iterator[Finished]:
+        keys = self._distinct([self._key(suite.name, [suite.path]) for suite in suites])
+        # All baselines first: one that is bad input must stop the step before any request.
+        lookups = [
+            self.finder.find(Sought(key, suite.test_cases, self.inputs.name is not None))
+            for key, suite in zip(keys, suites, strict=True)
+        ]
+        deep = self.target.is_base and not self.inputs.filter
+        for suite, key, lookup in zip(suites, keys, lookups, strict=True):
+            self.log.say(f"Running {suite.name} ({suite.path})")
+            if self._falls_back(lookup):
+                lookup = runner.run_base(suite, self.target, self.finder.history)
+            folder = self._folder(key, self.inputs.shard)
+            compared = runner.run(suite, self.target, lookup.baseline, folder.results, deep=deep)
+            yield self._conclude(compared, key, lookup, folder, len(suites))
+            if compared.head.partial:
+                return
+
+    def publish(self, supplied: Sequence[Results]) -> Iterator[Finished]:
+        keys = self._distinct([self._key(r.suite, r.run.suite_files) for r in supplied])
+        for results, key in zip(supplied, keys, strict=True):
+            head = self.publisher.redactor.record(results)
+            folder = self._folder(key, None)
+            write_results(head, folder.results)
+            lookup = self.finder.find(Sought(key, head.cases, self.inputs.name is not None))
+            compared = compare_results(lookup.baseline, head)
+            yield self._conclude(compared, key, lookup, folder, len(supplied))
+
+    def _conclude(
+        self, compared: Compared, key: SuiteKey, lookup: Lookup, folder: OutputFolder, suites: int
+    ) -> Finished:
+        """Files first, then the network: GitHub being down must lose nothing."""
+        compared, publisher = settle(self._redacted(compared), lookup), self.publisher
+        filtered = is_filtered(compared.head)
+        is_baseline = self.target.is_base and self.inputs.baseline is None and not filtered
+        code = outcome_code(compared, self.inputs.fail_on, is_baseline=is_baseline)
+        comment = publisher.write_files(compared, folder, SUMMARY_BYTES // suites)
+        publisher.write_report(compared, folder)
+        publisher.show(compared)
+        if lookup.problem is not None:
+            self.log.error(f"The baseline could not be read: {lookup.problem}")
+        if self.inputs.shard is not None:
+            # The job that merges the shards speaks for them all.
+            return Finished(compared.comparison, folder, code)
+        if not self.is_relay:
+            publisher.annotate(compared)
+        if is_baseline and not self._store(compared.head, key, lookup) and code == OK:
+            code = COULD_NOT_TELL
+        keys = [key, lookup.former_key] if lookup.former_key else [key]
+        publisher.comment(comment, keys, passed=code == OK and compared.base is not None)
+        # A filtered run can show a break. Otherwise the whole suite's status stands.
+        if self.inputs.commit_status and (code == BLOCKED or not filtered):
+            publisher.set_status(compared, key, STATES[code])
+        return Finished(compared.comparison, folder, code)
+
+    def _store(self, head: Results, key: SuiteKey, previous: Lookup) -> bool:
+        """False on a failure, which must show: PRs would go on without a baseline."""
+        try:
+            passed_over = self.writer.write(head, key, previous)
+        except TurngateError as error:
+            self.log.error(
+                f"The baseline was not stored: {error}\nThe job needs `contents: write`, and no "
+                f"ruleset may forbid pushes to `{self.inputs.baseline_branch}`."
+            )
+            return False
+        if passed_over is not None:
+            self.log.warn(f"These results do not become the baseline: {passed_over}.")
+        else:
+            place = f"{self.target.commit[:7]} on {self.inputs.baseline_branch}"
+            self.log.say(f"Stored the baseline of {key.name} at {place}.")
+        return True
+
+    def _redacted(self, compared: Compared) -> Compared:
+        """A baseline may hold what has since become known as a secret."""
+        record = self.publisher.redactor.record
+        base = compared.base and record(compared.base)
+        return replace(compared, comparison=record(compared.comparison), base=base)
+
+    def _falls_back(self, lookup: Lookup) -> bool:
+        target = self.target
+        has_base = target.base_commit not in (None, target.commit) and not target.is_base
+        return self.inputs.baseline_fallback == "run" and lookup.found_none and has_base
+
+    def _key(self, name: str, files: Sequence[str | Path]) -> SuiteKey:
+        file = self.workspace.cwd / files[0] if len(files) == 1 else None
+        return suite_key(name, file, self.workspace.root)
+
+    def _folder(self, key: SuiteKey, shard: Shard | None) -> OutputFolder:
+        # Shards get folders of their own, so that their artifacts can be downloaded into one.
+        part = f"-shard-{shard.index}-of-{shard.count}" if shard else ""
+        return OutputFolder(self.workspace.folder / self.inputs.output_dir / f"{key.label}{part}")
+
+    @staticmethod
+    def _distinct(keys: list[SuiteKey]) -> list[SuiteKey]:
+        seen: dict[str, SuiteKey] = {}
+        for key in keys:
+            if key.label in seen:
+                raise UsageError(
+                    f'{seen[key.label].file} and {key.file} are both named "{key.name}"; '
+                    "give each suite a `name` of its own"
+                )
+            seen[key.label] = key
+        return keys

@@ -1,0 +1,174 @@
+"""One step of a workflow: builds the clients, runs the job, and always sets the outputs."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+
+from turngate.cli.action.gate import step_code
+from turngate.cli.action.inputs import Inputs, read_inputs
+from turngate.cli.action.job import Finished, Job
+from turngate.cli.action.suites import SuiteRunner, load_named_suites
+from turngate.cli.action.workspace import Workspace, handing_back, workspace_folder
+from turngate.github.api import GitHub
+from turngate.github.client import GitHubClient
+from turngate.github.event import Event, read_event
+from turngate.github.log import Log
+from turngate.github.step_files import StepFiles
+from turngate.model.errors import SuiteError, TurngateError, UsageError
+from turngate.report.escaping import plain_line
+from turngate.report.formats import check_template
+from turngate.report.options import RenderOptions
+from turngate.store.baselines import BaselineStore
+from turngate.store.history import History
+from turngate.store.origin import Hosting, Origin, open_origin
+from turngate.store.redaction import Redactor
+from turngate.workflows.action_verdict import WORST_FIRST
+from turngate.workflows.baseline_lookup import BaselineFinder
+from turngate.workflows.baseline_update import BaselineWriter
+from turngate.workflows.publish import Publisher
+from turngate.workflows.supplied_results import collect_results
+from turngate.workflows.target import TargetFinder
+
+_ERROR_CHARACTERS = 20_000
+
+
+def run_step(env: Mapping[str, str]) -> int:
+    event = read_event(env)
+    redactor = Redactor.from_environment(env)
+    log, files = Log(plain_line, redactor.text), StepFiles.from_environment(env)
+    workspace = Workspace(workspace_folder(env), workspace_folder(env), None)
+    finished: list[Finished] = []
+    outputs = {"verdict": "inconclusive"}
+    try:
+        with handing_back(workspace.folder):
+            inputs = read_inputs(env)
+            workspace = Workspace.at(inputs.working_directory, env)
+            with chdir(workspace.cwd):
+                for suite in _Step(env, event, inputs, workspace, log, files, redactor).suites():
+                    finished.append(suite)
+        verdicts = {suite.comparison.verdict for suite in finished}
+        outputs["verdict"] = next(verdict for verdict in WORST_FIRST if verdict in verdicts)
+        return step_code((suite.code for suite in finished), inputs.fail_on)
+    except TurngateError as error:
+        message = redactor.text(str(error))
+        _annotate_error(error, workspace, log)
+        files.add_summary(_error_summary(message))
+        raise (UsageError if isinstance(error, UsageError) else TurngateError)(message) from None
+    finally:
+        files.set_outputs({**outputs, **_outputs(finished, workspace)})
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    env: Mapping[str, str]
+    event: Event
+    inputs: Inputs
+    workspace: Workspace
+    log: Log
+    files: StepFiles
+    redactor: Redactor
+
+    def suites(self) -> Iterator[Finished]:
+        inputs, event, workspace = self.inputs, self.event, self.workspace
+        hosting = Hosting(event.server_url, event.repository, inputs.github_token or "")
+        if inputs.results:
+            trusted = not event.is_privileged
+            supplied = collect_results(inputs.results, workspace.folder, trusted=trusted)
+            with open_origin(workspace.checkout, self.env, hosting) as origin:
+                yield from self._job(origin, supplied[0].commit).publish(supplied)
+            return
+        if event.is_privileged:
+            raise UsageError(
+                f"Turngate does not run a suite under `{event.name}`: a PR's agent and suite "
+                "would run with this repository's secrets. Run it on `pull_request`, and to "
+                "comment on forks, publish its `results` from a `workflow_run` workflow"
+            )
+        suites = load_named_suites(inputs)
+        with (
+            open_origin(workspace.checkout, self.env, hosting) as origin,
+            tempfile.TemporaryDirectory(prefix="turngate-", ignore_cleanup_errors=True) as scratch,
+        ):
+            runner = SuiteRunner(inputs, self.env, workspace, self.log, Path(scratch))
+            yield from self._job(origin, None).run(suites, runner)
+
+    def _job(self, origin: Origin, supplied_commit: str | None) -> Job:
+        inputs, event, workspace = self.inputs, self.event, self.workspace
+        template = self._template()
+        client = GitHubClient(event.api_url, inputs.github_token or "", self.env)
+        github, history = GitHub(client, event.repository), History(workspace.checkout, origin)
+        finder = TargetFinder(event, history, github, inputs.pr_number, inputs.base_branches)
+        target = finder.find(supplied_commit)
+        if target.is_base and origin.is_local and inputs.baseline is None:
+            raise UsageError("the checkout has no `origin`, so a baseline has nowhere to go")
+        store = BaselineStore(origin, inputs.baseline_branch)
+        file = inputs.baseline and workspace.in_repository(inputs.baseline, "baseline")
+        folder = workspace.in_repository(".", "working-directory")
+        options = RenderOptions(
+            template=template,
+            run_url=event.run_url,
+            working_directory=None if folder == "." else folder,
+            head_label="this commit" if target.pull_number is None else "this PR",
+        )
+        publisher = Publisher(
+            github=github,
+            log=self.log,
+            step_files=self.files,
+            redactor=self.redactor,
+            target=target,
+            options=options,
+            comment_mode=inputs.comment,
+            comment_author=inputs.comment_author,
+        )
+        return Job(
+            inputs=inputs,
+            workspace=workspace,
+            target=target,
+            finder=BaselineFinder(target, history, store, file),
+            writer=BaselineWriter(store, target, inputs.baselines_kept),
+            publisher=publisher,
+            log=self.log,
+            is_relay=event.is_privileged,
+        )
+
+    def _template(self) -> str | None:
+        name = self.inputs.template
+        if name is None:
+            return None
+        try:
+            source = Path(name).read_text(encoding="utf-8-sig", errors="replace")
+        except OSError as error:
+            raise UsageError(f"input `template`: {name}: cannot read: {error.strerror}") from None
+        check_template(source, name)
+        return source
+
+
+def _outputs(finished: Sequence[Finished], workspace: Workspace) -> dict[str, str]:
+    """With several suites, counts are summed and paths stand one a line."""
+    outputs = {
+        kind.replace("_", "-"): str(sum(suite.comparison.count(kind) for suite in finished))
+        for kind in ("newly_failing", "fixed")
+    }
+    for file in ("results", "diff", "comment", "report"):
+        paths = (workspace.for_later_steps(getattr(suite.folder, file)) for suite in finished)
+        outputs[f"{file}-path"] = "\n".join(paths)
+    return outputs
+
+
+def _annotate_error(error: TurngateError, workspace: Workspace, log: Log) -> None:
+    if not isinstance(error, SuiteError):
+        log.error(str(error))
+        return
+    for problem in error.problems[: log.room("error")]:
+        path = (workspace.cwd / problem.file).resolve()
+        inside = path.is_relative_to(workspace.root)
+        file = path.relative_to(workspace.root).as_posix() if inside else None
+        log.annotate("error", str(problem), file=file, line=problem.line)
+
+
+def _error_summary(message: str) -> str:
+    text = "\n".join(map(plain_line, message[:_ERROR_CHARACTERS].split("\n")))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"### ⚠️ Turngate could not run\n\n{fence}text\n{text}\n{fence}"

@@ -1,0 +1,163 @@
+"""Baselines on an orphan branch: one commit, replaced whole by each write."""
+
+import gzip
+import io
+import random
+import time
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from turngate.model.limits import RESULTS_FILE_BYTES
+from turngate.model.results import Results
+from turngate.store.baseline_index import (
+    INDEX_FILE,
+    Entry,
+    ForeignBranch,
+    Index,
+    StoreError,
+    SuiteKey,
+)
+from turngate.store.git import Git, GitError
+from turngate.store.origin import NotOnOrigin, Origin
+from turngate.store.results_file import dump_results, parse_results
+
+DEFAULT_BRANCH = "turngate-baselines"
+# Each lost race means that another writer landed, so this many can write at once.
+WRITE_ATTEMPTS = 40
+# For a push that fails while nobody else writes.
+PUSH_PAUSES = (0.3, 1.5)
+
+_README = b"""# Turngate baselines
+
+Runs on the base branch store their results here, and pull requests are compared with them.
+Each write replaces this branch's only commit. If the branch is deleted, the next run on the base
+branch starts it anew.
+"""
+_AUTHOR = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "Turngate"), ("EMAIL", "turngate@noreply.invalid"))
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The baseline branch at one moment. A baseline is downloaded only when it is read."""
+
+    branch: str
+    git: Git
+    # None: origin has no such branch.
+    tip: str | None
+    index: Index
+    # Object ids by path.
+    files: Mapping[str, str]
+
+    def read(self, entry: Entry) -> Results:
+        source = f"{self.branch}:{entry.path}"
+        if entry.path not in self.files:
+            raise StoreError(f"{source} is listed in {INDEX_FILE}, but is not there")
+        packed = self.git.output("cat-file", "blob", self.files[entry.path])
+        try:
+            with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:
+                data = stream.read(RESULTS_FILE_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise StoreError(f"{source} is damaged: {error}") from None
+        if len(data) > RESULTS_FILE_BYTES:
+            raise StoreError(f"{source} unpacks to more than {RESULTS_FILE_BYTES:,} bytes")
+        return parse_results(data, source)
+
+
+@dataclass(frozen=True, slots=True)
+class BaselineStore:
+    origin: Origin
+    branch: str = DEFAULT_BRANCH
+
+    def snapshot(self) -> Snapshot:
+        """Raises when origin cannot be asked: that is not the same as having no baseline."""
+        scratch = self.origin.scratch()
+        git = scratch.git
+        try:
+            scratch.fetch(f"+refs/heads/{self.branch}:refs/heads/store", depth=1, omit="blob:none")
+        except NotOnOrigin:
+            return Snapshot(self.branch, git, None, Index(), {})
+        tip = git.text("rev-parse", "refs/heads/store")
+        listing = (line.split(None, 3) for line in git.text("ls-tree", "-rz", tip).split("\0"))
+        files = {fields[3]: fields[2] for fields in listing if fields}
+        if INDEX_FILE not in files:
+            # A write replaces the whole branch, so it must be ours.
+            raise ForeignBranch(
+                f"the branch `{self.branch}` holds something other than Turngate's baselines; "
+                "set `baseline-branch` to a name that is not in use"
+            )
+        data = git.output("cat-file", "blob", files[INDEX_FILE])
+        index = Index.parse(data, f"{self.branch}:{INDEX_FILE}")
+        return Snapshot(self.branch, git, tip, index, files)
+
+    def write(self, results: Results, key: SuiteKey, commit: str, branch: str, keep: int) -> bool:
+        """False when the commit already has a baseline with fewer ungraded trials, which stays."""
+        entry = Entry(
+            suite=key.name,
+            suite_file=key.file,
+            commit=commit,
+            branch=branch,
+            created_at=results.created_at,
+            path=f"{key.id}/{commit}.json.gz",
+            ungraded=sum(result.outcome == "errored" for result in results.results),
+        )
+        packed = gzip.compress(dump_results(results), compresslevel=6, mtime=0)
+        pauses = list(PUSH_PAUSES)
+        snapshot = self.snapshot()
+        for attempt in range(1, WRITE_ATTEMPTS + 1):
+            earlier = snapshot.index.find(key, commit)
+            if earlier is not None and earlier.ungraded < entry.ungraded:
+                return False
+            try:
+                self._replace(snapshot, entry, packed, keep)
+                return True
+            except GitError:
+                time.sleep(random.uniform(0, min(0.05 * attempt, 1)))
+                stale, snapshot = snapshot, self.snapshot()
+                if snapshot.tip == stale.tip:
+                    if not pauses:
+                        raise
+                    time.sleep(pauses.pop(0))
+        raise StoreError(f"other runs changed `{self.branch}` {WRITE_ATTEMPTS} times in a row")
+
+    def _replace(self, snapshot: Snapshot, entry: Entry, packed: bytes, keep: int) -> None:
+        git = snapshot.git.with_env(**_AUTHOR)
+        index = snapshot.index.adding(entry, keep)
+        files = {
+            e.path: snapshot.files[e.path] for e in index.baselines if e.path in snapshot.files
+        }
+        written = {entry.path: packed, INDEX_FILE: index.dump(), "README.md": _README}
+        for path, data in written.items():
+            files[path] = git.text("hash-object", "-w", "--stdin", stdin=data)
+        tree = _write_tree(git, files)
+        message = f"Store the baseline of {entry.key.id} at {entry.commit[:12]} [skip ci]"
+        ref = f"refs/heads/{self.branch}"
+        # The lease makes the push fail, and not overwrite, when another run wrote first.
+        lease = f"--force-with-lease={ref}:{snapshot.tip or ''}"
+        try:
+            root = git.text("commit-tree", tree, "-m", message)
+            git.output("push", "--quiet", lease, "origin", f"{root}:{ref}")
+        except GitError as error:
+            if snapshot.tip is None or "[remote rejected]" not in str(error):
+                raise
+            # A ruleset may forbid force pushes. The history then grows, but no baseline is lost.
+            child = git.text("commit-tree", tree, "-p", snapshot.tip, "-m", message)
+            git.output("push", "--quiet", lease, "origin", f"{child}:{ref}")
+
+
+def _write_tree(git: Git, files: Mapping[str, str]) -> str:
+    """Needs only the files' ids, so the baselines that stay are never downloaded."""
+    lines = []
+    folders: dict[str, dict[str, str]] = {}
+    for path, object_id in files.items():
+        folder, nested, rest = path.partition("/")
+        if nested:
+            folders.setdefault(folder, {})[rest] = object_id
+        else:
+            lines.append(f"100644 blob {object_id}\t{path}\0")
+    lines += [f"040000 tree {_write_tree(git, inner)}\t{name}\0" for name, inner in folders.items()]
+    return git.text("mktree", "-z", "--missing", stdin="".join(lines).encode())

@@ -1,0 +1,73 @@
+"""The baseline for an event's target: found, absent, or out of reach."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from turngate.model.comparison import Baseline, BaselineInfo
+from turngate.model.errors import TurngateError, UsageError
+from turngate.store.baseline_index import ForeignBranch, SuiteKey
+from turngate.store.baselines import BaselineStore, Snapshot
+from turngate.store.git import GitError
+from turngate.store.history import History
+from turngate.store.results_file import parse_results
+from turngate.workflows.baseline import Sought, find_stored
+from turngate.workflows.target import Target
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    baseline: Baseline | None = None
+    # What the suite was stored under before a rename.
+    former_key: SuiteKey | None = None
+    # Why a baseline that may exist could not be had.
+    problem: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def found_none(self) -> bool:
+        return self.baseline is None and self.problem is None
+
+
+@dataclass(frozen=True)
+class BaselineFinder:
+    target: Target
+    history: History
+    store: BaselineStore
+    # A committed results file, from the repository's root. It takes the store's place.
+    file: str | None = None
+
+    def find(self, sought: Sought) -> Lookup:
+        if self.target.problem is not None:
+            return Lookup(problem=self.target.problem)
+        if self.target.base_commit is None:
+            return Lookup()
+        if self.file is not None:
+            return self._committed(self.target.base_commit, self.file)
+        try:
+            found = find_stored(sought, self.target.base_commit, self._snapshot, self.history)
+        except ForeignBranch as error:
+            raise UsageError(str(error)) from None
+        except TurngateError as error:
+            return Lookup(problem=str(error))
+        if found is None or found.key == sought.key:
+            return Lookup(found.baseline if found else None)
+        note = f"The baseline is that of `{found.key.name}` in `{found.key.file or '?'}`"
+        return Lookup(found.baseline, found.key, notes=(f"{note}, as this suite was known then.",))
+
+    @cached_property
+    def _snapshot(self) -> Snapshot:
+        return self.store.snapshot()
+
+    def _committed(self, commit: str, file: str) -> Lookup:
+        try:
+            data = self.history.read(commit, file)
+        except GitError as error:
+            return Lookup(problem=str(error))
+        if data is None:
+            note = f"The base commit has no `{file}`. Commit a results file there to compare with."
+            return Lookup(notes=(note,))
+        results = parse_results(data, f"{file} at {commit[:7]}")
+        info = BaselineInfo(
+            branch=self.target.base_branch, commit=commit, created_at=results.created_at
+        )
+        return Lookup(Baseline(results, info))
