@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import fsum, sqrt
+from math import fsum, inf, sqrt
 from typing import Literal
 
 from turngate.compare.pairs import Pair
@@ -48,24 +48,35 @@ class _Sample:
         moved = abs(after - before)
         if not before or moved <= _LEAST_AMOUNT[self.measure]:
             return None
-        error = sqrt(fsum(self.variances) / len(self.variances) / size) if self.variances else None
+        within, between = self._error_within(), self._error_between()
+        error = within or 0.0
+        if self.measure == "latency_ms":
+            # One request that had to be retried must not count as a slower agent.
+            error = max(error, between or 0.0)
         blocks = (
             budget is not None
             and round(after / before - 1, 9) > budget
-            and moved > _BLOCKS_BEYOND * (error or 0.0)
+            and moved > _BLOCKS_BEYOND * error
         )
-        noise = _SHOWN_BEYOND * (self._error_between() if error is None else error)
+        noise = _SHOWN_BEYOND * (error if within is not None else between or 0.0)
+        if within is None and between is None and self.measure == "latency_ms":
+            noise = inf
         if not blocks and moved <= max(noise, _LEAST_SHARE[self.measure] * before):
             return None
         return CostChange(
             measure=self.measure, before=before, after=after, budget=budget, blocks=blocks
         )
 
-    def _error_between(self) -> float:
+    def _error_within(self) -> float | None:
+        if not self.variances:
+            return None
+        return sqrt(fsum(self.variances) / len(self.variances) / len(self.before))
+
+    def _error_between(self) -> float | None:
         """With one trial a side, the differences between conversations must stand in."""
         size = len(self.before)
         changes = [after - before for before, after in zip(self.before, self.after, strict=True)]
-        return sqrt(_squares(changes) / (size - 1) / size) if size > 1 else 0.0
+        return sqrt(_squares(changes) / (size - 1) / size) if size > 1 else None
 
 
 @dataclass(frozen=True, slots=True)

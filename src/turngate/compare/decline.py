@@ -11,7 +11,7 @@ from turngate.compare.statistics import Rate, stratified_p_value, variance_of_di
 from turngate.model.comparison import PassRateChange
 from turngate.model.results import TurnResult
 
-DECLINE_LEVEL = 0.004
+DECLINE_LEVEL = 0.003
 _Z_95 = 1.959964
 
 _Strata = Counter[tuple[Rate, Rate]]

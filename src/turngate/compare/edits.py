@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any
 
 from turngate.compare.differences import Path, canonical, differences
 from turngate.compare.loosening import loosens
-from turngate.compare.sides import Side
+from turngate.compare.sides import TURN_CONTENT, Side
 from turngate.model.comparison import Edit
 from turngate.model.metrics import (
     EvidenceMetric,
@@ -23,7 +22,6 @@ from turngate.model.results import Results, TurnResult
 from turngate.model.suite import Case, Turn
 
 _SET_APART = {"id", "line", "evaluations", "expected_tools", "files"}
-_CONTENT = attrgetter(*(field for field in Turn.model_fields if field not in ("id", "line")))
 # Replies saved under one value of these say nothing about another.
 _SAID_TO_THE_AGENT = frozenset({"input", "files", "retrieval_context", "user_context", "action"})
 _GRADED_IN_AN_ACTION = frozenset(
@@ -69,11 +67,15 @@ def edits_by_turn(base: Side, head: Side, base_turns: Sequence[int | None]) -> d
 def suite_edits(base: Results, head: Results) -> tuple[Edit, ...]:
     """Changes to the rules of the comparison, which a pull request can edit too."""
     before, after = ({"comparison": run.comparison.model_dump()} for run in (base, head))
-    return tuple(_between(before, after).values())
+    edits = list(_between(before, after).values())
+    gates = {case.name: case.gate for case in base.cases}
+    for old, new in sorted({(gates.get(case.name, case.gate), case.gate) for case in head.cases}):
+        edits += _between({"gate": old}, {"gate": new}).values()
+    return tuple(edits)
 
 
 def _plainly_same(before: Turn, after: Turn) -> bool:
-    if _CONTENT(before) != _CONTENT(after):
+    if TURN_CONTENT(before) != TURN_CONTENT(after):
         return False
     if not after.expected_tools and after.action is None:
         return True

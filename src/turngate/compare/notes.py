@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from turngate.compare.checks import WHOLE_TURN, rate_of
+from turngate.compare.checks import WHOLE_TURN, is_ungraded, rate_of
 from turngate.compare.pairs import Pair, Pairing
 from turngate.compare.significance import TELLING_TRIALS
 from turngate.model.comparison import Change
@@ -64,7 +64,7 @@ def _on_grading(base: Results, head: Results, pairs: Sequence[Pair]) -> Iterator
     flipped = sum(
         rate_of(WHOLE_TURN, pair.regraded[index]) != rate_of(WHOLE_TURN, pair.as_stored(index))
         for pair, index in regraded
-        if pair.regraded[index]
+        if not _missed(pair, index)
     )
     causes = [
         f"{_ticked(name)} {_ticked(base.versions[name])} → {_ticked(head.versions[name])}"
@@ -76,7 +76,7 @@ def _on_grading(base: Results, head: Results, pairs: Sequence[Pair]) -> Iterator
     if not causes:
         return
     sentences = [f"Grading has changed since the baseline ({', '.join(causes)})."]
-    missed = sum(not pair.regraded[index] for pair, index in regraded)
+    missed = sum(_missed(pair, index) for pair, index in regraded)
     if len(regraded) > missed:
         sentences.append(
             f"The base's replies were graded again, which changed the result of {_turns(flipped)}."
@@ -84,6 +84,13 @@ def _on_grading(base: Results, head: Results, pairs: Sequence[Pair]) -> Iterator
     if missed:
         sentences.append(f"The base's replies to {_turns(missed)} could not be graded again.")
     yield " ".join(sentences)
+
+
+def _missed(pair: Pair, index: int) -> bool:
+    trials = pair.regraded[index]
+    return not trials or sum(map(is_ungraded, trials)) > sum(
+        map(is_ungraded, pair.as_stored(index))
+    )
 
 
 def _turns(count: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from operator import attrgetter
 
 from turngate.compare.alignment import MOST_CANDIDATES, likeness, trigrams
-from turngate.compare.sides import Side
+from turngate.compare.sides import TURN_CONTENT, Side
 
 _REWORDED = 0.6
 _INPUT_AND_ANSWER = attrgetter("input", "ground_truth")
@@ -25,6 +25,7 @@ def match_cases(base: Mapping[str, Side], head: Mapping[str, Side]) -> dict[str,
         return found
     matching = _Matching(base, head, found)
     # Before names, so that two cases which swapped or shifted their names are still told apart.
+    matching.equal(_definition)
     matching.equal(_script)
     matching.equal(lambda side: side.name)
     matching.equal(_inputs)
@@ -59,6 +60,11 @@ class _Matching:
 
 def _script(side: Side) -> Hashable:
     return tuple(map(_INPUT_AND_ANSWER, side.turns))
+
+
+def _definition(side: Side) -> Hashable:
+    """Tells apart cases that say the same words in different settings."""
+    return repr([side.case and side.case.user_context, *map(TURN_CONTENT, side.turns)])
 
 
 def _inputs(side: Side) -> tuple[str, ...]:

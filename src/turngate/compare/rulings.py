@@ -8,6 +8,7 @@ from turngate.compare.turns import TurnPair
 from turngate.model.comparison import ChangeKind
 
 _UNCONFIRMED = "It failed, but the trials that would confirm it could not be graded."
+_INTERRUPTED = "It failed, but the run was interrupted before that was confirmed."
 _BASE_UNGRADED = "It fails here, but the base was not graded on it, so that may not be new."
 _NOT_REGRADED = (
     "It fails here, but its judge, grader or metric has changed, "
@@ -31,17 +32,21 @@ class Rules:
     budget: int
     # The conversation hangs, which takes fewer trials to show than a wrong answer.
     hangs: bool = False
+    interrupted: bool = False
 
 
 def rule_on(turn: TurnPair, rules: Rules) -> Ruling | None:
     """None when it passes on the head and nothing else is known against it."""
     accused = _newly_failing(turn, rules) or _blocked_by_its_edit(turn, rules)
+    trials_left = rules.budget - len(turn.confirming)
+    if accused and rules.interrupted and turn.wants_trials(rules.level, trials_left):
+        return Ruling("errored", note=_INTERRUPTED)
     if accused and turn.lost_trials * 2 <= len(turn.confirming):
         return accused
     if any(map(is_ungraded, turn.first_pass)):
         answered = any(not is_ungraded(trial) for trial in turn.confirming)
         return Ruling("errored", note="A later trial of it was graded." if answered else None)
-    trials_left = rules.budget - len(turn.confirming) + turn.lost_trials
+    trials_left += turn.lost_trials
     if turn.lost_trials and turn.wants_trials(rules.level, max(trials_left, bool(accused))):
         return Ruling("errored", note=_UNCONFIRMED)
     return accused or _unaccused(turn, rules)
@@ -113,7 +118,7 @@ def _without_a_baseline(turn: TurnPair) -> str | None:
     if all(map(is_ungraded, trials)):
         checks = turn.drops if turn.base else (WHOLE_TURN,)
         if any(all(passed(check, trial) is None for trial in trials) for check in checks):
-            return _BASE_UNGRADED
+            return _BASE_UNGRADED if all(map(is_ungraded, turn.stored)) else _NOT_REGRADED
     return None
 
 

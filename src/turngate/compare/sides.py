@@ -7,6 +7,10 @@ from operator import attrgetter
 from turngate.model.results import CaseResult, Results, TurnResult
 from turngate.model.suite import Case, Turn
 
+# All of a turn that matters to the agent or to grading.
+TURN_CONTENT = attrgetter(*(field for field in Turn.model_fields if field not in ("id", "line")))
+_BLANK = Turn.model_construct(input="")
+
 
 @dataclass(frozen=True, slots=True)
 class Side:
@@ -45,6 +49,3 @@ def _as_recorded(trial: CaseResult) -> list[Turn]:
         _BLANK.model_copy(update={"input": turn.input, "ground_truth": turn.ground_truth})
         for turn in trial.turns
     ]
-
-
-_BLANK = Turn.model_construct(input="")

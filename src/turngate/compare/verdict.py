@@ -29,9 +29,8 @@ def compare_pairs(baseline: Baseline, head: Results, pairing: Pairing) -> Compar
     doubts = list(reasons_for_doubt(base, head, pairing))
 
     verdict: Verdict = "pass"
-    if any(part.blocks for part in (*changes, *costs.changes)) or (
-        decline is not None and decline.change.blocks
-    ):
+    declined = decline is not None and decline.change.blocks
+    if declined or any(c.blocks for c in changes) or any(c.blocks for c in costs.changes):
         verdict = "regressed"
     elif doubts or any(change.kind in ("errored", "suspect") for change in changes):
         verdict = "inconclusive"
@@ -60,7 +59,10 @@ def compare_pairs(baseline: Baseline, head: Results, pairing: Pairing) -> Compar
 def _changes(pairing: Pairing, head: Results) -> Iterator[Change]:
     level, budget = suite_level(pairing.baseline), head.run.confirm
     hung = hanging(pairing.pairs, budget)
-    usual, for_hangs = Rules(level, budget), Rules(level, budget, hangs=True)
+    usual, for_hangs = (
+        Rules(level, budget, interrupted=head.partial),
+        Rules(level, budget, hangs=True),
+    )
     for pair in pairing.pairs:
         if pair.head.name in hung:
             yield from changes_in(as_crashes(pair), for_hangs, head.comparison.max_drop)

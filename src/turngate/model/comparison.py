@@ -157,3 +157,11 @@ class Compared:
     comparison: Comparison
     head: Results
     base: Results | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.comparison.verdict
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return self.comparison.changes

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from turngate.compare.hangs import others_answer, witnesses
+from turngate.compare.hangs import hanging, others_answer, witnesses
 from turngate.compare.pairs import Pair, pair_runs
 from turngate.compare.significance import suite_level
 from turngate.compare.suspects import FEW, Inquiry
@@ -60,11 +60,14 @@ class _Confirmation:
     async def run(self) -> None:
         pairs = list(self._pairs.values())
         names = self._inquiry.suspects(pairs)
-        if not self._inquiry.nearly_all(names, pairs):
+        if self._inquiry.nearly_all(names, pairs):
+            await self._settle_a_few(names)
+        else:
             await _for_each(names, self._settle)
-            await self._ask_a_witness(names)
-            return
-        # A few at a time, until they show that the change is broken or that the agent is down.
+        await self._ask_a_witness()
+
+    async def _settle_a_few(self, names: Sequence[str]) -> None:
+        """Until they show that the change is broken, or that the agent is down."""
         broken = down = 0
         for start in range(0, len(names), FEW):
             few = names[start : start + FEW]
@@ -72,24 +75,22 @@ class _Confirmation:
             broken += sum(self._inquiry.is_confirmed(self._pairs[name]) for name in few)
             down += sum(self._inquiry.is_unreachable(self._pairs[name]) for name in few)
             if max(broken, down) >= FEW:
-                break
-        await self._ask_a_witness(names)
+                return
 
     async def _settle(self, name: str) -> None:
         while self._inquiry.wants_trial(self._pairs[name]):
             await self._add_trial(name)
 
-    async def _ask_a_witness(self, suspects: Iterable[str]) -> None:
+    async def _ask_a_witness(self) -> None:
         """A provider that went down late in the run would look just like a hang."""
-        if not any(
-            name in self.extra and self._inquiry.hangs(self._pairs[name]) for name in suspects
-        ):
+        pairs, budget = list(self._pairs.values()), self._inquiry.budget
+        hung, others = hanging(pairs, budget), witnesses(pairs)
+        asked_before = any(side.trials[-1].confirming for side in others)
+        if not hung or (asked_before and hung.isdisjoint(self.extra)):
             return
-        side = min(
-            witnesses(self._pairs.values()),
-            key=lambda side: (len(side.trials), not side.trials[0].passed, len(side.turns)),
-        )
-        if len(side.trials) - side.first_pass < self._inquiry.budget:
+        # The one least likely to raise a doubt of its own, and the cheapest.
+        side = min(others, key=lambda s: (len(s.trials), not s.trials[0].passed, len(s.turns)))
+        if len(side.trials) - side.first_pass < budget:
             await self._add_trial(side.name)
             await self._settle(side.name)
 
@@ -117,7 +118,10 @@ async def _assess_baseline(work: Iterable[Regrading], trials: Trials) -> list[Ev
                 continue
             graded = await trials.grade(case, transcript, trial=trial.trial, saved=saved)
             new = [item for item in graded.evidence() if item.key not in answered]
-            found.extend(new)
+            # Errors are left out: a grader that now raises on everything must leave the base
+            # ungraded, not make it look as if it had always failed.
+            found.extend(item for item in new if item.error is None)
+            answered.update(item.key for item in new)
 
     await _for_each(work, assess)
     return found

@@ -1,6 +1,6 @@
 """Grades the baseline's replies as the head's were graded, so that only the agent differs."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from turngate.compare.notes import changed_versions
@@ -21,6 +21,8 @@ class Regrading:
     # The baseline's index for each of the head's.
     turns: Mapping[int, int]
     new_assessor: bool
+    # The head was graded by another release too, so both sides need today's rules.
+    stale_head: bool
 
     def case(self) -> Case | None:
         """The baseline's conversation, with the head's expectations on those turns alone."""
@@ -40,13 +42,12 @@ class Regrading:
 
 def regradings(base: Results, head: Results, pairs: Iterable[Pair]) -> Iterator[Regrading]:
     versions = changed_versions(base, head)
-    # A new release that kept its grading rules is no reason to distrust the baseline.
+    # A new release alone is a reason to grade again where that can be done, but not to doubt.
     everything = bool(versions) and (bool(head.cases) or versions != ["turngate"])
     assessed = any(turn.evidence for result in head.results for turn in result.turns)
-    if not (everything or assessed):
-        pairs = (pair for pair in pairs if pair.edits)
+    stale_head = None
     for pair in pairs:
-        if pair.base is None:
+        if pair.base is None or not (everything or assessed or pair.edits):
             continue
         shared = {
             index: base_index
@@ -63,44 +64,40 @@ def regradings(base: Results, head: Results, pairs: Iterable[Pair]) -> Iterator[
             or (assessed and _judge_had_failed(pair, index))
         }
         if turns:
-            yield Regrading(pair, pair.base, turns, bool(reassessed - pair.edits.keys()))
+            stale_head = _graded_by_other_rules(head) if stale_head is None else stale_head
+            new_assessor = bool(reassessed - pair.edits.keys())
+            yield Regrading(
+                pair, pair.base, shared if stale_head else turns, new_assessor, stale_head
+            )
 
 
 def like_for_like(base: Results, head: Results, pairing: Pairing) -> Pairing:
     saved = {item.key: item for item in head.baseline_evidence}
-    work = list(regradings(base, head, pairing.pairs))
-    if not work:
-        return pairing
-    stale = _graded_by_other_rules(head)
-    done = {each.pair.head.name: _regraded(each, saved, stale_head=stale) for each in work}
+    done = {
+        work.pair.head.name: _regraded(work, saved)
+        for work in regradings(base, head, pairing.pairs)
+    }
     return replace(pairing, pairs=[done.get(pair.head.name, pair) for pair in pairing.pairs])
 
 
-def _regraded(work: Regrading, saved: Mapping[str, Evidence], *, stale_head: bool) -> Pair:
+def _regraded(work: Regrading, saved: Mapping[str, Evidence]) -> Pair:
     pair, case = replace(work.pair, new_assessor=work.new_assessor), work.case()
     if case is None:
         return replace(pair, regraded=dict.fromkeys(work.turns, ()))
     from turngate.grading.evidence import evidence_requests
 
-    if stale_head:
+    if work.stale_head:
         pair = replace(pair, head=_graded_afresh(pair.head))
     trials = []
     for trial in work.base.trials:
         requests = evidence_requests(case, trial.transcript()) if saved else ()
         later = [saved[request.key] for request in requests if request.key in saved]
         trials.append(_graded(case, trial, [*work.usable_evidence(trial), *later]))
-    regraded: dict[int, Sequence[TurnResult]] = {}
-    for index, base_index in work.turns.items():
-        turns = [trial.turns[base_index] for trial in trials]
-        lost = any(map(_lost_its_grade, pair.as_stored(index), turns))
-        regraded[index] = () if lost else turns
+    regraded = {
+        index: [trial.turns[base_index] for trial in trials]
+        for index, base_index in work.turns.items()
+    }
     return replace(pair, regraded=regraded, excused=_excused(pair))
-
-
-def _lost_its_grade(stored: TurnResult, regraded: TurnResult) -> bool:
-    """No judge has answered on the reply, or a changed code grader raises on it."""
-    unscored = {metric.key for metric in stored.metric_results if metric.score is None}
-    return any(m.score is None and m.key not in unscored for m in regraded.metric_results)
 
 
 def _excused(pair: Pair) -> frozenset[int]:
@@ -146,7 +143,6 @@ def _graded(case: Case, trial: CaseResult, evidence: Iterable[Evidence]) -> Case
 
 
 def _graded_by_other_rules(head: Results) -> bool:
-    """Then grading the baseline again is not enough: both sides need today's rules."""
     from turngate.grading.libraries import library_versions
 
     installed = {"grading": GRADING_VERSION, **library_versions(head.cases)}
