@@ -84,6 +84,22 @@ def test_a_long_value_is_never_cut_inside_a_word_that_may_be_a_secret():
     assert '`auth` is `"Bearer …`' in message
 
 
+def test_long_values_that_begin_alike_say_how_they_differ():
+    words = "word " * 50
+    expected = entry("post", text=words + "a", tags=words.split())
+    [message] = messages([expected], call("post", text=words + "b", tags=words.split()[1:]))
+    assert message.endswith(
+        "and differs from character 251 on; `tags` has a length of 49, expected 50"
+    )
+
+
+def test_nested_arguments_are_matched_among_many_calls():
+    expected = [entry("put", row={"id": n, "tag": {"fuzzy": "A"}}) for n in range(20)]
+    calls = [call("put", row={"id": n, "tag": "a"}) for n in reversed(range(20))]
+    assert check(expected, call("put", row=3), *calls).matched
+    assert [p.expectation for p in check(expected, *calls[1:]).problems] == [19]
+
+
 def test_count_is_a_minimum():
     thrice = [{"name": "get", "count": 3}]
     assert messages(thrice, *["get"] * 4) == []

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from turngate.grading.calls import is_refused
-from turngate.grading.matchers import args_match
+from turngate.grading.matchers import args_match, literal_leaves
 from turngate.grading.pairing import bit_set, members, pair_in_order, pair_most
 from turngate.grading.wording import shown, ticked
 from turngate.model.patterns import PatternTimeout
@@ -92,7 +92,7 @@ class _CallFinder:
         self._by_name: dict[str, int] = {}
         for index, call in enumerate(calls):
             self._by_name[call.name] = self._by_name.get(call.name, 0) | 1 << index
-        self._by_value: dict[str, dict[Any, int]] = {}
+        self._by_value: dict[tuple[str, ...], dict[Any, int]] = {}
         self._by_identity: dict[str, int] = {}
         self._examined = self._refused = 0
 
@@ -121,19 +121,21 @@ class _CallFinder:
         if candidates.bit_count() <= _FEW_CALLS:
             return self._try_each(args, candidates)
         if each.identity not in self._by_identity:
-            for key, value in args.items():
-                if isinstance(value, str | int | float):
-                    candidates &= self._values_of(key).get(value, 0)
+            for keys, value in literal_leaves(args):
+                candidates &= self._values_at(keys).get(value, 0)
             self._by_identity[each.identity] = self._try_each(args, candidates)
         return self._by_identity[each.identity]
 
     def _try_each(self, args: dict[str, Any], candidates: int) -> int:
         return bit_set(i for i in members(candidates) if args_match(args, self._calls[i].args))
 
-    def _values_of(self, key: str) -> dict[Any, int]:
-        if key not in self._by_value:
-            values = self._by_value[key] = {}
+    def _values_at(self, keys: tuple[str, ...]) -> dict[Any, int]:
+        if keys not in self._by_value:
+            values = self._by_value[keys] = {}
             for index, call in enumerate(self._calls):
-                if isinstance(value := call.args.get(key), str | int | float):
+                value: Any = call.args
+                for key in keys:
+                    value = value.get(key) if isinstance(value, dict) else None
+                if isinstance(value, str | int | float):
                     values[value] = values.get(value, 0) | 1 << index
-        return self._by_value[key]
+        return self._by_value[keys]

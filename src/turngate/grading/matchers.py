@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
+from itertools import takewhile
 from typing import Any, Final
 
 from turngate.grading.pairing import bit_set, pair_most
@@ -34,8 +36,17 @@ class Difference:
     actual: Any
 
     def __str__(self) -> str:
+        name, wanted = ticked(_dotted(self.place)), _wanted(self.expected)
         got = "missing" if self.actual is _ABSENT else shown(self.actual)
-        return f"{ticked(_dotted(self.place))} is {got}, expected {_wanted(self.expected)}"
+        # Two long values that were cut short may show nothing of how they differ.
+        if got.endswith("…`") and wanted.endswith("…`"):
+            match self.expected, self.actual:
+                case list(expected), list(actual):
+                    return f"{name} has a length of {len(actual)}, expected {len(expected)}"
+                case str(expected), str(actual) if got == wanted:
+                    alike = sum(takewhile(bool, map(str.__eq__, expected, actual)))
+                    return f"{name} is {got}, and differs from character {alike + 1} on"
+        return f"{name} is {got}, expected {wanted}"
 
 
 def args_match(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> bool:
@@ -49,6 +60,15 @@ def differences(
     """Each innermost value that does not match. Raises `PatternTimeout`."""
     for key, value in expected.items():
         yield from _compare(value, actual.get(key, _ABSENT), (*place, key))
+
+
+def literal_leaves(expected: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """The keys that lead to each plain text or number, which any match must hold there too."""
+    for key, value in expected.items():
+        if isinstance(value, str | int | float):
+            yield (key,), value
+        elif isinstance(value, dict) and as_matcher(value)[0] is None:
+            yield from (((key, *keys), leaf) for keys, leaf in literal_leaves(value))
 
 
 def describe(found: Sequence[Difference]) -> str:
@@ -101,6 +121,8 @@ def _equal(expected: Any, actual: Any) -> bool:
 
 def _fuzzy(expected: Any, actual: Any) -> bool:
     wanted, got = _squeezed(expected), _squeezed(actual)
+    if max(len(wanted), len(got)) > _LONGEST_NUMBER:
+        return wanted.replace(",", "") == got.replace(",", "")
     wanted_values, got_values = _readings(wanted), _readings(got)
     if not wanted_values or not got_values:
         return wanted.replace(",", "") == got.replace(",", "") and not (wanted_values or got_values)
@@ -114,9 +136,10 @@ def _squeezed(value: Any) -> str:
     return "".join(text.split()).replace("−", "-")
 
 
+@lru_cache(maxsize=4096)
 def _readings(text: str) -> tuple[Decimal, ...]:
     """The values that the text may stand for: "14.1%" is passed as 14.1 or as 0.141."""
-    if len(text) > _LONGEST_NUMBER or not re.fullmatch(_NUMBER, text):
+    if not re.fullmatch(_NUMBER, text):
         return ()
     value = Decimal(re.sub(r"[,'’_%]", "", text))
     return (value, value / 100) if text.endswith("%") else (value,)
@@ -155,7 +178,9 @@ _MATCHERS = {"fuzzy": _fuzzy, "regex": _regex, "literal": _equal, "any_order": _
 
 
 def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, str) or type(value) in (int, float):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _wanted(expected: Any) -> str:
