@@ -15,6 +15,8 @@ from turngate.model.protocols import Runtime
 from turngate.model.suite import Case
 from turngate.runner.conversation import hold_conversation
 
+# Set it to try the worker under another interpreter, from 3.8 on.
+PYTHON = os.environ.get("TURNGATE_WORKER_PYTHON", sys.executable)
 AGENT = PythonAgent(type="python", callable="agent:reply")
 
 
@@ -25,7 +27,7 @@ def write(folder, name, source):
     return path
 
 
-def runtime_in(folder, *, env=None, cwd=None, python=sys.executable, timeout=60.0, concurrency=4):
+def runtime_in(folder, *, env=None, cwd=None, python=PYTHON, timeout=60.0, concurrency=4):
     env = {**os.environ, **(env or {})}
     return Runtime(env, folder, cwd or folder, python, timeout, concurrency)
 

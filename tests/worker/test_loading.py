@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.places import ROOT
-from tests.worker.harness import AGENT, converse, responses, talk, write
+from tests.worker.harness import AGENT, PYTHON, converse, responses, talk, write
 from turngate.model.errors import UsageError
 
 WORKER = ROOT / "src" / "turngate" / "worker"
@@ -74,7 +74,7 @@ def test_code_that_cannot_be_loaded_is_a_usage_error(tmp_path, source, reference
         talk(tmp_path, source, settings=named(reference))
 
     message = str(refusal.value)
-    assert message.startswith(f'cannot load the agent "{reference}" with {sys.executable}: ')
+    assert message.startswith(f'cannot load the agent "{reference}" with {PYTHON}: ')
     assert cause in message
     assert "importlib" not in message and str(WORKER) not in message
 
@@ -98,7 +98,7 @@ def test_import_time_is_not_charged_to_the_timeout(tmp_path):
 
 
 def test_nothing_of_turngate_is_importable_under_another_interpreter(tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    subprocess.run([PYTHON, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
     source = """
         import json
         from importlib.util import find_spec
@@ -131,7 +131,7 @@ def test_an_edit_of_the_same_size_in_the_same_second_is_seen(tmp_path):
     write(tmp_path, "agent.py", "from sums import reply")
     sums = write(tmp_path, "sums.py", saying("3 - 1"))
     before = sums.stat()
-    subprocess.run([sys.executable, "-m", "py_compile", sums], check=True)
+    subprocess.run([PYTHON, "-m", "py_compile", sums], check=True)
     write(tmp_path, "sums.py", saying("3 + 1"))
     os.utime(sums, ns=(before.st_atime_ns, before.st_mtime_ns))
 

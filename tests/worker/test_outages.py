@@ -5,7 +5,7 @@ import pytest
 from tests.worker.harness import evaluate_each
 
 PREAMBLE = """
-    import asyncio, os, socket, types, urllib.error
+    import asyncio, os, socket, sys, types, urllib.error
 
     class ApiError(Exception):
         def __init__(self, text="failed", **fields):
@@ -20,6 +20,9 @@ PREAMBLE = """
         def __str__(self): raise ValueError
         @property
         def response(self): raise RuntimeError("no response yet")
+
+    if sys.version_info < (3, 11):
+        def ExceptionGroup(text, members): return ApiError(text, exceptions=members)
 
     limited = ApiError(status_code=429)
 

@@ -195,10 +195,10 @@ class Channel:
             await asyncio.wait([exited, self._reader, self._copier], timeout=_SETTLE_SECONDS)
         finally:
             exited.cancel()
-        self._answers.put_nowait(Ended(_how_it_ended(self.exit_code)))
+        self._answers.put_nowait(Ended(how_it_ended(self.exit_code)))
 
 
-def _how_it_ended(code: int | None) -> str:
+def how_it_ended(code: int | None) -> str:
     if code is None:
         return "closed its output"
     if code >= 0:

@@ -91,7 +91,7 @@ class _Agent:
         await self._pool.close()
 
     async def _start_program(self) -> _Program:
-        argv, folder = _words(self._settings.command), self._runtime.folder
+        argv, folder = command_words(self._settings.command, "agent.command"), self._runtime.folder
         output = Output(log_file(self._runtime))
         try:
             process = await Channel.spawn(argv, folder, {**self._runtime.env, **self._settings.env})
@@ -103,22 +103,23 @@ class _Agent:
         return _Program(process, output)
 
 
-def _words(command: str | tuple[str, ...]) -> list[str]:
+def command_words(command: str | tuple[str, ...], place: str) -> list[str]:
+    """Raises `UsageError`. There is no shell, in which an expanded `${VAR}` could be code."""
     if isinstance(command, str):
         try:
             # On Windows a backslash separates folders, and escapes nothing.
             words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
         except ValueError as error:
-            raise UsageError(f"agent.command: {str(error).lower()}") from None
+            raise UsageError(f"{place}: {str(error).lower()}") from None
         if operator := next((word for word in words if word in _SHELL_OPERATORS), None):
             raise UsageError(
-                f'agent.command: "{operator}" needs a shell, and the command runs without one; '
+                f'{place}: "{operator}" needs a shell, and the command runs without one; '
                 'write [sh, -c, "..."]'
             )
     else:
         words = list(command)
     if not words:
-        raise UsageError("agent.command: the command is empty")
+        raise UsageError(f"{place}: the command is empty")
     return words
 
 
@@ -142,7 +143,7 @@ class _Session:
         self._state = fields.pop("state", self._state)
         assert self._program is not None
         if error := fields.pop("error", None):
-            raise _fault(error, await self._program.last_words(None))
+            raise reported_fault(error, await self._program.last_words(None))
         return self._dialogue.reply(fields)
 
     async def _answer(self, request: dict[str, Any], deadline: float) -> dict[str, Any]:
@@ -169,7 +170,7 @@ class _Session:
             self._pool.release(program)
 
 
-def _fault(error: object, detail: str | None) -> NoReply:
+def reported_fault(error: object, detail: str | None) -> NoReply:
     fields: dict[str, Any] = error if isinstance(error, dict) else {"message": error}
     outage = fields.get("outage") is True
     with suppress(TypeError, ValueError, OverflowError):

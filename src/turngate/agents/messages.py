@@ -13,6 +13,13 @@ _ROLES = ("system", "developer", "user", "assistant", "tool")
 _ROLE_ALIASES = {"function": "tool", "human": "user", "ai": "assistant", "model": "assistant"}
 _ANTHROPIC_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
 
+# The OpenAI Agents SDK marks a call that raised, or was rejected, only by these words.
+_AGENTS_SDK_FAILURES = (
+    "An error occurred while running the tool",
+    "An error occurred while parsing tool arguments",
+    "Tool execution was not approved",
+)
+
 
 class Malformed(Exception):
     """The data is not a reply. The message says what is wrong with it."""
@@ -130,7 +137,8 @@ def _result(call_id: object, content: object, error: object = None) -> Message:
 def _add_response_item(messages: list[Message], item: Message, number: int) -> None:
     kind, call_id = item["type"], item.get("call_id") or item.get("id")
     if kind.endswith("_call_output"):
-        messages.append(_result(call_id, item.get("output")))
+        failed = text_of(item.get("output")).startswith(_AGENTS_SDK_FAILURES)
+        messages.append(_result(call_id, item.get("output"), failed))
     elif kind.endswith("_call"):
         # Hosted tools, such as `web_search_call`, have no name of their own.
         arguments = item.get("arguments", item.get("input", item.get("action")))

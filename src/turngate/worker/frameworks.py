@@ -30,7 +30,7 @@ def as_reply(value: Any) -> Any:
     if isinstance(value, Mapping):
         return _from_state(value)
     if callable(attribute(value, "new_messages")):
-        return _with_output(_messages(value.new_messages()), attribute(value, "output"))
+        return _from_pydantic_ai_run(value)
     if attribute(value, "new_items") is not None:
         return _from_agents_run(value)
     if _is_langchain_message(value) or _is_pydantic_ai_message(value):
@@ -89,9 +89,24 @@ def _from_state(state: Mapping[str, Any]) -> Any:
     if state.get("structured_response") is not None:
         reply["output"] = state["structured_response"]
     if state.get("__interrupt__"):
-        # The graph has stopped to ask the user.
-        reply.update(output=attribute(state["__interrupt__"][0], "value"), asks=True)
+        reply["output"] = attribute(state["__interrupt__"][0], "value")
+        calls = attribute(state["messages"][-1], "tool_calls") if state["messages"] else None
+        return _paused(reply, [call["id"] for call in calls or ()])
     return reply
+
+
+def _paused(reply: dict[str, Any], call_ids: list[str]) -> dict[str, Any]:
+    """The run has stopped to ask the user, so these calls have not been carried out."""
+    held = [{"role": "tool", "tool_call_id": i, "error": "waiting for approval"} for i in call_ids]
+    return {**reply, "messages": reply["messages"] + held, "asks": True}
+
+
+def _from_pydantic_ai_run(run: Any) -> dict[str, Any]:
+    messages, output = _messages(run.new_messages()), attribute(run, "output")
+    if type(output).__name__ != "DeferredToolRequests":
+        return _with_output(messages, output)
+    call_ids = [call.tool_call_id for call in output.approvals]
+    return _paused({"messages": messages}, call_ids) if call_ids else {"messages": messages}
 
 
 def _with_output(messages: list[Any], output: object) -> dict[str, Any]:
@@ -109,7 +124,10 @@ def _from_agents_run(run: Any) -> dict[str, Any]:
             "prompt_tokens": sum(usage.input_tokens for usage in usages),
             "completion_tokens": sum(usage.output_tokens for usage in usages),
         }
-    return reply
+    waiting = [
+        attribute(item.raw_item, "call_id") for item in attribute(run, "interruptions") or ()
+    ]
+    return _paused(reply, waiting) if waiting else reply
 
 
 def _messages(items: Any) -> list[Any]:
@@ -174,7 +192,7 @@ def _from_pydantic_ai(message: Any) -> list[dict[str, Any]]:
         elif kind.endswith("tool-call"):
             calls.append(_call(part.tool_call_id, part.tool_name, part.args))
         elif kind.endswith("tool-return") or (kind == "retry-prompt" and part.tool_name):
-            failed = kind == "retry-prompt" or attribute(part, "outcome") in ("failed", "denied")
+            failed = kind == "retry-prompt" or attribute(part, "outcome") not in (None, "success")
             result = {"tool_call_id": part.tool_call_id, "content": part.content, "error": failed}
             others.append({"role": "tool", **result})
     if message.kind == "request":

@@ -1,0 +1,13 @@
+# The framework recipes, with the real libraries in an environment of their own.
+
+.PHONY: test-frameworks
+
+test-frameworks: $(VENV)/.test .venv-frameworks/.installed
+	TURNGATE_FRAMEWORKS_PYTHON=$(abspath .venv-frameworks/bin/python) \
+		$(BIN)/python -m pytest -m heavy --quiet tests/heavy/test_frameworks.py
+
+.venv-frameworks/.installed: examples/frameworks/requirements.txt
+	$(PYTHON) -m venv .venv-frameworks
+	.venv-frameworks/bin/python -m pip install --quiet --disable-pip-version-check \
+		--requirement $< anthropic
+	@touch $@

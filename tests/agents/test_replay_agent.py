@@ -1,0 +1,160 @@
+"""The `replay` agent, and the reader of recordings."""
+
+import asyncio
+import json
+
+import pytest
+
+from tests.builders import call, make_case, make_results
+from tests.worker.harness import case_of, converse, responses, runtime_in, started
+from turngate.agents.transcripts import read_transcripts
+from turngate.model.agents import ReplayAgent
+from turngate.model.errors import UsageError
+from turngate.model.transcript import Exchange, Fault, TokenUsage
+from turngate.store.results_file import write_results
+
+REPLAY = ReplayAgent(type="replay", file="recording.json")
+
+
+def chat(*texts):
+    roles = ["user", "assistant"] * len(texts)
+    return [{"role": role, "content": text} for role, text in zip(roles, texts, strict=False)]
+
+
+def record(folder, *documents, encoding="utf-8"):
+    path = folder / REPLAY.file
+    path.write_text("\r\n".join(map(json.dumps, documents)), encoding=encoding)
+    return path
+
+
+def replay(folder, *cases):
+    return converse(folder, *cases, settings=REPLAY)
+
+
+def trials(folder, case, count):
+    async def run():
+        async with started(REPLAY, runtime_in(folder)) as hold:
+            return [await hold(case, trial) for trial in range(count)]
+
+    return asyncio.run(run())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "documents",
+    [
+        [chat("a", "1", "b", "2")],
+        chat("a", "1", "b", "2"),
+        [[chat("x", "0"), chat("a", "1", "b", "2")]],
+        [{"messages": [{"role": "system", "content": "Hi"}, *chat("a\n", "1", "b", "2")]}],
+        [{"messages": chat("x", "0")}, {"traj": chat("a", "1", "b", "2")}],
+        [{"other": chat("a", "0"), "case": chat("a", "1", "b", "2")}],
+    ],
+    ids=["list", "message-lines", "lists", "object", "object-lines", "by-name"],
+)
+def test_each_layout_of_transcripts_replays(tmp_path, documents, encoding):
+    record(tmp_path, *documents, encoding=encoding)
+    assert responses(replay(tmp_path, ["a", "b"])[0]) == ["1", "2"]
+
+
+def test_a_name_outranks_a_first_input(tmp_path):
+    record(tmp_path, {"messages": chat("a", "unnamed")}, {"id": 7, "messages": chat("a", "named")})
+    assert responses(replay(tmp_path, case_of("a", name="7"))[0]) == ["named"]
+
+
+def test_conversations_that_open_alike_are_told_apart_by_their_later_inputs(tmp_path):
+    record(tmp_path, chat("Hi", "1", "refund", "2"), chat("Hi", "3", "book", "4"), chat("Hi", "5"))
+    transcripts = replay(tmp_path, ["Hi", "book"], ["Hi", "refund"], ["Hi"])
+    assert list(map(responses, transcripts)) == [["3", "4"], ["1", "2"], ["5"]]
+
+
+def test_trials_take_the_recordings_in_turn(tmp_path):
+    record(tmp_path, chat("a", "1"), chat("a", "2"))
+    assert [turn.response for (turn,) in trials(tmp_path, case_of("a"), 5)] == list("12121")
+
+
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        (case_of("x", name="other"), "has no recording with this case's name or first input"),
+        (case_of("x"), 'the input differs from the one in recording.json, "a"'),
+        (case_of("a", "bye"), "ends with this message, which got no reply"),
+        (case_of("a", "b"), 'differs from the one in recording.json, "bye"'),
+        (case_of("c", "d", name="short"), "ends before this message"),
+    ],
+)
+def test_what_was_not_recorded_is_an_outage_never_a_reply(tmp_path, case, cause):
+    record(tmp_path, {"case": chat("a", "1", "bye"), "short": chat("c", "2")})
+    last = replay(tmp_path, case)[0][-1]
+    assert (last.response, last.fault.kind) == (None, "outage")
+    assert cause in last.fault.message
+
+
+def test_results_replay_by_case_and_trial_with_their_calls_and_faults(tmp_path):
+    case = make_case("sum", ("a", "1"), ("b", "2"), ("c", "3"))
+    add = call("add", result=1, a=1)
+    crash = Fault(kind="crash", message="KeyError: 'b'")
+    asking = [Exchange(input="b", response="2", asks=True, document={"title": "T"})]
+    results = make_results((case, [("1", add), asking, "3"], ["0", crash]))
+    write_results(results, tmp_path / REPLAY.file)
+
+    replayed = trials(tmp_path, case, 3)
+
+    def timeless(transcript):
+        return [turn.model_dump(exclude={"execution_time_ms"}) for turn in transcript]
+
+    recorded = [timeless(result.transcript()) for result in results.results]
+    assert list(map(timeless, replayed)) == [*recorded, recorded[0]]
+
+
+def test_an_action_turn_replays_each_exchange(tmp_path):
+    draft = {"role": "assistant", "tool_calls": [{"function": {"name": "draft"}}]}
+    usage = {"usage": {"prompt_tokens": 3, "completion_tokens": 1}}
+    record(tmp_path, [*chat("Write it", "Which year?", "2025"), {**draft, **usage}])
+    action = {"tool": "draft", "expects_clarification": True, "clarification_reply": "2025"}
+
+    ((turn,),) = replay(tmp_path, case_of({"input": "Write it", "action": action}))
+
+    assert [exchange.input for exchange in turn.exchanges] == ["Write it", "2025"]
+    assert (turn.tool_invocations, turn.token_usage) == ((call("draft"),), TokenUsage.of(3, 1))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, ": cannot read: No such file"),
+        (b"", ": it holds no user message with a reply"),
+        (b"\xff\xff\xff", ": it is not text"),
+        (b'{"messages": []}\n\n{"messages": [}', ":3: invalid JSON"),
+        (b"[" * 100_000, ":1: nested too deeply"),
+        (b'{"messages": []}\n{"dialog": 1}', ":2: expected a list of messages"),
+        (b'[{"role": "user"}, {"role": "robot"}]', ': message 2 has the unknown role "robot"'),
+        (b'{"schema_version": 99, "results": []}', ": these results have the newer format 99"),
+        (b'{"schema_version": 1, "results": [{}]}', ": results[0].test_name: field required"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_recording_is_a_usage_error_with_its_place(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / REPLAY.file).write_bytes(content)
+    with pytest.raises(UsageError) as refusal:
+        replay(tmp_path)
+    assert str(refusal.value).startswith(f"{tmp_path / REPLAY.file}{cause}")
+
+
+def test_tau_bench_transcripts_replay_turn_by_turn_with_each_result_on_its_call(
+    tmp_path, shared_rows
+):
+    rows = shared_rows("tau_airline_gpt4o")
+    recordings = read_transcripts(record(tmp_path, *rows))
+    # Names that no recording has, so that each is found by its inputs.
+    cases = [case_of(*(e.input for e in r.exchanges), name="unnamed") for r in recordings]
+
+    transcripts = replay(tmp_path, *cases)
+
+    assert len(transcripts) == 200
+    for row, transcript in zip(rows, transcripts, strict=True):
+        results = [(m["name"], m["content"]) for m in row["messages"] if m["role"] == "tool"]
+        calls = [call for turn in transcript for call in turn.tool_invocations]
+        assert [(call.name, call.result) for call in calls] == results
+        assert None not in responses(transcript)
