@@ -2,20 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 
+from turngate.grading.metrics.meteor import load_wordnet
+from turngate.grading.metrics.score import CannotScore
 from turngate.grading.metrics.table import SCORERS
 from turngate.model.errors import UsageError
-from turngate.model.metrics import LocalMetric, MeteorMetric, Metric
-from turngate.model.suite import Case
+from turngate.model.metrics import LocalMetric, MeteorMetric, Metric, RougeMetric
+from turngate.model.suite import Case, Turn
 from turngate.model.transcript import Transcript
 
-# Up to this much text in a conversation, the metrics that need no library take a few ms.
+# Up to this much in a conversation, the checks that need no library take milliseconds.
 _QUICK_CHARACTERS = 8_000
 _QUICK_CALLS = 100
 
 
 def library_versions(cases: Iterable[Case]) -> dict[str, str]:
-    """The version of each library that the cases' metrics use."""
-    names = sorted({name for case in cases for m in _metrics(case) for name in _libraries(m)})
+    """The version of each library that scores one of the cases' metrics."""
+    metrics = [metric for case in cases for metric in _metrics(case)]
+    names = sorted({name for metric in metrics for name in _libraries(metric)})
     if not names:
         return {}
     from importlib.metadata import version
@@ -26,10 +29,13 @@ def library_versions(cases: Iterable[Case]) -> dict[str, str]:
 def may_be_slow(case: Case, transcript: Transcript) -> bool:
     """Whether grading would import a library, or could take more than a few milliseconds."""
     exchanges = [exchange for held in transcript for exchange in held.exchanges]
+    characters = sum(len(exchange.response) for exchange in exchanges)
+    characters += sum(len(turn.ground_truth or "") for turn in case.turns)
     return (
-        any(_libraries(metric) for metric in _metrics(case))
-        or sum(len(exchange.response) for exchange in exchanges) > _QUICK_CHARACTERS
+        characters > _QUICK_CHARACTERS
         or sum(len(exchange.tool_invocations) for exchange in exchanges) > _QUICK_CALLS
+        or any(_libraries(metric) for metric in _metrics(case))
+        or any(_has_pattern(matchers) for turn in case.turns for matchers in _matchers(turn))
     )
 
 
@@ -37,12 +43,11 @@ def check_resources(cases: Iterable[Case]) -> None:
     """Raises `UsageError` if a metric needs data that is not installed."""
     for case in cases:
         if any(isinstance(metric, MeteorMetric) and metric.wordnet for metric in _metrics(case)):
-            from nltk.corpus import wordnet
-
             try:
-                wordnet.ensure_loaded()
-            except LookupError:
-                raise UsageError(f"{case.name}: `meteor` needs WordNet installed") from None
+                load_wordnet()
+            except CannotScore as error:
+                place = f"{case.file}: {case.name}" if case.file else case.name
+                raise UsageError(f"{place}: meteor: {error}") from None
             return
 
 
@@ -51,5 +56,21 @@ def _metrics(case: Case) -> Iterator[Metric]:
 
 
 def _libraries(metric: Metric) -> list[str]:
+    names = ["jmespath"] if metric.response_path else []
+    # ROUGE-L has an implementation of its own.
+    if isinstance(metric, RougeMetric) and metric.variant == "rougeL":
+        return names
     library = SCORERS[metric.metric].library if isinstance(metric, LocalMetric) else None
-    return [name for name in (library, metric.response_path and "jmespath") if name]
+    return [*names, library] if library else names
+
+
+def _matchers(turn: Turn) -> Iterator[object]:
+    yield from (tool.args for tool in turn.expected_tools)
+    if turn.action is not None:
+        yield from (turn.action.args, turn.action.success_when)
+
+
+def _has_pattern(matchers: object) -> bool:
+    if isinstance(matchers, dict):
+        return "regex" in matchers or any(map(_has_pattern, matchers.values()))
+    return isinstance(matchers, list) and any(map(_has_pattern, matchers))

@@ -59,6 +59,8 @@ class Number:
     scale: int = 0
     percent: bool = False
     currency: str | None = None
+    # `8/10` is a fraction, but may as well be a mark of 8.
+    out_of: int | None = None
 
     @property
     def factor(self) -> Fraction:
@@ -123,6 +125,7 @@ def _number(match: re.Match[str], digits: str, source: str) -> Number:
         scale=_SCALES[scale.strip().lower().removesuffix("s")] if scale else 0,
         percent=bool(match["percent"]),
         currency=currency,
+        out_of=int(match["denominator"]) if match["denominator"] in ("5", "10", "100") else None,
     )
 
 
@@ -169,7 +172,7 @@ def _scanner() -> re.Pattern[str]:
         (?:
             [eE](?P<exponent>[-+]?\d{{1,3}})(?!\w)
           | \ ?[x×*]\ ?10\^\(?(?P<power>[-+]?\d{{1,3}})(?!\d)(?:(?<=\(\d)\)|(?<=\(.\d)\))?
-          | (?<!\d{{3}})(?<![.,]\d)(?<![.,]\d\d)/(?P<denominator>[1-9]\d?)(?![\d/]|[.,]\d)
+          | (?<!\d{{3}})(?<!\.\d\d)/(?P<denominator>100|[1-9]\d?)(?![\d/]|[.,]\d)
         )?
         (?(bracket)\))
         (?:
@@ -181,7 +184,10 @@ def _scanner() -> re.Pattern[str]:
           | (?(currency) (?P<money_scale>\ ?(?ai:mm|[kmbt]))\b(?![-']) | (?!) )
         )?
         (?(currency) | (?:
-            \ ?(?P<currency_after> [€£¥₹₩₽$](?!\ ?[\d(]) | (?ai:{codes}|dollars?|euros?|yen|yuan|rupees)\b )
+            \ ?(?P<currency_after>
+                [€£¥₹₩₽](?!\ ?[\d(]) | (?<=\ )\$(?!\ ?[\w(])
+              | (?ai:{codes}|dollars?|euros?|yen|yuan|rupees)\b
+            )
         )? )
         """,
         re.VERBOSE,

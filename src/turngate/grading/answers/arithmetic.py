@@ -1,10 +1,14 @@
 """How the numbers in one reply relate to each other by value."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from itertools import permutations
 
-from turngate.grading.answers.mentions import Mention
+from turngate.grading.answers.mentions import QUANTITIES, Mention
 from turngate.grading.numbers import Number
+
+# Larger values are left out, so that the products of the rest fit in a float.
+_LARGEST = 10**100
 
 
 def restates(one: Number, other: Number) -> bool:
@@ -16,18 +20,21 @@ def restates(one: Number, other: Number) -> bool:
     return _last_place(coarse) > _last_place(fine) and 2 * gap <= _last_place(coarse)
 
 
-def _last_place(number: Number) -> float:
-    return float((number.step or 1) * number.factor)
+def _last_place(number: Number) -> Fraction:
+    return (number.step or 1) * number.factor
 
 
 def sources(mention: Mention, others: Sequence[Mention]) -> tuple[Mention, ...]:
     """Those of the others that one step of arithmetic turns into this number, if any do."""
+    if max(abs(mention.number.value), mention.number.step) > _LARGEST:
+        return ()
     target = abs(float(mention.number.value))
     slack = float(mention.number.step) / 2 + target * 1e-9
     usable = [
         (other, value)
         for other in others
-        if other.kind in ("amount", "percent")
+        if other.kind in QUANTITIES
+        and abs(other.number.value) <= _LARGEST
         and (value := float(other.number.value)) not in (0, 1, target, -target)
     ]
     for (first, a), (second, b) in permutations(usable, 2):

@@ -13,7 +13,7 @@ def _phrases(text: str) -> tuple[str, ...]:
 # Between a verb and its number, these change nothing.
 FILLERS = _words(
     "about approximately approx roughly around nearly almost exactly precisely just only "
-    "a an the now currently still also then therefore thus actually indeed"
+    "a an the now currently still also then therefore thus actually indeed really"
 )
 # Just before a number: it is what the sentence states.
 STATING = _words(
@@ -36,7 +36,8 @@ REFERRING = _phrases("from, than, against, excluding, per, every, ±, out of, re
 # Anywhere in the clause before a number, to the same effect.
 COMPARING = _phrases(
     "compared to, compared with, up from, down from, versus, vs, whereas, of which, because, "
-    "assuming, given that, consists of, consisting of, made up of, includes, including, unless"
+    "assuming, given that, consists of, consisting of, made up of, includes, including, unless, "
+    "above, below, where"
 )
 # Just before a number, and just after it: it is not the answer.
 DENYING = _phrases(
@@ -54,7 +55,7 @@ CONCLUDING = _phrases(
     "in short, in conclusion, as a result, that gives, this gives, which gives, giving, "
     "that leaves, this leaves, which leaves, leaving, that makes, this makes, which makes, "
     "that comes to, this comes to, which comes to, bringing, that brings, this brings, "
-    "which brings, for a total, we get, you get, resulting in, result"
+    "which brings, for a total, we get, you get, resulting in, result, then"
 )
 DIGRESSING = _phrases(
     "note, please note, nb, for reference, for context, for comparison, by comparison, "
@@ -67,6 +68,11 @@ DIGRESSING = _phrases(
 PLANNING = _phrases(
     "the question, the user, you asked, to find, to calculate, to compute, to determine, "
     "we need, i need, let me, let s, i ll"
+)
+SHARPENING = _phrases("to be exact, to be precise")
+RECALLING = _phrases(
+    "previous answer, earlier answer, last answer, i said, you said, first thought, i thought, "
+    "originally, initially"
 )
 # Working that is told in words.
 CALCULATING = _words(
@@ -84,12 +90,17 @@ FALLS = _words(
 )
 RISES = _words(
     "increase increased increases rise rose risen rises grow grew grown growth gain gained up "
-    "higher more"
+    "higher more additional extra"
 )
 CHANGES = FALLS | RISES | _words("difference differ change changed variation variance gap delta")
 # Between a word of falling and a number, these leave the number as the size of the fall.
 FALL_LINKS = FILLERS | _words("by of is was :")
 
+RANGING = _words("range ranges ranged ranging anywhere vary varies")
+COMBINING = TOTALS | CHANGES | _words("product quotient")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+DATING = _words("year date when period")
+DATING_PREPOSITIONS = _phrases("in, for, of, since, during, to, and, over, fiscal")
 MONEY = _words("cost costs price fee fees fare pay owe charge refund balance spend spent dollars")
 STOP_WORDS = _words(
     "a an the of in on at to for from by with and or is are was were be been it its this that "

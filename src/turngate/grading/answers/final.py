@@ -4,11 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
+from turngate.grading.answers import cues
 from turngate.grading.answers.arithmetic import restates
 from turngate.grading.answers.markup import plain_text
-from turngate.grading.answers.mentions import Kind, Mention, find_mentions
-from turngate.grading.answers.ranking import Ranking, is_denied
+from turngate.grading.answers.mentions import QUANTITIES, Kind, Mention, find_mentions, words_of
+from turngate.grading.answers.ranking import Ranking, is_denied, is_reference
+
+Link = Literal["restates", "rivals"]
 
 _DECLARATION = (
     r"(?im)\bfinal[ _](?:answer|result)\b"
@@ -17,10 +21,18 @@ _DECLARATION = (
     r"|\bcorrect(?:ed)? \w+ (?:is|was|should be)\b"
     r"|(?:^|(?<=[.!?…—,] ))(?:correction\b|actually,|wait\b[,.—:]|sorry,|i meant?\b|make that\b)"
 )
+_NONE = (
+    r"(?i)^(?:none|nothing)\b|\b(?:there(?: is|'s| are| was| were)|you (?:have|had|owe)) "
+    r"(?:currently )?(?:none|nothing|no(?! (?:data|info|record|way|access|figure|value|answer)))\b"
+    r"|\bno (?:change|difference)\b"
+)
 _ABOUT = r"(?:(?:about|approximately|roughly|around) |[~≈] ?)?"
 # What stands between two numbers, after the first one's unit.
 _UNIT = r"(?: ?[^\W\d]+| ?°[CF]?)?"
-_RESTATING = rf"(?:\.\.\.|…)?{_UNIT}[ ,(]*(?:[=≈(]|or|i\.e\.,?|that is,?|which is|which rounds to|rounded to|exactly|,) ?{_ABOUT}"
+_RESTATING = (
+    rf"(?:\.\.\.|…)?{_UNIT}[ ,(]*"
+    rf"(?:[=≈(,]|or|i\.e\.,?|that is,?|which is|which rounds to|rounded to|exactly) ?{_ABOUT}"
+)
 _DOUBTING = (
     rf"(?i){_UNIT}[ ,.(—]*(?:or,?(?: maybe| perhaps| possibly| else| alternatively)?,?"
     r"|(?:or |but |though |although |and )?(?:maybe|perhaps|possibly"
@@ -44,19 +56,26 @@ class Reading:
 
     def __init__(self, reply: str, question: str) -> None:
         plain = plain_text(reply)
-        self._text = plain.text
+        self._text, self._question = plain.text, question
         self.mentions = find_mentions(plain)
         self._ranking = Ranking(self.mentions, question)
 
     def answer(self) -> Answer | None:
-        quantities = [m for m in self._candidates if m.kind in ("amount", "percent")]
+        quantities = [m for m in self._candidates if m.kind in QUANTITIES]
         return self._answer(self._ranking.best(quantities or self._candidates))
 
     def answer_of_kind(self, kind: Kind) -> Answer | None:
         """`up 25,587, or 14.1%, in 2009` has one answer each for how much, what share and when."""
-        of_kind = [mention for mention in self._candidates if mention.kind == kind]
+        of_kind = [m for m in self._candidates if m.kind == kind and not is_reference(m)]
+        if kind == "year" and cues.DATING.isdisjoint(words_of(self._question)):
+            # Unless a year was asked for, "in 2000" only says when some other figure held.
+            of_kind = [m for m in of_kind if not m.lead.endswith(cues.DATING_PREPOSITIONS)]
         best = self._ranking.best(of_kind)
         return self._answer([m for m in best if m.bold or not self._ranking.is_intermediate(m)])
+
+    def says_none(self) -> bool:
+        """`You have no open tickets`: a zero with no number."""
+        return bool(re.search(_NONE, self._text)) and not any(m.stated for m in self._candidates)
 
     @cached_property
     def _candidates(self) -> list[Mention]:
@@ -67,7 +86,7 @@ class Reading:
             following = [mention for mention in usable if mention.number.start >= marker.end()]
             if following and self._reaches(marker, following[0]):
                 declared = [m for m in following if m.sentence == following[0].sentence]
-                if any(m.kind in ("amount", "percent") or m.stated for m in declared):
+                if any(m.kind in QUANTITIES or m.stated for m in declared):
                     return following if following[0].listed else declared
         return usable
 
@@ -88,9 +107,9 @@ class Reading:
         if chosen.number.step or abs(chosen.number.value) >= _TELLING or chosen.number.scale:
             results = [m for m in self.mentions if m.computed and m is not chosen]
             restatements += [m for m in results[-2:] if restates(m.number, chosen.number)]
-        return Answer(chosen, tuple(restatements), tuple(rivals))
+        return Answer(chosen, tuple(restatements), tuple(dict.fromkeys(rivals)))
 
-    def _linked(self, chosen: Mention, direction: int) -> Iterator[tuple[Mention, str]]:
+    def _linked(self, chosen: Mention, direction: int) -> Iterator[tuple[Mention, Link]]:
         place = next(index for index, m in enumerate(self.mentions) if m is chosen)
         for _ in range(3):
             first = min(place, place + direction)
@@ -102,7 +121,7 @@ class Reading:
                 return
             yield self.mentions[place], link
 
-    def _link(self, first: int) -> str | None:
+    def _link(self, first: int) -> Link | None:
         """How a mention is tied to the next: it `restates` it, `rivals` it, or neither."""
         left, right = self.mentions[first : first + 2]
         gap = self._text[left.number.end : right.number.start]
@@ -110,25 +129,39 @@ class Reading:
             return None
         if restates(left.number, right.number) and re.fullmatch(_RESTATING, gap):
             return "restates"
+        currencies = {left.number.currency, right.number.currency}
+        if len(currencies - {None}) == 2 and re.fullmatch(_RESTATING, gap):
+            return "restates"
+        if (left.kind, right.kind) == ("amount", "percent") and gap in ("-", "–", " to "):
+            return "rivals" if _is_range(left, gap) else None
         if left.kind != right.kind or left.number.value == right.number.value:
             return None
         if re.fullmatch(_DOUBTING, gap):
-            return "restates" if self._converts(left, right, gap) else "rivals"
-        is_range = gap in ("-", "–", " – ") or (
-            gap == " to " and not left.lead.endswith((" from ", " by ")) and not left.falls
-        )
-        is_list = gap in (" and ", ", and ") or (
-            gap == ", " and right.after[:1] in ((), ("and",), ("or",))
-        )
-        return "rivals" if is_range or is_list else None
+            return _alternative(left, right, gap)
+        return "rivals" if _is_range(left, gap) or _is_list(right, gap) else None
 
-    def _converts(self, left: Mention, right: Mention, gap: str) -> bool:
-        """`5 km, or 3.1 miles` is one answer in two units."""
-        if left.number.currency and right.number.currency:
-            return left.number.currency != right.number.currency
-        unit, link, _ = gap.replace(",", "").partition(" or ")
-        units = (
-            unit.strip(" °").lower().removesuffix("s"),
-            "".join(right.after[:1]).removesuffix("s"),
-        )
-        return bool(link) and all(units) and units[0] != units[1]
+
+def _is_range(left: Mention, gap: str) -> bool:
+    if gap != " to ":
+        return gap in ("-", "–", " – ")
+    # "From 5 to 7" and "by 2 to 7" tell of a change, unless the verb is one of ranging.
+    moves = left.lead.endswith((" from ", " by ")) or not cues.CHANGES.isdisjoint(left.before)
+    return not moves or not cues.RANGING.isdisjoint(left.before)
+
+
+def _is_list(right: Mention, gap: str) -> bool:
+    if "respectively" in right.after:
+        return False
+    return gap in (" and ", ", and ") or (gap == ", " and right.after[:1] in ((), ("and",)))
+
+
+def _alternative(left: Mention, right: Mention, gap: str) -> Link | None:
+    """`5 km or 3.1 miles` is one answer, and in `$50, or $30 for members` only $50 is."""
+    unit, plain_or, _ = gap.replace(",", "").partition(" or ")
+    unit = unit.strip(" °").lower().removesuffix("s")
+    following = "".join(right.after[:1]).removesuffix("s")
+    if not plain_or or following in ("", unit, "depending") or "either" in left.before:
+        return "rivals"
+    if unit:
+        return "restates"
+    return None if "," in gap else "rivals"

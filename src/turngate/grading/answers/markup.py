@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from turngate.grading.answers.cues import MONTHS
+
 # Of a longer reply only the two ends are read: an answer opens a reply or closes it.
 HEAD_CHARACTERS = 10_000
 TAIL_CHARACTERS = 30_000
@@ -40,6 +42,7 @@ _REWRITES = (
     ("\\", r"\\(?:left|right|q?quad)\b|\\[()\[\],;! ]|&(?==)", " "),
     ("\\", r"\\(?=[$%*_#.-])", ""),
     ("$$", r"\$\$", " "),
+    ("$", r"(?<![\w$])\$(?=\S)([^$\n]{1,200})(?<=[^\s(=+*/-])\$(?![\w(])", r"\1"),
     ("####", r"(?m)^#### (?=\S+$)(?=\D?\d)", "Final answer: "),
     ("`", r"`+", ""),
     ("__", r"__", "**"),
@@ -47,11 +50,12 @@ _REWRITES = (
     ("*", r"(?<![\w*)])\*(?=[^\s*])([^*\n]{1,200})(?<=\S)\*(?![\w*])", r"\1"),
     ("_", r"(?<!\w)_([^_\n]{1,200})_(?!\w)", r"\1"),
     ("  ", r"  +", " "),
+    (" cent", r"(?<=\d) dollars? and (\d\d) cents\b", r".\1 dollars"),
+    (" cent", r"(?<=\d) dollars? and (\d) cents?\b", r".0\1 dollars"),
     ("\n", r"(?m)^ ?(\*\*)?(?:[*+•–]|\d{1,2}[.)]) (?=\S)", r"\1- "),
     ("", rf"\b({_MONTH})\.? {_DAY}(?:[-–]{_DAY})?(?![\w%]|[.,]\d| [mb]illion)", r"\1"),
     ("", rf"(?<![\w.,$-]){_DAY} (?:of )?({_MONTH})\b", r"\1"),
 )
-_MONTH_STARTS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +70,7 @@ def plain_text(reply: str) -> PlainText:
     text = _ends(reply.rpartition("</think>")[2].rpartition("</thinking>")[2])
     text = text.replace("\r\n", "\n").replace("\t", " ")
     lowered = text.lower()
-    dated = any(month in lowered for month in _MONTH_STARTS)
+    dated = any(month in lowered for month in MONTHS)
     for sign, pattern, replacement in _REWRITES:
         if sign in text if sign else dated:
             text = re.sub(pattern, replacement, text)

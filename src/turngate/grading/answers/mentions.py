@@ -1,7 +1,7 @@
 """Splits a reply into sentences, and describes each number by what stands around it."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,6 +12,8 @@ from turngate.grading.answers.number_words import find_number_words
 from turngate.grading.numbers import Number, bracketed_negative, find_numbers
 
 Kind = Literal["amount", "percent", "year", "name"]
+QUANTITIES = ("amount", "percent")
+Words = tuple[str, ...]
 
 # How far from a number its context is read.
 _REACH = 160
@@ -37,12 +39,13 @@ class Mention:
     sentence: int
     opening: str
     # The words of its clause on each side, in lower case.
-    before: tuple[str, ...]
-    after: tuple[str, ...]
+    before: Words
+    after: Words
     bold: bool
     # In a list item or a table row.
     listed: bool
-    bracketed: bool
+    # In brackets, or in the grounds that follow "because".
+    parenthetical: bool
     in_question: bool
     # Beside an arithmetic sign; or what such arithmetic comes to.
     operand: bool
@@ -69,7 +72,7 @@ class Mention:
         return not cues.FALLS.isdisjoint(following[:2]) and "down" not in following
 
 
-def words_of(text: str) -> tuple[str, ...]:
+def words_of(text: str) -> Words:
     return tuple(re.findall(r"[\w&]+|[:=≈≠#±]", text.lower()))
 
 
@@ -116,10 +119,10 @@ def _signed(number: Number, text: str, previous_end: int) -> Number:
         in_sum = re.match(r"\) ?[-+×*/÷]", text[number.end : number.end + 3])
         if not in_sum and (alone or _states(words) or words[-1:] == ("of",) or "|" in left[-3:]):
             return bracketed_negative(number)
-    if sign := re.search(r"(?i)(?:^|= ?|\b(?:is|was|of|to|be) )(minus |(?<=[=s] )[-−] )$", left):
-        if sign.start(1) > 0 or previous_end == 0:
-            start = number.start - len(sign[1])
-            return replace(number, value=-number.value, start=start, text=text[start : number.end])
+    sign = re.search(r"(?i)(?:^|= ?|\b(?:is|was|of|to|be) )(minus |(?<== )[-−] )$", left)
+    if sign and (sign.start(1) > 0 or previous_end == 0):
+        start = number.start - len(sign[1])
+        return replace(number, value=-number.value, start=start, text=text[start : number.end])
     return number
 
 
@@ -142,44 +145,69 @@ class _Sentence:
 
     def mentions(self, numbers: Sequence[Number]) -> Iterator[Mention]:
         kinds = [self._kind(number) for number in numbers]
-        # Years and names belong to the clause of the quantity beside them, and do not end it.
-        quantities = [n for n, k in zip(numbers, kinds, strict=True) if k in ("amount", "percent")]
-        starts = [number.start for number in quantities]
         operands = self._operands(numbers, kinds)
         opening = spaced(words_of(self._own[:60]))
-        depth, position, working = 0, self._start, False
-        for index, (number, kind) in enumerate(zip(numbers, kinds, strict=True)):
+        depth, position, working, justifying = 0, self._start, False, False
+        for index, (before, after) in enumerate(self._clauses(numbers, kinds)):
+            number = numbers[index]
             gap = self._text[position : number.start]
-            depth = max(0, depth + gap.count("(") - gap.count(")"))
             position = number.end
-            earlier, later = (
-                bisect_right(starts, number.start - 1),
-                bisect_right(starts, number.start),
-            )
-            before = self._before(number, quantities[earlier - 1] if earlier else None)
+            depth = max(0, depth + gap.count("(") - gap.count(")"))
+            if index and "because" in before:
+                justifying = True
+            elif "so" in before:
+                justifying = False
             operand = index in operands
             computed = not operand and self._is_result(before, working)
             working = operand or working or not cues.CALCULATING.isdisjoint(before)
             yield Mention(
                 number=number,
-                kind=kind,
+                kind=kinds[index],
                 sentence=self._index,
                 opening=opening,
                 before=before,
-                after=self._after(number, quantities[later] if later < len(starts) else None),
-                bold=bisect_right(self._bold_edges, number.end - 1) % 2 == 1
-                or bisect_right(self._bold_edges, number.start) % 2 == 1,
+                after=after,
+                bold=any(
+                    bisect_right(self._bold_edges, at) % 2 for at in (number.start, number.end - 1)
+                ),
                 listed=self._own.startswith(("- ", "|")),
-                bracketed=depth > 0,
+                parenthetical=depth > 0 or justifying,
                 in_question=self._own.endswith(("?", "？")),
                 operand=operand,
                 computed=computed,
             )
 
+    def _clauses(
+        self, numbers: Sequence[Number], kinds: Sequence[Kind]
+    ) -> Iterator[tuple[Words, Words]]:
+        """The words before and after each number, as far as they belong to it."""
+        quantities = [n for n, kind in zip(numbers, kinds, strict=True) if kind in QUANTITIES]
+        years = [n.text for n, kind in zip(numbers, kinds, strict=True) if kind == "year"]
+        paired = len(years) == len(quantities) and "respectively" in self._own
+        subject: Words = ()
+        for number, kind in zip(numbers, kinds, strict=True):
+            # A year or a name belongs to the clause of the quantity beside it.
+            bounds = quantities if kind in QUANTITIES else numbers
+            place = bisect_left(bounds, number.start, key=lambda other: other.start)
+            before = self._before(number, bounds[place - 1] if place else None)
+            after = self._after(number, bounds[place + 1] if place + 1 < len(bounds) else None)
+            if kind in QUANTITIES:
+                # In "the limit is 5 here and 9 there", both are the limit.
+                before = (*before, *subject) if before == ("and",) else before
+                subject = tuple(word for word in before if word not in years and word != "and")
+            if paired and kind in QUANTITIES:
+                before = tuple(word for word in before if word not in years)
+                after = (*(word for word in after if word not in years), years[place])
+            yield before, after
+
     def _is_result(self, before: Sequence[str], working: bool) -> bool:
         words = [word for word in before if word not in cues.FILLERS]
         if not _states(words):
             return False
+        if words[-1] == "=" and len(words) > 1 and words[-2] in ("x", "y", "z", "n", "t"):
+            return "where" not in words
+        if words[-1] == "≈" and "=" in self._own:
+            return True
         if words[-1] in ("=", "≈") or not cues.YIELDING.isdisjoint(words[-2:]):
             return working or not cues.CALCULATING.isdisjoint(words)
         # "8 - 3 is 5", but not "8 - 3, where the fee is 2".
@@ -195,9 +223,15 @@ class _Sentence:
         words = words_of(left)
         if _is_year(number):
             ends_clause = not re.match(r"['’]?s\b|[-–/]\d| ?:| [a-z]", right)
-            return "amount" if _states(words) and ends_clause else "year"
+            dates = not cues.DATING.isdisjoint(words)
+            return "amount" if _states(words) and ends_clause and not dates else "year"
         named = bool(words) and words[-1] in cues.NAMING and re.search(r"(?:[\w#] ?|No\. )$", left)
-        joined = re.search(r"[A-Za-z]-$|\d{4}[-–/]$", left) and len(number.text) != 1 + 4
+        # "COVID-19", "2008-09", "Boeing 737".
+        joined = re.search(r"[A-Za-z]-$|\d{4}[-–/]$", left) or (
+            len(number.text) < 4
+            and re.search(r"[a-z,] [A-Z]\w+ $", left)
+            and not words[-1].startswith(cues.MONTHS)
+        )
         suffixed = re.match(
             r"(?:st|nd|rd|th|s| ?[ap]\.?m)\b|-[A-Za-z]|[A-Z]\b|[A-Za-z]+\d|\(k\)", right
         )
@@ -209,6 +243,8 @@ class _Sentence:
         has_equals = "=" in self._own or "≈" in self._own
         for index in range(1, len(numbers)):
             gap = self._text[numbers[index - 1].end : numbers[index].start]
+            if gap == " and " and self._combines(*numbers[index - 1 : index + 1]):
+                operands |= {index - 1, index}
             if len(gap) > 60 or not re.fullmatch(_OPERATOR, gap):
                 continue
             pair = {kinds[index - 1], kinds[index]}
@@ -220,7 +256,14 @@ class _Sentence:
                 operands |= {index - 1, index}
         return operands
 
-    def _before(self, number: Number, previous: Number | None) -> tuple[str, ...]:
+    def _combines(self, first: Number, second: Number) -> bool:
+        """`the sum of 2 and 3`, `the difference between 5 and 2`."""
+        words = words_of(self._text[max(self._start, first.start - 40) : first.start])
+        alike = first.currency == second.currency and not _is_year(first)
+        named = "the" in words[-4:] and not cues.COMBINING.isdisjoint(words[-2:])
+        return alike and named and words[-1] in ("of", "between")
+
+    def _before(self, number: Number, previous: Number | None) -> Words:
         start = max(previous.end if previous else self._start, number.start - _REACH)
         text = self._text[start : number.start]
         if previous is not None:
@@ -233,7 +276,7 @@ class _Sentence:
                 return words_of(above.rpartition("\n")[2].rpartition(". ")[2])
         return words_of(text)
 
-    def _after(self, number: Number, following: Number | None) -> tuple[str, ...]:
+    def _after(self, number: Number, following: Number | None) -> Words:
         end = min(following.start if following else self._end, number.end + _REACH)
         text = self._text[number.end : end]
         clause = re.search(_CLAUSE_BREAK, text) if following else None

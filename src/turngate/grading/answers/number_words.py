@@ -7,31 +7,11 @@ from functools import cache
 
 from turngate.grading.numbers import SCALE_WORDS, Number
 
-_SMALL = [
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-    "seventeen",
-    "eighteen",
-    "nineteen",
-]
-_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_VALUES = {word: value for value, word in enumerate(_SMALL)} | {
-    word: 10 * value for value, word in enumerate(_TENS, start=2)
+_DIGITS = "zero|one|two|three|four|five|six|seven|eight|nine"
+_TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
+_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+_VALUES = {word: value for value, word in enumerate(f"{_DIGITS}|{_TEENS}".split("|"))} | {
+    word: 10 * value for value, word in enumerate(_TENS.split("|"), start=2)
 }
 
 
@@ -69,15 +49,16 @@ def _integer(words: str) -> int:
 
 @cache
 def _scanner() -> re.Pattern[str]:
-    digit, scale = "|".join(_SMALL[:10]), "|".join(SCALE_WORDS)
-    below_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{digit})\b)?|{'|'.join(_SMALL)})\b"
+    scale = "|".join(SCALE_WORDS)
+    below_100 = rf"(?:(?:{_TENS})(?:[- ](?:{_DIGITS})\b)?|{_TEENS}|{_DIGITS})\b"
     group = rf"{below_100}(?: hundred\b(?: (?:and )?{below_100})?)?"
     return re.compile(
         # "One" is more often a pronoun than a count.
         r"(?<![\w-])(?!(?:(?<=the )|(?<=this )|(?<=that )|(?<=which )|(?<=no )|(?<=each ))one\b"
         r"|one (?:of|moment|second|more|another|way|thing|can|could|might)\b)"
-        rf"(?P<minus>(?:minus|negative) )?(?P<integer>{group}(?: (?:{scale}),? (?:and )?{group}){{0,4}})"
-        rf"(?: point(?P<decimals>(?: (?:{digit})\b){{1,12}}))?"
+        r"(?P<minus>(?:minus|negative) )?"
+        rf"(?P<integer>{group}(?: (?:{scale}),? (?:and )?{group}){{0,4}})"
+        rf"(?: point(?P<decimals>(?: (?:{_DIGITS})\b){{1,12}}))?"
         rf"(?: (?P<scale>{scale})\b|(?P<percent> per ?cent\b))?(?!-)",
         re.IGNORECASE | re.ASCII,
     )

@@ -5,11 +5,13 @@ from functools import cached_property
 
 from turngate.grading.answers import cues
 from turngate.grading.answers.arithmetic import sources
-from turngate.grading.answers.mentions import Mention, spaced
+from turngate.grading.answers.mentions import QUANTITIES, Mention, spaced
 from turngate.grading.answers.question import Question
 
 # How many numbers on one side are tried as the inputs of a result.
 _NEIGHBOURS = 6
+# Enough small integers make any other by chance, so fewer are tried for those below this.
+_SMALL = 100
 # Of many candidates, only this many at each end of the reply are weighed.
 _WEIGHED = 20
 
@@ -18,21 +20,28 @@ def is_denied(mention: Mention) -> bool:
     return mention.lead.endswith(cues.DENYING) or spaced(mention.after).startswith(cues.REJECTING)
 
 
-def is_aside(mention: Mention) -> bool:
-    """Background, a point of comparison, or an offer of more."""
-    if mention.bracketed or mention.in_question:
-        return True
-    if mention.opening.startswith(cues.DIGRESSING):
-        return True
+def is_reference(mention: Mention) -> bool:
+    """What the answer is measured against: `up from 5`, `a third of 90`."""
+    lead = mention.lead
     if mention.computed:
         return False
-    lead = mention.lead
-    if mention.opening.startswith(cues.PLANNING) and not mention.stated:
+    if lead.endswith(cues.REFERRING) or lead.startswith(cues.COMPARING):
         return True
+    if any(phrase in lead for phrase in cues.RECALLING):
+        return True
+    if lead.startswith(" of ") and lead.endswith(" of "):
+        return True
+    return not mention.stated and any(phrase in lead for phrase in cues.COMPARING)
+
+
+def _is_aside(mention: Mention) -> bool:
+    """Background, a plan, a point of reference, or an offer of more."""
     return (
-        lead.endswith(cues.REFERRING)
-        or (not mention.stated and any(phrase in lead for phrase in cues.COMPARING))
-        or lead.startswith(cues.COMPARING)
+        mention.parenthetical
+        or mention.in_question
+        or mention.opening.startswith(cues.DIGRESSING)
+        or (mention.opening.startswith(cues.PLANNING) and not mention.stated)
+        or is_reference(mention)
     )
 
 
@@ -53,24 +62,24 @@ class Ranking:
             abs(mention.number.value): mention.number.start
             for mention in self._mentions
             if mention.operand and not mention.opening.startswith(cues.DIGRESSING)
-            if not mention.bracketed or self._leads_to_result(mention)
+            if not mention.parenthetical or self._leads_to_result(mention)
         }
 
     def _leads_to_result(self, operand: Mention) -> bool:
         place = self._places[operand.number.start]
         later = (m for m in self._mentions[place : place + 2 * _NEIGHBOURS] if not m.operand)
         result = next(later, None)
-        return result is not None and result.computed and not result.bracketed
+        return result is not None and result.computed and not result.parenthetical
 
     def is_intermediate(self, mention: Mention) -> bool:
         return self._last_use.get(abs(mention.number.value), -1) > mention.number.start
 
     def best(self, candidates: Sequence[Mention]) -> list[Mention]:
-        """One mention; several, if a list gives them with nothing to choose between them."""
+        """One mention; several, if they stand side by side with nothing to choose between them."""
         if len(candidates) > 2 * _WEIGHED:
             middle = [m for m in candidates[_WEIGHED:-_WEIGHED] if m.bold][-_WEIGHED:]
             candidates = [*candidates[:_WEIGHED], *middle, *candidates[-_WEIGHED:]]
-        candidates = [m for m in candidates if not is_aside(m)] or candidates
+        candidates = [m for m in candidates if not _is_aside(m)] or candidates
         if len(candidates) < 2:
             return list(candidates)
         candidates = self._emphasised(candidates) or candidates
@@ -98,16 +107,23 @@ class Ranking:
 
     def _sources(self, mention: Mention) -> tuple[Mention, ...]:
         place = self._places[mention.number.start]
-        return sources(mention, self._mentions[max(0, place - _NEIGHBOURS) : place])
+        earlier = self._mentions[max(0, place - _NEIGHBOURS) : place]
+        if not mention.number.step and abs(mention.number.value) < _SMALL:
+            earlier = [other for other in earlier if other.kind in QUANTITIES][-3:]
+        return sources(mention, earlier)
 
     def _concludes(self, mention: Mention) -> bool:
         if mention.computed or mention.opening.startswith(cues.CONCLUDING):
             return True
+        if spaced(mention.after).startswith(cues.SHARPENING):
+            return True
         if _names(mention, cues.CHANGES):
             inputs = self._sources(mention)
+            if any(m.stated and _names(m, cues.CHANGES) for m in inputs) and not mention.stated:
+                return False
             # "5, up from 3, a rise of 2" only enlarges on 5, unless the rise was asked for.
             return bool(inputs) and (
-                self._question.asks_for_change or not any(map(is_aside, inputs))
+                self._question.asks_for_change or not any(map(_is_aside, inputs))
             )
         signalled = _names(mention, cues.TOTALS) or _follows_from(mention)
         return signalled and bool(self._sources(mention))
@@ -117,9 +133,10 @@ class Ranking:
         if self.is_intermediate(mention) or self._question.gives(mention):
             return False
         lead = self._question.relevance(mention) - self._question.relevance(conclusion)
-        if mention.sentence > conclusion.sentence:
-            return lead > 1 or (lead >= 0 and conclusion in self._sources(mention))
-        if mention is not self._first_quantity or mention.listed:
+        if mention.number.start > conclusion.number.start:
+            drawn = spaced(mention.before).startswith(cues.CONCLUDING)
+            return lead > 1 or (lead >= 0 and (drawn or conclusion in self._sources(mention)))
+        if mention is not self._first_quantity or mention.listed or not mention.stated:
             return False
         if mention in self._sources(conclusion) and not _names(mention, cues.TOTALS | cues.CHANGES):
             return False
@@ -134,20 +151,24 @@ class Ranking:
 
     @cached_property
     def _first_quantity(self) -> Mention | None:
-        return next((m for m in self._mentions if m.kind in ("amount", "percent")), None)
+        return next((m for m in self._mentions if m.kind in QUANTITIES), None)
 
     def _heaviest(self, candidates: Sequence[Mention]) -> list[Mention]:
         weights = [self._weight(mention) for mention in candidates]
         top = [m for m, weight in zip(candidates, weights, strict=True) if weight == max(weights)]
-        # Prose tends to answer first and enlarge afterwards.
-        return top if all(mention.listed for mention in top) else top[:1]
+        parallel = len({(m.sentence, m.before[-1:], m.after) for m in top}) == 1
+        parallel = parallel and top[0].before[-1:] != (":",)
+        # Otherwise, prose tends to answer first and enlarge afterwards.
+        return top if parallel or all(mention.listed for mention in top) else top[:1]
 
     def _weight(self, mention: Mention) -> int:
         question = self._question
         weight = 2 * question.relevance(mention) + 2 * mention.stated - 2 * mention.listed
         weight += 2 * _names(mention, cues.TOTALS) + 3 * _follows_from(mention)
         if _names(mention, cues.CHANGES):
-            weight += 6 if question.asks_for_change else mention.stated
+            # Unless the change was asked for, "fell 40 to 360" is about 360.
+            unasked = -4 if mention.after[:1] == ("to",) else mention.stated
+            weight += 6 if question.asks_for_change else unasked
         if not mention.listed and self._alone(mention) and self._sources(mention):
             weight += 1
         weight -= 5 * question.gives(mention) + 6 * self.is_intermediate(mention)
@@ -164,7 +185,7 @@ class Ranking:
 
 def _follows_from(mention: Mention) -> bool:
     clause = spaced(mention.before).removeprefix(" and")
-    return clause.startswith(cues.CONCLUDING) or clause.startswith(" but ")
+    return clause.startswith((*cues.CONCLUDING, " but "))
 
 
 def _names(mention: Mention, nouns: frozenset[str]) -> bool:

@@ -44,6 +44,8 @@ def _score_prose(metric: AnswerMetric, sample: Sample, truth: Number) -> Score:
     from turngate.grading.answers.final import Reading
 
     reading = Reading(sample.reply, sample.question)
+    if truth.value == 0 and reading.says_none():
+        return PERFECT
     answers = []
     for answer in _answers(reading, truth):
         given = (answer.chosen, *answer.restatements)
@@ -60,7 +62,7 @@ def _score_prose(metric: AnswerMetric, sample: Sample, truth: Number) -> Score:
         offered = sorted((shown.chosen, *shown.rivals), key=lambda mention: mention.number.start)
         values = ", ".join(quoted(mention.number.text) for mention in offered[:3])
         return Score(0.0, f"{expected}, got more than one answer: {values}")
-    if shown.chosen.kind in ("year", "name") and not _is_identifier(truth):
+    if shown.chosen.kind in ("year", "name") and len(shown.chosen.number.text) != len(truth.text):
         return Score(0.0, f"{expected}, found no answer in {quoted(sample.reply)}")
     reason = _wrong(metric, shown.chosen.number, truth)
     if any(_matches(metric, mention.number, truth) for mention in reading.mentions):
@@ -105,6 +107,8 @@ def _matches(metric: AnswerMetric, number: Number, truth: Number) -> bool:
 
 def _readings(number: Number, truth: Number) -> Iterator[Fraction]:
     """The values that the number can stand for, in the unit in which the truth is written."""
+    if number.out_of is not None and not truth.percent and "/" not in truth.text:
+        yield number.value * number.out_of
     if (number.percent, number.scale) == (truth.percent, truth.scale):
         yield number.value
         return

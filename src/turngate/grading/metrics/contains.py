@@ -1,8 +1,7 @@
 """`contains` and `not_contains`: plain texts that the reply must, or must not, hold."""
 
-import unicodedata
-
 from turngate.grading.metrics.score import PERFECT, Sample, Score, quoted
+from turngate.grading.metrics.words import composed
 from turngate.model.metrics import ContainsMetric
 
 _NAMED = 3
@@ -25,5 +24,5 @@ def score_contains(metric: ContainsMetric, sample: Sample) -> Score:
 
 
 def _normalised(metric: ContainsMetric, text: str) -> str:
-    text = unicodedata.normalize("NFC", text)
+    text = composed(text)
     return text.casefold() if metric.case_insensitive else text

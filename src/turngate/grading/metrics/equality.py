@@ -3,6 +3,7 @@
 import unicodedata
 
 from turngate.grading.metrics.score import PERFECT, Sample, Score, mismatch
+from turngate.grading.metrics.words import composed
 from turngate.model.metrics import EqualityMetric
 
 # How much of the common start is shown before the first difference.
@@ -23,7 +24,7 @@ def score_equality(metric: EqualityMetric, sample: Sample) -> Score:
 
 
 def _normalised(metric: EqualityMetric, text: str) -> str:
-    text = unicodedata.normalize("NFC", text)
+    text = composed(text)
     if metric.case_insensitive:
         text = text.casefold()
     if metric.strip_punctuation:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from turngate.grading.wording import ticked
+
 QUOTED_CHARACTERS = 60
 
 
@@ -29,12 +31,9 @@ class CannotScore(Exception):
 
 def quoted(text: str, limit: int = QUOTED_CHARACTERS) -> str:
     """The start of a text on one line, in backticks that the text cannot close."""
-    text = text.strip()
-    line = " ".join(text[: 4 * limit].split()).replace("`", "'")
-    if len(line) > limit or len(text) > 4 * limit:
-        line = line[: limit - 1].rstrip() + "…"
+    line = " ".join(text.split(maxsplit=limit))[: 2 * limit]
     # JSON inside a reply can spell a lone surrogate, which no results file could hold.
-    return f"`{line.encode('utf-8', 'replace').decode()}`" if line else "an empty text"
+    return ticked(line.encode("utf-8", "replace").decode(), limit) if line else "an empty text"
 
 
 def mismatch(expected: str, got: str) -> str:

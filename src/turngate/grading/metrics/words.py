@@ -29,10 +29,19 @@ def is_unspaced(character: str) -> bool:
     return any(low <= ord(character) <= high for low, high in _UNSPACED)
 
 
+def composed(text: str) -> str:
+    """In Unicode's composed form, so that `é` is the same however it was typed."""
+    if text.isascii():
+        return text
+    # In pieces that end between words: sorting one endless run of accents takes quadratic time.
+    pieces = re.findall(r"(?s).{1,100}\S{0,100}", text)
+    return "".join(unicodedata.normalize("NFC", piece) for piece in pieces)
+
+
 def fold(text: str) -> str:
     """In lower case, with ASCII punctuation only, and each emoji or ideograph set apart."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
+        text = composed(text)
         text = text.translate({ord(c): _folded(c) for c in set(text) if not c.isascii()})
     return text.casefold().replace("-$", "-")
 

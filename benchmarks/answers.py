@@ -1,0 +1,84 @@
+"""How often the `answer` metric agrees with the labels of real replies, and what it costs.
+
+python benchmarks/answers.py [DATA_FOLDER]
+"""
+
+import json
+import sys
+import timeit
+from collections import Counter
+from pathlib import Path
+
+from turngate.grading.metrics.answer import score_answer
+from turngate.grading.metrics.score import Sample
+from turngate.grading.numbers import find_numbers
+from turngate.model.metrics import AnswerMetric
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# The tolerances with which the data was labelled.
+METRIC = AnswerMetric(metric="answer", absolute_tolerance=0.0001, relative_tolerance=0.005)
+
+
+def passes(reply: str, reference: float, question: str = "") -> bool:
+    return score_answer(METRIC, Sample(reply, str(reference), question)).value == 1
+
+
+def last_number(reply: str) -> str:
+    return "".join(number.text for number in list(find_numbers(reply))[-1:])
+
+
+def read_rows(path: Path) -> list[dict]:
+    if not path.exists():
+        sys.exit(f"{path} is missing: give the folder that holds the ConvFinQA files")
+    with path.open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def report_prose(rows: list[dict]) -> None:
+    readers = {
+        "answer": lambda row: passes(row["response"], row["reference"], row["question"]),
+        "answer, question hidden": lambda row: passes(row["response"], row["reference"]),
+        "the last number": lambda row: passes(last_number(row["response"]), row["reference"]),
+    }
+    wrong = sum(not row["correct"] for row in rows)
+    for name, reader in readers.items():
+        verdicts = Counter((reader(row), row["correct"]) for row in rows)
+        agreed = verdicts[True, True] + verdicts[False, False]
+        print(
+            f"{name:24} agrees on {agreed} of {len(rows)} ({agreed / len(rows):.1%}), "
+            f"passes {verdicts[True, False]} of {wrong} wrong answers"
+        )
+
+
+def report_runs(rows: list[dict]) -> None:
+    runs: dict[str, dict] = {"v0": {}, "v1": {}}
+    agreed = 0
+    for row in rows:
+        verdict = passes(row["answer"] + "%" * (row["unit"] == "percent"), row["reference"])
+        runs[row["config"]][row["id"], row["turn"]] = verdict
+        agreed += verdict == row["correct"]
+    shared = runs["v0"].keys() & runs["v1"].keys()
+    changes = Counter((runs["v0"][turn], runs["v1"][turn]) for turn in shared)
+    print(
+        f"recorded runs: agrees on {agreed} of {len(rows)}; {changes[True, False]} turns newly "
+        f"fail, {changes[False, True]} are fixed, {changes[False, False]} still fail"
+    )
+
+
+def report_time(name: str, replies: list[str]) -> None:
+    seconds = min(timeit.repeat(lambda: [passes(reply, 25587) for reply in replies], number=1))
+    print(f"{name:24} {seconds / len(replies) * 1e6:.0f} µs a reply")
+
+
+def main() -> None:
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else DATA
+    prose = read_rows(folder / "answers_convfinqa_prose.jsonl")
+    report_prose(prose)
+    report_runs(read_rows(folder / "convfinqa_dev_runs.jsonl"))
+    report_time("a bare number", ["25587"] * 200)
+    report_time("one sentence", ["The difference is $25,587."] * 200)
+    report_time("the prose above", [row["response"] for row in prose])
+
+
+if __name__ == "__main__":
+    main()
