@@ -160,7 +160,9 @@ def test_several_suites_give_one_file_and_keep_same_named_cases_apart(project, t
 
 def test_library_metrics_are_graded_and_their_versions_recorded(project, turngate):
     project.write("rouge_score.py", "raise SystemExit('a file of the user was imported')")
-    case = saying("overlap", ("red fox", "red hen"), evaluations=[{"metric": "rouge"}])
+    case = saying(
+        "overlap", ("red fox", "red hen"), evaluations=[{"metric": "rouge", "variant": "rouge1"}]
+    )
     project.suite(case)
 
     assert turngate("run").returncode == 0

@@ -150,7 +150,7 @@ class Summary(Record):
     pass_power_k: dict[str, float] = Field(default_factory=dict)
     pass_at_k: dict[str, float] = Field(default_factory=dict)
     # By case name, one entry a turn. Only with repeats.
-    turn_rates: dict[str, tuple[TurnRate, ...]] = Field(default_factory=dict)
+    turn_rates: dict[str, tuple[TurnRate, ...]] = Field(default_factory=dict, repr=False)
 
 
 class Shard(Record):
@@ -192,11 +192,12 @@ class Results(Record):
     notices: tuple[str, ...] = ()
     summary: Summary
     # One entry for each case and trial, in suite order.
-    results: tuple[CaseResult, ...]
+    # Not in the repr, which a notebook prints and `asyncio.run` builds.
+    results: tuple[CaseResult, ...] = Field(repr=False)
     # The cases as the suite had them, so that a comparison can see edited expectations.
-    cases: tuple[Case, ...] = ()
+    cases: tuple[Case, ...] = Field((), repr=False)
     # What this run's judges and code graders said of the baseline's transcripts.
-    baseline_evidence: tuple[Evidence, ...] = ()
+    baseline_evidence: tuple[Evidence, ...] = Field((), repr=False)
 
     def trials_by_case(self) -> dict[str, list[CaseResult]]:
         trials: dict[str, list[CaseResult]] = {}

@@ -31,13 +31,12 @@ def diff(
     from turngate.workflows.baseline_file import read_baseline
     from turngate.workflows.compare import compare_results
 
-    form = arguments.format_for(form or (template and "markdown"), output, FORMATS)
+    form = arguments.format_for(form or ("markdown" if template else None), output, FORMATS)
     if template is not None and form != "markdown":
         raise UsageError(f"--template shapes the Markdown comment, and the format is {form}")
     arguments.check_output(output, [base, head, template])
-    options = render_options(
-        output, verbose=verbose, template=template and _read_template(template)
-    )
+    source = None if template is None else _read_template(template)
+    options = render_options(output, verbose=verbose, template=source)
     compared = compare_results(read_baseline(base), read_results(head))
     emit(render_comparison(compared, form, options), output, document=form != "terminal")
     return exit_codes.exit_code(compared)
