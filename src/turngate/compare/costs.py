@@ -1,6 +1,6 @@
 """Changes in the tokens and time that a conversation takes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from math import fsum, inf, sqrt
 from typing import Literal
@@ -25,6 +25,7 @@ class _Sample:
     """Each conversation's mean cost on both sides."""
 
     measure: Measure
+    budget: float | None
     before: list[float] = field(default_factory=list)
     after: list[float] = field(default_factory=list)
     # The variance of each difference, where repeated trials show it.
@@ -40,10 +41,10 @@ class _Sample:
             spread = (_squares(base) + _squares(head)) / (len(base) + len(head) - 2)
             self.variances.append(spread * (1 / len(base) + 1 / len(head)))
 
-    def change(self, budget: float | None) -> CostChange | None:
+    def change(self) -> CostChange | None:
         if not self.before:
             return None
-        size = len(self.before)
+        size, budget = len(self.before), self.budget
         before, after = fsum(self.before) / size, fsum(self.after) / size
         moved = abs(after - before)
         if not before or moved <= _LEAST_AMOUNT[self.measure]:
@@ -79,37 +80,37 @@ class _Sample:
         return sqrt(_squares(changes) / (size - 1) / size) if size > 1 else None
 
 
-@dataclass(frozen=True, slots=True)
 class Costs:
-    changes: tuple[CostChange, ...]
-    # Measures that have a budget, and no figures to hold against it.
-    unmeasured: tuple[Measure, ...]
+    """Of first-pass trials that were answered throughout, and turns that both sides were asked."""
 
+    def __init__(self, settings: ComparisonSettings) -> None:
+        self._tokens = _Sample("tokens", settings.max_token_increase)
+        self._latency = _Sample("latency_ms", settings.max_latency_increase)
 
-def compare_costs(pairs: Sequence[Pair], settings: ComparisonSettings) -> Costs:
-    """On first-pass trials that were answered throughout, and turns that both sides were asked."""
-    tokens, latency = _Sample("tokens"), _Sample("latency_ms")
-    for pair in pairs:
+    def add(self, pair: Pair) -> None:
         if pair.base is None:
-            continue
+            return
         shared = {
             index: base_index
             for index, base_index in enumerate(pair.base_turns)
             if base_index is not None and not (pair.edits and pair.is_reworded(index))
         }
         if shared:
-            base_tokens, base_latency = _spent(pair.base, list(shared.values()))
-            head_tokens, head_latency = _spent(pair.head, list(shared))
-            tokens.add(base_tokens, head_tokens)
-            latency.add(base_latency, head_latency)
-    budgets = ((tokens, settings.max_token_increase), (latency, settings.max_latency_increase))
-    return Costs(
-        tuple(filter(None, (sample.change(budget) for sample, budget in budgets))),
-        tuple(s.measure for s, budget in budgets if budget is not None and not any(s.before)),
-    )
+            base_tokens, base_latency = _spent(pair.base, shared.values())
+            head_tokens, head_latency = _spent(pair.head, shared)
+            self._tokens.add(base_tokens, head_tokens)
+            self._latency.add(base_latency, head_latency)
+
+    def changes(self) -> tuple[CostChange, ...]:
+        return tuple(filter(None, (self._tokens.change(), self._latency.change())))
+
+    def unmeasured(self) -> list[Measure]:
+        """Those that have a budget, and no figures to hold against it."""
+        samples = (self._tokens, self._latency)
+        return [s.measure for s in samples if s.budget is not None and not any(s.before)]
 
 
-def _spent(side: Side, indexes: Sequence[int]) -> tuple[list[float], list[float]]:
+def _spent(side: Side, indexes: Collection[int]) -> tuple[list[float], list[float]]:
     tokens, latency = [], []
     for trial in side.trials:
         last = trial.turns[-1]

@@ -4,15 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
+from operator import attrgetter
 
 from turngate.compare.checks import WHOLE_TURN, passed
 from turngate.compare.pairs import Pair
+from turngate.compare.sides import Side
 from turngate.compare.statistics import Rate, stratified_p_value, variance_of_difference
 from turngate.model.comparison import PassRateChange
 from turngate.model.results import TurnResult
 
 DECLINE_LEVEL = 0.003
 _Z_95 = 1.959964
+_PASSED = attrgetter("passed")
 
 _Strata = Counter[tuple[Rate, Rate]]
 # One turn in each first-pass trial: passed, failed, or None for not graded.
@@ -26,34 +29,42 @@ class Decline:
     masked: bool = False
 
 
-def broad_decline(pairs: Sequence[Pair]) -> Decline | None:
+class PassRates:
     """First-pass trials only: confirming ones are run because of how those came out."""
-    whole: _Strata = Counter()
-    unmasked: _Strata = Counter()
-    for pair in pairs:
-        if pair.base is None:
-            continue
-        if pair.edits or pair.regraded or not _passes_throughout(pair):
-            turns = _marks(pair, pair.base.first_pass)
-            _count(whole, turns)
-            _count(unmasked, [(old, new) for old, new in turns if True in old or True in new])
-        elif (base := pair.base.first_pass) and (head := pair.head.first_pass):
-            rates = Rate(base, base), Rate(head, head)
-            whole[rates] += 1
-            unmasked[rates] += 1
-    if not whole:
-        return None
-    change = _tested(whole)
-    if not change.blocks and unmasked and unmasked != whole:
-        sharper = _tested(unmasked)
-        if sharper.blocks:
-            return Decline(sharper, masked=True)
-    return Decline(change)
+
+    def __init__(self) -> None:
+        self._whole: _Strata = Counter()
+        self._unmasked: _Strata = Counter()
+        # Conversations that passed throughout, by their numbers of trials. Most do.
+        self._passing: Counter[tuple[int, int]] = Counter()
+
+    def add(self, pair: Pair) -> None:
+        base = pair.base
+        if base is None:
+            return
+        if not pair.edits and not pair.regraded and _passes(base) and _passes(pair.head):
+            self._passing[base.first_pass, pair.head.first_pass] += 1
+            return
+        turns = _marks(pair, base.first_pass)
+        _count(self._whole, turns)
+        _count(self._unmasked, [(old, new) for old, new in turns if True in old or True in new])
+
+    def decline(self) -> Decline | None:
+        passing = Counter(
+            {(Rate(b, b), Rate(h, h)): count for (b, h), count in self._passing.items() if b and h}
+        )
+        if not passing and not self._whole:
+            return None
+        change = _tested(self._whole + passing)
+        if not change.blocks and self._unmasked and self._unmasked != self._whole:
+            sharper = _tested(self._unmasked + passing)
+            if sharper.blocks:
+                return Decline(sharper, masked=True)
+        return Decline(change)
 
 
-def _passes_throughout(pair: Pair) -> bool:
-    trials = (*pair.head.trials, *(pair.base.trials if pair.base else ()))
-    return all([trial.passed for trial in trials])  # noqa: C419 (faster than a generator)
+def _passes(side: Side) -> bool:
+    return all(map(_PASSED, side.trials))
 
 
 def _marks(pair: Pair, base_trials: int) -> list[tuple[_Marks, _Marks]]:
@@ -92,7 +103,7 @@ def _tested(strata: _Strata) -> PassRateChange:
         after += count * head.passes / head.trials
         variance += count * variance_of_difference(base, head)
     before, after, margin = before / size, after / size, _Z_95 * sqrt(variance) / size
-    p_value = stratified_p_value(sorted(strata.elements()))
+    p_value = stratified_p_value(strata)
     return PassRateChange(
         before=before,
         after=after,

@@ -38,15 +38,20 @@ class TurnEdits:
     reworded: bool
 
 
+def is_unedited(base: Side, head: Side) -> bool:
+    """A quick test that nearly every conversation passes. False proves nothing."""
+    if len(base.turns) != len(head.turns) or not _same_setting(base.case, head.case):
+        return False
+    for before, after in zip(base.turns, head.turns, strict=True):
+        if before.id != after.id or not _plainly_same(before, after):
+            return False
+    return True
+
+
 def edits_by_turn(base: Side, head: Side, base_turns: Sequence[int | None]) -> dict[int, TurnEdits]:
     """By the head's turn, for those that were edited."""
     old, new = base.case, head.case
-    same_setting = (
-        old is not None
-        and new is not None
-        and old.evaluations == new.evaluations
-        and old.user_context == new.user_context
-    )
+    same_setting = _same_setting(old, new)
     found = {}
     for index, base_index in enumerate(base_turns):
         if base_index is None:
@@ -74,8 +79,14 @@ def suite_edits(base: Results, head: Results) -> tuple[Edit, ...]:
     return tuple(edits)
 
 
+def _same_setting(old: Case | None, new: Case | None) -> bool:
+    if old is None or new is None or old.user_context != new.user_context:
+        return False
+    return list(map(vars, old.evaluations)) == list(map(vars, new.evaluations))
+
+
 def _plainly_same(before: Turn, after: Turn) -> bool:
-    if TURN_CONTENT(before) != TURN_CONTENT(after):
+    if vars(before) != vars(after) and TURN_CONTENT(before) != TURN_CONTENT(after):
         return False
     if not after.expected_tools and after.action is None:
         return True

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from turngate.compare.alignment import Alignment, align_turns
-from turngate.compare.edits import TurnEdits, edits_by_turn
+from turngate.compare.edits import TurnEdits, edits_by_turn, is_unedited
 from turngate.compare.renames import match_cases
 from turngate.compare.sides import Side, sides_of
 from turngate.model.results import Results, TurnResult
@@ -24,6 +24,8 @@ class Pair:
     excused: frozenset[int] = frozenset()
     # A judge or code grader is not the one that graded the baseline.
     new_assessor: bool = False
+    # Turns whose code grader, with the same source, now fails the replies that it passed.
+    contested: frozenset[int] = frozenset()
 
     def as_stored(self, index: int) -> Sequence[TurnResult]:
         """The baseline's trials of a turn, under the baseline's own expectations."""
@@ -52,15 +54,18 @@ class Pairing:
 
 def pair_runs(base: Results, head: Results) -> Pairing:
     old, new = sides_of(base), sides_of(head)
-    left_out = set(head.run.not_run)
+    left_out = set(head.run.not_run).difference(new)
     candidates = {name: side for name, side in old.items() if name not in left_out}
-    names = match_cases(candidates, new)
-    pairs = [
-        _paired(old[names[name]], side)
-        if name in names
-        else Pair(side, None, (None,) * len(side.turns))
-        for name, side in new.items()
-    ]
+    unedited = {name for name, side in new.items() if name in old and is_unedited(old[name], side)}
+    names = match_cases(candidates, new, unedited)
+    pairs = []
+    for name, side in new.items():
+        if name in unedited:
+            pairs.append(Pair(side, old[name], tuple(range(len(side.turns)))))
+        elif name in names:
+            pairs.append(_paired(old[names[name]], side))
+        else:
+            pairs.append(Pair(side, None, (None,) * len(side.turns)))
     taken = set(names.values())
     removed = [side for name, side in candidates.items() if name not in taken]
     # A conversation that was left out under a new name may be any of the missing ones.

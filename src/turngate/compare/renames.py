@@ -1,7 +1,7 @@
 """Finds each conversation in the baseline, whatever it is called now."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from operator import attrgetter
 
 from turngate.compare.alignment import MOST_CANDIDATES, likeness, trigrams
@@ -14,12 +14,14 @@ _INPUT_AND_ANSWER = attrgetter("input", "ground_truth")
 _Candidate = tuple[float, str, str]
 
 
-def match_cases(base: Mapping[str, Side], head: Mapping[str, Side]) -> dict[str, str]:
+def match_cases(
+    base: Mapping[str, Side], head: Mapping[str, Side], unedited: Container[str]
+) -> dict[str, str]:
     """The baseline's name for each conversation that it has. Order plays no part."""
     found = {
         name: name
         for name, side in head.items()
-        if name in base and _script(base[name]) == _script(side)
+        if name in unedited or (name in base and _script(base[name]) == _script(side))
     }
     if len(found) in (len(base), len(head)):
         return found

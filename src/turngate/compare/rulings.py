@@ -10,6 +10,10 @@ from turngate.model.comparison import ChangeKind
 _UNCONFIRMED = "It failed, but the trials that would confirm it could not be graded."
 _INTERRUPTED = "It failed, but the run was interrupted before that was confirmed."
 _BASE_UNGRADED = "It fails here, but the base was not graded on it, so that may not be new."
+_CONTESTED = (
+    "Its code grader fails it, and now fails the base's reply too, though the grader's module "
+    "is unchanged. Something that the grader imports or reads has changed."
+)
 _NOT_REGRADED = (
     "It fails here, but its judge, grader or metric has changed, "
     "and the base's reply could not be graded again."
@@ -112,6 +116,8 @@ def _without_a_baseline(turn: TurnPair) -> str | None:
     """Why a check that fails here cannot be held against the base."""
     if not turn.drops:
         return None
+    if turn.index in turn.pair.contested and turn.head_rate.never:
+        return _CONTESTED
     if not turn.base and not turn.is_edited:
         return _NOT_REGRADED
     trials = turn.base or turn.stored

@@ -25,6 +25,8 @@ class Side:
 
     @property
     def first_pass(self) -> int:
+        if not self.trials[-1].confirming:
+            return len(self.trials)
         return sum(not trial.confirming for trial in self.trials)
 
     def at(self, index: int) -> list[TurnResult]:

@@ -1,7 +1,7 @@
 """Exact probabilities about passes and trials."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import lru_cache
 from math import erfc, exp, fsum, lgamma, log, log1p, sqrt
 from typing import NamedTuple
@@ -68,15 +68,18 @@ def chance_of_at_most(passes: int, more_trials: int, so_far: Rate) -> float:
     )
 
 
-def stratified_p_value(strata: Iterable[tuple[Rate, Rate]]) -> float:
+def stratified_p_value(strata: Mapping[tuple[Rate, Rate], int]) -> float:
     """The one-sided exact test that the head passes less often, within each (base, head).
 
-    With one stratum it is Fisher's test, and with one trial a side McNemar's.
+    `strata` counts the conversations with each record. With one stratum it is Fisher's test,
+    and with one trial a side McNemar's.
     """
     informative = Counter(
-        (base, head)
-        for base, head in strata
-        if 0 < base.passes + head.passes < base.trials + head.trials
+        {
+            (base, head): count
+            for (base, head), count in sorted(strata.items())
+            if 0 < base.passes + head.passes < base.trials + head.trials
+        }
     )
     observed = sum(head.passes * count for (_, head), count in informative.items())
     totals = sum(min(b.trials, h.trials) * count for (b, h), count in informative.items())

@@ -1,10 +1,11 @@
 """Puts a comparison together, and gives its verdict."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from turngate.compare.changes import changes_in, removed_turns
-from turngate.compare.costs import compare_costs
-from turngate.compare.decline import broad_decline
+from turngate.compare.costs import Costs
+from turngate.compare.decline import PassRates
 from turngate.compare.edits import suite_edits
 from turngate.compare.hangs import as_crashes, hanging
 from turngate.compare.notes import reasons_for_doubt, remarks
@@ -23,27 +24,40 @@ _UNMEASURED = {
 
 def compare_pairs(baseline: Baseline, head: Results, pairing: Pairing) -> Comparison:
     base, pairs = baseline.results, pairing.pairs
-    changes = (*_changes(pairing, head), *_removals(pairing))
-    decline = broad_decline(pairs)
-    costs = compare_costs(pairs, head.comparison)
+    rules = Rules(suite_level(pairing.baseline), head.run.confirm, interrupted=head.partial)
+    hung = hanging(pairs, rules.budget)
+    changes: list[Change] = []
+    rates, costs = PassRates(), Costs(head.comparison)
+    # One loop, since in a large run fetching a conversation from memory is most of the work.
+    for pair in pairs:
+        if pair.head.name in hung:
+            changes += changes_in(
+                as_crashes(pair), replace(rules, hangs=True), head.comparison.max_drop
+            )
+        else:
+            changes += changes_in(pair, rules, head.comparison.max_drop)
+        rates.add(pair)
+        costs.add(pair)
+    changes += _removals(pairing)
+    decline, cost_changes = rates.decline(), costs.changes()
     doubts = list(reasons_for_doubt(base, head, pairing))
 
     verdict: Verdict = "pass"
     declined = decline is not None and decline.change.blocks
-    if declined or any(c.blocks for c in changes) or any(c.blocks for c in costs.changes):
+    if declined or any(c.blocks for c in changes) or any(c.blocks for c in cost_changes):
         verdict = "regressed"
     elif doubts or any(change.kind in ("errored", "suspect") for change in changes):
         verdict = "inconclusive"
     return Comparison(
         suite=head.suite,
         verdict=verdict,
-        changes=changes,
+        changes=tuple(changes),
         baseline=baseline.info,
         head_commit=head.commit,
         base_summary=base.summary,
         head_summary=head.summary,
         pass_rate=decline.change if decline else None,
-        costs=costs.changes,
+        costs=cost_changes,
         pairings=tuple(_pairings(pairs)),
         edits=suite_edits(base, head),
         not_run=pairing.not_run,
@@ -51,23 +65,9 @@ def compare_pairs(baseline: Baseline, head: Results, pairing: Pairing) -> Compar
             *doubts,
             *remarks(base, head, pairs, changes),
             *([_MASKED] if decline and decline.masked else []),
-            *(_UNMEASURED[measure] for measure in costs.unmeasured),
+            *(_UNMEASURED[measure] for measure in costs.unmeasured()),
         ),
     )
-
-
-def _changes(pairing: Pairing, head: Results) -> Iterator[Change]:
-    level, budget = suite_level(pairing.baseline), head.run.confirm
-    hung = hanging(pairing.pairs, budget)
-    usual, for_hangs = (
-        Rules(level, budget, interrupted=head.partial),
-        Rules(level, budget, hangs=True),
-    )
-    for pair in pairing.pairs:
-        if pair.head.name in hung:
-            yield from changes_in(as_crashes(pair), for_hangs, head.comparison.max_drop)
-        else:
-            yield from changes_in(pair, usual, head.comparison.max_drop)
 
 
 def _removals(pairing: Pairing) -> Iterator[Change]:

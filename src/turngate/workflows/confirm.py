@@ -9,14 +9,15 @@ from turngate.compare.hangs import hanging, others_answer, witnesses
 from turngate.compare.pairs import Pair, pair_runs
 from turngate.compare.significance import suite_level
 from turngate.compare.suspects import FEW, Inquiry
-from turngate.grading.evidence import evidence_requests
 from turngate.model.comparison import Baseline
 from turngate.model.evidence import Evidence
 from turngate.model.protocols import Trials
 from turngate.model.results import CaseResult, Results
 from turngate.workflows.like_for_like import Regrading, like_for_like, regradings
+from turngate.workflows.reassessment import accused_by_code, missing_answers, second_opinions
 
 T = TypeVar("T")
+_Question = Callable[[Regrading, Trials], Awaitable[list[Evidence]]]
 
 # `Trials` limits what is really in flight. This only keeps a huge suite from becoming tasks.
 _MOST_TASKS = 256
@@ -29,11 +30,7 @@ async def confirm(baseline: Baseline, head: Results, trials: Trials, budget: int
     """
     base = baseline.results
     pairing = pair_runs(base, head)
-    evidence = await _assess_baseline(regradings(base, head, pairing.pairs), trials)
-    if evidence:
-        known = {item.key: item for item in (*head.baseline_evidence, *evidence)}
-        in_order = tuple(known[key] for key in sorted(known))
-        head = head.model_copy(update={"baseline_evidence": in_order})
+    head = await _with_baseline_evidence(base, head, pairing.pairs, trials)
     if head.run.confirm != budget:
         head = head.model_copy(update={"run": head.run.model_copy(update={"confirm": budget})})
     if budget <= 0 or all(result.passed for result in head.results):
@@ -104,27 +101,26 @@ class _Confirmation:
         )
 
 
-async def _assess_baseline(work: Iterable[Regrading], trials: Trials) -> list[Evidence]:
-    """Puts the baseline's replies to today's judges and code graders, where those differ."""
-    found: list[Evidence] = []
+async def _with_baseline_evidence(
+    base: Results, head: Results, pairs: Sequence[Pair], trials: Trials
+) -> Results:
+    known = {item.key: item for item in head.baseline_evidence}
 
-    async def assess(each: Regrading) -> None:
-        case = each.case()
-        answered: set[str] = set()
-        for trial in each.base.trials:
-            transcript, saved = trial.transcript(), each.usable_evidence(trial)
-            answered.update(item.key for item in saved if item.error is None)
-            if case is None or all(r.key in answered for r in evidence_requests(case, transcript)):
-                continue
-            graded = await trials.grade(case, transcript, trial=trial.trial, saved=saved)
-            new = [item for item in graded.evidence() if item.key not in answered]
-            # Errors are left out: a grader that now raises on everything must leave the base
-            # ungraded, not make it look as if it had always failed.
-            found.extend(item for item in new if item.error is None)
-            answered.update(item.key for item in new)
+    async def ask(question: _Question, work: Iterable[Regrading]) -> None:
+        async def one(each: Regrading) -> None:
+            answers = await question(each, trials)
+            known.update((item.key, item) for item in answers)
 
-    await _for_each(work, assess)
-    return found
+        await _for_each(work, one)
+
+    needed = list(regradings(base, head, pairs))
+    await ask(missing_answers, needed)
+    replaced = {work.base.name for work in needed if work.new_assessor}
+    others = (pair for pair in pairs if pair.head.name not in replaced)
+    await ask(second_opinions, filter(None, map(accused_by_code, others)))
+    if not known:
+        return head
+    return head.model_copy(update={"baseline_evidence": tuple(known[key] for key in sorted(known))})
 
 
 async def _for_each(items: Iterable[T], act: Callable[[T], Awaitable[None]]) -> None:

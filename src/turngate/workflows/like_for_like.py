@@ -20,9 +20,11 @@ class Regrading:
     base: Side
     # The baseline's index for each of the head's.
     turns: Mapping[int, int]
-    new_assessor: bool
+    new_assessor: bool = False
     # The head was graded by another release too, so both sides need today's rules.
-    stale_head: bool
+    stale_head: bool = False
+    # Turns on which a grader of the same version has changed its mind about the base's reply.
+    contested: frozenset[int] = frozenset()
 
     def case(self) -> Case | None:
         """The baseline's conversation, with the head's expectations on those turns alone."""
@@ -45,6 +47,7 @@ def regradings(base: Results, head: Results, pairs: Iterable[Pair]) -> Iterator[
     # A new release alone is a reason to grade again where that can be done, but not to doubt.
     everything = bool(versions) and (bool(head.cases) or versions != ["turngate"])
     assessed = any(turn.evidence for result in head.results for turn in result.turns)
+    later = {(item.key, item.source): item for item in head.baseline_evidence}
     stale_head = None
     for pair in pairs:
         if pair.base is None or not (everything or assessed or pair.edits):
@@ -55,19 +58,26 @@ def regradings(base: Results, head: Results, pairs: Iterable[Pair]) -> Iterator[
             if base_index is not None and not pair.is_reworded(index)
         }
         reassessed = {index for index in shared if assessed and _has_new_assessor(pair, index)}
+        contested = frozenset(i for i in shared if later and _is_contested(pair, i, later))
         turns = {
             index: base_index
             for index, base_index in shared.items()
             if everything
             or index in pair.edits
             or index in reassessed
+            or index in contested
             or (assessed and _judge_had_failed(pair, index))
         }
         if turns:
             stale_head = _graded_by_other_rules(head) if stale_head is None else stale_head
             new_assessor = bool(reassessed - pair.edits.keys())
             yield Regrading(
-                pair, pair.base, shared if stale_head else turns, new_assessor, stale_head
+                pair,
+                pair.base,
+                shared if stale_head else turns,
+                new_assessor,
+                stale_head,
+                contested,
             )
 
 
@@ -77,11 +87,16 @@ def like_for_like(base: Results, head: Results, pairing: Pairing) -> Pairing:
         work.pair.head.name: _regraded(work, saved)
         for work in regradings(base, head, pairing.pairs)
     }
+    if not done:
+        return pairing
     return replace(pairing, pairs=[done.get(pair.head.name, pair) for pair in pairing.pairs])
 
 
 def _regraded(work: Regrading, saved: Mapping[str, Evidence]) -> Pair:
-    pair, case = replace(work.pair, new_assessor=work.new_assessor), work.case()
+    pair, case = (
+        replace(work.pair, new_assessor=work.new_assessor, contested=work.contested),
+        work.case(),
+    )
     if case is None:
         return replace(pair, regraded=dict.fromkeys(work.turns, ()))
     from turngate.grading.evidence import evidence_requests
@@ -157,6 +172,14 @@ def _has_new_assessor(pair: Pair, index: int) -> bool:
     now = _sources(pair.head.at(index))
     before = _sources(pair.as_stored(index)) if now else now
     return bool(now - before) and bool(before - now)
+
+
+def _is_contested(pair: Pair, index: int, later: Mapping[tuple[str, str], Evidence]) -> bool:
+    return any(
+        item.error is None and later.get((item.key, item.source), item) != item
+        for turn in pair.as_stored(index)
+        for item in turn.evidence
+    )
 
 
 def _judge_had_failed(pair: Pair, index: int) -> bool:

@@ -1,0 +1,272 @@
+import asyncio
+
+import pytest
+
+from tests.builders import make_case, make_results
+from tests.compare.scenes import (
+    CASH,
+    CRASH,
+    OUTAGE,
+    RIGHT,
+    STEADY,
+    TIMEOUT,
+    WRONG_AT_2,
+    ScriptedRun,
+    compare,
+    counts,
+    kinds,
+    task,
+)
+from turngate.model.comparison import Baseline, BaselineInfo
+from turngate.model.errors import UsageError
+from turngate.model.results import Shard
+from turngate.workflows.confirm import confirm
+from turngate.workflows.merge import merge_results
+
+
+def baseline(trials):
+    return make_results((CASH, *[RIGHT] * trials), (STEADY, *[["yes"]] * trials))
+
+
+def agent(*trials, steady=lambda trial: "yes", case=CASH):
+    """Its conversation `cash` goes as `trials` say, and from then on as the last of them."""
+
+    def script(name, trial):
+        return trials[min(trial, len(trials) - 1)] if name == "cash" else [steady(trial)]
+
+    return ScriptedRun([case, STEADY], script)
+
+
+def tasks(names, broken, reply="no"):
+    return ScriptedRun(map(task, names), lambda name, _: [reply if name in broken else "done"])
+
+
+def names(count, stem="t"):
+    return [f"{stem}{number}" for number in range(count)]
+
+
+def test_a_run_that_passes_costs_nothing_more():
+    live = agent(RIGHT)
+    assert (live.against(baseline(3)).verdict, live.confirming) == ("pass", {})
+
+
+def test_a_hard_break_is_confirmed_and_stops_short_of_the_budget():
+    live = agent(WRONG_AT_2)
+    comparison = live.against(baseline(5))
+    assert kinds(comparison) == [("cash", 1, "newly_failing")]
+    assert list(live.confirming) == ["cash"]
+    assert 2 < live.confirming["cash"] < 10
+    assert comparison.changes[0].head_rate.trials == live.confirming["cash"] + 1
+    assert comparison.notes == ()
+
+
+def test_confirming_trials_are_marked_numbered_on_and_left_out_of_the_summary():
+    live = agent(WRONG_AT_2)
+    first_pass = live.first_pass()
+    head = live.confirmed(baseline(3), 2, first_pass)
+    assert [(r.test_name, r.trial, r.confirming) for r in head.results] == [
+        ("cash", 0, False),
+        ("cash", 1, True),
+        ("cash", 2, True),
+        ("steady", 0, False),
+    ]
+    assert head.summary == first_pass.summary
+
+
+@pytest.mark.parametrize("trials", [1, 2, 3, 5])
+def test_a_failure_that_does_not_repeat_is_flaky(trials):
+    live = agent(WRONG_AT_2, RIGHT)
+    comparison = live.against(baseline(trials))
+    assert (comparison.verdict, kinds(comparison)) == ("pass", [("cash", 1, "flaky")])
+    assert live.confirming["cash"] <= 3
+
+
+def test_a_turn_that_falls_to_passing_one_time_in_three_is_named():
+    live = agent(*[WRONG_AT_2, WRONG_AT_2, RIGHT] * 7)
+    assert kinds(live.against(baseline(5))) == [("cash", 1, "newly_failing")]
+
+
+def test_a_turn_too_unsteady_on_the_base_to_accuse_is_not_run_again():
+    live = tasks(["a"], {"a"})
+    assert (kinds(live.against(counts(a=(1, 5)))), live.confirming) == ([("a", 0, "flaky")], {})
+
+
+def test_a_crash_is_confirmed_with_the_turns_that_follow_it():
+    comparison = agent(["10", CRASH]).against(baseline(3))
+    assert [(c.kind, c.follows) for c in comparison.changes] == [
+        ("newly_failing", None),
+        ("newly_failing", 1),
+    ]
+
+
+@pytest.mark.parametrize("budget", [0, 1])
+def test_too_few_trials_to_tell_are_inconclusive(budget):
+    live = agent(WRONG_AT_2)
+    comparison = live.against(baseline(3), budget)
+    assert (comparison.verdict, kinds(comparison)) == ("inconclusive", [("cash", 1, "suspect")])
+    assert live.confirming.total() == budget
+
+
+@pytest.mark.parametrize("trials", [1, 2])
+def test_a_thin_baseline_still_catches_a_hard_break(trials):
+    comparison = agent(WRONG_AT_2).against(baseline(trials))
+    assert comparison.verdict == "regressed"
+    assert "More baseline trials" in comparison.notes[0]
+
+
+def test_a_hard_break_is_named_among_any_number_of_flaky_turns():
+    flaky = names(600)
+    base = counts(broken=(3, 3), **dict.fromkeys(flaky, (2, 3)))
+    live = tasks(["broken", *flaky], {"broken"})
+    comparison = compare(base, live.confirmed(base))
+    assert [c.case for c in comparison.changes if c.blocks] == ["broken"]
+    assert live.confirming == {"broken": 20}
+
+
+def test_suspects_are_confirmed_side_by_side():
+    live = tasks(names(20), names(5))
+    assert live.against(counts(**dict.fromkeys(names(20), (3, 3)))).count("newly_failing") == 5
+    assert live.most_in_flight == 5
+
+
+def test_when_nearly_everything_is_broken_a_few_are_confirmed():
+    live = tasks(names(40), names(38))
+    comparison = live.against(counts(**dict.fromkeys(names(40), (3, 3))))
+    assert comparison.verdict == "regressed"
+    assert (comparison.count("newly_failing"), comparison.count("suspect")) == (3, 35)
+    assert len(live.confirming) == 3
+
+
+def test_a_bad_first_pass_that_does_not_repeat_is_checked_to_the_end():
+    live = ScriptedRun(map(task, names(8)), lambda _, trial: ["done" if trial else "no"])
+    assert live.against(counts(**dict.fromkeys(names(8), (3, 3)))).count("flaky") == 8
+
+
+@pytest.mark.parametrize(("last", "blocks"), [("no", True), ("ok", False)])
+class TestBeforeItBlocks:
+    def test_an_added_turn_is_confirmed(self, last, blocks):
+        case = make_case("cash", *(turn.model_dump() for turn in CASH.turns), ("More?", "ok"))
+        live = agent([*RIGHT, "no"], [*RIGHT, "no"], [*RIGHT, last], case=case)
+        [change] = live.against(baseline(3), 5).changes
+        assert (change.kind, change.blocks) == ("added", blocks)
+        assert live.confirming["cash"] == (5 if blocks else 2)
+
+    def test_an_edited_turn_is_confirmed(self, last, blocks):
+        case = make_case("cash", *(turn.model_dump() for turn in CASH.turns[:2]), ("Done?", "ok"))
+        live = agent(["10", "4", "no"], ["10", "4", last], case=case)
+        [change] = live.against(baseline(3)).changes
+        assert (change.kind, change.blocks) == ("edited", blocks)
+
+
+@pytest.mark.parametrize("trials", [1, 3])
+def test_an_outage_during_confirmation_is_inconclusive_and_stops_it(trials):
+    live = agent(WRONG_AT_2, [OUTAGE])
+    comparison = live.against(baseline(trials))
+    assert (comparison.verdict, kinds(comparison)) == ("inconclusive", [("cash", 1, "errored")])
+    assert live.confirming["cash"] == 3
+
+
+def test_an_outage_during_confirmation_does_not_let_a_failure_pass_for_flaky():
+    live = ScriptedRun([task("a")], lambda _, trial: [OUTAGE if trial else "no"])
+    assert live.against(counts(a=(4, 5))).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("then", "verdict"), [(WRONG_AT_2, "regressed"), (RIGHT, "pass")])
+def test_one_lost_confirming_trial_decides_nothing(then, verdict):
+    assert agent(WRONG_AT_2, [OUTAGE], then).against(baseline(3)).verdict == verdict
+
+
+def test_an_outage_is_not_run_again():
+    live = agent(["10", OUTAGE])
+    assert (live.against(baseline(3)).verdict, live.confirming) == ("inconclusive", {})
+
+
+def test_a_timeout_that_repeats_while_others_answer_is_a_regression():
+    live = agent(["10", TIMEOUT])
+    comparison = live.against(baseline(3))
+    assert [(c.turn_index, c.kind, c.follows) for c in comparison.changes] == [
+        (1, "newly_failing", None),
+        (2, "newly_failing", 1),
+    ]
+    assert "timed out in all 4 trials" in comparison.changes[0].note
+    assert live.confirming == {"cash": 3, "steady": 1}
+
+
+def test_a_timeout_that_does_not_repeat_is_no_regression():
+    live = agent(["10", TIMEOUT], RIGHT)
+    assert (live.against(baseline(3)).verdict, live.confirming) == ("inconclusive", {"cash": 1})
+
+
+def test_timeouts_everywhere_are_an_outage_and_are_not_waited_for_again():
+    live = agent([TIMEOUT], steady=lambda _: TIMEOUT)
+    assert (live.against(baseline(3)).verdict, live.confirming) == ("inconclusive", {})
+
+
+def test_a_provider_that_goes_down_late_in_the_run_is_not_a_hang():
+    live = agent([TIMEOUT], steady=lambda trial: TIMEOUT if trial else "yes")
+    assert live.against(baseline(3)).verdict == "inconclusive"
+
+
+def test_a_conversation_that_timed_out_on_the_base_too_is_not_a_new_hang():
+    base = make_results((CASH, RIGHT, ["10", TIMEOUT]), (STEADY, ["yes"]))
+    assert agent(["10", TIMEOUT]).against(base).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("replies", [WRONG_AT_2, ["10", TIMEOUT]])
+def test_resumed_results_go_on_from_the_trials_they_hold(replies):
+    base, whole, resumed = baseline(3), agent(replies), agent(replies)
+    finished = whole.confirmed(base)
+    kept = tuple(r for r in finished.results if r.trial < (3 if r.test_name == "cash" else 1))
+    assert resumed.confirmed(base, head=finished.model_copy(update={"results": kept})) == finished
+    assert resumed.confirming["cash"] == whole.confirming["cash"] - 2
+
+    again = agent(replies)
+    assert (again.confirmed(base, head=finished), again.confirming) == (finished, {})
+
+
+def test_shards_that_confirm_their_own_suspects_give_the_verdict_of_one_run():
+    every, broken = names(30), {"t1", "t2", "t25"}
+    base = counts(**{name: (5, 5) if name in broken else (4, 5) for name in every})
+    parts = {}
+    for index, own in enumerate((every[:3], every[3:]), 1):
+        live = tasks(own, broken)
+        others = tuple(name for name in every if name not in own)
+        head = live.first_pass(shard=Shard(index=index, count=2), not_run=others)
+        parts[f"{index}.json"] = live.confirmed(base, head=head)
+    merged = compare(base, merge_results(parts))
+    assert merged.changes == tasks(every, broken).against(base).changes
+    assert merged.count("newly_failing") == 3
+
+
+def confirming_with(run):
+    live = tasks(names(4), names(2))
+    head, live.run = live.first_pass(), run
+    return confirm(
+        Baseline(counts(**dict.fromkeys(names(4), (3, 3))), BaselineInfo()), head, live, 20
+    )
+
+
+def test_cancelling_leaves_no_trial_running():
+    async def scene():
+        started = asyncio.Event()
+
+        async def never_answers(name, trial):
+            started.set()
+            await asyncio.Event().wait()
+
+        confirming = asyncio.create_task(confirming_with(never_answers))
+        await started.wait()
+        confirming.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await confirming
+        return len(asyncio.all_tasks())
+
+    assert asyncio.run(scene()) == 1
+
+
+def test_an_error_of_the_run_reaches_the_caller_as_itself():
+    async def disk_full(name, trial):
+        raise UsageError("the disk is full")
+
+    with pytest.raises(UsageError, match="the disk is full"):
+        asyncio.run(confirming_with(disk_full))

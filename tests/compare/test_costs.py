@@ -1,0 +1,71 @@
+import pytest
+
+from tests.builders import make_results
+from tests.compare.scenes import OUTAGE, compare, task
+from turngate.model.transcript import TokenUsage
+
+
+def spending(measure, amounts, **budgets):
+    """One conversation for each list of amounts, with a trial for each amount."""
+    results = make_results(
+        *(
+            (task(f"t{number}"), *([OUTAGE if amount is None else "done"] for amount in trials))
+            for number, trials in enumerate(amounts)
+        ),
+        comparison=budgets,
+    )
+    spent = []
+    for result, amount in zip(results.results, (a or 0 for t in amounts for a in t), strict=True):
+        cost = {"token_usage": TokenUsage.of(amount, 0)}
+        turn = result.turns[0].model_copy(
+            update=cost if measure == "tokens" else {"execution_time_ms": amount}
+        )
+        spent.append(result.model_copy(update={"turns": (turn,)}))
+    return results.model_copy(update={"results": tuple(spent)})
+
+
+def costs(measure, before, after, **budgets):
+    comparison = compare(spending(measure, before), spending(measure, after, **budgets))
+    return comparison.verdict, [(c.measure, c.before, c.after, c.blocks) for c in comparison.costs]
+
+
+@pytest.mark.parametrize("measure", ["tokens", "latency_ms"])
+class TestEachMeasure:
+    def budget(self, measure, share):
+        return {"max_token_increase" if measure == "tokens" else "max_latency_increase": share}
+
+    @pytest.mark.parametrize("after", [2000, 400])
+    def test_a_clear_change_is_shown_and_does_not_block(self, measure, after):
+        found = costs(measure, [[1000]] * 5, [[after]] * 5)
+        assert found == ("pass", [(measure, 1000, after, False)])
+
+    def test_noise_is_not_shown(self, measure):
+        assert costs(measure, [[1000]] * 4, [[3000], [200], [1900], [300]]) == ("pass", [])
+
+    @pytest.mark.parametrize(("after", "verdict"), [(1510, "regressed"), (1500, "pass")])
+    def test_a_budget_blocks_only_when_exceeded(self, measure, after, verdict):
+        budget = self.budget(measure, 0.5)
+        assert costs(measure, [[1000]] * 5, [[after]] * 5, **budget)[0] == verdict
+
+    def test_a_budget_does_not_block_what_the_bases_own_trials_vary_by(self, measure):
+        found = costs(measure, [[400, 1600, 1000]] * 2, [[1500]] * 2, **self.budget(measure, 0.2))
+        assert found == ("pass", [])
+
+    def test_a_conversation_cut_short_is_not_a_saving(self, measure):
+        assert costs(measure, [[1000]] * 3, [[1000], [None], [None]])[1] == []
+
+
+def test_one_slow_request_does_not_break_a_latency_budget():
+    after = [[1000]] * 9 + [[30_000]]
+    assert costs("latency_ms", [[1000] * 3] * 10, after, max_latency_increase=0.2)[0] == "pass"
+
+
+def test_a_few_milliseconds_are_no_change_however_large_their_share():
+    assert costs("latency_ms", [[2]] * 9, [[9]] * 9, max_latency_increase=0.2) == ("pass", [])
+
+
+def test_a_budget_that_cannot_be_checked_says_so():
+    head = spending("latency_ms", [[5]], max_token_increase=0.1)
+    assert (
+        "`max_token_increase` was not checked" in compare(spending("tokens", [[9]]), head).notes[0]
+    )
