@@ -6,14 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from aiohttp import CookieJar
 from yarl import URL
 
 from turngate.agents.attachments import Attachments, LoadedFile
+from turngate.agents.dialogue import Dialogue
 from turngate.agents.http_replies import Body, ReplyReader
 from turngate.agents.http_service import Service, absolute
 from turngate.agents.http_templates import Names, RequestTemplate
-from turngate.agents.replies import Dialogue
 from turngate.model.agents import HttpAgent, HttpRequest
 from turngate.model.errors import NoReply
 from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
@@ -25,6 +24,7 @@ from turngate.transport.client import (
     Response,
     TransportError,
     merge_headers,
+    new_cookie_jar,
     parse_url,
     public_address,
 )
@@ -129,8 +129,7 @@ class _Session:
         self._process = process
         self._case = conversation.case
         self._dialogue = Dialogue(conversation)
-        # "Unsafe" only in that it takes cookies from a bare address, such as 127.0.0.1.
-        self._cookies = CookieJar(unsafe=True, quote_cookie=False)
+        self._cookies = new_cookie_jar()
         self._saved: dict[str, Any] = {}
         self._variables = {
             "conversation": {name: getattr(conversation, name) for name in _CONVERSATION_FIELDS},

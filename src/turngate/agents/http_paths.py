@@ -54,4 +54,4 @@ def _no_nulls(value: Any) -> Any:
         return {key: _no_nulls(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_no_nulls(item) for item in value]
-    return False if value is None else value
+    return [] if value is None else value

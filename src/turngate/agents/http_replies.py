@@ -1,12 +1,13 @@
 """Picks the parts of a reply out of a service's response."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from turngate.agents.dialogue import Dialogue
 from turngate.agents.http_paths import FieldPath
 from turngate.agents.messages import as_text, text_of
-from turngate.agents.replies import Dialogue
 from turngate.model.agents import HttpReply
 from turngate.model.errors import NoReply, UsageError
 from turngate.model.transcript import Reply
@@ -16,6 +17,7 @@ from turngate.transport.sse import Event
 
 _PARTS = ("text", "tool_calls", "asks", "usage", "document", "retrieval_context")
 _LIST_PARTS = ("tool_calls", "retrieval_context")
+_NAME_THE_TEXT = ". Say where the text lies with `reply: {text: PATH}`"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,12 +31,12 @@ class Body:
     def of(cls, response: Response) -> "Body":
         """Raises `NoReply`."""
         if response.events is not None:
-            return cls([_event(event) for event in response.events], streamed=True)
+            return cls(_events(response.events), streamed=True)
         content_type = response.headers.get("Content-Type", "").lower()
         text = response.text
         if "ndjson" in content_type or "jsonl" in content_type:
-            lines = (Event("message", line) for line in text.split("\n") if line.strip())
-            return cls([_event(line) for line in lines], streamed=True)
+            lines = [Event("message", line) for line in text.split("\n") if line.strip()]
+            return cls(_events(lines), streamed=True)
         try:
             value = parse_json(text)
         except ValueError:
@@ -55,15 +57,30 @@ class Body:
         return NoReply("crash", f"{path} matches nothing{advice}. The response: {shown}")
 
 
-def _event(event: Event) -> dict[str, Any]:
+def _events(events: Sequence[Event]) -> list[dict[str, Any]]:
+    """Among plain tokens, `1.50`, `"a"` and `[1]` are text too, and must keep their spelling."""
+    parsed = [(event, _json_data(event)) for event in events]
+    plain = {event.name for event, data in parsed if data is None and not _is_done(event)}
+    return [
+        {"event": event.name, "data": data if _keeps(data, event.name in plain) else event.data}
+        for event, data in parsed
+    ]
+
+
+def _keeps(data: Any, among_plain_tokens: bool) -> bool:
+    return isinstance(data, dict) and bool(data) if among_plain_tokens else data is not None
+
+
+def _json_data(event: Event) -> Any:
     try:
         data = parse_json(event.data)
     except ValueError:
-        data = None
-    # A token such as `1.50` or ` true` is text, and must keep its spelling.
-    if not isinstance(data, dict | list | str):
-        data = event.data
-    return {"event": event.name, "data": data}
+        return None
+    return data if isinstance(data, dict | list | str) else None
+
+
+def _is_done(event: Event) -> bool:
+    return event.data.strip() == "[DONE]"
 
 
 class ReplyReader:
@@ -85,8 +102,8 @@ class ReplyReader:
 
     def is_last(self, event: Event) -> bool:
         if self._done is None:
-            return event.data.strip() == "[DONE]"
-        return bool(self._done.find(_event(event)))
+            return _is_done(event)
+        return bool(self._done.find(_events([event])[0]))
 
     def reply(self, response: Response, body: Body, dialogue: Dialogue) -> Reply:
         """Raises `NoReply`."""
@@ -95,7 +112,7 @@ class ReplyReader:
         try:
             return dialogue.reply(value)
         except NoReply as fault:
-            advice = "" if self._parts else ". Say where the text lies with `reply: {text: PATH}`"
+            advice = "" if self._parts else _NAME_THE_TEXT
             shown = excerpt(as_text(body.value))
             raise NoReply(fault.kind, f"{fault.message}{advice}. The response: {shown}") from None
 
@@ -105,12 +122,17 @@ class ReplyReader:
             return {name: self._part(name, path, body) for name, path in self._parts.items()}
         if body.streamed:
             return _streamed_text(body.value, ends_with_marker=self._done is not None)
-        if not isinstance(body.value, str):
-            return body.value
+        content_type = response.headers.get("Content-Type", "").lower()
+        # Some servers label their JSON as text; some agents' text is JSON.
+        is_reply = isinstance(body.value, dict) and "text" in body.value
         if not response.body:
             raise NoReply("crash", f"the service answered {response.status} with no body")
-        if "html" in response.headers.get("Content-Type", ""):
-            raise NoReply("crash", f"the response is a web page: {excerpt(body.value)}")
+        if "text/plain" in content_type and not is_reply:
+            return response.text
+        if "html" in content_type and response.text.lstrip().startswith("<"):
+            raise NoReply("crash", f"the response is a web page: {excerpt(response.text)}")
+        if body.value == {}:
+            raise NoReply("crash", f"the response is an empty object{_NAME_THE_TEXT}")
         return body.value
 
     def _raise_any_failure(self, body: Body) -> None:

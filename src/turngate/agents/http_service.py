@@ -1,13 +1,14 @@
 """The service that an http agent's `start` command runs."""
 
 import asyncio
-import shlex
 from contextlib import suppress
 from dataclasses import replace
 from subprocess import PIPE, STDOUT
 
 from yarl import URL
 
+from turngate.agents.channel import how_it_ended
+from turngate.agents.command import command_words
 from turngate.agents.output import Output, log_file
 from turngate.model.agents import HttpService
 from turngate.model.errors import NoReply, UsageError
@@ -64,7 +65,7 @@ class Service:
         if process.returncode is None:
             cause = f"the service was not ready within {self._spec.timeout:g} s: {problem}"
         else:
-            cause = f"the command exited with code {process.returncode} before it was ready"
+            cause = f"the command {how_it_ended(process.returncode)} before it was ready"
         await self.stop()
         raise UsageError(self._output.after(f"agent: start: {cause}"))
 
@@ -93,7 +94,7 @@ class Service:
         with suppress(TimeoutError):
             await asyncio.wait_for(process.wait(), _SETTLE_SECONDS)
         if await self.has_ended(process):
-            message = f"the service exited with code {process.returncode}"
+            message = f"the service {how_it_ended(process.returncode)}"
             setback = Setback("crash" if dropped else "outage", message)
         return await self.with_output(setback)
 
@@ -111,15 +112,17 @@ class Service:
                 copier.cancel()
 
     async def _spawn(self) -> asyncio.subprocess.Process:
-        command, runtime = self._spec.command, self._runtime
+        argv, runtime = command_words(self._spec.command, "agent: start: command"), self._runtime
         env = {"PYTHONUNBUFFERED": "1", **runtime.env, **self._spec.env}
         try:
-            argv = shlex.split(command) if isinstance(command, str) else list(command)
             return await processes.spawn(
                 argv, cwd=runtime.folder, env=env, stdout=PIPE, stderr=STDOUT
             )
         except (OSError, ValueError) as error:
-            raise UsageError(f"agent: start: command: cannot run it: {error}") from None
+            cause = (
+                f'cannot run "{argv[0]}" in {runtime.folder}: {getattr(error, "strerror", error)}'
+            )
+            raise UsageError(f"agent: start: command: {cause}") from None
 
     async def _copy_output(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdout is not None

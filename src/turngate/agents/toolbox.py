@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from turngate.grading.matchers import args_match
-from turngate.model.agents import ModelAgent, Tool
+from turngate.model.agents import ModelAgent, ScriptedResult, Tool
 from turngate.model.errors import NoReply, UsageError
+from turngate.model.patterns import PatternTimeout
 from turngate.model.protocols import Runtime
 from turngate.model.transcript import ToolInvocation
 from turngate.transport.completion import ToolCall, ToolOffer
@@ -26,6 +27,13 @@ def invocation(call: ToolCall, result: Any = None, error: str | None = None) -> 
         error=error,
         malformed_args=call.malformed_args,
     )
+
+
+def _scripted(tool: Tool, call: ToolCall) -> ScriptedResult | None:
+    try:
+        return next((each for each in tool.results if args_match(each.args, call.args)), None)
+    except PatternTimeout as error:
+        raise NoReply("outage", f'the `results` of the tool "{tool.name}": {error}') from None
 
 
 class Toolbox:
@@ -81,9 +89,8 @@ class Toolbox:
             return invocation(call, error=f'there is no tool named "{call.name}"')
         if call.malformed_args is not None:
             return invocation(call, error="the arguments are not a valid JSON object")
-        for scripted in tool.results:
-            if args_match(scripted.args, call.args):
-                return invocation(call, scripted.result, scripted.error)
+        if scripted := _scripted(tool, call):
+            return invocation(call, scripted.result, scripted.error)
         if tool.function and self._functions:
             try:
                 return invocation(call, await self._functions.call(tool.function, call.args))

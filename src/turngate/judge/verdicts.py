@@ -12,7 +12,7 @@ from turngate.model.transcript import ReplyKind
 
 # A verdict comes last, and the search for it is quadratic at worst.
 _SEARCHED_CHARACTERS = 100_000
-_MOST_OBJECTS = 2_000
+_MOST_OBJECTS = 200
 _OBJECT_START = re.compile(r'\{\s*"')
 _LAYOUT = re.compile(r"\\+[nrt]?|\s+")
 _WORDS = {"true": True, "yes": True, "false": False, "no": False}
@@ -68,11 +68,7 @@ def _the_one(
     answer: str, material: str, keys: tuple[str, ...], read: Callable[[dict[str, Any]], T]
 ) -> T:
     """What the answer's own JSON says. An object quoted from the material is not the judge's."""
-    found = [
-        (source, fields)
-        for source, fields in _objects(spoken(answer)[-_SEARCHED_CHARACTERS:])
-        if any(key in fields for key in keys)
-    ]
+    found = list(_objects(spoken(answer)[-_SEARCHED_CHARACTERS:], keys))
     if not found:
         raise Unreadable(f'it has no JSON object with "{keys[0]}"')
     shown = _LAYOUT.sub("", material)
@@ -84,18 +80,23 @@ def _the_one(
     return own[-1]
 
 
-def _objects(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def _objects(text: str, keys: tuple[str, ...]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The outermost JSON objects that have one of the keys, each with its source."""
     decoder = json.JSONDecoder(strict=False)
     position = 0
     for _ in range(_MOST_OBJECTS):
         if (match := _OBJECT_START.search(text, position)) is None:
             return
+        position = match.end()
         try:
-            fields, position = decoder.raw_decode(text, match.start())
+            fields, end = decoder.raw_decode(text, match.start())
         except (ValueError, RecursionError):
-            position = match.end()
-        else:
-            yield text[match.start() : position], {k.lower(): v for k, v in fields.items()}
+            continue
+        fields = {key.lower(): value for key, value in fields.items()}
+        if any(key in fields for key in keys):
+            position = end
+            yield text[match.start() : end], fields
+    raise Unreadable("it holds too many JSON objects")
 
 
 def _score(value: Any) -> float:

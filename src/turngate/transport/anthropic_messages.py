@@ -148,8 +148,8 @@ def _completion(content: Any, stop: str | None, usage: Any) -> Completion:
         elif "input" in block or block["type"] == "tool_use":
             written = block.get("input") or ""
             text = written if isinstance(written, str) else json.dumps(written)
-            call = read_call(block["id"], block["name"], text)
-            block = {**block, "input": call.args}
+            call = read_call(block.get("id"), block["name"], text)
+            block = {**block, "id": call.id, "input": call.args}
             # The provider runs the tools of other block types itself.
             if block["type"] == "tool_use":
                 calls.append(call)

@@ -1,7 +1,6 @@
 """OpenAI's Chat Completions, as also served by Azure, Ollama, vLLM and llama.cpp."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -171,7 +170,7 @@ def _call(written: Any) -> tuple[ToolCall, dict[str, Any]]:
     """The call, and its form for the history."""
     function = written["function"]
     arguments = _argument_text(function.get("arguments"))
-    call = read_call(written.get("id") or os.urandom(6).hex(), function.get("name"), arguments)
+    call = read_call(written.get("id"), function.get("name"), arguments)
     # Servers that render a chat template parse the history's arguments, and reject bad JSON.
     function = {"name": call.name, "arguments": arguments if call.args else "{}"}
     others = {name: value for name, value in written.items() if name != "index"}

@@ -250,9 +250,17 @@ def _cut(error: Exception) -> str:
     return "the connection was closed early"
 
 
+def new_cookie_jar() -> aiohttp.CookieJar:
+    # "Unsafe" only in that it takes cookies from a bare address, such as 127.0.0.1.
+    return aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+
+
 def _with_cookies(
     headers: Mapping[str, str], jar: aiohttp.CookieJar | None, url: URL
 ) -> Mapping[str, str]:
+    # As in browsers, this machine counts as a secure place.
+    if jar is not None and is_loopback(url.host or ""):
+        url = url.with_scheme("https")
     if jar is None or not (cookies := jar.filter_cookies(url)):
         return headers
     given = [value for name, value in headers.items() if name.lower() == "cookie"]

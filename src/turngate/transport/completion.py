@@ -1,5 +1,6 @@
 """What the wire formats of model providers have in common."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -100,10 +101,12 @@ class WireFormat(Protocol):
     def read_stream(self, events: Sequence[Event]) -> Completion: ...
 
 
-def read_call(call_id: str, name: object, written: str) -> ToolCall:
+def read_call(call_id: object, name: object, written: str) -> ToolCall:
     """A call whose arguments are JSON text, which a model can get wrong."""
     if not isinstance(name, str) or not name:
         raise Unreadable("a tool call has no name")
+    if not isinstance(call_id, str) or not call_id:
+        call_id = f"call_{os.urandom(6).hex()}"
     try:
         args = parse_json(written) if written.strip() else {}
     except ValueError:
@@ -115,4 +118,4 @@ def read_call(call_id: str, name: object, written: str) -> ToolCall:
 
 def token_count(usage: Mapping[str, Any], name: str) -> int:
     count = usage.get(name)
-    return count if type(count) is int and count >= 0 else 0
+    return count if type(count) is int and 0 <= count < 2**53 else 0

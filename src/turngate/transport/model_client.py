@@ -65,20 +65,23 @@ class ModelClient:
 
     def __init__(self, settings: ModelSettings, env: Mapping[str, str], role: str) -> None:
         provider = _PROVIDERS[settings.type]
-        address = settings.base_url or env.get(provider.base_url_variable) or provider.base_url
+        # A blank one is a variable that came out empty. The provider is not what was meant.
+        address, name = settings.base_url, "base_url"
+        if address is None:
+            name = provider.base_url_variable
+            address = env.get(name) or provider.base_url
         try:
             base = parse_url(address)
         except ValueError as error:
-            name = "base_url" if settings.base_url else provider.base_url_variable
             raise UsageError(f"{role}: {name}: {error}") from None
         official = base.origin() == URL(provider.base_url).origin()
         key = settings.api_key
         # A key that the suite does not name never goes to an address that the suite chose.
         if not key and (official or not settings.base_url):
             key = env.get(provider.key_variable)
-        self._missing_key = None
+        self.missing_key = None
         if official and not key and not settings.headers:
-            self._missing_key = f"the {role} has no key: set `api_key` or {provider.key_variable}"
+            self.missing_key = f"the {role} has no key: set `api_key` or {provider.key_variable}"
         self.wire = provider.wire(settings, base, key and key.strip())
         self.address = public_address(self.wire.url)
         self._settings = settings
@@ -98,8 +101,8 @@ class ModelClient:
         self, prepared: Prepared, messages: Sequence[Message], *, deadline: float, case: str
     ) -> Completion:
         """Raises `NoReply`."""
-        if self._missing_key is not None:
-            raise NoReply("outage", self._missing_key)
+        if self.missing_key is not None:
+            raise NoReply("outage", self.missing_key)
         body = prepared.head + json_bytes([*prepared.opening, *messages]) + b"}"
         request = Request("POST", self.wire.url, self._headers, body)
         return await self._policy.run(lambda: self._attempt(request), deadline=deadline, case=case)
@@ -116,9 +119,13 @@ class ModelClient:
             if error.cause == "too_large":
                 return Completion("", (), error=f"the reply is too large to read: {error}")
             raise transport_setback(error, repeatable=True) from None
+        return self.read(response)
+
+    def read(self, response: Response) -> Completion:
+        """Raises `Setback`."""
         try:
             if response.ok:
-                return self._read(response)
+                return self._read_success(response)
             failure = ProviderError.of_response(response)
         except ErrorInBody as error:
             failure = ProviderError.of_body(error.body)
@@ -126,7 +133,7 @@ class ModelClient:
             return Completion("", (), stop_reason="content_filter")
         raise failure.setback(self.address)
 
-    def _read(self, response: Response) -> Completion:
+    def _read_success(self, response: Response) -> Completion:
         try:
             if response.events is not None:
                 return self.wire.read_stream(response.events)

@@ -103,7 +103,7 @@ class RetryPolicy:
         if not setback.retry or attempts > retries:
             return None
         if setback.wait is not None:
-            return setback.wait * random.uniform(1.0, 1.1)
+            return setback.wait + random.uniform(0.0, min(setback.wait / 4, FIRST_WAIT_SECONDS))
         longest = min(FIRST_WAIT_SECONDS * 2.0 ** min(attempts - 1, 16), LONGEST_WAIT_SECONDS)
         return longest * random.uniform(0.5, 1.0)
 

@@ -1,0 +1,23 @@
+# The model agents and the judge against a real model: SmolLM2-135M-Instruct under llama.cpp.
+# It downloads 270 MB from Hugging Face, and needs llama-server on PATH or micromamba to fetch it.
+
+MODEL_TOOLS ?= .tools/model
+LLAMA_SERVER ?= $(or $(shell command -v llama-server),$(MODEL_TOOLS)/llama/bin/llama-server)
+MODEL_FILE := $(MODEL_TOOLS)/smollm2.gguf
+
+.PHONY: test-model
+
+test-model: $(VENV)/.test $(LLAMA_SERVER) $(MODEL_FILE)
+	TURNGATE_LLAMA_SERVER=$(abspath $(LLAMA_SERVER)) TURNGATE_MODEL_FILE=$(abspath $(MODEL_FILE)) \
+		$(BIN)/python -m pytest -m heavy --quiet tests/heavy/test_real_model.py
+
+$(MODEL_TOOLS)/llama/bin/llama-server:
+	micromamba create --yes --quiet --prefix $(abspath $(MODEL_TOOLS))/llama \
+		--channel conda-forge 'llama.cpp=*=cpu*'
+
+$(MODEL_FILE): tests/heavy/to_gguf.py
+	$(PYTHON) -m venv $(MODEL_TOOLS)/converter
+	$(MODEL_TOOLS)/converter/bin/python -m pip install --quiet --disable-pip-version-check \
+		gguf huggingface-hub safetensors
+	$(MODEL_TOOLS)/converter/bin/python $< $@.part
+	mv $@.part $@

@@ -1,0 +1,139 @@
+"""Our requests, and the fake server's responses, held to the official SDKs' types."""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+
+import anthropic
+import openai
+import pytest
+from anthropic.types import message_create_params
+from openai.types.chat import ChatCompletion, ChatCompletionChunk, completion_create_params
+from openai.types.shared import ErrorObject
+from pydantic import TypeAdapter, ValidationError
+
+from tests.agents.talking import model_agent, talk
+from tests.fakes import model_server
+from tests.fakes.model_server import ModelServer, Say, fail
+
+REQUEST_TYPES = {
+    ("openai", False): completion_create_params.CompletionCreateParamsNonStreaming,
+    ("openai", True): completion_create_params.CompletionCreateParamsStreaming,
+    ("anthropic", False): message_create_params.MessageCreateParamsNonStreaming,
+    ("anthropic", True): message_create_params.MessageCreateParamsStreaming,
+}
+SAYINGS = [
+    Say("Plain text, in several pieces."),
+    Say("Looking.", calls=[("lookup", {"year": 2009}), ("lookup", {})]),
+    Say(None, calls=[("lookup", {"year": 2008})]),
+    Say(None),
+    Say(None, refusal="I will not."),
+    Say("Cut o", finish="length"),
+]
+adapter = cache(TypeAdapter)
+
+
+def settled(value):
+    """The SDKs type lists as `Iterable`, which pydantic checks only as it is read."""
+    if isinstance(value, dict):
+        return {key: settled(item) for key, item in value.items()}
+    return [settled(item) for item in value] if isinstance(value, list | Iterator) else value
+
+
+def assert_sdk_would_send(body, provider, stream):
+    # Validation drops unknown keys, so only equality shows that there are none.
+    assert settled(adapter(REQUEST_TYPES[provider, stream]).validate_python(body)) == body
+
+
+@pytest.mark.parametrize(("provider", "stream"), REQUEST_TYPES)
+def test_every_request_of_a_full_conversation_has_the_sdks_type(provider, stream, tmp_path):
+    files = {"a.png": "image", "b.pdf": "pdf", "c.txt": "text"}
+    for name in files:
+        (tmp_path / name).write_bytes(b"content")
+    first = {
+        "input": "Read these.",
+        "files": [{"path": name, "type": kind} for name, kind in files.items()],
+        "retrieval_context": ["A passage."],
+    }
+    schema = {"type": "object", "properties": {"year": {"type": "integer"}}}
+    calls = Say("Looking.", calls=[("lookup", {"year": 1}), ("unknown", {}), ("lookup", '{"ye')])
+    with ModelServer(calls, *SAYINGS) as server:
+        settings = model_agent(
+            server,
+            provider,
+            stream=stream,
+            instructions="Be brief.",
+            max_tokens=50,
+            response_format=schema,
+            tools=[
+                {"name": "lookup", "description": "Finds.", "parameters": schema, "result": [1]},
+                {"name": "bare"},
+            ],
+        )
+        turns = talk(settings, first, "Two", "Three", "Four", "Five", folder=tmp_path)
+    assert [turn.fault for turn in turns] == [None] * 5
+    assert len(server.requests) == 8
+    for request in server.requests:
+        assert_sdk_would_send(request.json, provider, stream)
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"role": "user", "content": "Hi", "colour": "red"},
+        {"role": "user", "content": [{"type": "text"}]},
+        {"role": "narrator", "content": "Hi"},
+    ],
+)
+def test_the_check_on_requests_can_fail(provider, message):
+    with pytest.raises((AssertionError, ValidationError)):
+        assert_sdk_would_send(
+            {"model": "m", "max_tokens": 1, "messages": [message]}, provider, False
+        )
+
+
+@pytest.mark.parametrize("say", SAYINGS)
+def test_the_fakes_responses_have_the_sdks_types(say):
+    ChatCompletion.model_validate(model_server.chat_completion(say), strict=True)
+    for chunk in model_server.chat_completion_events(say)[:-1]:
+        ChatCompletionChunk.model_validate(chunk, strict=True)
+    anthropic.types.Message.model_validate(model_server.anthropic_message(say), strict=True)
+    for name, event in model_server.anthropic_events(say):
+        if name != "ping":
+            adapter(anthropic.types.RawMessageStreamEvent).validate_python(event)
+
+
+@pytest.mark.parametrize(
+    ("status", "kind"),
+    [(400, "invalid_request_error"), (429, "rate_limit_error"), (500, "api_error")],
+)
+def test_the_fakes_errors_have_the_sdks_types(status, kind):
+    body = fail(status, kind=kind).body
+    assert ErrorObject.model_validate(body["error"]).type == kind
+    assert anthropic.types.ErrorResponse.model_validate(body).error.type == kind
+
+
+def test_the_sdks_read_the_same_from_the_fakes_streams_as_we_do():
+    say, question = SAYINGS[1], {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
+    with ModelServer(say) as server:
+        with (
+            openai.OpenAI(base_url=server.base_url, api_key="k") as client,
+            client.chat.completions.stream(**question) as stream,
+        ):
+            message = stream.get_final_completion().choices[0].message
+        with (
+            anthropic.Anthropic(base_url=server.url, api_key="k") as client,
+            client.messages.stream(**question, max_tokens=9) as stream,
+        ):
+            text, *blocks = stream.get_final_message().content
+        theirs = {
+            "openai": (
+                message.content,
+                [json.loads(call.function.arguments) for call in message.tool_calls],
+            ),
+            "anthropic": (text.text, [block.input for block in blocks]),
+        }
+        for provider, expected in theirs.items():
+            (turn,) = talk(model_agent(server, provider, stream=True, max_steps=1), "Hi")
+            assert (turn.response, [call.args for call in turn.tool_invocations]) == expected

@@ -1,0 +1,157 @@
+"""The wiring, against a real model behind llama.cpp. `make test-model` sets both up.
+
+The model is far too small to be a good agent or judge, so no test here is about quality.
+"""
+
+import json
+import os
+import subprocess
+import time
+import urllib.request
+
+import pytest
+
+from tests.fakes.http_server import unused_port
+
+pytestmark = pytest.mark.heavy
+
+CAPITAL = {"input": "What is the capital of France?", "ground_truth": "Paris"}
+# The model's own chat template knows nothing of tools.
+TEMPLATE = """\
+{%- if tools %}<|im_start|>system
+You can call these tools:
+{% for tool in tools %}{{ tool | tojson }}
+{% endfor %}Call one like this:
+<tool_call>
+{"name": "NAME", "arguments": {}}
+</tool_call><|im_end|>
+{% endif %}
+{%- for message in messages %}<|im_start|>{{ "user" if message.role == "tool" else message.role }}
+{{ message.content or "" }}
+{%- for call in message.tool_calls or [] %}<tool_call>
+{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+</tool_call>
+{%- endfor %}<|im_end|>
+{% endfor %}
+{%- if add_generation_prompt %}<|im_start|>assistant
+{% endif %}
+"""
+
+
+def wait_until_loaded(url, server, log):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    deadline = time.monotonic() + 180
+    while server.poll() is None and time.monotonic() < deadline:
+        try:
+            direct.open(f"{url}/health", timeout=5).close()
+        except OSError:
+            time.sleep(0.2)
+        else:
+            return
+    pytest.fail(f"llama-server did not start:\n{log.read_text()}")
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    port, log = unused_port(), tmp_path_factory.mktemp("llama") / "log"
+    command = [os.environ["TURNGATE_LLAMA_SERVER"], "--model", os.environ["TURNGATE_MODEL_FILE"]]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--api-key", "local-key"]
+    command += ["--jinja", "--chat-template", TEMPLATE]
+    command += ["--parallel", "1", "--ctx-size", "2048", "--threads", "1"]
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
+        try:
+            wait_until_loaded(f"http://127.0.0.1:{port}", server, log)
+            yield {
+                "type": "openai",
+                "base_url": f"http://127.0.0.1:{port}/v1",
+                "api_key": "local-key",
+                "model": "smollm2",
+                "temperature": 0,
+                "max_tokens": 40,
+            }
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def run(turngate, tmp_path):
+    def run(agent, *turns, **suite):
+        suite |= {"agent": agent, "test_cases": [{"name": "real", "turns": turns}]}
+        (tmp_path / "suite.json").write_text(json.dumps({"execution": {"timeout": 240}, **suite}))
+        process = turngate("run", "suite.json", "-o", "results.json")
+        assert process.returncode != 2, process.stderr
+        (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
+        return process.returncode, result["turns"]
+
+    return run
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_the_model_answers_from_the_history(model, run, provider, stream):
+    follow_up = {"input": "Which country is that city in?", "ground_truth": "France"}
+    code, (first, second) = run({**model, "type": provider, "stream": stream}, CAPITAL, follow_up)
+    assert code == 0, (first, second)
+    assert second["token_usage"]["prompt_tokens"] > first["token_usage"]["total_tokens"] > 0
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_tool_is_called_and_the_server_takes_its_result(model, run, stream):
+    schema = {"type": "object", "properties": {"city": {"enum": ["Paris"]}}, "required": ["city"]}
+    agent = {
+        **model,
+        "stream": stream,
+        "max_steps": 2,
+        "tools": [{"name": "weather", "parameters": schema, "result": {"celsius": 21}}],
+        "parameters": {"tool_choice": "required", "parallel_tool_calls": False},
+    }
+    call = '<tool_call>{"name": "weather", "arguments": {"city": "Paris"}}</tool_call>'
+    _, (turn,) = run(agent, {"input": f"Call the weather tool: {call}"})
+    first = turn["tool_invocations"][0]
+    assert (first["args"], first["result"]) == ({"city": "Paris"}, {"celsius": 21})
+    assert "21" in turn["response"]
+
+
+def test_a_wrong_answer_fails_and_truncation_is_recorded(model, run):
+    code, (turn,) = run({**model, "max_tokens": 2}, CAPITAL)
+    assert (code, turn["diagnostics"]["stop_reason"]) == (1, "truncated")
+
+
+def test_a_response_format_shapes_the_reply(model, run):
+    city = {"enum": ["Paris", "Rome"]}
+    schema = {"type": "object", "properties": {"city": city}, "required": ["city"]}
+    schema["additionalProperties"] = False
+    turn = {"input": CAPITAL["input"], "evaluations": [{"metric": "json_schema", "schema": schema}]}
+    code, turns = run({**model, "response_format": schema}, turn)
+    assert code == 0, turns
+
+
+def test_the_server_takes_the_http_agents_templated_request(model, run):
+    agent = {
+        "type": "http",
+        "url": f"{model['base_url']}/chat/completions",
+        "headers": {"Authorization": "Bearer local-key"},
+        "body": {"messages": "{{ messages }}", "stream": True, "temperature": 0, "max_tokens": 40},
+        "reply": {"text": "[].data.choices[0].delta.content"},
+    }
+    code, turns = run(agent, CAPITAL)
+    assert code == 0, turns
+
+
+def test_a_wrong_key_is_an_outage_and_a_prompt_too_long_is_a_failure(model, run):
+    code, (turn,) = run({**model, "api_key": "wrong-key"}, CAPITAL)
+    assert (code, "answered 401" in turn["errors"][0]) == (3, True)
+    code, (turn,) = run({**model, "instructions": "word " * 3000}, CAPITAL)
+    assert (code, "answered 400" in turn["errors"][0]) == (1, True)
+
+
+def test_the_judges_verdict_is_read(model, run):
+    properties = {"reason": {"type": "string", "maxLength": 40}, "score": {"enum": [0, 0.5, 1]}}
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    schema["additionalProperties"] = False
+    # A model this small keeps to a format only when the server makes it.
+    forced = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": schema}}
+    judge = {**model, "max_tokens": 80, "parameters": {"response_format": forced}}
+    turn = {**CAPITAL, "evaluations": [{"type": "geval", "criteria": "It names a city."}]}
+    _, (graded,) = run(model, turn, judge=judge)
+    assert graded["metric_results"][0]["score"] in (0, 0.5, 1), graded
