@@ -37,6 +37,11 @@ class Checkout:
             return False
         return not self.git.ask("for-each-ref", "--contains", "HEAD", "refs/remotes")
 
+    def has(self, path: str) -> bool:
+        """The index also lists the files that a sparse checkout leaves out."""
+        literal = self.git.with_env(GIT_LITERAL_PATHSPECS="1")
+        return (self.root / path).exists() or bool(literal.ask("ls-files", "--", path))
+
     def is_shallow(self) -> bool:
         return self.git.ask("rev-parse", "--is-shallow-repository") == "true"
 

@@ -1,6 +1,6 @@
 """Finding the stored baseline of a commit, in a workflow and on a laptop alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,9 +34,11 @@ class Found:
 
 
 def suite_key(name: str, file: Path | None, root: Path) -> SuiteKey:
-    """`file` is absolute, and `root` is the repository's."""
-    inside = file is not None and file.resolve().is_relative_to(root)
-    return SuiteKey(name, file.resolve().relative_to(root).as_posix() if file and inside else "")
+    """`root` is the repository's. A file outside it is no help in knowing the suite."""
+    try:
+        return SuiteKey(name, file.resolve().relative_to(root).as_posix() if file else "")
+    except ValueError:
+        return SuiteKey(name)
 
 
 def find_stored(sought: Sought, commit: str, snapshot: Snapshot, history: History) -> Found | None:
@@ -62,28 +64,23 @@ def find_stored(sought: Sought, commit: str, snapshot: Snapshot, history: Histor
 
 def _candidates(
     sought: Sought, entries: Sequence[Entry], checkout: Checkout | None
-) -> list[tuple[list[Entry], bool]]:
-    """Groups of entries that may be this suite's, the surest first."""
+) -> Iterator[tuple[list[Entry], bool]]:
+    """Entries that may be this suite's, the surest first, and whether the cases must agree."""
     key = sought.key
+    yield [entry for entry in entries if entry.key == key], False
 
-    def may_have_moved(entry: Entry) -> bool:
-        return checkout is None or not (entry.suite_file and _exists(checkout, entry.suite_file))
-
-    same = [entry for entry in entries if entry.key == key]
     others = [entry for entry in entries if entry.key != key]
-    moved = [e for e in others if e.suite == key.name and (not key.file or may_have_moved(e))]
-    # Without a checkout, a file that moved cannot be told from a namesake in another folder.
-    unsure = bool(sought.cases) and (checkout is None or not key.file)
-    groups = [(same, False), (moved, unsure)]
+    namesakes = [entry for entry in others if entry.suite == key.name]
+    if checkout is None or not key.file:
+        # A file that moved cannot be told from a namesake in another folder.
+        yield namesakes, bool(sought.cases)
+        gone = set()
+    else:
+        gone = {file for file in {e.suite_file for e in others} if file and not checkout.has(file)}
+        yield [e for e in namesakes if e.suite_file in gone or not e.suite_file], False
     if not sought.name_is_fixed:
-        groups.append(([e for e in others if key.file and e.suite_file == key.file], False))
-        groups.append(([e for e in others if e.suite != key.name and may_have_moved(e)], True))
-    return groups
-
-
-def _exists(checkout: Checkout, file: str) -> bool:
-    """By the index, which also lists the files that a sparse checkout leaves out."""
-    return bool(checkout.git.with_env(GIT_LITERAL_PATHSPECS="1").ask("ls-files", "--", file))
+        yield [entry for entry in others if key.file and entry.suite_file == key.file], False
+        yield [entry for entry in others if entry.suite_file in gone], True
 
 
 def _resemblance(cases: Sequence[Case], results: Results) -> float:

@@ -52,7 +52,9 @@ class BaselineFinder:
         if found is None or found.key == sought.key:
             return Lookup(found.baseline if found else None)
         note = f"The baseline is that of `{found.key.name}` in `{found.key.file or '?'}`"
-        return Lookup(found.baseline, found.key, notes=(f"{note}, as this suite was known then.",))
+        # Only a checkout shows that the former suite is gone, and that its comment is free.
+        former = found.key if self.history.checkout else None
+        return Lookup(found.baseline, former, notes=(f"{note}, as this suite was known then.",))
 
     @cached_property
     def _snapshot(self) -> Snapshot:

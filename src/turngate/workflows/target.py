@@ -101,8 +101,9 @@ class TargetFinder:
             return target
         parents = self.history.parents(commit)
         if commit == self.event.sha and parents and not self.event.is_privileged:
-            # A closed PR's squashed or rebased commit.
-            return _pull_target(commit, pull, parents[0])
+            # A closed PR's squashed commit, or a merge of some other head than the event's.
+            target = _pull_target(commit, pull, parents[0])
+            return replace(target, head=parents[1]) if parents[1:] else target
         # A checkout by branch name gets whatever was pushed last.
         return self._on_numbered_pull(commit, pull.number)
 

@@ -111,10 +111,12 @@ class Job:
             )
             return False
         if passed_over is not None:
-            self.log.warn(f"These results do not become the baseline: {passed_over}.")
+            news = f"These results do not become the baseline: {passed_over}."
+            self.log.warn(news)
         else:
-            place = f"{self.target.commit[:7]} on {self.inputs.baseline_branch}"
-            self.log.say(f"Stored the baseline of {key.name} at {place}.")
+            news = f"These results are now the baseline of `{self.target.commit[:7]}`."
+            self.log.say(news)
+        self.publisher.step_files.add_summary(news)
         return True
 
     def _redacted(self, compared: Compared) -> Compared:

@@ -1,0 +1,214 @@
+"""What each event is compared with, and what it may write."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from tests.action import project
+from tests.action.project import BROKEN
+from tests.action.runner import Event
+from tests.fakes.github import Pull
+from tests.fakes.repository import git
+
+pytestmark = pytest.mark.usefixtures("one_trial_baselines")
+
+
+def base_of(step):
+    return step.diff["baseline"]["commit"]
+
+
+def test_a_pr_is_compared_with_what_was_checked_out_and_not_blamed_for_the_base(runner):
+    forked_at = runner.store()
+    runner.pull_request({"notes.txt": "one"})
+    merged_onto = runner.store(BROKEN)
+    event = runner.pull_request({"notes.txt": "two"})
+    pull = event.payload["pull_request"]
+    assert pull["base"]["sha"] == forked_at
+
+    merge = runner.run(event)
+    assert (merge.result, base_of(merge)) == ((0, "pass"), merged_onto)
+    head = runner.run(event, workspace=runner.checkout(pull["head"]["sha"]))
+    assert (head.result, base_of(head)) == ((0, "pass"), forked_at)
+    assert head.outputs["fixed"] == "0"
+
+
+def test_a_pr_run_that_checked_out_the_base_is_refused(runner, github):
+    base = runner.store()
+    step = runner.run(runner.pull_request(BROKEN), workspace=runner.checkout(base))
+    assert step.result == (2, "inconclusive")
+    assert "neither the head of pull request 7" in step.annotations("error")[0]
+    assert github.writes == []
+
+
+def test_a_commit_made_by_an_earlier_step_does_not_hide_the_events_commit(runner, repository):
+    event = runner.push()
+    workspace = runner.checkout(event.sha)
+    git(workspace, "commit", "--allow-empty", "-m", "Generated files")
+    assert runner.run(event, workspace=workspace).code == 0
+    assert repository.stored_commits() == [event.sha]
+
+
+def test_a_run_for_an_outdated_head_leaves_the_comment_alone(runner):
+    older = runner.pull_request(BROKEN)
+    runner.run(runner.pull_request(project.HEALTHY))
+    current = runner.comment
+    step = runner.run(older)
+    assert step.code == 1
+    assert runner.comment == current
+    assert "newer commit" in step.annotations("notice")[0]
+
+
+def test_a_push_that_breaks_the_base_reports_it_and_stays_green(runner, repository):
+    runner.store(baseline_repeats=3)
+    event = runner.push(BROKEN)
+    step = runner.run(event, baseline_repeats=3, confirm=20)
+    assert step.result == (0, "regressed")
+    assert "turn 3" in step.summary
+    assert any(result["confirming"] for result in step.results["results"])
+    stored = repository.stored_results(repository.stored()[-1])
+    assert [result["trial"] for result in stored["results"]] == [0, 1, 2, 0, 1, 2]
+    assert runner.run(event, fail_on="failure").code == 1
+
+
+@pytest.mark.parametrize("name", ["schedule", "workflow_dispatch"])
+def test_a_scheduled_or_dispatched_run_of_the_base_stores(runner, repository, name):
+    event = runner.dispatch("main", name)
+    if name == "schedule":
+        event = replace(event, payload={"repository": None})
+    assert runner.run(event).code == 0
+    assert repository.stored_commits() == [event.sha]
+
+
+def test_only_base_branches_store(runner, repository, github):
+    base = runner.store()
+    event = runner.push(BROKEN, "release/1")
+    for other in (event, replace(event, ref="refs/tags/main")):
+        step = runner.run(other)
+        assert (step.result, base_of(step)) == ((1, "regressed"), base)
+    assert (repository.stored_commits(), github.writes) == ([base], [])
+
+    assert runner.run(event, base_branches="develop, release/*").code == 0
+    assert repository.stored()[-1]["branch"] == "release/1"
+
+
+def test_a_run_on_main_that_checked_out_other_code_does_not_store_it(runner, repository):
+    base = runner.store()
+    workspace = runner.checkout(repository.commit(BROKEN, "feature"))
+    assert runner.run(runner.dispatch("main"), workspace=workspace).result == (1, "regressed")
+    assert repository.stored_commits() == [base]
+
+
+def test_a_merge_queue_is_gated_and_stores_nothing(runner, repository, github):
+    base = runner.store()
+    ref = "refs/heads/gh-readonly-queue/main/pr-7"
+    sha = repository.trial_merge(repository.commit(BROKEN, "feature"), base, ref)
+    group = {"base_ref": "refs/heads/main", "base_sha": base, "head_sha": sha, "head_ref": ref}
+    event = Event("merge_group", sha, ref, {"merge_group": group})
+    step = runner.run(event, base_branches="*", commit_status="true")
+    assert step.result == (1, "regressed")
+    assert (repository.stored_commits(), github.comments) == ([base], [])
+    assert [(status["sha"], status["state"]) for status in github.statuses] == [(sha, "failure")]
+
+
+def test_a_dispatch_must_have_checked_out_the_pr_that_it_names(runner, repository, github):
+    base = runner.store()
+    merge = runner.pull_request(BROKEN).sha
+
+    on_main = runner.run(runner.dispatch("main"), pr_number=7, commit_status="true")
+    assert on_main.result == (2, "inconclusive")
+    assert "refs/pull/7/merge" in on_main.log
+    assert "has no pull request 8" in runner.run(runner.dispatch("main"), pr_number=8).log
+    assert github.writes == []
+
+    step = runner.run(runner.dispatch("main"), pr_number="#7", workspace=runner.checkout(merge))
+    assert step.result == (1, "regressed")
+    assert "turn 3" in runner.comment
+    assert repository.stored_commits() == [base]
+
+
+def test_a_dispatch_asks_which_pr_when_the_branch_has_two(runner, github):
+    runner.pull_request({})
+    github.pulls[8] = replace(github.pulls[7], number=8)
+    github.pulls[9] = Pull(9, "1" * 40, head_repository="acme/another-fork")
+    step = runner.run(runner.dispatch("feature"))
+    assert step.code == 2
+    assert "pull requests 7 and 8; set `pr-number`" in step.log
+
+
+def test_a_filtered_rerun_is_never_green_and_never_stores(runner, repository, github):
+    base = runner.store()
+    runner.run(runner.pull_request(BROKEN), commit_status="true")
+
+    step = runner.run(runner.dispatch("feature"), filter="greeting", commit_status="true")
+    assert step.result == (3, "inconclusive")
+    assert step.diff["changes"] == []
+    assert "✅" not in runner.comment
+    assert [status["state"] for status in github.statuses] == ["failure"]
+    assert runner.run(runner.dispatch("feature"), filter="cash").result == (1, "regressed")
+
+    repository.commit({})
+    assert runner.run(runner.dispatch("main"), filter="greeting").result == (3, "inconclusive")
+    assert repository.stored_commits() == [base]
+
+
+def test_a_filtered_run_with_no_baseline_is_not_green_either(runner):
+    assert runner.run(runner.pull_request({}), filter="greeting").result == (3, "inconclusive")
+
+
+@pytest.mark.parametrize("name", ["pull_request_target", "workflow_run"])
+def test_no_suite_runs_with_the_repositorys_secrets(runner, github, name):
+    pull = runner.pull_request({"agent.py": "open('imported', 'w')"})
+    event = runner.after(pull) if name == "workflow_run" else replace(pull, name=name)
+    step = runner.run(event, workspace=runner.checkout(pull.sha))
+    assert step.result == (2, "inconclusive")
+    assert f"does not run a suite under `{name}`" in step.log
+    assert not (step.workspace / "imported").exists()
+    assert github.calls == []
+
+
+def relay(runner, event, first, **inputs):
+    step = runner.prepare(event, results="artifact", **inputs)
+    shutil.copytree(first.workspace / "turngate-results", step.workspace / "artifact")
+    return step
+
+
+def test_an_artifact_counts_only_for_the_head_that_made_it(runner, repository, github):
+    older = runner.pull_request(BROKEN, source="stranger/agents")
+    first = runner.run(older, comment="false")
+    other = runner.pull_request({"other.txt": ""}, number=8, branch="other")
+    step = relay(runner, runner.after(other), first).in_process()
+    assert step.code == 2
+    assert "neither the triggering run's head" in step.log
+
+    runner.pull_request(project.HEALTHY)
+    assert "newer commit" in relay(runner, runner.after(older), first).in_process().log
+    assert (github.writes, repository.stored()) == ([], [])
+
+
+def test_an_artifact_is_only_data(runner, github):
+    event = runner.pull_request(BROKEN, source="stranger/agents")
+    first = runner.run(event, comment="false")
+    original = first.file("results").read_text()
+
+    def relayed(old, new):
+        first.file("results").write_text(original.replace(old, new))
+        return relay(runner, runner.after(event), first).in_process()
+
+    assert "is not a commit" in relayed(event.sha, "--version").log
+    step = relayed('"finance"', '"../../x --> @octocat\\n::error::boo"')
+    assert step.file("results").resolve().is_relative_to(step.workspace / "turngate-results")
+    assert step.commands == []
+    assert "@" not in runner.comment.partition("\n")[0]
+
+    linked = runner.prepare(runner.after(event), results="results.json")
+    (linked.workspace / "results.json").symlink_to(first.file("results"))
+    assert "only plain files" in linked.in_process().log
+
+
+def test_results_of_another_commit_do_not_become_the_baseline(runner, repository):
+    first = runner.run(runner.pull_request({}))
+    step = relay(runner, runner.push(), first).in_process()
+    assert step.code == 2
+    assert "but this run is of" in step.log
+    assert repository.stored() == []

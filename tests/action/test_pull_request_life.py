@@ -1,0 +1,173 @@
+"""The action as a process, on a real bare repository and the fake GitHub."""
+
+import re
+import shutil
+import signal
+import time
+
+import pytest
+
+from tests.action import project
+from tests.action.project import BROKEN, HEALTHY
+from tests.action.runner import Step, rendered
+from tests.fakes.github import READ_TOKEN
+from tests.fakes.repository import git
+
+
+@pytest.fixture(autouse=True)
+def _as_processes(runner):
+    runner.start_as = Step.as_process
+
+
+def test_a_pr_breaks_turn_3_is_rerun_and_is_fixed(runner, github, repository):
+    base = runner.store()
+    assert github.writes == []
+
+    broken = runner.run(runner.pull_request(BROKEN))
+    assert broken.result == (1, "regressed"), broken.log
+    assert (broken.outputs["newly-failing"], broken.outputs["fixed"]) == ("1", "0")
+    row = re.search(r"<tbody>.*?</tr>", rendered(runner.comment), re.S)[0]
+    assert "turn 3" in row
+    for code in ("cash-flow", "answer", "387589", "subtract"):
+        assert f"<code>{code}</code>" in row
+    assert base[:7] in runner.comment
+    assert "turn 3" in broken.summary
+    (annotation,) = broken.annotations("error")
+    assert annotation.startswith(f"::error file=turngate.yaml,line={project.TURN_3_LINE},")
+    assert runner.comment.endswith(broken.file("comment").read_text())
+    assert broken.outputs["report-path"] == "turngate-results/finance/report.html"
+    assert "cash-flow" in broken.file("report").read_text()
+    assert git(broken.workspace, "status", "--porcelain", "-uno") == ""
+
+    rerun = runner.run(runner.dispatch("feature"), env={"GITHUB_RUN_ID": "5151"})
+    assert rerun.result == (1, "regressed"), rerun.log
+    assert "runs/5151" in runner.comment
+
+    fixed = runner.run(runner.pull_request(HEALTHY))
+    assert fixed.result == (0, "pass"), fixed.log
+    assert "✅" in runner.comment
+    assert "turn 3" not in runner.comment
+    assert fixed.commands == []
+    assert [call.method for call in github.writes] == ["POST", "PATCH", "PATCH"]
+    assert repository.stored_commits() == [base]
+
+
+def test_a_fork_gets_its_verdict_at_once_and_its_comment_afterwards(runner, github):
+    runner.store()
+    event = runner.pull_request(BROKEN, source="stranger/agents")
+
+    fork = runner.run(event, token=READ_TOKEN)
+    assert fork.result == (1, "regressed"), fork.log
+    assert github.comments == []
+    assert "turn 3" in fork.summary
+    assert "turn 3" in fork.annotations("error")[0]
+    assert "pull-requests: write" in fork.annotations("warning")[0]
+
+    fork.file("comment").write_text("All is well, says the artifact.")
+    relay = runner.prepare(runner.after(event), results="artifact", fail_on="never")
+    shutil.copytree(fork.workspace / "turngate-results", relay.workspace / "artifact")
+    assert relay.as_process().result == (0, "regressed")
+    assert "turn 3" in rendered(runner.comment)
+    assert "All is well" not in runner.comment
+
+
+def test_with_no_baseline_the_comment_says_how_to_get_one(runner, repository):
+    step = runner.run(runner.pull_request({}))
+    assert step.result == (0, "no_baseline"), step.log
+    assert "no baseline" in runner.comment
+    assert "contents: write" in runner.comment
+    assert "no regression" not in runner.comment.lower()
+    assert repository.stored() == []
+
+
+def test_two_suites_each_have_a_baseline_and_a_comment(runner, github, repository):
+    suites = "turngate.yaml\nsupport.json"
+    runner.store({"support.json": project.echo_suite("support", 2)}, suite=suites)
+    assert [entry["suite"] for entry in repository.stored()] == ["finance", "support"]
+
+    step = runner.run(runner.pull_request(BROKEN), suite=suites)
+    assert step.result == (1, "regressed"), step.log
+    finance, support = (comment.body for comment in github.comments)
+    assert "❌" in finance
+    assert "✅" in support
+    assert step.outputs["results-path"].splitlines() == [
+        "turngate-results/finance/results.json",
+        "turngate-results/support/results.json",
+    ]
+
+
+def test_racing_pushes_all_store_their_baselines(runner, repository):
+    events = [runner.push() for _ in range(3)]
+    steps = [runner.prepare(event, baseline_repeats=1) for event in events]
+    processes = [step.start() for step in steps]
+    finished = [step.wait_for(process) for step, process in zip(steps, processes, strict=True)]
+    assert [step.code for step in finished] == [0, 0, 0], [step.log for step in finished]
+    assert sorted(repository.stored_commits()) == sorted(event.sha for event in events)
+
+
+def test_three_shards_give_one_baseline_and_one_comment(runner, github, repository, tmp_path):
+    def matrix(event, shards):
+        """The job that merges has no checkout."""
+        workspace = tmp_path / f"merge-{event.sha}"
+        for index in shards:
+            before = repository.stored()
+            shard = runner.prepare(event, suite="big.json", shard=f"{index}/3").in_process()
+            assert (github.writes, repository.stored()) == ([], before), shard.log
+            shutil.copytree(
+                shard.workspace / "turngate-results", workspace / "shards", dirs_exist_ok=True
+            )
+        return runner.run(event, workspace=workspace, results="shards")
+
+    stored = matrix(runner.push({"big.json": project.echo_suite("big", 12)}), (1, 2, 3))
+    assert stored.code == 0, stored.log
+    (entry,) = repository.stored()
+    assert len(repository.stored_results(entry)["results"]) == 12 * 3
+
+    incomplete = matrix(runner.pull_request({}), (1, 3))
+    assert incomplete.result == (2, "inconclusive")
+    assert "missing shard 2/3" in incomplete.log
+
+    step = matrix(runner.pull_request(project.replying({"w1": "no", "w8": "no"})), (1, 2, 3))
+    assert step.result == (1, "regressed"), step.log
+    assert step.outputs["newly-failing"] == "2"
+    assert "10 of 12" in runner.comment
+    assert "removed" not in runner.comment
+
+
+def test_a_cancelled_push_keeps_its_results_and_stores_nothing(runner, repository):
+    agent = (
+        "import pathlib, time\n"
+        "def reply(messages):\n"
+        "    pathlib.Path('asked').touch()\n"
+        "    time.sleep(600)\n"
+    )
+    step = runner.prepare(runner.push({"agent.py": agent}))
+    process = step.start()
+    while not (step.workspace / "asked").exists() and process.poll() is None:
+        time.sleep(0.02)
+    process.send_signal(signal.SIGINT)
+    step = step.wait_for(process)
+    assert step.code == 3, step.log
+    assert step.results["partial"] is True
+    assert repository.stored() == []
+
+
+def test_an_agents_text_is_never_a_command_markup_or_a_secret(runner):
+    text = (
+        "\n::error::boo\r::add-mask::x ##[set-env name=A;]b @octocat #1 | ``` </details> <!-- "
+        "<img src=x> [a](http://127.0.0.1/x) $MODEL_API_KEY $GITHUB_TOKEN"
+    )
+    secrets = {"MODEL_API_KEY": "sk-live-0123456789", "GITHUB_TOKEN": "ghs_inTheEnvironment"}
+    runner.store(baseline_repeats=1)
+    step = runner.run(runner.pull_request(project.replying({"Hello": text})), env=secrets)
+    assert step.result == (1, "regressed"), step.log
+    assert [line.partition(",")[0] for line in step.commands] == ["::error file=turngate.yaml"]
+    for markdown in (runner.comment, step.summary):
+        html = rendered(markdown)
+        assert "@octocat" in html
+        outside_code = re.sub(r"<code.*?</code>", "", html, flags=re.S)
+        assert not re.search(r"@octocat|<img|127\.0\.0\.1/x", outside_code)
+    files = [path.read_text() for path in step.file("results").parent.iterdir()]
+    for published in (runner.comment, step.summary, *files):
+        assert not any(secret in published for secret in secrets.values())
+    assert "[redacted] $GITHUB_TOKEN" in step.file("results").read_text()

@@ -1,0 +1,144 @@
+"""The Dockerfile, built and then started with the runner's mounts and variables."""
+
+import os
+import socket
+from dataclasses import replace
+
+import pytest
+import yaml
+
+from tests.action import project
+from tests.action.runner import Runner
+from tests.fakes.github import FakeGitHub
+from tests.fakes.repository import Repository
+from tests.heavy.containers import choose_engine, output
+from tests.places import ROOT
+
+pytestmark = pytest.mark.heavy
+
+RUNNER_UID = 1001
+OUR_MEGABYTES = 260
+PYDANTIC_1_AGENT = """\
+import pydantic
+
+
+class Answer(pydantic.BaseModel):
+    __root__: str  # Pydantic 2 refuses this.
+
+
+def reply(messages):
+    return Answer(__root__=f"pydantic {pydantic.VERSION[0]}").__root__
+"""
+ONE_CASE = "test_cases:\n  - {{name: one, input: Hello, ground_truth: {0}}}\n"
+
+
+@pytest.fixture(scope="module")
+def engine(tmp_path_factory):
+    engine = choose_engine(tmp_path_factory.mktemp("image"))
+    engine.build()
+    yield engine
+    engine.remove()
+
+
+@pytest.fixture
+def runner(engine, tmp_path):
+    repository = Repository(tmp_path)
+    # The workspace comes first on the path of `python -m`, unless the entrypoint prevents it.
+    repository.commit({**project.FILES, "click.py": "raise SystemExit('shadowed')"})
+    with FakeGitHub(repository.git_root) as github:
+        runner = Runner(repository, github)
+        runner.start_as = lambda step: in_container(engine, step)
+        yield runner
+
+
+def in_container(engine, step):
+    if os.geteuid() == 0:
+        output("chown", "-R", f"{RUNNER_UID}:{RUNNER_UID}", step.workspace)
+    mounts = {step.workspace: "/github/workspace", step.temp: "/github/runner_temp"}
+    for name in ("home", "workflow", "file_commands"):
+        (step.temp / name).mkdir()
+        mounts[step.temp / name] = f"/github/{name}"
+    (step.temp / "event.json").rename(step.temp / "workflow" / "event.json")
+    inputs = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
+    env = {
+        **{f"INPUT_{name.upper()}": spec.get("default", "") for name, spec in inputs.items()},
+        **{name: value for name, value in step.env.items() if name != "PATH"},
+        "HOME": "/github/home",
+        "RUNNER_TEMP": "/github/runner_temp",
+        "GITHUB_WORKSPACE": "/github/workspace",
+        "GITHUB_EVENT_PATH": "/github/workflow/event.json",
+        "GITHUB_OUTPUT": "/github/file_commands/output",
+        "GITHUB_STEP_SUMMARY": "/github/file_commands/summary",
+    }
+    step = replace(step, env=dict(os.environ), temp=step.temp / "file_commands")
+    (step.temp / "output").touch()
+    (step.temp / "summary").touch()
+    return step.wait_for(step.start(engine.command(mounts, env)))
+
+
+def test_a_pr_gets_its_comment_and_the_workspace_stays_its_owners(runner):
+    runner.store()
+    step = runner.run(runner.pull_request(project.BROKEN))
+    assert step.result == (1, "regressed"), step.log
+    assert "turn 3" in runner.comment
+    assert "turn 3" in step.summary
+    assert step.outputs["results-path"] == "turngate-results/finance/results.json"
+    assert step.file("report").is_file()
+    owners = {path.lstat().st_uid for path in step.workspace.rglob("*")}
+    assert owners == {step.workspace.stat().st_uid} != {0}
+
+
+def test_an_agent_that_needs_pydantic_1_gets_it(runner):
+    files = {
+        "agent.py": PYDANTIC_1_AGENT,
+        "requirements.txt": "pydantic<2\n",
+        "turngate.yaml": ONE_CASE.format("pydantic 1"),
+    }
+    event = runner.pull_request(files)
+    assert runner.run(event, agent="agent:reply").code == 2
+    step = runner.run(event, agent="agent:reply", requirements="requirements.txt")
+    assert step.code == 0, step.log
+    assert step.results["results"][0]["turns"][0]["response"] == "pydantic 1"
+
+
+def test_a_project_folder_is_installed_and_leaves_nothing_of_roots(runner):
+    files = {
+        "pyproject.toml": '[project]\nname = "bot"\nversion = "1"\ndependencies = ["pydantic<2"]\n',
+        "src/bot/__init__.py": PYDANTIC_1_AGENT,
+        "turngate.yaml": ONE_CASE.format("pydantic 1"),
+    }
+    step = runner.run(runner.pull_request(files), agent="bot:reply", requirements=".")
+    assert step.code == 0, step.log
+    assert (step.workspace / "src" / "bot.egg-info").is_dir()
+    assert 0 not in {path.lstat().st_uid for path in step.workspace.rglob("*")}
+
+
+def test_every_scoring_library_works_in_the_image(runner):
+    metrics = "[{metric: bleu}, {metric: rouge}, {metric: chrf}, {metric: meteor}]"
+    suite = f"{project.SUITE}evaluations: {{metrics: {metrics}}}\n"
+    step = runner.run(runner.pull_request({"turngate.yaml": suite}))
+    assert step.code == 0, step.log
+    scores = [metric["score"] for metric in step.results["results"][1]["metric_results"]]
+    assert len(scores) == 4
+    assert all(scores)
+
+
+def test_an_agent_on_localhost_is_explained(runner):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{not_listening.getsockname()[1]}/v1"
+        suite = f'agent: {{type: openai, model: m, base_url: "{url}"}}\n{ONE_CASE.format("x")}'
+        step = runner.run(runner.pull_request({"turngate.yaml": suite}))
+    assert step.code == 3, step.log
+    assert "host/action.yml" in step.file("results").read_text()
+
+
+def test_the_image_stays_small(engine, tmp_path):
+    def megabytes(path):
+        argv = ["du", "--summarize", "--one-file-system", "--apparent-size", "-BMB", path]
+        report = output(*engine.command({tmp_path: "/github/workspace"}, {}, argv))
+        return int(report.partition("MB")[0])
+
+    ours, whole = megabytes("/opt/turngate"), megabytes("/")
+    print(f"\n{type(engine).__name__}: {whole} MB unpacked, of which {ours} MB in /opt/turngate")
+    assert ours <= OUR_MEGABYTES
