@@ -1,6 +1,6 @@
 """Fuzzes what Turngate reads from a worker or a command agent.
 
-    pip install atheris
+    pip install atheris .
     python fuzz/worker_protocol.py -max_total_time=300
 
 The first byte picks the target: raw bytes on the pipe, or a reply built from the protocol's own
@@ -14,8 +14,9 @@ import atheris
 
 with atheris.instrument_imports(include=["turngate"]):
     from turngate.agents.channel import LineSplitter
-    from turngate.agents.command import decode_reply, reported_fault
+    from turngate.agents.command import decode_reply
     from turngate.agents.dialogue import Dialogue
+    from turngate.agents.replies import reported_fault
     from turngate.agents.workers import decode_answer
     from turngate.model.errors import NoReply
     from turngate.model.protocols import Conversation, UserMessage

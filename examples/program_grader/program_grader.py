@@ -76,13 +76,14 @@ def carries_out(call, name, operands):
     if call.error or re.split(r"-|\.|__", call.name)[-1] != name:
         return False
     try:
-        given = [number(call.args["a"]), number(call.args["b"])]
+        a, b = number(call.args["a"]), number(call.args["b"])
     except (KeyError, ValueError):
         return False
-    return any(
-        all(
-            math.isclose(got, value, rel_tol=tolerance, abs_tol=1e-12)
-            for got, (value, tolerance) in zip(order, operands, strict=True)
-        )
-        for order in ([given, given[::-1]] if name in COMMUTATIVE else [given])
-    )
+    first, second = operands
+    if name in COMMUTATIVE and is_close(b, *first) and is_close(a, *second):
+        return True
+    return is_close(a, *first) and is_close(b, *second)
+
+
+def is_close(given, value, tolerance):
+    return math.isclose(given, value, rel_tol=tolerance, abs_tol=1e-12)

@@ -15,7 +15,7 @@ const STANDINGS = {
   edited: { mark: "✎", label: "Edited" },
   added: { mark: "+", label: "Added" },
   removed: { mark: "−", label: "Removed" },
-  still_failing: { mark: "✕", label: "Still failing" },
+  still_failing: { mark: "=", label: "Still failing" },
   skipped: { mark: "·", label: "Not reached" },
   passed: { mark: "✓", label: "Passing" },
 };

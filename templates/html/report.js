@@ -162,7 +162,9 @@ function followAddress() {
   }
   show(conversation, turn);
   // In a narrow window the conversation is below the grid.
-  document.getElementById("open-turn").scrollIntoView({ block: "nearest" });
+  if (detail.offsetTop > grid.offsetTop) {
+    document.getElementById("open-turn").scrollIntoView({ block: "nearest" });
+  }
 }
 
 function move(rows, columns) {
@@ -244,6 +246,8 @@ async function copyCommand({ target }) {
 }
 
 const drawMore = () => drawRows(grid.childElementCount + PAGE);
+const longest = conversations.reduce((most, { turns }) => Math.max(most, turns.length), 1);
+grid.style.setProperty("--turns", longest);
 drawFilters();
 drawGrid();
 followAddress();

@@ -217,7 +217,8 @@ def test_the_example_grader_passes_convfinqas_programs_and_fails_a_changed_opera
         for program, made in zip(programs, calls, strict=True):
             if made:
                 last = made[-1]
-                changed = call(last.name, a=last.args["a"] * 1.01 + 1, b=last.args["b"])
+                a, b = last.args.values()
+                changed = call(last.name, a=a + abs(a) / 100 + 1, b=b)
                 wrong += program_requests([program], [[*made[:-1], changed]])
 
     found = assess(EXAMPLE, right + wrong, concurrency=1)

@@ -240,8 +240,8 @@ APPROVALS = {
         from langgraph.checkpoint.memory import InMemorySaver
         from tools import divide
 
-        middleware = [HumanInTheLoopMiddleware({"divide": True})]
-        graph = create_agent("openai:m", [divide], middleware=middleware, checkpointer=InMemorySaver())
+        asking = [HumanInTheLoopMiddleware({"divide": True})]
+        graph = create_agent("openai:m", [divide], middleware=asking, checkpointer=InMemorySaver())
 
         def reply(messages):
             return graph.invoke({"messages": messages}, {"configurable": {"thread_id": "1"}})

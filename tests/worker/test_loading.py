@@ -79,6 +79,13 @@ def test_code_that_cannot_be_loaded_is_a_usage_error(tmp_path, source, reference
     assert "importlib" not in message and str(WORKER) not in message
 
 
+def test_a_program_that_is_no_interpreter_is_a_usage_error(tmp_path):
+    other = write(tmp_path, "other", "#!/bin/sh\necho unknown option >&2; exit 2")
+    other.chmod(0o755)
+    with pytest.raises(UsageError, match="exited with code 2\nLast output:\nunknown option"):
+        talk(tmp_path, saying("a"), python=str(other))
+
+
 def test_a_missing_interpreter_is_a_usage_error(tmp_path):
     with pytest.raises(UsageError, match=r"cannot run the interpreter .*nowhere: No such file"):
         talk(tmp_path, saying("a"), python=str(tmp_path / "nowhere"))

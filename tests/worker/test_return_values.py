@@ -98,6 +98,7 @@ MISTAKES = {
     "{'tool_calls': [{'args': {}}]}": 'a tool call has no "name"',
     "{'tool_calls': {'name': 'f'}}": '"tool_calls" must be a list, not a dict',
     "{'text': None, 'verdict': 'a'}": 'unknown key "verdict"',
+    "{'text': '', 'error': 'no such order'}": "no such order",
     "{'text': ['a']}": '"text" must be a string, not a list',
     "{'text': 'a', 'asks': 'no'}": '"asks" must be true, false or null',
     "{'text': 'a', 'usage': {'prompt_tokens': -1}}": "token counts",

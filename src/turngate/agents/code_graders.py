@@ -56,6 +56,9 @@ class CodeGraders:
             async with asyncio.timeout_at(deadline):
                 with worker.explaining_timeout(deadline, self._timeout, "result"):
                     verdict = await worker.run("grade", reference=reference, context=context)
+        except TimeoutError:
+            # A timer may fire a tick early, before the worker counts it as a timeout.
+            raise NoReply("timeout", f"no result within {self._timeout:g} s") from None
         except Oversized:
             raise NoReply("crash", _TOO_LARGE) from None
         finally:

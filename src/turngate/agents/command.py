@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 from asyncio.subprocess import Process
-from contextlib import suppress
 from typing import Any
 
 from turngate.agents.channel import Channel, Ended, Oversized
@@ -12,11 +11,11 @@ from turngate.agents.dialogue import Dialogue
 from turngate.agents.messages import as_text
 from turngate.agents.output import Output, log_file
 from turngate.agents.pool import Pool
+from turngate.agents.replies import reported_fault
 from turngate.model.agents import CommandAgent
 from turngate.model.errors import NoReply, UsageError
 from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
 from turngate.model.transcript import Reply
-from turngate.worker.wire import is_outage_status
 
 _REPLY_MARKS = frozenset({"text", "tool_calls", "messages", "role", "choices", "error"})
 # Keys of structured logs, and of a request that the program has printed back.
@@ -168,15 +167,3 @@ class _Session:
         program, self._program = self._program, None
         if program is not None:
             self._pool.release(program)
-
-
-def reported_fault(error: object, detail: str | None) -> NoReply:
-    fields: dict[str, Any] = error if isinstance(error, dict) else {"message": error}
-    outage = fields.get("outage") is True
-    with suppress(TypeError, ValueError, OverflowError):
-        outage = outage or is_outage_status(
-            int(fields.get("status_code") or fields.get("status", 0))
-        )
-    if fields.get("stack"):
-        detail = "\n\n".join(filter(None, (as_text(fields["stack"]), detail)))
-    return NoReply("outage" if outage else "crash", as_text(fields.get("message") or error), detail)

@@ -2,6 +2,7 @@
 
 from turngate.agents.channel import Oversized
 from turngate.agents.dialogue import Dialogue
+from turngate.agents.replies import reported_fault
 from turngate.agents.workers import Worker, Workers
 from turngate.model.agents import PythonAgent
 from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
@@ -46,6 +47,8 @@ class _Session:
                 value = await self._worker.run("reply", **self._dialogue.request(message))
         except Oversized:
             return self._dialogue.oversized()
+        if isinstance(value, dict) and value.get("error") and not value.get("text"):
+            raise reported_fault(value["error"], await self._worker.last_words(None))
         return self._dialogue.reply(value)
 
     async def close(self) -> None:

@@ -1,6 +1,7 @@
-"""Reads what a Python or command agent returned. Each function raises `Malformed`."""
+"""Reads what a Python or command agent returned. What is no reply raises `Malformed`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, get_args
 
 from turngate.agents.messages import (
@@ -15,8 +16,9 @@ from turngate.agents.messages import (
     read_usage,
     usage_in,
 )
+from turngate.model.errors import NoReply
 from turngate.model.transcript import Reply, StopReason, ToolInvocation
-from turngate.worker.wire import REPLY_KEYS
+from turngate.worker.wire import REPLY_KEYS, is_outage_status
 
 _CALL_KEYS = ("name", "args", "result", "error")
 _OTHER_CALL_KEYS = ("id", "type", "function", "custom", "arguments", "input")
@@ -80,6 +82,19 @@ def reply_fields(value: Any) -> dict[str, Any]:
             return value
     what = "None" if value is None else kind_of(value)
     raise Malformed(f"it is {what}; return a string, a dict or a list of messages")
+
+
+def reported_fault(error: object, detail: str | None) -> NoReply:
+    """The `error` that an agent sent in place of a reply."""
+    fields: dict[str, Any] = error if isinstance(error, dict) else {"message": error}
+    outage = fields.get("outage") is True
+    with suppress(TypeError, ValueError, OverflowError):
+        outage = outage or is_outage_status(
+            int(fields.get("status_code") or fields.get("status", 0))
+        )
+    if fields.get("stack"):
+        detail = "\n\n".join(filter(None, (as_text(fields["stack"]), detail)))
+    return NoReply("outage" if outage else "crash", as_text(fields.get("message") or error), detail)
 
 
 def _checked_call(call: object) -> ToolInvocation:

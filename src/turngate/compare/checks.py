@@ -56,7 +56,8 @@ def passed(check: Check, turn: TurnResult) -> bool | None:
 
 
 def rate_of(check: Check, trials: Iterable[TurnResult]) -> Rate:
-    marks = [passed(check, turn) for turn in trials]
+    whole = check is WHOLE_TURN
+    marks = [(whole and turn.passed) or passed(check, turn) for turn in trials]
     return Rate(marks.count(True), len(marks) - marks.count(None))
 
 

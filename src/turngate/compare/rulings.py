@@ -109,6 +109,8 @@ def _unaccused(turn: TurnPair, rules: Rules) -> Ruling | None:
         return Ruling("still_failing", note=_why_still_failing(turn))
     if (base.never and head.always) or Drop(head, base, 0).is_significant(rules.level):
         return Ruling("fixed")
+    if head.never and not turn.confirming and 2 * base.passes > base.trials and rules.budget:
+        return Ruling("flaky", note="It was too unsteady on the base for more trials to tell.")
     return Ruling("flaky")
 
 

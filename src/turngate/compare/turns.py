@@ -18,7 +18,8 @@ class TurnPair:
         self.base = pair.like_for_like(index)
         self.head_rate = rate_of(WHOLE_TURN, self.head)
         self.base_rate = rate_of(WHOLE_TURN, self.base)
-        self.drops = {check: self._drop(check, self.base) for check in failed_in_any(self.head)}
+        failed = () if self.head_rate.always else failed_in_any(self.head)
+        self.drops = {check: self._drop(check, self.base) for check in failed}
 
     @property
     def is_added(self) -> bool:

@@ -1,12 +1,14 @@
 """Why a turn did not pass, and how it differs from the base, in sentences."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 
 from turngate.model.comparison import Change, Edit, MetricChange
 from turngate.model.results import MetricResult, TurnResult
-from turngate.model.transcript import Fault, ToolInvocation
+from turngate.model.transcript import Fault
+from turngate.report.call_changes import argument_changes, name_changes
 from turngate.report.view import TurnOutcome
-from turngate.report.wording import json_text, listed, quote, score_text, value_text
+from turngate.report.wording import quote, score_text, value_text
 
 _FAULTS = {
     "crash": "the agent crashed",
@@ -15,7 +17,9 @@ _FAULTS = {
     "interrupted": "the run was interrupted",
     "stale": "not graded",
 }
-_ARGUMENT_CHANGES = 3
+_FRAME = re.compile(r'^ +File "(?:[^"\n]*[/\\])?([^"\n/\\]+)", line (\d{1,9})', re.MULTILINE)
+_ASKING = ("asked_first", "asks")
+_QUESTION_CHARACTERS = 200
 
 
 def turn_outcome(turn: TurnResult) -> TurnOutcome:
@@ -25,9 +29,14 @@ def turn_outcome(turn: TurnResult) -> TurnOutcome:
 def fault_sentence(fault: Fault) -> str:
     if fault.kind == "interrupted":
         return _FAULTS[fault.kind]
+    if fault.kind != "crash":
+        return f"{_FAULTS[fault.kind]}: {fault.message}"
     # An exception's text is the agent's own; the other messages are ours, with marks.
-    message = quote(fault.message, 400) if fault.kind == "crash" else fault.message
-    return f"{_FAULTS[fault.kind]}: {message}"
+    sentence = f"{_FAULTS[fault.kind]}: {quote(fault.message, 400)}"
+    if frames := _FRAME.findall(fault.detail or ""):
+        path, line = frames[-1]
+        sentence += f" at {quote(f'{path}:{line}', 80)}"
+    return sentence
 
 
 def skipped_sentence(turn: TurnResult) -> str:
@@ -80,13 +89,22 @@ def failure_causes(turn: TurnResult) -> tuple[str, ...]:
     return tuple(causes) or ("failed, with no cause recorded",)
 
 
+def _is_about_asking(metric: MetricResult) -> bool:
+    return metric.kind == "gate" and metric.metric_name in _ASKING
+
+
 def _asked_on_base(metric: MetricResult, base: TurnResult | None, base_label: str) -> str:
-    if base is None or metric.kind != "gate" or metric.metric_name not in ("asked_first", "asks"):
+    if base is None or not _is_about_asking(metric):
         return ""
-    for exchange in base.exchanges:
-        if exchange.reply_kind in ("question", "confirmation"):
-            return f"; on {base_label} it asked: {quote(exchange.response)}"
-    return ""
+    asking = (e.response for e in base.exchanges if e.reply_kind in ("question", "confirmation"))
+    question = next(asking, None)
+    if not question:
+        return ""
+    if len(question) > _QUESTION_CHARACTERS:
+        from turngate.grading.classifier import asking_sentence
+
+        question = asking_sentence(question) or question
+    return f"; on {base_label} it asked: {quote(question, _QUESTION_CHARACTERS)}"
 
 
 def _moved(metric: MetricChange) -> str:
@@ -101,7 +119,9 @@ def _metric_changes(
 ) -> Iterator[str]:
     moved = {metric.name: metric for metric in change.metrics}
     failing = [metric for metric in head.metric_results if _falls_short(metric)]
-    failing.sort(key=lambda metric: not (metric.key in moved and moved[metric.key].broke))
+    broke = {metric.name for metric in change.metrics if metric.broke}
+    # Not asking comes first: wrong arguments tend to follow from it.
+    failing.sort(key=lambda metric: (metric.key not in broke, not _is_about_asking(metric)))
     for metric in failing:
         movement = moved.pop(metric.key, None)
         if movement is None or movement.after is None:
@@ -114,36 +134,6 @@ def _metric_changes(
         yield sentence + (_asked_on_base(metric, base, base_label) if movement.broke else "")
     if head.fault is None:
         yield from (_moved(metric) for metric in moved.values() if metric.before != metric.after)
-
-
-def _argument_changes(before: ToolInvocation, after: ToolInvocation) -> Iterator[str]:
-    for key in {**before.args, **after.args}:
-        old, new = (json_text(c.args[key]) if key in c.args else None for c in (before, after))
-        if not (old and new and before.args[key] == after.args[key]):
-            values = " → ".join(
-                "absent" if text is None else quote(text, 80) for text in (old, new)
-            )
-            yield f"{quote(after.name, 80)} argument {quote(key, 80)}: {values}"
-
-
-def call_changes(
-    before: Sequence[ToolInvocation], after: Sequence[ToolInvocation]
-) -> Iterator[str]:
-    """How the calls differ: their names, or else the arguments of the calls that pair up."""
-    old, new = [call.name for call in before], [call.name for call in after]
-    if old != new:
-        yield _name_changes(old, new)
-        return
-    changes = [
-        text for pair in zip(before, after, strict=True) for text in _argument_changes(*pair)
-    ]
-    yield from changes[:_ARGUMENT_CHANGES]
-    if len(changes) > _ARGUMENT_CHANGES:
-        yield f"{len(changes) - _ARGUMENT_CHANGES:,} more changed in the arguments"
-
-
-def _name_changes(before: Sequence[str], after: Sequence[str]) -> str:
-    return f"calls: {listed(before) or 'none'} → {listed(after) or 'none'}"
 
 
 def edit_sentence(edit: Edit) -> str:
@@ -172,9 +162,9 @@ def change_causes(
             causes.append(fault_sentence(head.fault))
         causes += _metric_changes(change, base, head, base_label)
         causes += _other_failures(head)
-        causes += _differences(change, base, head)
-    if change.kind == "fixed" and base is not None and (not causes or base.fault is not None):
-        causes = [f"on {base_label}: {cause}" for cause in failure_causes(base)]
+        causes += _call_changes(base, head)
+    if base is not None and head is not None and head.passed and not base.passed:
+        causes += (f"on {base_label}: {cause}" for cause in _former_failures(base))
     if not causes and head is not None:
         causes += failure_causes(head)
     causes += (f"edited: {edit_sentence(edit)}" for edit in change.edits)
@@ -183,10 +173,24 @@ def change_causes(
     return tuple(causes)
 
 
-def _differences(change: Change, base: TurnResult | None, head: TurnResult) -> Iterator[str]:
+def _former_failures(base: TurnResult) -> Iterator[str]:
+    """Without the scores, which stand beside the new ones."""
+    if base.fault is not None or base.skipped:
+        yield from failure_causes(base)
+        return
+    yield from (m.reason for m in base.metric_results if m.reason and _falls_short(m))
+    yield from _other_failures(base)
+
+
+def _call_changes(base: TurnResult | None, head: TurnResult) -> Iterator[str]:
     if base is None or base.fault is not None or head.fault is not None:
         return
-    if base.tool_invocations or head.tool_invocations:
-        yield from call_changes(base.tool_invocations, head.tool_invocations)
-    elif change.tools.before != change.tools.after:
-        yield _name_changes(change.tools.before, change.tools.after)
+    before, after = base.tool_calls, head.tool_calls
+    # "missing `a`, called `b`" already says all of "calls: `a` → `b`".
+    told = len(before) == 1 >= len(after) and any(
+        problem.kind == "missing" and all(quote(name) in problem.message for name in before + after)
+        for problem in head.tool_problems
+    )
+    if before != after and not told:
+        yield name_changes(before, after)
+    yield from argument_changes(base.tool_invocations, head.tool_invocations)

@@ -10,7 +10,7 @@ from turngate.report.causes import change_causes
 from turngate.report.conversations import paired_conversation
 from turngate.report.listings import edit_listing, place_sentence, turns_by_case, ungraded_listing
 from turngate.report.options import RenderOptions
-from turngate.report.reproduce import reproduce_command
+from turngate.report.reproduce import reproduce_command, reproduce_label
 from turngate.report.results_report import capped, note_sentences
 from turngate.report.runs import Sides, first_pass, rate_text
 from turngate.report.verdict_text import (
@@ -33,6 +33,8 @@ OTHER_TITLES = {
     "still_failing": "Still failing",
 }
 _CAUSES_A_ROW = 8
+# Where causes are cut shorter than this, the turn's input is left out first.
+_ROOM_FOR_INPUT = 300
 _TURNS_A_CONVERSATION = 8
 
 
@@ -91,7 +93,7 @@ class Story:
             turn=change.turn_index + 1,
             kind=change.kind if self.has_baseline or change.kind == "errored" else "failing",
             blocks=blocks(change),
-            input="" if shown is None else clip(shown.input, characters),
+            input=clip(shown.input, characters) if shown and characters >= _ROOM_FOR_INPUT else "",
             causes=capped([shorten(cause, characters) for cause in causes], _CAUSES_A_ROW),
             follows=None if change.follows is None else change.follows + 1,
             base_rate=rate_text(change.base_rate),
@@ -139,12 +141,16 @@ class Story:
         return by_case
 
     @cached_property
-    def _reproduce(self) -> str | None:
-        cases = self._worrying or [change.case for change in self.of("errored")]
+    def _to_rerun(self) -> list[str]:
         rate = self.compared.comparison.pass_rate
-        if not cases and rate is not None and rate.blocks:
-            cases = [change.case for change in self.of("flaky")]
-        return reproduce_command(self.compared.head, cases, self.options.working_directory)
+        declined = self.of("flaky") if rate is not None and rate.blocks else []
+        changes = declined or self.of("errored")
+        return list(self._worrying or dict.fromkeys(change.case for change in changes))
+
+    @cached_property
+    def _reproduce(self) -> str | None:
+        directory = self.options.working_directory
+        return reproduce_command(self.compared.head, self._to_rerun, directory)
 
     def report(self, detail: Detail) -> ComparisonReport:
         compared, comparison, size = self.compared, self.compared.comparison, detail.characters
@@ -185,6 +191,7 @@ class Story:
             conversations_omitted=len(self._worrying) - len(conversations),
             notes=note_sentences((*comparison.notes, *compared.head.notices), size),
             reproduce=self._reproduce,
+            reproduce_label=reproduce_label(len(self._to_rerun)),
             run_url=self.options.run_url,
             shortened=detail.shortened,
         )

@@ -7,7 +7,7 @@ from turngate.model.comparison import Change
 from turngate.report.causes import edit_sentence, failure_causes
 from turngate.report.runs import Sides
 from turngate.report.view import Detail, Listing
-from turngate.report.wording import counted, quote, shorten
+from turngate.report.wording import counted, listed, quote, shorten
 
 # A conversation's name, and the index of a turn in it.
 Place = tuple[str, int]
@@ -29,12 +29,15 @@ def place_sentence(case: str, indexes: Sequence[int]) -> str:
     return f"{quote(case)} {turns}{more}"
 
 
-def _places_sentence(places: Sequence[Place]) -> str:
+def _entry(statement: str, places: Sequence[Place]) -> str:
     grouped = turns_by_case(places)
     shown = list(islice(grouped.items(), _CASES_AN_ENTRY))
-    text = "; ".join(place_sentence(case, indexes) for case, indexes in shown)
+    where = "; ".join(place_sentence(case, indexes) for case, indexes in shown)
+    if len(grouped) == 1:
+        return f"{where}: {statement}"
     more = len(places) - sum(len(indexes) for _, indexes in shown)
-    return f"{text} and {counted(more, 'more turn')}" if more else text
+    rest = f"; and {more:,} more" if more else ""
+    return f"{counted(len(places), 'turn')}: {statement} ({where}{rest})"
 
 
 def _listing(
@@ -45,10 +48,10 @@ def _listing(
     for statement, place in statements:
         grouped.setdefault(statement, []).append(place)
     characters = max(detail.characters, 200)
-    entries = [shorten(sentence, characters) for sentence in whole[: detail.groups]]
+    entries = list(whole[: detail.groups])
     room = None if detail.groups is None else detail.groups - len(entries)
     for statement, places in islice(grouped.items(), room):
-        entries.append(f"{_places_sentence(places)}: {shorten(statement, characters)}")
+        entries.append(_entry(shorten(statement, characters), places))
     return Listing(tuple(entries), len(whole) + len(grouped) - len(entries))
 
 
@@ -66,27 +69,41 @@ def ungraded_listing(sides: Sides, changes: Iterable[Change], detail: Detail) ->
     return _listing((), reasons, detail)
 
 
+def _was_failing(change: Change) -> bool:
+    return change.base_rate is not None and change.base_rate.passes < change.base_rate.trials
+
+
+def _removed_conversations(sides: Sides) -> Iterator[str]:
+    failing: dict[str, bool] = {}
+    for change in sides.comparison.changes:
+        if change.kind == "removed" and change.case not in sides.head.trials:
+            failing[change.case] = failing.get(change.case, False) or _was_failing(change)
+    for was_failing, noun in ((True, "failing conversation"), (False, "conversation")):
+        names = [name for name in failing if failing[name] is was_failing]
+        for start in range(0, len(names), _CASES_AN_ENTRY):
+            some = names[start : start + _CASES_AN_ENTRY]
+            yield f"{counted(len(some), noun)} removed: {listed(some, _CASES_AN_ENTRY)}"
+
+
 def _edits(sides: Sides, loosened: bool) -> Iterator[tuple[str, Place]]:
     for change in sides.comparison.changes:
         place = (change.case, change.turn_index)
-        if change.kind == "removed" and loosened:
-            gone = change.case not in sides.head.trials
-            failing = change.base_rate is not None and change.base_rate.trials > 0
-            failing = failing and change.base_rate is not None and not change.base_rate.passes
-            text = "removed with its conversation" if gone else "removed"
-            yield text + (", and was failing" if failing else ""), place
+        if loosened and change.kind == "removed" and change.case in sides.head.trials:
+            turn = sides.base_turn(change)
+            text = "removed" if turn is None else f"removed ({quote(turn.input, 80)})"
+            yield text + (", and was failing" if _was_failing(change) else ""), place
         for edit in change.edits:
             if edit.loosened == loosened:
                 yield edit_sentence(edit), place
 
 
+def _renames(sides: Sides) -> Iterator[str]:
+    for pairing in sides.comparison.pairings:
+        if pairing.base_case != pairing.case:
+            yield f"{quote(pairing.base_case)} is now called {quote(pairing.case)}"
+
+
 def edit_listing(sides: Sides, detail: Detail, *, loosened: bool) -> Listing:
-    comparison = sides.comparison
-    whole = [edit_sentence(edit) for edit in comparison.edits if edit.loosened == loosened]
-    if not loosened:
-        whole += (
-            f"{quote(pairing.base_case)} is now called {quote(pairing.case)}"
-            for pairing in comparison.pairings
-            if pairing.base_case != pairing.case
-        )
+    whole = [edit_sentence(edit) for edit in sides.comparison.edits if edit.loosened == loosened]
+    whole += _removed_conversations(sides) if loosened else _renames(sides)
     return _listing(whole, _edits(sides, loosened), detail)

@@ -10,11 +10,10 @@ from turngate.report.comparison_report import Story
 from turngate.report.options import COMMENT_BYTES, RenderOptions
 from turngate.report.results_report import build_results_report, results_headline
 from turngate.report.runs import Run
-from turngate.report.sandbox import UsersTemplate, built_in
+from turngate.report.sandbox import COMMENT_TEMPLATE, UsersTemplate, built_in
 from turngate.report.verdict_text import headline_sentence
 from turngate.report.view import Detail
 
-COMMENT_TEMPLATE = "comment.md.j2"
 _SHORTENED = "\n_Shortened to fit GitHub's size limit._\n"
 _TEMPLATE_TOO_LONG = "The custom template's output is over the size limit, so it was not used."
 

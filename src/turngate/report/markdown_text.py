@@ -24,7 +24,7 @@ _LINKED = re.compile(
 )
 _SYNTAX = re.compile(
     r"""
-      [\\`*~\[\]<>&|"\#{}^]
+      [\\`*~\[\]<>&|"\#]
     | (?<![^\W_])_ | _(?![^\W_])            # inside a word it starts no emphasis
     | ^[-+=:\ ] | ^\d(?=\d*[.)](?:\ |$))    # at the start of a line: a list, a rule, a code block
     | !$

@@ -1,8 +1,7 @@
 """The command that runs the failing conversations again."""
 
 import shlex
-from collections.abc import Collection, Iterable
-from itertools import islice
+from collections.abc import Collection, Sequence
 
 from turngate.model.results import Results
 from turngate.report.escaping import plain_line
@@ -44,12 +43,16 @@ def _path(path: str) -> str:
     return shlex.quote(f"./{path}" if path.startswith("-") else path)
 
 
+def reproduce_label(cases: int) -> str:
+    return "Reproduce" if cases <= _CASES else f"Reproduce ({_CASES} of {cases:,} conversations)"
+
+
 def reproduce_command(
-    results: Results, cases: Iterable[str], working_directory: str | None
+    results: Results, cases: Sequence[str], working_directory: str | None
 ) -> str | None:
     """For the first few of `cases`. None if there are none, or the suite's file is unknown."""
     run = results.run
-    chosen = list(islice(dict.fromkeys(cases), _CASES))
+    chosen = cases[:_CASES]
     if not chosen or not run.suite_files:
         return None
     names = {result.test_name for result in results.results}.union(run.not_run)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from turngate.model.results import CaseResult, MetricResult, Results, TurnRate, TurnResult
 from turngate.report.causes import failure_causes, turn_outcome
 from turngate.report.options import RenderOptions
-from turngate.report.reproduce import reproduce_command
+from turngate.report.reproduce import reproduce_command, reproduce_label
 from turngate.report.runs import Run, first_pass, rate_text
 from turngate.report.view import (
     CaseSummary,
@@ -21,6 +21,10 @@ _WORST_FIRST: tuple[TurnOutcome, ...] = ("failed", "errored", "skipped", "passed
 _MARKS = {True: " ✓", False: " ✗", None: ""}
 _CAUSES_A_TURN = 8
 _NOTES = 20
+INTERRUPTED = (
+    "The run was interrupted: its unfinished conversations were not graded. "
+    "`--resume` finishes them."
+)
 
 
 def score_sentence(metric: MetricResult) -> str:
@@ -92,13 +96,7 @@ def passing_sentence(results: Results) -> str:
     return f"{summary.passed:,} of {summary.total_tests:,} {noun}"
 
 
-def coverage_warnings(results: Results, not_run: int) -> Iterator[str]:
-    """What a run that was cut short, filtered or sharded leaves open."""
-    if results.partial:
-        yield (
-            "The run was interrupted: its unfinished conversations were not graded. "
-            "`turngate run --resume` finishes them."
-        )
+def left_out_warning(results: Results, not_run: int) -> Iterator[str]:
     if not_run:
         shard = results.run.shard
         why = "A filter" if shard is None else f"Shard {shard.index} of {shard.count}"
@@ -121,13 +119,15 @@ def results_headline(results: Results) -> str:
         return f"{summary.errored:,} of {total} could not be graded in {suite}"
     if results.partial:
         return f"the run of {suite} was interrupted"
+    if not summary.total_tests:
+        return f"no conversation of {suite} was run"
     return f"{passing_sentence(results)} in {suite}"
 
 
 def _facts(results: Results) -> Iterator[str]:
     summary = results.summary
     if summary.failed:
-        yield f"{summary.passed:,} {'passes' if summary.passed == 1 else 'pass'}"
+        yield counted(summary.passed, "conversation", "passes", "pass")
     if 0 < summary.errored < summary.failed:
         yield f"{summary.errored:,} could not be graded"
     trials = [trial for trial in results.results if not trial.confirming]
@@ -137,9 +137,9 @@ def _facts(results: Results) -> Iterator[str]:
         for trial in trials
     )
     repeats = max((trial.trial for trial in trials), default=0) + 1
-    yield f"{passed:,} of {counted(turns, 'turn', 'passes', 'pass')}" + (
-        f" over {repeats} trials" if repeats > 1 else ""
-    )
+    if turns:
+        over = f" over {repeats} trials" if repeats > 1 else ""
+        yield f"{passed:,} of {counted(turns, 'turn', 'passes', 'pass')}{over}"
     tokens = sum(trial.token_usage.total_tokens for trial in results.results if trial.token_usage)
     if tokens:
         yield counted(tokens, "token")
@@ -172,7 +172,10 @@ def build_results_report(run: Run, options: RenderOptions, detail: Detail) -> Re
         outcome="failed" if by_outcome["failed"] else outcome,
         headline=results_headline(results),
         facts=tuple(_facts(results)),
-        warnings=tuple(coverage_warnings(results, len(results.run.not_run))),
+        warnings=(
+            *[INTERRUPTED] * results.partial,
+            *left_out_warning(results, len(results.run.not_run)),
+        ),
         repeats=_repeat_rates(results),
         cases=tuple(
             case_summary(run, name, detail.characters) for name in shown_failing + shown_passing
@@ -181,6 +184,7 @@ def build_results_report(run: Run, options: RenderOptions, detail: Detail) -> Re
         passing_omitted=len(passing) - len(shown_passing),
         notes=note_sentences(results.notices, detail.characters),
         reproduce=reproduce_command(results, failing, options.working_directory),
+        reproduce_label=reproduce_label(len(failing)),
         run_url=options.run_url,
         shortened=detail.shortened,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateSyntaxError
+from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateSyntaxError, nodes
 from jinja2.runtime import BlockReference, Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -16,13 +16,14 @@ from turngate.report.markdown_text import Markdown
 from turngate.report.resources import template_folder
 from turngate.report.wording import clip, counted
 
+COMMENT_TEMPLATE = "comment.md.j2"
 # What Jinja calls a template that came from a string.
 _USERS_FILE = "<template>"
 
 
 class _MarkdownEnvironment(ImmutableSandboxedEnvironment):
     # Jinja's own autoescaping knows only HTML, and would mark `a ~ b` safe on those terms.
-    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
         result = super().call(context, callee, *args, **kwargs)
         return Markdown(result) if isinstance(callee, Macro | BlockReference) else result
 
@@ -33,8 +34,10 @@ def _printed(value: object) -> Markdown:
     return markdown_text.text(value)
 
 
-def _join(items: Iterable[object], separator: str = "") -> Markdown:
+def _join(items: Iterable[object], separator: str = "", attribute: str | None = None) -> Markdown:
     """The separator is the template's own Markdown."""
+    if attribute is not None:
+        items = (_environment().getitem(item, attribute) for item in items)
     return Markdown(separator.join(map(_printed, items)))
 
 
@@ -72,21 +75,45 @@ def _refusal(name: str, line: int | None, cause: str) -> UsageError:
     return UsageError(plain_line(f"{place}: {cause}"))
 
 
+def _holds_only_blocks(tree: nodes.Template) -> bool:
+    def is_blank(node: nodes.Node) -> bool:
+        return isinstance(node, nodes.TemplateData) and not node.data.strip()
+
+    printed = [
+        piece for part in tree.body if isinstance(part, nodes.Output) for piece in part.nodes
+    ]
+    blocks = [part for part in tree.body if isinstance(part, nodes.Block)]
+    return bool(blocks) and all(map(is_blank, printed))
+
+
+def _as_override(tree: nodes.Template, name: str) -> nodes.Template:
+    """Blocks alone override the comment's. Jinja would pass over a misspelt one in silence."""
+    if tree.find(nodes.Extends) is None:
+        if not _holds_only_blocks(tree):
+            return tree
+        tree.body.insert(0, nodes.Extends(nodes.Const(COMMENT_TEMPLATE)).set_lineno(1))
+    known = built_in(COMMENT_TEMPLATE).blocks
+    for part in tree.body:
+        if isinstance(part, nodes.Block) and part.name not in known:
+            cause = f'unknown block "{part.name}"; the blocks are {", ".join(known)}'
+            raise _refusal(name, part.lineno, cause)
+    return tree.set_environment(_environment())  # type: ignore[return-value]
+
+
 class UsersTemplate:
     """A template whose every fault is the user's, and is reported with its line."""
 
     def __init__(self, source: str, name: str) -> None:
         self._name = name
+        if not source.strip():
+            raise _refusal(name, None, "the template is empty")
         try:
-            self._template = _environment().from_string(source.removeprefix("\ufeff"))
+            tree = _environment().parse(source.removeprefix("\ufeff"))
+            self._template = _environment().from_string(_as_override(tree, name))
         except TemplateSyntaxError as error:
             raise _refusal(name, error.lineno, error.message or "not a template") from None
         except (RecursionError, SyntaxError):
             raise _refusal(name, None, "nested too deeply") from None
-
-    @property
-    def blocks(self) -> Iterable[str]:
-        return self._template.blocks
 
     def render(self, report: object) -> str:
         try:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from turngate.report.escaping import one_line, visible, without_commands
@@ -14,6 +14,7 @@ Piece = tuple[str, Style]
 _CODES = {"bold": "1", "dim": "2", "red": "1;31", "green": "32", "yellow": "33", "value": "36"}
 _WORDS = re.compile(r" +|[^ ]+")
 _NARROWEST = 20
+_DOT: Piece = (" · ", "dim")
 
 
 def _character_width(character: str) -> int:
@@ -106,6 +107,18 @@ class Screen:
         for number, line in enumerate([body] if fits else _wrap(body, room)):
             start: list[Piece] = [(" " * hang, "")] if number else [(" " * indent, ""), lead]
             self._lines.append(self._paint([*start, *line]))
+
+    def series(self, indent: int, sentences: Iterable[str]) -> None:
+        """Short sentences with dots between them. Lines break at the dots where they can."""
+        line: list[Piece] = []
+        for pieces in map(self.sentence, sentences):
+            joined = [*line, _DOT, *pieces] if line else pieces
+            if line and indent + sum(text_width(text) for text, _ in joined) > self.width:
+                self.line(indent, *line)
+                joined = pieces
+            line = joined
+        if line:
+            self.line(indent, *line)
 
     def block(self, indent: int, text: str, style: Style = "", lead: Piece = ("", "")) -> None:
         """Text whose own line breaks are kept."""

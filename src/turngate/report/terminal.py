@@ -1,7 +1,6 @@
 """Results and comparisons for a terminal. The verdict comes last, where the eye rests."""
 
 import sys
-from collections.abc import Iterable
 from itertools import groupby
 
 from turngate.model.comparison import Compared
@@ -11,7 +10,7 @@ from turngate.report.conversations import lone_conversation
 from turngate.report.options import RenderOptions
 from turngate.report.results_report import build_results_report
 from turngate.report.runs import Run
-from turngate.report.screen import Piece, Screen, Style
+from turngate.report.screen import Piece, Screen
 from turngate.report.view import (
     CaseSummary,
     ComparisonReport,
@@ -48,15 +47,10 @@ _MARKS: dict[str, Piece] = {
     "added": ("+ ", "dim"),
     "edited": ("* ", "dim"),
 }
-_DOT: Piece = (" · ", "dim")
 
 
 def _mark(key: str) -> Piece:
     return _MARKS.get(key, _UNSURE)
-
-
-def _joined(screen: Screen, sentences: Iterable[str], style: Style = "") -> list[Piece]:
-    return [piece for text in sentences for piece in (_DOT, *screen.sentence(text, style))][1:]
 
 
 def _side(screen: Screen, label: str, turn: TurnView, pad: int) -> None:
@@ -99,11 +93,11 @@ def _closing(screen: Screen, report: ComparisonReport | ResultsReport, mark: Pie
         screen.line(0, *screen.sentence(note), lead=("Note: ", "dim"))
     if report.reproduce:
         screen.gap()
-        screen.unwrapped(f"Reproduce: {report.reproduce}")
+        screen.unwrapped(f"{report.reproduce_label}: {report.reproduce}")
     screen.gap()
     headline = report.headline[:1].upper() + report.headline[1:]
     screen.line(0, *screen.sentence(headline, "bold"), lead=mark)
-    screen.line(2, *_joined(screen, report.facts))
+    screen.series(2, report.facts)
     for warning in report.warnings:
         screen.line(2, *screen.sentence(warning, "yellow"))
 
@@ -121,7 +115,7 @@ def _case(screen: Screen, case: CaseSummary, brief: bool) -> None:
         )
         checks = [*turn.scores, *filter(None, [turn.tools])]
         if checks and not brief:
-            screen.line(6, *_joined(screen, checks))
+            screen.series(6, checks)
         for cause in turn.causes:
             screen.line(6, *screen.sentence(cause))
 
@@ -149,8 +143,8 @@ def render_results(results: Results, options: RenderOptions) -> str:
         screen.line(0, *screen.sentence(f"… and {more} not pass: `turngate report` lists them."))
     _closing(screen, report, _mark(report.outcome))
     if report.repeats:
-        screen.line(2, *_joined(screen, (f"pass@{r.k} {r.pass_at_k}" for r in report.repeats)))
-        screen.line(2, *_joined(screen, (f"pass^{r.k} {r.pass_power_k}" for r in report.repeats)))
+        screen.series(2, (f"pass@{r.k} {r.pass_at_k}" for r in report.repeats))
+        screen.series(2, (f"pass^{r.k} {r.pass_power_k}" for r in report.repeats))
     return screen.text()
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from turngate.model.comparison import Change, Compared, Comparison, CostChange, PassRateChange
-from turngate.report.results_report import coverage_warnings, passing_sentence
+from turngate.report.results_report import INTERRUPTED, left_out_warning, passing_sentence
 from turngate.report.wording import age_text, counted, duration_text, quote
 
 _COUNTED_KINDS = {
@@ -65,7 +65,9 @@ def headline_sentence(compared: Compared) -> str:
     if comparison.verdict == "inconclusive":
         return ": ".join(filter(None, (f"could not tell for {suite}", _doubt(compared))))
     if comparison.verdict == "no_baseline":
-        return f"no baseline for {suite}, so nothing was compared"
+        failed = comparison.head_summary.failed - comparison.head_summary.errored
+        failing = f"; {counted(failed, 'conversation', 'fails', 'fail')}" if failed else ""
+        return f"no baseline for {suite}, so nothing was compared{failing}"
     scope = f"the part of {suite} that ran" if comparison.not_run else suite
     loosened = any(edit.loosened for edit in comparison.edits) or any(
         map(is_loosened, comparison.changes)
@@ -110,6 +112,9 @@ def fact_sentences(compared: Compared) -> Iterator[str]:
     else:
         yield f"{passing} (was {base.passed:,} of {base.total_tests:,})"
     kinds: Counter[str] = Counter(c.kind for c in comparison.changes if not blocks(c))
+    if comparison.verdict == "inconclusive" and not compared.head.partial:
+        # The headline has these.
+        del kinds["suspect"], kinds["errored"]
     # The first count names its unit, since the figure before it counts conversations.
     present = [(kinds[kind], label) for kind, label in _COUNTED_KINDS.items() if kinds[kind]]
     for position, (count, label) in enumerate(present):
@@ -126,7 +131,10 @@ def warning_sentences(compared: Compared) -> Iterator[str]:
         )
     if comparison.verdict == "inconclusive":
         yield "This is not a pass: a regression could hide in what was not established."
-    yield from coverage_warnings(compared.head, comparison.not_run)
+    # Against a baseline, the comparison's own notes tell of an interruption.
+    if compared.head.partial and comparison.verdict == "no_baseline":
+        yield INTERRUPTED
+    yield from left_out_warning(compared.head, comparison.not_run)
     if comparison.baseline is not None and comparison.baseline.commits_behind:
         behind = counted(comparison.baseline.commits_behind, "commit")
         yield (
@@ -140,12 +148,15 @@ def _pass_rate_sentence(rate: PassRateChange) -> str:
         return f"{share * 100:+.1f}".replace("-", "−")
 
     text = (
-        f"Pass rate {rate.before:.1%} → {rate.after:.1%} ({points(rate.after - rate.before)} "
-        f"points, 95% interval {points(rate.low)} to {points(rate.high)})"
+        f"Overall pass rate {rate.before:.1%} → {rate.after:.1%} "
+        f"({points(rate.after - rate.before)} points, "
+        f"95% interval {points(rate.low)} to {points(rate.high)})"
     )
     if rate.blocks:
         return f"{text}: a broader decline than chance explains."
-    return f"{text}: within chance." if rate.low <= 0 <= rate.high else f"{text}."
+    if rate.low <= 0 <= rate.high:
+        return f"{text}: chance alone could explain that."
+    return f"{text}: not enough on its own to block." if rate.high < 0 else f"{text}."
 
 
 def _cost_sentence(cost: CostChange) -> str:

@@ -148,6 +148,7 @@ class ComparisonReport:
     conversations_omitted: int
     notes: tuple[str, ...]
     reproduce: str | None
+    reproduce_label: str
     run_url: str | None
     shortened: bool
 
@@ -199,5 +200,6 @@ class ResultsReport:
     passing_omitted: int
     notes: tuple[str, ...]
     reproduce: str | None
+    reproduce_label: str
     run_url: str | None
     shortened: bool

@@ -17,8 +17,11 @@ def clip(text: str, limit: int) -> str:
     """Drops the middle: a reply's answer is as often at its end as at its start."""
     if len(text) <= limit:
         return text
-    tail = limit // 3
-    return f"{text[: limit - tail - 3].rstrip()} … {text[len(text) - tail :].lstrip()}"
+    kept = limit // 3
+    head, tail = text[: max(0, limit - kept - 3)], text[len(text) - kept :]
+    # At a space, if there is one near the cut.
+    end, start = head.rfind(" ", len(head) * 3 // 4), tail.find(" ", 0, len(tail) // 2)
+    return f"{head[:end] if end > 0 else head} … {tail[start + 1 :]}"
 
 
 def longest_ticks(text: str) -> int:

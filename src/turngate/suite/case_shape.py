@@ -49,13 +49,14 @@ class CaseShape(ModelShape):
         own: dict[str, Node] = {}
         of_turn: dict[str, Node] = {}
         misspelt: set[str] = set()
+        is_single = is_null(node.entries.get("turns"))
         for key, written in node.entries.items():
             if key not in self.keys and key not in self._turn.keys:
                 known = self.keys | self._turn.keys
                 if meant := self.unknown_key(key, written, node, document, known):
                     misspelt.add(meant)
             # Other tools write out every key, with null for those that are not set.
-            elif not is_null(written):
+            elif not is_null(written) or (key == "ground_truth" and is_single):
                 (own if key in self.keys else of_turn)[key] = written
         return own, of_turn, misspelt
 

@@ -54,7 +54,7 @@ def settings_of(root: Node, document: Document) -> Node:
 class CaseCollector:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._seen: set[Path] = set()
+        self._seen: set[str] = set()
         self.cases: list[WrittenCase] = []
 
     def add_listed(
@@ -88,7 +88,7 @@ class CaseCollector:
         depth: int = 0,
     ) -> None:
         """A file's own cases, then those of each file that it includes."""
-        self._seen.add(document.path.resolve())
+        self._seen.add(os.path.realpath(document.path))
         if settings.evaluations is not None and settings.evaluations.metrics:
             inherited = settings.evaluations.metrics
         listed = child(root, "test_cases")
@@ -108,9 +108,9 @@ class CaseCollector:
     def add_paths(self, paths: Sequence[Path], inherited: tuple[Metric, ...], depth: int) -> None:
         for path in paths:
             # A file is read once, however many patterns match it; that also ends any cycle.
-            if path.resolve() in self._seen:
+            if (real := os.path.realpath(path)) in self._seen:
                 continue
-            self._seen.add(path.resolve())
+            self._seen.add(real)
             document = self._reading.open(path)
             root = parse_file(document)
             if root is None:

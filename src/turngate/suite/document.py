@@ -57,6 +57,8 @@ class Document:
         self.reading = reading
         self.attachment_folder = path.parent
         self.root: Node | None = None
+        self.values_written = 0
+        self.values_aliased = 0
         self._problems: list[_Remark] = []
         self._notices: list[_Remark] = []
         self._parents: _Parents | None = None

@@ -74,17 +74,7 @@ _NOT_IN_TURN = {
     "metrics": 'did you mean "evaluations"?',
 }
 _ONLY_IN_SUITE = "an included file holds only cases; this belongs in the suite that includes it"
-_HAS_CASES = {
-    "anyOf": [
-        given("include"),
-        {
-            "required": ["test_cases"],
-            "properties": {
-                "test_cases": {"description": "At least one case.", "type": "array", "minItems": 1}
-            },
-        },
-    ]
-}
+_HAS_CASES = {"anyOf": [given("include", minItems=1), given("test_cases", minItems=1)]}
 
 # A model takes the form of its nearest listed base class.
 FORMS: dict[type[BaseModel], Form] = {

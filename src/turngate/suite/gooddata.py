@@ -13,6 +13,7 @@ from turngate.suite.nodes import (
     mappings_in,
     text_of,
 )
+from turngate.suite.scalar_shapes import AnyShape
 from turngate.suite.wording import describe, quote, unknown
 
 _KIND = "agentic_document_skill"
@@ -20,6 +21,7 @@ _ITEM_KEYS = ("question", "expected_output", "test_kind")
 _OUR_KEYS = ("input", "turns", "case", "ground_truth", "test_cases", "include")
 _DOCUMENT_KEYS = ("period", "visualizations", "narrative")
 _ACTION_KEYS = ("expects_clarification", "asked_first_required", "clarification_reply")
+_PROSE_KEYS = ("clarification_reply", "narrative")
 _PERIOD_KEYS = {"from": "start", "to": "end"}
 
 
@@ -64,6 +66,8 @@ def _action(expected: MapNode, document: Document) -> Node:
         if key not in (*_ACTION_KEYS, *_DOCUMENT_KEYS):
             cause = unknown("key", key, (*_DOCUMENT_KEYS, *_ACTION_KEYS))
             document.report(expected, cause, value.line)
+        elif key in _PROSE_KEYS and _is_number_or_flag(value, document):
+            document.report(value, f"expected text, got {describe(value)}; put it in quotes")
         elif key in _ACTION_KEYS:
             action[key] = value
         elif is_null(value) or (isinstance(value, ListNode) and not value.items):
@@ -75,6 +79,11 @@ def _action(expected: MapNode, document: Document) -> Node:
         _keep_only(chart, Visualization.model_fields)
     action["document"] = document.stand_in(MapNode(line, drafted), expected)
     return document.stand_in(MapNode(line, action), expected)
+
+
+def _is_number_or_flag(node: Node, document: Document) -> bool:
+    """A suite's text keeps whatever was typed, but gooddata-eval goes by JSON's types."""
+    return isinstance(node, Scalar) and isinstance(AnyShape().read(node, document), int | float)
 
 
 def _rename_period(period: Node | None) -> None:

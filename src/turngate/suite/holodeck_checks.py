@@ -16,8 +16,6 @@ _METRIC_KEYS = (
     *("case_insensitive", "strip_whitespace", "strip_punctuation"),
     *("absolute_tolerance", "relative_tolerance", "accept_percent", "accept_thousands_separators"),
 )
-# `holodeck init` writes these spellings.
-_RAG_NAMES = {"context_precision": "contextual_precision", "context_recall": "contextual_recall"}
 _OFFICE_TYPES = ("excel", "word", "powerpoint")
 _FILE_KEYS = ("pages", "sheet", "range", "cache")
 _HYPHENATED_KEY = re.compile(r"[^.\[\]]*[^\w.\[\]][^.\[\]]*|[^.\[\]]*[^\x00-\x7f][^.\[\]]*")
@@ -66,8 +64,6 @@ class Translator:
         judge = entries.get("model")
         if judge is not None and not is_null(judge):
             entries["model"] = Ready(judge.line, read_judge(judge, document))
-        if isinstance(rag := entries.get("metric_type"), Scalar):
-            rag.text = _RAG_NAMES.get(rag.text, rag.text)
         path = entries.get("response_path")
         if isinstance(path, Scalar) and _DOTTED_PATH.fullmatch(path.text):
             path.text = _HYPHENATED_KEY.sub(lambda key: json.dumps(key[0]), path.text)

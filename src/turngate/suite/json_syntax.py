@@ -46,7 +46,7 @@ def parse_json(text: str, document: Document, *, lines: bool = False) -> list[No
             position = text.find("\n", start) % (len(text) + 1)
         else:
             line = _build(text, start, position, line, builder)
-    return builder.roots
+    return builder.finish()
 
 
 def _end_of_value(text: str, start: int, line: int) -> int:

@@ -157,13 +157,20 @@ class ModelShape(Shape):
         return built
 
     def build(self, values: dict[str, Any]) -> Any:
-        """As `model_construct` does, in a fifth of the time."""
+        """As `model_construct` does, in a third of the time."""
         fields = self._defaults | values
         for name in self._mutable:
             if name not in values:
                 fields[name] = copy(fields[name])
         built = self.model.__new__(self.model)
-        built.__setstate__({"__dict__": fields, "__pydantic_fields_set__": set(values)})
+        built.__setstate__(
+            {
+                "__dict__": fields,
+                "__pydantic_fields_set__": set(values),
+                "__pydantic_extra__": None,
+                "__pydantic_private__": None,
+            }
+        )
         return built
 
     def advice(self, node: Node) -> str | None:

@@ -58,7 +58,9 @@ class TextShape(Shape):
 
     def __init__(self, constraints: Mapping[str, Any]) -> None:
         self._pattern: str | None = constraints.get("pattern")
-        self._search = re.compile(self._pattern).search if self._pattern else None
+        # Python's `$` also matches before a last line break, where pydantic's does not.
+        strict = re.sub(r"\$$", r"\\Z", self._pattern or "")
+        self._search = re.compile(strict).search if strict else None
         self._shortest: int = constraints.get("min_length", 0)
 
     def fits(self, node: Node) -> bool:

@@ -45,7 +45,7 @@ def refuse(node: Node, document: Document, cause: str) -> Any:
     return INVALID
 
 
-def given(key: str) -> JsonSchema:
+def given(key: str, **conditions: Any) -> JsonSchema:
     """The schema of a mapping in which `key` is set."""
-    value = {"description": "Must be set here.", "not": {"type": "null"}}
+    value = {"description": "Must be set here.", "not": {"type": "null"}, **conditions}
     return {"required": [key], "properties": {key: value}}

@@ -46,12 +46,14 @@ class TreeBuilder:
         self._top = ListNode(1, [])
         self._stack = [_Open(self._top, None, 0)]
         self._anchors: dict[str, _Anchored] = {}
-        self._written = 0
-        self._aliased = 0
+        self._written = document.values_written
+        self._aliased = document.values_aliased
         self._characters = 0
 
-    @property
-    def roots(self) -> list[Node]:
+    def finish(self) -> list[Node]:
+        """The top-level values. The counts go on, since each cell of a sheet has its own tree."""
+        self._document.values_written = self._written
+        self._document.values_aliased = self._aliased
         return self._top.items
 
     @property

@@ -7,7 +7,7 @@ import yaml
 
 from turngate.suite.document import Document
 from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, Style, Unreadable, is_null
-from turngate.suite.tree import TreeBuilder
+from turngate.suite.tree import TreeBuilder, too_deep
 from turngate.suite.wording import quote, shorten
 
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -51,7 +51,7 @@ def parse_yaml(text: str, document: Document, first_line: int = 1) -> Node | Non
         line = text.count("\n", 0, max(text.find(character), 0)) + first_line
         cause = f"holds the control character U+{ord(character):04X}; remove it"
         raise Unreadable(line, f"{cause}, or write it as an escape in double quotes") from None
-    roots = [root for root in builder.roots if not is_null(root)]
+    roots = [root for root in builder.finish() if not is_null(root)]
     if len(roots) > 1:
         cause = "a second YAML document starts here; remove the `---` above it, or split the file"
         raise Unreadable(roots[1].line, cause)
@@ -64,7 +64,7 @@ class _Events:
         self._document = document
         self._builder = builder
         self._first_line = first_line
-        self._may_lose_text = _GLUED_COMMENT.search(text) is not None
+        self._has_traps = "\u00a0" in text or _GLUED_COMMENT.search(text) is not None
 
     def feed(self) -> None:
         builder, first_line = self._builder, self._first_line
@@ -75,7 +75,7 @@ class _Events:
                 style: Style = "quoted" if event.style else "plain"
                 if event.tag is not None:
                     style = self._tagged(event)
-                elif style == "plain" and (self._may_lose_text or not event.value):
+                elif style == "plain" and (self._has_traps or not event.value):
                     self._check_unquoted(event, previous)
                 line = event.start_mark.line + first_line
                 builder.scalar(Scalar(line, event.value, style), event.anchor)
@@ -100,8 +100,10 @@ class _Events:
         return _TAG_STYLES.get(event.tag, "quoted")
 
     def _check_unquoted(self, event: Any, previous: Any) -> None:
-        """Valid YAML that cuts a text short: `Order #12`, and `{total: 25,587}`."""
+        """Valid YAML that is not what was meant, such as `Order #12` and `{total: 25,587}`."""
         container, key = self._builder.container, self._builder.pending_key
+        if key is None and event.value.startswith("\u00a0") and isinstance(container, MapNode):
+            raise Unreadable(event.start_mark.line + self._first_line, _odd_indent("\u00a0"))
         comment = _GLUED_COMMENT.match(self._text, event.end_mark.index)
         if comment and (comment[1].isdigit() or (key and key.text in _PROSE_KEYS)):
             cut = f"the value ends at {quote(event.value)}, since # starts a comment"
@@ -112,17 +114,24 @@ class _Events:
             raise Unreadable(key.line, f"{cause}, a colon needs a space, and decimals a point")
 
 
+def _odd_indent(character: str) -> str:
+    name = "a tab" if character == "\t" else f"the special space U+{ord(character):04X}"
+    return f"is indented with {name}; YAML needs plain spaces"
+
+
 def _explain(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     """The line, from 0, and the cause. The text itself is left out: it may hold a key."""
     if conflict := _CONFLICT.search(text):
         return text.count("\n", 0, conflict.start()), "holds a merge conflict; resolve it"
     problem = error.problem or "cannot be parsed"
     line = error.problem_mark.line if error.problem_mark else 0
+    # Newer releases of libyaml look far enough ahead to meet a limit of their own first.
+    if "nesting depth" in problem:
+        return line, too_deep(line).cause
     start = error.context_mark.line if error.context_mark else line
     lines = text.split("\n", line + 1)
     if odd := _ODD_INDENT.match(lines[min(line, len(lines) - 1)]):
-        character = "a tab" if odd[1] == "\t" else f"the special space U+{ord(odd[1]):04X}"
-        return line, f"is indented with {character}; YAML needs plain spaces"
+        return line, _odd_indent(odd[1])
     for number in range(max(line - 1, 0), min(line + 1, len(lines))):
         if ":\u00a0" in lines[number]:
             return number, "has a no-break space after a colon; YAML needs a plain space"

@@ -113,23 +113,24 @@ async def spawn(
     stderr: Stream = subprocess.DEVNULL,
 ) -> asyncio.subprocess.Process:
     """Raises `OSError`. Hand the process to `stop` in the end, even if it has exited."""
+    options = {"cwd": cwd, "env": dict(env), "stdin": stdin, "stdout": stdout, "stderr": stderr}
+    starting = asyncio.create_task(_start(argv, options))
+    try:
+        return await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        # Left to itself, asyncio would kill the process but not its children.
+        with suppress(OSError, ValueError):
+            await stop(await starting, 0)
+        raise
+
+
+async def _start(argv: Sequence[str], options: dict[str, Any]) -> _Child:
     loop = asyncio.get_running_loop()
-    apart: dict[str, Any]
     if sys.platform == "win32":
-        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
     else:
-        apart = {"start_new_session": True}
-    transport, streams = await loop.subprocess_exec(
-        lambda: _Streams(loop),
-        *argv,
-        cwd=cwd,
-        env=dict(env),
-        stdin=stdin,
-        stdout=stdout,
-        stderr=stderr,
-        **apart,
-    )
-    child = _Child(transport, streams)
+        options["start_new_session"] = True
+    child = _Child(*await loop.subprocess_exec(lambda: _Streams(loop), *argv, **options))
     if sys.platform != "win32":
         _REAPER.watch(child.pid)
     return child

@@ -29,7 +29,7 @@ def describe_function(function: Callable[..., Any]) -> dict[str, Any]:
     for parameter in parameters:
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
-        properties[parameter.name] = _schema(_resolved(parameter.annotation, function), _MAX_DEPTH)
+        properties[parameter.name] = _parameter_schema(parameter.annotation, function)
         if parameter.default is parameter.empty:
             required.append(parameter.name)
     # A partial's own docstring describes `partial`.
@@ -40,15 +40,15 @@ def describe_function(function: Callable[..., Any]) -> dict[str, Any]:
     }
 
 
-def _resolved(annotation: Any, function: Callable[..., Any]) -> Any:
-    """One at a time, so that an annotation that cannot be evaluated costs only itself."""
-    if not isinstance(annotation, str):
-        return annotation
+def _parameter_schema(annotation: Any, function: Callable[..., Any]) -> dict[str, Any]:
+    """An annotation that cannot be evaluated or understood allows any value."""
     module = sys.modules.get(getattr(getattr(function, "func", function), "__module__", ""))
     try:
-        return eval(annotation, dict(getattr(module, "__dict__", {})))
+        if isinstance(annotation, str):
+            annotation = eval(annotation, dict(getattr(module, "__dict__", {})))
+        return _schema(annotation, _MAX_DEPTH)
     except Exception:
-        return inspect.Parameter.empty
+        return {}
 
 
 def _schema(annotation: Any, depth: int) -> dict[str, Any]:

@@ -1,0 +1,208 @@
+"""How often a verdict is wrong, on simulated pull requests to a realistically flaky agent.
+
+Each task passes with the probability that it had in two recorded runs of one agent on
+tau2-bench's airline tasks. Only the agent is simulated: conversations are held, graded, confirmed
+and compared by the code that `turngate run` uses.
+
+    python benchmarks/verdicts.py [--prs 1000] [--seed 1] [--data ../shared/data]
+"""
+
+import argparse
+import asyncio
+import gc
+import json
+import random
+import sys
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from turngate.grading.case import grade_case
+from turngate.grading.referee import RuleReferee
+from turngate.grading.summary import summarise
+from turngate.model.comparison import Baseline, BaselineInfo
+from turngate.model.results import Results
+from turngate.model.suite import Case, Execution
+from turngate.model.transcript import Reply
+from turngate.runner.conversation import hold_conversation
+from turngate.workflows.compare import compare_results
+from turngate.workflows.confirm import confirm
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+BASELINE_TRIALS = (1, 3, 5, 10)
+RELIABLE = 0.9
+HEADINGS = (
+    "Baseline trials",
+    "Unchanged agent blocked",
+    "Agent calls, unchanged",
+    "Reliable task broken, and named",
+    "Agent calls, one broken",
+    "Fall to half, named",
+    "Worse agent blocked",
+)
+
+
+@dataclass
+class Coin:
+    """An agent, and its own session, that does each task with a given probability."""
+
+    chances: dict[str, float]
+    dice: random.Random
+    calls: int = 0
+
+    async def open(self, conversation):
+        return self
+
+    async def send(self, message):
+        self.calls += 1
+        return Reply("done" if self.dice.random() < self.chances[message.text] else "stuck")
+
+    async def close(self):
+        pass
+
+
+@dataclass
+class Run:
+    """A run of the suite against one agent. It is also the `Trials` of confirmation."""
+
+    cases: dict[str, Case]
+    agent: Coin
+
+    async def run(self, case_name, trial, confirming=True):
+        case = self.cases[case_name]
+        transcript = await hold_conversation(
+            case, self.agent, trial=trial, referee=RuleReferee(), folder=Path()
+        )
+        return grade_case(case, transcript, trial=trial, confirming=confirming)
+
+    async def first_pass(self, repeats=1):
+        return [await self.run(name, n, False) for name in self.cases for n in range(repeats)]
+
+    def results(self, trials):
+        cases = tuple(self.cases.values())
+        summary, now = summarise(trials, cases), datetime.now(UTC)
+        return Results(suite="tasks", created_at=now, summary=summary, results=trials, cases=cases)
+
+
+@dataclass
+class Score:
+    """What became of the pull requests of one kind, by the number of baseline trials."""
+
+    prs: Counter = field(default_factory=Counter)
+    blocked: Counter = field(default_factory=Counter)
+    named: Counter = field(default_factory=Counter)
+    passes: Counter = field(default_factory=Counter)
+
+    def share(self, counts, trials):
+        return f"{counts[trials] / self.prs[trials]:.1%}"
+
+    def cost(self, trials):
+        return f"{self.passes[trials] / self.prs[trials]:.2f} ×"
+
+
+class Simulation:
+    def __init__(self, chances, seed):
+        self.chances, self.dice = chances, random.Random(seed)
+        self.cases = {name: case_for(name) for name in chances}
+        self.scores = defaultdict(Score)
+        self.plain_diff_blocked = 0
+
+    async def baselines(self):
+        """Fresh for each pull request. The smaller ones are the first trials of the largest."""
+        run = Run(self.cases, Coin(self.chances, self.dice))
+        held = await run.first_pass(max(BASELINE_TRIALS))
+        return {
+            trials: Baseline(run.results([r for r in held if r.trial < trials]), BaselineInfo())
+            for trials in BASELINE_TRIALS
+        }
+
+    async def pull_request(self, kind, baselines, changed):
+        run = Run(self.cases, Coin({**self.chances, **changed}, self.dice))
+        first_pass = run.results(await run.first_pass())
+        score = self.scores[kind]
+        for trials, baseline in baselines.items():
+            run.agent.calls = len(self.cases)
+            head = await confirm(baseline, first_pass, run, Execution().confirm)
+            compared = compare_results(baseline, head)
+            score.prs[trials] += 1
+            score.blocked[trials] += compared.verdict != "pass"
+            score.named[trials] += any(
+                change.case in changed and change.kind == "newly_failing"
+                for change in compared.changes
+            )
+            score.passes[trials] += run.agent.calls / len(self.cases)
+        return first_pass
+
+    async def round(self, worse=None):
+        baselines = await self.baselines()
+        head = await self.pull_request("unchanged", baselines, {})
+        pairs = zip(baselines[1].results.results, head.results, strict=True)
+        self.plain_diff_blocked += any(old.passed and not new.passed for old, new in pairs)
+        await self.pull_request("broken", baselines, {self.task_with(RELIABLE): 0.0})
+        await self.pull_request("halved", baselines, {self.task_with(1.0): 0.5})
+        if worse:
+            await self.pull_request("worse", baselines, worse)
+
+    def task_with(self, least):
+        return self.dice.choice([name for name, chance in self.chances.items() if chance >= least])
+
+    def table(self):
+        same, broken, halved = (self.scores[kind] for kind in ("unchanged", "broken", "halved"))
+        worse = self.scores.get("worse")
+        headings = HEADINGS if worse else HEADINGS[:-1]
+        rows = [headings, ["---"] * len(headings)]
+        for n in BASELINE_TRIALS:
+            row = [str(n), same.share(same.blocked, n), same.cost(n)]
+            row += [broken.share(broken.named, n), broken.cost(n), halved.share(halved.named, n)]
+            rows.append([*row, worse.share(worse.blocked, n)] if worse else row)
+        return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def case_for(name):
+    turns = [{"input": name, "ground_truth": "done"}]
+    return Case.model_validate(
+        {"name": name, "turns": turns, "evaluations": [{"metric": "equality"}]}
+    )
+
+
+def pass_rates(folder, *configs):
+    path = folder / "tau2_airline_gptoss_rewards.jsonl"
+    if not path.exists():
+        sys.exit(f"{path} is missing. Give its folder with --data.")
+    passes, trials = Counter(), Counter()
+    for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
+        if row["config"] in configs:
+            passes[f"task {row['task_id']}"] += row["passes"]
+            trials[f"task {row['task_id']}"] += row["trials"]
+    return {name: passes[name] / trials[name] for name in sorted(trials)}
+
+
+async def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--prs", type=int, default=1000, help="pull requests of each kind")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--data", type=Path, default=DATA)
+    options = parser.parse_args()
+    # Each round makes thousands of short-lived results, and few cycles.
+    gc.set_threshold(100_000)
+
+    recorded = pass_rates(options.data, "cand_0007", "cand_0007_rerun")
+    steady = {f"task {number}": 1.0 if number < 47 else 0.8 for number in range(50)}
+    for title, chances, worse in (
+        ("Recorded pass rates", recorded, pass_rates(options.data, "seed")),
+        ("A steady suite: 47 tasks always pass, and 3 pass 80% of the time", steady, None),
+    ):
+        simulation = Simulation(chances, options.seed)
+        for _ in range(options.prs):
+            await simulation.round(worse)
+        plain = simulation.plain_diff_blocked / options.prs
+        print(f"{title} ({options.prs:,} pull requests a cell, seed {options.seed})\n")
+        print(simulation.table())
+        print(
+            f"\nA plain diff of one trial a side blocks {plain:.1%} of the unchanged.\n", flush=True
+        )
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,236 @@
+"""What the comment tells a pull request's author, beyond the golden files."""
+
+import json
+
+import pytest
+
+from tests.builders import call, make_case
+from tests.report import scenarios
+from tests.report.rendered import rendered
+from tests.report.scenarios import CASH_FLOW, RIGHT, WRONG, compare, results, simple
+from turngate.model.comparison import Baseline, BaselineInfo, Compared, CostChange
+from turngate.model.errors import UsageError
+from turngate.model.results import Results, RunInfo, Shard
+from turngate.model.transcript import Fault
+from turngate.report.findings import findings, headline
+from turngate.report.formats import FORMATS, render_comparison, render_results
+from turngate.report.options import RenderOptions
+from turngate.workflows.compare import compare_results
+
+
+def unfolded(compared, **options):
+    """What can be read without a click."""
+    return rendered(render_comparison(compared, "markdown", RenderOptions(**options))).unfolded
+
+
+def changed(compared, **fields):
+    return Compared(compared.comparison.model_copy(update=fields), compared.head, compared.base)
+
+
+def test_a_break_is_told_by_turn_metric_and_tool():
+    comment = render_comparison(compare([(CASH_FLOW, RIGHT)], [(CASH_FLOW, WRONG)]), "markdown")
+    name, turn, what, base, head = rendered(comment).rows[1]
+    assert (name, turn, base, head) == ("cash-flow", "turn 3", "1/1", "0/1")
+    assert "answer 1.00 → 0.00" in what
+    assert "missing subtract, called add" in what
+
+
+def test_not_asking_is_told_in_words_with_the_question_that_main_asked():
+    assert (
+        "called draft_document without asking; "
+        "on main it asked: There is no data. Which year should I use?"
+    ) in unfolded(scenarios.regressed())
+
+
+def test_a_changed_argument_is_found_deep_inside_the_call():
+    case = simple("book")
+
+    def reply(answer, seat):
+        legs = [{"note": "x" * 500, "seat": "1A"}, {"note": "x" * 500, "seat": seat}]
+        return [(answer, call("find"), call("book", legs=legs, paid=True))]
+
+    text = unfolded(compare([(case, reply("1", "2B"))], [(case, reply("2", "9F"))]))
+    assert 'book argument legs[1].seat: "2B" → "9F"' in text
+    assert "paid" not in text
+
+
+def test_long_lists_of_calls_are_shown_from_where_they_part():
+    case, same = simple("long"), [call("step")] * 30
+    text = unfolded(compare([(case, [("1", *same, call("save"))])], [(case, [("2", *same)])]))
+    assert "calls after the first 30: save → none" in text
+
+
+def test_a_score_just_under_its_threshold_does_not_read_as_equal_to_it():
+    metrics = [{"metric": "rouge", "variant": "rouge1", "threshold": 0.67}]
+    case = make_case("near", ("Say it.", "a b c"), evaluations=metrics)
+    assert "1.00 → 0.667 (needs 0.67)" in unfolded(
+        compare([(case, ["a b c"])], [(case, ["a b x"])])
+    )
+
+
+def test_no_baseline_never_reads_as_no_regressions_even_when_all_passes():
+    compared = compare(None, [(CASH_FLOW, RIGHT)])
+    text = unfolded(compared)
+    assert "nothing was compared" in text
+    assert "run this workflow on the base branch" in text
+    for told in (text, headline(compared), render_comparison(compared, "terminal")):
+        assert "regression" not in told.lower()
+        assert not {"✅", "✓"} & set(told)
+
+
+def test_a_filtered_run_says_what_it_left_out():
+    other, run = simple("other"), RunInfo(filtered=True, not_run=("other",))
+    compared = compare([(CASH_FLOW, RIGHT), (other, ["1"])], [(CASH_FLOW, RIGHT)], run=run)
+    assert "no regressions in the part of finance that ran" in unfolded(compared)
+    assert "A filter left out 1 conversation" in unfolded(compared)
+    assert headline(changed(compared, verdict="inconclusive")) == (
+        "Could not tell for finance: only part of the suite ran"
+    )
+
+
+def test_an_interrupted_run_says_so_and_is_not_a_pass():
+    stopped = [Fault(kind="interrupted", message="stopped")]
+    text = unfolded(compare([(CASH_FLOW, RIGHT)], [(CASH_FLOW, stopped)], partial=True))
+    assert "could not tell for finance: the run was interrupted" in text
+    assert "This is not a pass" in text
+    assert "cash-flow turn 1, turn 2, turn 3, turn 4: the run was interrupted" in text
+
+
+def test_loosened_checks_and_deleted_cases_are_never_folded_away():
+    text = unfolded(scenarios.edited())
+    assert "but it now checks less" in text
+    assert "rouge.threshold 0.9 → 0.5" in text
+    assert "1 failing conversation removed: broken" in text
+
+
+def test_one_edit_to_the_whole_suite_is_told_once():
+    def side(threshold):
+        metrics = [{"metric": "answer", "threshold": threshold}]
+        return [(simple(f"case-{n}", evaluations=metrics), ["1"]) for n in range(40)]
+
+    text = unfolded(compare(side(1.0), side(0.0)))
+    assert text.count("answer.threshold") == 1
+    assert "40 turns: answer.threshold 1.0 → 0.0" in text
+
+
+def test_a_broad_decline_leads_with_the_pass_rate_and_its_interval():
+    cases = [simple(f"task-{n}") for n in range(50)]
+    base, head = ([(c, *[["1"]] * n, *[["2"]] * (10 - n)) for c in cases] for n in (8, 6))
+    compared = compare(base, head)
+    assert headline(compared) == "The pass rate fell from 80% to 60% in finance"
+    assert "(−20.0 points, 95% interval" in unfolded(compared)
+    assert (findings(compared)[0].level, findings(compared)[0].line) == ("error", None)
+
+
+def test_costs_are_shown_and_a_broken_budget_leads():
+    costs = (
+        CostChange(measure="tokens", before=1000, after=1500, budget=0.2, blocks=True),
+        CostChange(measure="latency_ms", before=2400, after=600),
+    )
+    text = unfolded(changed(scenarios.passing(), verdict="regressed", costs=costs))
+    assert "token use is over budget in finance" in text
+    assert "1,000 → 1,500 (+50%): over the budget of +20%" in text
+    assert "Latency per conversation 2.4 s → 600 ms (−75%)" in text
+
+
+def test_a_renamed_case_with_an_inserted_turn_is_set_beside_its_own_past():
+    turns = [(f"Step {n}?", str(n)) for n in (1, 2, 3)]
+    before, after = make_case("old", *turns), make_case("new", ("Hello?", "7"), *turns)
+    compared = compare([(before, ["1", "2", "3"])], [(after, ["7", "1", "2", "4"])])
+    rows = rendered(render_comparison(compared, "markdown")).rows
+    assert ["1", "Hello?", "–", "✅ 7"] in rows
+    assert ["4", "Step 3?", "✅ 3", "❌ 4"] in rows
+
+
+def test_a_run_on_the_base_branch_need_not_call_itself_a_pull_request():
+    options = RenderOptions(head_label="this commit")
+    comment = render_comparison(scenarios.regressed(), "markdown", options)
+    assert "on main and on this commit" in comment
+    assert "PR" not in comment
+
+
+def test_findings_point_at_the_turns_own_line_with_first_breaks_first():
+    found = findings(scenarios.regressed())
+    assert [(finding.level, finding.title) for finding in found] == [
+        ("error", "cash-flow: turn 3 newly fails"),
+        ("error", "empty-period: turn 1 newly fails"),
+        ("error", "fx: turn 1 newly fails"),
+        ("error", "cash-flow: turn 4 newly fails"),
+        ("error", "fx: turn 2 newly fails"),
+        ("error", "5 turns newly fail in finance"),
+        ("notice", "moody: turn 1 is flaky"),
+    ]
+    assert (found[0].file, found[0].line) == ("turngate.yaml", 9)
+    assert found[0].message.endswith("\nmain 5/5, this PR 0/9")
+
+
+@pytest.mark.parametrize(
+    ("story", "titles"),
+    [
+        ("passing", []),
+        ("edited", ["summary: turn 1 now checks less"]),
+        (
+            "no_baseline",
+            [
+                "cash-flow: turn 3 fails",
+                "cash-flow: turn 4 fails",
+                "down: turn 1 could not be graded",
+            ],
+        ),
+    ],
+)
+def test_findings_cover_what_a_reviewer_must_see(story, titles):
+    assert [finding.title for finding in findings(scenarios.STORIES[story]())] == titles
+
+
+def test_json_is_the_comparison_with_indexes_from_zero():
+    document = json.loads(render_comparison(scenarios.regressed(), "json"))
+    first = document["changes"][0]
+    assert document["verdict"] == "regressed"
+    assert (first["case"], first["turn_index"], first["kind"]) == ("cash-flow", 2, "newly_failing")
+    assert first["tools"]["missing"] == ["subtract"]
+
+
+def written_by_hand(passed):
+    metric = {"metric_name": "bleu", "score": 0.9 if passed else 0.2, "passed": passed}
+    turn = {
+        "turn_index": 0,
+        "input": "Hi",
+        "response": "Hello",
+        "tool_calls": ["greet" if passed else "wave"],
+        "tools_matched": passed,
+        "errors": [] if passed else ["missing tool greet"],
+        "metric_results": [metric],
+        "passed": passed,
+    }
+    return Results.model_validate(
+        {
+            "suite": "s",
+            "created_at": "2026-01-01T00:00:00",
+            "summary": {"total_tests": 1, "passed": int(passed), "failed": int(not passed)},
+            "results": [{"test_name": "greeting", "passed": passed, "turns": [turn]}],
+        }
+    )
+
+
+@pytest.mark.parametrize("format", ["terminal", "markdown", "html", "junit"])
+def test_results_with_only_the_required_fields_tell_the_same_story(format):
+    head = written_by_hand(False)
+    compared = compare_results(Baseline(written_by_hand(True), BaselineInfo()), head)
+    assert "0.90 → 0.20" in render_comparison(compared, format)
+    assert "missing tool greet" in render_comparison(compared, format)
+    assert "missing tool greet" in render_results(head, format)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_shard_that_was_dealt_no_case_renders(format):
+    run = RunInfo(shard=Shard(index=2, count=3), not_run=("cash-flow",))
+    compared = compare([(CASH_FLOW, RIGHT)], [], run=run)
+    for text in (render_comparison(compared, format), render_results(results(run=run), format)):
+        assert "finance" in text
+        assert format in ("json", "junit") or "Shard 2 of 3 left out 1 conversation" in text
+
+
+def test_an_unknown_format_is_refused_with_the_choices():
+    with pytest.raises(UsageError, match="'pdf'; choose one of terminal, markdown"):
+        render_comparison(scenarios.passing(), "pdf")

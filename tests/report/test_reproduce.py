@@ -1,0 +1,73 @@
+"""The "Reproduce" command, copied from the rendered comment into a real shell."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.report.rendered import rendered
+from tests.report.scenarios import compare, mass_regression, simple
+from turngate.model.results import RunInfo
+from turngate.report.formats import render_comparison
+from turngate.report.options import RenderOptions
+
+BYSTANDERS = ["case-10", "CASE-1 again", "axb", "a", "line", "Straße 2", "x" * 300]
+AWKWARD = [
+    ["case-1", 'it\'s "quoted" $HOME `id` $(id) !! \\ ; & |', "--help", "a*b", "[abc]?"],
+    [
+        "line\nbreak\ttab",
+        "\x1b[31m \u202e ##[error]",
+        "Straße",
+        "漢字 😀 ```",
+        "long " * 100 + "end",
+    ],
+]
+
+
+def command(broken, run, **options):
+    def side(answer):
+        return [(simple(name), [answer if name in broken else "1"]) for name in BYSTANDERS + broken]
+
+    compared = compare(side("1"), side("2"), run=run)
+    blocks = rendered(render_comparison(compared, "markdown", RenderOptions(**options))).blocks
+    return blocks[-1] if blocks else None
+
+
+@pytest.mark.parametrize("broken", AWKWARD)
+def test_pasting_it_runs_the_broken_cases_and_no_others(tmp_path, broken):
+    folder = tmp_path / "my team's agent"
+    folder.mkdir()
+    cases = [{"name": name, "input": "Hi", "ground_truth": "1"} for name in BYSTANDERS + broken]
+    (folder / "-the suite.json").write_text(json.dumps({"test_cases": cases}))
+    (folder / "bot.py").write_text("def reply(messages):\n    return '2'\n")
+    run = RunInfo(suite_files=("-the suite.json",), agent_override="bot:reply")
+
+    done = subprocess.run(
+        ["sh", "-c", command(broken, run, working_directory=folder.name)],
+        cwd=tmp_path,
+        env={**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+    assert done.returncode == 1, done.stderr
+    results = json.loads((folder / "results.json").read_text(encoding="utf-8"))["results"]
+    assert [result["test_name"] for result in results] == broken
+
+
+def test_a_plain_name_is_left_as_it_is():
+    run = RunInfo(suite_files=("a.yaml", "b.yaml"))
+    assert command(["cash-flow"], run) == "turngate run a.yaml b.yaml -k cash-flow\n"
+
+
+def test_there_is_no_command_where_the_suites_file_is_unknown():
+    assert command(["cash-flow"], RunInfo()) is None
+
+
+def test_it_says_when_it_covers_only_some_of_the_failures():
+    comment = render_comparison(mass_regression(7, 1), "markdown")
+    assert "Reproduce (5 of 7 conversations):" in comment

@@ -1,0 +1,133 @@
+import copy
+import json
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from turngate.model.errors import SuiteError
+from turngate.model.metrics import METRIC_TYPES
+from turngate.suite.schema import suite_schema
+
+SCHEMA = suite_schema()
+VALIDATOR = Draft202012Validator(SCHEMA)
+
+TURN = {
+    "input": "Hi",
+    "ground_truth": 25587,
+    "asks": True,
+    "expected_tools": ["a", {"name": "b", "args": {"x": 1}, "max_count": 2}],
+    "tool_order": "in_order",
+    "files": ["a.txt", {"url": "https://a.example/b.pdf", "type": "pdf"}],
+    "action": {"tool": "draft", "max_exchanges": 3, "document": {"period": {"start": 1, "end": 2}}},
+}
+METRICS = [
+    {"metric": "rouge", "variant": "rouge1", "threshold": 0.5},
+    {"type": "code", "grader": "a:b"},
+    {"type": "geval", "criteria": "Polite", "model": {"type": "openai", "model": "m"}},
+]
+SUITES = [
+    {"test_cases": [{"name": "c", "tags": ["t"], "gate": "any", "turns": [TURN]}]},
+    {"test_cases": [{"input": "Hi", "asks": True, "tool_order": "any", "evaluations": METRICS}]},
+    {
+        "$schema": "schema.json",
+        "x-anchors": {},
+        "name": "n",
+        "agent": {"type": "python", "callable": "a:b", "env": {"A": 1}},
+        "judge": {"type": "anthropic", "model": "m"},
+        "execution": {"timeout": 5, "repeats": 2},
+        "evaluations": {"metrics": [{"metric": "answer"}]},
+        "test_cases": [{"input": "Hi"}],
+    },
+]
+OTHER_VALUES = [None, True, -1, 0.5, 2.0, " ", "word", [], {}]
+# These take the file system or two fields at once to tell, which is more than an editor does.
+BEYOND_A_SCHEMA = ("no such file", "http or https address", "needs a judge", "must not be blank;")
+
+
+def mappings(value):
+    if isinstance(value, dict):
+        yield value
+    for part in value.values() if isinstance(value, dict) else value:
+        if isinstance(part, dict | list):
+            yield from mappings(part)
+
+
+def near_misses(suite):
+    """The suite with each key in turn removed, joined by an unknown one, or given other values."""
+    suite = copy.deepcopy(suite)
+    for mapping in list(mappings(suite)):
+        mapping["surprise"] = 1
+        yield suite
+        del mapping["surprise"]
+        for key, kept in list(mapping.items()):
+            del mapping[key]
+            yield suite
+            for mapping[key] in OTHER_VALUES:
+                yield suite
+            mapping[key] = kept
+
+
+def loader_problems(folder, suite):
+    try:
+        folder.load(suite, "suite.json")
+    except SuiteError as error:
+        return [p for p in error.problems if not any(part in p.cause for part in BEYOND_A_SCHEMA)]
+    return []
+
+
+def test_it_is_a_valid_schema_in_plain_json():
+    Draft202012Validator.check_schema(SCHEMA)
+    assert json.loads(json.dumps(SCHEMA)) == SCHEMA
+
+
+def test_every_field_has_a_description():
+    definitions = [SCHEMA, *SCHEMA["$defs"].values()]
+    fields = [item for schema in definitions for item in schema["properties"].items()]
+
+    assert len(fields) > 200
+    assert [name for name, field in fields if not field.get("description")] == []
+
+
+def test_it_offers_every_metric_and_no_field_that_the_reader_sets():
+    definitions = SCHEMA["$defs"]
+
+    assert {model.__name__ for model in METRIC_TYPES.values()} <= definitions.keys()
+    assert not {"path", "folder", "notices"} & SCHEMA["properties"].keys()
+    assert not {"file", "line"} & definitions["Case"]["properties"].keys()
+    assert "line" not in definitions["Turn"]["properties"]
+    assert "digest" not in definitions["Attachment"]["properties"]
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_it_agrees_with_the_loader_on_every_near_miss(folder, suite):
+    folder.write("a.txt", "content")
+    assert VALIDATOR.is_valid(suite)
+    verdicts = set()
+
+    for sample in near_misses(suite):
+        problems = loader_problems(folder, sample)
+        verdicts.add(bool(problems))
+        assert VALIDATOR.is_valid(sample) == (not problems), (sample, problems)
+
+    assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("suite", "valid"),
+    [
+        ({"include": "more.csv"}, True),
+        ({"include": ["more.csv"], "test_cases": []}, True),
+        ({"include": []}, False),
+        ({"test_cases": [{"input": "a", "turns": [{"input": "b"}]}]}, False),
+        ({"test_cases": [{"input": None, "turns": [{"input": "b"}]}]}, True),
+        ({"test_cases": [{"asks": True, "turns": [{"input": "b"}]}]}, False),
+        ({"test_cases": [{"turns": [{"input": "b", "line": 1}]}]}, False),
+        ({"include": "more.csv", "agent": {"type": "command", "command": ["a", "b"]}}, True),
+        ({"include": "more.csv", "agent": {"type": "http", "url": "u", "open": {}}}, False),
+        ({"include": "more.csv", "agent": {"type": "replay", "callable": "a:b"}}, False),
+    ],
+)
+def test_it_agrees_with_the_loader_on_the_forms_of_a_suite(folder, suite, valid):
+    folder.write("more.csv", "input\nq")
+
+    assert VALIDATOR.is_valid(suite) == (not loader_problems(folder, suite)) == valid
