@@ -4,7 +4,7 @@ Each task passes with the probability that it had in two recorded runs of one ag
 tau2-bench's airline tasks. Only the agent is simulated: conversations are held, graded, confirmed
 and compared by the code that `turngate run` uses.
 
-    python benchmarks/verdicts.py [--prs 1000] [--seed 1] [--data ../shared/data]
+    python benchmarks/verdicts.py [--prs 1000] [--seed 1] [--repeats 1] [--data ../shared/data]
 """
 
 import argparse
@@ -76,7 +76,7 @@ class Run:
         )
         return grade_case(case, transcript, trial=trial, confirming=confirming)
 
-    async def first_pass(self, repeats=1):
+    async def first_pass(self, repeats):
         return [await self.run(name, n, False) for name in self.cases for n in range(repeats)]
 
     def results(self, trials):
@@ -102,8 +102,8 @@ class Score:
 
 
 class Simulation:
-    def __init__(self, chances, seed):
-        self.chances, self.dice = chances, random.Random(seed)
+    def __init__(self, chances, seed, repeats):
+        self.chances, self.dice, self.repeats = chances, random.Random(seed), repeats
         self.cases = {name: case_for(name) for name in chances}
         self.scores = defaultdict(Score)
         self.plain_diff_blocked = 0
@@ -119,10 +119,10 @@ class Simulation:
 
     async def pull_request(self, kind, baselines, changed):
         run = Run(self.cases, Coin({**self.chances, **changed}, self.dice))
-        first_pass = run.results(await run.first_pass())
+        first_pass = run.results(await run.first_pass(self.repeats))
         score = self.scores[kind]
         for trials, baseline in baselines.items():
-            run.agent.calls = len(self.cases)
+            run.agent.calls = len(first_pass.results)
             head = await confirm(baseline, first_pass, run, Execution().confirm)
             compared = compare_results(baseline, head)
             score.prs[trials] += 1
@@ -137,7 +137,7 @@ class Simulation:
     async def round(self, worse=None):
         baselines = await self.baselines()
         head = await self.pull_request("unchanged", baselines, {})
-        pairs = zip(baselines[1].results.results, head.results, strict=True)
+        pairs = zip(baselines[1].results.results, head.results[:: self.repeats], strict=True)
         self.plain_diff_blocked += any(old.passed and not new.passed for old, new in pairs)
         await self.pull_request("broken", baselines, {self.task_with(RELIABLE): 0.0})
         await self.pull_request("halved", baselines, {self.task_with(1.0): 0.5})
@@ -182,6 +182,7 @@ async def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--prs", type=int, default=1000, help="pull requests of each kind")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=1, help="trials on a pull request")
     parser.add_argument("--data", type=Path, default=DATA)
     options = parser.parse_args()
     # Each round makes thousands of short-lived results, and few cycles.
@@ -193,7 +194,7 @@ async def main():
         ("Recorded pass rates", recorded, pass_rates(options.data, "seed")),
         ("A steady suite: 47 tasks always pass, and 3 pass 80% of the time", steady, None),
     ):
-        simulation = Simulation(chances, options.seed)
+        simulation = Simulation(chances, options.seed, options.repeats)
         for _ in range(options.prs):
             await simulation.round(worse)
         plain = simulation.plain_diff_blocked / options.prs

@@ -91,6 +91,15 @@ def test_a_turn_too_unsteady_on_the_base_to_accuse_is_not_run_again():
     assert (kinds(live.against(counts(a=(1, 5)))), live.confirming) == ([("a", 0, "flaky")], {})
 
 
+@pytest.mark.parametrize(("hopeless", "kind"), [(2, "newly_failing"), (12, "flaky")])
+def test_a_turn_that_slipped_once_on_the_base_and_now_never_passes(hopeless, kind):
+    """Among many turns that hardly ever pass, one of them may have been lucky twice."""
+    failing = names(hopeless)
+    live = tasks(["a", *failing], {"a", *failing})
+    comparison = live.against(counts(a=(2, 3), **dict.fromkeys(failing, (0, 3))))
+    assert kinds(comparison)[0] == ("a", 0, kind)
+
+
 def test_a_crash_is_confirmed_with_the_turns_that_follow_it():
     comparison = agent(["10", CRASH]).against(baseline(3))
     assert [(c.kind, c.follows) for c in comparison.changes] == [

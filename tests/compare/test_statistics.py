@@ -8,7 +8,7 @@ from scipy import stats
 
 from tests.builders import make_case, make_results
 from tests.compare.scenes import OUTAGE, compare, counts, task
-from turngate.compare.significance import Drop, is_broken, is_open, level_for
+from turngate.compare.significance import Drop, Levels, is_broken, is_open
 from turngate.compare.statistics import Rate, chance_of_at_most, chance_of_drop, stratified_p_value
 
 
@@ -58,7 +58,7 @@ def test_the_outlook_of_further_trials_is_beta_binomial():
 
 
 @cache
-def accusing_records(base, repeats, level, budget=20):
+def accusing_records(base, repeats, levels, budget=20):
     """Every way in which the sequential test ends in an accusation, and the number of its paths."""
     paths = {
         Rate(k, repeats): stats.binom.pmf(k, repeats, 0.5) * 2**repeats for k in range(repeats)
@@ -68,10 +68,10 @@ def accusing_records(base, repeats, level, budget=20):
         going_on = defaultdict(float)
         for head, ways in paths.items():
             drop = Drop(base, head, repeats)
-            if is_open(drop, level, repeats + budget - head.trials):
+            if is_open(drop, levels, repeats + budget - head.trials):
                 going_on[Rate(head.passes, head.trials + 1)] += ways
                 going_on[Rate(head.passes + 1, head.trials + 1)] += ways
-            elif is_broken(drop, level):
+            elif is_broken(drop, levels):
                 ends[head] = ways
         paths = going_on
     return ends
@@ -83,16 +83,16 @@ def accusing_records(base, repeats, level, budget=20):
 def test_early_stopping_keeps_false_alarms_near_the_level_at_every_pass_rate(
     trials, repeats, unsteady
 ):
-    level, rates = level_for(unsteady), np.linspace(0, 1, 201)
+    levels, rates = Levels.among(unsteady, mostly_failing=unsteady), np.linspace(0, 1, 201)
     false_alarms = sum(
         stats.binom.pmf(passes, trials, rates)
         * ways
         * rates**head.passes
         * (1 - rates) ** head.failures
         for passes in range(trials + 1)
-        for head, ways in accusing_records(Rate(passes, trials), repeats, level).items()
+        for head, ways in accusing_records(Rate(passes, trials), repeats, levels).items()
     )
-    assert 0 < false_alarms.max() < 1.5 * level
+    assert 0 < false_alarms.max() < 1.5 * levels.drop
 
 
 def every(count, record):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from turngate.compare.checks import WHOLE_TURN, Check, is_ungraded, passed
-from turngate.compare.significance import Drop, is_broken
+from turngate.compare.significance import Drop, Levels, is_broken
 from turngate.compare.turns import TurnPair
 from turngate.model.comparison import ChangeKind
 
@@ -31,7 +31,7 @@ class Ruling:
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    level: float
+    levels: Levels
     # The most confirming trials that the run allowed a conversation.
     budget: int
     # The conversation hangs, which takes fewer trials to show than a wrong answer.
@@ -43,7 +43,7 @@ def rule_on(turn: TurnPair, rules: Rules) -> Ruling | None:
     """None when it passes on the head and nothing else is known against it."""
     accused = _newly_failing(turn, rules) or _blocked_by_its_edit(turn, rules)
     trials_left = rules.budget - len(turn.confirming)
-    if accused and rules.interrupted and turn.wants_trials(rules.level, trials_left):
+    if accused and rules.interrupted and turn.wants_trials(rules.levels, trials_left):
         return Ruling("errored", note=_INTERRUPTED)
     if accused and turn.lost_trials * 2 <= len(turn.confirming):
         return accused
@@ -51,7 +51,7 @@ def rule_on(turn: TurnPair, rules: Rules) -> Ruling | None:
         answered = any(not is_ungraded(trial) for trial in turn.confirming)
         return Ruling("errored", note="A later trial of it was graded." if answered else None)
     trials_left += turn.lost_trials
-    if turn.lost_trials and turn.wants_trials(rules.level, max(trials_left, bool(accused))):
+    if turn.lost_trials and turn.wants_trials(rules.levels, max(trials_left, bool(accused))):
         return Ruling("errored", note=_UNCONFIRMED)
     return accused or _unaccused(turn, rules)
 
@@ -60,7 +60,7 @@ def _newly_failing(turn: TurnPair, rules: Rules) -> Ruling | None:
     broke = tuple(
         check
         for check, drop in turn.drops.items()
-        if is_broken(drop, rules.level) or (rules.hangs and drop.is_total)
+        if is_broken(drop, rules.levels) or (rules.hangs and drop.is_total)
     )
     if not broke:
         return None
@@ -85,7 +85,7 @@ def _blocked_by_its_edit(turn: TurnPair, rules: Rules) -> Ruling | None:
     if not turn.is_edited or turn.base_rate.always:
         return None
     stored = turn.as_stored
-    if not stored.base.always and not stored.is_significant(rules.level):
+    if not stored.base.always and not is_broken(stored, rules.levels):
         return None
     note = None
     if turn.base_rate.trials:
@@ -107,9 +107,9 @@ def _unaccused(turn: TurnPair, rules: Rules) -> Ruling | None:
         return None
     if base.never and head.never:
         return Ruling("still_failing", note=_why_still_failing(turn))
-    if (base.never and head.always) or Drop(head, base, 0).is_significant(rules.level):
+    if (base.never and head.always) or Drop(head, base, 0).is_significant(rules.levels.drop):
         return Ruling("fixed")
-    if head.never and not turn.confirming and 2 * base.passes > base.trials and rules.budget:
+    if head.never and not turn.confirming and base.mostly and rules.budget:
         return Ruling("flaky", note="It was too unsteady on the base for more trials to tell.")
     return Ruling("flaky")
 

@@ -4,8 +4,9 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
-from turngate.compare.checks import unsteady_checks
+from turngate.compare.checks import WHOLE_TURN, rate_of, unsteady_checks
 from turngate.compare.sides import Side
 from turngate.compare.statistics import Rate, chance_of_at_most, chance_of_drop
 
@@ -45,47 +46,61 @@ class Drop:
         return chance_of_drop(self.base, self.head, self.first_pass) <= level * share
 
 
-def suite_level(baseline: Sequence[Side]) -> float:
-    """The chance below which a drop is real. The baseline alone sets it, so shards agree on it.
+class Levels(NamedTuple):
+    """The chances below which a drop is real. The baseline alone sets them, so shards agree."""
 
-    False alarms come from checks that sometimes fail, and the baseline shows how many do.
-    """
-    return level_for(
-        sum(
-            unsteady_checks(side.at(index))
-            for side in baseline
-            if len(side.trials) > 1 and not all(trial.passed for trial in side.trials)
-            for index in range(len(side.turns))
-        )
-    )
+    drop: float
+    # For a check that passed two base trials in three or more, and fails a whole budget here.
+    collapse: float
+
+    @classmethod
+    def among(cls, unsteady: int, mostly_failing: int) -> "Levels":
+        """Only an unsteady check can drop by chance, and only one that mostly fails collapse."""
+        return cls(*(min(HIGHEST_LEVEL, SUITE_LEVEL / (n + 1)) for n in (unsteady, mostly_failing)))
 
 
-def level_for(unsteady: int) -> float:
-    return min(HIGHEST_LEVEL, SUITE_LEVEL / (unsteady + 1))
+def suite_levels(baseline: Sequence[Side]) -> Levels:
+    unsteady = mostly_failing = 0
+    for side in baseline:
+        if len(side.trials) > 1 and not all(trial.passed for trial in side.trials):
+            for trials in map(side.at, range(len(side.turns))):
+                unsteady += unsteady_checks(trials)
+                rate = rate_of(WHOLE_TURN, trials)
+                mostly_failing += rate.trials > 0 and not rate.mostly
+    return Levels.among(unsteady, mostly_failing)
 
 
-def is_broken(drop: Drop, level: float) -> bool:
+def is_broken(drop: Drop, levels: Levels) -> bool:
     hard = drop.base.trials < TELLING_TRIALS or drop.head.trials >= HARD_BREAK_TRIALS
-    return (drop.is_total and hard) or drop.is_significant(level)
+    return (drop.is_total and hard) or drop.is_significant(levels.drop) or _collapsed(drop, levels)
 
 
-def is_clear(drop: Drop, level: float) -> bool:
-    return drop.is_significant(level * EARLY_SHARE)
+def is_clear(drop: Drop, levels: Levels) -> bool:
+    return drop.is_significant(levels.drop * EARLY_SHARE)
 
 
 @lru_cache(maxsize=16_384)
-def is_open(drop: Drop, level: float, trials_left: int) -> bool:
+def is_open(drop: Drop, levels: Levels, trials_left: int) -> bool:
     """Whether another trial is worth its cost."""
-    if trials_left <= 0 or not drop.head.is_below(drop.base) or is_clear(drop, level):
+    if trials_left <= 0 or not drop.head.is_below(drop.base) or is_clear(drop, levels):
         return False
-    if drop.is_total or drop.is_significant(level):
+    if drop.is_total or drop.is_significant(levels.drop):
         return True
 
     def ends_in_chance(more_passes: int) -> bool:
         head = Rate(drop.head.passes + more_passes, drop.head.trials + trials_left)
-        return not Drop(drop.base, head, drop.first_pass).is_significant(level)
+        return not is_broken(Drop(drop.base, head, drop.first_pass), levels)
 
     allowed = bisect_left(range(trials_left + 1), True, key=ends_in_chance) - 1
     if allowed < 0:
         return False
     return drop.head.never or chance_of_at_most(allowed, trials_left, drop.head) >= WORTH_TRYING
+
+
+def _collapsed(drop: Drop, levels: Levels) -> bool:
+    return (
+        drop.base.passes >= 2 * drop.base.failures
+        and drop.head.never
+        and drop.head.trials >= HARD_BREAK_TRIALS
+        and chance_of_drop(drop.base, drop.head, drop.first_pass) <= levels.collapse
+    )

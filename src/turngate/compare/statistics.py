@@ -27,6 +27,10 @@ class Rate(NamedTuple):
     def never(self) -> bool:
         return self.passes == 0 < self.trials
 
+    @property
+    def mostly(self) -> bool:
+        return 2 * self.passes > self.trials
+
     def is_below(self, other: "Rate") -> bool:
         return self.passes * other.trials < other.passes * self.trials
 

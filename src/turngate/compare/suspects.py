@@ -7,6 +7,7 @@ from turngate.compare.checks import is_ungraded
 from turngate.compare.hangs import HANG_TRIALS, may_hang
 from turngate.compare.pairs import Pair
 from turngate.compare.rulings import Rules, rule_on
+from turngate.compare.significance import Levels
 from turngate.compare.turns import failing_turns
 
 # When nearly everything is broken, this many confirmed conversations make the point.
@@ -18,7 +19,7 @@ _LOST_IN_A_ROW = 3
 
 @dataclass(frozen=True, slots=True)
 class Inquiry:
-    level: float
+    levels: Levels
     budget: int
     # Some conversations were answered, so the timeouts of others may be hangs.
     others_answer: bool
@@ -47,7 +48,7 @@ class Inquiry:
         if self.hangs(pair):
             return spent < HANG_TRIALS
         return any(
-            turn.wants_trials(self.level, self.budget - spent)
+            turn.wants_trials(self.levels, self.budget - spent)
             and sum(map(is_ungraded, turn.confirming[-_LOST_IN_A_ROW:])) < _LOST_IN_A_ROW
             for turn in failing_turns(pair)
         )
@@ -56,7 +57,7 @@ class Inquiry:
         return self.others_answer and may_hang(pair)
 
     def is_confirmed(self, pair: Pair) -> bool:
-        rulings = (rule_on(turn, Rules(self.level, self.budget)) for turn in failing_turns(pair))
+        rulings = (rule_on(turn, Rules(self.levels, self.budget)) for turn in failing_turns(pair))
         return any(ruling is not None and ruling.blocks for ruling in rulings)
 
     def is_unreachable(self, pair: Pair) -> bool:

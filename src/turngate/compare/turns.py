@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from turngate.compare.checks import WHOLE_TURN, Check, failed_in_any, is_ungraded, rate_of
 from turngate.compare.pairs import Pair
-from turngate.compare.significance import Drop, is_clear, is_open
+from turngate.compare.significance import Drop, Levels, is_clear, is_open
 from turngate.model.results import TurnResult
 
 
@@ -34,17 +34,17 @@ class TurnPair:
         """The whole turn, against the baseline as its own suite graded it."""
         return self._drop(WHOLE_TURN, self.stored)
 
-    def wants_trials(self, level: float, trials_left: int) -> bool:
+    def wants_trials(self, levels: Levels, trials_left: int) -> bool:
         if trials_left <= 0 or not self.drops:
             return False
         if self.is_added:
             return self.head_rate.never
-        if any(is_clear(drop, level) for drop in self.drops.values()):
+        if any(is_clear(drop, levels) for drop in self.drops.values()):
             return False
-        if any(is_open(drop, level, trials_left) for drop in self.drops.values()):
+        if any(is_open(drop, levels, trials_left) for drop in self.drops.values()):
             return True
         may_block = self.is_edited and self.head_rate.never
-        return may_block and is_open(self.as_stored, level, trials_left)
+        return may_block and is_open(self.as_stored, levels, trials_left)
 
     def _drop(self, check: Check, base: Sequence[TurnResult]) -> Drop:
         head = rate_of(check, self.head)

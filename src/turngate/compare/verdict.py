@@ -11,7 +11,7 @@ from turngate.compare.hangs import as_crashes, hanging
 from turngate.compare.notes import reasons_for_doubt, remarks
 from turngate.compare.pairs import Pair, Pairing
 from turngate.compare.rulings import Rules
-from turngate.compare.significance import suite_level
+from turngate.compare.significance import suite_levels
 from turngate.model.comparison import Baseline, CasePairing, Change, Comparison, Verdict
 from turngate.model.results import Results
 
@@ -24,7 +24,7 @@ _UNMEASURED = {
 
 def compare_pairs(baseline: Baseline, head: Results, pairing: Pairing) -> Comparison:
     base, pairs = baseline.results, pairing.pairs
-    rules = Rules(suite_level(pairing.baseline), head.run.confirm, interrupted=head.partial)
+    rules = Rules(suite_levels(pairing.baseline), head.run.confirm, interrupted=head.partial)
     hung = hanging(pairs, rules.budget)
     changes: list[Change] = []
     rates, costs = PassRates(), Costs(head.comparison)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from turngate.compare.hangs import hanging, others_answer, witnesses
 from turngate.compare.pairs import Pair, pair_runs
-from turngate.compare.significance import suite_level
+from turngate.compare.significance import suite_levels
 from turngate.compare.suspects import FEW, Inquiry
 from turngate.model.comparison import Baseline
 from turngate.model.evidence import Evidence
@@ -37,7 +37,7 @@ async def confirm(baseline: Baseline, head: Results, trials: Trials, budget: int
         return head
 
     pairs = like_for_like(base, head, pairing).pairs
-    inquiry = Inquiry(suite_level(pairing.baseline), budget, others_answer(pairs))
+    inquiry = Inquiry(suite_levels(pairing.baseline), budget, others_answer(pairs))
     confirmation = _Confirmation(pairs, inquiry, trials)
     await confirmation.run()
     results = (
