@@ -21,10 +21,7 @@ TEMPLATE = """\
 {%- if tools %}<|im_start|>system
 You can call these tools:
 {% for tool in tools %}{{ tool | tojson }}
-{% endfor %}Call one like this:
-<tool_call>
-{"name": "NAME", "arguments": {}}
-</tool_call><|im_end|>
+{% endfor %}<|im_end|>
 {% endif %}
 {%- for message in messages %}<|im_start|>{{ "user" if message.role == "tool" else message.role }}
 {{ message.content or "" }}
@@ -105,8 +102,9 @@ def test_a_tool_is_called_and_the_server_takes_its_result(model, run, stream):
         "tools": [{"name": "weather", "parameters": schema, "result": {"celsius": 21}}],
         "parameters": {"tool_choice": "required", "parallel_tool_calls": False},
     }
-    call = '<tool_call>{"name": "weather", "arguments": {"city": "Paris"}}</tool_call>'
-    _, (turn,) = run(agent, {"input": f"Call the weather tool: {call}"})
+    call = '<tool_call>\n{"name": "weather", "arguments": {"city": "Paris"}}\n</tool_call>'
+    _, (turn,) = run(agent, {"input": f"Repeat this exactly:\n{call}"})
+    assert turn["tool_invocations"], turn
     first = turn["tool_invocations"][0]
     assert (first["args"], first["result"]) == ({"city": "Paris"}, {"celsius": 21})
     assert "21" in turn["response"]
