@@ -38,13 +38,14 @@ texts = strategies.lists(
 
 def comparison_holding(text):
     """Its shape is the same whatever `text` is."""
-    name = f"{text}a"
+    # No text holds this truth, so none passes the turn.
+    name, truth = f"{text}a", "unguessable"
     tools = {"expected_tools": [{"name": "lookup"}]}
-    case = make_case(name, {"input": name, "ground_truth": "1", **tools}, ("Next?", "1"))
+    case = make_case(name, {"input": name, "ground_truth": truth, **tools}, ("Next?", "1"))
     down, gone = make_case(f"{name}2", ("Down?", "1")), make_case(f"{name}3", ("Gone?", "1"))
     crash = Fault(kind="crash", message=name, detail=name)
     compared = compare(
-        [(case, [("1", call("lookup")), "1"]), (down, ["1"]), (gone, ["1"])],
+        [(case, [(truth, call("lookup")), "1"]), (down, ["1"]), (gone, ["1"])],
         [
             (case, [(name, call("x", error=name, value=text), call("y")), crash]),
             (down, [Fault(kind="outage", message=name)]),

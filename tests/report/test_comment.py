@@ -54,6 +54,22 @@ def test_a_changed_argument_is_found_deep_inside_the_call():
     assert "paid" not in text
 
 
+@pytest.mark.parametrize("wrong", [{"year": 2031}, {"year": "last"}, {}])
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"expected_tools": [{"name": "draft", "args": {"year": 2009}}]},
+        {"action": {"tool": "draft", "args": {"year": 2009}}},
+    ],
+)
+def test_an_argument_that_a_check_names_is_told_once_and_the_others_still_are(check, wrong):
+    case = make_case("report", {"input": "Draft it.", **check})
+    base, head = call("draft", year=2009, pages=1), call("draft", pages=2, **wrong)
+    text = unfolded(compare([(case, [("Done.", base)])], [(case, [("Done.", head)])]))
+    assert text.count("2009") == 1
+    assert "draft argument pages: 1 → 2" in text
+
+
 def test_long_lists_of_calls_are_shown_from_where_they_part():
     case, same = simple("long"), [call("step")] * 30
     text = unfolded(compare([(case, [("1", *same, call("save"))])], [(case, [("2", *same)])]))
@@ -120,6 +136,23 @@ def test_a_broad_decline_leads_with_the_pass_rate_and_its_interval():
     assert headline(compared) == "The pass rate fell from 80% to 60% in finance"
     assert "(−20.0 points, 95% interval" in unfolded(compared)
     assert (findings(compared)[0].level, findings(compared)[0].line) == ("error", None)
+
+
+def test_a_pass_rate_that_does_not_block_casts_no_doubt_on_a_broken_turn():
+    cases = [simple(f"task-{n}") for n in range(50)]
+    head = [(case, ["2" if case is cases[0] else "1"]) for case in cases]
+    text = unfolded(compare([(case, ["1"]) for case in cases], head))
+    assert "1 turn newly fails" in text
+    assert "pass rate" not in text
+
+
+@pytest.mark.parametrize(("size", "is_told"), [(3, False), (50, True)])
+def test_a_fall_within_chance_is_told_only_where_an_interval_means_something(size, is_told):
+    moody, steady = simple("moody"), [(simple(f"t{n}"), *[["1"]] * 3) for n in range(size)]
+    base, head = ([(moody, ["1"], [second], ["2"]), *steady] for second in "12")
+    text = unfolded(compare(base, head))
+    assert "no regressions" in text
+    assert ("chance alone could explain that" in text) == ("interval" in text) == is_told
 
 
 def test_costs_are_shown_and_a_broken_budget_leads():

@@ -58,6 +58,8 @@ def assert_inert(layout, escape, text):
 
 @given(texts, st.sampled_from([*PLACES.values(), *RAW_PLACES.values()]))
 @settings(max_examples=600)
+@example("0123456789abcdef0123456789abcdef0123456", PLACES["paragraph"])
+@example("v1.deadbeef", PLACES["paragraph"])
 def test_plain_text_is_inert_wherever_a_template_puts_it(text, layout):
     assert_inert(layout, markdown_text.text, text)
 

@@ -2,21 +2,29 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import given
 
+from tests.report.hostile import texts
 from tests.report.rendered import rendered
-from tests.report.scenarios import compare, mass_regression, simple
+from tests.report.scenarios import compare, mass_regression, results, simple
 from turngate.model.results import RunInfo
 from turngate.report.formats import render_comparison
 from turngate.report.options import RenderOptions
+from turngate.report.reproduce import reproduction
+from turngate.workflows.options import RunOptions
+from turngate.workflows.selection import select_cases
 
 BYSTANDERS = ["case-10", "CASE-1 again", "axb", "a", "line", "Straße 2", "x" * 300]
+BYSTANDERS += ["xabc]y", "漢字 2", "Hi! Again", "long " * 100 + "tail"]
 AWKWARD = [
     ["case-1", 'it\'s "quoted" $HOME `id` $(id) !! \\ ; & |', "--help", "a*b", "[abc]?"],
+    ["漢字", "Hi!", "*", "?", "::error::x", "#\ufe0f#[x]", " case "],
     [
         "line\nbreak\ttab",
         "\x1b[31m \u202e ##[error]",
@@ -59,6 +67,13 @@ def test_pasting_it_runs_the_broken_cases_and_no_others(tmp_path, broken):
     assert [result["test_name"] for result in results] == broken
 
 
+@given(texts.filter(str.strip))
+def test_any_name_selects_its_case_and_not_one_that_merely_starts_with_it(name):
+    cases = [simple(name), simple(f"{name} again")]
+    pasted = reproduction(results(*((case, ["2"]) for case in cases)), [name], None).command
+    assert select_cases(cases, RunOptions(patterns=(shlex.split(pasted)[-1],))) == cases[:1]
+
+
 def test_a_plain_name_is_left_as_it_is():
     run = RunInfo(suite_files=("a.yaml", "b.yaml"))
     assert command(["cash-flow"], run) == "turngate run a.yaml b.yaml -k cash-flow\n"
@@ -69,5 +84,6 @@ def test_there_is_no_command_where_the_suites_file_is_unknown():
 
 
 def test_it_says_when_it_covers_only_some_of_the_failures():
-    comment = render_comparison(mass_regression(7, 1), "markdown")
-    assert "Reproduce (5 of 7 conversations):" in comment
+    few, many = (render_comparison(mass_regression(n, 1), "markdown") for n in (20, 100))
+    assert (few.count(" -k "), "Reproduce:" in few) == (20, True)
+    assert f"Reproduce ({many.count(' -k ')} of 100 conversations):" in many

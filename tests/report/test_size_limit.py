@@ -70,7 +70,9 @@ def test_any_limit_is_kept_and_no_element_is_left_open(limit):
     assert len(text.encode()) <= limit
     assert text.count("<details") == text.count("</details>")
     assert text.count("```") % 2 == 0
-    assert limit < 100 or ("5 turns newly fail" in text and SHORTENED in text)
+    if limit >= 100:
+        assert "5 turns newly fail" in text
+        assert (SHORTENED in text) == (len(comment(scenarios.regressed()).encode()) > limit)
 
 
 def test_a_loosened_check_outlasts_the_failures():

@@ -48,18 +48,23 @@ def _unmatched(
 
 
 def _argument_sentences(
-    before: Sequence[ToolInvocation], after: Sequence[ToolInvocation]
+    before: Sequence[ToolInvocation], after: Sequence[ToolInvocation], told: Sequence[str]
 ) -> Iterator[str]:
     dropped = _unmatched(before, after)
     for name, calls in _unmatched(after, before).items():
         for old_call, new_call in zip(dropped.get(name, ()), calls, strict=False):
             for path, *values in _differences("", old_call.args, new_call.args):
                 old, new = ("absent" if v is _ABSENT else quote(json_text(v), 80) for v in values)
-                yield f"{quote(name, 80)} argument {quote(path, 80)}: {old} → {new}"
+                tool, argument = quote(name, 80), quote(path, 80)
+                got = "missing" if values[1] is _ABSENT else new
+                as_a_failure = f"{argument} is {got}, expected {old}"
+                if not any(tool in cause and as_a_failure in cause for cause in told):
+                    yield f"{tool} argument {argument}: {old} → {new}"
 
 
 def argument_changes(
-    before: Sequence[ToolInvocation], after: Sequence[ToolInvocation]
+    before: Sequence[ToolInvocation], after: Sequence[ToolInvocation], told: Sequence[str]
 ) -> list[str]:
-    sentences = list(islice(_argument_sentences(before, after), _SHOWN + 1))
+    """But for those of which a sentence in `told` already gives both values."""
+    sentences = list(islice(_argument_sentences(before, after, told), _SHOWN + 1))
     return sentences if len(sentences) <= _SHOWN else [*sentences[:_SHOWN], "… and more arguments"]

@@ -1,7 +1,7 @@
 """Why a turn did not pass, and how it differs from the base, in sentences."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from turngate.model.comparison import Change, Edit, MetricChange
 from turngate.model.results import MetricResult, TurnResult
@@ -162,7 +162,7 @@ def change_causes(
             causes.append(fault_sentence(head.fault))
         causes += _metric_changes(change, base, head, base_label)
         causes += _other_failures(head)
-        causes += _call_changes(base, head)
+        causes += _call_changes(base, head, tuple(causes))
     if base is not None and head is not None and head.passed and not base.passed:
         causes += (f"on {base_label}: {cause}" for cause in _former_failures(base))
     if not causes and head is not None:
@@ -182,7 +182,9 @@ def _former_failures(base: TurnResult) -> Iterator[str]:
     yield from _other_failures(base)
 
 
-def _call_changes(base: TurnResult | None, head: TurnResult) -> Iterator[str]:
+def _call_changes(
+    base: TurnResult | None, head: TurnResult, causes: Sequence[str]
+) -> Iterator[str]:
     if base is None or base.fault is not None or head.fault is not None:
         return
     before, after = base.tool_calls, head.tool_calls
@@ -193,4 +195,4 @@ def _call_changes(base: TurnResult | None, head: TurnResult) -> Iterator[str]:
     )
     if before != after and not told:
         yield name_changes(before, after)
-    yield from argument_changes(base.tool_invocations, head.tool_invocations)
+    yield from argument_changes(base.tool_invocations, head.tool_invocations, causes)

@@ -10,7 +10,7 @@ from turngate.report.causes import change_causes
 from turngate.report.conversations import paired_conversation
 from turngate.report.listings import edit_listing, place_sentence, turns_by_case, ungraded_listing
 from turngate.report.options import RenderOptions
-from turngate.report.reproduce import reproduce_command, reproduce_label
+from turngate.report.reproduce import Reproduction, reproduction
 from turngate.report.results_report import capped, note_sentences
 from turngate.report.runs import Sides, first_pass, rate_text
 from turngate.report.verdict_text import (
@@ -148,9 +148,8 @@ class Story:
         return list(self._worrying or dict.fromkeys(change.case for change in changes))
 
     @cached_property
-    def _reproduce(self) -> str | None:
-        directory = self.options.working_directory
-        return reproduce_command(self.compared.head, self._to_rerun, directory)
+    def _reproduce(self) -> Reproduction:
+        return reproduction(self.compared.head, self._to_rerun, self.options.working_directory)
 
     def report(self, detail: Detail) -> ComparisonReport:
         compared, comparison, size = self.compared, self.compared.comparison, detail.characters
@@ -190,8 +189,8 @@ class Story:
             conversations=tuple(conversations),
             conversations_omitted=len(self._worrying) - len(conversations),
             notes=note_sentences((*comparison.notes, *compared.head.notices), size),
-            reproduce=self._reproduce,
-            reproduce_label=reproduce_label(len(self._to_rerun)),
+            reproduce=self._reproduce.command,
+            reproduce_label=self._reproduce.label,
             run_url=self.options.run_url,
             shortened=detail.shortened,
         )

@@ -18,10 +18,10 @@ _LINKED = re.compile(
     | :(?=//|[\w+-]{1,50}:)                 # a URL, an emoji
     | www(?=\.)
     | (?<=[a-z])-(?=\d)                     # GH-1, and a repository's own ticket prefixes
-    | (?<![\w.])[0-9a-f]{4}(?=[0-9a-f]{3,36}\b)  # a commit
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_COMMIT = re.compile(r"\b[0-9a-f]{7,40}\b", re.IGNORECASE | re.ASCII)
 _SYNTAX = re.compile(
     r"""
       [\\`*~\[\]<>&|"\#]
@@ -43,11 +43,17 @@ def _entity(match: re.Match[str]) -> str:
     return f"&#{ord(match[0])};"
 
 
+def _in_short_pieces(commit: re.Match[str]) -> str:
+    """One break would not do: what follows it may be long enough to name a commit too."""
+    return _ZERO_WIDTH_SPACE.join(re.findall(".{1,6}", commit[0]))
+
+
 def text(value: object) -> Markdown:
     """Inert wherever it lands: in a paragraph, a table, a heading, raw HTML or backticks."""
     if isinstance(value, Markdown):
         return value
     line = _LINKED.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", without_commands(one_line(str(value))))
+    line = _COMMIT.sub(_in_short_pieces, line)
     return Markdown(_SYNTAX.sub(_entity, line).replace("$", "<span>$</span>"))
 
 

@@ -1,67 +1,89 @@
 """The command that runs the failing conversations again."""
 
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from turngate.model.results import Results
 from turngate.report.escaping import plain_line
 
-_CASES = 5
+# Of a name, of all the `-k` flags together, and of the command.
 _NAME_CHARACTERS = 120
+_FILTER_CHARACTERS = 600
+_COMMAND_CHARACTERS = 4_000
+_WILDCARDS = "*?["
+
+
+@dataclass(frozen=True, slots=True)
+class Reproduction:
+    label: str = "Reproduce"
+    command: str | None = None
 
 
 def _shown_as_typed(text: str) -> bool:
     return text.isprintable() and plain_line(text) == text
 
 
-def _glob_character(character: str) -> str:
-    return character if _shown_as_typed(character) and character not in "*?[" else "?"
+def _glob(text: str) -> list[str]:
+    """`?` stands for what cannot be typed. `#` is wrapped since a log would obey `##[`."""
+    return [
+        f"[{c}]" if c in _WILDCARDS or c == "#" else c if _shown_as_typed(c) else "?" for c in text
+    ]
 
 
-def _pattern(name: str, names: Collection[str]) -> str:
+def _pattern(name: str, folded_names: Sequence[str]) -> str:
     """A `-k` value for this case and, where a pattern can tell them apart, no other."""
-    folded = name.casefold()
-    is_part_of_another = any(folded in other.casefold() for other in names if other != name)
-    is_plain = _shown_as_typed(name) and not any(character in name for character in "*?[")
-    if is_plain and len(name) <= _NAME_CHARACTERS and not is_part_of_another:
-        return name
-    # A glob must match the whole name, and `?` stands for what cannot be typed or shown.
-    glob = [_glob_character(character) for character in name[:_NAME_CHARACTERS]]
     if len(name) > _NAME_CHARACTERS:
-        glob.append("*")
-    elif "?" not in glob:
-        # One character in brackets keeps it from matching as part of a longer name.
-        plain = [
-            i for i, character in enumerate(glob) if character.isascii() and character.isalnum()
-        ]
-        if plain:
-            glob[plain[-1]] = f"[{glob[plain[-1]]}]"
+        half = _NAME_CHARACTERS // 2
+        return "".join([*_glob(name[:half]), "*", *_glob(name[-half:])])
+    folded = name.casefold()
+    is_part_of_another = any(folded in other for other in folded_names if other != folded)
+    if _shown_as_typed(name) and not is_part_of_another and not set(name) & set(_WILDCARDS):
+        return name
+    glob = _glob(name)
+    if "".join(glob) == name:
+        # A glob must match the whole name, and one character in brackets makes this one.
+        plain = [i for i, c in enumerate(name) if c != "!" and len(c.casefold()) == 1]
+        for index in plain[-1:]:
+            glob[index] = f"[{name[index]}]"
     return "".join(glob)
+
+
+def _filters(results: Results, cases: Sequence[str]) -> list[str]:
+    """For as many of `cases` as leave the command readable, and at least one."""
+    names = {result.test_name for result in results.results}.union(results.run.not_run)
+    folded_names = [name.casefold() for name in names]
+    filters: list[str] = []
+    room = _FILTER_CHARACTERS
+    for name in cases:
+        flag = f"-k {shlex.quote(_pattern(name, folded_names))}"
+        room -= len(flag) + 1
+        if room < 0 and filters:
+            break
+        filters.append(flag)
+    return filters
 
 
 def _path(path: str) -> str:
     return shlex.quote(f"./{path}" if path.startswith("-") else path)
 
 
-def reproduce_label(cases: int) -> str:
-    return "Reproduce" if cases <= _CASES else f"Reproduce ({_CASES} of {cases:,} conversations)"
-
-
-def reproduce_command(
+def reproduction(
     results: Results, cases: Sequence[str], working_directory: str | None
-) -> str | None:
-    """For the first few of `cases`. None if there are none, or the suite's file is unknown."""
+) -> Reproduction:
+    """It has no command if there are no `cases`, or the suite's file is unknown."""
     run = results.run
-    chosen = cases[:_CASES]
-    if not chosen or not run.suite_files:
-        return None
-    names = {result.test_name for result in results.results}.union(run.not_run)
+    if not cases or not run.suite_files:
+        return Reproduction()
     words = ["turngate", "run", *map(_path, run.suite_files)]
     if run.agent_override:
         words += ["--agent", shlex.quote(run.agent_override)]
-    for name in chosen:
-        words += ["-k", shlex.quote(_pattern(name, names))]
     if working_directory and working_directory not in (".", "./"):
         words = ["cd", _path(working_directory), "&&", *words]
-    command = " ".join(words)
-    return command if len(command) <= 4_000 and _shown_as_typed(command) else None
+    filters = _filters(results, cases)
+    command = " ".join([*words, *filters])
+    if len(command) > _COMMAND_CHARACTERS or not _shown_as_typed(command):
+        return Reproduction()
+    if len(filters) == len(cases):
+        return Reproduction(command=command)
+    return Reproduction(f"Reproduce ({len(filters)} of {len(cases):,} conversations)", command)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from turngate.model.results import CaseResult, MetricResult, Results, TurnRate, TurnResult
 from turngate.report.causes import failure_causes, turn_outcome
 from turngate.report.options import RenderOptions
-from turngate.report.reproduce import reproduce_command, reproduce_label
+from turngate.report.reproduce import reproduction
 from turngate.report.runs import Run, first_pass, rate_text
 from turngate.report.view import (
     CaseSummary,
@@ -167,6 +167,7 @@ def build_results_report(run: Run, options: RenderOptions, detail: Detail) -> Re
     failing, passing = by_outcome["failed"] + by_outcome["errored"], by_outcome["passed"]
     shown_failing, shown_passing = failing[: detail.rows], passing[: detail.quiet_rows]
     outcome: TurnOutcome = "errored" if failing or results.partial else "passed"
+    again = reproduction(results, failing, options.working_directory)
     return ResultsReport(
         suite=results.suite,
         outcome="failed" if by_outcome["failed"] else outcome,
@@ -183,8 +184,8 @@ def build_results_report(run: Run, options: RenderOptions, detail: Detail) -> Re
         failing_omitted=len(failing) - len(shown_failing),
         passing_omitted=len(passing) - len(shown_passing),
         notes=note_sentences(results.notices, detail.characters),
-        reproduce=reproduce_command(results, failing, options.working_directory),
-        reproduce_label=reproduce_label(len(failing)),
+        reproduce=again.command,
+        reproduce_label=again.label,
         run_url=options.run_url,
         shortened=detail.shortened,
     )

@@ -19,6 +19,8 @@ _COUNTED_KINDS = {
     "removed": "removed",
 }
 _COSTS = {"tokens": "token use", "latency_ms": "latency"}
+# With fewer conversations the interval, a normal approximation, claims more than is known.
+_ENOUGH_FOR_A_TREND = 20
 
 
 def blocks(change: Change) -> bool:
@@ -153,10 +155,12 @@ def _pass_rate_sentence(rate: PassRateChange) -> str:
         f"95% interval {points(rate.low)} to {points(rate.high)})"
     )
     if rate.blocks:
-        return f"{text}: a broader decline than chance explains."
+        return f"{text}: a larger fall than chance explains."
     if rate.low <= 0 <= rate.high:
         return f"{text}: chance alone could explain that."
-    return f"{text}: not enough on its own to block." if rate.high < 0 else f"{text}."
+    return (
+        f"{text}: it may be real, but is not sure enough to block." if rate.high < 0 else f"{text}."
+    )
 
 
 def _cost_sentence(cost: CostChange) -> str:
@@ -172,8 +176,17 @@ def _cost_sentence(cost: CostChange) -> str:
     return f"{text}."
 
 
+def _is_news(rate: PassRateChange, comparison: Comparison) -> bool:
+    if rate.blocks:
+        return True
+    # Beside a broken turn, "chance could explain that" would read as doubt about the turn.
+    if any(blocks(change) or change.kind == "suspect" for change in comparison.changes):
+        return False
+    return rate.before != rate.after and comparison.head_summary.total_tests >= _ENOUGH_FOR_A_TREND
+
+
 def trend_sentences(comparison: Comparison) -> Iterator[str]:
     rate = comparison.pass_rate
-    if rate is not None and (rate.blocks or rate.before != rate.after):
+    if rate is not None and _is_news(rate, comparison):
         yield _pass_rate_sentence(rate)
     yield from map(_cost_sentence, comparison.costs)
