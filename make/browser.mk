@@ -1,16 +1,24 @@
 # The HTML report in a real browser, and the README's picture.
-# Both need Chromium on PATH, or its path in CHROMIUM. The picture also needs a colour emoji font.
+# All need Chromium on PATH, or its path in CHROMIUM. The picture also needs a colour emoji font.
 
 PLAYWRIGHT := .tools/playwright
+PILLOW := .tools/pillow
 
-.PHONY: test-browser comment-image
+.PHONY: test-browser bench-report comment-image
 
 test-browser: $(VENV)/.test $(PLAYWRIGHT)/.installed
 	PYTHONPATH=$(PLAYWRIGHT) $(BIN)/python -m pytest -m heavy --quiet tests/heavy/test_browser.py
 
-comment-image: $(VENV)/.test $(PLAYWRIGHT)/.installed
-	PYTHONPATH=.:$(PLAYWRIGHT) $(BIN)/python docs/images/draw_comment.py docs/images/comment.png
+bench-report: $(VENV)/.test $(PLAYWRIGHT)/.installed
+	PYTHONPATH=.:$(PLAYWRIGHT) $(BIN)/python benchmarks/html_report.py
+
+comment-image: $(VENV)/.test $(PLAYWRIGHT)/.installed $(PILLOW)/.installed
+	PYTHONPATH=.:$(PLAYWRIGHT):$(PILLOW) $(BIN)/python docs/images/draw_comment.py docs/images/comment.png
 
 $(PLAYWRIGHT)/.installed: | $(BIN)/python
 	$(PIP_INSTALL) --upgrade --target $(PLAYWRIGHT) 'playwright>=1.48'
+	@touch $@
+
+$(PILLOW)/.installed: | $(BIN)/python
+	$(PIP_INSTALL) --upgrade --target $(PILLOW) 'pillow>=10'
 	@touch $@

@@ -1,9 +1,12 @@
 """Draws the comment that `turngate demo` writes. Run it with `make comment-image`."""
 
+import io
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from PIL import Image
 
 from tests.report.chromium import chromium
 from tests.report.rendered import to_html
@@ -26,7 +29,9 @@ def main(picture: str) -> None:
     with chromium() as browser:
         page = browser.new_page(device_scale_factor=1.5)
         page.set_content(comment_page(comment))
-        page.locator("body").screenshot(path=picture)
+        shot = Image.open(io.BytesIO(page.locator("body").screenshot()))
+    # A palette makes it a third of the size.
+    shot.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ from tests.builders import make_case
 from tests.report import scenarios
 from tests.report.rendered import rendered
 from tests.report.scenarios import compare, simple
+from turngate.github.step_files import SUMMARY_BYTES
 from turngate.report.formats import render_comparison, render_results
-from turngate.report.options import SUMMARY_BYTES, RenderOptions
+from turngate.report.options import RenderOptions
 
 mass_regression = cache(scenarios.mass_regression)
 SHORTENED = "Shortened to fit"

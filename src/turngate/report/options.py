@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-# GitHub refuses a longer comment, and drops a longer job summary whole.
+# GitHub refuses a longer comment.
 COMMENT_BYTES = 65_000
-SUMMARY_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
