@@ -141,7 +141,7 @@ def test_a_path_that_matches_nothing_is_an_error_unless_it_is_optional(reply, pa
     response = {"answer": "Hi", "steps": []}
     fault = reply_to(response, **reply).fault
     assert fault.kind == "crash"
-    assert fault.message.startswith(f"agent: reply: {part}: `{reply[part]}` matches nothing")
+    assert fault.message.startswith(f"agent.reply.{part}: `{reply[part]}` matches nothing")
     assert fault.message.endswith(json.dumps(response))
     assert reply_to(response, **reply, optional=[part]).fault is None
 
@@ -156,7 +156,8 @@ def test_a_list_of_calls_that_is_null_or_empty_is_no_miss(path, steps):
 @pytest.mark.parametrize(
     ("step", "reply", "words"),
     [
-        ({"answer": "Hi"}, {}, "reply: {text: PATH}"),
+        ({"answer": "Hi"}, {}, '"answer"; say where the text lies with `reply: {text: PATH}`'),
+        ({"a": "Hi", "b": [{"tool": "f"}]}, {"text": "a", "tool_calls": "b"}, "{name: tool,"),
         ({}, {}, "reply: {text: PATH}"),
         (Raw(status=204), {}, "answered 204 with no body"),
         (Raw("<p>Log in</p>", headers={"Content-Type": "text/html"}), {}, "is a web page"),
@@ -253,7 +254,7 @@ def test_a_conversation_whose_id_never_came_is_not_closed_at_a_blank_address():
     with HttpServer({"text": "One"}) as server:
         close = {"url": "/sessions/{{ saved.id }}", "method": "DELETE"}
         fault = ask(http_agent(server.url, save={"id": "id"}, close=close)).fault
-    assert "agent: save: id: `id` matches nothing" in fault.message
+    assert "agent.save.id: `id` matches nothing" in fault.message
     assert [request.method for request in server.requests] == ["POST"]
 
 
@@ -306,7 +307,7 @@ def test_a_message_keeps_its_id_when_it_is_sent_again():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"url": "localhost:8000"}, "agent: url: must start with http://"),
+        ({"url": "localhost:8000"}, "agent.url: must start with http://"),
         ({"url": "http://{{ input }}/chat"}, "placeholders only after the host"),
         ({"body": {"q": "{{ prompt }}"}}, "body: {{ prompt }}: unknown name; there are `input`"),
         ({"body": {"q": "{{ conversation.idd }}"}}, "`conversation` has `id`, `case`"),
@@ -314,8 +315,8 @@ def test_a_message_keeps_its_id_when_it_is_sent_again():
         ({"body": {"q": "{{ input | tojson }}"}}, "leave the filter out"),
         ({"body": {"q": "{{ input }"}}, "never closed"),
         ({"body": '{"q": {{ input }}}'}, "body: is not JSON"),
-        ({"open": {"url": "/new", "body": {"q": "{{ input }}"}}}, "agent: open: body: "),
-        ({"reply": {"text": "a[."}}, "agent: reply: text: `a[.` is not JMESPath"),
+        ({"open": {"url": "/new", "body": {"q": "{{ input }}"}}}, "agent.open.body: "),
+        ({"reply": {"text": "a[."}}, "agent.reply.text: `a[.` is not JMESPath"),
         ({"reply": {"tool_calls": "steps"}}, "`text` is needed"),
     ],
 )

@@ -89,7 +89,7 @@ def test_a_service_that_dies_fails_that_conversation_only(service, tmp_path):
             {"command": [sys.executable, "-c", "import time; time.sleep(60)"], "timeout": 0.2},
             "not ready within 0.2 s: nothing listens on",
         ),
-        ({"ready": "health"}, "start: ready: must start with http://"),
+        ({"ready": "health"}, "start.ready: must start with http://"),
     ],
 )
 def test_a_service_that_does_not_start_is_a_usage_error(service, tmp_path, start, words):

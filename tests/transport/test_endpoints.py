@@ -74,12 +74,12 @@ def test_a_hosted_model_with_no_key_is_known_to_be_unusable():
 
 @pytest.mark.parametrize("base_url", ["localhost:11434", "ftp://a.test", "http://", "http://a:b"])
 def test_an_unusable_address_is_a_usage_error(base_url):
-    with pytest.raises(UsageError, match=r"^agent: base_url: "):
+    with pytest.raises(UsageError, match=r"^agent\.base_url: "):
         client(base_url=base_url)
 
 
 def test_a_blank_address_never_falls_back_to_the_provider():
-    with pytest.raises(UsageError, match=r"^agent: base_url: "):
+    with pytest.raises(UsageError, match=r"^agent\.base_url: "):
         client(base_url="", api_key="the gateway's key")
 
 

@@ -12,9 +12,15 @@ from turngate.agents.attachments import Attachments, LoadedFile
 from turngate.agents.dialogue import Dialogue
 from turngate.agents.http_replies import Body, ReplyReader
 from turngate.agents.http_service import Service, absolute
-from turngate.agents.http_templates import Names, RequestTemplate
+from turngate.agents.http_templates import RequestTemplate
 from turngate.model.agents import HttpAgent, HttpRequest
 from turngate.model.errors import NoReply
+from turngate.model.placeholders import (
+    CONVERSATION_FIELDS,
+    MESSAGE_NAMES,
+    Names,
+    conversation_names,
+)
 from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
 from turngate.model.transcript import Reply
 from turngate.transport.client import (
@@ -34,11 +40,7 @@ from turngate.transport.setback import Setback, excerpt, full_detail
 
 CLOSE_SECONDS = 5.0
 _HURRIED_CLOSE_SECONDS = 1.0
-_CONVERSATION_FIELDS = ("id", "case", "trial", "user_context")
-_MESSAGE_NAMES: Names = dict.fromkeys(
-    ("input", "messages", "turn_index", "message_id", "files", "retrieval_context"), ()
-)
-_DEFAULT_BODY = {name: f"{{{{ {name} }}}}" for name in (*_MESSAGE_NAMES, "conversation")}
+_DEFAULT_BODY = {name: f"{{{{ {name} }}}}" for name in (*MESSAGE_NAMES, "conversation")}
 _FILES_NOT_SENT = "the turn has `files`, but the agent's request has no {{ files }} to send them in"
 
 
@@ -66,11 +68,10 @@ class _Agent:
 
     async def start(self) -> None:
         settings = self._settings
-        saved = dict.fromkeys((*(settings.open.save if settings.open else ()), *settings.save))
-        names: Names = {"conversation": _CONVERSATION_FIELDS, "saved": saved}
+        names = conversation_names(settings)
         bare = settings.body is None and settings.method != "GET"
         spec = settings.model_copy(update={"body": _DEFAULT_BODY}) if bare else settings
-        self.message = RequestTemplate(spec, "agent", {**_MESSAGE_NAMES, **names})
+        self.message = RequestTemplate(spec, "agent", {**MESSAGE_NAMES, **names})
         url = parse_url(settings.url.partition("{{")[0])
         self.opening = self._side_request(settings.open, "open", url, names)
         self.closing = self._side_request(settings.close, "close", url, names)
@@ -106,7 +107,7 @@ class _Agent:
         }
         changes = {"url": absolute(spec.url, url), "headers": merge_headers(shared, spec.headers)}
         return RequestTemplate(
-            spec.model_copy(update=changes), f"agent: {name}", names, _MESSAGE_NAMES
+            spec.model_copy(update=changes), f"agent.{name}", names, MESSAGE_NAMES
         )
 
     def _network_settings(self, url: URL) -> dict[str, str]:
@@ -132,7 +133,7 @@ class _Session:
         self._cookies = new_cookie_jar()
         self._saved: dict[str, Any] = {}
         self._variables = {
-            "conversation": {name: getattr(conversation, name) for name in _CONVERSATION_FIELDS},
+            "conversation": {name: getattr(conversation, name) for name in CONVERSATION_FIELDS},
             "saved": self._saved,
         }
         self._has_sent = False

@@ -17,7 +17,8 @@ from turngate.transport.sse import Event
 
 _PARTS = ("text", "tool_calls", "asks", "usage", "document", "retrieval_context")
 _LIST_PARTS = ("tool_calls", "retrieval_context")
-_NAME_THE_TEXT = ". Say where the text lies with `reply: {text: PATH}`"
+_NAME_THE_TEXT = "say where the text lies with `reply: {text: PATH}`"
+_NAME_THE_CALLS = "give each call our keys, as in `steps[].{name: tool, args: input}`"
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +91,7 @@ class ReplyReader:
         spec = spec or HttpReply()
         self._optional = spec.optional
         paths = {
-            name: FieldPath(path, f"agent: reply: {name}")
+            name: FieldPath(path, f"agent.reply.{name}")
             for name in (*_PARTS, "error", "done")
             if (path := getattr(spec, name)) is not None
         }
@@ -98,7 +99,7 @@ class ReplyReader:
         self._done = paths.pop("done", None)
         self._parts = paths
         if paths and "text" not in paths:
-            raise UsageError("agent: reply: `text` is needed as soon as any part is named")
+            raise UsageError("agent.reply: `text` is needed as soon as any part is named")
 
     def is_last(self, event: Event) -> bool:
         if self._done is None:
@@ -112,9 +113,17 @@ class ReplyReader:
         try:
             return dialogue.reply(value)
         except NoReply as fault:
-            advice = "" if self._parts else _NAME_THE_TEXT
             shown = excerpt(as_text(body.value))
-            raise NoReply(fault.kind, f"{fault.message}{advice}. The response: {shown}") from None
+            raise NoReply(fault.kind, f"{self._advised(fault)}. The response: {shown}") from None
+
+    def _advised(self, fault: NoReply) -> str:
+        """Advice on the suite's paths, which are easier to change than the service's keys."""
+        cause = fault.message.partition("; ")[0]
+        if not self._parts:
+            return f"{cause}; {_NAME_THE_TEXT}"
+        if "tool call" in cause and "tool_calls" in self._parts:
+            return f"{cause}; in `reply.tool_calls`, {_NAME_THE_CALLS}"
+        return fault.message
 
     def _read(self, response: Response, body: Body) -> Any:
         """A value in the form that a Python agent returns."""
@@ -132,7 +141,7 @@ class ReplyReader:
         if "html" in content_type and response.text.lstrip().startswith("<"):
             raise NoReply("crash", f"the response is a web page: {excerpt(response.text)}")
         if body.value == {}:
-            raise NoReply("crash", f"the response is an empty object{_NAME_THE_TEXT}")
+            raise NoReply("crash", f"the response is an empty object; {_NAME_THE_TEXT}")
         return body.value
 
     def _raise_any_failure(self, body: Body) -> None:
@@ -157,7 +166,7 @@ class ReplyReader:
         if absent and name not in self._optional:
             null_field = found is None and not body.streamed and path.exists(body.value)
             if not null_field:
-                raise body.missing(path, f"; if it may be absent, add `optional: [{name}]`")
+                raise body.missing(path, f"; fix the path, or add `optional: [{name}]`")
         if found is None or name not in ("text", *_LIST_PARTS):
             return found
         return _text(found) if name == "text" else _flattened(found)

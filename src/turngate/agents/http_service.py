@@ -18,7 +18,8 @@ from turngate.transport.client import HttpClient, Request, TransportError, parse
 from turngate.transport.setback import Setback
 
 STOP_SECONDS = 1.5
-_POLL_SECONDS = 0.05
+_FIRST_POLL_SECONDS = 0.05
+_LONGEST_POLL_SECONDS = 1.0
 _CHECK_SECONDS = 5.0
 # How long an exit, or the last lines printed, may lag behind a response.
 _SETTLE_SECONDS = 0.25
@@ -37,7 +38,7 @@ class Service:
             try:
                 self._url = parse_url(absolute(spec.ready, url))
             except ValueError as error:
-                raise UsageError(f"agent: start: ready: {error}") from None
+                raise UsageError(f"agent.start.ready: {error}") from None
         self._output = Output(log_file(runtime))
         self._restarting = asyncio.Lock()
         self._given_up: str | None = None
@@ -48,7 +49,7 @@ class Service:
         """Raises `UsageError`."""
         if await self._port_is_open():
             raise UsageError(
-                f"agent: start: something already listens on {self._url.origin()}, and would be"
+                f"agent.start: something already listens on {self._url.origin()}, and would be"
                 " tested in place of this code; stop it, or remove `start` to use it"
             )
         process = self._process = await self._spawn()
@@ -56,18 +57,21 @@ class Service:
         clock = asyncio.get_running_loop().time
         deadline = clock() + self._spec.timeout
         problem: str | None = "it was never checked"
+        pause = _FIRST_POLL_SECONDS
         # A launcher may exit with 0 and leave the server running.
         while not process.returncode and (left := deadline - clock()) > 0:
             problem = await self._why_not_ready(min(left, _CHECK_SECONDS))
             if problem is None:
                 return process
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(min(pause, left))
+            # Servers log each check, which would crowd out what they say as they start.
+            pause = min(pause * 1.3, _LONGEST_POLL_SECONDS)
         if process.returncode is None:
             cause = f"the service was not ready within {self._spec.timeout:g} s: {problem}"
         else:
             cause = f"the command {how_it_ended(process.returncode)} before it was ready"
         await self.stop()
-        raise UsageError(self._output.after(f"agent: start: {cause}"))
+        raise UsageError(self._output.after(f"agent.start: {cause}"))
 
     async def running(self) -> asyncio.subprocess.Process:
         """The live process, for a new conversation. Raises `NoReply`."""
@@ -112,7 +116,7 @@ class Service:
                 copier.cancel()
 
     async def _spawn(self) -> asyncio.subprocess.Process:
-        argv, runtime = command_words(self._spec.command, "agent: start: command"), self._runtime
+        argv, runtime = command_words(self._spec.command, "agent.start.command"), self._runtime
         env = {"PYTHONUNBUFFERED": "1", **runtime.env, **self._spec.env}
         try:
             return await processes.spawn(
@@ -122,7 +126,7 @@ class Service:
             cause = (
                 f'cannot run "{argv[0]}" in {runtime.folder}: {getattr(error, "strerror", error)}'
             )
-            raise UsageError(f"agent: start: command: {cause}") from None
+            raise UsageError(f"agent.start.command: {cause}") from None
 
     async def _copy_output(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdout is not None

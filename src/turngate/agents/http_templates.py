@@ -1,7 +1,7 @@
 """The http agent's requests. Values are put into a parsed structure, so text stays text."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,15 +11,11 @@ from turngate.agents.http_paths import FieldPath
 from turngate.agents.messages import as_text
 from turngate.model.agents import HttpRequest
 from turngate.model.errors import UsageError
+from turngate.model.placeholders import PLACEHOLDER, Names, placeholder_problem, root_of
 from turngate.transport.client import Request, json_bytes, merge_headers, parse_json, parse_url
 
-# Each name, and the fields that it has where they are fixed.
-Names = Mapping[str, Collection[str] | None]
 Variables = Mapping[str, Any]
 
-_PLACEHOLDER = re.compile(r"\{\{(.*?)\}\}(?!\})", re.DOTALL)
-_ROOT = re.compile(r"(\w+)(?:\.(\w+))?")
-_JINJA_FILTER = re.compile(r"(?<!\|)\|\s*\w+\s*$")
 _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f\ud800-\udfff]+")
 _DEFAULT_HEADERS = {"Accept": "application/json, text/event-stream, */*;q=0.5"}
 
@@ -48,7 +44,7 @@ class _Text:
 
 
 class RequestTemplate:
-    """`place` starts every message, as in "agent: open". Raises `UsageError`.
+    """`place` starts every message, as in "agent.open". Raises `UsageError`.
 
     Headers may also use `header_names`. One that names a value that is not there is left off.
     """
@@ -70,7 +66,7 @@ class RequestTemplate:
         self._body = self._compile(self._parsed(spec.body))
         self.idempotent = spec.idempotent
         self.saves = {
-            name: FieldPath(path, f"{place}: save: {name}") for name, path in spec.save.items()
+            name: FieldPath(path, f"{place}.save.{name}") for name, path in spec.save.items()
         }
 
     def has_address(self, variables: Variables) -> bool:
@@ -113,19 +109,19 @@ class RequestTemplate:
                 return parse_json(body)
             if not re.fullmatch(r"\{\{[^{}]*\}\}", body.strip()):
                 cause = 'is not JSON; write a mapping, such as {message: "{{ input }}"}'
-                raise UsageError(f"{self._place}: body: {cause}")
+                raise UsageError(f"{self._place}.body: {cause}")
         if self._is_form and body is not None and not isinstance(body, dict):
-            raise UsageError(f"{self._place}: body: a form must be a mapping of its fields")
+            raise UsageError(f"{self._place}.body: a form must be a mapping of its fields")
         return body
 
     def _check_url(self, url: str) -> None:
         try:
-            fixed, *filled = _PLACEHOLDER.split(url)
+            fixed, *filled = PLACEHOLDER.split(url)
             if filled and not re.search(r"//[^/?]+[/?]", fixed):
                 raise ValueError("may have placeholders only after the host; use ${VAR} there")
             parse_url(fixed)
         except ValueError as error:
-            raise UsageError(f"{self._place}: url: {error}") from None
+            raise UsageError(f"{self._place}.url: {error}") from None
 
     def _compile(self, node: Any) -> Any:
         if isinstance(node, dict):
@@ -135,38 +131,18 @@ class RequestTemplate:
         return self._text(node, "body") if isinstance(node, str) else node
 
     def _text(self, source: str, field: str) -> _Text:
-        pieces = _PLACEHOLDER.split(source)
-        place = f"{self._place}: {field}"
-        if any("{{" in piece for piece in pieces[::2]):
-            raise UsageError(
-                f"{place}: a `{{{{` is never closed; write {{{{ '{{{{' }}}} to send one"
-            )
+        place = f"{self._place}.{field}"
+        if cause := placeholder_problem(source, self._names[field]):
+            raise UsageError(f"{place}: {cause}")
+        pieces = PLACEHOLDER.split(source)
+        self.used.update(root_of(piece.strip())[0] for piece in pieces[1::2])
         return _Text(
             tuple(
-                self._placeholder(piece.strip(), place, self._names[field]) if number % 2 else piece
+                FieldPath(piece, place) if number % 2 else piece
                 for number, piece in enumerate(pieces)
                 if number % 2 or piece
             )
         )
-
-    def _placeholder(self, expression: str, place: str, names: Names) -> FieldPath:
-        shown = f"{place}: {{{{ {expression} }}}}"
-        if _JINJA_FILTER.search(expression):
-            raise UsageError(f"{shown}: leave the filter out; values are always escaped")
-        if not expression.startswith("'"):
-            match = _ROOT.match(expression)
-            name, field = match.groups() if match else ("", None)
-            if name not in names:
-                raise UsageError(f"{shown}: unknown name; there are {_listed(names)}")
-            fields = names[name]
-            if field is not None and fields is not None and field not in fields:
-                raise UsageError(f"{shown}: `{name}` has {_listed(fields) or 'no fields here'}")
-            self.used.add(name)
-        return FieldPath(expression, place)
-
-
-def _listed(names: Collection[str]) -> str:
-    return ", ".join(f"`{name}`" for name in names)
 
 
 def _plain(value: Any) -> str:

@@ -57,7 +57,7 @@ def _instructions(settings: ModelAgent, folder: Path) -> str | None:
         return decode_text((folder / name).read_bytes()).replace("\r\n", "\n")
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
-        raise UsageError(f"agent: instructions_file: cannot read {name}: {cause}") from None
+        raise UsageError(f"agent.instructions_file: cannot read {name}: {cause}") from None
 
 
 class _Session:

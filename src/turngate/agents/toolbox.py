@@ -51,10 +51,10 @@ class Toolbox:
         """Raises `UsageError`."""
         for tool in self._listed:
             if self._tools[tool.name] is not tool:
-                raise UsageError(f'agent: tools: two tools are named "{tool.name}"')
+                raise UsageError(f'agent.tools: two tools are named "{tool.name}"')
             if tool.function and tool.result is not None:
                 cause = "has both `function` and `result`; use `results` to script some calls"
-                raise UsageError(f'agent: tools: "{tool.name}" {cause}')
+                raise UsageError(f'agent.tools: "{tool.name}" {cause}')
         return tuple([await self._offer(tool) for tool in self._listed])
 
     async def answer(self, calls: Sequence[ToolCall]) -> list[ToolInvocation]:

@@ -124,5 +124,6 @@ FORMS: dict[type[BaseModel], Form] = {
     agents.CommandAgent: Form(rule=settings_rules.command_rule),
     agents.HttpService: Form(rule=settings_rules.command_rule),
     agents.HttpRequest: Form(rule=settings_rules.http_request_rule),
+    agents.HttpAgent: Form(rule=settings_rules.http_agent_rule),
     agents.HttpReply: Form(rule=settings_rules.http_reply_rule),
 }

@@ -3,6 +3,12 @@
 from collections.abc import Iterator
 
 from turngate.model import agents, limits
+from turngate.model.placeholders import (
+    MESSAGE_NAMES,
+    Names,
+    conversation_names,
+    placeholder_problem,
+)
 from turngate.suite.document import Document
 from turngate.suite.expressions import jmespath_problem
 from turngate.suite.model_shape import Objection
@@ -66,9 +72,41 @@ def http_request_rule(
             yield ("save", name), cause
 
 
+def http_agent_rule(
+    agent: agents.HttpAgent, node: MapNode, document: Document
+) -> Iterator[Objection]:
+    yield from http_request_rule(agent, node, document)
+    if not agent.url.strip().lower().startswith(("http://", "https://", "${")):
+        yield ("url",), "is not an http or https address; start it with http:// or https://"
+    lasting = conversation_names(agent)
+    every = {**MESSAGE_NAMES, **lasting}
+    for field in ("url", "headers", "body"):
+        yield from _placeholders((field,), getattr(agent, field), every)
+        for name in ("open", "close"):
+            if (request := getattr(agent, name)) is not None:
+                names = every if field == "headers" else lasting
+                yield from _placeholders((name, field), getattr(request, field), names)
+
+
+def _placeholders(path: tuple[str | int, ...], value: object, names: Names) -> Iterator[Objection]:
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _placeholders((*path, key), item, names)
+    elif _is_final_text(value) and (cause := placeholder_problem(str(value), names)):
+        yield path, cause
+
+
+def _is_final_text(value: object) -> bool:
+    """A run fills in variables, and parses a body typed as JSON, before it checks the rest."""
+    return isinstance(value, str) and "${" not in value and '{"' not in "".join(value.split())
+
+
 def http_reply_rule(
     reply: agents.HttpReply, node: MapNode, document: Document
 ) -> Iterator[Objection]:
+    parts = reply.model_dump(exclude={"error", "done", "optional"}, exclude_none=True)
+    if parts and "text" not in parts:
+        yield (), "`text` is needed as soon as any part is named"
     for name, expression in reply:
         is_fixed = isinstance(expression, str) and "${" not in expression
         if is_fixed and (cause := jmespath_problem(expression)):

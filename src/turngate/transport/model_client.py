@@ -66,14 +66,14 @@ class ModelClient:
     def __init__(self, settings: ModelSettings, env: Mapping[str, str], role: str) -> None:
         provider = _PROVIDERS[settings.type]
         # A blank one is a variable that came out empty. The provider is not what was meant.
-        address, name = settings.base_url, "base_url"
+        address, name = settings.base_url, f"{role}.base_url"
         if address is None:
             name = provider.base_url_variable
             address = env.get(name) or provider.base_url
         try:
             base = parse_url(address)
         except ValueError as error:
-            raise UsageError(f"{role}: {name}: {error}") from None
+            raise UsageError(f"{name}: {error}") from None
         official = base.origin() == URL(provider.base_url).origin()
         key = settings.api_key
         # A key that the suite does not name never goes to an address that the suite chose.
