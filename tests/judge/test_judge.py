@@ -268,6 +268,15 @@ def test_a_reply_is_classified(answer, kind):
     assert material(server.requests[0].json) == {"reply": "Welches Jahr?"}
 
 
+def test_the_same_reply_is_classified_once():
+    async def use(judge):
+        return [await judge.classify(reply) for reply in ("Which year?", "Done.", "Which year?")]
+
+    with ModelServer("question", "no_action") as server:
+        assert judging(server, use) == ["question", "no_action", "question"]
+    assert len(server.requests) == 2
+
+
 @pytest.mark.parametrize("step", ["It is not a question.", fail(400), Hang()])
 def test_a_fault_of_the_classifier_is_never_the_agents(step):
     timeout = 0.2 if isinstance(step, Hang) else 20

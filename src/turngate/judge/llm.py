@@ -61,6 +61,7 @@ class _Judge:
         self._client = ModelClient(settings, runtime.env, "judge")
         self._seconds = max(runtime.timeout, settings.timeout or 0.0)
         self._in_flight: dict[Question, asyncio.Task[_Answer[Any]]] = {}
+        self._kinds: dict[str, ReplyKind] = {}
         self.source = _source(settings, URL(self._client.address))
 
     async def assess(self, request: EvidenceRequest) -> Evidence:
@@ -88,11 +89,14 @@ class _Judge:
         return evidence.model_copy(update=found)
 
     async def classify(self, reply: str) -> ReplyKind:
-        question = classifying_question(reply)
-        answer: _Answer[ReplyKind] = await self._shared(
-            question, lambda text: read_kind(text, question.material), reply[:200]
-        )
-        return answer.required()
+        # Kept, so that trials which say the same cannot differ by the judge's whim.
+        if reply not in self._kinds:
+            question = classifying_question(reply)
+            answer: _Answer[ReplyKind] = await self._shared(
+                question, lambda text: read_kind(text, question.material), reply[:200]
+            )
+            self._kinds[reply] = answer.required()
+        return self._kinds[reply]
 
     async def play_user(self, user: SimulatedUser, history: Sequence[Exchange]) -> str:
         # Never shared: trials must be independent of each other.
