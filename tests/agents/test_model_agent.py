@@ -75,6 +75,14 @@ def test_result_is_the_fallback_for_results():
     assert server.requests[1].json["messages"][-1]["content"] == "0"
 
 
+def test_a_runaway_pattern_in_results_leaves_the_turn_ungraded():
+    tool = {"name": "lookup", "results": [{"args": {"q": {"regex": "(a|aa)+$"}}}], "result": 0}
+    with ModelServer(Say(calls=[("lookup", {"q": "a" * 80 + "b"})]), "Done.") as server:
+        fault = ask(model_agent(server, tools=[tool])).fault
+    assert fault.kind == "outage"
+    assert 'the tool "lookup": the pattern `(a|aa)+$` ran for over' in fault.message
+
+
 @pytest.mark.parametrize("written", ['{"year": 20', "[2009]"])
 def test_malformed_arguments_are_recorded_and_the_model_may_try_again(agent, written):
     steps = Say(calls=[("lookup", written)]), Say(calls=[("lookup", {"year": 2009})]), "Done."

@@ -1,6 +1,7 @@
 """Our requests, and the fake server's responses, held to the official SDKs' types."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -14,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from tests.agents.talking import model_agent, talk
 from tests.fakes import model_server
+from tests.fakes.http_server import Hang, Raw
 from tests.fakes.model_server import ModelServer, Say, fail
 
 REQUEST_TYPES = {
@@ -30,6 +32,14 @@ SAYINGS = [
     Say(None, refusal="I will not."),
     Say("Cut o", finish="length"),
 ]
+# Each fault, and what both SDKs raise for it. A cut stream's error is their HTTP library's.
+FAULTS = {
+    "429": (fail(429, kind="rate_limit_error", retry_after=0), "RateLimitError"),
+    "500": (fail(500, retry_after=0), "InternalServerError"),
+    "a hang": (Hang(), "APITimeoutError"),
+    "a cut stream": (Say("Half of an answer", drop_events=4, then="cut"), "Protocol|Connection"),
+    "bad JSON": (Raw(b'{"id": "', headers={"Content-Type": "application/json"}), "JSONDecodeError"),
+}
 adapter = cache(TypeAdapter)
 
 
@@ -112,6 +122,33 @@ def test_the_fakes_errors_have_the_sdks_types(status, kind):
     body = fail(status, kind=kind).body
     assert ErrorObject.model_validate(body["error"]).type == kind
     assert anthropic.types.ErrorResponse.model_validate(body).error.type == kind
+
+
+def ask_the_sdk(server, provider, stream, timeout):
+    options = {"api_key": "k", "max_retries": 0, "timeout": timeout}
+    question = {"model": "m", "max_tokens": 9, "messages": [], "stream": stream}
+    if provider == "openai":
+        with openai.OpenAI(base_url=server.base_url, **options) as client:
+            return list(client.chat.completions.create(**question))
+    with anthropic.Anthropic(base_url=server.url, **options) as client:
+        return list(client.messages.create(**question))
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_the_same_to_the_sdk_and_our_retry_has_the_sdks_type(provider, fault):
+    step, raised = FAULTS[fault]
+    stream, timeout = "stream" in fault, 0.3 if "hang" in fault else 20.0
+    with ModelServer(step) as server, pytest.raises(Exception) as caught:
+        ask_the_sdk(server, provider, stream, timeout)
+    assert re.search(raised, caught.typename)
+
+    with ModelServer(step, Say(None)) as server:
+        (turn,) = talk(model_agent(server, provider, stream=stream, timeout=timeout), "Hi")
+    assert (turn.response, turn.fault) == ("", None)
+    assert len(server.requests) >= 2
+    for request in server.requests:
+        assert_sdk_would_send(request.json, provider, stream)
 
 
 def test_the_sdks_read_the_same_from_the_fakes_streams_as_we_do():
