@@ -5,6 +5,7 @@ python benchmarks/answers.py [DATA_FOLDER]
 
 import json
 import sys
+import time
 import timeit
 from collections import Counter
 from pathlib import Path
@@ -15,6 +16,8 @@ from turngate.grading.numbers import find_numbers
 from turngate.model.metrics import AnswerMetric
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# Model-written and model-labelled: short replies that hold several numbers each.
+BUSY = Path(__file__).with_name("busy_replies.jsonl")
 # The tolerances with which the data was labelled.
 METRIC = AnswerMetric(metric="answer", absolute_tolerance=0.0001, relative_tolerance=0.005)
 
@@ -65,18 +68,38 @@ def report_runs(rows: list[dict]) -> None:
     )
 
 
+def report_busy(rows: list[dict]) -> None:
+    exact = AnswerMetric(metric="answer")
+
+    def met(row: dict, truths: list[str]) -> list[bool]:
+        samples = (Sample(row["reply"], truth, row["question"]) for truth in truths)
+        return [score_answer(exact, sample).value == 1 for sample in samples]
+
+    verdicts = [(all(met(row, row["meets"])), any(met(row, row["misses"]))) for row in rows]
+    print(
+        f"busy replies: reads {verdicts.count((True, False))} of {len(rows)} rightly; "
+        f"{sum(not right for right, _ in verdicts)} fail their own answer, "
+        f"{sum(wrong for _, wrong in verdicts)} pass for another of their numbers"
+    )
+
+
 def report_time(name: str, replies: list[str]) -> None:
-    seconds = min(timeit.repeat(lambda: [passes(reply, 25587) for reply in replies], number=1))
+    def grade() -> list[bool]:
+        return [passes(reply, 25587) for reply in replies]
+
+    seconds = min(timeit.repeat(grade, timer=time.process_time, number=1))
     print(f"{name:24} {seconds / len(replies) * 1e6:.0f} µs a reply")
 
 
 def main() -> None:
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else DATA
+    report_busy(read_rows(BUSY))
     prose = read_rows(folder / "answers_convfinqa_prose.jsonl")
     report_prose(prose)
     report_runs(read_rows(folder / "convfinqa_dev_runs.jsonl"))
     report_time("a bare number", ["25587"] * 200)
-    report_time("one sentence", ["The difference is $25,587."] * 200)
+    report_time("a plain statement", ["The difference is $25,587."] * 200)
+    report_time("another sentence", ["Net cash rose by $25,587 over the year."] * 200)
     report_time("the prose above", [row["response"] for row in prose])
 
 

@@ -22,7 +22,16 @@ NUMERIC = NumericMetric(metric="numeric", accept_percent=True, accept_thousands_
 
 # Coverage cannot see inside a regular expression, so each byte above ASCII stands for a piece
 # of notation that random bytes would seldom spell.
-PIECES = ["25,587", "2009", "0.5", "1e999", "1e-999", "000", "1/3", "/10", "−", "–", "€", "USD ", "%", "** ", "**", " million", "bn", "万", "١٢", "²", "\u202f", "ı", "ſ", "İ", " = ", " ≈ ", " × 10^", " / ", " - ", " + ", " or ", " to ", " and ", ", ", ". ", "\n- ", "\n\n", "one ", "twenty-five ", " hundred", " point five", "minus ", "negative ", "The answer is ", "So ", "The total is ", " because ", "not ", " from ", "decreased by ", "respectively", "between ", "the sum of ", "March ", "\\boxed{", "\\frac{", "}{", "</think>", "？"]
+PIECES = (
+    *("25,587", "2009", "0.5", "1e999", "1e-999", "000", "1/3", "/10", "−", "–", "€", "USD "),
+    *("%", "** ", "**", " million", "bn", "万", "١٢", "²", "\u202f", "ı", "ſ", "İ", " = "),
+    *(" ≈ ", " × 10^", " / ", " - ", " + ", " or ", " to ", " and ", ", ", ". ", "\n- "),
+    *("\n\n", "one ", "twenty-five ", " hundred", " point five", "minus ", "negative "),
+    *("The answer is ", "So ", "The total is ", " because ", "not ", " from "),
+    *("decreased by ", "respectively", "between ", "the sum of ", "March ", "\\boxed{"),
+    *("\\frac{", "}{", "</think>", "？", "I can't confirm ", "Is it ", "?", " below zero"),
+    *(" is ",),
+)
 
 
 def check(data: bytes) -> None:

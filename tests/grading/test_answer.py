@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.grading.one_turn import measured
+from turngate.grading.answers.final import Reading
+from turngate.grading.answers.statement import stated_number
 
 # Model-written and model-labelled: each reply with the ground truths it meets and misses.
 WRITTEN = [
@@ -194,6 +196,28 @@ def test_any_reply_is_graded_and_none_holds_a_number_that_it_lacks(reply):
     result = measured("answer", reply, "987654.321")
     assert result.passed is False
     assert result.reason.startswith("expected `987654.321`")
+
+
+OPENERS = (
+    "The total answer loss is was not no never one two minus negative May of from than step "
+    "instead rather nor neither longer be equal I doubt think unable to confirm it so Did mean"
+)
+
+
+@given(
+    st.lists(st.sampled_from(OPENERS.split()), min_size=1, max_size=5).map(" ".join),
+    st.sampled_from([" is {}.", " was {}", " are **{}**.", " were {}", ": {}"]),
+    st.sampled_from(["5", "-5", "2009", "$25,587", "-$1.50", "14.1%", "0"]),
+)
+def test_a_plain_statement_has_the_answer_that_a_full_reading_finds(opening, ending, number):
+    reply = opening + ending.format(number)
+    if (stated := stated_number(reply)) is not None:
+        answer = Reading(reply, "How much?").answer()
+        assert (answer.chosen.number.value, answer.rivals) == (stated.value, ())
+
+
+def test_the_commonest_reply_needs_no_full_reading():
+    assert stated_number("The difference is **$25,587**.").value == 25587
 
 
 def test_it_agrees_with_the_labels_of_real_prose(shared_rows):

@@ -121,3 +121,9 @@ def test_what_is_found_stands_in_the_text_in_order(text):
         assert end <= number.start < number.end
         assert text[number.start : number.end] == number.text
         end = number.end
+
+
+@given(st.from_regex(r"-?\$?[0-9][0-9,]{0,9}(\.[0-9]{1,4})?%?", fullmatch=True))
+def test_a_number_alone_is_read_as_it_is_within_a_text(text):
+    within = [number for number in find_numbers(text) if number.text == text]
+    assert parse_number(text) == next(iter(within), None)

@@ -42,6 +42,8 @@ _SCALES = {
     "¢": -2,
 }
 _LETTER = "A-Za-zÀ-ÖØ-öø-ž"
+# Most numbers are written like this, and can do without the scanner, which is slow to compile.
+_ORDINARY = re.compile(r"(-?)(\$?)([1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.(\d+))?(%?)", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,12 +77,28 @@ def parse_number(text: str) -> Number | None:
         return Number(Fraction(int(text)), text, 0, len(text))
     if len(text) > 2 * MAX_DIGITS:
         return None
+    if len(text) <= MAX_DIGITS and (ordinary := _ORDINARY.fullmatch(text)):
+        return _ordinary_number(ordinary)
     number = next(find_numbers(text), None)
     if number is None:
         return None
     if text == f"({number.text})" and number.value >= 0:
         return bracketed_negative(number)
     return number if number.text == text else None
+
+
+def _ordinary_number(match: re.Match[str]) -> Number:
+    minus, dollar, whole, decimals, percent = match.groups("")
+    places = 10 ** len(decimals)
+    return Number(
+        Fraction(int(minus + whole.replace(",", "") + decimals), places),
+        match[0],
+        0,
+        match.end(),
+        step=Fraction(bool(decimals), places),
+        percent=bool(percent),
+        currency=dollar or None,
+    )
 
 
 def bracketed_negative(number: Number) -> Number:

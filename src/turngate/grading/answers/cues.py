@@ -33,7 +33,9 @@ NAMING = _words(
 )
 # Just before a number: it is a point of reference.
 REFERRING = _phrases("from, than, against, excluding, per, every, ±, out of, relative to, based on")
-# Anywhere in the clause before a number, to the same effect.
+# All that stands between a part and its whole: "3 of your 12".
+PARTITIVES = _phrases("of your, of my, of our, of their, of its, of these, of those, of all")
+# Anywhere in the clause before a number, to the same effect as `REFERRING`.
 COMPARING = _phrases(
     "compared to, compared with, up from, down from, versus, vs, whereas, of which, because, "
     "assuming, given that, consists of, consisting of, made up of, includes, including, unless, "
@@ -55,7 +57,7 @@ CONCLUDING = _phrases(
     "in short, in conclusion, as a result, that gives, this gives, which gives, giving, "
     "that leaves, this leaves, which leaves, leaving, that makes, this makes, which makes, "
     "that comes to, this comes to, which comes to, bringing, that brings, this brings, "
-    "which brings, for a total, we get, you get, resulting in, result, then"
+    "which brings, making, for a total, we get, you get, resulting in, result, then"
 )
 DIGRESSING = _phrases(
     "note, please note, nb, for reference, for context, for comparison, by comparison, "
@@ -72,8 +74,12 @@ PLANNING = _phrases(
 SHARPENING = _phrases("to be exact, to be precise")
 RECALLING = _phrases(
     "previous answer, earlier answer, last answer, i said, you said, first thought, i thought, "
-    "originally, initially"
+    "originally, initially, used to"
 )
+OTHERS = _words("next other another alternative")
+# In a question, these ask about some other time or state than the present one.
+PAST = _words("was were did had last previous prior earlier before ago original old")
+SUPPOSING = _words("if would suppose assuming")
 # Working that is told in words.
 CALCULATING = _words(
     "subtract subtracting subtracted add adding added multiply multiplying multiplied divide "
@@ -84,6 +90,7 @@ YIELDING = _words("gives giving yields get got leaves leaving equals results res
 TOTALS = _words(
     "total totals sum result average mean ratio altogether combined remaining left remainder"
 )
+STATISTICS = _words("median mode minimum maximum min max highest lowest largest smallest")
 FALLS = _words(
     "decrease decreased decreases decline declined declines drop dropped drops fall fell fallen "
     "falls down reduction reduced shrank shrunk loss lost deficit shortfall lower less fewer below"

@@ -19,10 +19,11 @@ _DECLARATION = (
     r"|(?<!previous )(?<!earlier )(?<!prior )(?<!last )(?<!your )(?<!first )"
     r"\banswer(?:[\"']? ?[:=]| is\b| would be\b| should be\b|$)"
     r"|\bcorrect(?:ed)? \w+ (?:is|was|should be)\b"
-    r"|(?:^|(?<=[.!?…—,] ))(?:correction\b|actually,|wait\b[,.—:]|sorry,|i meant?\b|make that\b)"
+    r"|(?:^|(?<=[.!?…—,] ))(?:correction\b|actually,|(?:no |but )?wait\b[,.—:]|sorry,"
+    r"|i meant?\b|make that\b|oops\b|scratch that\b|on second thought)"
 )
 _NONE = (
-    r"(?i)^(?:none|nothing)\b|\b(?:there(?: is|'s| are| was| were)|you (?:have|had|owe)) "
+    r"(?i)^(?:none|nothing)\b|\b(?:there(?: is|'s| are| was| were)|you (?:have|had|owe)|found) "
     r"(?:currently )?(?:none|nothing|no(?! (?:data|info|record|way|access|figure|value|answer)))\b"
     r"|\bno (?:change|difference)\b"
 )

@@ -23,6 +23,16 @@ _SENTENCE_END = (
     r"|\n(?! ?[=≈])"
 )
 _CLAUSE_BREAK = r"[,;(—]| - | (?:and|but|while|whereas|which|so) "
+_GUESSING = r"(?:is|was) (?:it|that) $|could it be |d(?:id|o) you mean "
+_DISCLAIMING = (
+    r"(?:n't|\bnot|\bcannot|\bunable to) (?:\w+ly |able to |be )?"
+    r"(?:think|believe|know|say|tell|sure|certain|confirm|verify|find)\b"
+    r"|\bi doubt\b|\b(?:unsure|unclear|to say) (?:if|whether)\b"
+    r"|\bno (?:evidence|record|sign) (?:of|that)\b"
+)
+# Every match of `_DISCLAIMING` holds one of these, so most replies never need it compiled.
+_DISCLAIMING_SIGNS = ("n't", "not", "unable", "doubt", "no ", " if", "whether")
+_NEW_CLAIM = r"[,;:(—–]| - | (?:and|but|so|though|although|however|why|beyond|except|than|only) "
 _OPERATOR = (
     r"(?: ?[A-Za-z/]+){0,2}(?: \([^()]*\))?[ )\]]*"
     r"(?:[-−–+×*/÷·^]|(?<![A-Za-z])x|(?<= )(?:minus|plus|times|(?:divided|multiplied) by))[ (\[]*"
@@ -47,6 +57,8 @@ class Mention:
     # In brackets, or in the grounds that follow "because".
     parenthetical: bool
     in_question: bool
+    # Named without being vouched for: `I can't confirm that it is 5`, `Did you mean 5?`.
+    doubted: bool
     # Beside an arithmetic sign; or what such arithmetic comes to.
     operand: bool
     computed: bool
@@ -173,6 +185,7 @@ class _Sentence:
                 listed=self._own.startswith(("- ", "|")),
                 parenthetical=depth > 0 or justifying,
                 in_question=self._own.endswith(("?", "？")),
+                doubted=self._is_doubted(gap),
                 operand=operand,
                 computed=computed,
             )
@@ -200,6 +213,15 @@ class _Sentence:
                 after = (*(word for word in after if word not in years), years[place])
             yield before, after
 
+    def _is_doubted(self, gap: str) -> bool:
+        """`gap` is the text since the sentence's start, or since its last number."""
+        lowered = gap[-_REACH:].lower().replace("’", "'")
+        if self._own.endswith("?") and re.match(_GUESSING, lowered):
+            return True
+        if not any(sign in lowered for sign in _DISCLAIMING_SIGNS):
+            return False
+        return bool(re.search(_DISCLAIMING, re.split(_NEW_CLAIM, lowered)[-1]))
+
     def _is_result(self, before: Sequence[str], working: bool) -> bool:
         words = [word for word in before if word not in cues.FILLERS]
         if not _states(words):
@@ -222,7 +244,7 @@ class _Sentence:
         right = self._text[number.end : number.end + 12]
         words = words_of(left)
         if _is_year(number):
-            ends_clause = not re.match(r"['’]?s\b|[-–/]\d| ?:| [a-z]", right)
+            ends_clause = not re.match(r"['’]?s\b|[-–/]\d| ?:| [a-z]| [-–—] [$€£]", right)
             dates = not cues.DATING.isdisjoint(words)
             return "amount" if _states(words) and ends_clause and not dates else "year"
         named = bool(words) and words[-1] in cues.NAMING and re.search(r"(?:[\w#] ?|No\. )$", left)
@@ -241,10 +263,14 @@ class _Sentence:
     def _operands(self, numbers: Sequence[Number], kinds: Sequence[Kind]) -> set[int]:
         operands: set[int] = set()
         has_equals = "=" in self._own or "≈" in self._own
+        first_listed = 0
         for index in range(1, len(numbers)):
             gap = self._text[numbers[index - 1].end : numbers[index].start]
-            if gap == " and " and self._combines(*numbers[index - 1 : index + 1]):
-                operands |= {index - 1, index}
+            ends_list = gap == " and " or (gap == ", and " and first_listed < index - 1)
+            if ends_list and self._combines(numbers[first_listed], numbers[index]):
+                operands.update(range(first_listed, index + 1))
+            if gap != ", ":
+                first_listed = index
             if len(gap) > 60 or not re.fullmatch(_OPERATOR, gap):
                 continue
             pair = {kinds[index - 1], kinds[index]}
@@ -257,7 +283,7 @@ class _Sentence:
         return operands
 
     def _combines(self, first: Number, second: Number) -> bool:
-        """`the sum of 2 and 3`, `the difference between 5 and 2`."""
+        """`the sum of 2, 3 and 4`, `the difference between 5 and 2`."""
         words = words_of(self._text[max(self._start, first.start - 40) : first.start])
         alike = first.currency == second.currency and not _is_year(first)
         named = "the" in words[-4:] and not cues.COMBINING.isdisjoint(words[-2:])

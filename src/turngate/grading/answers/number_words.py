@@ -10,13 +10,15 @@ from turngate.grading.numbers import SCALE_WORDS, Number
 _DIGITS = "zero|one|two|three|four|five|six|seven|eight|nine"
 _TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+_POINTING = "the this that which no each next other first second last new old same"
 _VALUES = {word: value for value, word in enumerate(f"{_DIGITS}|{_TEENS}".split("|"))} | {
     word: 10 * value for value, word in enumerate(_TENS.split("|"), start=2)
 }
+NUMBER_WORDS = frozenset(_VALUES)
 
 
 def find_number_words(text: str) -> Iterator[Number]:
-    if _VALUES.keys().isdisjoint(re.findall(r"[a-z]+", text.lower())):
+    if NUMBER_WORDS.isdisjoint(re.findall(r"[a-z]+", text.lower())):
         return
     for match in _scanner().finditer(text):
         value = Fraction(_integer(match["integer"]))
@@ -52,9 +54,10 @@ def _scanner() -> re.Pattern[str]:
     scale = "|".join(SCALE_WORDS)
     below_100 = rf"(?:(?:{_TENS})(?:[- ](?:{_DIGITS})\b)?|{_TEENS}|{_DIGITS})\b"
     group = rf"{below_100}(?: hundred\b(?: (?:and )?{below_100})?)?"
+    pointed_at = "|".join(f"(?<={word} )" for word in _POINTING.split())
     return re.compile(
         # "One" is more often a pronoun than a count.
-        r"(?<![\w-])(?!(?:(?<=the )|(?<=this )|(?<=that )|(?<=which )|(?<=no )|(?<=each ))one\b"
+        rf"(?<![\w-])(?!(?:{pointed_at})one\b"
         r"|one (?:of|moment|second|more|another|way|thing|can|could|might)\b)"
         r"(?P<minus>(?:minus|negative) )?"
         rf"(?P<integer>{group}(?: (?:{scale}),? (?:and )?{group}){{0,4}})"

@@ -17,7 +17,11 @@ _WEIGHED = 20
 
 
 def is_denied(mention: Mention) -> bool:
-    return mention.lead.endswith(cues.DENYING) or spaced(mention.after).startswith(cues.REJECTING)
+    return (
+        mention.doubted
+        or mention.lead.endswith(cues.DENYING)
+        or spaced(mention.after).startswith(cues.REJECTING)
+    )
 
 
 def is_reference(mention: Mention) -> bool:
@@ -29,7 +33,7 @@ def is_reference(mention: Mention) -> bool:
         return True
     if any(phrase in lead for phrase in cues.RECALLING):
         return True
-    if lead.startswith(" of ") and lead.endswith(" of "):
+    if lead in cues.PARTITIVES or (lead.startswith(" of ") and lead.endswith(" of ")):
         return True
     return not mention.stated and any(phrase in lead for phrase in cues.COMPARING)
 
@@ -79,7 +83,7 @@ class Ranking:
         if len(candidates) > 2 * _WEIGHED:
             middle = [m for m in candidates[_WEIGHED:-_WEIGHED] if m.bold][-_WEIGHED:]
             candidates = [*candidates[:_WEIGHED], *middle, *candidates[-_WEIGHED:]]
-        candidates = [m for m in candidates if not _is_aside(m)] or candidates
+        candidates = [m for m in candidates if not _is_aside(m) or self._supposes(m)] or candidates
         if len(candidates) < 2:
             return list(candidates)
         candidates = self._emphasised(candidates) or candidates
@@ -87,10 +91,17 @@ class Ranking:
         if not conclusions:
             return self._heaviest(candidates)
         final = [m for m in conclusions if m.sentence == conclusions[-1].sentence]
-        results = [mention for mention in final if mention.computed]
+        results = [m for m in final if m.computed] or [
+            m for m in final if _follows_from(m) and self._sources(m)
+        ]
         conclusion = results[-1] if results else self._heaviest(final)[0]
         rivals = [m for m in candidates if self._outweighs(m, conclusion)]
         return self._heaviest(rivals) if rivals else [conclusion]
+
+    def _supposes(self, mention: Mention) -> bool:
+        """`If you upgrade, you would pay 45` is an offer of more, unless it was the question."""
+        supposed = mention.opening.startswith(" if ") and "would" in mention.before
+        return supposed and self._question.supposes
 
     def _emphasised(self, candidates: Sequence[Mention]) -> list[Mention]:
         bold = [mention for mention in candidates if mention.bold]
@@ -115,7 +126,7 @@ class Ranking:
     def _concludes(self, mention: Mention) -> bool:
         if mention.computed or mention.opening.startswith(cues.CONCLUDING):
             return True
-        if spaced(mention.after).startswith(cues.SHARPENING):
+        if spaced(mention.after).startswith(cues.SHARPENING) or mention.lead.endswith(" so "):
             return True
         if _names(mention, cues.CHANGES):
             inputs = self._sources(mention)
@@ -136,6 +147,11 @@ class Ranking:
         if mention.number.start > conclusion.number.start:
             drawn = spaced(mention.before).startswith(cues.CONCLUDING)
             return lead > 1 or (lead >= 0 and (drawn or conclusion in self._sources(mention)))
+        # "The tax comes to 5, for a total of 55" goes one step further than was asked.
+        if self._question.is_named_by(mention) and not self._question.is_named_by(conclusion):
+            derived = mention.computed or bool(self._sources(mention))
+            if derived and lead > 0 and mention.sentence == conclusion.sentence:
+                return True
         if mention is not self._first_quantity or mention.listed or not mention.stated:
             return False
         if mention in self._sources(conclusion) and not _names(mention, cues.TOTALS | cues.CHANGES):
@@ -164,7 +180,11 @@ class Ranking:
     def _weight(self, mention: Mention) -> int:
         question = self._question
         weight = 2 * question.relevance(mention) + 2 * mention.stated - 2 * mention.listed
-        weight += 2 * _names(mention, cues.TOTALS) + 3 * _follows_from(mention)
+        # A total or a mean is the likelier answer, unless another statistic was asked for.
+        weight += 2 * (_names(mention, cues.TOTALS) and not question.asks_for_statistic)
+        weight += 3 * (mention.kind in QUANTITIES and _follows_from(mention))
+        weight += question.timeliness(mention) + (mention.stated and question.is_named_by(mention))
+        weight -= 2 * question.is_beside_the_point(mention)
         if _names(mention, cues.CHANGES):
             # Unless the change was asked for, "fell 40 to 360" is about 360.
             unasked = -4 if mention.after[:1] == ("to",) else mention.stated

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from turngate.grading.answers.statement import stated_number
 from turngate.grading.metrics.phrase import has_phrase
 from turngate.grading.metrics.score import PERFECT, Sample, Score, mismatch, quoted
 from turngate.grading.metrics.tolerance import within_tolerance
@@ -25,6 +26,8 @@ def score_answer(metric: AnswerMetric, sample: Sample) -> Score:
         if has_phrase(sample.reply, sample.truth):
             return PERFECT
         return Score(0.0, mismatch(sample.truth, sample.reply))
+    if (stated := stated_number(sample.reply)) and _matches(metric, stated, truth):
+        return PERFECT
     if (bare := parse_number(sample.reply)) is not None:
         if _matches(metric, bare, truth):
             return PERFECT
