@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from tests.builders import make_case, make_results
+from tests.builders import call, make_case, make_results
 from tests.compare.scenes import (
     CASH,
     CRASH,
@@ -219,6 +219,57 @@ def test_a_provider_that_goes_down_late_in_the_run_is_not_a_hang():
 def test_a_conversation_that_timed_out_on_the_base_too_is_not_a_new_hang():
     base = make_results((CASH, RIGHT, ["10", TIMEOUT]), (STEADY, ["yes"]))
     assert agent(["10", TIMEOUT]).against(base).verdict == "inconclusive"
+
+
+def test_one_timeout_on_the_base_does_not_excuse_a_hang():
+    base = make_results((CASH, RIGHT, RIGHT, ["10", TIMEOUT]), (STEADY, ["yes"]))
+    assert agent(["10", TIMEOUT]).against(base).verdict == "regressed"
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict", "expected"),
+    [("done", "pass", []), ("no", "inconclusive", [("b", 0, "errored")])],
+)
+def test_a_case_that_the_baseline_left_out_is_not_taken_for_a_new_one(reply, verdict, expected):
+    base = tasks(["a"], ()).first_pass(3, filtered=True, not_run=("b",))
+    live = tasks(["a", "b"], {"b"}, reply)
+    comparison = live.against(base)
+    assert (comparison.verdict, kinds(comparison), live.confirming) == (verdict, expected, {})
+    assert "left out 1 of these" in comparison.notes[0]
+
+
+@pytest.mark.parametrize(("known", "verdict"), [("b", "pass"), ("other", "inconclusive")])
+def test_a_filter_does_not_hide_that_the_baseline_is_of_another_suite(known, verdict):
+    head = tasks(["a"], ()).first_pass(filtered=True, not_run=("b",))
+    assert compare(counts(**{known: (3, 3)}), head).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "blocks"),
+    [
+        ("5", "5", False),
+        (CRASH, CRASH, True),
+        (CRASH, "5", False),
+        (("5", call("send")), ("5", call("send")), True),
+    ],
+)
+def test_rewording_a_failing_turn_does_not_hide_another_check_that_broke(first, then, blocks):
+    def case(words):
+        return make_case("cash", {"input": words, "ground_truth": "4", "forbidden_tools": ["send"]})
+
+    base = make_results((case("And 2008?"), *[["5"]] * 3), (STEADY, ["yes"]))
+    [change] = agent([first], [then], case=case("And in 2008?")).against(base).changes
+    assert (change.kind, change.blocks) == ("edited", blocks)
+
+
+def test_the_turns_that_an_added_turn_skips_by_crashing_follow_it():
+    first, *rest = (turn.model_dump() for turn in CASH.turns)
+    live = agent(["10", CRASH], case=make_case("cash", first, ("Sure?", "yes"), *rest))
+    assert [(c.kind, c.follows, c.note) for c in live.against(baseline(3)).changes] == [
+        ("added", None, None),
+        ("newly_failing", 1, None),
+        ("newly_failing", 1, None),
+    ]
 
 
 @pytest.mark.parametrize("replies", [WRONG_AT_2, ["10", TIMEOUT]])

@@ -32,7 +32,9 @@ def changes_in(pair: Pair, rules: Rules, max_drop: float) -> Iterator[Change]:
         if follows is not None and ruling.kind == "newly_failing" and turn.head[0].skipped:
             ruling = replace(ruling, note=None)
         yield _change(turn, ruling, follows)
-        if first_broken is None and ruling.kind == "newly_failing":
+        # An added or edited turn that crashes takes the later ones with it too.
+        crashes = ruling.blocks and all(trial.fault is not None for trial in turn.head)
+        if first_broken is None and (ruling.kind == "newly_failing" or crashes):
             first_broken = index
 
 

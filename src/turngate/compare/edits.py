@@ -36,6 +36,8 @@ class TurnEdits:
     edits: tuple[Edit, ...]
     # The agent is told something else, so the baseline's reply cannot be graded again.
     reworded: bool
+    # Nothing else changed, so each check is the one that the baseline was put to.
+    only_reworded: bool
 
 
 def is_unedited(base: Side, head: Side) -> bool:
@@ -64,8 +66,8 @@ def edits_by_turn(base: Side, head: Side, base_turns: Sequence[int | None]) -> d
         else:
             projections = _as_graded(base.at(base_index), head.at(index))
         if changed := _between(*projections):
-            reworded = any(_is_said(path) for path in changed)
-            found[index] = TurnEdits(tuple(changed.values()), reworded)
+            said = [_is_said(path) for path in changed]
+            found[index] = TurnEdits(tuple(changed.values()), any(said), all(said))
     return found
 
 

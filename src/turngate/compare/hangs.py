@@ -12,10 +12,10 @@ HANG_TRIALS = 3
 
 
 def may_hang(pair: Pair) -> bool:
-    """It timed out in every trial here, and in none on the base."""
-    return all(map(timed_out, pair.head.trials)) and not (
-        pair.base is not None and any(map(timed_out, pair.base.trials))
-    )
+    """It timed out in every trial here, and in fewer than half on the base."""
+    if not all(map(timed_out, pair.head.trials)):
+        return False
+    return pair.base is None or 2 * sum(map(timed_out, pair.base.trials)) < len(pair.base.trials)
 
 
 def timed_out(trial: CaseResult) -> bool:

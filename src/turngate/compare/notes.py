@@ -16,7 +16,7 @@ def reasons_for_doubt(base: Results, head: Results, pairing: Pairing) -> Iterato
     if base.partial:
         yield "The baseline is of an interrupted run, so nothing can pass against it."
     shared = any(index is not None for pair in pairing.pairs for index in pair.base_turns)
-    if not shared and not pairing.not_run and (pairing.pairs or head.run.shard is None):
+    if not shared and not pairing.shares_others and (pairing.pairs or head.run.shard is None):
         yield (
             "No turn of this run is in the baseline, so nothing was compared. "
             "Check that the baseline is of this suite."
@@ -28,6 +28,11 @@ def remarks(
 ) -> Iterator[str]:
     if base.suite != head.suite:
         yield f"The baseline is of the suite {_ticked(base.suite)}."
+    if unseen := sum(pair.left_out_of_base for pair in pairs):
+        yield (
+            f"The baseline is of a filtered run or one shard, which left out {unseen:,} of these "
+            "conversations."
+        )
     yield from _on_grading(base, head, pairs)
     thin = [
         change.base_rate.trials

@@ -26,6 +26,8 @@ class Pair:
     new_assessor: bool = False
     # Turns whose code grader, with the same source, now fails the replies that it passed.
     contested: frozenset[int] = frozenset()
+    # The base has this conversation, but a filter or shard kept it out of the baseline.
+    left_out_of_base: bool = False
 
     def as_stored(self, index: int) -> Sequence[TurnResult]:
         """The baseline's trials of a turn, under the baseline's own expectations."""
@@ -50,6 +52,8 @@ class Pairing:
     # The whole baseline, whatever part of the suite was run.
     baseline: Sequence[Side]
     not_run: int
+    # Some of those that were not run are, or may be, in the baseline.
+    shares_others: bool
 
 
 def pair_runs(base: Results, head: Results) -> Pairing:
@@ -57,7 +61,8 @@ def pair_runs(base: Results, head: Results) -> Pairing:
     left_out = set(head.run.not_run).difference(new)
     candidates = {name: side for name, side in old.items() if name not in left_out}
     unedited = {name for name, side in new.items() if name in old and is_unedited(old[name], side)}
-    names = match_cases(candidates, new, unedited)
+    unseen = set(base.run.not_run).difference(old)
+    names = match_cases(candidates, {n: s for n, s in new.items() if n not in unseen}, unedited)
     pairs = []
     for name, side in new.items():
         if name in unedited:
@@ -65,7 +70,8 @@ def pair_runs(base: Results, head: Results) -> Pairing:
         elif name in names:
             pairs.append(_paired(old[names[name]], side))
         else:
-            pairs.append(Pair(side, None, (None,) * len(side.turns)))
+            unmatched = (None,) * len(side.turns)
+            pairs.append(Pair(side, None, unmatched, left_out_of_base=name in unseen))
     taken = set(names.values())
     removed = [side for name, side in candidates.items() if name not in taken]
     # A conversation that was left out under a new name may be any of the missing ones.
@@ -73,7 +79,8 @@ def pair_runs(base: Results, head: Results) -> Pairing:
     not_run = len(removed) if unnamed_selection and not head.cases else len(left_out)
     if not_run and not (left_out and left_out <= old.keys()):
         removed = []
-    return Pairing(pairs, removed, list(old.values()), not_run)
+    shares_others = not left_out.isdisjoint(old) if left_out else not_run > 0
+    return Pairing(pairs, removed, list(old.values()), not_run, shares_others)
 
 
 def _paired(base: Side, head: Side) -> Pair:

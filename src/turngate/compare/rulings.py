@@ -10,6 +10,8 @@ from turngate.model.comparison import ChangeKind
 _UNCONFIRMED = "It failed, but the trials that would confirm it could not be graded."
 _INTERRUPTED = "It failed, but the run was interrupted before that was confirmed."
 _BASE_UNGRADED = "It fails here, but the base was not graded on it, so that may not be new."
+_BASE_NOT_RUN = "It fails here, but the baseline's run left it out, so that may not be new."
+_ANOTHER_CHECK = "It already failed another check on the base."
 _CONTESTED = (
     "Its code grader fails it, and now fails the base's reply too, though the grader's module "
     "is unchanged. Something that the grader imports or reads has changed."
@@ -70,7 +72,7 @@ def _newly_failing(turn: TurnPair, rules: Rules) -> Ruling | None:
     elif turn.is_edited:
         note = "The base's reply meets the edited expectation, so the agent changed too."
     elif turn.base_rate.never:
-        note = "It already failed another check on the base."
+        note = _ANOTHER_CHECK
     elif _context_changed(turn):
         note = "The turns before it were edited, which may be the cause."
     return Ruling("newly_failing", True, note, broke)
@@ -84,11 +86,17 @@ def _blocked_by_its_edit(turn: TurnPair, rules: Rules) -> Ruling | None:
     # Where the base meets the new expectations, the edit is not what broke the turn.
     if not turn.is_edited or turn.base_rate.always:
         return None
-    stored = turn.as_stored
-    if not stored.base.always and not is_broken(stored, rules.levels):
+    lost = [
+        check
+        for check, drop in turn.lost_to_its_edit().items()
+        if drop.is_total or is_broken(drop, rules.levels)
+    ]
+    if not lost:
         return None
     note = None
-    if turn.base_rate.trials:
+    if WHOLE_TURN not in lost:
+        note = _ANOTHER_CHECK
+    elif turn.base_rate.trials:
         note = "The base's reply fails the edited expectation too: the test changed, not the agent."
     return Ruling("edited", True, note)
 
@@ -118,6 +126,8 @@ def _without_a_baseline(turn: TurnPair) -> str | None:
     """Why a check that fails here cannot be held against the base."""
     if not turn.drops:
         return None
+    if turn.pair.left_out_of_base:
+        return _BASE_NOT_RUN
     if turn.index in turn.pair.contested and turn.head_rate.never:
         return _CONTESTED
     if not turn.base and not turn.is_edited:

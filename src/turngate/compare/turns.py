@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from turngate.compare.checks import WHOLE_TURN, Check, failed_in_any, is_ungraded, rate_of
+from turngate.compare.checks import REPLIED, WHOLE_TURN, Check, failed_in_any, is_ungraded, rate_of
 from turngate.compare.pairs import Pair
 from turngate.compare.significance import Drop, Levels, is_clear, is_open
 from turngate.model.results import TurnResult
@@ -23,16 +23,23 @@ class TurnPair:
 
     @property
     def is_added(self) -> bool:
-        return self.pair.base_turns[self.index] is None
+        return self.pair.base_turns[self.index] is None and not self.pair.left_out_of_base
 
     @property
     def is_edited(self) -> bool:
         return self.index in self.pair.edits
 
-    @property
-    def as_stored(self) -> Drop:
-        """The whole turn, against the baseline as its own suite graded it."""
-        return self._drop(WHOLE_TURN, self.stored)
+    def lost_to_its_edit(self) -> dict[Check, Drop]:
+        """What fails every trial of an edited turn, against the baseline as it was graded."""
+        if not self.is_edited:
+            return {}
+        same_checks = self.pair.edits[self.index].only_reworded
+        return {
+            check: self._drop(check, self.stored)
+            for check, drop in self.drops.items()
+            if drop.head.never
+            and (check is WHOLE_TURN or (not self.base and (same_checks or check is REPLIED)))
+        }
 
     def wants_trials(self, levels: Levels, trials_left: int) -> bool:
         if trials_left <= 0 or not self.drops:
@@ -43,8 +50,8 @@ class TurnPair:
             return False
         if any(is_open(drop, levels, trials_left) for drop in self.drops.values()):
             return True
-        may_block = self.is_edited and self.head_rate.never
-        return may_block and is_open(self.as_stored, levels, trials_left)
+        lost = self.lost_to_its_edit().values()
+        return any(is_open(drop, levels, trials_left) for drop in lost)
 
     def _drop(self, check: Check, base: Sequence[TurnResult]) -> Drop:
         head = rate_of(check, self.head)
