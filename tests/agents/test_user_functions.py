@@ -1,9 +1,13 @@
 """Python functions as a model's tools."""
 
 import asyncio
+import json
+import os
+import sys
 
 import pytest
 
+from tests.fakes.model_server import ModelServer, Say
 from tests.worker.harness import runtime_in, wait_until_gone, write
 from turngate.agents.functions import FunctionInfo, UserFunctions
 from turngate.model.errors import NoReply, UsageError
@@ -95,3 +99,23 @@ def test_cancelling_a_call_kills_its_process(tmp_path):
 def test_a_missing_function_is_a_usage_error(tmp_path):
     with pytest.raises(UsageError, match='has no "bok"; did you mean "book"'):
         using(tmp_path, lambda functions: functions.check("tools/desk.py:bok"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the interpreter is a shell script")
+def test_a_tools_interpreter_is_found_from_the_suites_folder_and_the_flag_overrides_it(
+    turngate, tmp_path
+):
+    wrapper = write(tmp_path, "evals/bin/py", f'#!/bin/sh\nWHO=suite exec "{sys.executable}" "$@"')
+    wrapper.chmod(0o755)
+    write(tmp_path, "evals/tools.py", "import os\ndef who(): return os.environ.get('WHO', 'flag')")
+
+    def answer(*flags):
+        with ModelServer(Say(calls=[("who", {})]), "Done.") as server:
+            agent = {"type": "openai", "model": "m", "base_url": server.base_url}
+            agent |= {"python": "bin/py", "tools": [{"name": "who", "function": "tools:who"}]}
+            suite = {"agent": agent, "test_cases": [{"input": "Who?"}]}
+            run = turngate("run", write(tmp_path, "evals/suite.json", json.dumps(suite)), *flags)
+        assert run.returncode == 0, run.stderr
+        return server.requests[1].json["messages"][-1]["content"]
+
+    assert (answer(), answer("--python", sys.executable)) == ("suite", "flag")

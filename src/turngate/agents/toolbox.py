@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from turngate.grading.matchers import args_match
@@ -44,8 +43,7 @@ class Toolbox:
         if any(tool.function for tool in settings.tools):
             from turngate.agents import functions
 
-            python = settings.python or runtime.python
-            self._functions = functions.UserFunctions(replace(runtime, python=python))
+            self._functions = functions.UserFunctions(runtime)
 
     async def offers(self) -> tuple[ToolOffer, ...]:
         """Raises `UsageError`."""
