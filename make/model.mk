@@ -13,7 +13,7 @@ test-model: $(VENV)/.test $(LLAMA_SERVER) $(MODEL_FILE)
 
 $(MODEL_TOOLS)/llama/bin/llama-server:
 	micromamba create --yes --quiet --prefix $(abspath $(MODEL_TOOLS))/llama \
-		--channel conda-forge 'llama.cpp=*=cpu*'
+		--override-channels --channel conda-forge 'llama.cpp=9222=cpu*'
 
 $(MODEL_FILE): tests/heavy/to_gguf.py
 	$(PYTHON) -m venv $(MODEL_TOOLS)/converter
