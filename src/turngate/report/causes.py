@@ -109,8 +109,10 @@ def _asked_on_base(metric: MetricResult, base: TurnResult | None, base_label: st
 
 def _moved(metric: MetricChange) -> str:
     name = quote(metric.name, 80)
-    if metric.before is None or metric.after is None or metric.before == metric.after:
-        return f"{name} {score_text(metric.before if metric.after is None else metric.after)}"
+    if metric.after is None:
+        return f"{name} no longer scored"
+    if metric.before is None:
+        return f"{name} {score_text(metric.after)}"
     return f"{name} {score_text(metric.before)} → {score_text(metric.after, metric.before)}"
 
 
