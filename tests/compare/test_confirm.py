@@ -78,7 +78,7 @@ def test_a_failure_that_does_not_repeat_is_flaky(trials):
     live = agent(WRONG_AT_2, RIGHT)
     comparison = live.against(baseline(trials))
     assert (comparison.verdict, kinds(comparison)) == ("pass", [("cash", 1, "flaky")])
-    assert live.confirming["cash"] <= 3
+    assert live.confirming["cash"] <= 4
 
 
 def test_a_turn_that_falls_to_passing_one_time_in_three_is_named():

@@ -70,6 +70,7 @@ _RULES: dict[str, _Rule] = {
     "successful": _turned_off,
     "successful_calls_only": _turned_off,
     "strict_mode": _turned_off,
+    "require_context": _turned_off,
     "only_expected_tools": _turned_off,
     "asked_first_required": _turned_off,
     "forbidden_tools": _shrunk,

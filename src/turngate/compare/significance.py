@@ -19,7 +19,7 @@ UNRELIABLE_SHARE = 0.25
 # Stopping early takes stronger evidence than the last look does, which pays for looking often.
 EARLY_SHARE = 0.25
 # Trials go on only while they have this chance of ending in an accusation.
-WORTH_TRYING = 0.2
+WORTH_TRYING = 0.1
 # Failing this many trials out of as many is a break, however large the suite.
 HARD_BREAK_TRIALS = 20
 # Fewer baseline trials cannot tell a reliable turn from a lucky one.
