@@ -97,6 +97,11 @@ def test_the_ground_truth_is_read_like_a_reply(truth):
     assert not passes("It is 30, not 25587.", truth)
 
 
+@pytest.mark.parametrize("text", ["(2)*", "`(2)`", "*2009."])
+def test_a_reply_that_repeats_the_ground_truth_is_right(text):
+    assert passes(text, text)
+
+
 def test_a_ground_truth_with_leading_zeros_is_a_code():
     assert passes("The code is 02134, and 3 others are near.", "02134")
     assert not passes("The code is 2134.", "02134")

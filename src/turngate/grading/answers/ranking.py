@@ -183,7 +183,8 @@ class Ranking:
         # A total or a mean is the likelier answer, unless another statistic was asked for.
         weight += 2 * (_names(mention, cues.TOTALS) and not question.asks_for_statistic)
         weight += 3 * (mention.kind in QUANTITIES and _follows_from(mention))
-        weight += question.timeliness(mention) + (mention.stated and question.is_named_by(mention))
+        weight += question.timeliness(mention)
+        weight += question.is_named_by(mention) and not question.gives(mention)
         weight -= 2 * question.is_beside_the_point(mention)
         if _names(mention, cues.CHANGES):
             # Unless the change was asked for, "fell 40 to 360" is about 360.

@@ -28,7 +28,7 @@ def score_answer(metric: AnswerMetric, sample: Sample) -> Score:
         return Score(0.0, mismatch(sample.truth, sample.reply))
     if (stated := stated_number(sample.reply)) and _matches(metric, stated, truth):
         return PERFECT
-    if (bare := parse_number(sample.reply)) is not None:
+    if (bare := _bare_number(sample.reply)) is not None:
         if _matches(metric, bare, truth):
             return PERFECT
         return Score(0.0, _wrong(metric, bare, truth))
@@ -40,7 +40,11 @@ def _numeric_truth(text: str) -> Number | None:
     # Leading zeros make it a code, such as a postal one.
     if len(text) > 1 and text.startswith("0") and text.isdecimal():
         return None
-    return parse_number(text.strip("*`").removesuffix("."))
+    return _bare_number(text)
+
+
+def _bare_number(text: str) -> Number | None:
+    return parse_number(text.strip().strip("*`").removesuffix("."))
 
 
 def _score_prose(metric: AnswerMetric, sample: Sample, truth: Number) -> Score:
