@@ -9,6 +9,7 @@ from yarl import URL
 
 from turngate.model.agents import ModelSettings
 from turngate.model.transcript import StopReason, TokenUsage
+from turngate.transport.anthropic_schema import accepted_schema
 from turngate.transport.client import parse_json
 from turngate.transport.completion import (
     Completion,
@@ -64,7 +65,7 @@ class AnthropicMessages:
             "stream": setup.stream or None,
         }
         if setup.response_schema is not None:
-            schema = {"type": "json_schema", "schema": setup.response_schema}
+            schema = {"type": "json_schema", "schema": accepted_schema(setup.response_schema)}
             fields["output_config"] = {"format": schema}
         return fields
 

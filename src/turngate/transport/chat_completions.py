@@ -108,7 +108,8 @@ class ChatCompletions:
 def _endpoint(base: URL, settings: ModelSettings, *, azure: bool) -> URL:
     path = base.path.rstrip("/").removesuffix("/chat/completions")
     if azure and path in ("", "/openai"):
-        path = f"/openai/deployments/{settings.model}" if settings.api_version else "/openai/v1"
+        dated = settings.api_version not in (None, "", "v1", "preview")
+        path = f"/openai/deployments/{settings.model}" if dated else "/openai/v1"
     url = base.with_path(f"{path}/chat/completions").with_query(base.query)
     return url.update_query({"api-version": settings.api_version}) if settings.api_version else url
 

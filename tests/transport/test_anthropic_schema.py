@@ -1,0 +1,13 @@
+from turngate.transport.anthropic_schema import accepted_schema
+
+
+def test_bounds_are_told_in_words_and_every_object_is_closed():
+    share = {"type": "number", "minimum": 0, "maximum": 1, "description": "How sure"}
+    # A property may be named like a keyword.
+    row = {"type": "object", "properties": {"minimum": share}}
+
+    schema = accepted_schema({"type": "array", "minItems": 1, "items": {"anyOf": [row, True]}})
+
+    told = {"type": "number", "description": 'How sure {"minimum": 0, "maximum": 1}'}
+    closed = {"type": "object", "properties": {"minimum": told}, "additionalProperties": False}
+    assert schema == {"type": "array", "minItems": 1, "items": {"anyOf": [closed, True]}}
