@@ -25,6 +25,7 @@ def chosen(cases=CASES, **options):
         ({"patterns": ("*flow", "greet")}, ["Cash-flow", "greeting"]),
         ({"patterns": ("cash [draft]",)}, ["cash [draft]"]),
         ({"tags": ("slow",)}, ["cash [draft]"]),
+        ({"tags": ("Slow",)}, ["cash [draft]"]),
         ({"patterns": ("flow", "greet"), "tags": ("finance",)}, ["Cash-flow"]),
     ],
 )

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -31,8 +32,8 @@ def select_cases(cases: Sequence[Case], options: RunOptions) -> list[Case]:
         chosen = [c for c in chosen if any(_name_matches(c, p) for p in options.patterns)]
     if options.tags:
         tags = sorted({tag for case in cases for tag in case.tags})
-        _require_matches(cases, options.tags, lambda c, tag: tag in c.tags, "tags include", tags)
-        chosen = [case for case in chosen if set(case.tags) & set(options.tags)]
+        _require_matches(cases, options.tags, _has_tag, "tags include", tags)
+        chosen = [case for case in chosen if any(_has_tag(case, tag) for tag in options.tags)]
     if options.failed:
         failed = _failed_last_time(options.output)
         chosen = [case for case in chosen if case.name in failed]
@@ -46,6 +47,15 @@ def select_cases(cases: Sequence[Case], options: RunOptions) -> list[Case]:
 def _name_matches(case: Case, pattern: str) -> bool:
     name, pattern = case.name.casefold(), pattern.casefold()
     return pattern in name or fnmatchcase(name, pattern)
+
+
+def _has_tag(case: Case, tag: str) -> bool:
+    """However it was typed: a `Smoke` among `smoke`s would otherwise go unrun, and unnoticed."""
+    return _folded(tag) in map(_folded, case.tags)
+
+
+def _folded(tag: str) -> str:
+    return unicodedata.normalize("NFKC", tag).casefold().strip()
 
 
 def _require_matches(
