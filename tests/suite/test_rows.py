@@ -116,7 +116,10 @@ def test_reading_a_sheet_as_windows_text_is_said(folder):
         ("case,input,,tags\na,q,lost,t", 'column 3 holds "lost", but has no header'),
         ("case,inptu\na,q", ':1: no header row names an "input" column; is "inptu" misspelt?'),
         ("case,input\n", "holds no case"),
-        ("case,input\na,q\na,", ':3: a: turn 2: the key "input" is missing'),
+        ("case,input\na,q\na,", ':3: the "input" cell is empty'),
+        ("input,ground_truth\n,(EUR)", ':2: the "input" cell is empty'),
+        ("input,ground_truth\nq,1250.75-", "minus sign after the number; write -1250.75"),
+        ("input,ground_truth\nq,1.23457E+11", "a spreadsheet cuts a long number short"),
         ("case,input\n,q", ":2: q: the first turn of a case needs a name"),
         ("case,turn,input\na,1,q\n,1,r", ":3: r: the first turn of a case needs a name"),
         ("case,input\ncash,q\nCash,r", ':3: cash: turn 2: the case "Cash" is spelt "cash" on'),
@@ -139,6 +142,17 @@ def test_a_broken_or_ambiguous_sheet_names_the_line_and_cause(folder, text, expe
 )
 def test_a_comma_is_a_thousands_separator_where_the_sheet_shows_it(folder, text):
     assert folder.load(text, "cases.csv").test_cases[0].turns[0].ground_truth == "25,587"
+
+
+def test_a_last_row_that_may_be_a_sum_is_said(folder):
+    [notice] = folder.load("input,ground_truth\nq,1\nTotal,1", "cases.csv").notices
+
+    assert notice == "cases.csv:3: the last row is read as a turn; if it is a sum, remove it"
+
+
+@pytest.mark.parametrize("key", ["expected_tools", "forbidden_tools"])
+def test_a_tool_name_with_a_stray_space_is_refused(folder, key):
+    assert "ends with a space" in folder.problem({"input": "q", key: ["send "]}, "cases.json")
 
 
 def test_a_name_is_one_case_whichever_way_its_accent_is_encoded(folder):

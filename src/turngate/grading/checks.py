@@ -10,6 +10,7 @@ from turngate.grading.json_reply import UnusableReply, pick_field
 from turngate.model.metrics import (
     GevalMetric,
     JsonSchemaMetric,
+    JudgedMetric,
     Metric,
     needs_ground_truth,
     needs_retrieval_context,
@@ -61,8 +62,12 @@ def _checks(case: Case, turn: Turn, held: TurnTranscript) -> Iterator[Check]:
         obstacle = None if text else "the agent gave no document to judge"
         yield Check(narrative, text or "", obstacle=obstacle)
     for metric in case.metrics_for(turn):
-        if turn.ground_truth is not None or not needs_ground_truth(metric):
-            yield _check(metric, turn, held)
+        if turn.ground_truth is None and needs_ground_truth(metric):
+            continue
+        check = _check(metric, turn, held)
+        optional = isinstance(metric, JudgedMetric) and not metric.require_context
+        if not (optional and check.obstacle == _NO_CONTEXT):
+            yield check
 
 
 def _check(metric: Metric, turn: Turn, held: TurnTranscript) -> Check:

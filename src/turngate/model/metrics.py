@@ -110,6 +110,11 @@ class CodeMetric(BaseMetric):
 
 class JudgedMetric(BaseMetric):
     model: ModelSettings | None = Field(None, description="A judge other than the suite's.")
+    require_context: Flag = Field(
+        True,
+        description="If the check needs retrieval context, a turn with none fails. With `false` "
+        "such a turn is passed over.",
+    )
 
 
 class GevalMetric(JudgedMetric):

@@ -75,7 +75,7 @@ class CaseCollector:
     def add_bare(self, root: Node, document: Document, inherited: tuple[Metric, ...]) -> None:
         nodes = group_rows(root.items if isinstance(root, ListNode) else [root], document)
         document.root = ListNode(root.line, nodes)
-        if not nodes:
+        if not nodes and not document.reading.problem_count:
             document.report(None, "holds no case")
         self.add_listed(nodes, document, inherited, items=True)
 

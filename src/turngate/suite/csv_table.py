@@ -11,7 +11,7 @@ from turngate.model import limits
 from turngate.suite.csv_cells import COLUMNS, cell_node, column_key, is_note
 from turngate.suite.decimal_comma import shows_decimal_points, thousands_problem
 from turngate.suite.document import Document
-from turngate.suite.nodes import MapNode, Node, Scalar, Unreadable, child
+from turngate.suite.nodes import MapNode, Node, Scalar, Unreadable, child, text_of
 from turngate.suite.rows import turn_number
 from turngate.suite.tree import too_many_values
 from turngate.suite.wording import closest, quote, unknown
@@ -20,6 +20,7 @@ _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(?:REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|N/A)")
+_SUM_LABELS = ("total", "totals", "grand total", "sum")
 _QUOTING = 'a cell with a quote, a separator or a line break goes in "quotes", its own doubled'
 
 
@@ -49,7 +50,16 @@ def parse_csv(text: str, document: Document) -> list[Node]:
         raise Unreadable(header.line, 'a "turn" column needs a "case" column to group the turns')
     if separator == ";":
         _check_commas(rows, document)
-    return [*rows]
+    if rows and (text_of(child(rows[-1], "input")) or "").casefold() in _SUM_LABELS:
+        document.notice(
+            None, "the last row is read as a turn; if it is a sum, remove it", rows[-1].line
+        )
+    for row in rows:
+        if "input" not in row.entries:
+            document.report(
+                None, 'the "input" cell is empty; fill it in, or remove the row', row.line
+            )
+    return [row for row in rows if "input" in row.entries]
 
 
 def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[_Row]:

@@ -1,6 +1,7 @@
 """HoloDeck's `model`, `instructions`, `response_format` and `tools`, as a model agent."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from turngate.model.agents import ModelAgent, ModelSettings, Tool
@@ -17,6 +18,7 @@ from turngate.suite.wording import describe, quote
 _OLLAMA = "http://localhost:11434"
 # These models refuse sampling settings, so HoloDeck leaves them out.
 _REASONING_MODEL = re.compile(r"(?<![a-z0-9])(?:o[134]|gpt-5)(?![a-z0-9])", re.IGNORECASE)
+_AGENT_DEFAULTS = {"temperature": 0.3, "max_tokens": 1000}
 _OWN_AGENT = "run your own agent with `--agent MODULE:FUNCTION`"
 
 
@@ -48,12 +50,12 @@ class _FunctionTool(Spec):
 
 
 def read_judge(node: Node, document: Document) -> ModelSettings | None:
-    settings = _model_settings(node, document)
+    settings = _model_settings(node, document, {})
     return None if settings is None else ModelSettings.model_construct(**settings)
 
 
 def read_agent(root: MapNode, document: Document) -> ModelAgent | None:
-    settings = _model_settings(root.entries["model"], document)
+    settings = _model_settings(root.entries["model"], document, _AGENT_DEFAULTS)
     rest = {
         **_instructions(root.entries["instructions"], document),
         "tools": _tools(root.entries.get("tools"), document),
@@ -62,10 +64,16 @@ def read_agent(root: MapNode, document: Document) -> ModelAgent | None:
     return None if settings is None else ModelAgent.model_construct(**settings, **rest)
 
 
-def _model_settings(node: Node, document: Document) -> dict[str, Any] | None:
+def _model_settings(
+    node: Node, document: Document, defaults: Mapping[str, float]
+) -> dict[str, Any] | None:
     model = read_model(_Model, node, document)
     if model is None:
         return None
+    # HoloDeck hands Anthropic's models to an SDK that takes none of its defaults.
+    if model.provider != "anthropic":
+        unset = {key: value for key, value in defaults.items() if child(node, key) is None}
+        model = model.model_copy(update=unset)
     if model.provider == "anthropic" and model.auth_provider not in (None, "api_key", "custom"):
         cause = f"{quote(model.auth_provider or '')} cannot be used; Turngate sends an `api_key`"
         document.report(nearest(node, ["auth_provider"]), cause)
@@ -80,7 +88,7 @@ def _model_settings(node: Node, document: Document) -> dict[str, Any] | None:
         "model": model.name,
         "base_url": endpoint,
         "api_key": key,
-        "api_version": model.api_version if model.provider == "azure_openai" else None,
+        "api_version": (model.api_version or "v1") if model.provider == "azure_openai" else None,
         "max_tokens": model.max_tokens,
         "temperature": model.temperature if samples else None,
         "parameters": {"top_p": model.top_p} if samples and model.top_p is not None else {},

@@ -3,7 +3,7 @@
 import json
 import re
 
-from turngate.model.metrics import METRIC_TYPES
+from turngate.model.metrics import METRIC_TYPES, JudgedMetric
 from turngate.suite.document import Document
 from turngate.suite.holodeck_agent import read_judge
 from turngate.suite.nodes import MapNode, Node, Ready, Scalar, child, is_null, mappings_in, text_of
@@ -57,6 +57,9 @@ class Translator:
             return
         # A check that cannot be computed always fails its turn, and so its case.
         entries.pop("fail_on_error", None)
+        if issubclass(model, JudgedMetric):
+            line = next(iter(entries.values())).line
+            entries.setdefault("require_context", Scalar(line, "false", "plain"))
         _rescale(entries)
         for key in _METRIC_KEYS:
             if key not in shape_of_model(model).keys and not is_null(entries.pop(key, None)):

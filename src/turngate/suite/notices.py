@@ -13,6 +13,10 @@ _IDLE_SUITE = f"nothing is checked, so only a crash can fail this suite; {_ADD_A
 _IDLE = f"nothing is checked in {{}}, so only a crash can fail there; {_ADD_A_CHECK}"
 _UNREAD = "a ground truth goes unchecked in {}: add a metric that reads it, such as `answer`"
 _UNRUN = "a turn's own metric will not run in {}: it needs a `ground_truth`"
+_MAY_SKIP = (
+    "a check on retrieval context in {} is passed over on any turn that retrieves nothing: "
+    "set `require_context: true` on it to fail such turns"
+)
 _NOT_A_NUMBER = (
     "`numeric` cannot read a ground truth in {}, so that turn can never pass: "
     "set `accept_percent` or `accept_thousands_separators`, or use `answer`"
@@ -36,6 +40,8 @@ def _gaps(case: Case) -> Iterator[str]:
     for turn in case.turns:
         checks = _Checks(turn.evaluations) if turn.evaluations else inherited
         can_fail = can_fail or checks.can_fail(turn) or _asserts(turn)
+        if checks.may_skip and not turn.retrieval_context:
+            yield _MAY_SKIP
         if turn.ground_truth is None:
             if turn.evaluations and checks.need_truth:
                 yield _UNRUN
@@ -70,6 +76,12 @@ class _Checks:
         self.need_truth = any(map(metrics.needs_ground_truth, enabled))
         self.have_code = any(isinstance(metric, metrics.CodeMetric) for metric in enabled)
         self.numeric = [metric for metric in enabled if isinstance(metric, metrics.NumericMetric)]
+        self.may_skip = any(
+            isinstance(metric, metrics.JudgedMetric)
+            and metrics.needs_retrieval_context(metric)
+            and not metric.require_context
+            for metric in enabled
+        )
         self._failing = list(filter(_can_fail, enabled))
 
     def can_fail(self, turn: Turn) -> bool:

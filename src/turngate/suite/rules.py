@@ -13,7 +13,10 @@ from turngate.suite.document import Document
 from turngate.suite.expressions import jmespath_problem, json_schema_problem
 from turngate.suite.model_shape import Objection
 from turngate.suite.nodes import MapNode, Scalar, child, is_null
+from turngate.suite.sheet_numbers import sheet_number_problem
 from turngate.suite.wording import quote
+
+_SPACED_NAME = "starts or ends with a space, so it would match no tool; remove the space"
 
 
 def matcher_objections(key: str, matchers: Mapping[str, Any] | None) -> Iterator[Objection]:
@@ -60,6 +63,8 @@ def _ground_truth(turn: Turn, written: Scalar, document: Document) -> Iterator[O
     elif written.style != "quoted" and (cause := decimal_comma_problem(written.text)):
         as_text = "; if this is text, put it in quotes" if written.style == "plain" else ""
         yield ("ground_truth",), cause + as_text
+    elif written.style == "cell" and (cause := sheet_number_problem(written.text)):
+        yield ("ground_truth",), cause
 
 
 def _forbidden_and_wanted(turn: Turn) -> Iterator[Objection]:
@@ -69,6 +74,8 @@ def _forbidden_and_wanted(turn: Turn) -> Iterator[Objection]:
     if turn.action is not None:
         wanted.append(turn.action.tool)
     for index, forbidden in enumerate(turn.forbidden_tools):
+        if forbidden != forbidden.strip():
+            yield ("forbidden_tools", index), _SPACED_NAME
         if name := next((name for name in wanted if names_tool(forbidden, name)), None):
             cause = f"{quote(name)} is both expected and forbidden, so the turn could never pass"
             yield ("forbidden_tools", index), cause
@@ -78,6 +85,8 @@ def expected_tool_rule(
     tool: ExpectedTool, node: MapNode, document: Document
 ) -> Iterator[Objection]:
     yield from matcher_objections("args", tool.args)
+    if tool.name != tool.name.strip():
+        yield ("name",), _SPACED_NAME
     if tool.max_count is not None and tool.max_count < tool.count:
         advice = "; to forbid the call, add `count: 0`" if tool.max_count == 0 else ""
         yield ("max_count",), f"{tool.max_count} is below `count`, which is {tool.count}{advice}"
