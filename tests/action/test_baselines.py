@@ -185,3 +185,47 @@ def test_a_laptop_finds_the_same_baseline(runner, repository, turngate):
     assert json.loads((clone / "diff.json").read_text())["baseline"]["commit"] == base
     assert git(clone, "count-objects", "-v") == objects
     assert git(clone, "rev-parse", "--is-shallow-repository") == "false"
+
+
+def test_an_agent_that_never_replies_does_not_become_the_baseline(runner, repository):
+    crashing = {"agent.py": "import os\ndef reply(messages):\n    return os.environ['UNSET']"}
+    step = runner.run(runner.push(crashing))
+    assert (step.code, repository.stored()) == (1, [])
+    assert "the agent never replied" in step.summary
+    assert runner.run(runner.pull_request({})).code == 1
+
+
+def test_a_break_that_an_outage_keeps_from_being_stored_is_not_forgiven(runner, repository):
+    base = runner.store()
+    step = runner.run(runner.push(BROKEN), env={"OUTAGE_AT": "Hello"})
+    assert (step.result, repository.stored_commits()) == ((1, "regressed"), [base])
+
+
+def test_partial_results_are_neither_stored_nor_green(runner, repository):
+    base = runner.store()
+    for event in (runner.push(), runner.pull_request({})):
+        whole = runner.run(event, shard="1/1")
+        step = runner.prepare(event, results="cut.json", commit_status="true")
+        (step.workspace / "cut.json").write_text(json.dumps({**whole.results, "partial": True}))
+        assert step.in_process().result == (3, "inconclusive")
+    assert repository.stored_commits() == [base]
+    assert [status["state"] for status in runner.github.statuses] == ["error", "error"]
+
+
+@pytest.mark.parametrize(
+    ("needed_at", "result", "note"),
+    [
+        ("True", (1, "no_baseline"), "No turn passed when the base commit was run"),
+        ("asked == 'Difference?'", (3, "inconclusive"), "its crash proves nothing"),
+    ],
+    ids=["every turn", "one turn"],
+)
+def test_a_base_that_lacks_an_untracked_file_excuses_nothing(
+    runner, repository, needed_at, result, note
+):
+    needs = f"    if {needed_at}: open('built.txt')\n    fault = "
+    repository.commit({"agent.py": project.AGENT.replace("    fault = ", needs)})
+    step = runner.prepare(runner.pull_request(BROKEN), baseline_fallback="run")
+    (step.workspace / "built.txt").touch()
+    assert step.in_process().result == result
+    assert note in runner.comment

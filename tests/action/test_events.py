@@ -76,8 +76,10 @@ def test_a_scheduled_or_dispatched_run_of_the_base_stores(runner, repository, na
     event = runner.dispatch("main", name)
     if name == "schedule":
         event = replace(event, payload={"repository": None})
-    assert runner.run(event).code == 0
-    assert repository.stored_commits() == [event.sha]
+    step = runner.run(event)
+    assert (step.code, repository.stored_commits()) == (0, [event.sha])
+    assert "now the baseline" in step.summary
+    assert "To get one" not in step.summary
 
 
 def test_only_base_branches_store(runner, repository, github):
@@ -154,6 +156,8 @@ def test_a_filtered_rerun_is_never_green_and_never_stores(runner, repository, gi
 
 def test_a_filtered_run_with_no_baseline_is_not_green_either(runner):
     assert runner.run(runner.pull_request({}), filter="greeting").result == (3, "inconclusive")
+    assert "no baseline" in runner.comment
+    assert "Against" not in runner.comment
 
 
 @pytest.mark.parametrize("name", ["pull_request_target", "workflow_run"])
@@ -212,3 +216,57 @@ def test_results_of_another_commit_do_not_become_the_baseline(runner, repository
     assert step.code == 2
     assert "but this run is of" in step.log
     assert repository.stored() == []
+
+
+def test_a_forks_comment_follows_a_suite_that_it_moved(runner):
+    runner.store()
+    moved = {"turngate.yaml": None, "moved.yaml": project.SUITE, **BROKEN}
+    event = runner.pull_request(moved, source="stranger/agents")
+    first = runner.run(event, suite="moved.yaml", comment="false")
+    step = relay(runner, runner.after(event), first).in_process()
+    assert step.result == first.result == (1, "regressed")
+
+
+def test_name_keeps_supplied_results_apart_too(runner, repository):
+    event = runner.push()
+    first = runner.run(event, shard="1/1")
+    for name in ("small-model", "large-model"):
+        assert relay(runner, event, first, name=name).in_process().code == 0
+    assert [entry["suite"] for entry in repository.stored()] == ["small-model", "large-model"]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "result"), [({}, (0, "pass")), ({"filter": "greeting"}, (3, "inconclusive"))]
+)
+def test_shards_with_nothing_to_run_still_count(runner, inputs, result):
+    runner.store()
+    event = runner.pull_request({})
+    merge = runner.prepare(event, results="shards")
+    for index in (1, 2, 3):
+        shard = runner.run(event, shard=f"{index}/3", fail_on="never", **inputs)
+        assert shard.code == 0, shard.log
+        shutil.copytree(shard.file("results").parent, merge.workspace / "shards" / str(index))
+    assert merge.in_process().result == result
+
+
+def test_a_privileged_job_does_not_believe_the_git_settings_in_its_workspace(runner, tmp_path):
+    runner.store()
+    event = runner.pull_request(BROKEN, source="stranger/agents")
+    step = relay(runner, runner.after(event), runner.run(event, comment="false"))
+    git(step.workspace, "remote", "set-url", "origin", tmp_path / "elsewhere")
+    assert step.in_process().result == (1, "regressed")
+
+
+def test_a_forks_pr_is_run_by_number_only_at_the_commit_that_was_read(runner, github):
+    runner.store()
+    event = runner.pull_request(BROKEN, source="stranger/agents")
+    read = event.payload["pull_request"]["head"]["sha"]
+
+    def by_number():
+        options = {"pr_number": 7, "commit_status": "true", "workspace": runner.checkout(read)}
+        return runner.run(runner.dispatch("main"), **options)
+
+    assert by_number().result == (1, "regressed")
+    runner.pull_request(project.HEALTHY)
+    assert by_number().result == (2, "inconclusive")
+    assert [(status["sha"], status["state"]) for status in github.statuses] == [(read, "failure")]

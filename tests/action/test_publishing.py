@@ -1,5 +1,8 @@
 """Exit codes, statuses, templates and bad input."""
 
+import json
+import socket
+
 import pytest
 
 from tests.action import project
@@ -66,6 +69,7 @@ def test_a_comment_on_5000_regressions_is_accepted(runner, repository):
     assert (step.code, step.outputs["newly-failing"]) == (1, "5000")
     assert len(runner.comment.encode()) < 65_000
     assert rendered(runner.comment).count("<details") == rendered(runner.comment).count("</details")
+    assert "Shortened to fit" in runner.comment
     assert len(step.summary.encode()) < 1024 * 1024
     assert 0 < len(step.annotations("error")) <= 10
 
@@ -121,3 +125,45 @@ def test_the_default_repeats_do_not_undercut_the_suite(runner):
     event = runner.pull_request({"turngate.yaml": project.SUITE + "execution: {repeats: 3}"})
     assert runner.run(event, repeats=1).results["run"]["repeats"] == 3
     assert runner.run(event, repeats=2).results["run"]["repeats"] == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [({"turngate.yaml": "test_cases: ["}, "turngate.yaml:"), ({"agent.py": "import gone"}, "gone")],
+    ids=["suite", "agent"],
+)
+def test_a_step_that_cannot_run_withdraws_its_own_earlier_verdict(runner, github, files, cause):
+    runner.store({"other.json": project.echo_suite("other", 1)})
+    older = runner.pull_request({})
+    runner.run(older)
+    runner.run(older, suite="other.json")
+    before = [comment.body for comment in github.comments]
+
+    assert runner.run(runner.pull_request(files)).code == 2
+    ours, other = github.comments
+    assert "<h3>⚠️ Turngate could not run" in rendered(ours.body)
+    assert cause in ours.body
+    assert other.body == before[1]
+
+    runner.run(runner.pull_request(project.FILES))
+    assert runner.run(older, template="none.j2").code == 2
+    assert "<h3>✅" in rendered(ours.body)
+    assert len(github.comments) == 2
+
+
+def test_a_secret_from_the_agents_settings_stays_out_of_a_failed_start(runner):
+    runner.run(runner.pull_request({}))
+    agent = {
+        "type": "http",
+        "url": "http://127.0.0.1:${PORT}/chat",
+        "headers": {"Authorization": "Bearer ${WORD}"},
+        "start": {"command": ["printenv", "WORD"]},
+    }
+    suite = json.dumps({"agent": agent, "test_cases": [{"input": "Hi", "ground_truth": "Hi"}]})
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        env = {"WORD": "open-sesame-0123", "PORT": str(not_listening.getsockname()[1])}
+        step = runner.run(runner.pull_request({"turngate.yaml": suite}), env=env)
+    assert step.code == 2
+    assert "[redacted]" in runner.comment
+    assert "open-sesame" not in runner.comment + step.summary

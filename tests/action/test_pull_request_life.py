@@ -131,6 +131,8 @@ def test_three_shards_give_one_baseline_and_one_comment(runner, github, reposito
     assert step.result == (1, "regressed"), step.log
     assert step.outputs["newly-failing"] == "2"
     assert "10 of 12" in runner.comment
+    confirmed = {result["test_name"] for result in step.results["results"] if result["confirming"]}
+    assert confirmed == {"c1", "c8"}
     assert "removed" not in runner.comment
 
 

@@ -1,13 +1,13 @@
 """One comment for each suite, kept up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from turngate.github.api import Comment, GitHub
 from turngate.github.client import GitHubError, MaybeDone
 
-# GitHub refuses 65,536 characters. This leaves room for the marker.
+# GitHub refuses 65,536 characters. This leaves room for the markers.
 COMMENT_BYTES = 64_800
 WORKFLOW_LOGIN = "github-actions[bot]"
 _ATTEMPTS = 3
@@ -25,10 +25,26 @@ class Draft:
     create: bool = True
     # Needed only with an app's token, which cannot ask who it is.
     author: str | None = None
+    # Lets a later run of the step find the comment even when it cannot read the suite.
+    step_id: str | None = None
 
     @property
     def body(self) -> str:
-        return f"{marker(self.ids[0])}\n{self.text}"
+        step = _step_marker(self.step_id) if self.step_id else ""
+        return f"{marker(self.ids[0])}\n{step}{self.text}"
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrawal:
+    """Replaces what a step's earlier runs said, when this one has no verdict to give."""
+
+    text: str
+    step_id: str
+    pull_number: int
+    head: str
+    # The ids of the suites that did get their verdict.
+    spared: Collection[str]
+    author: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +57,24 @@ class Posted:
 
 def marker(suite_id: str) -> str:
     return f"<!-- turngate:{suite_id} -->"
+
+
+def _step_marker(step_id: str) -> str:
+    return f"<!-- turngate-step:{step_id} -->\n"
+
+
+def withdraw_comments(github: GitHub, withdrawal: Withdrawal) -> None:
+    """Raises `GitHubError`."""
+    author = withdrawal.author or github.login() or WORKFLOW_LOGIN
+    step, spared = _step_marker(withdrawal.step_id), set(map(marker, withdrawal.spared))
+    edits = []
+    for comment in github.comments(withdrawal.pull_number):
+        suite, _, rest = (comment.body or "").partition("\n")
+        if _is_by(comment, author) and rest.startswith(step) and suite not in spared:
+            edits.append((comment, f"{suite}\n{step}{withdrawal.text}"))
+    if edits and github.pull_request(withdrawal.pull_number).head.sha == withdrawal.head:
+        for comment, body in edits:
+            github.edit_comment(comment, body)
 
 
 def post_comment(github: GitHub, draft: Draft) -> Posted:

@@ -12,15 +12,18 @@ from turngate.model.errors import UsageError
 
 
 class Repository(Record):
-    full_name: str | None = None
     default_branch: str | None = None
+
+
+class SourceRepository(Record):
+    full_name: str | None = None
 
 
 class BranchTip(Record):
     sha: str
     ref: str = ""
     # None once a fork has been deleted.
-    repo: Repository | None = None
+    repo: SourceRepository | None = None
 
 
 class PullRequest(Record):
@@ -44,7 +47,7 @@ class TriggeringRun(Record):
     event: str
     head_sha: str
     head_branch: str | None = None
-    head_repository: Repository | None = None
+    head_repository: SourceRepository | None = None
 
 
 class Payload(Record):

@@ -178,7 +178,9 @@ class Story:
             head_label=self.head_label,
             headline=headline_sentence(compared),
             facts=tuple(fact_sentences(compared)),
-            warnings=tuple(warning_sentences(compared)),
+            warnings=tuple(
+                warning_sentences(compared, becomes_baseline=self.options.becomes_baseline)
+            ),
             failures=self._section("failures", failing, detail.rows, detail.names, size),
             suspects=self._section("suspect", doubt, detail.groups, 0, size),
             ungraded=ungraded_listing(self.sides, self.of("errored"), detail),

@@ -23,3 +23,5 @@ class RenderOptions:
     working_directory: str | None = None
     # What to call the run under test: "this PR" in a comment and "this run" elsewhere by default.
     head_label: str | None = None
+    # The run is stored as the next baseline, so nobody needs advice on getting one.
+    becomes_baseline: bool = False

@@ -102,7 +102,7 @@ def _against(compared: Compared) -> str:
 def fact_sentences(compared: Compared) -> Iterator[str]:
     comparison = compared.comparison
     passing = passing_sentence(compared.head)
-    if comparison.verdict == "no_baseline":
+    if compared.base is None and comparison.base_summary is None:
         yield passing
         return
     yield _against(compared)
@@ -123,9 +123,9 @@ def fact_sentences(compared: Compared) -> Iterator[str]:
         yield f"{count:,} {label}" if position else counted(count, "turn", label)
 
 
-def warning_sentences(compared: Compared) -> Iterator[str]:
+def warning_sentences(compared: Compared, *, becomes_baseline: bool) -> Iterator[str]:
     comparison = compared.comparison
-    if comparison.verdict == "no_baseline":
+    if comparison.verdict == "no_baseline" and not becomes_baseline:
         yield (
             "Without a baseline, a turn that this change broke looks like one that always failed. "
             "To get one, run this workflow on the base branch (on `push`, with `contents: write`), "

@@ -18,24 +18,31 @@ class BaselineWriter:
 
     def write(self, head: Results, key: SuiteKey, previous: Lookup) -> str | None:
         """Returns why the results were passed over. Raises `TurngateError` if git fails."""
-        # Confirming trials are run only where things look bad, so they would bias later runs.
-        first_pass = tuple(result for result in head.results if not result.confirming)
-        update = {"results": first_pass, "baseline_evidence": (), "commit": self.target.commit}
-        results = head.model_copy(update=update)
-        if reason := _unfit(results, previous):
+        if reason := why_unfit(head, previous):
             return reason
+        results = _first_pass(head).model_copy(update={"commit": self.target.commit})
         branch = self.target.base_branch or ""
         if not self.store.write(results, key, self.target.commit, branch, self.keep):
             return "an earlier run of this commit graded more trials"
         return None
 
 
-def _unfit(results: Results, previous: Lookup) -> str | None:
+def _first_pass(head: Results) -> Results:
+    """Confirming trials are run only where things look bad, so they would bias later runs."""
+    trials = tuple(result for result in head.results if not result.confirming)
+    return head.model_copy(update={"results": trials, "baseline_evidence": ()})
+
+
+def why_unfit(head: Results, previous: Lookup) -> str | None:
+    results = _first_pass(head)
     if results.partial:
         return "the run was interrupted"
     graded = _graded_trials(results)
     if not graded:
         return "no conversation could be graded"
+    # Against such a baseline every PR would be green, as "still failing", without being tested.
+    if all(result.turns[0].fault for result in results.results):
+        return "the agent never replied"
     trials = Counter(result.test_name for result in results.results)
     if previous.baseline is not None:
         before = _graded_trials(previous.baseline.results)

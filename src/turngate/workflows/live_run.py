@@ -7,6 +7,7 @@ from pathlib import Path
 
 from turngate.grading.case import grade_case
 from turngate.grading.libraries import check_resources
+from turngate.model.errors import UsageError
 from turngate.model.evidence import Evidence
 from turngate.model.results import CaseResult, Results
 from turngate.model.suite import Case
@@ -68,8 +69,14 @@ class LiveRun:
 
     async def start(self) -> None:
         check_resources(self._plan.cases)
-        for stage in self._stages:
-            await stage.start()
+        try:
+            for stage in self._stages:
+                await stage.start()
+        except UsageError as error:
+            # It may quote what the agent printed, and the action posts it.
+            if (redacted := self.redactor.text(str(error))) != str(error):
+                raise UsageError(redacted) from None
+            raise
 
     async def first_pass(self) -> None:
         trials = list(self._plan.trials())

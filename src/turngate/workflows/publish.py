@@ -63,6 +63,7 @@ class Publisher:
     options: RenderOptions
     comment_mode: CommentMode
     comment_author: str | None
+    step_id: str
 
     def write_files(self, compared: Compared, folder: OutputFolder, summary_bytes: int) -> str:
         """Needs no network and no token. Returns the comment."""
@@ -105,6 +106,7 @@ class Publisher:
             head=self.target.head,
             create=self.comment_mode == "true" or not passed,
             author=self.comment_author,
+            step_id=self.step_id,
         )
         try:
             posted = post_comment(self.github, draft)
@@ -132,7 +134,7 @@ class Publisher:
     def _could_not(self, what: str, error: GitHubError, permission: str) -> None:
         advice = ""
         if isinstance(error, Refused) and "locked" not in str(error):
-            advice = f" It needs `{permission}`, which runs for forks and Dependabot never get."
+            advice = f" It needs `{permission}`, which a run for a fork never gets."
         self.log.warn(
             f"The {what} was not posted ({error}).{advice} The report is in the job's summary."
         )

@@ -20,7 +20,7 @@ from turngate.store.results_file import write_results
 from turngate.workflows.action_verdict import is_filtered, settle
 from turngate.workflows.baseline import Sought, suite_key
 from turngate.workflows.baseline_lookup import BaselineFinder, Lookup
-from turngate.workflows.baseline_update import BaselineWriter
+from turngate.workflows.baseline_update import BaselineWriter, why_unfit
 from turngate.workflows.compare import compare_results
 from turngate.workflows.publish import OutputFolder, Publisher
 from turngate.workflows.target import Target
@@ -28,6 +28,7 @@ from turngate.workflows.target import Target
 
 @dataclass(frozen=True, slots=True)
 class Finished:
+    key: SuiteKey
     comparison: Comparison
     folder: OutputFolder
     code: int
@@ -64,6 +65,12 @@ class Job:
                 return
 
     def publish(self, supplied: Sequence[Results]) -> Iterator[Finished]:
+        if (name := self.inputs.name) is not None:
+            if len(supplied) > 1:
+                raise UsageError(
+                    f"input `name` is for one suite, but `results` has {len(supplied)}"
+                )
+            supplied = [supplied[0].model_copy(update={"suite": name})]
         keys = self._distinct([self._key(r.suite, r.run.suite_files) for r in supplied])
         for results, key in zip(supplied, keys, strict=True):
             head = self.publisher.redactor.record(results)
@@ -77,10 +84,14 @@ class Job:
         self, compared: Compared, key: SuiteKey, lookup: Lookup, folder: OutputFolder, suites: int
     ) -> Finished:
         """Files first, then the network: GitHub being down must lose nothing."""
-        compared, publisher = settle(self._redacted(compared), lookup), self.publisher
+        compared = settle(self._redacted(compared), lookup)
         filtered = is_filtered(compared.head)
         is_baseline = self.target.is_base and self.inputs.baseline is None and not filtered
-        code = outcome_code(compared, self.inputs.fail_on, is_baseline=is_baseline)
+        # A break is forgiven only where it becomes the baseline.
+        forgiven = is_baseline and why_unfit(compared.head, lookup) is None
+        code = outcome_code(compared, self.inputs.fail_on, is_baseline=forgiven)
+        options = replace(self.publisher.options, becomes_baseline=forgiven)
+        publisher = replace(self.publisher, options=options)
         comment = publisher.write_files(compared, folder, SUMMARY_BYTES // suites)
         publisher.write_report(compared, folder)
         publisher.show(compared)
@@ -88,7 +99,7 @@ class Job:
             self.log.error(f"The baseline could not be read: {lookup.problem}")
         if self.inputs.shard is not None:
             # The job that merges the shards speaks for them all.
-            return Finished(compared.comparison, folder, code)
+            return Finished(key, compared.comparison, folder, code)
         if not self.is_relay:
             publisher.annotate(compared)
         if is_baseline and not self._store(compared.head, key, lookup) and code == OK:
@@ -98,7 +109,7 @@ class Job:
         # A filtered run can show a break. Otherwise the whole suite's status stands.
         if self.inputs.commit_status and (code == BLOCKED or not filtered):
             publisher.set_status(compared, key, STATES[code])
-        return Finished(compared.comparison, folder, code)
+        return Finished(key, compared.comparison, folder, code)
 
     def _store(self, head: Results, key: SuiteKey, previous: Lookup) -> bool:
         """False on a failure, which must show: PRs would go on without a baseline."""

@@ -1,12 +1,12 @@
 """One step of a workflow: builds the clients, runs the job, and always sets the outputs."""
 
-import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
+from turngate.cli.action.failure import annotate_error, error_markdown, step_id, withdraw_verdicts
 from turngate.cli.action.gate import step_code
 from turngate.cli.action.inputs import Inputs, read_inputs
 from turngate.cli.action.job import Finished, Job
@@ -17,11 +17,12 @@ from turngate.github.client import GitHubClient
 from turngate.github.event import Event, read_event
 from turngate.github.log import Log
 from turngate.github.step_files import StepFiles
-from turngate.model.errors import SuiteError, TurngateError, UsageError
+from turngate.model.errors import TurngateError, UsageError
 from turngate.report.escaping import plain_line
 from turngate.report.formats import check_template
 from turngate.report.options import RenderOptions
 from turngate.store.baselines import BaselineStore
+from turngate.store.checkout import Checkout
 from turngate.store.history import History
 from turngate.store.origin import Hosting, Origin, open_origin
 from turngate.store.redaction import Redactor
@@ -32,8 +33,6 @@ from turngate.workflows.publish import Publisher
 from turngate.workflows.supplied_results import collect_results
 from turngate.workflows.target import TargetFinder
 
-_ERROR_CHARACTERS = 20_000
-
 
 def run_step(env: Mapping[str, str]) -> int:
     event = read_event(env)
@@ -42,20 +41,25 @@ def run_step(env: Mapping[str, str]) -> int:
     workspace = Workspace(workspace_folder(env), workspace_folder(env), None)
     finished: list[Finished] = []
     outputs = {"verdict": "inconclusive"}
+    step = None
     try:
         with handing_back(workspace.folder):
             inputs = read_inputs(env)
             workspace = Workspace.at(inputs.working_directory, env)
+            step = _Step(env, event, inputs, workspace, log, files, redactor)
             with chdir(workspace.cwd):
-                for suite in _Step(env, event, inputs, workspace, log, files, redactor).suites():
+                for suite in step.suites():
                     finished.append(suite)
         verdicts = {suite.comparison.verdict for suite in finished}
         outputs["verdict"] = next(verdict for verdict in WORST_FIRST if verdict in verdicts)
         return step_code((suite.code for suite in finished), inputs.fail_on)
     except TurngateError as error:
         message = redactor.text(str(error))
-        _annotate_error(error, workspace, log)
-        files.add_summary(_error_summary(message))
+        markdown = error_markdown(message, event.run_url)
+        annotate_error(error, workspace, log)
+        files.add_summary(markdown)
+        if step is not None:
+            step.withdraw(markdown, finished)
         raise (UsageError if isinstance(error, UsageError) else TurngateError)(message) from None
     finally:
         files.set_outputs({**outputs, **_outputs(finished, workspace)})
@@ -77,7 +81,7 @@ class _Step:
         if inputs.results:
             trusted = not event.is_privileged
             supplied = collect_results(inputs.results, workspace.folder, trusted=trusted)
-            with open_origin(workspace.checkout, self.env, hosting) as origin:
+            with open_origin(self._checkout, self.env, hosting) as origin:
                 yield from self._job(origin, supplied[0].commit).publish(supplied)
             return
         if event.is_privileged:
@@ -88,17 +92,37 @@ class _Step:
             )
         suites = load_named_suites(inputs)
         with (
-            open_origin(workspace.checkout, self.env, hosting) as origin,
+            open_origin(self._checkout, self.env, hosting) as origin,
             tempfile.TemporaryDirectory(prefix="turngate-", ignore_cleanup_errors=True) as scratch,
         ):
             runner = SuiteRunner(inputs, self.env, workspace, self.log, Path(scratch))
             yield from self._job(origin, None).run(suites, runner)
 
+    def withdraw(self, markdown: str, finished: Sequence[Finished]) -> None:
+        if not self.event.is_privileged:
+            withdraw_verdicts(
+                markdown,
+                spared=[suite.key.id for suite in finished],
+                github=self._github(),
+                event=self.event,
+                inputs=self.inputs,
+                env=self.env,
+                log=self.log,
+            )
+
+    @property
+    def _checkout(self) -> Checkout | None:
+        """A privileged job's is not the PR's, and an artifact may have overwritten its settings."""
+        return None if self.event.is_privileged else self.workspace.checkout
+
+    def _github(self) -> GitHub:
+        client = GitHubClient(self.event.api_url, self.inputs.github_token or "", self.env)
+        return GitHub(client, self.event.repository)
+
     def _job(self, origin: Origin, supplied_commit: str | None) -> Job:
         inputs, event, workspace = self.inputs, self.event, self.workspace
         template = self._template()
-        client = GitHubClient(event.api_url, inputs.github_token or "", self.env)
-        github, history = GitHub(client, event.repository), History(workspace.checkout, origin)
+        github, history = self._github(), History(self._checkout, origin)
         finder = TargetFinder(event, history, github, inputs.pr_number, inputs.base_branches)
         target = finder.find(supplied_commit)
         if target.is_base and origin.is_local and inputs.baseline is None:
@@ -121,6 +145,7 @@ class _Step:
             options=options,
             comment_mode=inputs.comment,
             comment_author=inputs.comment_author,
+            step_id=step_id(inputs, self.env),
         )
         return Job(
             inputs=inputs,
@@ -155,20 +180,3 @@ def _outputs(finished: Sequence[Finished], workspace: Workspace) -> dict[str, st
         paths = (workspace.for_later_steps(getattr(suite.folder, file)) for suite in finished)
         outputs[f"{file}-path"] = "\n".join(paths)
     return outputs
-
-
-def _annotate_error(error: TurngateError, workspace: Workspace, log: Log) -> None:
-    if not isinstance(error, SuiteError):
-        log.error(str(error))
-        return
-    for problem in error.problems[: log.room("error")]:
-        path = (workspace.cwd / problem.file).resolve()
-        inside = path.is_relative_to(workspace.root)
-        file = path.relative_to(workspace.root).as_posix() if inside else None
-        log.annotate("error", str(problem), file=file, line=problem.line)
-
-
-def _error_summary(message: str) -> str:
-    text = "\n".join(map(plain_line, message[:_ERROR_CHARACTERS].split("\n")))
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"### ⚠️ Turngate could not run\n\n{fence}text\n{text}\n{fence}"

@@ -93,6 +93,12 @@ class SuiteRunner:
             return Lookup(notes=(f"The base commit could not be run: `{cause}`",))
         if results.partial:
             raise KeyboardInterrupt
+        if not any(turn.passed for result in results.results for turn in result.turns):
+            note = (
+                "No turn passed when the base commit was run, so that run is no baseline. It has "
+                "only the files that git tracks; does the agent need others?"
+            )
+            return Lookup(notes=(note,))
         info = BaselineInfo(
             branch=target.base_branch,
             commit=target.base_commit,
