@@ -1,5 +1,6 @@
 # Builds the Dockerfile and runs it as the runner would. It needs a Docker engine or, as root,
 # buildah and debootstrap, which make a base image without a registry.
+# ENGINE=docker or ENGINE=buildah chooses.
 .PHONY: image
 
 image: $(VENV)/.test

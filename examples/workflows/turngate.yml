@@ -18,12 +18,17 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
       - uses: OWNER/turngate@main
         with:
           suite: turngate.yaml
           filter: ${{ inputs.filter }}
-      - uses: actions/upload-artifact@v7
-        if: ${{ !cancelled() }}
+          # requirements: requirements.txt
+        # env:
+        #   OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+      - uses: actions/upload-artifact@v7 # the results and the HTML report
+        if: always()
         with:
           name: turngate
           path: turngate-results

@@ -23,11 +23,16 @@ def output(*argv):
 
 
 def choose_engine(folder):
-    if shutil.which("docker"):
-        if subprocess.run(["docker", "info"], capture_output=True, check=False).returncode == 0:
-            return Docker()
-    assert shutil.which("buildah"), "needs a Docker engine, or buildah and debootstrap"
-    return Buildah(folder)
+    chosen = os.environ.get("ENGINE") or ("docker" if _docker_answers() else "buildah")
+    assert chosen in ("docker", "buildah"), "ENGINE must be docker or buildah"
+    assert shutil.which(chosen), "needs a Docker engine, or buildah and debootstrap"
+    return Docker() if chosen == "docker" else Buildah(folder)
+
+
+def _docker_answers():
+    if not shutil.which("docker"):
+        return False
+    return subprocess.run(["docker", "info"], capture_output=True, check=False).returncode == 0
 
 
 def _volumes(mounts):

@@ -13,11 +13,12 @@ from tests.fakes.github import FakeGitHub
 from tests.fakes.repository import Repository
 from tests.heavy.containers import choose_engine, output
 from tests.places import ROOT
+from turngate.model.version import VERSION
 
 pytestmark = pytest.mark.heavy
 
 RUNNER_UID = 1001
-OUR_MEGABYTES = 260
+OUR_MEGABYTES = 170
 PYDANTIC_1_AGENT = """\
 import pydantic
 
@@ -131,6 +132,13 @@ def test_an_agent_on_localhost_is_explained(runner):
         step = runner.run(runner.pull_request({"turngate.yaml": suite}))
     assert step.code == 3, step.log
     assert "host/action.yml" in step.file("results").read_text()
+    assert "turngate/host@main" in runner.comment
+
+
+def test_the_release_workflow_can_ask_the_image_for_its_version(engine, tmp_path):
+    argv = ["/opt/turngate/bin/turngate", "--version"]
+    said = output(*engine.command({tmp_path: "/github/workspace"}, {}, argv))
+    assert said == f"turngate {VERSION}"
 
 
 def test_the_image_stays_small(engine, tmp_path):

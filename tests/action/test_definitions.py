@@ -1,0 +1,83 @@
+"""The two actions, the code, the docs, the recipes and the lock file say the same."""
+
+import re
+import tomllib
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.places import ROOT
+from turngate.cli.action.inputs import input_defaults
+
+CONTAINER = yaml.safe_load((ROOT / "action.yml").read_text())
+HOST = yaml.safe_load((ROOT / "host/action.yml").read_text())
+DEFAULTS = {name: spec.get("default", "") for name, spec in CONTAINER["inputs"].items()}
+LOCK = (ROOT / "requirements.lock").read_text()
+
+
+def table(heading):
+    """The second cell of each row of the manual's table, by the name in its first."""
+    page = (ROOT / "docs/action.md").read_text()
+    section = page.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+    return dict(re.findall(r"^\| `([\w-]+)` \|(.*?)\|", section, re.M))
+
+
+def test_the_code_reads_every_input_with_the_same_default():
+    assert input_defaults() == {**DEFAULTS, "github-token": ""}
+
+
+def test_the_host_action_passes_on_the_same_inputs():
+    assert HOST["inputs"] == CONTAINER["inputs"]
+    env = HOST["runs"]["steps"][-1]["env"]
+    passed = {name: value for name, value in env.items() if name.startswith("INPUT_")}
+    assert passed == {f"INPUT_{name.upper()}": f"${{{{ inputs.{name} }}}}" for name in DEFAULTS}
+
+
+def test_the_host_action_passes_back_the_same_outputs():
+    assert HOST["outputs"] == {
+        name: {**spec, "value": f"${{{{ steps.turngate.outputs.{name} }}}}"}
+        for name, spec in CONTAINER["outputs"].items()
+    }
+
+
+def test_every_output_is_set_even_on_bad_input(runner):
+    step = runner.run(runner.dispatch("main"), repeats="many")
+    assert step.outputs.keys() == CONTAINER["outputs"].keys()
+
+
+def test_the_manual_lists_every_input_and_output():
+    assert {name: cell.strip("` ") for name, cell in table("Inputs").items()} == DEFAULTS
+    assert list(table("Outputs")) == list(CONTAINER["outputs"])
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/workflows/*")), ids=lambda p: p.name)
+def test_the_manual_shows_each_recipe_as_it_is_shipped(path):
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/action*.md"))
+    assert f"```yaml\n{path.read_text()}```" in manual
+
+
+def test_the_lock_file_meets_every_dependency():
+    pins = dict(re.findall(r"^([\w.-]+)==(\S+)", LOCK, re.M))
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    for wanted in map(Requirement, dependencies):
+        pinned = pins.get(canonicalize_name(wanted.name))
+        assert pinned is not None, f"{wanted} is not locked; run `make lock`"
+        assert pinned in wanted.specifier, f"{wanted} is locked at {pinned}; run `make lock`"
+
+
+def test_the_lock_file_holds_only_pins_with_hashes():
+    """An index's address or a local path would not work on a user's runner."""
+    for line in LOCK.replace("\\\n", "").splitlines():
+        assert re.fullmatch(r"[\w.-]+==\S+( ; [^/]+?)?( +--hash=sha256:[0-9a-f]{64})+", line)
+
+
+def test_our_own_workflow_passes_on_the_example(runner, repository):
+    example = (path for path in (ROOT / "examples/finance").iterdir() if path.is_file())
+    repository.commit({f"examples/finance/{path.name}": path.read_bytes() for path in example})
+    workflow = yaml.safe_load((ROOT / ".github/workflows/example.yml").read_text())
+    for job in workflow["jobs"].values():
+        (inputs,) = (step["with"] for step in job["steps"] if step.get("id") == "turngate")
+        runner.store(**inputs, baseline_repeats=1)
+        assert runner.run(runner.pull_request({}), **inputs).result == (0, "pass")
