@@ -221,6 +221,22 @@ def test_a_conversation_that_timed_out_on_the_base_too_is_not_a_new_hang():
     assert agent(["10", TIMEOUT]).against(base).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize("trials", [[RIGHT, RIGHT, ["10", CRASH]], [[CRASH]] * 3])
+def test_crashes_on_the_base_do_not_excuse_a_hang(trials):
+    base = make_results((CASH, *trials), (STEADY, ["yes"]))
+    blocking = [c for c in agent(["10", TIMEOUT]).against(base).changes if c.blocks]
+    assert (blocking[0].turn_index, blocking[0].kind) == (1, "newly_failing")
+
+
+@pytest.mark.parametrize(
+    ("trials", "kind"),
+    [([WRONG_AT_2, *[[CRASH]] * 3] * 6, "flaky"), ([WRONG_AT_2], "newly_failing")],
+)
+def test_a_check_that_the_base_seldom_reached_is_not_a_thin_baseline(trials, kind):
+    base = make_results((CASH, RIGHT, [CRASH], [CRASH]), (STEADY, ["yes"]))
+    assert ("cash", 1, kind) in kinds(agent(*trials).against(base))
+
+
 def test_one_timeout_on_the_base_does_not_excuse_a_hang():
     base = make_results((CASH, RIGHT, RIGHT, ["10", TIMEOUT]), (STEADY, ["yes"]))
     assert agent(["10", TIMEOUT]).against(base).verdict == "regressed"

@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.builders import make_case, make_results
@@ -72,6 +72,27 @@ def test_whatever_the_edit_a_green_run_fails_only_turns_that_failed_on_the_base(
                 change = changes[result.test_name, turn.turn_index]
                 if comparison.verdict == "pass":
                     assert change.base_rate.passes < change.base_rate.trials
+
+
+@few
+@given(suites, st.data())
+def test_a_turn_that_got_no_grade_or_always_passed_and_now_never_does_is_not_green(cases, data):
+    base = make_results(*data.draw(conversations(cases)))
+    trials = {case.name: held for case, *held in data.draw(conversations(cases, most_trials=2))}
+    live = ScriptedRun(cases, lambda name, trial: trials[name][trial % len(trials[name])])
+    head = live.confirmed(base)
+    ungraded = any(
+        turn.outcome == "errored" for r in head.results if not r.confirming for turn in r.turns
+    )
+    before, after = base.trials_by_case(), head.trials_by_case()
+    broken = any(
+        all(trial.turns[index].passed for trial in before[case.name])
+        and not any(trial.turns[index].passed for trial in after[case.name])
+        for case in cases
+        for index in range(len(case.turns))
+    )
+    assume(ungraded or broken)
+    assert compare(base, head).verdict != "pass"
 
 
 @few

@@ -46,7 +46,7 @@ def remarks(
             f"The baseline has only {'one trial' if max(thin) < 2 else 'two trials'}, "
             "so a turn may have passed there by luck. More baseline trials would make this surer."
         )
-    if any(change.kind == "suspect" for change in changes):
+    if not head.partial and any(change.kind == "suspect" for change in changes):
         yield (
             "Suspect turns failed every trial here, but had too few to rule out chance. "
             + (

@@ -12,6 +12,7 @@ _INTERRUPTED = "It failed, but the run was interrupted before that was confirmed
 _BASE_UNGRADED = "It fails here, but the base was not graded on it, so that may not be new."
 _BASE_NOT_RUN = "It fails here, but the baseline's run left it out, so that may not be new."
 _ANOTHER_CHECK = "It already failed another check on the base."
+_HANGS = "It timed out in all {} trials, while other conversations answered."
 _CONTESTED = (
     "Its code grader fails it, and now fails the base's reply too, though the grader's module "
     "is unchanged. Something that the grader imports or reads has changed."
@@ -43,7 +44,7 @@ class Rules:
 
 def rule_on(turn: TurnPair, rules: Rules) -> Ruling | None:
     """None when it passes on the head and nothing else is known against it."""
-    accused = _newly_failing(turn, rules) or _blocked_by_its_edit(turn, rules)
+    accused = _newly_failing(turn, rules) or _blocked_by_its_edit(turn, rules) or _hang(turn, rules)
     trials_left = rules.budget - len(turn.confirming)
     if accused and rules.interrupted and turn.wants_trials(rules.levels, trials_left):
         return Ruling("errored", note=_INTERRUPTED)
@@ -68,7 +69,7 @@ def _newly_failing(turn: TurnPair, rules: Rules) -> Ruling | None:
         return None
     note = None
     if rules.hangs and turn.head[0].fault is not None and not turn.head[0].skipped:
-        note = f"It timed out in all {len(turn.head)} trials, while other conversations answered."
+        note = _HANGS.format(len(turn.head))
     elif turn.is_edited:
         note = "The base's reply meets the edited expectation, so the agent changed too."
     elif turn.base_rate.never:
@@ -99,6 +100,15 @@ def _blocked_by_its_edit(turn: TurnPair, rules: Rules) -> Ruling | None:
     elif turn.base_rate.trials:
         note = "The base's reply fails the edited expectation too: the test changed, not the agent."
     return Ruling("edited", True, note)
+
+
+def _hang(turn: TurnPair, rules: Rules) -> Ruling | None:
+    """The first turn that never got a reply blocks, however poor its record on the base."""
+    if not rules.hangs or any(trial.fault is None for trial in turn.head):
+        return None
+    if all(trial.skipped for trial in turn.head):
+        return None
+    return Ruling("newly_failing", True, _HANGS.format(len(turn.head)), (WHOLE_TURN,))
 
 
 def _unaccused(turn: TurnPair, rules: Rules) -> Ruling | None:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,10 +34,12 @@ class Drop:
     head: Rate
     # How many of the head's trials came before any confirming one.
     first_pass: int
+    # Some trials of the base failed before they came to this check, so its record flatters.
+    patchy: bool = False
 
     @property
     def is_total(self) -> bool:
-        return self.base.always and self.head.never
+        return self.base.always and self.head.never and not self.patchy
 
     def is_significant(self, level: float) -> bool:
         if not self.head.is_below(self.base):
@@ -71,8 +73,9 @@ def suite_levels(baseline: Sequence[Side]) -> Levels:
 
 
 def is_broken(drop: Drop, levels: Levels) -> bool:
-    hard = drop.base.trials < TELLING_TRIALS or drop.head.trials >= HARD_BREAK_TRIALS
-    return (drop.is_total and hard) or drop.is_significant(levels.drop) or _collapsed(drop, levels)
+    if drop.is_total and drop.base.trials < TELLING_TRIALS:
+        return True
+    return drop.is_significant(levels.drop) or _collapsed(drop, levels)
 
 
 def is_clear(drop: Drop, levels: Levels) -> bool:
@@ -89,7 +92,7 @@ def is_open(drop: Drop, levels: Levels, trials_left: int) -> bool:
 
     def ends_in_chance(more_passes: int) -> bool:
         head = Rate(drop.head.passes + more_passes, drop.head.trials + trials_left)
-        return not is_broken(Drop(drop.base, head, drop.first_pass), levels)
+        return not is_broken(replace(drop, head=head), levels)
 
     allowed = bisect_left(range(trials_left + 1), True, key=ends_in_chance) - 1
     if allowed < 0:
@@ -98,9 +101,9 @@ def is_open(drop: Drop, levels: Levels, trials_left: int) -> bool:
 
 
 def _collapsed(drop: Drop, levels: Levels) -> bool:
-    return (
+    if not drop.head.never or drop.head.trials < HARD_BREAK_TRIALS:
+        return False
+    return drop.base.always or (
         drop.base.passes >= 2 * drop.base.failures
-        and drop.head.never
-        and drop.head.trials >= HARD_BREAK_TRIALS
         and chance_of_drop(drop.base, drop.head, drop.first_pass) <= levels.collapse
     )

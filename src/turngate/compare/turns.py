@@ -56,7 +56,9 @@ class TurnPair:
     def _drop(self, check: Check, base: Sequence[TurnResult]) -> Drop:
         head = rate_of(check, self.head)
         first_pass = rate_of(check, self.first_pass).trials if self.confirming else head.trials
-        return Drop(rate_of(check, base), head, first_pass)
+        before = rate_of(check, base)
+        patchy = before.trials < len(base) - sum(map(is_ungraded, base))
+        return Drop(before, head, first_pass, patchy)
 
     @property
     def lost_trials(self) -> int:
