@@ -1,7 +1,7 @@
 """Fuzzes the number parser, and the `answer` metric that is built on it.
 
 pip install atheris .
-python fuzz/number_parser.py -max_total_time=300 -max_len=200 -timeout=5
+python fuzz/number_parser.py -max_total_time=300 -max_len=200 -len_control=0 -timeout=5
 """
 
 import sys
