@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 
 from tests.report.hostile import texts
 from tests.report.rendered import rendered
@@ -68,6 +68,8 @@ def test_pasting_it_runs_the_broken_cases_and_no_others(tmp_path, broken):
 
 
 @given(texts.filter(str.strip))
+@example("!")
+@example("ß")
 def test_any_name_selects_its_case_and_not_one_that_merely_starts_with_it(name):
     cases = [simple(name), simple(f"{name} again")]
     pasted = reproduction(results(*((case, ["2"]) for case in cases)), [name], None).command

@@ -31,6 +31,14 @@ def _glob(text: str) -> list[str]:
     ]
 
 
+def _bracketed(character: str) -> str:
+    """`-k` folds `ß` to `ss` before it matches, and `[!` would start a negation."""
+    if character == "!":
+        return "[?!]"
+    folded = character.casefold()
+    return f"[{character}]" if len(folded) == 1 else f"{folded[:-1]}[{folded[-1]}]"
+
+
 def _pattern(name: str, folded_names: Sequence[str]) -> str:
     """A `-k` value for this case and, where a pattern can tell them apart, no other."""
     if len(name) > _NAME_CHARACTERS:
@@ -41,11 +49,10 @@ def _pattern(name: str, folded_names: Sequence[str]) -> str:
     if _shown_as_typed(name) and not is_part_of_another and not set(name) & set(_WILDCARDS):
         return name
     glob = _glob(name)
-    if "".join(glob) == name:
+    if name and "".join(glob) == name:
         # A glob must match the whole name, and one character in brackets makes this one.
-        plain = [i for i, c in enumerate(name) if c != "!" and len(c.casefold()) == 1]
-        for index in plain[-1:]:
-            glob[index] = f"[{name[index]}]"
+        index = max(len(name.rstrip("!")) - 1, 0)
+        glob[index] = _bracketed(name[index])
     return "".join(glob)
 
 
