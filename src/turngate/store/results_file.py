@@ -1,19 +1,23 @@
 """Reads and writes results files."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from turngate.model import limits
 from turngate.model.errors import UsageError
-from turngate.model.results import Results
+from turngate.model.results import CaseResult, MetricResult, Results, TurnResult
+from turngate.model.suite import Case
 from turngate.model.version import SCHEMA_VERSION, VERSION
 from turngate.store.atomic import write_atomically
 from turngate.store.consistency import contradiction
 
 _SHOWN_PROBLEMS = 5
+_TURN_FIELDS = set(TurnResult.model_fields)
+_METRIC_FIELDS = set(MetricResult.model_fields)
 
 
 def read_results(path: Path) -> Results:
@@ -33,6 +37,8 @@ def parse_results(data: bytes, source: str) -> Results:
     """`source` names the file in messages."""
     document = _parse_json(data, source)
     _check_format(document, source)
+    _validate_in_place(document, "results", _case_result)
+    _validate_in_place(document, "cases", Case.model_validate)
     try:
         results = Results.model_validate(document)
     except ValidationError as error:
@@ -98,6 +104,30 @@ def _check_format(document: object, source: str) -> None:
             f"{source}: this file has format {version}, and Turngate {VERSION} reads formats up "
             f"to {SCHEMA_VERSION}; upgrade Turngate"
         )
+
+
+def _validate_in_place(document: object, key: str, validate: Callable[[object], BaseModel]) -> None:
+    """Frees each item's JSON as its model is made, or a large file is in memory twice."""
+    items = document.get(key) if isinstance(document, dict) else None
+    if not isinstance(items, list):
+        return
+    # Validating the whole document finds a bad item again, and gives its place.
+    with suppress(ValidationError):
+        for index, item in enumerate(items):
+            items[index] = validate(item)
+
+
+def _case_result(item: object) -> CaseResult:
+    """Pydantic gives each record a set of its field names, which is 40% of a run's memory.
+
+    Records are frozen and a copy gets a set of its own, so they can share one.
+    """
+    result = CaseResult.model_validate(item)
+    for turn in result.turns:
+        object.__setattr__(turn, "__pydantic_fields_set__", _TURN_FIELDS)
+        for metric in turn.metric_results:
+            object.__setattr__(metric, "__pydantic_fields_set__", _METRIC_FIELDS)
+    return result
 
 
 def _describe(error: ValidationError, source: str) -> str:
