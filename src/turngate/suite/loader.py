@@ -1,13 +1,11 @@
 """Turns a file or a folder into a `Suite`, or reports everything that is wrong with it."""
 
-import gc
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from turngate.model import limits
 from turngate.model.errors import Problem, SuiteError
+from turngate.model.memory import garbage_collection_paused
 from turngate.model.metrics import AnswerMetric, Metric
 from turngate.model.suite import Case, ComparisonSettings, Execution, Suite
 from turngate.suite.cases import (
@@ -36,7 +34,7 @@ def load_suite(path: Path, *, agent_overridden: bool = False) -> Suite:
     """
     is_folder = os.path.isdir(path)  # noqa: PTH112 - `Path.is_dir` raises on a name too long
     reading = Reading(path if is_folder else path.parent, agent_overridden)
-    with _garbage_collection_paused():
+    with garbage_collection_paused():
         try:
             return _load(reading.open(path), is_folder=is_folder)
         except TooManyProblems:
@@ -75,18 +73,6 @@ def _load(document: Document, *, is_folder: bool) -> Suite:
 
 def _default_name(path: Path, *, is_folder: bool) -> str:
     return printable_name(path.resolve().name if is_folder else path.stem).strip() or "suite"
-
-
-@contextmanager
-def _garbage_collection_paused() -> Iterator[None]:
-    """Reading makes many objects and no garbage, and scanning them would double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _default_metrics() -> tuple[Metric, ...]:

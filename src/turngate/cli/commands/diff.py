@@ -5,6 +5,7 @@ import click
 from turngate.cli import arguments, exit_codes
 from turngate.cli.arguments import FILE
 from turngate.model.errors import UsageError
+from turngate.model.memory import garbage_collection_paused
 
 FORMATS = ("terminal", "markdown", "json", "html", "junit")
 
@@ -16,6 +17,7 @@ FORMATS = ("terminal", "markdown", "json", "html", "junit")
 @arguments.print_or_write_option
 @click.option("--template", type=FILE, metavar="FILE", help="Your own template for the comment.")
 @arguments.verbose_option
+@garbage_collection_paused()
 def diff(
     base: Path,
     head: Path,
