@@ -78,3 +78,9 @@ def test_the_api_example_runs(project):
     )
 
     assert done.stdout.startswith(b"pass ###")
+
+
+def test_the_readme_shows_the_example_workflow():
+    example = (ROOT / "examples/workflows/turngate.yml").read_text(encoding="utf-8")
+
+    assert example in (ROOT / "README.md").read_text(encoding="utf-8")
