@@ -107,6 +107,13 @@ def test_the_same_drop_takes_more_evidence_among_many_unsteady_turns():
     assert (kind((5, 5)), kind((3, 5))) == ("newly_failing", "flaky")
 
 
+def test_a_longer_baseline_is_held_to_a_stricter_level():
+    levels = Levels.among(unsteady=0, mostly_failing=0)
+    short, long = Drop(Rate(5, 5), Rate(10, 21), 1), Drop(Rate(10, 10), Rate(15, 21), 1)
+    assert chance_of_drop(long.base, long.head, 1) < chance_of_drop(short.base, short.head, 1)
+    assert (is_broken(short, levels), is_broken(long, levels)) == (True, False)
+
+
 def test_one_failure_in_many_trials_is_chance():
     assert compare(counts(a=(60, 60)), counts(a=(59, 60))).verdict == "pass"
 

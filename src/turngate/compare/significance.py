@@ -16,6 +16,9 @@ SUITE_LEVEL = 0.02
 HIGHEST_LEVEL = 0.01
 # Most of the level goes to checks that never failed on the base: those are the ones relied on.
 UNRELIABLE_SHARE = 0.25
+# A longer baseline can spend its whole level, where a short one cannot. So past this many trials
+# the level shrinks, or more evidence would mean more false alarms.
+FULL_LEVEL_TRIALS = 5
 # Stopping early takes stronger evidence than the last look does, which pays for looking often.
 EARLY_SHARE = 0.25
 # Trials go on only while they have this chance of ending in an accusation.
@@ -45,6 +48,7 @@ class Drop:
         if not self.head.is_below(self.base):
             return False
         share = 1.0 if self.base.always else UNRELIABLE_SHARE
+        share *= min(1.0, FULL_LEVEL_TRIALS / self.base.trials)
         return chance_of_drop(self.base, self.head, self.first_pass) <= level * share
 
 
