@@ -50,6 +50,8 @@ def test_a_request_for_information_is_a_question(reply):
     "Let me know how you'd like to proceed.",
     "Please choose one of the following:\n1. Refund\n2. Exchange",
     "Pick a day that suits you.",
+    "Please review the options and choose one.",
+    "I could not find that ID. Please double-check it and send it again.",
     "I'll need your account number to go any further.",
     "I need a bit more information about the fault.",
     "To file the claim I need to know when it happened.",
@@ -282,3 +284,12 @@ def test_any_text_gets_a_kind_and_an_asking_reply_a_sentence_of_its_own(text):
     sentence = asking_sentence(text)
     assert (sentence is None) == (classify_reply(text) == "no_action")
     assert sentence is None or sentence in text
+
+
+@each(
+    "Please print the label and send the parcel.",
+    "I will compare the fares and pick one.",
+    "I can fix the invoice and resend it.",
+)
+def test_a_second_verb_that_asks_for_nothing_is_no_request(reply):
+    assert classify_reply(reply) == "no_action"

@@ -34,7 +34,8 @@ CONSENT = r"(?:confirmation|approval|permission|consent|go-ahead|sign-off|author
 CLAUSE_BREAK = Phrase(
     r"[,;:(—–…] ?| -+ |\.\.+ ?",
     rf" (?=(?:and|but|so|or|then) (?:please|kindly|{AUXILIARY} (?:i|we|you|there|that|it)|{WH})\b)",
-    r" (?=(?:and|but|so|or|then) (?:confirm|provide|specify|tell me|let me know)\b)",
+    r" (?=(?:and|but|so|or|then) (?:confirm|provide|specify|(?:tell|give|send) me|let me know"
+    r"|(?:choose|pick|select) one|resend|re-enter|(?:send|enter) \w+ again)\b)",
     r"(?<!you)(?<!and)(?<!but)(?<! so)(?<! or) (?=please \w)",
 )
 LEAD_IN = Phrase(

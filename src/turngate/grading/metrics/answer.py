@@ -1,11 +1,13 @@
 """`answer`: the reply's final answer is a numeric ground truth, or it contains a text one."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from turngate.grading.answers.statement import stated_number
+from turngate.grading.answers.thinking import after_thinking
 from turngate.grading.metrics.phrase import has_phrase
 from turngate.grading.metrics.score import PERFECT, Sample, Score, mismatch, quoted
 from turngate.grading.metrics.tolerance import within_tolerance
@@ -18,14 +20,14 @@ if TYPE_CHECKING:
 
 # From this many digits on, an order number or the like does not equal the ground truth by chance.
 _IDENTIFIER_DIGITS = 4
+# Set apart by punctuation, as it is not in "No problem, yes it is".
+_YES_OR_NO = re.compile(r"[\s*_#>]*+(yes|no)[*_]*+(?:[,.:;!\n]| ?[—–]| -)", re.IGNORECASE)
 
 
 def score_answer(metric: AnswerMetric, sample: Sample) -> Score:
     truth = _numeric_truth(sample.truth)
     if truth is None:
-        if has_phrase(sample.reply, sample.truth):
-            return PERFECT
-        return Score(0.0, mismatch(sample.truth, sample.reply))
+        return _score_text(after_thinking(sample.reply), sample.truth)
     if (stated := stated_number(sample.reply)) and _matches(metric, stated, truth):
         return PERFECT
     if (bare := _bare_number(sample.reply)) is not None:
@@ -33,6 +35,19 @@ def score_answer(metric: AnswerMetric, sample: Sample) -> Score:
             return PERFECT
         return Score(0.0, _wrong(metric, bare, truth))
     return _score_prose(metric, sample, truth)
+
+
+def _score_text(reply: str, truth: str) -> Score:
+    if has_phrase(reply, truth) and not _opens_with_the_opposite(reply, truth):
+        return PERFECT
+    return Score(0.0, mismatch(truth, reply))
+
+
+def _opens_with_the_opposite(reply: str, truth: str) -> bool:
+    """The reply "Yes, there is no fee" holds the word "no", and answers yes."""
+    opening = _YES_OR_NO.match(reply)
+    wanted = truth.strip(" .!").lower()
+    return opening is not None and wanted in ("yes", "no") and opening[1].lower() != wanted
 
 
 def _numeric_truth(text: str) -> Number | None:
