@@ -261,3 +261,11 @@ def test_it_finds_the_known_changes_between_two_recorded_runs(shared_rows):
 def test_a_number_beyond_any_float_is_weighed_like_another(huge):
     assert passes(f"{huge}&{huge}, or 2. It is {huge}. The answer is 7.", "7")
     assert not passes(f"It is {huge}. It is 2. It is {huge}, or {huge}0. The total is {huge}.", "7")
+
+
+@pytest.mark.parametrize("shape", ["\x1b[1;32m{}{}\x1b[0m", "{}\u200b{}", "\ufeff{}\u00ad{}"])
+def test_colour_codes_and_characters_of_no_width_are_not_read(shape):
+    assert passes(f"It is {shape.format('25', '587')}.", "25587")
+    assert passes(f"It is {shape.format('Pa', 'ris')}.", "Paris")
+    assert not passes(f"It is {shape.format('25', '587')}.", "1")
+    assert not passes(f"It is {shape.format('25', '587')}.", "25")

@@ -42,6 +42,13 @@ def test_not_asking_is_told_in_words_with_the_question_that_main_asked():
     ) in unfolded(scenarios.regressed())
 
 
+def test_an_action_that_never_happened_is_told_by_that_check_alone():
+    case = scenarios.ASK_FIRST
+    comment = unfolded(compare([(case, scenarios.ASKS)], [(case, ["Working on it."])]))
+    assert "never called draft_document" in comment
+    assert "asked_first" not in comment
+
+
 def test_a_changed_argument_is_found_deep_inside_the_call():
     case = simple("book")
 

@@ -134,8 +134,13 @@ def _metric_changes(
             metric.model_copy(update={"score": movement.after}), movement.before
         )
         yield sentence + (_asked_on_base(metric, base, base_label) if movement.broke else "")
-    if head.fault is None:
-        yield from (_moved(metric) for metric in moved.values() if metric.before != metric.after)
+    if head.fault is not None:
+        return
+    # An action that never happened fails for that alone: its other checks are not made.
+    never_acted = any(m.kind == "gate" and m.metric_name == "action_done" for m in failing)
+    for other in moved.values():
+        if other.before != other.after and not (never_acted and other.after is None):
+            yield _moved(other)
 
 
 def edit_sentence(edit: Edit) -> str:

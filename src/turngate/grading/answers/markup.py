@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from turngate.grading.answers.cues import MONTHS
-from turngate.grading.answers.thinking import after_thinking
+from turngate.grading.answers.visible import visible_text
 
 # Of a longer reply only the two ends are read: an answer opens a reply or closes it.
 HEAD_CHARACTERS = 10_000
@@ -69,7 +69,7 @@ class PlainText:
 
 def plain_text(reply: str) -> PlainText:
     """Also without a model's thinking, and without the days of dates, which answer nothing."""
-    text = _ends(after_thinking(reply))
+    text = _ends(visible_text(reply))
     text = text.replace("\r\n", "\n").replace("\t", " ")
     lowered = text.lower()
     dated = any(month in lowered for month in MONTHS)

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from turngate.grading.answers.statement import stated_number
-from turngate.grading.answers.thinking import after_thinking
+from turngate.grading.answers.visible import visible_text
 from turngate.grading.metrics.phrase import has_phrase
 from turngate.grading.metrics.score import PERFECT, Sample, Score, mismatch, quoted
 from turngate.grading.metrics.tolerance import within_tolerance
@@ -27,7 +27,7 @@ _YES_OR_NO = re.compile(r"[\s*_#>]*+(yes|no)[*_]*+(?:[,.:;!\n]| ?[—–]| -)", 
 def score_answer(metric: AnswerMetric, sample: Sample) -> Score:
     truth = _numeric_truth(sample.truth)
     if truth is None:
-        return _score_text(after_thinking(sample.reply), sample.truth)
+        return _score_text(visible_text(sample.reply), visible_text(sample.truth))
     if (stated := stated_number(sample.reply)) and _matches(metric, stated, truth):
         return PERFECT
     if (bare := _bare_number(sample.reply)) is not None:
