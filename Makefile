@@ -8,8 +8,9 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: test demo lint format
 
+# Hundreds of tests start the command, and each would compile it again.
 test: $(VENV)/.test
-	$(BIN)/python -m pytest --numprocesses auto --quiet
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --quiet
 
 demo: $(VENV)/.package
 	$(BIN)/turngate demo

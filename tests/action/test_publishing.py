@@ -157,7 +157,7 @@ def test_a_secret_from_the_agents_settings_stays_out_of_a_failed_start(runner):
         "type": "http",
         "url": "http://127.0.0.1:${PORT}/chat",
         "headers": {"Authorization": "Bearer ${WORD}"},
-        "start": {"command": ["printenv", "WORD"]},
+        "start": {"command": ["printenv", "WORD", "AN_UNSET_NAME_MAKES_IT_FAIL"]},
     }
     suite = json.dumps({"agent": agent, "test_cases": [{"input": "Hi", "ground_truth": "Hi"}]})
     with socket.socket() as not_listening:
