@@ -8,13 +8,13 @@ from typing import Any
 
 from turngate.agents.channel import Channel, Ended, Oversized
 from turngate.agents.dialogue import Dialogue
-from turngate.agents.messages import as_text
 from turngate.agents.output import Output, log_file
 from turngate.agents.pool import Pool
 from turngate.agents.replies import reported_fault
 from turngate.model.agents import CommandAgent
 from turngate.model.errors import NoReply, UsageError
 from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
+from turngate.model.text import as_text
 from turngate.model.transcript import Reply
 
 _REPLY_MARKS = frozenset({"text", "tool_calls", "messages", "role", "choices", "error"})

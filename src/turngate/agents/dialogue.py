@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from turngate.agents.messages import Malformed, Message, as_text, final_text, text_of
+from turngate.agents.messages import Malformed, Message, final_text, text_of
 from turngate.agents.replies import read_reply, reply_fields, returned_messages
 from turngate.model.errors import NoReply
 from turngate.model.protocols import Conversation, UserMessage
+from turngate.model.text import as_text
 from turngate.model.transcript import Reply, ToolInvocation
 
 

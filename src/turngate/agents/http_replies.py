@@ -7,9 +7,10 @@ from typing import Any
 
 from turngate.agents.dialogue import Dialogue
 from turngate.agents.http_paths import FieldPath
-from turngate.agents.messages import as_text, text_of
+from turngate.agents.messages import text_of
 from turngate.model.agents import HttpReply
 from turngate.model.errors import NoReply, UsageError
+from turngate.model.text import as_text
 from turngate.model.transcript import Reply
 from turngate.transport.client import Response, parse_json
 from turngate.transport.setback import excerpt

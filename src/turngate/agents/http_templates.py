@@ -8,10 +8,10 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from turngate.agents.http_paths import FieldPath
-from turngate.agents.messages import as_text
 from turngate.model.agents import HttpRequest
 from turngate.model.errors import UsageError
 from turngate.model.placeholders import PLACEHOLDER, Names, placeholder_problem, root_of
+from turngate.model.text import as_text
 from turngate.transport.client import Request, json_bytes, merge_headers, parse_json, parse_url
 
 Variables = Mapping[str, Any]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from turngate.model.text import as_text
 from turngate.model.transcript import TokenUsage, ToolInvocation, total_usage
 
 Message = dict[str, Any]
@@ -29,10 +30,6 @@ def kind_of(value: object) -> str:
     """For messages: what a JSON value is."""
     kinds = {str: "a string", list: "a list", dict: "a dict", bool: "a bool", type(None): "null"}
     return kinds.get(type(value), "a number")
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def text_of(content: object) -> str:

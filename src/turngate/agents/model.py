@@ -1,6 +1,5 @@
 """The `openai` and `anthropic` agents: a model, with the tool loop run by Turngate."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from turngate.model.agents import ModelAgent
 from turngate.model.errors import UsageError
 from turngate.model.limits import TOOL_CALLS_PER_TURN
 from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
+from turngate.model.text import as_text
 from turngate.model.transcript import Reply, StopReason, ToolInvocation, total_usage
 from turngate.transport.completion import Completion, Media, Message, Setup, ToolResult
 from turngate.transport.model_client import ModelClient, Prepared
@@ -142,11 +142,7 @@ def _with_sources(text: str, passages: Sequence[str], files: Sequence[LoadedFile
 def _result_text(answer: ToolInvocation) -> str:
     if answer.error is not None:
         return f"Error: {answer.error}"
-    if answer.result is None:
-        return "OK"
-    if isinstance(answer.result, str):
-        return answer.result
-    return json.dumps(answer.result, ensure_ascii=False, default=str)
+    return "OK" if answer.result is None else as_text(answer.result)
 
 
 def _obstacle(step: Completion, earlier_calls: int) -> str | None:

@@ -7,7 +7,6 @@ from typing import Any, get_args
 from turngate.agents.messages import (
     Malformed,
     Message,
-    as_text,
     calls_in,
     final_text,
     kind_of,
@@ -17,6 +16,7 @@ from turngate.agents.messages import (
     usage_in,
 )
 from turngate.model.errors import NoReply
+from turngate.model.text import as_text
 from turngate.model.transcript import Reply, StopReason, ToolInvocation
 from turngate.worker.wire import REPLY_KEYS, is_outage_status
 

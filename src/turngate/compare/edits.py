@@ -10,15 +10,12 @@ from turngate.compare.loosening import loosens
 from turngate.compare.sides import TURN_CONTENT, Side
 from turngate.model.comparison import Edit
 from turngate.model.metrics import (
-    EvidenceMetric,
-    MeteorMetric,
     Metric,
-    OverlapMetric,
-    RougeMetric,
     metric_name,
     needs_ground_truth,
+    threshold_of,
 )
-from turngate.model.results import Results, TurnResult
+from turngate.model.results import Results, TurnResult, never_acted
 from turngate.model.suite import Case, Turn
 
 _SET_APART = {"id", "line", "evaluations", "expected_tools", "files"}
@@ -163,11 +160,9 @@ def _metrics(case: Case, turn: Turn) -> list[_Entry]:
 
 def _settings(metric: Metric) -> dict[str, Any]:
     settings = metric.model_dump(mode="json", exclude={"name", "enabled"}, exclude_none=True)
-    if metric.threshold is None and not isinstance(
-        metric, OverlapMetric | RougeMetric | MeteorMetric
-    ):
+    if (threshold := threshold_of(metric)) is not None:
         # Written out, so that a first explicit threshold is seen to be lower or higher.
-        settings["threshold"] = 0.5 if isinstance(metric, EvidenceMetric) else 1.0
+        settings["threshold"] = threshold
     if "model" in settings:
         settings["model"] = settings["model"]["model"]
     return {key: value for key, value in settings.items() if key != "type" or value != "standard"}
@@ -205,6 +200,6 @@ def _as_graded(*sides: Sequence[TurnResult]) -> Sequence[dict[str, Any]]:
 
 
 def _shows_its_checks(turn: TurnResult) -> bool:
-    never_acted = any(m.key == "action_done" and not m.passed for m in turn.metric_results)
     graded = turn.passed or turn.metric_results or turn.tools_matched is not None
-    return bool(graded) and turn.fault is None and not turn.skipped and not never_acted
+    finished = turn.fault is None and not turn.skipped and not never_acted(turn.metric_results)
+    return bool(graded) and finished

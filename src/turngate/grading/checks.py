@@ -1,6 +1,5 @@
 """Decides which metrics apply to a turn, and what text each of them grades."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,7 +14,9 @@ from turngate.model.metrics import (
     needs_ground_truth,
     needs_retrieval_context,
 )
+from turngate.model.results import never_acted
 from turngate.model.suite import Case, Turn
+from turngate.model.text import as_text
 from turngate.model.transcript import TurnTranscript
 
 _NO_CONTEXT = (
@@ -49,7 +50,7 @@ def plan_turn(case: Case, turn: Turn, held: TurnTranscript) -> TurnPlan:
     gate = None
     if turn.action is not None or turn.asks is not None:
         gate = check_gate(turn, held.exchanges)
-        if any(r.metric_name == "action_done" and r.passed is False for r in gate.results):
+        if never_acted(gate.results):
             return TurnPlan(finished=False, gate=gate)
     return TurnPlan(finished=True, gate=gate, checks=tuple(_checks(case, turn, held)))
 
@@ -90,8 +91,4 @@ def _check(metric: Metric, turn: Turn, held: TurnTranscript) -> Check:
 
 def _tool_results(held: TurnTranscript) -> tuple[str, ...]:
     results = (call.result for call in held.tool_invocations if not is_refused(call))
-    return tuple(
-        result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
-        for result in results
-        if result is not None and result != ""
-    )
+    return tuple(as_text(result) for result in results if result is not None and result != "")

@@ -51,7 +51,7 @@ def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> GateCheck:
         for name, problem in Draft(acting, call).problems(action.document):
             results.append(_result(name, problem is None, problem))
     unasked = f"called {ticked(action.tool)} without asking"
-    if _is_asking(acting):
+    if acting.is_asking:
         unasked += " first: its question came in the same reply as the call"
     if action.asked_first_required:
         reason = unasked if question is None else _asked(question)
@@ -85,12 +85,8 @@ def _find_action(
     return len(exchanges), None
 
 
-def _is_asking(exchange: Exchange) -> bool:
-    return exchange.reply_kind in ("question", "confirmation")
-
-
 def _first_question(exchanges: Sequence[Exchange]) -> Exchange | None:
-    return next(filter(_is_asking, exchanges), None)
+    return next((exchange for exchange in exchanges if exchange.is_asking), None)
 
 
 def _asked(exchange: Exchange) -> str:
@@ -134,7 +130,7 @@ def _why_not_done(action: Action, exchanges: Sequence[Exchange]) -> str:
     reason = f"never called {tool} in {len(exchanges)} exchange{'s' * (len(exchanges) > 1)}"
     if calls:
         reason += f", called {listed(call.name for call in calls)}"
-    if _is_asking(last):
+    if last.is_asking:
         return f"{reason}; its last reply {_asked(last)}"
     if not last.response.strip() and not last.tool_invocations:
         return f"{reason}; its last reply was empty"

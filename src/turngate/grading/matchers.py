@@ -1,6 +1,5 @@
 """Matchers for a call's arguments, and for its result."""
 
-import json
 import math
 import re
 import unicodedata
@@ -15,6 +14,7 @@ from turngate.grading.pairing import bit_set, pair_most
 from turngate.grading.wording import shown, ticked
 from turngate.model.matchers import MATCHER_KEYS, as_matcher
 from turngate.model.patterns import pattern_matches, pattern_problem
+from turngate.model.text import json_text
 
 Place = tuple[str | int, ...]
 
@@ -180,7 +180,7 @@ _MATCHERS = {"fuzzy": _fuzzy, "regex": _regex, "literal": _equal, "any_order": _
 def _as_text(value: Any) -> str:
     if isinstance(value, str) or type(value) in (int, float):
         return str(value)
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return json_text(value)
 
 
 def _wanted(expected: Any) -> str:

@@ -9,14 +9,13 @@ from turngate.model.metrics import (
     CodeMetric,
     EvidenceMetric,
     GevalMetric,
-    LocalMetric,
     Metric,
     metric_name,
+    threshold_of,
 )
 from turngate.model.results import MetricResult
 from turngate.model.suite import Turn
 
-EVIDENCE_THRESHOLD = 0.5
 # Enough to drop floating-point noise, so that 0.49999999999999994 meets a threshold of 0.5.
 SCORE_DIGITS = 12
 
@@ -64,16 +63,8 @@ def _from_evidence(metric: EvidenceMetric, evidence: Evidence | None) -> MetricR
     return result.model_copy(update={"passed": passed, "threshold": None})
 
 
-def _threshold(metric: Metric) -> float | None:
-    if metric.threshold is not None:
-        return metric.threshold
-    if isinstance(metric, LocalMetric):
-        return SCORERS[metric.metric].threshold
-    return EVIDENCE_THRESHOLD
-
-
 def _scored(metric: Metric, score: Score) -> MetricResult:
-    threshold = _threshold(metric)
+    threshold = threshold_of(metric)
     value = round(min(1.0, max(0.0, score.value)), SCORE_DIGITS)
     return MetricResult(
         metric_name=metric_name(metric),
@@ -90,7 +81,7 @@ def _unscored(metric: Metric, reason: str, *, fails: bool = False) -> MetricResu
         metric_name=metric_name(metric),
         kind=metric.type,
         score=None,
-        threshold=_threshold(metric),
+        threshold=threshold_of(metric),
         passed=False if fails else None,
         reason=reason,
         errored=not fails,

@@ -20,7 +20,7 @@ def summarise(results: Sequence[CaseResult], cases: Sequence[Case]) -> Summary:
     repeated = trials if any(len(held) > 1 for held in trials.values()) else {}
     rates = Counter(
         (rate.passes, rate.trials)
-        for rate in (_rate([trial.outcome for trial in held]) for held in repeated.values())
+        for rate in (TurnRate.of([trial.outcome for trial in held]) for held in repeated.values())
     )
     return Summary(
         total_tests=len(trials),
@@ -44,15 +44,9 @@ def case_outcome(trials: Sequence[CaseResult], gate: Gate) -> Outcome:
     return "passed" if gate == "all" else "failed"
 
 
-def _rate(outcomes: Sequence[Outcome]) -> TurnRate:
-    return TurnRate(
-        passes=outcomes.count("passed"), trials=len(outcomes) - outcomes.count("errored")
-    )
-
-
 def _turn_rates(trials: Sequence[CaseResult]) -> tuple[TurnRate, ...]:
     return tuple(
-        _rate([trial.turns[index].outcome for trial in trials if index < len(trial.turns)])
+        TurnRate.of([trial.turns[index].outcome for trial in trials if index < len(trial.turns)])
         for index in range(max(len(trial.turns) for trial in trials))
     )
 

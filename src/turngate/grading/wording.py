@@ -1,9 +1,10 @@
 """Names and values as they stand in the messages of tool and gate checks."""
 
-import json
 import string
 from collections.abc import Iterable
 from typing import Any
+
+from turngate.model.text import json_text
 
 _LONGEST_VALUE = 120
 _NAMES_SHOWN = 5
@@ -21,7 +22,7 @@ def ticked(text: str, limit: int = _LONGEST_VALUE) -> str:
 
 def shown(value: Any) -> str:
     """As JSON, so that `1` and `"1"` can be told apart."""
-    return ticked(json.dumps(value, ensure_ascii=False, default=str))
+    return ticked(json_text(value))
 
 
 def listed(names: Iterable[str]) -> str:

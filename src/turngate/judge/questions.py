@@ -1,6 +1,5 @@
 """Builds each question for the judge: its instructions, and the material kept apart from them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from turngate.judge.prompts import Rubric, Shown
 from turngate.model.action import SimulatedUser
 from turngate.model.evidence import EvidenceRequest
 from turngate.model.metrics import GevalMetric, JudgeMetric, RagMetric
+from turngate.model.text import json_text
 from turngate.model.transcript import Exchange, ToolInvocation
 
 # Results of earlier turns' calls are background, and would otherwise fill the judge's context.
@@ -100,4 +100,4 @@ def _call(call: ToolInvocation, longest: int | None = None) -> dict[str, Any]:
 
 def _as_json(value: Any) -> str:
     # Servers that render a chat template read `<|im_end|>` and its like even inside a string.
-    return json.dumps(value, ensure_ascii=False, default=str).replace("<|", "\\u003c|")
+    return json_text(value).replace("<|", "\\u003c|")

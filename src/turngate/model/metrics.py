@@ -250,3 +250,12 @@ def needs_retrieval_context(metric: Metric) -> bool:
         case QualityMetric():
             return metric.metric == "groundedness"
     return False
+
+
+def threshold_of(metric: Metric) -> float | None:
+    """The suite's, or else the default. With None the score is recorded and never fails a turn."""
+    if metric.threshold is not None:
+        return metric.threshold
+    if isinstance(metric, OverlapMetric | RougeMetric | MeteorMetric):
+        return None
+    return 0.5 if isinstance(metric, EvidenceMetric) else 1.0

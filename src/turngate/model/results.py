@@ -1,5 +1,6 @@
 """The results file. docs/results-format.md describes it for users."""
 
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
@@ -39,6 +40,13 @@ class MetricResult(Record):
     @property
     def key(self) -> str:
         return self.label or self.metric_name
+
+
+def never_acted(results: Iterable[MetricResult]) -> bool:
+    """An action that never happened fails for that alone: the turn's other checks are not made."""
+    return any(
+        r.kind == "gate" and r.metric_name == "action_done" and not r.passed for r in results
+    )
 
 
 class ToolProblem(Record):
@@ -136,6 +144,11 @@ class TurnRate(Record):
 
     passes: int
     trials: int
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "TurnRate":
+        graded = len(outcomes) - outcomes.count("errored")
+        return cls(passes=outcomes.count("passed"), trials=graded)
 
 
 class Summary(Record):

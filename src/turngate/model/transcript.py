@@ -79,6 +79,10 @@ class Exchange(Record):
     stop_reason: StopReason | None = None
     errors: tuple[str, ...] = ()
 
+    @property
+    def is_asking(self) -> bool:
+        return self.reply_kind in ("question", "confirmation")
+
 
 class Fault(Record):
     """Why a turn has no reply. Only a `crash` is the agent's own failure."""

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from turngate.model.comparison import Change, Edit, MetricChange
-from turngate.model.results import MetricResult, TurnResult
+from turngate.model.results import MetricResult, TurnResult, never_acted
+from turngate.model.text import as_text
 from turngate.model.transcript import Fault
 from turngate.report.call_changes import argument_changes, name_changes
 from turngate.report.view import TurnOutcome
-from turngate.report.wording import quote, score_text, value_text
+from turngate.report.wording import quote, score_text
 
 _FAULTS = {
     "crash": "the agent crashed",
@@ -96,7 +97,7 @@ def _is_about_asking(metric: MetricResult) -> bool:
 def _asked_on_base(metric: MetricResult, base: TurnResult | None, base_label: str) -> str:
     if base is None or not _is_about_asking(metric):
         return ""
-    asking = (e.response for e in base.exchanges if e.reply_kind in ("question", "confirmation"))
+    asking = (e.response for e in base.exchanges if e.is_asking)
     question = next(asking, None)
     if not question:
         return ""
@@ -136,16 +137,15 @@ def _metric_changes(
         yield sentence + (_asked_on_base(metric, base, base_label) if movement.broke else "")
     if head.fault is not None:
         return
-    # An action that never happened fails for that alone: its other checks are not made.
-    never_acted = any(m.kind == "gate" and m.metric_name == "action_done" for m in failing)
+    cut_short = never_acted(failing)
     for other in moved.values():
-        if other.before != other.after and not (never_acted and other.after is None):
+        if other.before != other.after and not (cut_short and other.after is None):
             yield _moved(other)
 
 
 def edit_sentence(edit: Edit) -> str:
     field = quote(edit.field, 80)
-    before, after = (quote(value_text(value)) for value in (edit.before, edit.after))
+    before, after = (quote(as_text(value)) for value in (edit.before, edit.after))
     if edit.before is None and edit.after is None:
         return f"{field} changed"
     if edit.before is None:

@@ -73,13 +73,12 @@ class Story:
                 worst = next((o for o in ("failed", "errored") if o in outcomes), None)
                 if worst is None:
                     continue
-                graded = len(outcomes) - outcomes.count("errored")
                 yield Change(
                     case=name,
                     turn_index=index,
                     kind="added" if worst == "failed" else "errored",
                     blocks=worst == "failed",
-                    head_rate=TurnRate(passes=outcomes.count("passed"), trials=graded),
+                    head_rate=TurnRate.of(outcomes),
                     head_trial=trials[outcomes.index(worst)].trial,
                 )
 

@@ -3,11 +3,12 @@
 from collections.abc import Collection
 
 from turngate.model.results import CaseResult, TurnResult
+from turngate.model.text import as_text, json_text
 from turngate.model.transcript import Exchange, ToolInvocation
 from turngate.report.causes import fault_sentence, skipped_sentence, turn_outcome
 from turngate.report.runs import Sides, turn_of
 from turngate.report.view import CallView, Conversation, ExchangeView, TurnPair, TurnView
-from turngate.report.wording import clip, json_text, shorten, value_text
+from turngate.report.wording import clip, shorten
 
 # Turns shown before one that matters, when a conversation is not shown whole.
 _LEAD_IN = 4
@@ -23,7 +24,7 @@ def call_view(call: ToolInvocation, characters: int) -> CallView:
         name=clip(call.name, characters),
         arguments=tuple(arguments),
         signature=clip(f"{call.name}({inside})", characters),
-        result=None if call.result is None else clip(value_text(call.result), characters),
+        result=None if call.result is None else clip(as_text(call.result), characters),
         error=None if call.error is None else clip(call.error, characters),
     )
 
@@ -33,7 +34,7 @@ def _exchange_view(exchange: Exchange, characters: int) -> ExchangeView:
         input=clip(exchange.input, characters),
         response=clip(exchange.response, characters),
         calls=tuple(call_view(call, characters) for call in exchange.tool_invocations),
-        asks=exchange.reply_kind in ("question", "confirmation"),
+        asks=exchange.is_asking,
     )
 
 

@@ -41,8 +41,7 @@ def _rate(trials: Sequence[CaseResult], index: int | None) -> str | None:
     outcomes = [
         t.turns[index].outcome for t in trials if index is not None and index < len(t.turns)
     ]
-    graded = len(outcomes) - outcomes.count("errored")
-    return rate_text(TurnRate(passes=outcomes.count("passed"), trials=graded))
+    return rate_text(TurnRate.of(outcomes))
 
 
 def _lone_cell(

@@ -56,10 +56,7 @@ def turn_summary(trials: Sequence[CaseResult], index: int, characters: int) -> T
         else f"trial{'s' * (len(numbers) > 1)} {clip(', '.join(numbers), 40)}: {cause}"
         for cause, numbers in trials_by_cause.items()
     ]
-    rate = None
-    if len(held) > 1:
-        graded = [turn.passed for turn in held.values() if turn.outcome != "errored"]
-        rate = rate_text(TurnRate(passes=sum(graded), trials=len(graded)))
+    outcomes = [turn.outcome for turn in held.values()]
     return TurnSummary(
         turn=index + 1,
         outcome=turn_outcome(shown),
@@ -67,7 +64,7 @@ def turn_summary(trials: Sequence[CaseResult], index: int, characters: int) -> T
         scores=tuple(map(score_sentence, shown.metric_results)),
         tools=_tools_sentence(shown),
         causes=capped(causes, _CAUSES_A_TURN),
-        rate=rate,
+        rate=rate_text(TurnRate.of(outcomes)) if len(outcomes) > 1 else None,
     )
 
 

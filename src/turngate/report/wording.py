@@ -4,10 +4,8 @@ A *sentence* is a plain string in which backticks mark values, as in a metric's 
 only decide how it looks: every format escapes what is inside and outside them alike.
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 _TICKS = re.compile(r"`+")
 _AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
@@ -102,14 +100,6 @@ def score_text(score: float | None, threshold: float | None = None) -> str:
     while digits < 6 and threshold not in (None, score) and round(score, digits) == threshold:
         digits += 1
     return f"{score:.{digits}f}"
-
-
-def json_text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def value_text(value: Any) -> str:
-    return value if isinstance(value, str) else json_text(value)
 
 
 def age_text(seconds: float) -> str | None:

@@ -6,8 +6,6 @@ from turngate.model import metrics
 from turngate.model.suite import Case, Turn
 from turngate.suite.wording import some
 
-_OVERLAP = (metrics.OverlapMetric, metrics.RougeMetric, metrics.MeteorMetric)
-
 _ADD_A_CHECK = "add a `ground_truth`, `expected_tools` or a metric with a `threshold`"
 _IDLE_SUITE = f"nothing is checked, so only a crash can fail this suite; {_ADD_A_CHECK}"
 _IDLE = f"nothing is checked in {{}}, so only a crash can fail there; {_ADD_A_CHECK}"
@@ -66,10 +64,6 @@ def _rejects(metric: metrics.NumericMetric, truth: str) -> bool:
     return score_numeric(metric, Sample(reply=truth, truth=truth, question="")).value == 0
 
 
-def _can_fail(metric: metrics.Metric) -> bool:
-    return not isinstance(metric, _OVERLAP) if metric.threshold is None else metric.threshold > 0
-
-
 class _Checks:
     def __init__(self, evaluations: Sequence[metrics.Metric]) -> None:
         enabled = [metric for metric in evaluations if metric.enabled]
@@ -82,7 +76,8 @@ class _Checks:
             and not metric.require_context
             for metric in enabled
         )
-        self._failing = list(filter(_can_fail, enabled))
+        # Neither no threshold nor one of 0 can fail.
+        self._failing = list(filter(metrics.threshold_of, enabled))
 
     def can_fail(self, turn: Turn) -> bool:
         if turn.ground_truth is not None:

@@ -14,9 +14,7 @@ from turngate.store.results_file import write_results
 from turngate.workflows.compare import compare_results
 from turngate.workflows.live_run import LiveRun
 from turngate.workflows.options import Progress, RunOptions
-from turngate.workflows.plan import Plan, run_name
-
-__all__ = ["run_name", "run_suites"]
+from turngate.workflows.plan import Plan
 
 # How long cancelled conversations get to close, before the results are written regardless.
 _CANCELLING_SECONDS = 1.5

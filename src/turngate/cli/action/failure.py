@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Collection, Mapping
 
 from turngate.cli.action.inputs import Inputs
@@ -14,6 +13,7 @@ from turngate.github.event import Event
 from turngate.github.log import Log
 from turngate.model.errors import SuiteError, TurngateError
 from turngate.report.escaping import plain_line
+from turngate.report.markdown_text import fence
 
 # Fits a comment even as characters of four bytes, or as backticks inside two longer fences.
 _ERROR_CHARACTERS = 12_000
@@ -40,9 +40,8 @@ def annotate_error(error: TurngateError, workspace: Workspace, log: Log) -> None
 def error_markdown(message: str, run_url: str | None) -> str:
     lines = message[:_ERROR_CHARACTERS].split("\n")
     text = "\n".join(map(plain_line, lines))[:_ERROR_CHARACTERS]
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     link = f"\n\n<sub>[The run's log]({run_url})</sub>" if run_url else ""
-    return f"### ⚠️ Turngate could not run\n\n{fence}text\n{text}\n{fence}{link}"
+    return f"### ⚠️ Turngate could not run\n\n{fence(text)}{link}"
 
 
 def withdraw_verdicts(

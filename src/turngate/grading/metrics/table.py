@@ -21,8 +21,6 @@ from turngate.grading.metrics.score import Sample, Score
 class Scorer:
     # Its first argument is the metric's settings.
     score: Callable[[Any, Sample], Score]
-    # Used where the suite sets none. With None the score is recorded and never fails a turn.
-    threshold: float | None = 1.0
     # The distribution that it imports on first use.
     library: str | None = None
 
@@ -35,8 +33,8 @@ SCORERS = {
     "not_contains": Scorer(score_contains),
     "regex": Scorer(score_regex, library="regex"),
     "json_schema": Scorer(score_json_schema, library="jsonschema"),
-    "bleu": Scorer(bounded(score_bleu), threshold=None, library="sacrebleu"),
-    "chrf": Scorer(bounded(score_chrf), threshold=None, library="sacrebleu"),
-    "rouge": Scorer(bounded(score_rouge), threshold=None, library="rouge-score"),
-    "meteor": Scorer(bounded(score_meteor), threshold=None, library="nltk"),
+    "bleu": Scorer(bounded(score_bleu), library="sacrebleu"),
+    "chrf": Scorer(bounded(score_chrf), library="sacrebleu"),
+    "rouge": Scorer(bounded(score_rouge), library="rouge-score"),
+    "meteor": Scorer(bounded(score_meteor), library="nltk"),
 }
