@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from turngate.model.base import Record
-from turngate.model.metrics import EvidenceMetric
+from turngate.model.metrics import AnswerMetric, EvidenceMetric
 from turngate.model.transcript import Exchange, TokenUsage, ToolInvocation
 
 
@@ -14,7 +14,7 @@ class EvidenceRequest:
 
     # A digest of the question and all it shows. The threshold is not part of it.
     key: str
-    metric: EvidenceMetric
+    metric: EvidenceMetric | AnswerMetric
     case_name: str
     turn_index: int
     # Every exchange before the one being graded.
@@ -41,4 +41,6 @@ class Evidence(Record):
     details: Any = None
     # No answer. A judge's error leaves the check ungraded; a code grader's fails the turn.
     error: str | None = None
+    # The code grader's error was a provider's outage, which leaves the check ungraded too.
+    outage: bool = False
     token_usage: TokenUsage | None = None

@@ -211,6 +211,8 @@ class Results(Record):
     cases: tuple[Case, ...] = Field((), repr=False)
     # What this run's judges and code graders said of the baseline's transcripts.
     baseline_evidence: tuple[Evidence, ...] = Field((), repr=False)
+    # By the digest of a text that has masks, the variable that each of them stands for.
+    redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict, repr=False)
 
     def trials_by_case(self) -> dict[str, list[CaseResult]]:
         trials: dict[str, list[CaseResult]] = {}

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from turngate.model.base import Record
 from turngate.model.errors import FaultKind
+from turngate.model.text import without_thinking
 
 ReplyKind = Literal["question", "confirmation", "no_action"]
 StopReason = Literal["refusal", "truncated", "content_filter", "step_limit"]
@@ -52,6 +53,8 @@ class Reply:
     """An agent's answer to one message. The runner makes it safe to store and applies limits."""
 
     text: str = ""
+    # What it said to the user before `text`, such as ahead of a tool call.
+    interim_messages: tuple[str, ...] = ()
     tool_invocations: tuple[ToolInvocation, ...] = ()
     asks: bool | None = None
     usage: TokenUsage | None = None
@@ -67,6 +70,8 @@ class Exchange(Record):
 
     input: str
     response: str
+    # What the agent said to the user before `response`, such as ahead of a tool call.
+    interim_messages: tuple[str, ...] = ()
     tool_invocations: tuple[ToolInvocation, ...] = ()
     reply_kind: ReplyKind | None = None
     # A judge set `reply_kind`, so grading keeps it instead of applying the rules.
@@ -78,6 +83,20 @@ class Exchange(Record):
     retrieval_context: tuple[str, ...] = ()
     stop_reason: StopReason | None = None
     errors: tuple[str, ...] = ()
+
+    @property
+    def messages(self) -> tuple[str, ...]:
+        """Each message as the user sees it, in order. Empty ones are left out."""
+        shown = map(without_thinking, (*self.interim_messages, self.response))
+        return tuple(message for message in shown if message.strip())
+
+    @property
+    def final_message(self) -> str:
+        return "".join(self.messages[-1:])
+
+    @property
+    def whole_text(self) -> str:
+        return "\n\n".join(self.messages)
 
     @property
     def is_asking(self) -> bool:

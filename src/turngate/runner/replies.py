@@ -13,10 +13,10 @@ _KEPT_CHARACTERS = 2_000
 def record_reply(message: str, reply: Reply, *, earlier_calls: int = 0) -> Exchange:
     """Whatever is past a limit is cut, with an error that fails the turn."""
     errors = [storable_text(error) for error in reply.errors]
-    text = reply.text
-    if len(text) > limits.REPLY_CHARACTERS:
-        errors.append(_too_long("the reply has", len(text)))
-        text = text[:_KEPT_CHARACTERS] + "…"
+    text, interim = reply.text, reply.interim_messages
+    if (length := len(text) + sum(map(len, interim))) > limits.REPLY_CHARACTERS:
+        errors.append(_too_long("the reply has", length))
+        text, interim = "\n\n".join((*interim, text))[:_KEPT_CHARACTERS] + "…", ()
 
     room = max(0, limits.TOOL_CALLS_PER_TURN - earlier_calls)
     if len(reply.tool_invocations) > room:
@@ -38,6 +38,7 @@ def record_reply(message: str, reply: Reply, *, earlier_calls: int = 0) -> Excha
     return Exchange(
         input=message,
         response=storable_text(text),
+        interim_messages=tuple(map(storable_text, interim)),
         tool_invocations=calls,
         asks=reply.asks,
         document=document,

@@ -9,10 +9,13 @@ QUOTED_CHARACTERS = 60
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    # The final message, or for a metric that searches, all that the user saw.
     reply: str
     # Empty on a turn that has none, where only the metrics that need none are run.
     truth: str
     question: str
+    # What the user saw before the final message, oldest first.
+    earlier: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +23,10 @@ class Score:
     value: float
     # What to fix. Without one, a failing result shows the ground truth and the reply.
     reason: str | None = None
+    # The rules cannot tell. A suite's judge then decides; without one, `value` stands.
+    undecided: bool = False
+    # Each separate thing that is wrong, so that a comparison can see a new one.
+    faults: tuple[str, ...] = ()
 
 
 PERFECT = Score(1.0)
