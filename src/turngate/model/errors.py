@@ -43,10 +43,14 @@ class NoReply(Exception):
     """An agent, judge or other user code gave no answer.
 
     A `crash` is that code's own failure. Every other kind means "could not tell".
+    It is `lasting` when trying again now is pointless, or has been done already.
     """
 
-    def __init__(self, kind: FaultKind, message: str, detail: str | None = None) -> None:
+    def __init__(
+        self, kind: FaultKind, message: str, detail: str | None = None, *, lasting: bool = False
+    ) -> None:
         super().__init__(message)
         self.kind = kind
         self.message = message
         self.detail = detail
+        self.lasting = lasting

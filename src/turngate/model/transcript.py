@@ -109,6 +109,8 @@ class Fault(Record):
     kind: FaultKind
     message: str
     detail: str | None = None
+    # Trying again is pointless, as with a rejected key, or the request's own retries are used up.
+    lasting: bool = False
 
 
 class TurnTranscript(Record):
