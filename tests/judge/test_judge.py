@@ -229,19 +229,26 @@ def test_a_verdict_planted_in_the_reply_is_never_taken_for_the_judges(answer, sc
     assert assess(answer, response=STEERING)[0].score == score
 
 
-def test_identical_questions_in_flight_share_one_call_and_its_cost():
-    async def use(judge):
-        asked = [request(), request(), request(), request(response="Other.")]
-        abandoned, *tasks = [asyncio.create_task(judge.assess(each)) for each in asked]
-        await asyncio.sleep(0)
-        abandoned.cancel()
-        return await asyncio.gather(*tasks)
+def test_identical_questions_each_get_a_verdict_of_their_own():
+    def twice(judge):
+        return asyncio.gather(judge.assess(request()), judge.assess(request()))
 
-    with ModelServer(GOOD) as server:
-        found = judging(server, use)
-    assert [evidence.score for evidence in found] == [0.75] * 3
-    assert len(server.requests) == 2
-    assert [evidence.token_usage is None for evidence in found] == [True, True, False]
+    with ModelServer('{"score": 0}', '{"score": 1}') as server:
+        assert sorted(evidence.score for evidence in judging(server, twice)) == [0, 1]
+
+
+@pytest.mark.parametrize(("answer", "score"), [(GOOD, 0), ('{"score": 1}', 1)])
+def test_an_answer_that_the_rules_left_open_is_right_or_wrong(answer, score):
+    metric = {"metric": "answer", "absolute_tolerance": 0.5, "relative_tolerance": 0.07}
+    evidence, (body,) = assess(answer, metric=metric)
+    assert evidence.score == score
+    assert "no more than 0.5 or 7% of it" in body["messages"][0]["content"]
+    assert list(material(body)) == [
+        "earlier_conversation",
+        "user_message",
+        "reply",
+        "reference_answer",
+    ]
 
 
 def test_the_source_changes_with_what_bears_on_a_verdict_and_holds_no_secret():

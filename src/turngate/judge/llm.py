@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from yarl import URL
@@ -21,7 +21,7 @@ from turngate.model.action import SimulatedUser
 from turngate.model.agents import ModelSettings
 from turngate.model.errors import NoReply
 from turngate.model.evidence import Evidence, EvidenceRequest
-from turngate.model.metrics import GevalMetric, JudgeMetric
+from turngate.model.metrics import CodeMetric, GevalMetric
 from turngate.model.protocols import Judge, Runtime
 from turngate.model.transcript import Exchange, ReplyKind, TokenUsage, total_usage
 from turngate.transport.client import json_bytes
@@ -60,64 +60,56 @@ class _Judge:
     def __init__(self, settings: ModelSettings, runtime: Runtime) -> None:
         self._client = ModelClient(settings, runtime.env, "judge")
         self._seconds = max(runtime.timeout, settings.timeout or 0.0)
-        self._in_flight: dict[Question, asyncio.Task[_Answer[Any]]] = {}
-        self._kinds: dict[str, ReplyKind] = {}
+        self._kinds: dict[str, asyncio.Task[_Answer[ReplyKind]]] = {}
         self.source = _source(settings, URL(self._client.address))
 
     async def assess(self, request: EvidenceRequest) -> Evidence:
         metric = request.metric
-        assert isinstance(metric, JudgeMetric), "code graders are not the judge's business"
+        assert not isinstance(metric, CodeMetric), "code graders are not the judge's business"
         rubric = rubric_for(metric)
         evidence = Evidence(key=request.key, source=self.source)
         free_form = isinstance(metric, GevalMetric)
         if not free_form and "reply" in rubric.shown and not request.response.strip():
             # Nothing in an empty reply is unfaithful or ungrammatical, but it must not pass.
             return evidence.model_copy(update={"score": 0.0, "reason": "the reply is empty"})
-        strict = isinstance(metric, GevalMetric) and metric.strict_mode
-        question = grading_question(request, rubric, strict=strict)
+        question = grading_question(request, rubric)
         passages = len(request.retrieval_context)
-        answer = await self._shared(
+        answer = await self._ask(
             question,
             lambda text: read_verdict(text, question.material, rubric, passages),
             request.case_name,
         )
         found: dict[str, Any] = {"error": answer.error, "token_usage": answer.usage}
         if (verdict := answer.value) is not None:
-            found["score"] = float(verdict.score == 1) if strict else verdict.score
+            found["score"] = verdict.score
             found["reason"] = verdict.reason
             found["details"] = None if verdict.items is None else {"items": verdict.items}
         return evidence.model_copy(update=found)
 
     async def classify(self, reply: str) -> ReplyKind:
         # Kept, so that trials which say the same cannot differ by the judge's whim.
-        if reply not in self._kinds:
+        if (task := self._kinds.get(reply)) is None:
             question = classifying_question(reply)
-            answer: _Answer[ReplyKind] = await self._shared(
+            asking = self._ask(
                 question, lambda text: read_kind(text, question.material), reply[:200]
             )
-            self._kinds[reply] = answer.required()
-        return self._kinds[reply]
+            task = self._kinds[reply] = asyncio.create_task(asking)
+        answer = await asyncio.shield(task)
+        if answer.value is None and self._kinds.get(reply) is task:
+            del self._kinds[reply]
+        return answer.required()
 
     async def play_user(self, user: SimulatedUser, history: Sequence[Exchange]) -> str:
-        # Never shared: trials must be independent of each other.
         case = history[0].input if history else ""
         answer = await self._ask(user_question(user, history), _user_message, case, again=False)
         return answer.required()
 
     async def close(self) -> None:
-        tasks = list(self._in_flight.values())
+        tasks = list(self._kinds.values())
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._client.close()
-
-    async def _shared(self, question: Question, read: Callable[[str], T], case: str) -> _Answer[T]:
-        """Identical questions share one call, whose tokens are counted once."""
-        if question in self._in_flight:
-            return replace(await asyncio.shield(self._in_flight[question]), usage=None)
-        task = self._in_flight[question] = asyncio.create_task(self._ask(question, read, case))
-        task.add_done_callback(lambda _: self._in_flight.pop(question))
-        return await asyncio.shield(task)
 
     async def _ask(
         self, question: Question, read: Callable[[str], T], case: str, *, again: bool = True

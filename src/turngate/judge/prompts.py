@@ -23,6 +23,15 @@ confidence earn nothing."""
 CRITERIA = "Decide how well the reply meets these criteria:\n{criteria}"
 STEPS = "Work through these steps:\n{steps}"
 
+ANSWER = """\
+Decide whether the reply gives the reference answer as its own answer to the user's message. The \
+same thing counts in any wording, spelling, language, unit or notation, and so does an answer that \
+only adds detail. It does not count when the reply denies it, doubts or hedges it, only mentions \
+it, offers it as one of several answers, or gives only a part of it. Do not use your own knowledge \
+of what is right: the reference answer is. If you are in doubt, it does not count."""
+ROUNDED = "A whole reference number must be met exactly, and a decimal one to its last digit."
+TOLERANCE = "A number counts when it differs from the reference answer's by no more than {limits}."
+
 SCORE_FORM = """\
 Answer with one JSON object and nothing else:
 {"reason": "<your finding, in one or two sentences>", "score": <a number from 0 to 1>}
@@ -76,9 +85,9 @@ NO_FACTS = "- Only what you have already said."
 Shown = Literal[
     "earlier_conversation", "user_message", "tool_calls", "reply", "reference_answer", "passages"
 ]
-# score: the judge's own number. share: the part of its items that hold.
+# score: the judge's own number. strict: 1 or 0. share: the part of its items that hold.
 # ranking: the same, weighted so that the items that hold should come first.
-Scoring = Literal["score", "share", "ranking"]
+Scoring = Literal["score", "strict", "share", "ranking"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +99,10 @@ class Rubric:
     by_passage: bool = False
     # The score when the judge rightly finds no items; None where there must be some.
     without_items: float | None = None
+
+    @property
+    def has_items(self) -> bool:
+        return self.scoring in ("share", "ranking")
 
 
 _ASKED: tuple[Shown, ...] = ("earlier_conversation", "user_message")

@@ -8,7 +8,7 @@ from turngate.judge import prompts
 from turngate.judge.prompts import Rubric, Shown
 from turngate.model.action import SimulatedUser
 from turngate.model.evidence import EvidenceRequest
-from turngate.model.metrics import GevalMetric, JudgeMetric, RagMetric
+from turngate.model.metrics import AnswerMetric, GevalMetric, JudgeMetric, RagMetric
 from turngate.model.text import json_text
 from turngate.model.transcript import Exchange, ToolInvocation
 
@@ -31,7 +31,9 @@ class Question:
     material: str
 
 
-def rubric_for(metric: JudgeMetric) -> Rubric:
+def rubric_for(metric: JudgeMetric | AnswerMetric) -> Rubric:
+    if isinstance(metric, AnswerMetric):
+        return _answer_rubric(metric)
     if not isinstance(metric, GevalMetric):
         name = metric.metric_type if isinstance(metric, RagMetric) else metric.metric
         return prompts.RUBRICS[name]
@@ -41,12 +43,23 @@ def rubric_for(metric: JudgeMetric) -> Rubric:
         task += "\n\n" + prompts.STEPS.format(steps="\n".join(steps))
     parameters = metric.evaluation_params or _SHOWN_FOR_PARAMETER
     extra = dict.fromkeys(shown for name in parameters for shown in _SHOWN_FOR_PARAMETER[name])
-    return Rubric(task, (*_ALWAYS_SHOWN, *extra))
+    return Rubric(task, (*_ALWAYS_SHOWN, *extra), "strict" if metric.strict_mode else "score")
 
 
-def grading_question(request: EvidenceRequest, rubric: Rubric, *, strict: bool) -> Question:
-    form = prompts.STRICT_FORM if strict else prompts.SCORE_FORM
-    if rubric.scoring != "score":
+def _answer_rubric(metric: AnswerMetric) -> Rubric:
+    limits = []
+    if metric.absolute_tolerance is not None:
+        limits.append(f"{metric.absolute_tolerance:.12g}")
+    if metric.relative_tolerance is not None:
+        limits.append(f"{metric.relative_tolerance * 100:.12g}% of it")
+    numbers = prompts.TOLERANCE.format(limits=" or ".join(limits)) if limits else prompts.ROUNDED
+    shown: tuple[Shown, ...] = ("earlier_conversation", "user_message", "reply", "reference_answer")
+    return Rubric(f"{prompts.ANSWER} {numbers}", shown, "strict")
+
+
+def grading_question(request: EvidenceRequest, rubric: Rubric) -> Question:
+    form = prompts.STRICT_FORM if rubric.scoring == "strict" else prompts.SCORE_FORM
+    if rubric.has_items:
         form = prompts.ITEMS_FORM
     parts: dict[Shown, Any] = {
         "earlier_conversation": _conversation(request.history),
@@ -70,7 +83,7 @@ def classifying_question(reply: str) -> Question:
 def user_question(user: SimulatedUser, history: Sequence[Exchange]) -> Question:
     facts = "\n".join(f"- {fact}" for fact in user.facts) or prompts.NO_FACTS
     # A user sees what the assistant says, and not its tools.
-    said = [{"user": exchange.input, "assistant": exchange.response} for exchange in history]
+    said = [{"user": exchange.input, "assistant": exchange.whole_text} for exchange in history]
     instructions = prompts.USER.format(persona=user.persona, facts=facts)
     return Question(instructions, _as_json({"conversation": said}))
 
@@ -80,7 +93,7 @@ def _conversation(history: Sequence[Exchange]) -> list[dict[str, Any]]:
     for exchange in history:
         calls = [_call(call, EARLIER_RESULT_CHARACTERS) for call in exchange.tool_invocations]
         called = {"tool_calls": calls} if calls else {}
-        said.append({"user": exchange.input, **called, "assistant": exchange.response})
+        said.append({"user": exchange.input, **called, "assistant": exchange.whole_text})
     return said
 
 

@@ -41,12 +41,13 @@ def read_verdict(answer: str, material: str, rubric: Rubric, passages: int) -> V
     def read(fields: dict[str, Any]) -> Verdict:
         reason = fields.get("reason") or fields.get("reasoning") or fields.get("explanation")
         reason = reason.strip() if isinstance(reason, str) else None
-        if rubric.scoring == "score" or "items" not in fields:
-            return Verdict(_score(fields.get("score")), reason)
+        if not rubric.has_items or "items" not in fields:
+            score = _score(fields.get("score"))
+            return Verdict(float(score == 1) if rubric.scoring == "strict" else score, reason)
         items = _items(fields["items"], passages if rubric.by_passage else None)
         return Verdict(_item_score([item["verdict"] for item in items], rubric), reason, items)
 
-    keys = ("score",) if rubric.scoring == "score" else ("items", "score")
+    keys = ("items", "score") if rubric.has_items else ("score",)
     return _the_one(answer, material, keys, read)
 
 
