@@ -1,102 +1,232 @@
-"""Keeps secrets out of what is stored and published. GitHub masks only logs and summaries."""
+"""Keeps secrets out of what is stored and published. GitHub masks only logs and summaries.
 
+A record's `redactions` say which variable each mask stands for, so that a later run that has
+the same variables can grade the real text.
+"""
+
+import dataclasses
+import hashlib
 import json
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
 
+from turngate.model.secrets import secrets_in, secrets_in_variable
+from turngate.store.spellings import SHORTEST_SECRET, cut_places, spellings, whole_places
+
 MASK = "[redacted]"
-# Shorter values turn up in ordinary text, and masking them would garble it.
-SHORTEST_SECRET = 8
+_TABLE_FIELD = "redactions"
 
-_SECRET_NAME = re.compile(
-    r"(?:TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?|AUTHORIZATION"
-    r"|(?<![A-Z])(?:KEY|PASS|AUTH|PAT|COOKIE|DSN)|CONNECTION_STRING)(?![A-Z])"
-)
-# These name or locate a secret without being one.
-_POINTER_NAME = re.compile(r"[_-](?:FILE|PATH|DIR|SOCK|URL|NAME|TYPE|MODE|METHOD|HEADER|LIMIT)$")
-_URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
-
-Model = TypeVar("Model", bound=BaseModel)
+Value = TypeVar("Value")
+# What each mask of one text stands for, in order. Empty when any of them is unknown.
+Sources = tuple[str, ...]
+Table = Mapping[str, Sources]
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str]) -> None:
-        known = {part.strip() for secret in secrets for part in (secret, *secret.splitlines())}
-        usable = (s for s in known if len(s) >= SHORTEST_SECRET and s not in MASK)
-        # Longest first, since one secret may hold another.
-        self._secrets = sorted(usable, key=len, reverse=True)
-        ends = {end for s in self._secrets for end in (s[:SHORTEST_SECRET], s[-SHORTEST_SECRET:])}
-        self._signs = [json.dumps(end, ensure_ascii=False)[1:-1] for end in ends]
+    def __init__(
+        self, secrets: Iterable[str], variables: Mapping[str, Iterable[str]] | None = None
+    ) -> None:
+        """`variables` has the secrets of each variable. Only their masks can be undone."""
+        self._source_of: dict[str, str] = {}
+        self._spelling_of: dict[str, str] = {}
+        self._signs: dict[str, list[str]] = {}
+        for name, parts in sorted((variables or {}).items()):
+            for index, part in enumerate(dict.fromkeys(parts)):
+                self._learn(part, f"{name}.{index}" if index else name)
+        for secret in secrets:
+            for part in dict.fromkeys(secrets_in("", secret, known=True)):
+                self._learn(part, None)
 
     @classmethod
     def from_environment(cls, env: Mapping[str, str], extra: Iterable[str] = ()) -> "Redactor":
-        """Knows the variables whose names say that they are secret, and passwords in URLs."""
-        secrets = list(extra)
-        for name, value in env.items():
-            if _SECRET_NAME.search(name.upper()) and not _POINTER_NAME.search(name.upper()):
-                secrets.append(value)
-            secrets += _URL_PASSWORD.findall(value)
-        return cls(secrets)
+        """`extra` are the secrets of settings, whose variables may have any name."""
+        extra = list(extra)
+        variables = {
+            name: [
+                *secrets_in_variable(name, value),
+                *(secrets_in(name, value, known=True) if value.strip() in extra else ()),
+            ]
+            for name, value in env.items()
+            if len(value) >= SHORTEST_SECRET
+        }
+        return cls(extra, variables)
 
     def text(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
-            if "…" in text:
-                text = _mask_cut_ends(text, secret)
+        return self._masked(text, list(self._source_of), {})[0]
+
+    def record(self, record: Value) -> Value:
+        """A model or dataclass without its secrets: the same object when it holds none."""
+        present = self._present_in(record)
+        if not present:
+            return record
+        earlier: Table = getattr(record, _TABLE_FIELD, {})
+        table: dict[str, Sources] = {}
+
+        @cache
+        def mask(text: str) -> str:
+            masked, sources = self._masked(text, present, earlier)
+            if MASK in masked:
+                _enter(table, _digest(masked), sources)
+            return masked
+
+        redacted: Value = _rewritten(record, mask)
+        return _with_table(redacted, table)
+
+    def restored(self, record: Value) -> Value:
+        """With each mask undone that this environment can undo. Never to be stored or shown."""
+        table: Table = getattr(record, _TABLE_FIELD, {})
+        usable = {
+            digest: [self._spelling_of[source] for source in sources]
+            for digest, sources in table.items()
+            if all(source in self._spelling_of for source in sources)
+        }
+        if not usable:
+            return record
+
+        def unmask(text: str) -> str:
+            secrets = usable.get(_digest(text)) if MASK in text else None
+            if not secrets or len(secrets) != text.count(MASK):
+                return text
+            pieces = zip(text.split(MASK), [*secrets, ""], strict=True)
+            return "".join(piece + secret for piece, secret in pieces)
+
+        left = {digest: sources for digest, sources in table.items() if digest not in usable}
+        real: Value = _rewritten(record, unmask)
+        return _with_table(real, left)
+
+    def _learn(self, secret: str, variable: str | None) -> None:
+        if len(secret) < SHORTEST_SECRET or secret in MASK:
+            return
+        for spelling, label in spellings(secret).items():
+            # The length tells most other values of the variable from the one that was masked.
+            source = " ".join(filter(None, (variable, label, str(len(spelling)))))
+            if variable is not None:
+                self._spelling_of[source] = spelling
+            if spelling not in self._source_of and spelling not in MASK:
+                self._source_of[spelling] = source if variable else ""
+                ends = {spelling[:SHORTEST_SECRET]}
+                if not label:
+                    ends.add(spelling[-SHORTEST_SECRET:])
+                for end in ends:
+                    self._signs.setdefault(_as_dumped(end), []).append(spelling)
+
+    def _present_in(self, record: object) -> list[str]:
+        """The spellings that it may hold. Searching its JSON is far quicker than walking it."""
+        if not self._signs:
+            return []
+        if isinstance(record, BaseModel):
+            dumped = record.model_dump_json()
+        else:
+            dumped = _as_dumped("\n".join(_texts(record)))
+        found = (found for sign, each in self._signs.items() if sign in dumped for found in each)
+        return list(dict.fromkeys(found))
+
+    def _masked(self, text: str, present: list[str], earlier: Table) -> tuple[str, Sources]:
+        places = [
+            (*place, self._source_of[spelling])
+            for spelling in present
+            if spelling in text
+            for place in whole_places(text, spelling)
+        ]
+        places += ((*place, "") for place in cut_places(text, present))
+        if MASK in text:
+            known = iter(earlier.get(_digest(text), ()))
+            places += ((*place, next(known, "")) for place in whole_places(text, MASK))
+        kept, sources, reached = [], list[str](), 0
+        # The longest first, since one secret may hold another.
+        for start, end, source in sorted(places, key=lambda place: (place[0], -place[1])):
+            if start >= reached:
+                kept.append(text[reached:start])
+                sources.append(source)
+            elif end > reached:
+                sources[-1] = ""
+            reached = max(reached, end)
+        return MASK.join([*kept, text[reached:]]), tuple(sources) if all(sources) else ()
+
+
+def is_masked(record: object) -> bool:
+    """Some text in it has a mask, so grading it would not be grading what was said."""
+    return any(MASK in text for text in _texts(record))
+
+
+def united_redactions(records: Sequence[BaseModel]) -> dict[str, Sources]:
+    """The table for a record that is made of these."""
+    united: dict[str, Sources] = {}
+    tables: list[Table] = [getattr(record, _TABLE_FIELD) for record in records]
+    for record, table in zip(records, tables, strict=True) if any(tables) else ():
+        for digest in (_digest(text) for text in _texts(record) if MASK in text):
+            _enter(united, digest, table.get(digest, ()))
+    return {digest: sources for digest, sources in united.items() if sources}
+
+
+def _enter(table: dict[str, Sources], digest: str, sources: Sources) -> None:
+    """Where two texts look the same once masked, neither can be put back."""
+    if table.setdefault(digest, sources) != sources:
+        table[digest] = ()
+
+
+def _with_table(record: Value, table: Table) -> Value:
+    usable = {digest: sources for digest, sources in table.items() if sources}
+    if isinstance(record, BaseModel) and getattr(record, _TABLE_FIELD, usable) != usable:
+        return record.model_copy(update={_TABLE_FIELD: usable})
+    return record
+
+
+def _digest(masked: str) -> str:
+    return hashlib.sha256(masked.encode(errors="replace")).hexdigest()[:16]
+
+
+def _as_dumped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def _texts(value: object) -> list[str]:
+    texts: list[str] = []
+
+    def note(text: str) -> str:
+        texts.append(text)
         return text
 
-    def record(self, record: Model) -> Model:
-        """The record itself when it holds no secret, which is found without walking it."""
-        if not self._secrets:
-            return record
-        dumped = record.model_dump_json()
-        if not any(sign in dumped for sign in self._signs):
-            return record
-        return self._model(record)
+    _rewritten(value, note)
+    return texts
 
-    def _model(self, record: Model) -> Model:
-        changed = {}
-        for name, field in type(record).model_fields.items():
-            if field.exclude or _is_our_word(field.annotation):
-                continue
-            value = getattr(record, name)
-            if (masked := self._value(value)) != value:
-                changed[name] = masked
-        return record.model_copy(update=changed) if changed else record
 
-    def _value(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return self.text(value)
-        if isinstance(value, BaseModel):
-            return self._model(value)
-        if isinstance(value, dict):
-            return {self._value(key): self._value(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return type(value)(map(self._value, value))
+def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
+    """With each text in it rewritten: the same object where none changes."""
+    if isinstance(value, str):
+        return value if (text := rewrite(value)) == value else text
+    if isinstance(value, list | tuple):
+        items = [_rewritten(item, rewrite) for item in value]
+        same = all(new is old for new, old in zip(items, value, strict=True))
+        return value if same else type(value)(items)
+    if isinstance(value, dict):
+        pairs = list(value.items())
+        return value if (new := _rewritten(pairs, rewrite)) is pairs else dict(new)
+    changes = {}
+    for name in _text_fields(value.__class__):
+        old = getattr(value, name)
+        if old and (new := _rewritten(old, rewrite)) is not old:
+            changes[name] = new
+    if not changes:
         return value
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=changes)
+    return dataclasses.replace(value, **changes)
+
+
+@cache
+def _text_fields(kind: type) -> tuple[str, ...]:
+    types: dict[str, object] = {}
+    if issubclass(kind, BaseModel):
+        types = {name: f.annotation for name, f in kind.model_fields.items() if not f.exclude}
+    elif dataclasses.is_dataclass(kind):
+        types = {field.name: field.type for field in dataclasses.fields(kind)}
+    return tuple(name for name in types if name != _TABLE_FIELD and not _is_our_word(types[name]))
 
 
 def _is_our_word(annotation: object) -> bool:
     """A fixed word such as "standard": masking it would make the file unreadable."""
     return get_origin(annotation) is Literal or any(map(_is_our_word, get_args(annotation)))
-
-
-def _mask_cut_ends(text: str, secret: str) -> str:
-    """A reason quotes a reply in part, and the cut may fall inside a secret."""
-    pieces = text.split("…")
-    for index, piece in enumerate(pieces):
-        if index < len(pieces) - 1:
-            piece = _mask_start_at_end(piece, secret, MASK)
-        if index > 0:
-            piece = _mask_start_at_end(piece[::-1], secret[::-1], MASK[::-1])[::-1]
-        pieces[index] = piece
-    return "…".join(pieces)
-
-
-def _mask_start_at_end(piece: str, secret: str, mask: str) -> str:
-    start = piece.find(secret[:SHORTEST_SECRET], max(0, len(piece) - len(secret)))
-    cut_short = start >= 0 and secret.startswith(piece[start:])
-    return piece[:start] + mask if cut_short else piece

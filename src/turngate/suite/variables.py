@@ -1,23 +1,19 @@
 """`${VAR}` in agent and judge settings."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
+from turngate.model.secrets import is_secret_name, secrets_in, url_passwords
+
 S = TypeVar("S", bound=BaseModel)
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_][A-Za-z0-9_]*)(?::-(?P<default>[^{}]*))?\}")
 _CREDENTIAL_FIELDS = frozenset({"api_key", "headers", "env"})
-_SECRET_NAME = re.compile(
-    r"(?:key|token|secret|password|passwd|credentials?|authorization|cookie|signature)(?![a-z])"
-    r"|(?<![a-z])(?:auth|pass|pat|dsn)(?![a-z])",
-    re.IGNORECASE,
-)
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*+:([^/\s@]++)@")
-_SCHEME = re.compile(r"(?:bearer|basic|token) +", re.IGNORECASE)
+_ADDRESS_FIELDS = frozenset({"url", "base_url"})
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,9 @@ class _Expansion:
         """`credential` is the credential field that holds the value, if one does."""
         if isinstance(value, str):
             text = _REFERENCE.sub(lambda match: self._fill(match, credential, key), value)
-            self.secrets.extend(_secrets_in(text, credential, key))
+            # Typed in the file or not. A prompt is prose, where "key=value" is only an example.
+            is_setting = credential or key in _ADDRESS_FIELDS
+            self.secrets.extend(secrets_in(key, text) if is_setting else url_passwords(text))
             return text
         if isinstance(value, BaseModel):
             changes = {}
@@ -83,14 +81,6 @@ class _Expansion:
         elif name not in self._env:
             self.missing.append(name)
         # `env` also carries plain settings, and hiding "production" would garble replies.
-        if credential in ("api_key", "headers") or _SECRET_NAME.search(name):
+        if credential in ("api_key", "headers") or is_secret_name(name):
             self.secrets.append(value.strip())
         return value
-
-
-def _secrets_in(text: str, credential: str | None, key: str) -> Iterator[str]:
-    """Secrets that a setting's name or form gives away, typed in the file or not."""
-    if credential and _SECRET_NAME.search(key):
-        scheme = _SCHEME.match(text)
-        yield text[scheme.end() if scheme else 0 :].strip()
-    yield from _URL_PASSWORD.findall(text)

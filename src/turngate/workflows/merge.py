@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from turngate.grading.summary import summarise
 from turngate.model.errors import UsageError
 from turngate.model.results import Results
+from turngate.store.redaction import united_redactions
 
 _MUST_AGREE: dict[str, Callable[[Results], object]] = {
     "suites": lambda part: part.suite,
@@ -59,6 +60,7 @@ def merge_results(parts: Mapping[str, Results]) -> Results:
             "results": tuple(results),
             "cases": tuple(cases),
             "baseline_evidence": tuple(evidence.values()),
+            "redactions": united_redactions(every),
         }
     )
 

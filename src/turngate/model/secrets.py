@@ -1,0 +1,124 @@
+"""Which part of a variable or setting is secret, by its name and by its form."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+
+_SECRET_WORD = re.compile(
+    r"(?:(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|AUTHORIZATION|SIGNATURE|COOKIE"
+    r"|(?<!MON|TUR|HOT)KEY)S?|PWD|CONNECTION_STRING|(?<![A-Z])(?:PASS|AUTH|PAT|DSN|SIG))(?![A-Z])"
+)
+# These name, locate or measure a secret without being one, or use the word in another sense.
+_PLAIN_NAME = re.compile(
+    r"_(?:FILE|PATH|DIR|SOCK|URL|URI|ENDPOINT|HOST|DOMAIN|NAME|TYPE|MODE|METHOD|PROVIDER|HEADER"
+    r"|LIMIT|COUNT|BUDGET|SIZE|LENGTH|TTL|TIMEOUT)$"
+    r"|(?<![A-Z])(?:SORT|CACHE|PARTITION|STOP|EOS|SPECIAL)_(?:KEY|TOKEN)S?$"
+    r"|(?<![A-Z])(?:MAX|MIN|NUM)_(?:[A-Z]+_)?TOKENS"
+)
+_LIST_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)S(?![A-Z])")
+_WEBHOOK_NAME = re.compile(r"HOOKS?(?![A-Z])")
+# Fields that stand beside the secret ones in a file of credentials.
+_PLAIN_FIELD = re.compile(
+    r"(?:ID|EMAIL|USER|NAME|URL|URI|HOST|DOMAIN|REGION|TYPE|SCOPE|VERSION)S?$"
+)
+_WORDS = re.compile(r"[A-Za-z][a-z]{0,14}(?:[ _-][A-Za-z][a-z]{0,14})*")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{12,}|[\w-]{20,}")
+
+_USER_INFO = re.compile(r"://([^/\s:@]*+)(?::([^/\s]+))?@")
+_WEB_ADDRESS = re.compile(r"https?://[^/\s]++(/[^\s?#,;]*+)?(?:\?([^\s#,;]*+))?")
+_WEBHOOK_ADDRESS = re.compile(r"//hooks\.|/api/webhooks/|\.webhook\.")
+# In a query or a connection string. One with semicolons may have spaces and `&` in a value.
+_PAIR = re.compile(
+    r"""(?<![\w.-])([\w.-]++)=(?:"([^"]*+)"|'([^']*+)'|\{([^}]*+)\}|(?=([^;\n]*+))([^;&\s]*+))"""
+)
+_SCHEME = re.compile(r"^(?:bearer|basic|token)(?: +|$)", re.IGNORECASE)
+
+
+def is_secret_name(name: str) -> bool:
+    words = _words(name)
+    return bool(_SECRET_WORD.search(words)) and not _PLAIN_NAME.search(words)
+
+
+def secrets_in_variable(name: str, value: str) -> Iterator[str]:
+    # The shell's working directories, and the likes of GOOGLE_APPLICATION_CREDENTIALS.
+    if name in ("PWD", "OLDPWD") or (value.startswith("/") and os.path.exists(value)):  # noqa: PTH110
+        return iter(())
+    return secrets_in(name, value)
+
+
+def secrets_in(name: str, value: str, *, known: bool = False) -> Iterator[str]:
+    """The value if it is secret, and each part that is. `known` says so whatever the name."""
+    value, is_list = value.strip(), bool(_LIST_NAME.search(_words(name)))
+    # CONTEXT_TOKENS is a count.
+    secret = known or (is_secret_name(name) and not (is_list and value.isdigit()))
+    if secret:
+        yield _SCHEME.sub("", value)
+    if (document := _json(value)) is not None:
+        yield from _in_json(name, document, inside_secret=secret)
+        return
+    embedded = [*_in_addresses(name, value), *_in_pairs(value)]
+    yield from embedded
+    if secret:
+        yield from (line.strip() for line in value.splitlines() if _is_own_line(line, value))
+        items = re.split(r"[,;\s]+", value)
+        if is_list:
+            yield from items
+        if not embedded and "://" not in value:
+            # As in `alice:KEY,bob:KEY`, or a cookie.
+            parts = (part for item in items for part in (item, *re.split("[=:]", item)))
+            yield from filter(_RANDOM.fullmatch, parts)
+
+
+def url_passwords(text: str) -> Iterator[str]:
+    """A token may stand in the user's place."""
+    for user, password in _USER_INFO.findall(text):
+        if password:
+            yield password
+        if _RANDOM.fullmatch(user) and password in ("", "x-oauth-basic"):
+            yield user
+
+
+def _is_own_line(line: str, value: str) -> bool:
+    return line != value and not line.startswith("-----")
+
+
+def _words(name: str) -> str:
+    """`apiKey`, `api-key` and `API_KEY` are one name."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name).upper()
+
+
+def _json(value: str) -> object:
+    try:
+        return json.loads(value) if value.startswith(("{", "[")) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _in_json(name: str, value: object, *, inside_secret: bool) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _in_json(key, item, inside_secret=inside_secret or is_secret_name(name))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _in_json(name, item, inside_secret=inside_secret)
+    elif isinstance(value, str):
+        plain = _PLAIN_FIELD.search(_words(name)) or _WORDS.fullmatch(value) or "://" in value
+        yield from secrets_in(name, value, known=inside_secret and not plain)
+
+
+def _in_addresses(name: str, value: str) -> Iterator[str]:
+    yield from url_passwords(value)
+    for address in _WEB_ADDRESS.finditer(value):
+        if _WEBHOOK_NAME.search(_words(name)) or _WEBHOOK_ADDRESS.search(address[0]):
+            path, query = address[1] or "", address[2] or ""
+            keys = list(filter(_RANDOM.fullmatch, re.split("[/&=]", f"{path}&{query}")))
+            yield from (address[0], *keys)
+            if _RANDOM.fullmatch(path):
+                yield path
+
+
+def _in_pairs(value: str) -> Iterator[str]:
+    for name, *readings in _PAIR.findall(value):
+        if is_secret_name(name):
+            yield from (text for text in readings if text and not text.isdigit())

@@ -1,0 +1,118 @@
+"""The ways in which programs write a secret out, and where in a text those stand."""
+
+import base64
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from urllib.parse import quote, quote_plus, unquote, unquote_plus
+
+# Shorter values turn up in ordinary text, and masking them would garble it.
+SHORTEST_SECRET = 8
+# The shortest piece that is masked beside each sign of a cut. People write "sk-proj-..." too.
+_CUTS = {"…": SHORTEST_SECRET, "...": 16}
+# Many harmless texts begin as these do. Their secret parts are looked for on their own.
+_CONTAINER = re.compile(r"""[\[{]\s*\\*["{]|\w+:\\*/|-----""")
+_BASE64_LINE = 76
+
+_ESCAPES: dict[str, Callable[[str], str]] = {
+    "json": lambda text: json.dumps(text)[1:-1],
+    "json-utf8": lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
+    "json-slash": lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
+    "json-utf8-slash": lambda text: json.dumps(text, ensure_ascii=False)[1:-1].replace("/", "\\/"),
+    "json-html": lambda text: re.sub(
+        "[<>&]", lambda sign: f"\\u{ord(sign[0]):04x}", json.dumps(text, ensure_ascii=False)[1:-1]
+    ),
+    "repr": lambda text: repr(text)[1:-1],
+    # Python escapes an apostrophe only where the text around it has both kinds of quote.
+    "repr-quoted": lambda text: repr(f'"{text}')[2:-1],
+    "repr-bytes": lambda text: repr(_bytes(text))[2:-1],
+}
+_URL_ENCODINGS: dict[str, Callable[[bytes], str]] = {
+    "url": lambda data: quote(data, safe=""),
+    "url-path": quote,
+    "url-form": quote_plus,
+    "url-js": lambda data: quote(data, safe="!*'()"),
+}
+
+
+def spellings(secret: str) -> dict[str, str]:
+    """Each distinct spelling, with a label that is the same for any secret spelt that way."""
+    found: dict[str, str] = {}
+    readings = {"": secret, "decoded": unquote(secret)}
+    if "%" in secret:
+        readings["form-decoded"] = unquote_plus(secret)
+    for reading, text in readings.items():
+        for label, spelling in _spellings(text):
+            if len(spelling) >= SHORTEST_SECRET and len(text) >= SHORTEST_SECRET:
+                found.setdefault(spelling, f"{reading} {label}".strip())
+    return found
+
+
+def _spellings(text: str) -> Iterator[tuple[str, str]]:
+    yield "", text
+    # A check that ignores case quotes the reply as it compared it.
+    yield "folded", text.casefold()
+    for label, escape in _ESCAPES.items():
+        if (once := escape(text)) != text:
+            yield label, once
+            yield from ((f"{label} {outer}", again(once)) for outer, again in _ESCAPES.items())
+    data = _bytes(text)
+    for label, encode in _URL_ENCODINGS.items():
+        yield label, (encoded := encode(data))
+        yield f"{label} lower", re.sub("%..", lambda code: code[0].lower(), encoded)
+    for label, encoded in _base64(data):
+        yield label, encoded
+        yield f"{label} url-safe", encoded.replace("+", "-").replace("/", "_")
+        yield f"{label} url", quote(encoded, safe="")
+        yield f"{label} json-slash", encoded.replace("/", "\\/")
+
+
+def _base64(data: bytes) -> Iterator[tuple[str, str]]:
+    yield "base64", (whole := base64.b64encode(data).decode())
+    # Inside longer data, as in Basic auth: the characters that the secret alone decides.
+    for before in range(3):
+        encoded = base64.b64encode(bytes(before) + data).decode()
+        yield f"base64+{before}", encoded[(0, 2, 3)[before] : (before + len(data)) * 4 // 3]
+    for start in range(0, len(whole), _BASE64_LINE):
+        yield f"base64@{start}", whole[: len(data) * 4 // 3][start : start + _BASE64_LINE]
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def whole_places(text: str, spelling: str) -> Iterator[tuple[int, int]]:
+    start = text.find(spelling)
+    while start >= 0:
+        yield start, start + len(spelling)
+        start = text.find(spelling, start + len(spelling))
+
+
+def cut_places(text: str, spellings: list[str]) -> Iterator[tuple[int, int]]:
+    """A reason quotes a reply in part, and either cut may fall inside a secret."""
+    for sign, shortest in _CUTS.items():
+        cuts = list(whole_places(text, sign))
+        for spelling in spellings if cuts else ():
+            if len(spelling) > shortest and not _CONTAINER.match(spelling):
+                yield from _beside_cuts(text, cuts, spelling, shortest)
+
+
+def _beside_cuts(
+    text: str, cuts: list[tuple[int, int]], spelling: str, shortest: int
+) -> Iterator[tuple[int, int]]:
+    head, tail = spelling[:shortest], spelling[-shortest:]
+    for before, after in cuts:
+        start = text.find(head, max(0, before - len(spelling)), before)
+        while start >= 0 and not spelling.startswith(text[start:before]):
+            start = text.find(head, start + 1, before)
+        if start >= 0:
+            yield start, before
+        last = text.rfind(tail, after, after + len(spelling))
+        while last >= 0 and not spelling.endswith(text[after : last + shortest]):
+            last = text.rfind(tail, after, last + shortest - 1)
+        if last >= 0:
+            yield after, last + shortest
+    for (_, start), (end, _) in pairwise(cuts):
+        if shortest <= end - start < len(spelling) and text[start:end] in spelling:
+            yield start, end
