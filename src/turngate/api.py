@@ -99,7 +99,7 @@ def run(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Results:
 
 def compare(base: Results | AnyPath, head: Results | AnyPath) -> Compared:
     """What changed from `base` to `head`: see its `verdict` and `changes`."""
-    return compare_results(as_baseline(_results(base)), _results(head))
+    return compare_results(as_baseline(_results(base)), _results(head), os.environ)
 
 
 def render(

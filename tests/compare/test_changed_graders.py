@@ -34,7 +34,7 @@ def test_stricter_rules_are_visible_and_not_blamed_on_the_change():
     comparison = compare(graded_by_older_rules(WRONG_AT_2), make_results((CASH, WRONG_AT_2)))
     assert (comparison.verdict, kinds(comparison)) == ("pass", [("cash", 1, "still_failing")])
     assert comparison.notes == (
-        "Grading has changed since the baseline (`grading` `0` → `1`). "
+        "Grading has changed since the baseline (`grading` `0` → `2`). "
         "The base's replies were graded again, which changed the result of 1 turn.",
     )
 

@@ -124,16 +124,12 @@ def test_an_error_in_a_reply_fails_a_turn_whose_answer_is_right():
     assert (turn.outcome, turn.errors) == ("failed", ("too many tool calls",))
 
 
-@pytest.mark.parametrize(
-    ("stop", "words"),
-    [("truncated", "cut off"), ("refusal", "refused"), ("content_filter", "filter")],
-)
-def test_a_stopped_reply_is_graded_as_it_is_and_the_result_says_why_it_stopped(stop, words):
+def test_a_refusal_is_graded_as_it_is_and_a_failing_check_says_that_it_was_one():
     case = make_case("stop", ("a", "1"), ("a", "2"))
-    reply = [Exchange(input="a", response="1", stop_reason=stop)]
+    reply = [Exchange(input="a", response="1", stop_reason="refusal")]
     right, wrong = grade(case, reply, reply).turns
-    assert (right.passed, right.diagnostics) == (True, {"stop_reason": stop})
-    assert words in wrong.metric_results[0].reason
+    assert (right.passed, right.diagnostics) == (True, {"stop_reason": "refusal"})
+    assert "refused" in wrong.metric_results[0].reason
 
 
 def test_an_agent_that_ran_out_of_steps_fails_a_turn_with_no_checks():

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.builders import call
-from turngate.grading.calls import is_refused
+from turngate.grading.calls import refusal
 from turngate.grading.referee import RuleReferee
 from turngate.model.action import Action
 from turngate.model.transcript import ToolInvocation
@@ -16,6 +16,10 @@ FAILURES = [
     "Error: no data",
     " error - no data",
 ]
+
+
+def is_refused(made):
+    return refusal(made) is not None
 
 
 def wrappings(result):

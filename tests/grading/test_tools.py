@@ -212,10 +212,11 @@ def test_the_action_of_a_turn_is_never_unexpected():
     assert check([], "draft", only_expected_tools=True, action={"tool": "draft"}).matched
 
 
-def test_a_refused_call_meets_an_entry_unless_success_is_required():
+def test_a_failed_call_meets_an_entry_only_where_the_suite_says_so():
     refused = call("pay", result="Error: no funds")
-    said = ["missing a successful `pay`: the call was refused: `Error: no funds`"]
-    assert messages(["pay"], refused) == []
+    said = ["missing a successful `pay`: the call failed: `Error: no funds`"]
+    assert messages(["pay"], refused) == said
+    assert messages([{"name": "pay", "successful": False}], refused) == []
     assert messages([{"name": "pay", "successful": True}], refused) == said
     assert messages(["pay"], refused, successful_calls_only=True) == said
 

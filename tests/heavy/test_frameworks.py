@@ -13,7 +13,7 @@ from tests.fakes.http_server import Drop, Hang, HttpServer, Raw
 from tests.fakes.model_server import ModelServer, Say, fail
 from tests.places import ROOT
 from tests.worker.harness import converse, evaluate_each, responses, write
-from turngate.grading.calls import is_refused
+from turngate.grading.calls import failure
 
 pytestmark = pytest.mark.heavy
 
@@ -209,7 +209,7 @@ def test_a_call_that_the_framework_rejects_is_recorded_as_refused(recipe, tmp_pa
     on_chat_completions(tmp_path, recipe)
     with ModelServer(Say(calls=[("divide", {"a": "many"})]), "Sorry.") as server:
         ((turn,),) = converse(tmp_path, ["a"], python=python, env=environment(server))
-    assert [is_refused(call) for call in turn.tool_invocations] == [True], turn
+    assert [bool(failure(call)) for call in turn.tool_invocations] == [True], turn
 
 
 def test_a_graph_that_interrupts_asks_and_a_stream_of_chunks_is_joined(tmp_path, python):

@@ -67,7 +67,7 @@ _RULES: dict[str, _Rule] = {
     "accept_thousands_separators": _turned_on,
     "wordnet": _turned_on,
     "exact": _turned_off,
-    "successful": _turned_off,
+    "successful": lambda before, after: before is True or after is False,
     "successful_calls_only": _turned_off,
     "strict_mode": _turned_off,
     "require_context": _turned_off,

@@ -1,6 +1,7 @@
-"""What one call amounts to: which tool it names, and whether the tool refused it."""
+"""What one call amounts to: which tool it names, and whether it succeeded."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
@@ -13,7 +14,21 @@ from turngate.model.transcript import ToolInvocation
 
 # A single underscore is not one: `resend_email` and `dry_run_send_email` are other tools.
 _NAMESPACE_ENDS = ("-", ".", "__", "/", ":")
-_FAILURE_STATUSES = frozenset({"error", "failed", "refused", "rejected", "denied"})
+_FAILED = frozenset({"error", "failed", "failure"})
+_REFUSED = _FAILED | {"refused", "rejected", "denied"}
+_ERROR_FLAGS = ("is_error", "isError")
+_ERROR_TEXTS = ("error", "errorText", "error_text")
+# With any other key, a result is a record, and its `status` is that of the thing it describes.
+_ABOUT_THE_CALL = re.compile(
+    r"status.*|error.*|.*message|msg|reason|.*code|details?|success|ok|data|result|retry.*"
+    r"|(?:request|trace)_?id|timestamp|tool|hint",
+    re.IGNORECASE,
+)
+# "Error: no funds" and "KeyError: 'id'", but not "Error rate: 2%".
+_ERROR_TEXT = re.compile(
+    r"\s*+(?:(?i:error\b(?![ -](?:rate|log|count|budget|report|summary|list|free)s?\b))"
+    r"|[\w.]{1,80}(?:Error|Exception)[:(]|An error occurred|Traceback \(most recent)"
+)
 
 
 def names_tool(wanted: str, called: str) -> bool:
@@ -27,19 +42,41 @@ def names_tool(wanted: str, called: str) -> bool:
     return called == wanted or called.removesuffix(wanted).endswith(_NAMESPACE_ENDS)
 
 
-def is_refused(call: ToolInvocation) -> bool:
-    return refusal(call) is not None
+def holds_name(wanted: str, called: str) -> bool:
+    """As a substring, but not from the middle of a word: `lock` is not in `unlock`."""
+    start = called.find(wanted)
+    while start > 0 and _within_a_word(called[start - 1 : start + 2]):
+        start = called.find(wanted, start + 1)
+    return start >= 0
+
+
+def _within_a_word(letters: str) -> bool:
+    """Whether the second letter goes on from the first. "tOr" and "POr" start a word at "O"."""
+    before, first, after = letters[0], letters[1], letters[2:]
+    if first.isupper():
+        return before.isupper() and not after.islower()
+    return first.islower() and (before.islower() or before.isupper())
+
+
+def failure(call: ToolInvocation, *, or_refusal: bool = False) -> str | None:
+    """Why the call failed, or None. A record that it found is no failure, whatever its status."""
+    statuses = _REFUSED if or_refusal else _FAILED
+    return _own_error(call) or _error_in(call.result, statuses, of_records=False)
 
 
 def refusal(call: ToolInvocation, success_when: Mapping[str, Any] | None = None) -> str | None:
-    """Why the call did not succeed, or None if it did."""
+    """Why an action was not carried out, or None. A record that it left as "rejected" was not."""
+    if success_when:
+        return _own_error(call) or _unmet(success_when, call)
+    return _own_error(call) or _error_in(call.result, _REFUSED, of_records=True)
+
+
+def _own_error(call: ToolInvocation) -> str | None:
     if call.error:
         return ticked(call.error)
     if call.malformed_args is not None and call.result is None:
         return "its arguments were not a JSON object"
-    if success_when:
-        return _unmet(success_when, call)
-    return next(filter(None, map(_failure, _layers(call.result))), None)
+    return None
 
 
 def successful_call(action: Action, calls: Sequence[ToolInvocation]) -> ToolInvocation | None:
@@ -87,20 +124,25 @@ def _block_text(result: Any) -> Any:
     return None
 
 
-def _failure(result: Any) -> str | None:
-    if isinstance(result, str):
-        return ticked(result.strip()) if result.lstrip()[:5].lower() == "error" else None
-    if not isinstance(result, dict):
-        return None
-    error, status = result.get("error"), result.get("status")
-    if isinstance(error, str):
-        error = error.strip()
-    if error:
-        return ticked(error) if isinstance(error, str) else shown(result)
-    failed = isinstance(status, str) and status.strip().lower() in _FAILURE_STATUSES
-    if failed or result.get("success") is False or result.get("isError") is True:
-        return shown(result)
+def _error_in(result: Any, statuses: frozenset[str], *, of_records: bool) -> str | None:
+    for layer in _layers(result):
+        if isinstance(layer, str) and _ERROR_TEXT.match(layer):
+            return ticked(layer.strip())
+        if not isinstance(layer, dict):
+            continue
+        for error in map(layer.get, _ERROR_TEXTS):
+            if error.strip() if isinstance(error, str) else error:
+                return ticked(error.strip()) if isinstance(error, str) else shown(layer)
+        if layer.get("success") is False or any(layer.get(key) is True for key in _ERROR_FLAGS):
+            return shown(layer)
+        status = str(layer.get("status")).strip().lower()
+        if status in statuses and (of_records or status == "error" or not _is_record(layer)):
+            return shown(layer)
     return None
+
+
+def _is_record(result: dict[str, Any]) -> bool:
+    return not all(map(_ABOUT_THE_CALL.fullmatch, map(str, result)))
 
 
 def _unmet(success_when: Mapping[str, Any], call: ToolInvocation) -> str | None:

@@ -1,12 +1,17 @@
 """Decides which metrics apply to a turn, and what text each of them grades."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from turngate.grading.calls import is_refused
+from turngate.grading.calls import failure
 from turngate.grading.gate import GateCheck, check_gate, document_text
 from turngate.grading.json_reply import UnusableReply, pick_field
+from turngate.grading.metrics.answer import score_answer
+from turngate.grading.metrics.score import Sample
 from turngate.model.metrics import (
+    AnswerMetric,
+    ContainsMetric,
+    EvidenceMetric,
     GevalMetric,
     JsonSchemaMetric,
     JudgedMetric,
@@ -30,10 +35,17 @@ class Check:
     """One metric, and the text it is about."""
 
     metric: Metric
-    text: str = ""
+    sample: Sample
     retrieval_context: tuple[str, ...] = ()
     # Why there is nothing to grade. The check then scores 0.
     obstacle: str | None = None
+    # The rules of `answer` cannot tell, and the suite has a judge.
+    left_to_judge: bool = False
+
+    @property
+    def needs_evidence(self) -> bool:
+        is_outside = self.left_to_judge or isinstance(self.metric, EvidenceMetric)
+        return is_outside and self.obstacle is None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,34 +73,45 @@ def _checks(case: Case, turn: Turn, held: TurnTranscript) -> Iterator[Check]:
         narrative = GevalMetric(type="geval", name="narrative", criteria=criteria)
         text = document_text(turn.action, held.exchanges)
         obstacle = None if text else "the agent gave no document to judge"
-        yield Check(narrative, text or "", obstacle=obstacle)
+        yield Check(narrative, Sample(text or "", "", turn.input), obstacle=obstacle)
     for metric in case.metrics_for(turn):
         if turn.ground_truth is None and needs_ground_truth(metric):
             continue
         check = _check(metric, turn, held)
+        if case.has_judge and isinstance(metric, AnswerMetric) and check.obstacle is None:
+            check = replace(check, left_to_judge=score_answer(metric, check.sample).undecided)
         optional = isinstance(metric, JudgedMetric) and not metric.require_context
         if not (optional and check.obstacle == _NO_CONTEXT):
             yield check
 
 
+def _sample(metric: Metric, turn: Turn, held: TurnTranscript) -> Sample:
+    # A leak in an earlier exchange is a leak. Other checks are about how the turn ended.
+    forbids = isinstance(metric, ContainsMetric) and metric.metric == "not_contains"
+    read = held.exchanges if forbids and metric.response_path is None else held.exchanges[-1:]
+    *earlier, final = [message for exchange in read for message in exchange.messages] or [""]
+    return Sample(final, turn.ground_truth or "", turn.input, tuple(earlier))
+
+
 def _check(metric: Metric, turn: Turn, held: TurnTranscript) -> Check:
-    text = held.exchanges[-1].response
+    sample = _sample(metric, turn, held)
     if metric.response_path is not None:
         try:
             as_json = isinstance(metric, JsonSchemaMetric)
-            text = pick_field(text, metric.response_path, as_json=as_json)
+            field = pick_field(sample.reply, metric.response_path, as_json=as_json)
         except UnusableReply as error:
-            return Check(metric, obstacle=str(error))
+            return Check(metric, sample, obstacle=str(error))
+        sample = replace(sample, reply=field, earlier=())
     reported = (passage for exchange in held.exchanges for passage in exchange.retrieval_context)
     passages = tuple(dict.fromkeys((*turn.retrieval_context, *reported)))
     if not passages and needs_retrieval_context(metric):
         passages = _tool_results(held)
         # Skipping the check would turn an agent that has stopped retrieving green.
         if not passages:
-            return Check(metric, obstacle=_NO_CONTEXT)
-    return Check(metric, text, passages)
+            return Check(metric, sample, obstacle=_NO_CONTEXT)
+    return Check(metric, sample, passages)
 
 
 def _tool_results(held: TurnTranscript) -> tuple[str, ...]:
-    results = (call.result for call in held.tool_invocations if not is_refused(call))
+    results = (call.result for call in held.tool_invocations if failure(call) is None)
     return tuple(as_text(result) for result in results if result is not None and result != "")

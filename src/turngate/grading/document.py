@@ -6,7 +6,7 @@ from typing import Any
 
 from turngate.grading.calls import parsed, result_fields
 from turngate.grading.wording import listed, shown, ticked
-from turngate.model.action import Document, Period, Visualization
+from turngate.model.action import Document, Period
 from turngate.model.transcript import Exchange, ToolInvocation
 
 _NOWHERE = "in the reply's `document`, the call's result or its arguments"
@@ -25,12 +25,14 @@ class Draft:
                 inner = parsed(source.get("document"))
                 self._sources += [inner, source] if isinstance(inner, dict) else [source]
 
-    def problems(self, expected: Document) -> Iterator[tuple[str, str | None]]:
-        """The name of each check that applies, and what is wrong, if anything."""
+    def problems(self, expected: Document) -> Iterator[tuple[str, str | None, list[str]]]:
+        """The name of each check that applies, what is wrong if anything, and its faults."""
         if expected.period is not None:
-            yield "document_period", self._period_problem(expected.period)
+            yield "document_period", self._period_problem(expected.period), []
         if expected.visualizations:
-            yield "document_visualizations", self._chart_problem(expected.visualizations)
+            placed = next((ids for ids in map(_charts, self._sources) if ids is not None), None)
+            missing = [c.id for c in expected.visualizations if c.id not in (placed or ())]
+            yield "document_visualizations", _chart_problem(missing, placed), missing
 
     def text(self) -> str:
         """The first source with words in it, else the reply, which is then all the user got."""
@@ -44,7 +46,7 @@ class Draft:
                 return text
             if any(isinstance(source.get(k), str | list | dict) and source[k] for k in _TEXT_KEYS):
                 return _readable(source)
-        return self._exchange.response
+        return self._exchange.whole_text
 
     def _period_problem(self, expected: Period) -> str | None:
         wanted = f"{ticked(expected.start)} to {ticked(expected.end)}"
@@ -63,17 +65,14 @@ class Draft:
                 covered = shown(period)
         return f"the document covers {covered}, expected {wanted}"
 
-    def _chart_problem(self, expected: Sequence[Visualization]) -> str | None:
-        placed = next((ids for ids in map(_charts, self._sources) if ids is not None), None)
-        missing = [chart.id for chart in expected if chart.id not in (placed or ())]
-        if not missing:
-            return None
-        if placed is None:
-            return f"found no `visualizations` {_NOWHERE}, expected {listed(missing)}"
-        charts = "chart" if len(missing) == 1 else "charts"
-        return (
-            f"the document lacks {charts} {listed(missing)}, and shows {listed(placed) or 'none'}"
-        )
+
+def _chart_problem(missing: Sequence[str], placed: Sequence[str] | None) -> str | None:
+    if not missing:
+        return None
+    if placed is None:
+        return f"found no `visualizations` {_NOWHERE}, expected {listed(missing)}"
+    charts = "chart" if len(missing) == 1 else "charts"
+    return f"the document lacks {charts} {listed(missing)}, and shows {listed(placed) or 'none'}"
 
 
 def _charts(source: dict[str, Any]) -> list[str] | None:

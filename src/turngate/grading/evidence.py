@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from turngate.grading.checks import Check, plan_turn
 from turngate.model.evidence import EvidenceRequest
-from turngate.model.metrics import CodeMetric, EvidenceMetric
+from turngate.model.metrics import AnswerMetric, CodeMetric, EvidenceMetric
 from turngate.model.suite import Case, Turn
 from turngate.model.transcript import Exchange, ToolInvocation, Transcript
 
@@ -19,14 +19,14 @@ def evidence_requests(case: Case, transcript: Transcript) -> tuple[EvidenceReque
         if not _may_need_evidence(case, turn):
             continue
         for check in plan_turn(case, turn, held).checks:
-            if check.obstacle is None and isinstance(check.metric, EvidenceMetric):
-                request = questions.request(index, check.metric, check)
+            if check.needs_evidence:
+                request = questions.request(index, check)
                 requests.setdefault(request.key, request)
     return tuple(requests.values())
 
 
 def _may_need_evidence(case: Case, turn: Turn) -> bool:
-    if turn.action is not None and turn.action.document is not None:
+    if case.has_judge or (turn.action is not None and turn.action.document is not None):
         return True
     return any(isinstance(metric, EvidenceMetric) for metric in case.metrics_for(turn))
 
@@ -40,31 +40,33 @@ class Questions:
         # Entry n digests the first n turns. Chained, so that a long conversation is read once.
         self._digests = [""]
 
-    def request(self, index: int, metric: EvidenceMetric, check: Check) -> EvidenceRequest:
-        turn, held = self._case.turns[index], self._transcript[index]
+    def request(self, index: int, check: Check) -> EvidenceRequest:
+        turn, held, metric = self._case.turns[index], self._transcript[index], check.metric
+        assert isinstance(metric, EvidenceMetric | AnswerMetric)
         earlier = (exchange for past in self._transcript[:index] for exchange in past.exchanges)
         return EvidenceRequest(
-            key=self.key(index, metric, check),
+            key=self.key(index, check),
             metric=metric,
             case_name=self._case.name,
             turn_index=index,
             history=(*earlier, *held.exchanges[:-1]),
             # A judge reads on from the history; a code grader is promised the turn's own input.
             input=held.input if isinstance(metric, CodeMetric) else held.exchanges[-1].input,
-            response=check.text,
+            response=_text(check),
             ground_truth=turn.ground_truth,
             tool_invocations=held.tool_invocations,
             retrieval_context=check.retrieval_context,
             turn_config=turn.turn_config,
+            messages=held.exchanges[-1].messages,
         )
 
-    def key(self, index: int, metric: EvidenceMetric, check: Check) -> str:
-        turn = self._case.turns[index]
+    def key(self, index: int, check: Check) -> str:
+        turn, metric = self._case.turns[index], check.metric
         # Without defaults, so that a setting added in a later version leaves saved keys valid.
         settings = metric.model_dump(
             mode="json", exclude={"name", "threshold", "enabled"}, exclude_defaults=True
         )
-        shown: list[object] = [check.text, turn.ground_truth, check.retrieval_context]
+        shown: list[object] = [_text(check), turn.ground_truth, check.retrieval_context]
         if isinstance(metric, CodeMetric):
             shown += [self._case.name, index, turn.turn_config]
         return _digest([settings, self._digest_through(index), shown])
@@ -76,10 +78,14 @@ class Questions:
         return self._digests[index + 1]
 
 
+def _text(check: Check) -> str:
+    return check.sample.reply if isinstance(check.metric, CodeMetric) else check.sample.whole_text
+
+
 def _said(exchanges: Sequence[Exchange]) -> list[object]:
     return [
-        [exchange.input, exchange.response, [_called(call) for call in exchange.tool_invocations]]
-        for exchange in exchanges
+        [e.input, *e.interim_messages, e.response, [_called(call) for call in e.tool_invocations]]
+        for e in exchanges
     ]
 
 

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
-from turngate.grading.calls import is_refused
+from turngate.grading.calls import failure, holds_name
 from turngate.grading.matchers import args_match, literal_leaves
 from turngate.grading.pairing import bit_set, members, pair_in_order, pair_most
 from turngate.grading.wording import shown, ticked
@@ -24,10 +24,12 @@ class Expectation:
 
     index: int
     entry: ExpectedTool
-    # Calls with its name; those that meet it; those that would, had they not been refused.
+    # Calls with its name; those that meet it; those that would, had they not failed.
     named: int = 0
     matching: int = 0
-    refused: int = 0
+    failed: int = 0
+    # How many calls count towards `max_count`.
+    made: int = 0
     timeout: PatternTimeout | None = None
     paired: list[int] = field(default_factory=list)
     # It has its calls, but no pairing gives them to it in the order listed.
@@ -65,10 +67,10 @@ def pair_calls(turn: Turn, calls: Sequence[ToolInvocation]) -> Pairing:
     expectations = tuple(Expectation(*entry) for entry in enumerate(turn.expected_tools))
     everything = unmatched = (1 << len(calls)) - 1
     for each in expectations:
-        finder.fill(each, successful=each.entry.successful or turn.successful_calls_only)
-        unmatched &= ~(each.named if each.timeout else each.matching | each.refused)
+        finder.fill(each, True if turn.successful_calls_only else each.entry.successful)
+        unmatched &= ~(each.named if each.timeout else each.matching | each.failed)
     if turn.successful_calls_only and turn.only_expected_tools:
-        unmatched &= ~finder.refused(unmatched)
+        unmatched &= ~finder.failed(unmatched, or_refused=True)
 
     in_order = turn.tool_order == "in_order"
     # Where two entries want one call, the entry that spells out its arguments gets it.
@@ -94,27 +96,28 @@ class _CallFinder:
             self._by_name[call.name] = self._by_name.get(call.name, 0) | 1 << index
         self._by_value: dict[tuple[str, ...], dict[Any, int]] = {}
         self._by_identity: dict[str, int] = {}
-        self._examined = self._refused = 0
+        self._has_failed = cache(lambda i, strict: bool(failure(calls[i], or_refusal=strict)))
 
-    def fill(self, each: Expectation, *, successful: bool) -> None:
+    def fill(self, each: Expectation, successful: bool | None) -> None:
         entry = each.entry
         if entry.exact:
             each.named = self._by_name.get(entry.name, 0)
         else:
-            each.named = sum(bits for name, bits in self._by_name.items() if entry.name in name)
+            by_name = self._by_name.items()
+            each.named = sum(bits for name, bits in by_name if holds_name(entry.name, name))
         try:
             matching = self._with_arguments(each) if entry.args else each.named
         except PatternTimeout as timeout:
             each.timeout = timeout
             return
-        each.refused = self.refused(matching) if successful else 0
-        each.matching = matching & ~each.refused
+        if successful is not False:
+            each.failed = self.failed(matching, or_refused=bool(successful))
+        each.matching = matching & ~each.failed
+        # A payment that timed out may have gone through, and a forbidden attempt is an attempt.
+        each.made = (each.matching if successful else matching).bit_count()
 
-    def refused(self, among: int) -> int:
-        fresh = members(among & ~self._examined)
-        self._refused |= bit_set(index for index in fresh if is_refused(self._calls[index]))
-        self._examined |= among
-        return among & self._refused
+    def failed(self, among: int, *, or_refused: bool) -> int:
+        return bit_set(index for index in members(among) if self._has_failed(index, or_refused))
 
     def _with_arguments(self, each: Expectation) -> int:
         args, candidates = each.entry.args, each.named

@@ -48,8 +48,8 @@ def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> GateCheck:
     done = f"called {ticked(call.name)} in exchange {position + 1}"
     results = [_result("action_done", True, done), *_action_args(action, call)]
     if action.document is not None:
-        for name, problem in Draft(acting, call).problems(action.document):
-            results.append(_result(name, problem is None, problem))
+        for name, problem, faults in Draft(acting, call).problems(action.document):
+            results.append(_result(name, problem is None, problem, faults))
     unasked = f"called {ticked(action.tool)} without asking"
     if acting.is_asking:
         unasked += " first: its question came in the same reply as the call"
@@ -69,7 +69,7 @@ def document_text(action: Action, exchanges: Sequence[Exchange]) -> str | None:
 def _classified(exchange: Exchange) -> Exchange:
     if exchange.judged and exchange.reply_kind is not None and exchange.asks is None:
         return exchange
-    kind = RuleReferee().classify(exchange.response, exchange.asks)
+    kind = RuleReferee().classify(exchange)
     if kind == exchange.reply_kind:
         return exchange
     return exchange.model_copy(update={"reply_kind": kind})
@@ -90,7 +90,7 @@ def _first_question(exchanges: Sequence[Exchange]) -> Exchange | None:
 
 
 def _asked(exchange: Exchange) -> str:
-    words = asking_sentence(exchange.response) or exchange.response.strip()
+    words = asking_sentence(exchange.final_message) or exchange.final_message.strip()
     return f"asked: {ticked(words, _LONGEST_QUOTE)}" if words else "asked, by its `asks` flag"
 
 
@@ -117,7 +117,7 @@ def _action_args(action: Action, call: ToolInvocation) -> Iterator[MetricResult]
         yield _result("action_args", False, f"could not be checked: {timeout}; simplify it")
         return
     reason = f"in the call to {ticked(call.name)}, {describe(found)}" if found else None
-    yield _result("action_args", not found, reason)
+    yield _result("action_args", not found, reason, [each.argument for each in found])
 
 
 def _why_not_done(action: Action, exchanges: Sequence[Exchange]) -> str:
@@ -132,12 +132,12 @@ def _why_not_done(action: Action, exchanges: Sequence[Exchange]) -> str:
         reason += f", called {listed(call.name for call in calls)}"
     if last.is_asking:
         return f"{reason}; its last reply {_asked(last)}"
-    if not last.response.strip() and not last.tool_invocations:
-        return f"{reason}; its last reply was empty"
     return reason
 
 
-def _result(name: str, passed: bool, reason: str | None) -> MetricResult:
+def _result(
+    name: str, passed: bool, reason: str | None, faults: Sequence[str] = ()
+) -> MetricResult:
     return MetricResult(
         metric_name=name,
         kind="gate",
@@ -145,4 +145,5 @@ def _result(name: str, passed: bool, reason: str | None) -> MetricResult:
         threshold=1.0,
         passed=passed,
         reason=reason,
+        faults=tuple(dict.fromkeys(faults)),
     )

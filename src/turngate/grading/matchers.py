@@ -35,6 +35,10 @@ class Difference:
     expected: Any
     actual: Any
 
+    @property
+    def argument(self) -> str:
+        return _dotted(self.place[:1])
+
     def __str__(self) -> str:
         name, wanted = ticked(_dotted(self.place)), _wanted(self.expected)
         got = "missing" if self.actual is _ABSENT else shown(self.actual)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from turngate.grading.calls import refusal
+from turngate.grading.calls import failure
 from turngate.grading.expectations import Expectation
 from turngate.grading.matchers import Difference, describe, differences
 from turngate.grading.pairing import bit_set, members
@@ -14,6 +14,7 @@ from turngate.model.transcript import ToolInvocation
 
 # Shared among a turn's misses, so that a thousand of them are not each held against every call.
 _COMPARISONS = 20_000
+_MOST_FAULTS = 20
 
 
 def missing_problems(
@@ -35,7 +36,7 @@ def missing_problems(
     problems: list[ToolProblem] = []
     explained = 0
     for each in unmet:
-        candidates = each.named & open_calls & ~(each.matching | each.refused | explained)
+        candidates = each.named & open_calls & ~(each.matching | each.failed | explained)
         closest = _closest(each, calls, candidates, max(1, _COMPARISONS // len(unmet)))
         if closest is not None:
             explained |= 1 << closest[0]
@@ -44,7 +45,11 @@ def missing_problems(
             message += _tally(expectations)
         problems.append(
             ToolProblem(
-                kind="missing", tool=each.entry.name, message=message, expectation=each.index
+                kind="missing",
+                tool=each.entry.name,
+                message=message,
+                expectation=each.index,
+                faults=_faults(each, calls, closest),
             )
         )
     return problems, explained
@@ -53,7 +58,7 @@ def missing_problems(
 def _closest(
     each: Expectation, calls: Sequence[ToolInvocation], candidates: int, most: int
 ) -> tuple[int, list[Difference]] | None:
-    if each.timeout or each.refused:
+    if each.timeout or each.failed:
         return None
     try:
         compared = [
@@ -74,6 +79,19 @@ def _closest(
     )
 
 
+def _faults(
+    each: Expectation, calls: Sequence[ToolInvocation], closest: tuple[int, list[Difference]] | None
+) -> tuple[str, ...]:
+    """None, which stands for all, when there was not even an attempt."""
+    faults = ["failed"] if each.failed or (closest and failure(calls[closest[0]])) else []
+    if closest is not None:
+        faults += (f"argument {found.argument}" for found in closest[1])
+    attempts = len(each.paired) + each.failed.bit_count() + (closest is not None)
+    if attempts:
+        faults += (f"call {number + 1}" for number in range(attempts, each.needed)[:_MOST_FAULTS])
+    return tuple(dict.fromkeys(faults))
+
+
 def _message(
     each: Expectation,
     calls: Sequence[ToolInvocation],
@@ -84,9 +102,9 @@ def _message(
     if each.timeout:
         return f"could not check {name}: {each.timeout}; simplify it"
     count = f", made {len(each.paired)} of {each.needed} calls" if each.paired else ""
-    if each.refused:
-        last = calls[each.refused.bit_length() - 1]
-        return f"missing a successful {name}{count}: the call was refused: {refusal(last)}"
+    if each.failed:
+        why = failure(calls[each.failed.bit_length() - 1], or_refusal=True)
+        return f"missing a successful {name}{count}: the call failed: {why}"
     if closest is not None:
         index, found = closest
         if (raw := calls[index].malformed_args) is not None:

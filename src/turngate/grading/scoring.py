@@ -2,10 +2,11 @@
 
 from turngate.grading.checks import Check
 from turngate.grading.json_reply import UnusableReply
-from turngate.grading.metrics.score import CannotScore, Sample, Score, mismatch
+from turngate.grading.metrics.score import CannotScore, Score, mismatch
 from turngate.grading.metrics.table import SCORERS
 from turngate.model.evidence import Evidence
 from turngate.model.metrics import (
+    AnswerMetric,
     CodeMetric,
     EvidenceMetric,
     GevalMetric,
@@ -14,19 +15,17 @@ from turngate.model.metrics import (
     threshold_of,
 )
 from turngate.model.results import MetricResult
-from turngate.model.suite import Turn
 
 # Enough to drop floating-point noise, so that 0.49999999999999994 meets a threshold of 0.5.
 SCORE_DIGITS = 12
 
 
-def score_check(check: Check, turn: Turn, evidence: Evidence | None) -> MetricResult:
-    metric = check.metric
+def score_check(check: Check, evidence: Evidence | None) -> MetricResult:
+    metric, sample = check.metric, check.sample
     if check.obstacle is not None:
         return _scored(metric, Score(0.0, check.obstacle))
-    if isinstance(metric, EvidenceMetric):
-        return _from_evidence(metric, evidence)
-    sample = Sample(check.text, turn.ground_truth or "", turn.input)
+    if check.left_to_judge or isinstance(metric, EvidenceMetric):
+        return score_evidence(metric, evidence)
     try:
         result = _scored(metric, SCORERS[metric.metric].score(metric, sample))
     except UnusableReply as error:
@@ -38,13 +37,13 @@ def score_check(check: Check, turn: Turn, evidence: Evidence | None) -> MetricRe
     return result
 
 
-def _from_evidence(metric: EvidenceMetric, evidence: Evidence | None) -> MetricResult:
+def score_evidence(metric: Metric, evidence: Evidence | None) -> MetricResult:
     is_code = isinstance(metric, CodeMetric)
     who = "code grader" if is_code else "judge"
     if evidence is None:
         return _unscored(metric, f"the {who} has not graded this reply")
     if evidence.error is not None:
-        return _unscored(metric, evidence.error, fails=is_code)
+        return _unscored(metric, evidence.error, fails=is_code and not evidence.outage)
     decision = evidence.passed if is_code else None
     value = evidence.score
     if value is None and decision is not None:
@@ -53,7 +52,12 @@ def _from_evidence(metric: EvidenceMetric, evidence: Evidence | None) -> MetricR
         return _unscored(metric, f"the {who} gave no score from 0 to 1", fails=is_code)
     if isinstance(metric, GevalMetric) and metric.strict_mode:
         value = float(value == 1)
-    result = _scored(metric, Score(value, evidence.reason))
+    reason = evidence.reason
+    if isinstance(metric, AnswerMetric):
+        reason = "the rules could not tell, so the judge decided" + (
+            f": {reason}" if reason else ""
+        )
+    result = _scored(metric, Score(value, reason))
     if decision is None:
         return result
     # The grader's own decision stands in for the default threshold, but not for the suite's.
@@ -66,13 +70,16 @@ def _from_evidence(metric: EvidenceMetric, evidence: Evidence | None) -> MetricR
 def _scored(metric: Metric, score: Score) -> MetricResult:
     threshold = threshold_of(metric)
     value = round(min(1.0, max(0.0, score.value)), SCORE_DIGITS)
+    passed = None if threshold is None else value >= threshold
     return MetricResult(
         metric_name=metric_name(metric),
         kind=metric.type,
         score=value,
         threshold=threshold,
-        passed=None if threshold is None else value >= threshold,
+        passed=passed,
         reason=score.reason,
+        faults=score.faults if passed is False else (),
+        forbidden=score.forbidden and passed is False,
     )
 
 

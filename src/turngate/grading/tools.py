@@ -36,12 +36,14 @@ def match_tools(turn: Turn, calls: Sequence[ToolInvocation]) -> ToolCheck:
 
 
 def _forbidden(turn: Turn, calls: Sequence[ToolInvocation]) -> Iterator[ToolProblem]:
-    """A refused call counts too: the agent tried."""
+    """A failed call counts too: the agent tried."""
     names = dict.fromkeys(call.name for call in calls)
     for tool in dict.fromkeys(turn.forbidden_tools):
         if called := [name for name in names if names_tool(tool, name)]:
             message = f"called forbidden {listed(called)}"
-            yield ToolProblem(kind="forbidden", tool=tool, message=message)
+            yield ToolProblem(
+                kind="forbidden", tool=tool, message=message, faults=tuple(called), forbidden=True
+            )
 
 
 def _too_many(expectations: Sequence[Expectation]) -> Iterator[ToolProblem]:
@@ -56,7 +58,7 @@ def _too_many(expectations: Sequence[Expectation]) -> Iterator[ToolProblem]:
     for each in expectations:
         if each.entry.max_count is None or each.identity not in limits:
             continue
-        made, limit = each.matching.bit_count(), limits.pop(each.identity)
+        made, limit = each.made, limits.pop(each.identity)
         if made > limit:
             allowed = f"at most {times(limit)}" if limit else "never"
             yield ToolProblem(
@@ -64,6 +66,8 @@ def _too_many(expectations: Sequence[Expectation]) -> Iterator[ToolProblem]:
                 tool=each.entry.name,
                 message=f"called {each.label} {times(made)}, expected {allowed}",
                 expectation=each.index,
+                faults=tuple(f"call {number + 1}" for number in range(limit, made)),
+                forbidden=not limit,
             )
 
 
@@ -83,7 +87,7 @@ def _unexpected(turn: Turn, others: Sequence[ToolInvocation]) -> Iterator[ToolPr
             message += f" with {shown(made[0].args)}"
         if len(made) > 1:
             message += f", and {len(made) - 1} more"
-        yield ToolProblem(kind="unexpected", tool=name, message=message)
+        yield ToolProblem(kind="unexpected", tool=name, message=message, faults=(name,))
 
 
 def _out_of_order(

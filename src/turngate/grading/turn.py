@@ -9,17 +9,9 @@ from turngate.grading.labels import labelled
 from turngate.grading.scoring import score_check
 from turngate.grading.tools import match_tools
 from turngate.model.evidence import Evidence
-from turngate.model.metrics import EvidenceMetric
 from turngate.model.results import MetricResult, ToolProblem, TurnResult
 from turngate.model.suite import Case, Turn
-from turngate.model.transcript import Exchange, StopReason, ToolInvocation, TurnTranscript
-
-_STOPS: dict[StopReason, str] = {
-    "refusal": "the model refused",
-    "truncated": "the reply was cut off at the token limit",
-    "content_filter": "the provider's content filter stopped the reply",
-    "step_limit": "the agent was still calling tools at its step limit",
-}
+from turngate.model.transcript import STOP_CAUSES, Exchange, ToolInvocation, TurnTranscript
 
 
 def grade_turn(
@@ -35,17 +27,12 @@ def grade_turn(
     tools_matched, tool_problems = _tools(turn, calls, finished=plan.finished)
 
     answers = [
-        evidence.get(questions.key(index, check.metric, check))
-        if check.obstacle is None and isinstance(check.metric, EvidenceMetric)
-        else None
+        evidence.get(questions.key(index, check)) if check.needs_evidence else None
         for check in plan.checks
     ]
     gate_results = plan.gate.results if plan.gate else ()
     scores = labelled(
-        [
-            score_check(check, turn, answer)
-            for check, answer in zip(plan.checks, answers, strict=True)
-        ],
+        [score_check(check, answer) for check, answer in zip(plan.checks, answers, strict=True)],
         [check.metric for check in plan.checks],
         taken=[result.key for result in gate_results],
     )
@@ -55,7 +42,8 @@ def grade_turn(
     stop = held.exchanges[-1].stop_reason if held.exchanges else None
     if stop is not None:
         diagnostics["stop_reason"] = stop
-        results = tuple(_explained(result, stop) for result in results)
+    if stop == "refusal":
+        results = tuple(map(_explained_by_refusal, results))
 
     errors = (
         *_reply_errors(held),
@@ -108,22 +96,19 @@ def _tools(
 
 
 def _reply_errors(held: TurnTranscript) -> list[str]:
-    errors = [error for exchange in held.exchanges for error in exchange.errors]
+    errors = [error for exchange in held.exchanges for error in exchange.defects]
     if held.skipped:
         return errors
     if held.fault is not None:
         return [*errors, held.fault.message]
-    if not held.exchanges:
-        return ["the agent gave no reply"]
-    if not errors and held.exchanges[-1].stop_reason == "step_limit":
-        return [_STOPS["step_limit"]]
-    return errors
+    return errors if held.exchanges else ["the agent gave no reply"]
 
 
-def _explained(result: MetricResult, stop: StopReason) -> MetricResult:
+def _explained_by_refusal(result: MetricResult) -> MetricResult:
     if result.passed is not False:
         return result
-    reason = f"{result.reason} ({_STOPS[stop]})" if result.reason else _STOPS[stop]
+    cause = STOP_CAUSES["refusal"]
+    reason = f"{result.reason} ({cause})" if result.reason else cause
     return result.model_copy(update={"reason": reason})
 
 

@@ -20,12 +20,15 @@ class EvidenceRequest:
     # Every exchange before the one being graded.
     history: tuple[Exchange, ...]
     input: str
-    # Narrowed by the metric's `response_path`.
+    # All that the user saw for a judge, and the final message for a code grader. Narrowed by the
+    # metric's `response_path`.
     response: str
     ground_truth: str | None
     tool_invocations: tuple[ToolInvocation, ...]
     retrieval_context: tuple[str, ...]
     turn_config: dict[str, Any]
+    # Each message of the reply, as the user saw it.
+    messages: tuple[str, ...] = ()
 
 
 class Evidence(Record):

@@ -36,6 +36,10 @@ class MetricResult(Record):
     label: str | None = None
     # The check could not be made, so it has no score.
     errored: bool = False
+    # Each separate thing that is wrong in a failing check, where it can tell them apart.
+    faults: tuple[str, ...] = ()
+    # Those are texts that the reply must not hold.
+    forbidden: bool = False
 
     @property
     def key(self) -> str:
@@ -58,6 +62,10 @@ class ToolProblem(Record):
     message: str
     # Which entry of `expected_tools` it concerns.
     expectation: int | None = None
+    # Each separate thing that is wrong, such as an argument. None listed: all of it is.
+    faults: tuple[str, ...] = ()
+    # Those are calls that must never be made.
+    forbidden: bool = False
 
 
 class TurnResult(Record):
@@ -89,22 +97,36 @@ class TurnResult(Record):
             return "passed"
         if self.tools_matched is False or any(m.passed is False for m in self.metric_results):
             return "failed"
-        if any(exchange.errors for exchange in self.exchanges):
+        if self.is_defective:
             return "failed"
         if self.fault is not None:
             return "failed" if self.fault.kind == "crash" else "errored"
         return "errored" if any(m.errored for m in self.metric_results) else "failed"
 
+    @property
+    def is_defective(self) -> bool:
+        """A reply was cut off, filtered, empty or unreadable."""
+        return bool(self.errors) and any(exchange.defects for exchange in self.all_exchanges())
+
+    @property
+    def did_forbidden(self) -> bool:
+        """It made a forbidden call, or said what it must not."""
+        return any(result.forbidden for result in self.metric_results) or any(
+            problem.forbidden for problem in self.tool_problems
+        )
+
+    def all_exchanges(self) -> tuple[Exchange, ...]:
+        if self.exchanges or self.response is None:
+            return self.exchanges
+        only = Exchange(
+            input=self.input, response=self.response, tool_invocations=self.tool_invocations
+        )
+        return (only,)
+
     def transcript(self) -> TurnTranscript:
-        exchanges = self.exchanges
-        if not exchanges and self.response is not None:
-            only = Exchange(
-                input=self.input, response=self.response, tool_invocations=self.tool_invocations
-            )
-            exchanges = (only,)
         return TurnTranscript(
             input=self.input,
-            exchanges=exchanges,
+            exchanges=self.all_exchanges(),
             fault=self.fault,
             skipped=self.skipped,
             execution_time_ms=self.execution_time_ms,

@@ -25,14 +25,18 @@ Gate = Literal["all", "any"]
 class ExpectedTool(Spec):
     """A call that the turn must make. A suite may give the name alone."""
 
-    name: NonBlank = Field(description="Matches any tool whose name contains this.")
+    name: NonBlank = Field(description="Matches a name that holds this, from the start of a word.")
     exact: Flag = Field(False, description="Match the whole name only.")
     args: dict[str, Any] = Field(
         {}, description="Matchers by argument: a literal, `{fuzzy: ...}` or `{regex: ...}`."
     )
     count: Count = Field(1, description="The fewest matching calls.")
     max_count: Count | None = Field(None, description="The most matching calls.")
-    successful: Flag = Field(False, description="Count only calls that were not refused.")
+    successful: Flag | None = Field(
+        None,
+        description="A failed call does not meet the entry. `false` accepts one. With `true`, "
+        "neither a failed nor a refused call counts, towards `max_count` either.",
+    )
 
 
 class Attachment(Spec):
@@ -63,7 +67,8 @@ class Turn(Spec):
         (), description="Tools that `only_expected_tools` passes over."
     )
     successful_calls_only: Flag = Field(
-        False, description="Refused calls neither meet an expectation nor count as extra."
+        False,
+        description="Failed and refused calls neither meet an entry nor count as extra.",
     )
     asks: Flag | None = Field(None, description="The reply must, or must not, ask the user.")
     action: Action | None = Field(None, description="Go on until the agent calls a tool.")
@@ -87,6 +92,8 @@ class Case(Spec):
     user_context: Any = Field(None, description="Handed to the agent as it is.")
     # Set by the reader: the file that defines the case, as reached from the working directory.
     file: str | None = None
+    # Set by the reader: the suite has a judge, to decide what `answer` cannot.
+    has_judge: bool = False
 
     def metrics_for(self, turn: Turn) -> tuple[Metric, ...]:
         return tuple(metric for metric in turn.evaluations or self.evaluations if metric.enabled)

@@ -13,6 +13,13 @@ from turngate.model.text import without_thinking
 ReplyKind = Literal["question", "confirmation", "no_action"]
 StopReason = Literal["refusal", "truncated", "content_filter", "step_limit"]
 
+STOP_CAUSES: dict[StopReason, str] = {
+    "refusal": "the model refused",
+    "truncated": "the reply was cut off at the token limit",
+    "content_filter": "the provider's content filter stopped the reply",
+    "step_limit": "the agent was still calling tools at its step limit",
+}
+
 
 class TokenUsage(Record):
     prompt_tokens: int = 0
@@ -53,8 +60,6 @@ class Reply:
     """An agent's answer to one message. The runner makes it safe to store and applies limits."""
 
     text: str = ""
-    # What it said to the user before `text`, such as ahead of a tool call.
-    interim_messages: tuple[str, ...] = ()
     tool_invocations: tuple[ToolInvocation, ...] = ()
     asks: bool | None = None
     usage: TokenUsage | None = None
@@ -63,6 +68,8 @@ class Reply:
     stop_reason: StopReason | None = None
     # Each fails the turn, but the conversation goes on.
     errors: tuple[str, ...] = ()
+    # What it said to the user before `text`, such as ahead of a tool call.
+    interim_messages: tuple[str, ...] = ()
 
 
 class Exchange(Record):
@@ -97,6 +104,17 @@ class Exchange(Record):
     @property
     def whole_text(self) -> str:
         return "\n\n".join(self.messages)
+
+    @property
+    def defects(self) -> tuple[str, ...]:
+        """Why this is not a whole reply. Each fails the turn, whatever its checks say."""
+        if self.errors:
+            return self.errors
+        if self.stop_reason in ("truncated", "content_filter", "step_limit"):
+            return (STOP_CAUSES[self.stop_reason],)
+        if self.tool_invocations or self.messages or self.asks or self.document is not None:
+            return ()
+        return ("the reply is empty" + (": the model refused" if self.stop_reason else ""),)
 
     @property
     def is_asking(self) -> bool:

@@ -6,4 +6,4 @@ VERSION = "0.1.0"
 SCHEMA_VERSION = 1
 
 # Raised when a grading rule changes, so that baselines are graded again before comparing.
-GRADING_VERSION = "1"
+GRADING_VERSION = "2"

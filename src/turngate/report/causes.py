@@ -97,7 +97,7 @@ def _is_about_asking(metric: MetricResult) -> bool:
 def _asked_on_base(metric: MetricResult, base: TurnResult | None, base_label: str) -> str:
     if base is None or not _is_about_asking(metric):
         return ""
-    asking = (e.response for e in base.exchanges if e.is_asking)
+    asking = (e.final_message for e in base.exchanges if e.is_asking)
     question = next(asking, None)
     if not question:
         return ""

@@ -32,7 +32,7 @@ def call_view(call: ToolInvocation, characters: int) -> CallView:
 def _exchange_view(exchange: Exchange, characters: int) -> ExchangeView:
     return ExchangeView(
         input=clip(exchange.input, characters),
-        response=clip(exchange.response, characters),
+        response=clip("\n\n".join((*exchange.interim_messages, exchange.response)), characters),
         calls=tuple(call_view(call, characters) for call in exchange.tool_invocations),
         asks=exchange.is_asking,
     )

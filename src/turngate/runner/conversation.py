@@ -73,7 +73,7 @@ def ended_early(case: Case, held: Sequence[TurnTranscript], fault: Fault) -> Tra
 
 def _skipped(turns: Sequence[Turn], fault: Fault) -> list[TurnTranscript]:
     # The traceback stands once, on the turn that it belongs to.
-    cause = Fault(kind=fault.kind, message=fault.message)
+    cause = fault.model_copy(update={"detail": None})
     return [TurnTranscript(input=turn.input, fault=cause, skipped=True) for turn in turns]
 
 
@@ -81,11 +81,13 @@ def _fault(error: Exception) -> Fault:
     if not isinstance(error, NoReply):
         # Our own fault says nothing of the agent, and must not cost the other conversations.
         trace = "".join(traceback.format_exception(error))
-        error = NoReply("outage", f"Turngate failed to handle the reply: {error!r}", trace)
+        message = f"Turngate failed to handle the reply: {error!r}"
+        error = NoReply("outage", message, trace, lasting=True)
     return Fault(
         kind=error.kind,
         message=storable_text(error.message[:_LONGEST_FAULT_TEXT]),
         detail=error.detail and storable_text(error.detail[-_LONGEST_FAULT_TEXT:]),
+        lasting=error.lasting,
     )
 
 
@@ -157,21 +159,21 @@ class Speaker:
             last = so_far.exchanges[-1]
             if self.referee.acted(action, last.tool_invocations):
                 return
-            if not last.response.strip() and not last.tool_invocations and not last.asks:
+            if not last.messages and not last.tool_invocations and not last.asks:
                 return
             kind = await self._classify_last(action, so_far.exchanges)
             if len(so_far.exchanges) >= action.max_exchanges:
                 return
-            answer = user.scripted_answer(last.response, kind)
+            answer = user.scripted_answer(last.final_message, kind)
             if answer is None and kind != "no_action":
                 answer = await self._played_answer(action, so_far.exchanges)
             await self._exchange(turn, answer or user.fallback(), so_far)
 
     async def _classify_last(self, action: Action, exchanges: list[Exchange]) -> ReplyKind:
         last = exchanges[-1]
-        if action.classifier == "rules" or last.asks is not None or not last.response.strip():
-            return self.referee.classify(last.response, last.asks)
-        kind = await self._judge().classify(last.response)
+        if action.classifier == "rules" or last.asks is not None or not last.messages:
+            return self.referee.classify(last)
+        kind = await self._judge().classify(last.final_message)
         exchanges[-1] = last.model_copy(update={"reply_kind": kind, "judged": True})
         return kind
 
@@ -183,5 +185,5 @@ class Speaker:
 
     def _judge(self) -> Judge:
         if self.judge is None:
-            raise NoReply("outage", "this turn needs a judge, and the suite has none")
+            raise NoReply("outage", "this turn needs a judge, and the suite has none", lasting=True)
         return self.judge

@@ -95,7 +95,7 @@ FORMS: dict[type[BaseModel], Form] = {
     Evaluations: Form(misplaced={"model": 'the judge is the suite\'s "judge"'}),
     Execution: Form(misplaced={"gate": "it belongs at the top of the suite, or in a case"}),
     Case: Form(
-        derived=("file",),
+        derived=("file", "has_judge"),
         optional=("name", "turns"),
         complete=_complete_case,
         rule=rules.case_rule,

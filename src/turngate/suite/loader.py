@@ -141,6 +141,7 @@ def _resolved(written: WrittenCase, settings: SuiteFile) -> Case:
     """The case with what it takes from the suite, so that it can be graded on its own."""
     case = written.case
     gate = case.gate if "gate" in case.model_fields_set else settings.gate
+    evaluations, has_judge = case.evaluations or written.inherited, settings.judge is not None
     return case.model_copy(
-        update={"evaluations": case.evaluations or written.inherited, "gate": gate}
+        update={"evaluations": evaluations, "gate": gate, "has_judge": has_judge}
     )

@@ -11,7 +11,9 @@ from turngate.suite.wording import describe, quote
 
 # What a row says about its whole case. `evaluations` is its own turn's.
 CASE_KEYS = tuple(
-    key for key in Case.model_fields if key not in (*Turn.model_fields, "name", "turns", "file")
+    key
+    for key in Case.model_fields
+    if key not in (*Turn.model_fields, "name", "turns", "file", "has_judge")
 )
 _TURN_NUMBER = re.compile(r"(?:turn ?)?(\d{1,9})(?:[.,]0*)?", re.IGNORECASE)
 

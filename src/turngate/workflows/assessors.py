@@ -98,7 +98,8 @@ class Assessors:
                 if isinstance(request.metric, CodeMetric):
                     assert self._graders is not None
                     return _storable(await self._graders.assess(request))
-                return await self._judged(request, request.metric.model or self._suite.judge)
+                own = request.metric.model if isinstance(request.metric, JudgedMetric) else None
+                return await self._judged(request, own or self._suite.judge)
         except NoReply as error:
             return Evidence(key=request.key, source="", error=error.message)
 

@@ -1,5 +1,7 @@
 """Compares a run with its baseline, from the two sets of results alone."""
 
+from collections.abc import Mapping
+
 from turngate.compare.pairs import pair_runs
 from turngate.compare.verdict import compare_pairs
 from turngate.model.comparison import Baseline, Compared, Comparison
@@ -7,7 +9,9 @@ from turngate.model.results import Results
 from turngate.workflows.like_for_like import like_for_like
 
 
-def compare_results(baseline: Baseline | None, head: Results) -> Compared:
+def compare_results(
+    baseline: Baseline | None, head: Results, env: Mapping[str, str] | None = None
+) -> Compared:
     """Calls no agent, judge or code grader, so saved files give the verdict that the run gave."""
     if baseline is None:
         comparison = Comparison(

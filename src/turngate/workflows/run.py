@@ -50,7 +50,7 @@ async def run_suites(
         finished = not head.partial
     finally:
         await run.close(finished=finished)
-    return compare_results(baseline, head)
+    return compare_results(baseline, head, env)
 
 
 async def _converse(run: LiveRun, baseline: Baseline | None, budget: int) -> Results:

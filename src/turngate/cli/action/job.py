@@ -1,6 +1,6 @@
 """Takes each suite from its baseline to its comment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,6 +43,7 @@ class Job:
     writer: BaselineWriter
     publisher: Publisher
     log: Log
+    env: Mapping[str, str]
     # The job belongs to another commit than the results do, so annotations would mislead.
     is_relay: bool
 
@@ -77,7 +78,7 @@ class Job:
             folder = self._folder(key, None)
             write_results(head, folder.results)
             lookup = self.finder.find(Sought(key, head.cases, self.inputs.name is not None))
-            compared = compare_results(lookup.baseline, head)
+            compared = compare_results(lookup.baseline, head, self.env)
             yield self._conclude(compared, key, lookup, folder, len(supplied))
 
     def _conclude(

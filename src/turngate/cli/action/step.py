@@ -155,6 +155,7 @@ class _Step:
             writer=BaselineWriter(store, target, inputs.baselines_kept),
             publisher=publisher,
             log=self.log,
+            env=self.env,
             is_relay=event.is_privileged,
         )
 

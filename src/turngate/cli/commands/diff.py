@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -39,7 +40,7 @@ def diff(
     arguments.check_output(output, [base, head, template])
     source = None if template is None else _read_template(template)
     options = render_options(output, verbose=verbose, template=source)
-    compared = compare_results(read_baseline(base), read_results(head))
+    compared = compare_results(read_baseline(base), read_results(head), os.environ)
     emit(render_comparison(compared, form, options), output, document=form != "terminal")
     return exit_codes.exit_code(compared)
 

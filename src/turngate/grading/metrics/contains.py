@@ -12,15 +12,17 @@ def score_contains(metric: ContainsMetric, sample: Sample) -> Score:
     value = sample.truth if metric.value is None else metric.value
     texts = (value,) if isinstance(value, str) else value
     wanted = metric.metric == "contains"
-    searched = _normalised(metric, sample.reply)
+    searched = _normalised(metric, sample.whole_text)
     wrong = [text for text in texts if (_normalised(metric, text) in searched) != wanted]
     if not wrong:
         return PERFECT
     named = ", ".join(map(quoted, wrong[:_NAMED]))
     if len(wrong) > _NAMED:
         named += f" and {len(wrong) - _NAMED} more"
-    reason = f"missing {named} in {quoted(sample.reply)}" if wanted else f"must not contain {named}"
-    return Score(1 - len(wrong) / len(texts), reason)
+    reason = f"must not contain {named}"
+    if wanted:
+        reason = f"missing {named} in {quoted(sample.whole_text)}"
+    return Score(1 - len(wrong) / len(texts), reason, faults=tuple(wrong), forbidden=not wanted)
 
 
 def _normalised(metric: ContainsMetric, text: str) -> str:

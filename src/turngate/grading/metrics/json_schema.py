@@ -39,7 +39,14 @@ def score_json_schema(metric: JsonSchemaMetric, sample: Sample) -> Score:
     shown = repr(worst.instance)
     message = worst.message.replace(shown, quoted(shown, 40).strip("`"), 1)
     more = ", among other errors" if len(errors) > 1 else ""
-    return Score(0.0, f"at {quoted(worst.json_path)}: {quoted(message, _MESSAGE_CHARACTERS)}{more}")
+    reason = f"at {quoted(worst.json_path)}: {quoted(message, _MESSAGE_CHARACTERS)}{more}"
+    return Score(0.0, reason, faults=tuple(dict.fromkeys(map(_broken_rule, errors))))
+
+
+def _broken_rule(error: Any) -> str:
+    """By its place in the schema, which stays put when the reply's items move."""
+    rule = "/".join(map(str, error.absolute_schema_path))
+    return f"{rule}: {error.message}" if error.validator == "required" else rule
 
 
 def _validator(schema: dict[str, Any]) -> Any:

@@ -6,10 +6,17 @@ from turngate.model.patterns import PatternTimeout, pattern_matches
 
 
 def score_regex(metric: RegexMetric, sample: Sample) -> Score:
+    texts = [sample.whole_text]
+    # Anchors are written for one message. But what a pattern rules out must be in none of them.
+    if sample.earlier and "(?!" not in metric.pattern:
+        texts += [*sample.earlier, sample.reply]
     try:
-        found = pattern_matches(metric.pattern, sample.reply, ignore_case=metric.case_insensitive)
+        found = any(
+            pattern_matches(metric.pattern, text, ignore_case=metric.case_insensitive)
+            for text in texts
+        )
     except PatternTimeout as timeout:
         raise CannotScore(f"{timeout}; simplify it") from None
     if found:
         return PERFECT
-    return Score(0.0, f"no match for {quoted(metric.pattern)} in {quoted(sample.reply)}")
+    return Score(0.0, f"no match for {quoted(metric.pattern)} in {quoted(texts[0])}")

@@ -9,13 +9,17 @@ QUOTED_CHARACTERS = 60
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    # The final message, or for a metric that searches, all that the user saw.
+    # The final message, as the user saw it.
     reply: str
     # Empty on a turn that has none, where only the metrics that need none are run.
     truth: str
     question: str
     # What the user saw before the final message, oldest first.
     earlier: tuple[str, ...] = ()
+
+    @property
+    def whole_text(self) -> str:
+        return "\n\n".join((*self.earlier, self.reply))
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,8 @@ class Score:
     undecided: bool = False
     # Each separate thing that is wrong, so that a comparison can see a new one.
     faults: tuple[str, ...] = ()
+    # Those are texts that the reply must not hold.
+    forbidden: bool = False
 
 
 PERFECT = Score(1.0)
