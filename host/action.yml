@@ -127,7 +127,7 @@ runs:
   steps:
     # For Turngate alone: the job's own `python` stays as it is, and runs the agent.
     - id: python
-      uses: actions/setup-python@v7
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: "3.12"
         update-environment: false
@@ -140,6 +140,7 @@ runs:
       shell: bash
       env:
         TURNGATE_PYTHON: ${{ steps.install.outputs.python }}
+        TURNGATE_LIBRARY_FOLDER: ${{ steps.install.outputs.libraries }}
         INPUT_SUITE: ${{ inputs.suite }}
         INPUT_NAME: ${{ inputs.name }}
         INPUT_WORKING-DIRECTORY: ${{ inputs.working-directory }}
@@ -167,4 +168,6 @@ runs:
         INPUT_OUTPUT-DIR: ${{ inputs.output-dir }}
         INPUT_GITHUB-TOKEN: ${{ inputs.github-token }}
       # With `exec`, a cancellation reaches Turngate, which then saves what it has.
-      run: exec "$TURNGATE_PYTHON" -I -m turngate action
+      run: |
+        export LD_LIBRARY_PATH="$TURNGATE_LIBRARY_FOLDER${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        exec "$TURNGATE_PYTHON" -I -m turngate action

@@ -6,6 +6,9 @@ source_folder=$(cd "$GITHUB_ACTION_PATH/.." && pwd)
 environment="$RUNNER_TEMP/turngate-$(cksum <<<"$source_folder" | cut -d ' ' -f 1)"
 # It also tells Turngate that this environment is not the agent's.
 marker="$environment/turngate-host-action"
+# The builds of setup-python find their libpython by themselves only under /opt/hostedtoolcache.
+libraries="$(dirname "$(dirname "$PYTHON")")/lib"
+export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 
 if [ ! -e "$marker" ]; then
   "$PYTHON" -I -m venv --clear "$environment"
@@ -15,3 +18,4 @@ if [ ! -e "$marker" ]; then
   touch "$marker"
 fi
 echo "python=$environment/bin/python" >>"$GITHUB_OUTPUT"
+echo "libraries=$libraries" >>"$GITHUB_OUTPUT"

@@ -74,7 +74,7 @@ REPLIES = {
     "iter(['gene', None, 'rated'])": ("generated", ()),
     "stream('async', ' too')": ("async too", ()),
     "stream('a', {'tool_calls': [{'name': 'add', 'args': {'a': 1}, 'result': '2'}]}, 'b')": (
-        "ab",
+        "b",
         (ADD,),
     ),
     "stream(says(None, ('1', 'add', {'a': 1})), result('1', '2'), says('2'))": ("2", (ADD,)),

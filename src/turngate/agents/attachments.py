@@ -80,9 +80,9 @@ class Attachments:
             policy = RetryPolicy(public_address(url))
             data = await policy.run(lambda: self._fetch(url), deadline=deadline, case="")
         except ValueError as error:
-            raise NoReply("outage", f"the address of the turn's file {error}") from None
+            raise _unavailable(f"the address of the turn's file {error}") from None
         except NoReply as fault:
-            raise NoReply("outage", f"cannot fetch the turn's file: {fault.message}") from None
+            raise _unavailable(f"cannot fetch the turn's file: {fault.message}") from None
         return LoadedFile(file, url.name or "file", data)
 
     async def _fetch(self, url: URL) -> bytes:
@@ -100,12 +100,16 @@ class Attachments:
         )
 
 
+def _unavailable(message: str) -> NoReply:
+    return NoReply("outage", message, lasting=True)
+
+
 def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(ATTACHMENT_BYTES + 1)
     except OSError as error:
-        raise NoReply("outage", f"cannot read the file {path.name}: {error.strerror}") from None
+        raise _unavailable(f"cannot read the file {path.name}: {error.strerror}") from None
     if len(data) > ATTACHMENT_BYTES:
-        raise NoReply("outage", f"the file {path.name} is over {ATTACHMENT_BYTES // MIB} MiB")
+        raise _unavailable(f"the file {path.name} is over {ATTACHMENT_BYTES // MIB} MiB")
     return data

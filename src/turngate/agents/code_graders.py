@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from turngate.agents.channel import Oversized
-from turngate.agents.workers import Workers
+from turngate.agents.workers import Workers, despite_outages
 from turngate.model import limits
 from turngate.model.errors import NoReply
 from turngate.model.evidence import Evidence, EvidenceRequest
@@ -36,12 +36,13 @@ class CodeGraders:
         reference, source = request.metric.grader, "not loaded"
         try:
             source = await self._workers.load("grader", reference)
-            verdict = await self._grade(reference, _context(request))
+            verdict = await despite_outages(lambda: self._grade(reference, _context(request)))
         except NoReply as fault:
             return Evidence(
                 key=request.key,
                 source=source,
                 error=storable_text(fault.message),
+                outage=fault.kind in ("outage", "interrupted"),
                 details=fault.detail and {"traceback": storable_text(fault.detail)},
             )
         return Evidence(key=request.key, source=source, **storable_value(verdict))

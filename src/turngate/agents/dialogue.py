@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from turngate.agents.messages import Malformed, Message, final_text, text_of
+from turngate.agents.messages import Malformed, Message, read_messages, said_in, text_of
 from turngate.agents.replies import read_reply, reply_fields, returned_messages
 from turngate.model.errors import NoReply
 from turngate.model.protocols import Conversation, UserMessage
 from turngate.model.text import as_text
 from turngate.model.transcript import Reply, ToolInvocation
+from turngate.transport.finish_reasons import ProviderFailed
 
 
 class Dialogue:
@@ -48,9 +49,21 @@ class Dialogue:
             reply = read_reply(fields, new)
         except Malformed as problem:
             raise NoReply("crash", f"the agent's reply is not valid: {problem}") from None
+        except ProviderFailed as failure:
+            raise NoReply("outage", str(failure)) from None
         calls = fields.get("tool_calls")
-        self._remember(reply, [{"role": "assistant", "tool_calls": calls}] if calls else new or ())
+        if calls or not new:
+            said = "\n\n".join(reply.interim_messages)
+            new = [{"role": "assistant", "content": said, "tool_calls": calls}]
+        self._remember(reply, new)
         return reply
+
+    def said_before_calls(self, items: Sequence[object]) -> list[str]:
+        """What this turn's share of a message list says ahead of a call. Raises `Malformed`."""
+        new = self._new_messages(read_messages(items))
+        while new and not new[-1].get("tool_calls"):
+            new = new[:-1]
+        return said_in(new)
 
     def oversized(self) -> Reply:
         reply = Reply(errors=("the reply is too large to read",))
@@ -77,8 +90,8 @@ class Dialogue:
 
     def _opens_with_work(self, opening: Sequence[Message]) -> bool:
         """As opposed to a greeting, or to the end of an earlier turn."""
-        said = final_text(opening)
-        is_old = bool(said) and any(message["content"] == said for message in self._history)
+        said = said_in(opening)[-1:]
+        is_old = any([message["content"]] == said for message in self._history)
         return not is_old and any(message.get("tool_calls") for message in opening)
 
     def _remember(self, reply: Reply, messages: Sequence[Message]) -> None:

@@ -37,6 +37,7 @@ from turngate.transport.client import (
 from turngate.transport.retry import RetryPolicy, retry_after, transport_setback
 from turngate.transport.routes import is_loopback
 from turngate.transport.setback import Setback, excerpt, full_detail
+from turngate.worker.providers import is_outage, lasting_cause
 
 CLOSE_SECONDS = 5.0
 _HURRIED_CLOSE_SECONDS = 1.0
@@ -151,7 +152,7 @@ class _Session:
             raise NoReply("crash", f"cannot open the conversation: {error}") from None
         except NoReply as fault:
             message = f"cannot open the conversation: {fault.message}"
-            raise NoReply(fault.kind, message, fault.detail) from None
+            raise NoReply(fault.kind, message, fault.detail, lasting=fault.lasting) from None
 
     async def send(self, message: UserMessage) -> Reply:
         agent, template = self._agent, self._agent.message
@@ -251,8 +252,11 @@ def _status_setback(request: Request, response: Response, idempotent: bool) -> S
     message += f": {words}" if words else ""
     detail = full_detail(response.text)
     if status in (401, 402, 403, 407):
-        return Setback("outage", message, detail, general=status != 403)
-    if status not in (408, 429) and status < 502:
+        return Setback("outage", message, detail, general=status != 403, lasting=True)
+    # The service may pass on the words of its model's provider, under a status of its own.
+    if lasting_cause(None, response.text):
+        return Setback("outage", message, detail, lasting=True)
+    if status not in (408, 429) and status < 502 and not is_outage(None, response.text):
         return Setback("crash", message, detail)
     wait = retry_after(response.headers)
     # These say that the request was turned away. A gateway's error leaves that open.

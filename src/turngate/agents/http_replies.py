@@ -2,22 +2,24 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from turngate.agents.dialogue import Dialogue
 from turngate.agents.http_paths import FieldPath
-from turngate.agents.messages import text_of
+from turngate.agents.messages import Malformed, text_of
+from turngate.agents.replies import reported_fault
 from turngate.model.agents import HttpReply
 from turngate.model.errors import NoReply, UsageError
 from turngate.model.text import as_text
 from turngate.model.transcript import Reply
 from turngate.transport.client import Response, parse_json
+from turngate.transport.finish_reasons import finish_reason
 from turngate.transport.setback import excerpt
 from turngate.transport.sse import Event
 
-_PARTS = ("text", "tool_calls", "asks", "usage", "document", "retrieval_context")
-_LIST_PARTS = ("tool_calls", "retrieval_context")
+_LIST_PARTS = ("tool_calls", "retrieval_context", "interim_messages")
 _NAME_THE_TEXT = "say where the text lies with `reply: {text: PATH}`"
 _NAME_THE_CALLS = "give each call our keys, as in `steps[].{name: tool, args: input}`"
 
@@ -53,6 +55,22 @@ class Body:
         if self.streamed and isinstance(found, list):
             return found[-1] if found else None
         return found
+
+    @property
+    def finish_reason(self) -> object:
+        values = [event["data"] for event in self.value] if self.streamed else [self.value]
+        last_first = reversed([*(self.messages[-1:]), *values])
+        return next(filter(None, map(finish_reason, last_first)), None)
+
+    @property
+    def messages(self) -> list[Any]:
+        """The list that may hold messages, where the usual forms keep it."""
+        match None if self.streamed else self.value:
+            case {"role": _}:
+                return [self.value]
+            case {"messages": list(items)} | {"output": list(items)} | list(items):
+                return items
+        return []
 
     def missing(self, path: FieldPath, advice: str = "") -> NoReply:
         shown = excerpt(json.dumps(self.value, ensure_ascii=False))
@@ -93,8 +111,8 @@ class ReplyReader:
         self._optional = spec.optional
         paths = {
             name: FieldPath(path, f"agent.reply.{name}")
-            for name in (*_PARTS, "error", "done")
-            if (path := getattr(spec, name)) is not None
+            for name, path in spec
+            if name != "optional" and path is not None
         }
         self._error = paths.pop("error", None)
         self._done = paths.pop("done", None)
@@ -110,10 +128,12 @@ class ReplyReader:
     def reply(self, response: Response, body: Body, dialogue: Dialogue) -> Reply:
         """Raises `NoReply`."""
         self._raise_any_failure(body)
-        value = self._read(response, body)
+        value = self._named_parts(body, dialogue) if self._parts else self._whole(response, body)
         try:
             return dialogue.reply(value)
         except NoReply as fault:
+            if fault.kind != "crash":
+                raise
             shown = excerpt(as_text(body.value))
             raise NoReply(fault.kind, f"{self._advised(fault)}. The response: {shown}") from None
 
@@ -126,10 +146,35 @@ class ReplyReader:
             return f"{cause}; in `reply.tool_calls`, {_NAME_THE_CALLS}"
         return fault.message
 
-    def _read(self, response: Response, body: Body) -> Any:
+    def _named_parts(self, body: Body, dialogue: Dialogue) -> dict[str, Any]:
+        """With what the response says, in a form that we know, of the parts that have no path."""
+        parts = {name: self._part(name, path, body) for name, path in self._parts.items()}
+        text = parts["text"] or ""
+        found: dict[str, Any] = {"stop_reason": body.finish_reason}
+        if body.streamed:
+            if len(texts := self._parted_at_calls(body.value, text)) > 1:
+                *found["interim_messages"], parts["text"] = texts
+        elif messages := body.messages:
+            with suppress(Malformed):
+                said = dialogue.said_before_calls(messages)
+                found["interim_messages"] = [each for each in said if each not in text]
+        return found | parts
+
+    def _parted_at_calls(self, events: list[dict[str, Any]], text: str) -> list[str]:
+        """Nothing where the paths read the stream as a whole, and not event by event."""
+        calls = self._parts.get("tool_calls")
+        if calls is None or "interim_messages" in self._parts:
+            return []
+        texts = [""]
+        with suppress(NoReply):
+            for event in events:
+                texts[-1] += _text(self._parts["text"].find([event]) or "")
+                if any(_flattened(calls.find([event]))):
+                    texts.append("")
+        return [each for each in texts if each.strip()] if "".join(texts) == text else []
+
+    def _whole(self, response: Response, body: Body) -> Any:
         """A value in the form that a Python agent returns."""
-        if self._parts:
-            return {name: self._part(name, path, body) for name, path in self._parts.items()}
         if body.streamed:
             return _streamed_text(body.value, ends_with_marker=self._done is not None)
         content_type = response.headers.get("Content-Type", "").lower()
@@ -153,7 +198,10 @@ class ReplyReader:
             failures = (item["data"] or "error" for item in body.value if item["event"] == "error")
             failure = next(failures, None)
         if failure:
-            raise NoReply("crash", f"the service reported an error: {excerpt(as_text(failure))}")
+            # Only the words count: a status here may be the service's own 500.
+            cause = reported_fault(as_text(failure), None)
+            message = f"the service reported an error: {excerpt(as_text(failure))}"
+            raise NoReply(cause.kind, message, lasting=cause.lasting)
         if body.streamed and self._done and not any(map(self._done.find, body.value[-1:])):
             raise NoReply("outage", f"the stream ended before any event matched {self._done}")
 

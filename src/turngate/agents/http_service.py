@@ -84,7 +84,8 @@ class Service:
                     return await self.start()
                 except UsageError as error:
                     self._given_up = str(error)
-        raise NoReply("outage", "the service exited, and did not start again", self._given_up)
+        message = "the service exited, and did not start again"
+        raise NoReply("outage", message, self._given_up, lasting=True)
 
     async def has_ended(self, process: asyncio.subprocess.Process) -> bool:
         if process.returncode == 0 and process is self._process:

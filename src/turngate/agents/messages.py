@@ -3,16 +3,28 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 from turngate.model.text import as_text
-from turngate.model.transcript import TokenUsage, ToolInvocation, total_usage
+from turngate.model.transcript import StopReason, TokenUsage, ToolInvocation, total_usage
+from turngate.transport.finish_reasons import finish_reason, stop_reason
 
 Message = dict[str, Any]
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _ROLE_ALIASES = {"function": "tool", "human": "user", "ai": "assistant", "model": "assistant"}
 _ANTHROPIC_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_CALL_PARTS = (*_ANTHROPIC_CALLS, "tool_call", "tool-call")
+_REASONING_PARTS = ("thinking", "reasoning", "reasoning_text", "summary_text")
+
+_ERROR_TEXTS = ("error", "errorText", "error_text", "errorMessage", "error_message", "exception")
+_ERROR_FLAGS = ("is_error", "isError", "has_error", "hasError", "failed", "errored")
+_SUCCESS_FLAGS = ("success", "successful", "ok")
+_STATE_KEYS = ("status", "state")
+_FAILED_STATES = ("error", "errored", "failed", "failure", "output-error", "output-denied")
+# The keys under which a call, or its result's message, may say that it failed.
+FAILURE_KEYS = (*_ERROR_TEXTS, *_ERROR_FLAGS, *_SUCCESS_FLAGS, *_STATE_KEYS)
 
 # The OpenAI Agents SDK marks a call that raised, or was rejected, only by these words.
 _AGENTS_SDK_FAILURES = (
@@ -38,8 +50,15 @@ def text_of(content: object) -> str:
         return ""
     if not isinstance(content, list):
         return as_text(content)
-    texts = (p.get("text") or p.get("refusal") if isinstance(p, dict) else p for p in content)
-    return "".join(text for text in texts if isinstance(text, str))
+    return "".join(text for text in map(_shown_text, content) if isinstance(text, str))
+
+
+def _shown_text(part: object) -> object:
+    if not isinstance(part, dict):
+        return part
+    if part.get("type") in _REASONING_PARTS or part.get("thought") is True:
+        return None
+    return part.get("text") or part.get("refusal")
 
 
 def read_usage(usage: object) -> TokenUsage | None:
@@ -79,15 +98,29 @@ def read_call(call: object) -> ToolInvocation:
         name=name,
         args=args if readable else {},
         result=call.get("result"),
-        error=_error_text(call.get("error"), call.get("result")),
+        error=_failure({**inner, **call}, call.get("result")),
         malformed_args=None if readable else as_text(written),
     )
 
 
-def _error_text(error: object, result: object) -> str | None:
-    if error is True:
-        return as_text(result) if result else "failed"
-    return as_text(error) if error else None
+def _failure(fields: Mapping[str, Any], result: object) -> str | None:
+    """The error that a call or a tool message reports. Under a bare flag, that is its result."""
+    for key in _ERROR_TEXTS:
+        error = fields.get(key)
+        if error and error is not True and as_text(error).strip():
+            return as_text(error)
+    flagged = (
+        any(fields.get(key) in (True, "true") for key in (*_ERROR_TEXTS, *_ERROR_FLAGS))
+        or any(fields.get(key) is False for key in _SUCCESS_FLAGS)
+        or any(str(fields.get(key)).lower() in _FAILED_STATES for key in _STATE_KEYS)
+    )
+    if not flagged:
+        return None
+    return as_text(result) if result else "failed"
+
+
+def _flags(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: fields[key] for key in FAILURE_KEYS if key in fields}
 
 
 def read_messages(items: Sequence[object]) -> list[Message]:
@@ -119,33 +152,44 @@ def _from_chat(item: Message, number: int) -> Iterator[Message]:
         if item.get("function_call"):
             calls.append({"function": item["function_call"]})
         yield {**item, "role": role, "tool_calls": calls}
+        yield from _hosted_failures(blocks)
         return
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
-        yield _result(block.get("tool_use_id"), block.get("content"), block.get("is_error"))
+        yield _result(block.get("tool_use_id"), block.get("content"), block)
     if not results:
         yield {**item, "role": role}
 
 
-def _result(call_id: object, content: object, error: object = None) -> Message:
-    return {"role": "tool", "tool_call_id": call_id, "content": content, "error": error}
+def _hosted_failures(blocks: Sequence[Message]) -> Iterator[Message]:
+    """Anthropic puts the results of the tools that it runs itself in the assistant's message."""
+    for block in blocks:
+        content = block.get("content")
+        is_error = isinstance(content, dict) and str(content.get("type")).endswith("_error")
+        if "tool_use_id" in block and (is_error or block.get("is_error")):
+            yield _result(block["tool_use_id"], content, {"error": True})
+
+
+def _result(call_id: object, content: object, source: Mapping[str, Any]) -> Message:
+    return {"role": "tool", "tool_call_id": call_id, "content": content, **_flags(source)}
 
 
 def _add_response_item(messages: list[Message], item: Message, number: int) -> None:
     kind, call_id = item["type"], item.get("call_id") or item.get("id")
     if kind.endswith("_call_output"):
         failed = text_of(item.get("output")).startswith(_AGENTS_SDK_FAILURES)
-        messages.append(_result(call_id, item.get("output"), failed))
+        messages.append(_result(call_id, item.get("output"), {"error": True} if failed else item))
     elif kind.endswith("_call"):
         # Hosted tools, such as `web_search_call`, have no name of their own.
         arguments = item.get("arguments", item.get("input", item.get("action")))
         call = {"id": call_id, "name": item.get("name") or kind[: -len("_call")], "args": arguments}
-        if messages and messages[-1]["role"] == "assistant":
-            messages[-1]["tool_calls"].append(call)
-        else:
-            messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
+        if not messages or messages[-1]["role"] != "assistant":
+            messages.append({"role": "assistant", "content": None, "tool_calls": []})
+        messages[-1]["tool_calls"].append(call | _flags(item))
+        if finish := finish_reason(item):
+            messages[-1]["finish_reason"] = finish
         if kind not in ("function_call", "custom_tool_call") and "call_id" not in item:
-            messages.append(_result(call_id, item.get("output"), item.get("error")))
+            messages.append(_result(call_id, item.get("output"), item))
     elif not kind.startswith(("reasoning", "mcp_", "compaction", "item_reference", "tool_search")):
         raise Malformed(f'message {number} has no "role", and the unknown type "{kind[:60]}"')
 
@@ -185,22 +229,50 @@ def _with_result(call: ToolInvocation, message: Message) -> ToolInvocation:
     result = message.get("content")
     if result and isinstance(result, list) and all(map(_is_text_part, result)):
         result = text_of(result)
-    error = message.get("error") or message.get("is_error") or message.get("status") == "error"
-    return call.model_copy(update={"result": result, "error": _error_text(error, result)})
+    error = _failure(message, result) or call.error
+    return call.model_copy(update={"result": result, "error": error})
 
 
 def _is_text_part(part: object) -> bool:
     return isinstance(part, dict) and part.get("type") in ("text", "input_text", "output_text")
 
 
-def final_text(messages: Sequence[Message]) -> str:
-    """The last thing the assistant said. What it said between calls is not its answer."""
-    for message in reversed(messages):
-        if message["role"] == "assistant":
-            text = text_of(message.get("content")) or text_of(message.get("refusal"))
-            if text:
-                return text
-    return ""
+def said_in(messages: Sequence[Message]) -> list[str]:
+    """Each thing that the assistant said to the user, in order. The last is its reply."""
+    said: list[str] = []
+    before_calls, answered = 0, False
+    for message in messages:
+        if message["role"] == "user":
+            answered = True
+        elif message["role"] == "assistant":
+            if (texts := _texts(message)) and answered:
+                # Those were a worked example, or a draft that the agent's own critic turned down.
+                del said[before_calls:]
+                answered = False
+            said += texts
+            if message["tool_calls"] and not answered:
+                before_calls = len(said)
+    return said
+
+
+def _texts(message: Message) -> list[str]:
+    """A call in the middle of a message parts what comes before it from what comes after."""
+    content = message.get("content")
+    runs = [content]
+    if isinstance(content, list):
+        runs = [list(parts) for is_call, parts in groupby(content, _is_call_part) if not is_call]
+    texts = [text for text in map(text_of, runs) if text.strip()]
+    return texts or [text for text in [text_of(message.get("refusal"))] if text]
+
+
+def _is_call_part(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type") in _CALL_PARTS
+
+
+def stop_reason_in(messages: Sequence[Message]) -> StopReason | None:
+    """Of the last response, since the agent got over any earlier. Raises `ProviderFailed`."""
+    last = next((each for each in reversed(messages) if each["role"] == "assistant"), {})
+    return stop_reason(finish_reason(last) or finish_reason(last.get("response_metadata")))
 
 
 def usage_in(messages: Sequence[Mapping[str, Any]]) -> TokenUsage | None:

@@ -98,9 +98,7 @@ class _Session:
         if message.turn_index != self._turn_index:
             self._turn_index = message.turn_index
             passages = message.retrieval_context
-            for place, text in self._laden:
-                self._history[place] = self._wire.user_message(text)
-            self._laden.clear()
+            self._drop_sources()
         if not passages and not message.files:
             self._history.append(self._wire.user_message(message.text))
             return
@@ -113,6 +111,16 @@ class _Session:
             if loaded.file.type != "text"
         ]
         self._history.append(self._wire.user_message(text, media))
+
+    def _drop_sources(self) -> None:
+        """Files and passages go with their own turn only."""
+        if not self._laden:
+            return
+        for place, text in self._laden:
+            self._history[place] = self._wire.user_message(text)
+        first, _ = self._laden[0]
+        self._history[first:] = self._wire.without_signed_thinking(self._history[first:])
+        self._laden.clear()
 
     async def _answer(self, step: Completion, obstacle: str | None) -> list[ToolInvocation]:
         if obstacle is None:
@@ -162,9 +170,12 @@ def _reply(
     stop_reason: StopReason | None,
     error: str | None,
 ) -> Reply:
+    said = [text for step in steps for text in (*step.interim_texts, step.text) if text.strip()]
+    # The last thing it said is the reply: a model may answer beside a call, and then add nothing.
+    *interim, text = said or [""]
     return Reply(
-        # The last thing it said: a model may answer beside a call, and then add nothing.
-        text=next((step.text for step in reversed(steps) if step.text.strip()), ""),
+        text=text,
+        interim_messages=tuple(interim),
         tool_invocations=tuple(calls),
         usage=total_usage(step.usage for step in steps),
         stop_reason=stop_reason,

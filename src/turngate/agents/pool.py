@@ -111,7 +111,8 @@ class Pool(Generic[C]):
             self._size = len(self._members)
         elif len(self._starting) == 1 and (waiter := self._next_waiter()):
             # It did start once, before the first request, so this is no verdict on the code.
-            detail = error.detail if isinstance(error, NoReply) else None
-            waiter.set_exception(NoReply("outage", f"could not start a process: {error}", detail))
+            cause = error if isinstance(error, NoReply) else NoReply("outage", str(error))
+            message = f"could not start a process: {cause.message}"
+            waiter.set_exception(NoReply("outage", message, cause.detail, lasting=cause.lasting))
         elif len(self._starting) > 1:
             self._size = len(self._starting) - 1

@@ -39,13 +39,15 @@ class _Agent:
             self._by_opening.get(inputs[0]) if inputs else None
         )
         if not candidates:
-            raise NoReply(
-                "outage", f"{self._label} has no recording with this case's name or first input"
-            )
+            raise _no_answer(f"{self._label} has no recording with this case's name or first input")
         return _Session(self._label, _for_trial(_closest(candidates, inputs), conversation.trial))
 
     async def close(self) -> None:
         pass
+
+
+def _no_answer(message: str) -> NoReply:
+    return NoReply("outage", message, lasting=True)
 
 
 def _inputs(recording: RecordedConversation) -> list[str]:
@@ -98,6 +100,7 @@ class _Session:
         self._position += 1
         return Reply(
             text=exchange.response,
+            interim_messages=exchange.interim_messages,
             tool_invocations=exchange.tool_invocations,
             asks=exchange.asks,
             usage=usage,
@@ -117,19 +120,18 @@ class _Session:
         if fault is not None:
             # It is the recording that was interrupted, not this run.
             kind = "outage" if fault.kind == "interrupted" else fault.kind
-            return NoReply(kind, fault.message, fault.detail)
+            return NoReply(kind, fault.message, fault.detail, lasting=True)
         if unanswered is not None:
             cause = "ends with this message, which got no reply; leave the turn out"
         else:
             cause = "ends before this message; record the conversation again"
-        return NoReply("outage", f"the recording in {self._label} {cause}")
+        return _no_answer(f"the recording in {self._label} {cause}")
 
     def _changed(self, recorded: str) -> NoReply:
         shown = " ".join(recorded.split())
         if len(shown) > _SHOWN_CHARACTERS:
             shown = shown[:_SHOWN_CHARACTERS] + "…"
-        return NoReply(
-            "outage",
+        return _no_answer(
             f'the input differs from the one in {self._label}, "{shown}"; '
-            "record the conversation again",
+            "record the conversation again"
         )

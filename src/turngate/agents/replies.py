@@ -2,35 +2,36 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, get_args
+from typing import Any
 
 from turngate.agents.messages import (
+    FAILURE_KEYS,
     Malformed,
     Message,
     calls_in,
-    final_text,
     kind_of,
     read_call,
     read_messages,
     read_usage,
+    said_in,
+    stop_reason_in,
+    text_of,
     usage_in,
 )
 from turngate.model.errors import NoReply
 from turngate.model.text import as_text
-from turngate.model.transcript import Reply, StopReason, ToolInvocation
-from turngate.worker.wire import REPLY_KEYS, is_outage_status
+from turngate.model.transcript import Reply, ToolInvocation
+from turngate.transport.finish_reasons import finish_reason, stop_reason
+from turngate.worker.providers import is_outage, lasting_cause
+from turngate.worker.wire import REPLY_KEYS
 
 _CALL_KEYS = ("name", "args", "result", "error")
-_OTHER_CALL_KEYS = ("id", "type", "function", "custom", "arguments", "input")
+_OTHER_CALL_KEYS = ("id", "type", "function", "custom", "arguments", "input", *FAILURE_KEYS)
 # Other tools' words for our keys, too far from ours for a spelling check to see.
 _SYNONYMS = {
     **dict.fromkeys(("content", "response", "reply", "answer", "message", "output"), "text"),
     **dict.fromkeys(("tools", "calls", "tool_invocations", "tools_called"), "tool_calls"),
     **dict.fromkeys(("params", "parameters", "kwargs"), "args"),
-}
-_STOP_REASONS = {
-    **{reason: reason for reason in get_args(StopReason)},
-    **dict.fromkeys(("length", "max_tokens"), "truncated"),
 }
 
 
@@ -40,17 +41,28 @@ def returned_messages(fields: dict[str, Any]) -> list[Message] | None:
 
 
 def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
-    """`new` is this turn's share of the returned messages. The other keys override it."""
+    """`new` is this turn's share of the returned messages. The other keys override it.
+
+    Also raises `ProviderFailed`.
+    """
+    stop = stop_reason(finish_reason(fields)) or stop_reason_in(new or ())
     text = _typed(fields, "text", str, "a string")
     if text is None and fields.get("output") is not None:
         text = as_text(fields["output"])
-    if text is None and new is not None and all(m["role"] != "assistant" for m in new):
+    if text is None and not stop and new is not None and all(m["role"] != "assistant" for m in new):
         raise Malformed("its messages hold no assistant message for this turn")
     calls = _typed(fields, "tool_calls", list, "a list")
     passages = fields.get("retrieval_context") or []
     new = new or ()
+    said = said_in(new)
+    if text is None:
+        text = said.pop() if said else ""
+    elif said and _stands_for_last(fields, text, said[-1], new):
+        said.pop()
+    given = _typed(fields, "interim_messages", list, "a list")
     return Reply(
-        text=final_text(new) if text is None else text,
+        text=text,
+        interim_messages=tuple(said if given is None else filter(None, map(_interim, given))),
         tool_invocations=tuple(map(_checked_call, calls)) if calls else calls_in(new),
         asks=_typed(fields, "asks", bool, "true, false or null"),
         usage=read_usage(fields.get("usage")) or usage_in(new),
@@ -58,8 +70,22 @@ def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
         retrieval_context=tuple(
             map(as_text, passages if isinstance(passages, list) else [passages])
         ),
-        stop_reason=_STOP_REASONS.get(as_text(fields.get("stop_reason"))),
+        stop_reason=stop,
     )
+
+
+def _stands_for_last(fields: dict[str, Any], text: str, last: str, new: Sequence[Message]) -> bool:
+    """Whether the reply is the model's last text in another form: edited, or parsed."""
+    if last.strip() == text.strip():
+        return True
+    closing = new[-1]
+    if closing["role"] != "assistant" or closing["tool_calls"] or not said_in([closing]):
+        return False
+    return fields.get("text") is not None or last.lstrip().startswith(("{", "```json"))
+
+
+def _interim(item: object) -> str:
+    return text_of(item.get("content", item) if isinstance(item, dict) else item)
 
 
 def reply_fields(value: Any) -> dict[str, Any]:
@@ -70,12 +96,15 @@ def reply_fields(value: Any) -> dict[str, Any]:
         case list():
             return {"messages": value}
         case {"role": _}:
-            return {"messages": [value], "stop_reason": value.get("stop_reason")}
-        case {"choices": [{"message": dict(message)} as choice, *_]}:
-            reason = choice.get("finish_reason")
+            return {"messages": [value]}
+        case {"choices": [{"message": dict(message)}, *_]}:
+            reason = finish_reason(value)
             return {"messages": [message], "usage": value.get("usage"), "stop_reason": reason}
         case {"object": "response", "output": list(items)}:
-            return {"messages": items, "usage": value.get("usage")}
+            reason = finish_reason(value)
+            if value.get("error") and not stop_reason(reason):
+                raise reported_fault(value["error"], None)
+            return {"messages": items, "usage": value.get("usage"), "stop_reason": reason}
         case dict():
             has_words = any(value.get(key) is not None for key in ("text", "messages", "output"))
             _check_keys(value, REPLY_KEYS, "", lenient=has_words)
@@ -87,19 +116,22 @@ def reply_fields(value: Any) -> dict[str, Any]:
 def reported_fault(error: object, detail: str | None) -> NoReply:
     """The `error` that an agent sent in place of a reply."""
     fields: dict[str, Any] = error if isinstance(error, dict) else {"message": error}
-    outage = fields.get("outage") is True
-    with suppress(TypeError, ValueError, OverflowError):
-        outage = outage or is_outage_status(
-            int(fields.get("status_code") or fields.get("status", 0))
-        )
+    status = None
+    with suppress(StopIteration, TypeError, ValueError, OverflowError):
+        status = int(next(filter(None, map(fields.get, ("status_code", "statusCode", "status")))))
+    # The stack quotes source code, which may name any error.
+    words = as_text({key: value for key, value in fields.items() if key != "stack"})
+    outage = fields.get("outage") is True or is_outage(status, words)
     if fields.get("stack"):
         detail = "\n\n".join(filter(None, (as_text(fields["stack"]), detail)))
-    return NoReply("outage" if outage else "crash", as_text(fields.get("message") or error), detail)
+    message = as_text(fields.get("message") or error)
+    lasting = lasting_cause(status, words) is not None
+    return NoReply("outage" if outage else "crash", message, detail, lasting=lasting)
 
 
 def _checked_call(call: object) -> ToolInvocation:
     if isinstance(call, dict):
-        own = {key: item for key, item in call.items() if key not in _OTHER_CALL_KEYS}
+        own = {k: item for k, item in call.items() if k in _CALL_KEYS or k not in _OTHER_CALL_KEYS}
         _check_keys(own, _CALL_KEYS, " in a tool call", lenient=True)
     return read_call(call)
 

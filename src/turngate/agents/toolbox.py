@@ -32,7 +32,8 @@ def _scripted(tool: Tool, call: ToolCall) -> ScriptedResult | None:
     try:
         return next((each for each in tool.results if args_match(each.args, call.args)), None)
     except PatternTimeout as error:
-        raise NoReply("outage", f'the `results` of the tool "{tool.name}": {error}') from None
+        message = f'the `results` of the tool "{tool.name}": {error}'
+        raise NoReply("outage", message, lasting=True) from None
 
 
 class Toolbox:
@@ -96,7 +97,7 @@ class Toolbox:
                 if fault.kind == "crash":
                     return invocation(call, error=fault.message)
                 message = f'the tool "{call.name}" could not answer: {fault.message}'
-                raise NoReply(fault.kind, message, fault.detail) from None
+                raise NoReply(fault.kind, message, fault.detail, lasting=fault.lasting) from None
         if tool.results and tool.result is None:
             return invocation(call, error="the tool has no result for these arguments")
         return invocation(call, tool.result)

@@ -12,8 +12,9 @@ from turngate.agents.messages import (
     Malformed,
     Message,
     calls_in,
-    final_text,
     read_messages,
+    said_in,
+    stop_reason_in,
     text_of,
     usage_in,
 )
@@ -22,6 +23,7 @@ from turngate.model.errors import UsageError
 from turngate.model.results import CaseResult
 from turngate.model.transcript import Exchange, Fault, TokenUsage
 from turngate.model.version import SCHEMA_VERSION
+from turngate.transport.finish_reasons import ProviderFailed
 
 _NAME_KEYS = ("name", "test_name", "case", "id", "task_id", "conversation_id")
 _MESSAGE_KEYS = ("messages", "traj")
@@ -156,19 +158,34 @@ def _from_transcript(entry: object, place: str) -> RecordedConversation:
     items = next((fields[key] for key in _MESSAGE_KEYS if key in fields), None)
     if not isinstance(items, list):
         raise UsageError(f'{place}: expected a list of messages, or an object with "messages"')
+    exchanges: list[Exchange] = []
+    usages: list[TokenUsage | None] = []
+    fault = None
     try:
         rounds = _rounds(read_messages(items))
         unanswered = rounds.pop()[0] if rounds and not rounds[-1][1] else None
-        exchanges = tuple(
-            Exchange(input=said, response=final_text(reply), tool_invocations=calls_in(reply))
-            for said, reply in rounds
-        )
-        usages = tuple(usage_in(reply) for _, reply in rounds)
+        for said, reply in rounds:
+            exchanges.append(_exchange(said, reply))
+            usages.append(usage_in(reply))
+    except ProviderFailed as failure:
+        unanswered, fault = rounds[len(exchanges)][0], Fault(kind="outage", message=str(failure))
     except Malformed as problem:
         raise UsageError(f"{place}: {problem}") from None
     names = (fields[key] for key in _NAME_KEYS if isinstance(fields.get(key), str | int))
     trial = fields["trial"] if isinstance(fields.get("trial"), int) else None
-    return RecordedConversation(next(map(str, names), None), trial, exchanges, usages, unanswered)
+    name = next(map(str, names), None)
+    return RecordedConversation(name, trial, tuple(exchanges), tuple(usages), unanswered, fault)
+
+
+def _exchange(said: str, reply: list[Message]) -> Exchange:
+    *interim, response = said_in(reply) or [""]
+    return Exchange(
+        input=said,
+        response=response,
+        interim_messages=tuple(interim),
+        tool_invocations=calls_in(reply),
+        stop_reason=stop_reason_in(reply),
+    )
 
 
 def _rounds(messages: list[Message]) -> list[tuple[str, list[Message]]]:

@@ -5,16 +5,16 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from turngate import worker
 from turngate.agents.channel import Channel, Ended, Oversized
 from turngate.agents.output import Output, log_file
 from turngate.agents.pool import Pool
-from turngate.model.errors import NoReply, UsageError
+from turngate.model.errors import FaultKind, NoReply, UsageError
 from turngate.model.limits import WIRE_MESSAGE_BYTES
 from turngate.model.protocols import Runtime
 from turngate.worker.wire import MARK
@@ -22,6 +22,21 @@ from turngate.worker.wire import MARK
 # The least time allowed for importing user code. A longer request timeout extends it.
 IMPORT_SECONDS = 120.0
 _BOOT = Path(worker.__file__).with_name("boot.py")
+_OUTAGE_WAIT_SECONDS = (0.25, 1.0)
+
+T = TypeVar("T")
+
+
+async def despite_outages(attempt: Callable[[], Awaitable[T]]) -> T:
+    """For user code outside a conversation, which no rerun of one would reach."""
+    for wait in _OUTAGE_WAIT_SECONDS:
+        try:
+            return await attempt()
+        except NoReply as fault:
+            if fault.kind != "outage" or fault.lasting:
+                raise
+        await asyncio.sleep(wait)
+    return await attempt()
 
 
 def decode_answer(line: bytes, whole: bool) -> object | None:
@@ -36,8 +51,9 @@ def decode_answer(line: bytes, whole: bool) -> object | None:
                 return (value,)
             case {"oversized": True}:
                 return Oversized()
-            case {"fault": {"kind": kind, "message": str(message), "detail": str() | None as more}}:
-                return NoReply("outage" if kind == "outage" else "crash", message, more)
+            case {"fault": {"message": str(message), "detail": str() | None as detail} as fault}:
+                kind: FaultKind = "outage" if fault.get("kind") == "outage" else "crash"
+                return NoReply(kind, message, detail, lasting=fault.get("lasting") is True)
     return Ended("sent an answer that cannot be read")
 
 
@@ -52,7 +68,8 @@ class Worker(Channel):
         except Ended as ended:
             raise NoReply("crash", f"the process {ended}", self.output.after(None)) from None
         except NoReply as fault:
-            raise NoReply(fault.kind, fault.message, await self.last_words(fault.detail)) from None
+            fault.detail = await self.last_words(fault.detail)
+            raise
         assert isinstance(answer, tuple)
         return answer[0]
 
@@ -89,7 +106,7 @@ class Workers:
         if (role, reference) not in self._loads:
             await self.check(role, reference)
         if outage := self._outages.get(reference):
-            raise NoReply(outage.kind, outage.message, outage.detail)
+            raise NoReply(outage.kind, outage.message, outage.detail, lasting=True)
         return self._loads[role, reference]
 
     async def check(self, role: str, reference: str) -> None:
@@ -97,7 +114,8 @@ class Workers:
         async with self._loading:
             if (role, reference) not in self._loads and reference not in self._outages:
                 try:
-                    self._loads[role, reference] = await self._load_first(role, reference)
+                    loaded = await despite_outages(lambda: self._load_first(role, reference))
+                    self._loads[role, reference] = loaded
                 except NoReply as outage:
                     self._outages[reference] = outage
 
@@ -108,6 +126,8 @@ class Workers:
             return await self._load(member, role, reference)
         except NoReply as fault:
             if fault.kind != "crash":
+                # It lacks the code, so it must not be handed out.
+                await member.kill()
                 raise
             problem = f'cannot load the {role} "{reference}" with {self._runtime.python}'
             lines = (f"{problem}: {fault.message}", _advice(fault.message), fault.detail)
@@ -122,7 +142,7 @@ class Workers:
                 return await member.run(f"load_{role}", reference=reference)
         except TimeoutError:
             message = f'importing "{reference}" took more than {seconds:g} s'
-            raise NoReply("outage", message, member.output.after(None)) from None
+            raise NoReply("outage", message, member.output.after(None), lasting=True) from None
 
     async def _start(self) -> Worker:
         runtime = self._runtime

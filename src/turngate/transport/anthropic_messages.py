@@ -8,7 +8,7 @@ from typing import Any
 from yarl import URL
 
 from turngate.model.agents import ModelSettings
-from turngate.model.transcript import StopReason, TokenUsage
+from turngate.model.transcript import TokenUsage
 from turngate.transport.anthropic_schema import accepted_schema
 from turngate.transport.client import parse_json
 from turngate.transport.completion import (
@@ -24,17 +24,14 @@ from turngate.transport.completion import (
     read_call,
     token_count,
 )
+from turngate.transport.finish_reasons import stop_reason
 from turngate.transport.sse import Event
 
 API_VERSION = "2023-06-01"
-# The API has no default of its own.
-DEFAULT_MAX_TOKENS = 4096
+# The API has no default of its own. Thinking counts towards it.
+DEFAULT_MAX_TOKENS = 16_000
 
-_STOP_REASONS: dict[str | None, StopReason] = {
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "refusal": "refusal",
-}
+_THINKING = ("thinking", "redacted_thinking")
 _PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 # A delta's type, the field that it carries, and the block's field that this adds to.
 _DELTAS = {
@@ -84,6 +81,15 @@ class AnthropicMessages:
             for result in results
         ]
         return [{"role": "user", "content": blocks}]
+
+    def without_signed_thinking(self, messages: Sequence[Message]) -> list[Message]:
+        kept = []
+        for message in messages:
+            if message["role"] != "assistant":
+                kept.append(message)
+            elif blocks := [each for each in message["content"] if each["type"] not in _THINKING]:
+                kept.append({**message, "content": blocks})
+        return kept
 
     def is_last(self, event: Event) -> bool:
         return event.name in ("message_stop", "error")
@@ -135,18 +141,18 @@ def _block(media: Media) -> dict[str, Any]:
 
 
 def _completion(content: Any, stop: str | None, usage: Any) -> Completion:
-    if stop == "schema_enforcement_failed":
-        raise Unreadable("the provider says that it does not match the schema")
-    texts: list[str] = []
+    reason = stop_reason(stop)
+    texts = [""]
     calls: list[ToolCall] = []
     replayed: list[dict[str, Any]] = []
     for block in content:
         if block["type"] == "text":
-            texts.append(block["text"])
+            texts[-1] += block["text"]
             # The API rejects blank text and empty messages, even those that it wrote.
             if not block["text"].strip():
                 continue
         elif "input" in block or block["type"] == "tool_use":
+            texts.append("")
             written = block.get("input") or ""
             text = written if isinstance(written, str) else json.dumps(written)
             call = read_call(block.get("id"), block["name"], text)
@@ -159,11 +165,13 @@ def _completion(content: Any, stop: str | None, usage: Any) -> Completion:
     if usage and isinstance(usage, dict):
         prompt = sum(token_count(usage, name) for name in _PROMPT_COUNTS)
         tokens = TokenUsage.of(prompt, token_count(usage, "output_tokens"))
+    *interim, last = [text for text in texts if text.strip()] or [texts[0]]
     return Completion(
-        text="".join(texts),
+        text=last,
+        interim_texts=tuple(interim),
         messages=({"role": "assistant", "content": replayed},) if replayed else (),
         calls=tuple(calls),
         usage=tokens,
-        stop_reason=_STOP_REASONS.get(stop),
+        stop_reason=reason,
         paused=stop == "pause_turn",
     )

@@ -44,10 +44,12 @@ class Breaker:
                 self._next_probe_at = math.inf
                 return True
             if now + _POLL_SECONDS >= min(self._hold_until, deadline):
+                # Hangs may come of our own concurrency, and end with it.
+                lasting = self._down.kind != "timeout"
                 if own is not None:
-                    raise NoReply("outage", own.message, own.detail)
+                    raise NoReply("outage", own.message, own.detail, lasting=lasting)
                 message = f"not sent, since earlier requests kept failing: {self._down.message}"
-                raise NoReply("outage", message)
+                raise NoReply("outage", message, lasting=lasting)
             await asyncio.sleep(_POLL_SECONDS)
         return False
 

@@ -7,7 +7,7 @@ from typing import Any
 from yarl import URL
 
 from turngate.model.agents import ModelSettings
-from turngate.model.transcript import StopReason, TokenUsage
+from turngate.model.transcript import TokenUsage
 from turngate.transport.client import parse_json
 from turngate.transport.completion import (
     Completion,
@@ -22,14 +22,12 @@ from turngate.transport.completion import (
     read_call,
     token_count,
 )
+from turngate.transport.finish_reasons import stop_reason
 from turngate.transport.sse import Event
 
-_STOP_REASONS: dict[str | None, StopReason] = {
-    "length": "truncated",
-    "content_filter": "content_filter",
-}
-# Reasoning that some servers return, and want back in a tool loop.
+# Reasoning that some servers return, and want back on every message once tools are in play.
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
+_AZURE_DOMAINS = (".azure.com", ".azure.us", ".azure.cn")
 _FIRST_AZURE_VERSION_WITH_COMPLETION_TOKENS = "2024-09"
 
 
@@ -37,7 +35,7 @@ class ChatCompletions:
     def __init__(self, settings: ModelSettings, base: URL, key: str | None) -> None:
         self._settings = settings
         host = base.host or ""
-        azure = bool(settings.api_version) or host.endswith(".azure.com")
+        azure = bool(settings.api_version) or host.endswith(_AZURE_DOMAINS)
         self.url = str(_endpoint(base, settings, azure=azure))
         self.headers: Mapping[str, str] = {}
         if key:
@@ -75,6 +73,10 @@ class ChatCompletions:
             {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
             for result in results
         ]
+
+    def without_signed_thinking(self, messages: Sequence[Message]) -> list[Message]:
+        # Gateways carry Anthropic's signed blocks in this field.
+        return [{k: v for k, v in each.items() if k != "reasoning_details"} for each in messages]
 
     def is_last(self, event: Event) -> bool:
         return event.data.strip() == "[DONE]"
@@ -149,22 +151,21 @@ def _text(content: Any) -> str:
 
 
 def _completion(message: Any, finish: str | None, usage: Any) -> Completion:
-    if finish == "error":
-        raise Unreadable("its `finish_reason` is `error`")
+    stop = stop_reason(finish)
     refusal = _text(message.get("refusal"))
     text = _text(message.get("content")) or refusal
     pairs = [_call(written) for written in message.get("tool_calls") or ()]
     replayed: Message = {"role": "assistant", "content": text}
     if pairs:
         replayed |= {"content": text or None, "tool_calls": [written for _, written in pairs]}
-        replayed |= {name: message[name] for name in _REASONING_FIELDS if message.get(name)}
+    replayed |= {name: message[name] for name in _REASONING_FIELDS if message.get(name)}
     tokens = None
     if usage and isinstance(usage, dict):
         tokens = TokenUsage.of(
             token_count(usage, "prompt_tokens"), token_count(usage, "completion_tokens")
         )
-    stop_reason = "refusal" if refusal else _STOP_REASONS.get(finish)
-    return Completion(text, (replayed,), tuple(call for call, _ in pairs), tokens, stop_reason)
+    calls = tuple(call for call, _ in pairs)
+    return Completion(text, (replayed,), calls, tokens, "refusal" if refusal else stop)
 
 
 def _call(written: Any) -> tuple[ToolCall, dict[str, Any]]:

@@ -62,6 +62,8 @@ class Completion:
     calls: tuple[ToolCall, ...] = ()
     usage: TokenUsage | None = None
     stop_reason: StopReason | None = None
+    # What it said ahead of calls that `text` follows, as when the provider runs a tool itself.
+    interim_texts: tuple[str, ...] = ()
     # The provider wants the response sent back, to go on with it.
     paused: bool = False
     # Why there is nothing in it, when that is the response's own fault.
@@ -93,6 +95,9 @@ class WireFormat(Protocol):
     def user_message(self, text: str, media: Sequence[Media] = ()) -> Message: ...
 
     def tool_messages(self, results: Sequence[ToolResult]) -> list[Message]: ...
+
+    def without_signed_thinking(self, messages: Sequence[Message]) -> list[Message]:
+        """For messages that follow an edit: a signature covers all that came before it."""
 
     def is_last(self, event: Event) -> bool: ...
 

@@ -28,6 +28,7 @@ from turngate.transport.completion import (
     Unreadable,
     WireFormat,
 )
+from turngate.transport.finish_reasons import ProviderFailed
 from turngate.transport.provider_errors import ProviderError
 from turngate.transport.retry import RetryPolicy, transport_setback
 from turngate.transport.setback import Setback, excerpt
@@ -102,7 +103,7 @@ class ModelClient:
     ) -> Completion:
         """Raises `NoReply`."""
         if self.missing_key is not None:
-            raise NoReply("outage", self.missing_key)
+            raise NoReply("outage", self.missing_key, lasting=True)
         body = prepared.head + json_bytes([*prepared.opening, *messages]) + b"}"
         request = Request("POST", self.wire.url, self._headers, body)
         return await self._policy.run(lambda: self._attempt(request), deadline=deadline, case=case)
@@ -138,6 +139,8 @@ class ModelClient:
             if response.events is not None:
                 return self.wire.read_stream(response.events)
             return self.wire.read(response.json())
+        except ProviderFailed as error:
+            raise Setback("outage", f"{self.address}: {error}", retry=True) from None
         except Unreadable as error:
             cause = str(error)
         except ValueError:

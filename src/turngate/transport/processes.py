@@ -7,6 +7,7 @@ reaches all that the child started. A reaper process covers the case that Turnga
 import asyncio
 import atexit
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -113,7 +114,8 @@ async def spawn(
     stderr: Stream = subprocess.DEVNULL,
 ) -> asyncio.subprocess.Process:
     """Raises `OSError`. Hand the process to `stop` in the end, even if it has exited."""
-    options = {"cwd": cwd, "env": dict(env), "stdin": stdin, "stdout": stdout, "stderr": stderr}
+    env = without_our_libraries(argv[0], env)
+    options = {"cwd": cwd, "env": env, "stdin": stdin, "stdout": stdout, "stderr": stderr}
     starting = asyncio.create_task(_start(argv, options))
     try:
         return await asyncio.shield(starting)
@@ -122,6 +124,19 @@ async def spawn(
         with suppress(OSError, ValueError):
             await stop(await starting, 0)
         raise
+
+
+def without_our_libraries(program: str, env: Mapping[str, str]) -> dict[str, str]:
+    """Takes back the folder that the host action adds: another Python would load our libpython."""
+    env = dict(env)
+    ours, _, jobs = env.get("LD_LIBRARY_PATH", "").partition(":")
+    if not ours or ours != env.get("TURNGATE_LIBRARY_FOLDER"):
+        return env
+    found = shutil.which(program, path=env.get("PATH"))
+    if found and Path(found).resolve().is_relative_to(Path(ours).resolve().parent):
+        return env
+    del env["LD_LIBRARY_PATH"], env["TURNGATE_LIBRARY_FOLDER"]
+    return {**env, "LD_LIBRARY_PATH": jobs} if jobs else env
 
 
 async def _start(argv: Sequence[str], options: dict[str, Any]) -> _Child:

@@ -7,19 +7,20 @@ from typing import Any
 from turngate.transport.client import Response
 from turngate.transport.retry import retry_after
 from turngate.transport.setback import Setback, excerpt, full_detail
+from turngate.worker.providers import POLICY_BLOCKS, lasting_cause
 
-# Providers report these under 400 or 429 as well, where they would pass for something else.
-_NO_QUOTA = r"insufficient_quota|billing_(?:error|hard_limit|not_active)|credit balance"
-_SPEND_LIMIT = r"usage limits?\b|spend(?:ing)? (?:limit|cap)|organization has been disabled"
-_BAD_KEY = (
-    r"invalid_api_key|authentication_error|api[ _-]?key (?:is )?(?:not valid|invalid|expired)"
-)
-_RETIRED_MODEL = r"model_not_found|model_decommissioned|model_deprecated"
-_FILTERED = r"content_filter|content_policy_violation"
+_ADVICE = {
+    "key": "check `api_key`",
+    "quota": "the account's quota is used up",
+    "model": "check `model` and `base_url`, which for most servers ends in /v1",
+}
+_TOOLS_NEED_RESPONSES = r"tools\b.{0,80}not supported.{0,200}/v1/responses"
 # An error inside a successful response has a type, but no status.
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "authentication_error": 401,
+    "billing_error": 402,
+    "insufficient_quota": 402,
     "permission_error": 403,
     "not_found_error": 404,
     "request_too_large": 413,
@@ -57,13 +58,13 @@ class ProviderError:
     @property
     def filtered(self) -> bool:
         """The provider's content filter turned the prompt down."""
-        return self.status == 400 and re.search(_FILTERED, self.labels) is not None
+        return not set(self.labels.split()).isdisjoint(POLICY_BLOCKS)
 
     def setback(self, address: str) -> Setback:
         words = excerpt(self.message)
         message = f"{address} {self.arrival}" + (f": {words}" if words else "")
         detail = full_detail(self.message)
-        if advice := self._lasting_cause(f"{self.labels} {words}".lower()):
+        if advice := self._lasting_advice(f"{self.labels} {words}".lower()):
             return Setback("outage", f"{message} ({advice})", detail, general=True)
         if self.status in (408, 409, 424, 425, 429) or self.status >= 498:
             limited = self.status == 429
@@ -74,20 +75,20 @@ class ProviderError:
             return Setback("outage", message, detail, general=True)
         return Setback("crash", message, detail)
 
-    def _lasting_cause(self, words: str) -> str | None:
-        """Advice for a fault that neither a retry nor the agent's code can mend."""
+    def _lasting_advice(self, words: str) -> str | None:
+        """For a fault that neither a retry nor the agent's code can mend."""
         if self.status >= 500:
             return None
         if self.status == 407:
             return "check the proxy's user and password"
-        if self.status in (401, 403) or re.search(_BAD_KEY, words):
-            return "check `api_key`"
-        spent = self.status == 400 and re.search(_SPEND_LIMIT, words)
-        if self.status == 402 or spent or re.search(_NO_QUOTA, words):
-            return "the account's quota is used up"
-        if self.status in (404, 405, 410) or re.search(_RETIRED_MODEL, words):
-            return "check `model` and `base_url`, which for most servers ends in /v1"
-        return None
+        if self.status == 400 and re.search(_TOOLS_NEED_RESPONSES, words):
+            return (
+                "set `parameters: {reasoning_effort: none}` if the model takes that; "
+                "otherwise call the Responses API from a Python agent"
+            )
+        status = 401 if "authentication_error" in words else self.status
+        cause = lasting_cause(status, words, from_provider=True)
+        return cause and _ADVICE[cause]
 
 
 def _read(body: Any) -> tuple[str, str, int]:
@@ -99,6 +100,8 @@ def _read(body: Any) -> tuple[str, str, int]:
         return "", error if isinstance(error, str) else "", 500
     kind, code = error.get("type"), error.get("code")
     status = code if isinstance(code, int) and 400 <= code < 600 else None
-    labels = " ".join(str(label) for label in (kind, code) if label)
+    details = error.get("details")
+    subcode = details.get("error_code") if isinstance(details, dict) else None
+    labels = " ".join(str(label) for label in (kind, code, subcode) if label)
     message = str(error.get("message") or error.get("detail") or "")
     return labels, message, status or _STATUS_OF_TYPE.get(str(kind), 500)

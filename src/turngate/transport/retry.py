@@ -94,7 +94,7 @@ class RetryPolicy:
             wait = self._wait(setback, attempts)
             if wait is None or clock() + wait >= deadline:
                 self._breaker.failed(setback, case, began)
-                raise _given_up(setback, attempts, out_of_time=wait is not None)
+                raise self._given_up(setback, attempts, out_of_time=wait is not None)
             await asyncio.sleep(wait)
 
     def _wait(self, setback: Setback, attempts: int) -> float | None:
@@ -107,10 +107,13 @@ class RetryPolicy:
         longest = min(FIRST_WAIT_SECONDS * 2.0 ** min(attempts - 1, 16), LONGEST_WAIT_SECONDS)
         return longest * random.uniform(0.5, 1.0)
 
-
-def _given_up(setback: Setback, attempts: int, *, out_of_time: bool) -> NoReply:
-    notes = [f"tried {attempts} times"] if attempts > 1 else []
-    if out_of_time and setback.wait:
-        notes.append(f"it asks to wait {setback.wait:g} s, which is past the timeout")
-    suffix = f" ({'; '.join(notes)})" if notes else ""
-    return NoReply(setback.kind, setback.message + suffix, setback.detail)
+    def _given_up(self, setback: Setback, attempts: int, *, out_of_time: bool) -> NoReply:
+        notes = [f"tried {attempts} times"] if attempts > 1 else []
+        if out_of_time and setback.wait:
+            notes.append(f"it asks to wait {setback.wait:g} s, which is past the timeout")
+        suffix = f" ({'; '.join(notes)})" if notes else ""
+        # A new conversation is worth trying after a request that could not be repeated in its own,
+        # and after a hang, which our other requests may have caused.
+        retries_spent = setback.retry or self._max_retries == 0
+        lasting = setback.kind == "outage" and (setback.lasting or setback.general or retries_spent)
+        return NoReply(setback.kind, setback.message + suffix, setback.detail, lasting=lasting)

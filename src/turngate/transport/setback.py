@@ -19,6 +19,8 @@ class Setback(Exception):
     wait: float | None = None
     # What the request says plays no part (no connection, a bad key), so all others will fail too.
     general: bool = False
+    # This request would fail in a new conversation too.
+    lasting: bool = False
 
 
 def excerpt(text: str) -> str:

@@ -7,8 +7,8 @@ import traceback
 from typing import Any
 
 from .plain import attribute, printed
+from .providers import is_outage, lasting_cause
 from .tracebacks import format_traceback
-from .wire import is_outage_status
 
 _MAX_CAUSES = 20
 _MESSAGE_CHARACTERS = 1_000
@@ -25,15 +25,12 @@ _UNAVAILABLE = frozenset(
         # requests, aiohttp
         *("Timeout", "ChunkedEncodingError", "ClientConnectionError", "ClientPayloadError"),
         # AWS, Google, Azure
-        *("NoCredentialsError", "ThrottlingException", "DefaultCredentialsError"),
-        *("ServiceRequestError", "ServiceResponseError", "ClientAuthenticationError"),
+        *("ThrottlingException", "ServiceRequestError", "ServiceResponseError"),
     }
 )
+_NO_CREDENTIALS = ("NoCredentialsError", "DefaultCredentialsError", "ClientAuthenticationError")
 # The `type` or `code` of an error that arrives inside a stream, whose status was 200.
-_UNAVAILABLE_CODES = (
-    *("overloaded_error", "rate_limit_error", "api_error"),
-    *("server_error", "rate_limit_exceeded", "insufficient_quota"),
-)
+_UNAVAILABLE_CODES = ("api_error", "server_error")
 _KEY = r"(?:api[ _-]?(?:key|token)|credentials)"
 _MISSING_KEY = (
     rf"(?is){_KEY}\b.{{0,80}}"
@@ -47,7 +44,7 @@ _MISTAKES = (AttributeError, NameError, LookupError, ImportError, SyntaxError, A
 
 
 def describe_failure(error: BaseException) -> dict[str, Any]:
-    """The `kind`, `message` and `detail` of a fault."""
+    """The `kind`, `message`, `detail` and `lasting` of a fault."""
     outage = _outage_behind(error, _MAX_CAUSES)
     message = _summary(error)
     if outage is not None and outage is not error and printed(outage) not in message:
@@ -56,7 +53,20 @@ def describe_failure(error: BaseException) -> dict[str, Any]:
         "kind": "crash" if outage is None else "outage",
         "message": message,
         "detail": format_traceback(error),
+        "lasting": outage is not None and _is_lasting(outage),
     }
+
+
+def _is_lasting(outage: BaseException) -> bool:
+    return _is_missing_key(outage) or lasting_cause(_status(outage), _words(outage)) is not None
+
+
+def _words(error: BaseException) -> str:
+    """The message, and the response's body, which some clients leave out of it."""
+    if isinstance(error, _MISTAKES):
+        return ""
+    body = attribute(error, "body") or attribute(attribute(error, "response"), "text")
+    return f"{printed(error)} {printed(body) if isinstance(body, (str, dict)) else ''}"
 
 
 def _summary(error: BaseException) -> str:
@@ -90,9 +100,7 @@ def _outage_behind(error: BaseException | None, depth: int) -> BaseException | N
         found = [_outage_behind(member, depth - 1) for member in members]
         return None if any(item is None for item in found) else found[0]
     status = _status(error)
-    if status is not None and is_outage_status(status):
-        return error
-    if _is_unavailable(error) or _is_missing_key(error):
+    if is_outage(status, _words(error)) or _is_unavailable(error) or _is_missing_key(error):
         return error
     if status is not None:
         return None
@@ -142,6 +150,8 @@ def _is_unavailable(error: BaseException) -> bool:
 
 
 def _is_missing_key(error: BaseException) -> bool:
+    if any(kind.__name__ in _NO_CREDENTIALS for kind in type(error).__mro__):
+        return True
     if isinstance(error, KeyError):
         name = error.args[0] if error.args else None
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]

@@ -1,7 +1,7 @@
 """Reads the results and messages of agent frameworks by their shape, importing none of them.
 
-Messages come out in OpenAI form. Two extra keys carry what that form has no place for: `usage` on
-an assistant message, and `error` on a tool message.
+Messages come out in OpenAI form. Extra keys carry what that form has no place for: `usage` and the
+finish reason on an assistant message, and `error` on a tool message.
 """
 
 from __future__ import annotations
@@ -19,6 +19,12 @@ _LANGCHAIN_ROLES = {
     **dict.fromkeys(("tool", "ToolMessageChunk", "function"), "tool"),
     **dict.fromkeys(("system", "SystemMessageChunk"), "system"),
 }
+# Stands in a message's content where a call was made, to part the text around it.
+_CALL_MARK = {"type": "tool_call"}
+_FINISH_KEYS = (
+    *("finish_reason", "stop_reason", "stopReason", "done_reason"),
+    *("status", "incomplete_details"),
+)
 
 
 def as_reply(value: Any) -> Any:
@@ -53,24 +59,42 @@ def joined(pieces: list[Any]) -> Any:
     pieces = [piece for piece in pieces if piece is not None]
     if all(isinstance(piece, str) for piece in pieces):
         return "".join(pieces)
-    if all(attribute(piece, "type") == "AIMessageChunk" for piece in pieces):
-        return _messages([pieces[0] + pieces[1:] if len(pieces) > 1 else pieces[0]])
     if not all(isinstance(piece, str) or _is_reply_part(piece) for piece in pieces):
-        return _messages(pieces)
+        return _messages(_with_chunks_added_up(pieces))
     reply: dict[str, Any] = {}
-    texts: list[str] = []
+    texts = [""]
     calls: list[Any] = []
     for piece in pieces:
         part = {"text": piece} if isinstance(piece, str) else dict(piece)
-        if part and part.keys().isdisjoint(REPLY_KEYS):
+        if part and part.keys().isdisjoint((*REPLY_KEYS, "finish_reason")):
             raise Misuse(f'yielded the unknown key "{next(iter(part))}", and no "text"')
-        if "text" in part:
-            texts.append(part.pop("text") or "")
-        calls += part.pop("tool_calls", None) or ()
+        texts[-1] += part.pop("text", None) or ""
+        if part.get("tool_calls"):
+            calls += part["tool_calls"]
+            texts.append("")
         reply.update(part)
-    if texts:
-        reply["text"] = "".join(texts)
-    return {**reply, "tool_calls": calls}
+    said = [text for text in texts if text.strip()]
+    if reply.get("output") is None or texts[-1].strip():
+        reply["text"] = said.pop() if said else ""
+    interim = [*(reply.get("interim_messages") or ()), *said]
+    return {**reply, "tool_calls": calls, "interim_messages": interim}
+
+
+def _with_chunks_added_up(pieces: list[Any]) -> list[Any]:
+    """LangChain streams each message in chunks, and a graph streams several messages."""
+    runs: list[list[Any]] = []
+    for piece in pieces:
+        if runs and _continues(runs[-1][-1], piece):
+            runs[-1].append(piece)
+        else:
+            runs.append([piece])
+    return [first + rest if rest else first for first, *rest in runs]
+
+
+def _continues(last: Any, piece: Any) -> bool:
+    if any(attribute(each, "type") != "AIMessageChunk" for each in (last, piece)):
+        return False
+    return attribute(last, "chunk_position") != "last" or bool(last.id == piece.id)
 
 
 def _is_reply_part(piece: object) -> bool:
@@ -136,6 +160,9 @@ def _messages(items: Any) -> list[Any]:
         if _is_langchain_message(item):
             messages.append(_from_langchain(item))
         elif _is_pydantic_ai_message(item):
+            if messages and _turns_down_output(item):
+                # A validator stopped that text, so the user never saw it.
+                messages[-1] = {**messages[-1], "content": None}
             messages += _from_pydantic_ai(item)
         elif callable(attribute(item, "to_input_item")):
             messages.append(item.to_input_item())
@@ -170,14 +197,22 @@ def _from_langchain(message: Any) -> dict[str, Any]:
     content = message.content
     if role == "assistant" and isinstance(content, list):
         # The provider's own blocks repeat the calls that `tool_calls` lists.
-        content = [part for part in content if isinstance(part, str) or part.get("type") == "text"]
+        content = list(filter(None, map(_text_or_call_mark, content)))
     calls = [
         _call(call.get("id"), call.get("name") or "unnamed", call.get("args"))
         for name in ("tool_calls", "invalid_tool_calls")
         for call in attribute(message, name) or ()
     ]
     usage = attribute(message, "usage_metadata")
-    return {"role": role, "content": content, "tool_calls": calls, "usage": usage}
+    metadata = attribute(message, "response_metadata") or {}
+    finish = {key: metadata[key] for key in _FINISH_KEYS if key in metadata}
+    return {"role": role, "content": content, "tool_calls": calls, "usage": usage, **finish}
+
+
+def _text_or_call_mark(part: Any) -> Any:
+    if isinstance(part, str) or part.get("type") == "text":
+        return part
+    return _CALL_MARK if str(part.get("type")).endswith(("_use", "_call")) else None
 
 
 def _from_pydantic_ai(message: Any) -> list[dict[str, Any]]:
@@ -191,6 +226,7 @@ def _from_pydantic_ai(message: Any) -> list[dict[str, Any]]:
             others.append({"role": "user", "content": [p for p in whole if isinstance(p, str)]})
         elif kind.endswith("tool-call"):
             calls.append(_call(part.tool_call_id, part.tool_name, part.args))
+            texts.append(_CALL_MARK)
         elif kind.endswith("tool-return") or (kind == "retry-prompt" and part.tool_name):
             failed = kind == "retry-prompt" or attribute(part, "outcome") not in (None, "success")
             result = {"tool_call_id": part.tool_call_id, "content": part.content, "error": failed}
@@ -201,5 +237,9 @@ def _from_pydantic_ai(message: Any) -> list[dict[str, Any]]:
         "prompt_tokens": attribute(message.usage, "input_tokens"),
         "completion_tokens": attribute(message.usage, "output_tokens"),
     }
-    said = {"role": "assistant", "content": "".join(texts), "tool_calls": calls, "usage": usage}
-    return [said, *others]
+    said = {"role": "assistant", "content": texts, "tool_calls": calls, "usage": usage}
+    return [{**said, "finish_reason": attribute(message, "finish_reason")}, *others]
+
+
+def _turns_down_output(message: Any) -> bool:
+    return any(part.part_kind == "retry-prompt" and not part.tool_name for part in message.parts)

@@ -1,0 +1,86 @@
+"""What providers' errors and finish reasons mean, whichever way they reach Turngate."""
+
+from __future__ import annotations
+
+import re
+
+# OpenAI's and Azure's codes for a prompt that a policy turned down.
+POLICY_BLOCKS = (
+    *("content_filter", "content_policy_violation", "invalid_prompt"),
+    *("bio_policy", "misalignment_policy_violation"),
+)
+# Finish reasons, in lower case. Any other ends a whole reply: servers have many words for that.
+STOP_REASONS = {
+    "refusal": "refusal",
+    "step_limit": "step_limit",
+    **dict.fromkeys(
+        (
+            *("truncated", "length", "model_length", "incomplete"),
+            *("max_tokens", "max_output_tokens", "model_context_window_exceeded"),
+        ),
+        "truncated",
+    ),
+    **dict.fromkeys(
+        (
+            *POLICY_BLOCKS,
+            *("content-filter", "content_filtered", "guardrail_intervened", "sensitive"),
+            *("safety", "recitation", "blocklist", "prohibited_content", "spii"),
+        ),
+        "content_filter",
+    ),
+}
+PROVIDER_FAILURES = (
+    *("error", "server_error", "network_error", "rate_limit_exceeded"),
+    *("abort", "aborted", "insufficient_system_resource", "schema_enforcement_failed"),
+)
+
+_READ_CHARACTERS = 4_000
+_BAD_KEY = r"invalid_api_key|api[ _-]?key (?:is )?(?:not valid|invalid|expired)"
+_NO_QUOTA = (
+    r"insufficient_quota|enforced_spend_limit|billing_(?:hard_limit|not_active)"
+    r"|reached your [a-z ]{0,30}api usage limits|credit balance is too low to access"
+)
+# A bank's or a shop's own API may say these too.
+_MAYBE_NO_QUOTA = (
+    r"credit balance|billing_error|usage limits?\b|spend(?:ing)? (?:limit|cap)"
+    r"|organization has been disabled"
+)
+_PROVIDERS_OWN_WORDS = r"invalid_request_error|your credit balance is too low"
+_NO_MODEL = (
+    r"model_(?:not_found|decommissioned|deprecated)|deploymentnotfound"
+    r"|not_found_error.{0,30}\bmodel: "
+)
+# A word of the message, not a part of the address that was missed.
+_NAMES_MODEL = r"(?<![\w/-])models?\b"
+_BUSY = r"\b(?:overloaded_error|rate_limit_error|rate_limit_exceeded|error code: (?:429|5\d\d) -)"
+
+
+def lasting_cause(status: int | None, words: str, *, from_provider: bool = False) -> str | None:
+    """`key`, `quota` or `model`, for a failure that no retry can mend.
+
+    Without `from_provider`, the error may be from any API that an agent calls.
+    """
+
+    def says(pattern: str) -> bool:
+        return _says(pattern, words)
+
+    if status in (401, 403) or (status and says(_BAD_KEY)):
+        return "key"
+    if status == 402 or says(_NO_QUOTA):
+        return "quota"
+    if status == 400 and says(_MAYBE_NO_QUOTA) and (from_provider or says(_PROVIDERS_OWN_WORDS)):
+        return "quota"
+    if says(_NO_MODEL) or (status == 404 and says(_NAMES_MODEL)):
+        return "model"
+    return "model" if from_provider and status in (404, 405, 410) else None
+
+
+def is_outage(status: int | None, words: str) -> bool:
+    """Whether an error that user code met says nothing of that code."""
+    if status is not None and (status in (408, 429) or 500 <= status <= 599):
+        return True
+    return _says(_BUSY, words) or lasting_cause(status, words) is not None
+
+
+def _says(pattern: str, words: str) -> bool:
+    return re.search(pattern, words[:_READ_CHARACTERS].lower()) is not None
