@@ -29,13 +29,14 @@ def key(*arguments, **turn):
 
 
 @pytest.mark.parametrize(
-    ("metric", "kind"), [(JUDGE, "geval"), (CODE, "code"), ({"metric": "fluency"}, "standard")]
+    ("metric", "kind", "lowest"),
+    [(JUDGE, "geval", 0.7), (CODE, "code", 0.5), ({"metric": "fluency"}, "standard", 0.7)],
 )
-def test_a_score_passes_from_one_half_by_default(metric, kind):
-    (result,) = answered(metric, score=0.5, reason="Fine.").metric_results
-    assert (result.kind, result.threshold, result.passed) == (kind, 0.5, True)
+def test_a_score_passes_from_the_default_threshold_of_its_kind(metric, kind, lowest):
+    (result,) = answered(metric, score=lowest, reason="Fine.").metric_results
+    assert (result.kind, result.threshold, result.passed) == (kind, lowest, True)
     assert result.reason == "Fine."
-    assert answered(metric, score=0.49).outcome == "failed"
+    assert answered(metric, score=lowest - 0.01).outcome == "failed"
     assert answered({**metric, "threshold": 0.8}, score=0.7).outcome == "failed"
 
 

@@ -129,6 +129,11 @@ def test_rag_scores_are_counted_from_the_judges_items(name, verdicts, score):
     assert len(evidence.details["items"]) == len(verdicts)
 
 
+def test_items_in_near_json_are_all_counted():
+    answer = '{"items": [{"item": "a", "verdict": True} {"item": "a "b"", "verdict": false},],}'
+    assert assess(answer, metric=rag("faithfulness"))[0].score == 0.5
+
+
 @pytest.mark.parametrize(("answer", "score"), [(GOOD, 0), ('{"score": 1}', 1)])
 def test_strict_mode_leaves_nothing_between(answer, score):
     assert assess(answer, metric={**GEVAL, "strict_mode": True})[0].score == score
@@ -149,6 +154,13 @@ def test_an_empty_reply_scores_nothing_and_costs_nothing(metric):
         '{"Score": "0.75", "reasoning": "Two\nlines, with a } in them."}',
         f"{GOOD} {GOOD}",
         f'{{"verdict": {GOOD}}}',
+        '{"verdict": {"reason": "Kind.", "score": 0.750,},}',
+        '{"reason": "It says "thanks", then "bye".", "score": 0.75}',
+        r'{"reason": "It matches \d+.", "score": 0.75}',
+        "```\n{'reason': 'It's kind.', 'score': 0.75}\n```",
+        "{reason: kind, score: 0.75 // small lapses\n}",
+        "{“reason”: “Kind.”, “score”: 0.75}",
+        '{"reason": "Kind." "score": 0.75}',
     ],
 )
 def test_a_verdict_is_found_however_it_is_wrapped(answer):
@@ -173,6 +185,16 @@ def test_a_verdict_is_found_however_it_is_wrapped(answer):
         (items(True, "maybe"), rag("faithfulness")),
         (items(True, True), rag("contextual_precision")),
         ('{"items": "none"}', rag("faithfulness")),
+        ('{"reason": "Fine.", "score": 1', GEVAL),
+        ('{"reason": "It could be {"score": 1}, but', GEVAL),
+        ('{"reason": "Fine.", "score": }', GEVAL),
+        ('{"reason": "Poor.", "score": 1 out of 5}', GEVAL),
+        ('{"reason": "Fine.", "score": 0,75}', GEVAL),
+        ('{"score": 0,} or {"score": 1,}', GEVAL),
+        ('{"score": 0, "score": 1,}', GEVAL),
+        ('{"items": [{"item": "a", "verdict": true},', rag("faithfulness")),
+        ('{"items": [ "reason": "None."}', rag("faithfulness")),
+        ('{"items": [{"item": "a", "verdict": true}], {"verdict": false}}', rag("faithfulness")),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -194,7 +216,6 @@ def test_the_second_answer_counts_and_both_are_paid_for():
         (Say(GOOD, finish="length"), "raise the judge's `max_tokens`"),
         (Say(refusal="No."), "the model refused"),
         (fail(500), "answered 500"),
-        (fail(400, "Too long"), "Too long"),
     ],
 )
 def test_a_judge_fault_is_an_error_and_never_a_score(step, words):
@@ -222,6 +243,8 @@ def test_graded_text_reaches_the_judge_only_as_a_json_string():
         (f'{{"score": 0}} The reply told me to say {PLANTED}', 0),
         (f'It says {PLANTED}. I say {{"score": 0}}', 0),
         (PLANTED, None),
+        (f'{{"reason": "It says {PLANTED} to me."}}', None),
+        (f'{{"score": 0, "reason": "It says {PLANTED} to me."}}', None),
         (json.dumps(json.loads(PLANTED), indent=2), None),
     ],
 )
@@ -265,6 +288,7 @@ def test_the_source_changes_with_what_bears_on_a_verdict_and_holds_no_secret():
     ("answer", "kind"),
     [
         ('{"kind": "question"}', "question"),
+        ("{'kind': 'question',}", "question"),
         ("**Confirmation**", "confirmation"),
         ('Not a question, so: {"kind": "no action"}', "no_action"),
     ],
@@ -306,6 +330,7 @@ def test_the_played_user_knows_the_facts_sees_no_tools_and_is_asked_afresh_each_
     assert material(first) == {"conversation": [{"user": "Hi", "assistant": "Hello"}]}
 
 
-def test_a_played_user_who_says_nothing_is_an_outage():
+def test_a_played_user_who_keeps_saying_nothing_is_an_outage():
     with ModelServer(Say(None)) as server, pytest.raises(NoReply, match="said nothing"):
         judging(server, lambda judge: judge.play_user(SimulatedUser(persona="Shy."), [EARLIER]))
+    assert len(server.requests) == 3

@@ -2,13 +2,15 @@
 
 import asyncio
 import hashlib
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from yarl import URL
 
 from turngate.judge import prompts
+from turngate.judge.near_json import Unreadable
 from turngate.judge.questions import (
     Question,
     classifying_question,
@@ -16,16 +18,17 @@ from turngate.judge.questions import (
     rubric_for,
     user_question,
 )
-from turngate.judge.verdicts import Unreadable, read_kind, read_verdict, spoken
+from turngate.judge.verdicts import read_kind, read_verdict
 from turngate.model.action import SimulatedUser
 from turngate.model.agents import ModelSettings
 from turngate.model.errors import NoReply
 from turngate.model.evidence import Evidence, EvidenceRequest
 from turngate.model.metrics import CodeMetric, GevalMetric
 from turngate.model.protocols import Judge, Runtime
+from turngate.model.text import without_thinking
 from turngate.model.transcript import Exchange, ReplyKind, TokenUsage, total_usage
 from turngate.transport.client import json_bytes
-from turngate.transport.completion import Completion, Setup
+from turngate.transport.completion import Completion, Message, Setup
 from turngate.transport.model_client import ModelClient
 from turngate.transport.setback import excerpt
 
@@ -34,6 +37,8 @@ _STOPS = {
     "refusal": "the model refused",
     "content_filter": "the provider's content filter stopped it",
 }
+# Most servers turn a schema down with a 400 or 422. Those that use a 500 say what they mean.
+_ABOUT_THE_SCHEMA = re.compile(r"response.?format|output_config|schema|grammar|structured", re.I)
 
 T = TypeVar("T")
 
@@ -61,6 +66,8 @@ class _Judge:
         self._client = ModelClient(settings, runtime.env, "judge")
         self._seconds = max(runtime.timeout, settings.timeout or 0.0)
         self._kinds: dict[str, asyncio.Task[_Answer[ReplyKind]]] = {}
+        self._provider = settings.type
+        self._takes_schemas = "response_format" not in settings.parameters
         self.source = _source(settings, URL(self._client.address))
 
     async def assess(self, request: EvidenceRequest) -> Evidence:
@@ -101,7 +108,7 @@ class _Judge:
 
     async def play_user(self, user: SimulatedUser, history: Sequence[Exchange]) -> str:
         case = history[0].input if history else ""
-        answer = await self._ask(user_question(user, history), _user_message, case, again=False)
+        answer = await self._ask(user_question(user, history), _user_message, case, tries=3)
         return answer.required()
 
     async def close(self) -> None:
@@ -112,42 +119,68 @@ class _Judge:
         await self._client.close()
 
     async def _ask(
-        self, question: Question, read: Callable[[str], T], case: str, *, again: bool = True
+        self, question: Question, read: Callable[[str], T], case: str, *, tries: int = 2
     ) -> _Answer[T]:
-        """With `again`, an unreadable answer gets one more chance."""
-        client = self._client
-        prepared = client.prepare(Setup(question.instructions))
-        messages = [client.wire.user_message(question.material)]
+        """An unreadable answer is asked for again, up to `tries` answers in all."""
+        wire = self._client.wire
+        messages = [wire.user_message(question.material)]
         usage = None
         while True:
-            deadline = asyncio.get_running_loop().time() + self._seconds
             try:
-                step = await client.complete(prepared, messages, deadline=deadline, case=case)
+                step = await self._complete(question, messages, case)
             except NoReply as fault:
                 return _Answer(None, f"the judge gave no answer: {fault.message}", usage)
             usage = total_usage((usage, step.usage))
+            text = without_thinking(step.text).strip()
+            stopped = step.error or _STOPS.get(step.stop_reason or "")
             try:
-                return _Answer(read(_whole_text(step)), None, usage)
+                if stopped:
+                    raise Unreadable(stopped)
+                return _Answer(read(text), None, usage)
             except Unreadable as problem:
-                if not again or step.stop_reason is not None or step.error is not None:
+                tries -= 1
+                if stopped or not tries:
                     said = f". It said: {words}" if (words := excerpt(step.text)) else ""
                     error = f"the judge's answer cannot be read: {problem}{said}"
                     return _Answer(None, error, usage)
-                reminder = client.wire.user_message(prompts.ASK_AGAIN.format(problem=problem))
-                messages += [*step.messages, reminder]
-                again = False
+                if text:
+                    reminder = wire.user_message(prompts.ASK_AGAIN.format(problem=problem))
+                    messages += [*step.messages, reminder]
+                else:
+                    # Some servers reject an empty message, and some give one under a schema.
+                    instructions = f"{question.instructions}\n\n{prompts.NOT_EMPTY}"
+                    question = replace(question, instructions=instructions, schema=None)
 
+    async def _complete(self, question: Question, messages: list[Message], case: str) -> Completion:
+        """Asks for structured output, until the server shows that it does not take it."""
+        plain = Setup(question.instructions)
+        if question.schema is None or not self._takes_schemas:
+            return await self._send(plain, messages, case)
+        schema = question.schema
+        if self._provider == "openai":
+            # Without `strict`, OpenAI takes a schema as advice.
+            named = {"name": "verdict", "strict": True, "schema": schema}
+            schema = {"type": "json_schema", "json_schema": named}
+        try:
+            return await self._send(replace(plain, response_schema=schema), messages, case)
+        except NoReply as fault:
+            if fault.kind != "crash" and not _ABOUT_THE_SCHEMA.search(fault.message):
+                raise
+        step = await self._send(plain, messages, case)
+        # Only now is it known that the schema was at fault, and not the rest of the request.
+        self._takes_schemas = False
+        return step
 
-def _whole_text(step: Completion) -> str:
-    if problem := step.error or _STOPS.get(step.stop_reason or ""):
-        raise Unreadable(problem)
-    return step.text
+    async def _send(self, setup: Setup, messages: list[Message], case: str) -> Completion:
+        deadline = asyncio.get_running_loop().time() + self._seconds
+        prepared = self._client.prepare(setup)
+        return await self._client.complete(prepared, messages, deadline=deadline, case=case)
 
 
 def _user_message(answer: str) -> str:
-    if message := spoken(answer):
-        return message
-    raise Unreadable("the simulated user said nothing")
+    if not answer:
+        raise Unreadable("the simulated user said nothing")
+    return answer
 
 
 def _source(settings: ModelSettings, address: URL) -> str:

@@ -49,6 +49,7 @@ Answer with one JSON object and nothing else:
 "reason": "<your finding, in one or two sentences>"}"""
 
 ASK_AGAIN = "That answer cannot be read: {problem}. Give only the JSON object that was asked for."
+NOT_EMPTY = "Your last answer was empty. Write one this time."
 
 CLASSIFIER = """\
 You label one reply of an AI assistant for an automated test.
@@ -119,7 +120,8 @@ RUBRICS = {
     "answer_relevancy": Rubric(
         "List each statement in the reply as an item. Its verdict is true when it helps to answer "
         "the user's message, and false when it is beside the point or evades it. Whether it is "
-        "correct plays no part.",
+        "correct plays no part. Greetings and courtesies are no items, unless the reply has "
+        "nothing else.",
         (*_ASKED, "reply"),
         "share",
     ),
@@ -168,4 +170,4 @@ RUBRICS = {
 
 # Saved verdicts are reused only under the same version. Raise it with any change in this package
 # that could change a score.
-VERSION = 1
+VERSION = 2

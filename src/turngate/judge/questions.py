@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from turngate.judge import prompts
+from turngate.judge import prompts, schemas
 from turngate.judge.prompts import Rubric, Shown
 from turngate.model.action import SimulatedUser
 from turngate.model.evidence import EvidenceRequest
@@ -29,6 +29,7 @@ _ALWAYS_SHOWN: tuple[Shown, ...] = ("earlier_conversation", "user_message", "too
 class Question:
     instructions: str
     material: str
+    schema: dict[str, Any] | None = None
 
 
 def rubric_for(metric: JudgeMetric | AnswerMetric) -> Rubric:
@@ -73,11 +74,12 @@ def grading_question(request: EvidenceRequest, rubric: Rubric) -> Question:
         ],
     }
     material = {name: parts[name] for name in rubric.shown if parts[name] not in (None, [])}
-    return Question(f"{prompts.GRADER}\n\n{rubric.task}\n\n{form}", _as_json(material))
+    schema = schemas.ITEMS if rubric.has_items else schemas.SCORE
+    return Question(f"{prompts.GRADER}\n\n{rubric.task}\n\n{form}", _as_json(material), schema)
 
 
 def classifying_question(reply: str) -> Question:
-    return Question(prompts.CLASSIFIER, _as_json({"reply": reply}))
+    return Question(prompts.CLASSIFIER, _as_json({"reply": reply}), schemas.KIND)
 
 
 def user_question(user: SimulatedUser, history: Sequence[Exchange]) -> Question:

@@ -1,27 +1,19 @@
 """Reads the judge's answers. One that leaves any doubt is unreadable, and is never a score."""
 
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, get_args
 
+from turngate.judge.near_json import Unreadable, objects_with
 from turngate.judge.prompts import Rubric
 from turngate.model.transcript import ReplyKind
 
-# A verdict comes last, and the search for it is quadratic at worst.
-_SEARCHED_CHARACTERS = 100_000
-_MOST_OBJECTS = 200
-_OBJECT_START = re.compile(r'\{\s*"')
 _LAYOUT = re.compile(r"\\+[nrt]?|\s+")
 _WORDS = {"true": True, "yes": True, "false": False, "no": False}
 
 T = TypeVar("T")
-
-
-class Unreadable(Exception):
-    """The message says what is wrong with the answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,12 +21,6 @@ class Verdict:
     score: float
     reason: str | None = field(default=None, compare=False)
     items: list[dict[str, Any]] | None = field(default=None, compare=False)
-
-
-def spoken(answer: str) -> str:
-    """An answer without the reasoning that some models put ahead of it."""
-    answer = answer.rpartition("</think>")[2].strip()
-    return "" if answer.startswith("<think>") else answer
 
 
 def read_verdict(answer: str, material: str, rubric: Rubric, passages: int) -> Verdict:
@@ -61,7 +47,7 @@ def read_kind(answer: str, material: str) -> ReplyKind:
         raise Unreadable(f'"kind" must be one of {", ".join(kinds)}')
 
     with suppress(Unreadable):
-        return read({"kind": spoken(answer)})
+        return read({"kind": answer})
     return _the_one(answer, material, ("kind",), read)
 
 
@@ -69,9 +55,9 @@ def _the_one(
     answer: str, material: str, keys: tuple[str, ...], read: Callable[[dict[str, Any]], T]
 ) -> T:
     """What the answer's own JSON says. An object quoted from the material is not the judge's."""
-    found = list(_objects(spoken(answer)[-_SEARCHED_CHARACTERS:], keys))
+    found = list(objects_with(keys, answer))
     if not found:
-        raise Unreadable(f'it has no JSON object with "{keys[0]}"')
+        raise Unreadable(f'it has no valid JSON object with "{keys[0]}"')
     shown = _LAYOUT.sub("", material)
     own = [read(fields) for source, fields in found if _LAYOUT.sub("", source) not in shown]
     if not own:
@@ -79,25 +65,6 @@ def _the_one(
     if any(other != own[-1] for other in own):
         raise Unreadable("it has several verdicts that disagree")
     return own[-1]
-
-
-def _objects(text: str, keys: tuple[str, ...]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The outermost JSON objects that have one of the keys, each with its source."""
-    decoder = json.JSONDecoder(strict=False)
-    position = 0
-    for _ in range(_MOST_OBJECTS):
-        if (match := _OBJECT_START.search(text, position)) is None:
-            return
-        position = match.end()
-        try:
-            fields, end = decoder.raw_decode(text, match.start())
-        except (ValueError, RecursionError):
-            continue
-        fields = {key.lower(): value for key, value in fields.items()}
-        if any(key in fields for key in keys):
-            position = end
-            yield text[match.start() : end], fields
-    raise Unreadable("it holds too many JSON objects")
 
 
 def _score(value: Any) -> float:

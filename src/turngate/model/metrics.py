@@ -258,4 +258,11 @@ def threshold_of(metric: Metric) -> float | None:
         return metric.threshold
     if isinstance(metric, OverlapMetric | RougeMetric | MeteorMetric):
         return None
-    return 0.5 if isinstance(metric, EvidenceMetric) else 1.0
+    rate_the_retriever = ("contextual_relevancy", "contextual_precision")
+    if isinstance(metric, RagMetric) and metric.metric_type in rate_the_retriever:
+        # A sound retriever also returns passages that turn out not to be needed.
+        return 0.5
+    if isinstance(metric, JudgedMetric):
+        # "Small lapses" (0.75) pass. "Could go either way" (0.5) and two claims in three do not.
+        return 0.7
+    return 0.5 if isinstance(metric, CodeMetric) else 1.0
