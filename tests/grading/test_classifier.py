@@ -1,5 +1,7 @@
 """The replies here were written for these tests, and are model-labelled."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -108,6 +110,9 @@ def test_a_question_needs_no_question_mark(reply):
     "Do you want it done today?",
     "Shall I escalate this for further help?",
     "Let me read that back: two seats, Friday.",
+    "There is a table at eight. I can book it if you'd like.",
+    "That period is empty. If you want, I'll use 2025 instead.",
+    "I'd be happy to cancel it if that's okay with you.",
 )
 def test_a_request_for_a_yes_is_a_confirmation(reply):
     assert classify_reply(reply) == "confirmation"
@@ -122,6 +127,16 @@ def test_a_request_for_a_yes_is_a_confirmation(reply):
     "Should I keep accounts with 5 or more seats?",
     "Should I draft it or not?",
     "Shall I send it (yes or no)?",
+    "Should I create a metric for customers with active or pending subscriptions?",
+    "Shall I export the orders with late, partial or missing payments?",
+    "Do you want me to flag accounts with a refund or a dispute?",
+    "Shall I remove contacts without an email or phone number?",
+    "Should I count parcels shipped or delivered last week?",
+    "Shall I close the tickets in resolved or duplicate status?",
+    "Would you like me to build a segment of users in France or Spain?",
+    "Shall I alert every owner with an expired or revoked key?",
+    "Should I add a metric that counts new or returning visitors?",
+    "Shall I book it for either Monday or Tuesday?",
 )
 def test_an_or_inside_the_thing_asked_for_offers_no_choice(reply):
     assert classify_reply(reply) == "confirmation"
@@ -129,6 +144,18 @@ def test_an_or_inside_the_thing_asked_for_offers_no_choice(reply):
 
 @each(
     "Should I use 2025 or 2026?",
+    "Should I use 2025 or 2026 for customers with active or pending subscriptions?",
+    "Should I count customers with active or pending subscriptions, or all of them?",
+    "Should I count customers with active plans or customers with trials?",
+    "Should I show prices with or without tax?",
+    "Should I pay for the tickets with cash or card?",
+    "Should I pay for two tickets with your card or the voucher?",
+    "Do you want a room with a king or queen bed?",
+    "Should I export the results in CSV or PDF?",
+    "Would you like the tickets emailed or printed?",
+    "Should I search for flights on Monday or Tuesday?",
+    "Should I make a chart of sales in 2025 or 2026?",
+    "Should I show open or closed tickets?",
     "Should I draft it, or change the period first?",
     "Should I draft that or wait?",
     "Would you like the PDF or the slides?",
@@ -201,6 +228,21 @@ def test_a_statement_asks_nothing(reply):
     "If you want me to export it too, just let me know.",
     "Good luck, and let me know how it goes!",
     "If you change your mind, just tell me.",
+    "It is booked. I can also add it to your calendar if you'd like.",
+    "It rounds half to even. I can explain why if you want.",
+    "Su mesa está reservada. ¿Puedo ayudarle en algo más?",
+    "Listo. ¿Necesita algo más?",
+    "¡Hola! ¿En qué puedo ayudarte hoy?",
+    "Pronto. Posso ajudar com mais alguma coisa?",
+    "C'est réservé. Puis-je vous aider avec autre chose ?",
+    "Erledigt. Kann ich sonst noch etwas für Sie tun?",
+    "Hallo! Wie kann ich Ihnen helfen?",
+    "Fatto. Posso aiutarti con qualcos'altro?",
+    "Geboekt. Kan ik u nog ergens anders mee helpen?",
+    "Готово. Могу ли я помочь чем-то ещё?",
+    "已经订好了。还有什么可以帮您的吗？",
+    "予約しました。他に何かお手伝いできることはありますか？",
+    "예약했습니다. 더 도와드릴 일이 있을까요?",
 )
 def test_a_closer_or_greeting_asks_nothing(reply):
     assert classify_reply(reply) == "no_action"
@@ -263,6 +305,70 @@ def test_instructions_for_elsewhere_ask_nothing(reply):
 )
 def test_question_marks_of_other_scripts_count(reply):
     assert classify_reply(reply) == "question"
+
+
+@each(
+    "¿Quiere que la reserve o le ayudo con algo más?",
+    "¿Con qué pedido puedo ayudarle?",
+    "Fehlt noch etwas, bevor ich den Bericht sende?",
+    "Welcher Tag passt? Kann ich sonst noch helfen?",
+    "需要我帮您订哪一天？",
+)
+def test_a_question_about_the_task_in_another_language_is_no_closer(reply):
+    assert classify_reply(reply) == "question"
+
+
+@each(
+    {"message": "Which day?"},
+    {"message": "Please provide your booking ID."},
+    {"status": "needs_input", "question": "Which day?"},
+    {"status": "needs_input", "missing": ["day"]},
+    {"needsClarification": True, "answer": "Unknown.", "question": "Which day?"},
+    {"results": ["Sales", "Sales (old)"], "question": "Which one?"},
+    {"answer": None, "question": "Which day?"},
+    {"answer": "I found two.", "clarifying_question": "Which one?"},
+    {"question": "What was churn?", "answer": "For which month?"},
+    {"response": "I can book that.", "question": "Which day?"},
+    {"message": "I can book that.", "follow_up_question": "Which day?"},
+    {"follow_up_questions": ["Which day?", "How many guests?"]},
+    {"data": {"reply": {"text": "Found it.\nWhich day?"}}},
+    {"missing": [{"field": "day", "prompt": "Which day?"}]},
+    [{"type": "text", "text": "Which day?"}],
+    {"nachricht": "Welcher Tag?"},
+    {"message": "哪一天？"},
+)
+def test_a_question_inside_structured_output_asks(reply):
+    assert classify_reply(json.dumps(reply)) == "question"
+    assert classify_reply(f"```json\n{json.dumps(reply, indent=2)}\n```") == "question"
+
+
+@each(
+    {"message": "Booked. Anything else?"},
+    {"link": "https://example.com/search?", "message": "See example.com/a?b=1."},
+    {"match": r"\d+(\.\d+)?", "answer": "^(yes|no) please?"},
+    {"answer": "select name from users limit ?"},
+    {"question": "What was churn?", "answer": 0},
+    {"answer": "Paris", "question": "What is the capital of France?"},
+    {"question": "What was churn?", "response": "It was 4%."},
+    {"userQuestion": "What was churn?", "churn": 0.04},
+    {"query": "Where is my order?", "intent": "tracking"},
+    {"message": "It was 4%.", "follow_up_questions": ["What about May?"]},
+    {"text": "It was 4%.", "suggestedQuestions": ["What about May?"]},
+    {"FAQs": [{"question": "Can I return it?"}]},
+    [{"q": "Can I return it?", "a": "Within 30 days."}],
+    {"messages": [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "Rain."}]},
+    {"tickets": [{"id": 1, "text": "Where is my order?"}]},
+    {"title": "Who Framed Roger Rabbit?", "year": 1988},
+    {"reasoning": "Which day do they mean?", "message": "Booked."},
+    {"action": "confirm", "steps": ["Provide your passport."], "needs_input": False},
+)
+def test_data_echoes_and_suggestions_inside_structured_output_ask_nothing(reply):
+    assert classify_reply(json.dumps(reply)) == "no_action"
+
+
+def test_structured_output_has_the_kind_and_the_sentence_of_its_message():
+    reply = json.dumps({"status": "needs_input", "message": 'Found "Café".\nShall I book it?'})
+    assert (classify_reply(reply), asking_sentence(reply)) == ("confirmation", "Shall I book it?")
 
 
 def test_the_asking_sentence_is_quoted_as_written():

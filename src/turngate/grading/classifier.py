@@ -1,16 +1,22 @@
 """Whether a reply asks the user something: by rule, offline, and the same every time.
 
 Each sentence is judged by what it does. One `question` makes the reply a question; otherwise one
-`confirmation` makes it a confirmation. The patterns themselves are in `english`.
+`confirmation` makes it a confirmation. The patterns themselves are in `english`. In a JSON reply,
+the sentences are those of the fields that speak to the user.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, pairwise
 
 from turngate.grading.english import grammar, lookalikes, questions, requests
+from turngate.grading.json_reply import UnusableReply, parse_reply
+from turngate.grading.other_languages import only_offers_help
 from turngate.grading.sentences import Sentence, sentences
+from turngate.grading.spoken_fields import SpokenField, spoken_fields, waiting_status
+from turngate.model.text import without_thinking
 from turngate.model.transcript import ReplyKind
 
 # A reply that says no more than this can be a bare read-back: "So you want two seats."
@@ -23,18 +29,33 @@ def classify_reply(text: str) -> ReplyKind:
 
 def asking_sentence(text: str) -> str | None:
     """The sentence that decided `classify_reply`, as it was written."""
-    _, sentence = _strongest(text)
-    return None if sentence is None else text[sentence.start : sentence.end].strip()
+    return _strongest(text)[1]
 
 
-def _strongest(text: str) -> tuple[ReplyKind, Sentence | None]:
+def _strongest(text: str) -> tuple[ReplyKind, str | None]:
+    text = without_thinking(text)
+    structured = _structured(text)
+    fields = [SpokenField(text, True)] if structured is None else spoken_fields(structured)
     confirmation = None
-    for kind, sentence in _judged_sentences(text):
-        if kind == "question":
-            return kind, sentence
-        if kind == "confirmation" and confirmation is None:
-            confirmation = sentence
-    return ("no_action", None) if confirmation is None else ("confirmation", confirmation)
+    for said, addressed in fields:
+        for kind, sentence in _judged_sentences(said):
+            if kind != "no_action" and (addressed or sentence.has_question_mark):
+                written = said[sentence.start : sentence.end].strip()
+                if kind == "question":
+                    return kind, written
+                confirmation = confirmation or written
+    if confirmation is not None:
+        return "confirmation", confirmation
+    status = waiting_status(structured)
+    return "question" if status else "no_action", status
+
+
+def _structured(text: str) -> object:
+    """The object or list that the whole reply is, if it is one."""
+    with suppress(UnusableReply):
+        if isinstance(value := parse_reply(text), dict | list):
+            return value
+    return None
 
 
 def _judged_sentences(text: str) -> Iterator[tuple[ReplyKind, Sentence]]:
@@ -84,6 +105,8 @@ def _clauses(words: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _question_kind(words: str) -> ReplyKind:
+    if only_offers_help(words):
+        return "no_action"
     clauses = _clauses(words)
     closers = [clause for clause in clauses if _is_closer(clause)]
     clauses = [clause for clause in clauses if clause not in closers]
@@ -152,10 +175,14 @@ def _offers_a_choice(words: str) -> bool:
     words = questions.NO_CHOICE.pattern.sub("", words)
     if re.search(r"\bor\b", words) is None:
         return False
-    inside = questions.OR_INSIDE_A_DESCRIPTION.within(words)
-    # In "late, lost, or cancelled" the comma belongs to a list, and starts no new clause.
-    unlisted = re.sub(r"(, [\w-]+), or\b", r"\1 or", words)
-    return not inside or questions.NEW_CLAUSE_AFTER_OR.within(unlisted)
+    description = questions.OR_INSIDE_A_DESCRIPTION.pattern.search(words)
+    if description is None or " or " in words[: description.start()]:
+        return True
+    # Neither the comma of "late, lost, or cancelled" nor the second "a" of "with a refund or a
+    # dispute" starts a new clause.
+    words = re.sub(r"(, [\w-]+), or\b", r"\1 or", words)
+    words = re.sub(r"\b((?:with|without|have) an? (?:[\w-]+ ){1,2}or) an?\b", r"\1", words)
+    return questions.NEW_CLAUSE_AFTER_OR.within(words)
 
 
 @lru_cache(maxsize=1024)
@@ -182,6 +209,9 @@ def _statement_kind(words: str, instructing: bool, closing: bool, short: bool) -
         return "no_action" if requests.SETTLED.within(words) else "confirmation"
     if short and any(map(requests.READ_BACK.opens, clauses[:2])):
         return "confirmation"
+    if closing and requests.OFFERS_IF_WANTED.within(words):
+        extra = lookalikes.OPTIONAL.within(words) or lookalikes.EXTRA.within(words)
+        return "no_action" if extra else "confirmation"
     return "no_action"
 
 

@@ -14,7 +14,7 @@ _BLOCKS = (
     r"(?ms)^[ \t]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*+$.*?(?:^[ \t]*+(?P=fence)|\Z)"
     r"|^[ \t]*+>[^\n]*+"
     r"|^[ \t]*+\|[^\n]*+"
-    r"|<(?P<tag>think|thinking|pre|blockquote)>.*?(?:</(?P=tag)>|\Z)"
+    r"|<(?P<tag>pre|blockquote)>.*?(?:</(?P=tag)>|\Z)"
 )
 _SPANS = (
     r"(?<!`)(?P<ticks>`{1,3}+)[^`]{1,2000}+(?P=ticks)"

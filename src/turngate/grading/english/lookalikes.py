@@ -6,6 +6,8 @@ OPTIONAL = Phrase(
     r"\b(?:just|feel free|hesitate|ever|any ?time|later|future|again|anything|any|else|more|further"
     r"|other|another|additional|also|change your mind)\b"
 )
+# With `OPTIONAL`, marks an offer on top of the answer, which the task does not wait for.
+EXTRA = Phrase(r"\b(?:too|as well|help|assist|explain|elaborate|details?)\b")
 SOME_DAY = Phrase(r"\b(?:ever|later|in the future|change your mind|any ?time|next time)\b")
 IF_EVER = Phrase(
     r"\b(?:if|should) you (?:ever\b|change your mind|(?:have|need|require) (?:anything|any "

@@ -48,17 +48,31 @@ NO_CHOICE = Phrase(
     r"\b\d\S* (?:\w+ )?or (?:more|less|fewer|later|earlier|newer|older|above|below|higher|lower)\b",
     r"\b(?:on|at) or (?:before|after|above|below)\b|\byes or no\b|\band/or\b|\bone or more\b",
     r"\bwhether or not\b|\([^()]*\)",
+    # "Either" takes both: "Do you want either tea or coffee?" is answered with a yes.
+    r"\beither (?!option|one\b|of\b).*?\bor\b",
 )
 NEW_CLAUSE_AFTER_OR = Phrase(
     r"(?:^|[;—–] ?|, )or\b",
     rf"\bor (?:{AUXILIARY} (?:i|we|you|there|it|that)|rather|instead|just|only|wait|all|every)\b",
-    r"\bor (?:the|a|an|those|these)\b",
+    r"\bor (?:the|a|an|those|these|ones)\b|\bor (?:\w+ )?with(?:out)?\b",
     r"\bor (?!(?:in|on|at|by|from|for|to|with|have|has|are|is|were|\w+ed|\w+ing)\b)\w+ "
     r"(?:it|them|the|a|an|your|this|that)\b",
 )
+_PLURAL = r"(?:\w{2,}[^\Wisu]s|people|staff|(?:any|every)(?:one|body|thing))"
+# With no "the", a plural names a set, and what follows says who is in it.
+_SET = rf"(?<!\bthe )(?<!\byour )(?<!\bthese )(?<!\bthose )(?<!\bwant )(?<!\blike )\b{_PLURAL}"
 OR_INSIDE_A_DESCRIPTION = Phrase(
+    rf"{_SET} (?:with (?!the\b|your\b)|\w{{2,}}[^\We]ed ).*\bor\b",
+    # Two words that describe one noun: "the orders with late or missing payments".
+    rf"\b{_PLURAL} with (?!the\b|your\b)(?:[\w-]+,? ){{1,3}}or [\w-]+ \w",
+    rf"\b{_PLURAL} (?:in|on|at) (?:[\w-]+,? ){{1,3}}or [\w-]+ (?:stat(?:e|us)|stage|tier|plan)",
+    r"\b(?:any|all|every|each) (?:[\w-]+ ){1,2}(?:with|in|from) .*\bor\b",
+    # Two steps down from the thing: "a metric for customers in France or Spain". Dates and
+    # figures are a choice even there.
+    rf"\ban? (?:[\w-]+ ){{1,2}}(?:for|of) (?:[\w-]+ )?{_PLURAL} (?:in|from|on|at) \D*\bor\b",
+    r"\b(?:without|having|lacking|counting|excluding)\b.*\bor\b",
     r"\b(?:that|which|who) (?!one\b|or\b)(?:is|are|was|were|has|have|had|\w+ed|contain|mention"
-    r"|include|match|lack|fail|need|show|\w+n't)\w*\b.*\bor\b",
+    r"|include|match|lack|fail|need|show|count|track|cover|list|\w+n't)\w*\b.*\bor\b",
     r"\b(?:whose|where|marked|flagged|tagged|labell?ed|containing|mentioning|matching)\b.*\bor\b",
     r"\b(?:any|all|every|each)(?: the)? (?:[\w-]+,? ){1,3}or [\w-]+ \w",
 )

@@ -128,3 +128,9 @@ AWAITS_A_DECISION = Phrase(
 OFFERS_A_STEP = Phrase(
     rf"\byou ?(?:still )?{WANT} (?:{ME} )?to\b|\b{WE} should\b|\byou(?:'re| are) interested\b"
 )
+_I_CAN = rf"\b{WE}(?: can| could|'ll| will|(?:'d| would| am|'m)(?: be)? (?:happy|glad) to) \w"
+_IF_WANTED = (
+    rf"\bif (?:you ?{WANT}(?: {ME} to)?|that(?:(?:'s| is) {FINE}| works)(?: (?:with|for) you)?)"
+)
+# "I can book it if you'd like."
+OFFERS_IF_WANTED = Phrase(rf"{_I_CAN}.*{_IF_WANTED}$", rf"{_IF_WANTED},? {_I_CAN}")
