@@ -136,6 +136,7 @@ def test_a_request_for_a_yes_is_a_confirmation(reply):
     "Would you like me to build a segment of users in France or Spain?",
     "Shall I alert every owner with an expired or revoked key?",
     "Should I add a metric that counts new or returning visitors?",
+    "Shall I draw a chart of revenue from new or returning buyers?",
     "Shall I book it for either Monday or Tuesday?",
 )
 def test_an_or_inside_the_thing_asked_for_offers_no_choice(reply):
@@ -346,6 +347,7 @@ def test_a_question_inside_structured_output_asks(reply):
     {"message": "Booked. Anything else?"},
     {"link": "https://example.com/search?", "message": "See example.com/a?b=1."},
     {"match": r"\d+(\.\d+)?", "answer": "^(yes|no) please?"},
+    {"expression": "colou?"},
     {"answer": "select name from users limit ?"},
     {"question": "What was churn?", "answer": 0},
     {"answer": "Paris", "question": "What is the capital of France?"},
@@ -369,6 +371,16 @@ def test_data_echoes_and_suggestions_inside_structured_output_ask_nothing(reply)
 def test_structured_output_has_the_kind_and_the_sentence_of_its_message():
     reply = json.dumps({"status": "needs_input", "message": 'Found "Café".\nShall I book it?'})
     assert (classify_reply(reply), asking_sentence(reply)) == ("confirmation", "Shall I book it?")
+
+
+def test_json_among_prose_asks_only_when_it_says_that_it_waits():
+    reply = 'Here it is:\n```json\n{"status": "%s", "question": "Which day?"}\n```'
+    assert asking_sentence(reply % "needs_input") == "Which day?"
+    assert asking_sentence(reply % "published") is None
+
+
+def test_a_question_with_half_an_emoji_can_be_stored():
+    assert asking_sentence(r'{"text": "Which day\ud83d?"}') == "Which day?"
 
 
 def test_the_asking_sentence_is_quoted_as_written():

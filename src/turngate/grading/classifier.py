@@ -7,15 +7,18 @@ the sentences are those of the fields that speak to the user.
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, pairwise
 
 from turngate.grading.english import grammar, lookalikes, questions, requests
-from turngate.grading.json_reply import UnusableReply, parse_reply
 from turngate.grading.other_languages import only_offers_help
 from turngate.grading.sentences import Sentence, sentences
-from turngate.grading.spoken_fields import SpokenField, spoken_fields, waiting_status
+from turngate.grading.spoken_fields import (
+    SpokenField,
+    spoken_fields,
+    structured_output,
+    waiting_status,
+)
 from turngate.model.text import without_thinking
 from turngate.model.transcript import ReplyKind
 
@@ -33,11 +36,9 @@ def asking_sentence(text: str) -> str | None:
 
 
 def _strongest(text: str) -> tuple[ReplyKind, str | None]:
-    text = without_thinking(text)
-    structured = _structured(text)
-    fields = [SpokenField(text, True)] if structured is None else spoken_fields(structured)
+    prose, structured = structured_output(without_thinking(text))
     confirmation = None
-    for said, addressed in fields:
+    for said, addressed in chain([SpokenField(prose, True)], spoken_fields(structured)):
         for kind, sentence in _judged_sentences(said):
             if kind != "no_action" and (addressed or sentence.has_question_mark):
                 written = said[sentence.start : sentence.end].strip()
@@ -48,14 +49,6 @@ def _strongest(text: str) -> tuple[ReplyKind, str | None]:
         return "confirmation", confirmation
     status = waiting_status(structured)
     return "question" if status else "no_action", status
-
-
-def _structured(text: str) -> object:
-    """The object or list that the whole reply is, if it is one."""
-    with suppress(UnusableReply):
-        if isinstance(value := parse_reply(text), dict | list):
-            return value
-    return None
 
 
 def _judged_sentences(text: str) -> Iterator[tuple[ReplyKind, Sentence]]:

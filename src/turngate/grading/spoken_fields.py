@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from turngate.grading.english.grammar import Phrase
+from turngate.grading.json_reply import UnusableReply, parse_reply
 
 _DEEPEST = 20
 
@@ -46,12 +48,29 @@ class SpokenField(NamedTuple):
     addressed: bool
 
 
+def structured_output(reply: str) -> tuple[str, Any]:
+    """The reply's prose and its JSON. Among prose, JSON is only shown, unless it says it waits."""
+    if isinstance(whole := _parsed(reply), dict | list):
+        return "", whole
+    fenced = _parsed(reply.rpartition("```json")[2].partition("```")[0])
+    return reply, fenced if waiting_status(fenced) else None
+
+
+def _parsed(text: str) -> Any:
+    with suppress(UnusableReply):
+        return parse_reply(text)
+    return None
+
+
 def spoken_fields(value: Any, key: str = "text", depth: int = 0) -> Iterator[SpokenField]:
     addressed = _MESSAGE.within(key) or _QUESTION.within(key) or _TO_THE_USER.within(key)
     if depth > _DEEPEST:
         return
     if isinstance(value, str) and not _CODE.opens(value):
-        yield SpokenField(value, addressed)
+        # A lone word such as `colou?` is no sentence, unless its key says so.
+        if addressed or " " in value or not value.isascii():
+            # JSON can spell a lone surrogate, which no results file could hold.
+            yield SpokenField(value.encode("utf-8", "ignore").decode(), addressed)
     elif isinstance(value, dict):
         for name, part in _said_entries(value):
             yield from spoken_fields(part, name, depth + 1)
@@ -67,12 +86,12 @@ def spoken_fields(value: Any, key: str = "text", depth: int = 0) -> Iterator[Spo
 
 
 def waiting_status(value: Any) -> str | None:
-    """What an object says to show that it waits for the user, such as "needs_input"."""
+    """What an object says to show that it waits for the user, such as "needs input"."""
     for key, part in value.items() if isinstance(value, dict) else ():
         if part is True and _WAITING.opens(_words(key)):
-            return str(key)
+            return _words(key)
         if isinstance(part, str) and _STATE.opens(_words(key)) and _WAITING.opens(_words(part)):
-            return part
+            return _words(part)
     return None
 
 

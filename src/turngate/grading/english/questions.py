@@ -70,6 +70,8 @@ OR_INSIDE_A_DESCRIPTION = Phrase(
     # Two steps down from the thing: "a metric for customers in France or Spain". Dates and
     # figures are a choice even there.
     rf"\ban? (?:[\w-]+ ){{1,2}}(?:for|of) (?:[\w-]+ )?{_PLURAL} (?:in|from|on|at) \D*\bor\b",
+    rf"\ban? (?:[\w-]+ ){{1,2}}(?:for|of) (?:[\w-]+ ){{1,2}}(?:from|of|for|among) [\w-]+ or [\w-]+ "
+    rf"{_PLURAL}\b",
     r"\b(?:without|having|lacking|counting|excluding)\b.*\bor\b",
     r"\b(?:that|which|who) (?!one\b|or\b)(?:is|are|was|were|has|have|had|\w+ed|contain|mention"
     r"|include|match|lack|fail|need|show|count|track|cover|list|\w+n't)\w*\b.*\bor\b",
