@@ -4,17 +4,20 @@ import hashlib
 import json
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePosixPath
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from turngate.model.base import Record
 from turngate.model.errors import TurngateError
 
 INDEX_FILE = "turngate-index.json"
 INDEX_FORMAT = 1
+# A crash that so many of a base branch's runs in a row have had is taken to be the agent's own.
+LASTING_RUNS = 3
 
 
 class StoreError(TurngateError):
@@ -53,6 +56,10 @@ def _slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", text)[:48].strip("-") or "suite"
 
 
+def lasting_crashes(crash_runs: Mapping[str, int]) -> frozenset[str]:
+    return frozenset(name for name, runs in crash_runs.items() if runs >= LASTING_RUNS)
+
+
 class Entry(Record):
     suite: str
     suite_file: str = ""
@@ -60,8 +67,10 @@ class Entry(Record):
     branch: str
     created_at: datetime
     path: str
-    # Trials that an outage left without a grade.
+    # Trials that an outage or a crash left without a grade.
     ungraded: int = 0
+    # Conversations whose server errors are the agent's own failures.
+    lasting_crashes: tuple[str, ...] = ()
 
     @property
     def key(self) -> SuiteKey:
@@ -72,6 +81,8 @@ class Index(Record):
     format: int = INDEX_FORMAT
     # In the order in which they were stored.
     baselines: tuple[Entry, ...] = ()
+    # By suite and branch, then by conversation: the latest runs in a row in which it crashed.
+    crash_runs: dict[str, dict[str, int]] = Field(default_factory=dict)
 
     @classmethod
     def parse(cls, data: bytes, source: str) -> "Index":
@@ -101,4 +112,11 @@ class Index(Record):
                 if seen[candidate.branch] > keep:
                     continue
             kept.append(candidate)
-        return Index(baselines=tuple(reversed(kept)))
+        return self.model_copy(update={"baselines": tuple(reversed(kept))})
+
+    def crash_runs_of(self, key: SuiteKey, branch: str) -> Mapping[str, int]:
+        return self.crash_runs.get(f"{key.id} {branch}", {})
+
+    def counting(self, key: SuiteKey, branch: str, crash_runs: Mapping[str, int]) -> "Index":
+        counts = {**self.crash_runs, f"{key.id} {branch}": dict(crash_runs)}
+        return self.model_copy(update={"crash_runs": {k: v for k, v in counts.items() if v}})

@@ -5,11 +5,11 @@ import io
 import random
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from turngate.model.limits import RESULTS_FILE_BYTES
-from turngate.model.results import Results
+from turngate.model.results import CaseResult, Results
 from turngate.store.baseline_index import (
     INDEX_FILE,
     Entry,
@@ -17,6 +17,7 @@ from turngate.store.baseline_index import (
     Index,
     StoreError,
     SuiteKey,
+    lasting_crashes,
 )
 from turngate.store.git import Git, GitError
 from turngate.store.origin import NotOnOrigin, Origin
@@ -94,8 +95,17 @@ class BaselineStore:
         index = Index.parse(data, f"{self.branch}:{INDEX_FILE}")
         return Snapshot(self.branch, git, tip, index, files)
 
-    def write(self, results: Results, key: SuiteKey, commit: str, branch: str, keep: int) -> bool:
+    def write(
+        self,
+        results: Results,
+        key: SuiteKey,
+        commit: str,
+        branch: str,
+        keep: int,
+        crash_runs: Mapping[str, int] | None = None,
+    ) -> bool:
         """False when the commit already has a baseline with fewer ungraded trials, which stays."""
+        counts = crash_runs or {}
         entry = Entry(
             suite=key.name,
             suite_file=key.file,
@@ -103,17 +113,35 @@ class BaselineStore:
             branch=branch,
             created_at=results.created_at,
             path=f"{key.id}/{commit}.json.gz",
-            ungraded=sum(result.outcome == "errored" for result in results.results),
+            ungraded=sum(map(_lacks_a_grade, results.results)),
+            lasting_crashes=tuple(sorted(lasting_crashes(counts))),
         )
+
+        def with_entry(index: Index) -> Index | None:
+            earlier = index.find(key, commit)
+            if earlier is not None and earlier.ungraded < entry.ungraded:
+                return None
+            return index.adding(entry, keep).counting(key, branch, counts)
+
         packed = gzip.compress(dump_results(results), compresslevel=6, mtime=0)
+        subject = f"Store the baseline of {key.id} at {commit[:12]}"
+        return self._update(with_entry, {entry.path: packed}, subject)
+
+    def count_crashes(self, key: SuiteKey, branch: str, crash_runs: Mapping[str, int]) -> None:
+        """For a run that is not stored: the next one must know that this one crashed."""
+        subject = f"Count the crashes of {key.id}"
+        self._update(lambda index: index.counting(key, branch, crash_runs), {}, subject)
+
+    def _update(
+        self, change: Callable[[Index], Index | None], added: Mapping[str, bytes], subject: str
+    ) -> bool:
         pauses = list(PUSH_PAUSES)
         snapshot = self.snapshot()
         for attempt in range(1, WRITE_ATTEMPTS + 1):
-            earlier = snapshot.index.find(key, commit)
-            if earlier is not None and earlier.ungraded < entry.ungraded:
+            if (index := change(snapshot.index)) is None:
                 return False
             try:
-                self._replace(snapshot, entry, packed, keep)
+                self._replace(snapshot, index, added, f"{subject} [skip ci]")
                 return True
             except GitError:
                 time.sleep(random.uniform(0, min(0.05 * attempt, 1)))
@@ -124,17 +152,16 @@ class BaselineStore:
                     time.sleep(pauses.pop(0))
         raise StoreError(f"other runs changed `{self.branch}` {WRITE_ATTEMPTS} times in a row")
 
-    def _replace(self, snapshot: Snapshot, entry: Entry, packed: bytes, keep: int) -> None:
+    def _replace(
+        self, snapshot: Snapshot, index: Index, added: Mapping[str, bytes], message: str
+    ) -> None:
         git = snapshot.git.with_env(**_AUTHOR)
-        index = snapshot.index.adding(entry, keep)
         files = {
             e.path: snapshot.files[e.path] for e in index.baselines if e.path in snapshot.files
         }
-        written = {entry.path: packed, INDEX_FILE: index.dump(), "README.md": _README}
-        for path, data in written.items():
+        for path, data in {**added, INDEX_FILE: index.dump(), "README.md": _README}.items():
             files[path] = git.text("hash-object", "-w", "--stdin", stdin=data)
         tree = _write_tree(git, files)
-        message = f"Store the baseline of {entry.key.id} at {entry.commit[:12]} [skip ci]"
         ref = f"refs/heads/{self.branch}"
         # The lease makes the push fail, and not overwrite, when another run wrote first.
         lease = f"--force-with-lease={ref}:{snapshot.tip or ''}"
@@ -147,6 +174,10 @@ class BaselineStore:
             # A ruleset may forbid force pushes. The history then grows, but no baseline is lost.
             child = git.text("commit-tree", tree, "-p", snapshot.tip, "-m", message)
             git.output("push", "--quiet", lease, "origin", f"{child}:{ref}")
+
+
+def _lacks_a_grade(trial: CaseResult) -> bool:
+    return any(turn.fault or any(item.error for item in turn.evidence) for turn in trial.turns)
 
 
 def _write_tree(git: Git, files: Mapping[str, str]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from turngate.model.comparison import Compared, Verdict
 from turngate.model.results import Results
 from turngate.workflows.baseline_lookup import Lookup
+from turngate.workflows.crashes import crashed
 
 WORST_FIRST: tuple[Verdict, ...] = ("regressed", "inconclusive", "no_baseline", "pass")
 
@@ -13,25 +14,19 @@ def is_filtered(head: Results) -> bool:
     return head.run.filtered or (bool(head.run.not_run) and head.run.shard is None)
 
 
-def _hidden_by_rerun(compared: Compared) -> str | None:
+def _hidden_by_a_crash(compared: Compared) -> str | None:
     """A conversation that "still fails" only by a crash that the PR's own run does not have."""
     info = compared.comparison.baseline
-    if info is None or info.source != "rerun" or compared.base is None:
+    if info is None or info.source == "file" or compared.base is None:
         return None
-    before, after = _crashing(compared.base), _crashing(compared.head)
+    before, after = compared.base.trials_by_case(), compared.head.trials_by_case()
     for change in compared.comparison.changes:
-        was_crashing = (change.base_case or change.case) in before
-        if change.kind == "still_failing" and was_crashing and change.case not in after:
-            return change.case
+        if change.kind == "still_failing" and change.base_turn_index is not None:
+            base = (t.turns[change.base_turn_index] for t in before[change.base_case or change.case])
+            head = (trial.turns[change.turn_index] for trial in after[change.case])
+            if all(crashed(turn) or turn.fault for turn in base) and not any(map(crashed, head)):
+                return change.case
     return None
-
-
-def _crashing(results: Results) -> set[str]:
-    return {
-        result.test_name
-        for result in results.results
-        if any(turn.fault and turn.fault.kind == "crash" for turn in result.turns)
-    }
 
 
 def settle(compared: Compared, lookup: Lookup) -> Compared:
@@ -49,12 +44,12 @@ def settle(compared: Compared, lookup: Lookup) -> Compared:
             notes.append("A filtered run is never green. Run the whole suite for a verdict.")
             if nothing_fails:
                 notes.append("There is also no baseline, so nothing was compared.")
-    elif verdict == "pass" and (case := _hidden_by_rerun(compared)) is not None:
+    elif verdict == "pass" and (case := _hidden_by_a_crash(compared)) is not None:
         verdict = "inconclusive"
         name = " ".join(case.replace("`", "'").split())
         notes.append(
-            f"`{name}` fails here, and crashed when the base commit was run. "
-            "That run has only the files that git tracks, so its crash proves nothing."
+            f"`{name}` fails here, and the base crashed before it could be graded. An outage or a "
+            "missing file may have been the cause, so its crash proves nothing."
         )
     update = {"verdict": verdict, "notes": (*notes, *comparison.notes)}
     return replace(compared, comparison=comparison.model_copy(update=update))

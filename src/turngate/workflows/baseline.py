@@ -13,6 +13,7 @@ from turngate.store.baselines import DEFAULT_BRANCH, BaselineStore, Snapshot
 from turngate.store.checkout import Checkout
 from turngate.store.history import History
 from turngate.store.origin import NotOnOrigin, open_origin
+from turngate.workflows.crashes import without_excuses
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +30,8 @@ class Sought:
 @dataclass(frozen=True, slots=True)
 class Found:
     baseline: Baseline
-    # What it was stored under. It differs from the sought key after a rename.
-    key: SuiteKey
+    # Its key differs from the sought one after a rename.
+    entry: Entry
 
 
 def suite_key(name: str, file: Path | None, root: Path) -> SuiteKey:
@@ -58,7 +59,7 @@ def find_stored(sought: Sought, commit: str, snapshot: Snapshot, history: Histor
             commits_behind=ancestor.commits_behind,
             source="stored",
         )
-        return Found(Baseline(results, info), entry.key)
+        return Found(without_excuses(Baseline(results, info), entry.lasting_crashes), entry)
     return None
 
 

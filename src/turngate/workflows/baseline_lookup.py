@@ -1,6 +1,7 @@
 """The baseline for an event's target: found, absent, or out of reach."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from turngate.model.comparison import Baseline, BaselineInfo
@@ -11,6 +12,7 @@ from turngate.store.git import GitError
 from turngate.store.history import History
 from turngate.store.results_file import parse_results
 from turngate.workflows.baseline import Sought, find_stored
+from turngate.workflows.crashes import without_excuses
 from turngate.workflows.target import Target
 
 
@@ -22,6 +24,8 @@ class Lookup:
     # Why a baseline that may exist could not be had.
     problem: str | None = None
     notes: tuple[str, ...] = ()
+    # By conversation, the base branch's latest runs in a row in which it crashed.
+    crash_runs: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def found_none(self) -> bool:
@@ -49,12 +53,15 @@ class BaselineFinder:
             raise UsageError(str(error)) from None
         except TurngateError as error:
             return Lookup(problem=str(error))
-        if found is None or found.key == sought.key:
-            return Lookup(found.baseline if found else None)
-        note = f"The baseline is that of `{found.key.name}` in `{found.key.file or '?'}`"
+        key = found.entry.key if found else sought.key
+        crash_runs = self._snapshot.index.crash_runs_of(key, self.target.base_branch or "")
+        lookup = Lookup(found.baseline if found else None, crash_runs=crash_runs)
+        if key == sought.key:
+            return lookup
+        note = f"The baseline is that of `{key.name}` in `{key.file or '?'}`"
         # Only a checkout shows that the former suite is gone, and that its comment is free.
-        former = found.key if self.history.checkout else None
-        return Lookup(found.baseline, former, notes=(f"{note}, as this suite was known then.",))
+        former = key if self.history.checkout else None
+        return replace(lookup, former_key=former, notes=(f"{note}, as this suite was known then.",))
 
     @cached_property
     def _snapshot(self) -> Snapshot:
@@ -72,4 +79,4 @@ class BaselineFinder:
         info = BaselineInfo(
             branch=self.target.base_branch, commit=commit, created_at=results.created_at
         )
-        return Lookup(Baseline(results, info))
+        return Lookup(without_excuses(Baseline(results, info)))

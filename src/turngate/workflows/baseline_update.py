@@ -1,13 +1,26 @@
 """Whether a base branch's results are fit to be its baseline, and storing them if so."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from turngate.model.results import Results
-from turngate.store.baseline_index import SuiteKey
+from turngate.compare.checks import is_ungraded
+from turngate.model.results import CaseResult, Results
+from turngate.store.baseline_index import LASTING_RUNS, SuiteKey, lasting_crashes
 from turngate.store.baselines import BaselineStore
 from turngate.workflows.baseline_lookup import Lookup
+from turngate.workflows.crashes import crashed, had_server_error, server_errors_as_outages
 from turngate.workflows.target import Target
+
+_UNTIL_LASTING = f"that may be an outage, until {LASTING_RUNS} runs in a row have shown it"
+
+
+@dataclass(frozen=True, slots=True)
+class Fitness:
+    # Why the results may not be the baseline.
+    objection: str | None
+    # For each conversation whose crash may be an outage, the runs in a row that have had it.
+    crash_runs: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,13 +29,15 @@ class BaselineWriter:
     target: Target
     keep: int
 
-    def write(self, head: Results, key: SuiteKey, previous: Lookup) -> str | None:
+    def write(self, head: Results, key: SuiteKey, fitness: Fitness) -> str | None:
         """Returns why the results were passed over. Raises `TurngateError` if git fails."""
-        if reason := why_unfit(head, previous):
-            return reason
-        results = _first_pass(head).model_copy(update={"commit": self.target.commit})
-        branch = self.target.base_branch or ""
-        if not self.store.write(results, key, self.target.commit, branch, self.keep):
+        commit, branch = self.target.commit, self.target.base_branch or ""
+        if fitness.objection is not None:
+            if fitness.crash_runs:
+                self.store.count_crashes(key, branch, fitness.crash_runs)
+            return fitness.objection
+        results = _first_pass(head).model_copy(update={"commit": commit})
+        if not self.store.write(results, key, commit, branch, self.keep, fitness.crash_runs):
             return "an earlier run of this commit graded more trials"
         return None
 
@@ -33,16 +48,44 @@ def _first_pass(head: Results) -> Results:
     return head.model_copy(update={"results": trials, "baseline_evidence": ()})
 
 
-def why_unfit(head: Results, previous: Lookup) -> str | None:
+def fitness_of(head: Results, previous: Lookup) -> Fitness:
     results = _first_pass(head)
     if results.partial:
-        return "the run was interrupted"
-    graded = _graded_trials(results)
-    if not graded:
-        return "no conversation could be graded"
+        return Fitness("the run was interrupted")
+    if not _graded_trials(results):
+        return Fitness("no conversation could be graded")
     # Against such a baseline every PR would be green, as "still failing", without being tested.
     if all(result.turns[0].fault for result in results.results):
-        return "the agent never replied"
+        return Fitness("the agent never replied")
+    server_errors = list(filter(had_server_error, results.results))
+    if _are_most(server_errors, results):
+        return Fitness("most conversations ended in a server error")
+
+    crashes = [trial for trial in results.results if any(map(crashed, trial.turns))]
+    widespread = _are_most(crashes, results)
+    doubtful = (trial.test_name for trial in (crashes if widespread else server_errors))
+    crash_runs = {name: previous.crash_runs.get(name, 0) + 1 for name in doubtful}
+    lasting = lasting_crashes(crash_runs)
+    if widespread and _are_most([t for t in crashes if t.test_name not in lasting], results):
+        return Fitness(f"most conversations crashed; {_UNTIL_LASTING}", crash_runs)
+
+    lost = _with_less_evidence(server_errors_as_outages(results, lasting), previous)
+    if not lost:
+        return Fitness(None, crash_runs)
+    some = "1 conversation" if len(lost) == 1 else f"{len(lost)} conversations"
+    if lost <= crash_runs.keys():
+        return Fitness(f"{some} ended in a server error; {_UNTIL_LASTING}", crash_runs)
+    objection = f"an outage left {some} with less evidence than the last baseline has"
+    return Fitness(objection, crash_runs)
+
+
+def _are_most(trials: Sequence[CaseResult], results: Results) -> bool:
+    several = len({trial.test_name for trial in trials}) > 1
+    return several and 2 * len(trials) > len(results.results)
+
+
+def _with_less_evidence(results: Results, previous: Lookup) -> set[str]:
+    graded = _graded_trials(results)
     trials = Counter(result.test_name for result in results.results)
     if previous.baseline is not None:
         before = _graded_trials(previous.baseline.results)
@@ -50,16 +93,8 @@ def why_unfit(head: Results, previous: Lookup) -> str | None:
         # One that could not be read is taken to be whole.
         before = Counter() if previous.found_none else trials
     # Losing a trial or two is routine. Refusing for that would let the baseline go stale.
-    lost = sum(graded[name] < min(before[name], count / 2) for name, count in trials.items())
-    if lost:
-        some = "1 conversation" if lost == 1 else f"{lost} conversations"
-        return f"an outage left {some} with less evidence than the last baseline has"
-    return None
+    return {name for name, count in trials.items() if graded[name] < min(before[name], count / 2)}
 
 
 def _graded_trials(results: Results) -> Counter[str]:
-    return Counter(
-        result.test_name
-        for result in results.results
-        if all(turn.outcome != "errored" for turn in result.turns)
-    )
+    return Counter(r.test_name for r in results.results if not any(map(is_ungraded, r.turns)))

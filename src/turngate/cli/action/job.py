@@ -20,7 +20,7 @@ from turngate.store.results_file import write_results
 from turngate.workflows.action_verdict import is_filtered, settle
 from turngate.workflows.baseline import Sought, suite_key
 from turngate.workflows.baseline_lookup import BaselineFinder, Lookup
-from turngate.workflows.baseline_update import BaselineWriter, why_unfit
+from turngate.workflows.baseline_update import BaselineWriter, Fitness, fitness_of
 from turngate.workflows.compare import compare_results
 from turngate.workflows.publish import OutputFolder, Publisher
 from turngate.workflows.target import Target
@@ -88,8 +88,9 @@ class Job:
         compared = settle(self._redacted(compared), lookup)
         filtered = is_filtered(compared.head)
         is_baseline = self.target.is_base and self.inputs.baseline is None and not filtered
+        fitness = fitness_of(compared.head, lookup) if is_baseline else None
         # A break is forgiven only where it becomes the baseline.
-        forgiven = is_baseline and why_unfit(compared.head, lookup) is None
+        forgiven = fitness is not None and fitness.objection is None
         code = outcome_code(compared, self.inputs.fail_on, is_baseline=forgiven)
         options = replace(self.publisher.options, becomes_baseline=forgiven)
         publisher = replace(self.publisher, options=options)
@@ -103,7 +104,7 @@ class Job:
             return Finished(key, compared.comparison, folder, code)
         if not self.is_relay:
             publisher.annotate(compared)
-        if is_baseline and not self._store(compared.head, key, lookup) and code == OK:
+        if fitness and not self._store(compared.head, key, fitness) and code == OK:
             code = COULD_NOT_TELL
         keys = [key, lookup.former_key] if lookup.former_key else [key]
         publisher.comment(comment, keys, passed=code == OK and compared.base is not None)
@@ -112,10 +113,10 @@ class Job:
             publisher.set_status(compared, key, STATES[code])
         return Finished(key, compared.comparison, folder, code)
 
-    def _store(self, head: Results, key: SuiteKey, previous: Lookup) -> bool:
+    def _store(self, head: Results, key: SuiteKey, fitness: Fitness) -> bool:
         """False on a failure, which must show: PRs would go on without a baseline."""
         try:
-            passed_over = self.writer.write(head, key, previous)
+            passed_over = self.writer.write(head, key, fitness)
         except TurngateError as error:
             self.log.error(
                 f"The baseline was not stored: {error}\nThe job needs `contents: write`, and no "

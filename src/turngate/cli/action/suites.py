@@ -20,6 +20,7 @@ from turngate.model.suite import Suite
 from turngate.store.git import GitError
 from turngate.store.history import History
 from turngate.workflows.baseline_lookup import Lookup
+from turngate.workflows.crashes import without_excuses
 from turngate.workflows.options import RunOptions
 from turngate.workflows.requirements import AgentEnvironment, build_environment
 from turngate.workflows.setting import runtime_for
@@ -105,7 +106,7 @@ class SuiteRunner:
             created_at=results.created_at,
             source="rerun",
         )
-        return Lookup(Baseline(results, info))
+        return Lookup(without_excuses(Baseline(results, info)))
 
     def _options(self, suite: Suite, *, deep: bool = False) -> RunOptions:
         inputs = self.inputs
