@@ -72,6 +72,7 @@ def withdraw_comments(github: GitHub, withdrawal: Withdrawal) -> None:
         suite, _, rest = (comment.body or "").partition("\n")
         if _is_by(comment, author) and rest.startswith(step) and suite not in spared:
             edits.append((comment, f"{suite}\n{step}{withdrawal.text}"))
+    edits = [(comment, body) for comment, body in edits if comment.body != body]
     if edits and github.pull_request(withdrawal.pull_number).head.sha == withdrawal.head:
         for comment, body in edits:
             github.edit_comment(comment, body)

@@ -71,6 +71,9 @@ class Entry(Record):
     ungraded: int = 0
     # Conversations whose server errors are the agent's own failures.
     lasting_crashes: tuple[str, ...] = ()
+    # The job and the step that stored it, so that each knows which suites are its own.
+    job_id: str = ""
+    step_id: str = ""
 
     @property
     def key(self) -> SuiteKey:

@@ -73,6 +73,9 @@ class Snapshot:
 class BaselineStore:
     origin: Origin
     branch: str = DEFAULT_BRANCH
+    # Who writes.
+    job_id: str = ""
+    step_id: str = ""
 
     def snapshot(self) -> Snapshot:
         """Raises when origin cannot be asked: that is not the same as having no baseline."""
@@ -115,6 +118,8 @@ class BaselineStore:
             path=f"{key.id}/{commit}.json.gz",
             ungraded=sum(map(_lacks_a_grade, results.results)),
             lasting_crashes=tuple(sorted(lasting_crashes(counts))),
+            job_id=self.job_id,
+            step_id=self.step_id,
         )
 
         def with_entry(index: Index) -> Index | None:

@@ -1,7 +1,7 @@
 """Questions about commits, answered by the checkout where it can and by origin otherwise."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from turngate.store.checkout import Checkout
@@ -22,6 +22,7 @@ class Ancestor:
 class History:
     checkout: Checkout | None
     origin: Origin
+    _with_trees: dict[str, Git] = field(default_factory=dict)
 
     def parents(self, commit: str) -> tuple[str, ...]:
         """Read from the commit itself: a shallow checkout hides them from every other command."""
@@ -64,7 +65,12 @@ class History:
                 return _read(git, commit, path)
             except GitError:
                 pass  # A partial clone has the commit, but not every file.
-        return _read(self._fetched(commit, omit="blob:none"), commit, path)
+        return _read(self._trees(commit), commit, path)
+
+    def has(self, commit: str, path: str) -> bool:
+        """Whether a commit has that file or folder."""
+        git = self._local(commit) or self._trees(commit)
+        return bool(git.with_env(GIT_LITERAL_PATHSPECS="1").text("ls-tree", commit, "--", path))
 
     def export(self, commit: str, folder: Path) -> None:
         """Write a commit's files into an empty folder."""
@@ -73,6 +79,11 @@ class History:
 
     def _local(self, commit: str) -> Git | None:
         return self.checkout.git if self.checkout and self.checkout.commit(commit) else None
+
+    def _trees(self, commit: str) -> Git:
+        if commit not in self._with_trees:
+            self._with_trees[commit] = self._fetched(commit, omit="blob:none")
+        return self._with_trees[commit]
 
     def _fetched(self, commit: str, omit: str | None) -> Git:
         scratch = self.origin.scratch()

@@ -6,19 +6,22 @@ from functools import cached_property
 
 from turngate.model.comparison import Baseline, BaselineInfo
 from turngate.model.errors import TurngateError, UsageError
-from turngate.store.baseline_index import ForeignBranch, SuiteKey
+from turngate.store.baseline_index import Entry, ForeignBranch, SuiteKey
 from turngate.store.baselines import BaselineStore, Snapshot
 from turngate.store.git import GitError
 from turngate.store.history import History
 from turngate.store.results_file import parse_results
 from turngate.workflows.baseline import Sought, find_stored
 from turngate.workflows.crashes import without_excuses
+from turngate.workflows.removed_suites import Coverage, RemovedSuite, removed_suites
 from turngate.workflows.target import Target
 
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
     baseline: Baseline | None = None
+    # Where the baseline is stored.
+    entry: Entry | None = None
     # What the suite was stored under before a rename.
     former_key: SuiteKey | None = None
     # Why a baseline that may exist could not be had.
@@ -55,13 +58,20 @@ class BaselineFinder:
             return Lookup(problem=str(error))
         key = found.entry.key if found else sought.key
         crash_runs = self._snapshot.index.crash_runs_of(key, self.target.base_branch or "")
-        lookup = Lookup(found.baseline if found else None, crash_runs=crash_runs)
+        lookup = Lookup(found and found.baseline, found and found.entry, crash_runs=crash_runs)
         if key == sought.key:
             return lookup
         note = f"The baseline is that of `{key.name}` in `{key.file or '?'}`"
         # Only a checkout shows that the former suite is gone, and that its comment is free.
         former = key if self.history.checkout else None
         return replace(lookup, former_key=former, notes=(f"{note}, as this suite was known then.",))
+
+    def removed(self, coverage: Coverage) -> list[RemovedSuite]:
+        """Raises `TurngateError` if git fails."""
+        base, head = self.target.base_commit, self.target.commit
+        if base is None or self.file is not None:
+            return []
+        return list(removed_suites(coverage, base, head, self._snapshot, self.history))
 
     @cached_property
     def _snapshot(self) -> Snapshot:

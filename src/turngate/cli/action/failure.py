@@ -19,11 +19,20 @@ from turngate.report.markdown_text import fence
 _ERROR_CHARACTERS = 12_000
 
 
+def job_id(inputs: Inputs, env: Mapping[str, str]) -> str:
+    """As `step_id`, but it stays when the step's `suite` is edited."""
+    return _digest([env.get("GITHUB_WORKFLOW"), env.get("GITHUB_JOB"), inputs.working_directory])
+
+
 def step_id(inputs: Inputs, env: Mapping[str, str]) -> str:
     """The same on each run of one step, and known before any file is read."""
     job = [env.get("GITHUB_WORKFLOW"), env.get("GITHUB_JOB")]
     subject = [inputs.working_directory, inputs.suite, inputs.name, inputs.results]
-    return hashlib.sha256(json.dumps([job, subject]).encode()).hexdigest()[:12]
+    return _digest([job, subject])
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:12]
 
 
 def annotate_error(error: TurngateError, workspace: Workspace, log: Log) -> None:

@@ -1,11 +1,13 @@
 """Takes each suite from its baseline to its comment."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from turngate.cli.action.gate import STATES, outcome_code
 from turngate.cli.action.inputs import Inputs
+from turngate.cli.action.removals import report_removal, withdraw_other_comments
 from turngate.cli.action.suites import SuiteRunner
 from turngate.cli.action.workspace import Workspace
 from turngate.cli.exit_codes import BLOCKED, COULD_NOT_TELL, OK
@@ -23,6 +25,7 @@ from turngate.workflows.baseline_lookup import BaselineFinder, Lookup
 from turngate.workflows.baseline_update import BaselineWriter, Fitness, fitness_of
 from turngate.workflows.compare import compare_results
 from turngate.workflows.publish import OutputFolder, Publisher
+from turngate.workflows.removed_suites import Coverage
 from turngate.workflows.target import Target
 
 
@@ -64,6 +67,10 @@ class Job:
             yield self._conclude(compared, key, lookup, folder, len(suites))
             if compared.head.partial:
                 return
+        if self.inputs.shard is None and not self.inputs.filter:
+            root, cwd = self.workspace.root, self.workspace.cwd
+            patterns = [os.path.relpath(cwd / pattern, root) for pattern in self.inputs.suite]
+            self._tell_of_removals(keys, lookups, patterns)
 
     def publish(self, supplied: Sequence[Results]) -> Iterator[Finished]:
         if (name := self.inputs.name) is not None:
@@ -73,13 +80,41 @@ class Job:
                 )
             supplied = [supplied[0].model_copy(update={"suite": name})]
         keys = self._distinct([self._key(r.suite, r.run.suite_files) for r in supplied])
-        for results, key in zip(supplied, keys, strict=True):
+        lookups = [
+            self.finder.find(Sought(key, results.cases, self.inputs.name is not None))
+            for key, results in zip(keys, supplied, strict=True)
+        ]
+        for results, key, lookup in zip(supplied, keys, lookups, strict=True):
             head = self.publisher.redactor.record(results)
             folder = self._folder(key, None)
             write_results(head, folder.results)
-            lookup = self.finder.find(Sought(key, head.cases, self.inputs.name is not None))
             compared = compare_results(lookup.baseline, head, self.env)
             yield self._conclude(compared, key, lookup, folder, len(supplied))
+        if not any(results.partial or is_filtered(results) for results in supplied):
+            self._tell_of_removals(keys, lookups, ())
+
+    def _tell_of_removals(
+        self, keys: Sequence[SuiteKey], lookups: Sequence[Lookup], patterns: Sequence[str]
+    ) -> None:
+        if any(lookup.problem for lookup in lookups):
+            return
+        coverage = Coverage(
+            keys=keys,
+            entries=[lookup.entry for lookup in lookups if lookup.entry],
+            patterns=patterns,
+            name=self.inputs.name,
+            job_id=self.finder.store.job_id,
+        )
+        try:
+            removed = self.finder.removed(coverage)
+        except TurngateError as error:
+            self.log.warn(f"Could not tell whether a suite was removed: {error}")
+            return
+        for suite in removed:
+            report_removal(suite, self.publisher)
+        # Steps that publish different suites' results can have one id.
+        if patterns:
+            withdraw_other_comments([*keys, *(suite.key for suite in removed)], self.publisher)
 
     def _conclude(
         self, compared: Compared, key: SuiteKey, lookup: Lookup, folder: OutputFolder, suites: int

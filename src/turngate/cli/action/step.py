@@ -6,7 +6,7 @@ from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from turngate.cli.action.failure import annotate_error, error_markdown, step_id, withdraw_verdicts
+from turngate.cli.action.failure import annotate_error, error_markdown, job_id, step_id, withdraw_verdicts
 from turngate.cli.action.gate import step_code
 from turngate.cli.action.inputs import Inputs, read_inputs
 from turngate.cli.action.job import Finished, Job
@@ -127,7 +127,8 @@ class _Step:
         target = finder.find(supplied_commit)
         if target.is_base and origin.is_local and inputs.baseline is None:
             raise UsageError("the checkout has no `origin`, so a baseline has nowhere to go")
-        store = BaselineStore(origin, inputs.baseline_branch)
+        step = step_id(inputs, self.env)
+        store = BaselineStore(origin, inputs.baseline_branch, job_id(inputs, self.env), step)
         file = inputs.baseline and workspace.in_repository(inputs.baseline, "baseline")
         folder = workspace.in_repository(".", "working-directory")
         options = RenderOptions(
@@ -145,7 +146,7 @@ class _Step:
             options=options,
             comment_mode=inputs.comment,
             comment_author=inputs.comment_author,
-            step_id=step_id(inputs, self.env),
+            step_id=step,
         )
         return Job(
             inputs=inputs,
