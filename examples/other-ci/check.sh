@@ -12,7 +12,10 @@ if [ "$base" = "$(git rev-parse HEAD)" ]; then
   turngate run --repeats 3 -o "$results" || status=$?
   [ "$status" -le 1 ] || exit "$status"
   mkdir -p .turngate
-  cp "$results" "$baseline"
+  # A rerun that did worse, as with server errors, leaves the commit's baseline alone.
+  if [ ! -f "$baseline" ] || turngate diff "$baseline" "$results" >/dev/null; then
+    cp "$results" "$baseline"
+  fi
   status=0
 elif [ -f "$baseline" ]; then
   turngate run --baseline "$baseline" -o "$results" || status=$?

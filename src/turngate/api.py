@@ -7,19 +7,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
-from turngate.model.comparison import Change, Compared
+from turngate.model.comparison import Baseline, Change, Compared
 from turngate.model.errors import SuiteError, TurngateError, UsageError
 from turngate.model.results import CaseResult, Results, TurnResult
 from turngate.model.suite import Suite
 from turngate.report.formats import render_comparison, render_results
 from turngate.report.options import RenderOptions
+from turngate.store.outputs import OutputGuard
 from turngate.store.results_file import read_results, write_results
 from turngate.suite.loader import load_suite
 from turngate.workflows.baseline_file import as_baseline
 from turngate.workflows.checkout import checked_out_commit
 from turngate.workflows.compare import compare_results
+from turngate.workflows.crashes import without_excuses
 from turngate.workflows.options import RunOptions
 from turngate.workflows.run import run_suites
+from turngate.workflows.suite_files import guard_for_run
 
 __all__ = [
     "CaseResult",
@@ -72,6 +75,7 @@ def load_results(path: AnyPath) -> Results:
 
 
 def save_results(results: Results, path: AnyPath) -> None:
+    OutputGuard().claim(Path(path), "results")
     write_results(results, Path(path))
 
 
@@ -81,8 +85,11 @@ async def run_async(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Re
     if not isinstance(suite, Suite):
         suite = load_suite(Path(suite), agent_overridden=options.agent is not None)
     base = choices.get("baseline")
-    baseline = None if base is None else as_baseline(_results(base))
-    compared = await run_suites([suite], options, env=os.environ, cwd=Path.cwd(), baseline=baseline)
+    baseline = None if base is None else _baseline(base)
+    file = None if base is None or isinstance(base, Results) else Path(base)
+    env, cwd = os.environ, Path.cwd()
+    guard = guard_for_run([suite], options.agent, env, cwd, [file])
+    compared = await run_suites([suite], options, env=env, cwd=cwd, baseline=baseline, guard=guard)
     return compared.head
 
 
@@ -99,7 +106,7 @@ def run(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Results:
 
 def compare(base: Results | AnyPath, head: Results | AnyPath) -> Compared:
     """What changed from `base` to `head`: see its `verdict` and `changes`."""
-    return compare_results(as_baseline(_results(base)), _results(head), os.environ)
+    return compare_results(_baseline(base), _results(head), os.environ)
 
 
 def render(
@@ -114,6 +121,10 @@ def render(
     if isinstance(subject, Compared):
         return render_comparison(subject, format, options)
     return render_results(subject, format, options)
+
+
+def _baseline(source: Results | AnyPath) -> Baseline:
+    return without_excuses(as_baseline(_results(source)))
 
 
 def _results(source: Results | AnyPath) -> Results:

@@ -167,3 +167,18 @@ def test_a_secret_from_the_agents_settings_stays_out_of_a_failed_start(runner):
     assert step.code == 2
     assert "[redacted]" in runner.comment
     assert "open-sesame" not in runner.comment + step.summary
+
+
+def test_the_output_folder_never_replaces_what_the_step_reads(runner):
+    template = {"out/finance/comment.md": "{{ report.verdict }}"}
+    step = runner.run(runner.push(template), output_dir="out", template="out/finance/comment.md")
+    assert step.code == 2
+    assert "uses that file already" in step.log
+    assert [path.name for path in (step.workspace / "out/finance").iterdir()] == ["comment.md"]
+
+
+def test_results_can_be_published_from_the_output_folder(runner):
+    event = runner.pull_request({})
+    ran = runner.run(event, comment="false")
+    step = runner.run(event, workspace=ran.workspace, results="turngate-results")
+    assert step.result == (0, "no_baseline")

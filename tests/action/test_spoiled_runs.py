@@ -138,7 +138,7 @@ def test_a_crash_in_most_conversations_is_stored_the_third_time(runner, reposito
 
 
 def test_a_judges_outage_spoils_a_turn_that_also_fails_another_check(runner, repository):
-    verdict = json.dumps({"reason": "fine", "score": 5})
+    verdict = json.dumps({"reason": "fine", "score": 1})
     answer = {"choices": [{"message": {"content": verdict}, "finish_reason": "stop"}]}
     with HttpServer(answer) as judge:
         suite = json.loads(project.echo_suite("echo", 2))

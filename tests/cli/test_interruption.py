@@ -141,3 +141,23 @@ def test_a_full_disk_is_named(project, turngate):
     assert done.returncode == 2
     assert "/dev/full: cannot write: No space left on device" in done.stderr
     assert Path("/dev/full").is_char_device()
+
+
+def test_interrupted_runs_keep_the_finished_results_and_can_be_resumed(project, turngate):
+    project.agent(STICKING)
+    project.suite(*(saying(name, (name, "1")) for name in NAMES))
+    turngate("run")
+    finished, pid = project.json(), project.folder / "pid"
+    project.write("hold", "")
+    for _ in range(2):
+        process = project.start("run", "--concurrency", "1")
+        wait_until(pid.exists, "the third conversation")
+        pid.unlink()
+        process.terminate()
+        assert "kept in results.previous.json" in process.communicate()[1]
+        assert project.json()["partial"] is True
+    (project.folder / "hold").unlink()
+
+    assert turngate("run", "--resume").returncode == 0
+    assert project.calls()[-3:-2] == ["stuck"]
+    assert project.json("results.previous.json") == finished

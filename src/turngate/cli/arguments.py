@@ -10,7 +10,9 @@ import click
 from turngate.model.errors import Problem, SuiteError, UsageError
 
 if TYPE_CHECKING:
+    from turngate.model.results import Results
     from turngate.model.suite import Suite
+    from turngate.store.outputs import Kind, OutputGuard
 
 DEFAULT_SUITE = Path("turngate.yaml")
 DEFAULT_RESULTS = Path("results.json")
@@ -47,19 +49,19 @@ def load_suites(paths: Sequence[Path], *, agent_overridden: bool = False) -> lis
     return suites
 
 
-def same_file(one: Path, other: Path) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
+def claim_output(
+    output: Path | None, kind: "Kind", runs: Iterable["Results"], inputs: Iterable[Path | None]
+) -> "OutputGuard":
+    """For a command that reads results, but is given no suite."""
+    from turngate.store.outputs import OutputGuard
 
+    if output is not None and os.path.isfile(output):  # noqa: PTH113 - no error on a long name
+        from turngate.workflows.suite_files import files_behind
 
-def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    """An output must be writable, and must not destroy what the command reads."""
-    from turngate.store.atomic import check_writable, is_stream
-
-    if output is None or str(output) == "-" or is_stream(output):
-        return
-    if any(path is not None and same_file(path, output) for path in inputs):
-        raise UsageError(f"{output}: this command uses that file already; write to another")
-    check_writable(output)
+        inputs = [*inputs, *files_behind(runs, os.environ, Path.cwd())]
+    guard = OutputGuard(inputs)
+    guard.claim(output, kind)
+    return guard
 
 
 def format_for(chosen: str | None, output: Path | None, offered: Sequence[str]) -> str:

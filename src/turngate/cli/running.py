@@ -9,6 +9,7 @@ from pathlib import Path
 from turngate.cli.progress import show_progress
 from turngate.model.comparison import Baseline, Compared
 from turngate.model.suite import Suite
+from turngate.store.outputs import OutputGuard
 from turngate.workflows.options import RunOptions
 from turngate.workflows.run import run_suites
 
@@ -20,11 +21,19 @@ def run_with_progress(
     env: Mapping[str, str],
     cwd: Path,
     baseline: Baseline | None = None,
+    guard: OutputGuard | None = None,
 ) -> Compared:
     async def run() -> Compared:
         with _stop_on_signals() as stop, show_progress() as progress:
             return await run_suites(
-                suites, options, env=env, cwd=cwd, baseline=baseline, progress=progress, stop=stop
+                suites,
+                options,
+                env=env,
+                cwd=cwd,
+                baseline=baseline,
+                guard=guard,
+                progress=progress,
+                stop=stop,
             )
 
     return asyncio.run(run())

@@ -140,3 +140,5 @@ class Suite(Spec):
     path: Path
     folder: Path
     notices: tuple[str, ...] = ()
+    # Every file that the reader read: the suite's own, included ones and attachments.
+    files: tuple[Path, ...] = ()

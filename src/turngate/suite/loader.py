@@ -68,7 +68,19 @@ def _load(document: Document, *, is_folder: bool) -> Suite:
         path=path,
         folder=reading.folder.resolve(),
         notices=(*reading.notices(), *coverage),
+        files=_files_read(reading),
     )
+
+
+def _files_read(reading: Reading) -> tuple[Path, ...]:
+    """Results that an `include` glob matched were passed over, and the next run replaces them."""
+    parsed = (
+        each.path
+        for each in reading.documents
+        if each.root is not None and not is_results(each.root)
+    )
+    attached = (path for path, _ in reading.digests)
+    return tuple(path.absolute() for path in (*parsed, *attached))
 
 
 def _default_name(path: Path, *, is_folder: bool) -> str:

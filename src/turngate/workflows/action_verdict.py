@@ -22,7 +22,9 @@ def _hidden_by_a_crash(compared: Compared) -> str | None:
     before, after = compared.base.trials_by_case(), compared.head.trials_by_case()
     for change in compared.comparison.changes:
         if change.kind == "still_failing" and change.base_turn_index is not None:
-            base = (t.turns[change.base_turn_index] for t in before[change.base_case or change.case])
+            base = (
+                t.turns[change.base_turn_index] for t in before[change.base_case or change.case]
+            )
             head = (trial.turns[change.turn_index] for trial in after[change.case])
             if all(crashed(turn) or turn.fault for turn in base) and not any(map(crashed, head)):
                 return change.case

@@ -58,7 +58,9 @@ class BaselineFinder:
             return Lookup(problem=str(error))
         key = found.entry.key if found else sought.key
         crash_runs = self._snapshot.index.crash_runs_of(key, self.target.base_branch or "")
-        lookup = Lookup(found and found.baseline, found and found.entry, crash_runs=crash_runs)
+        if found is None:
+            return Lookup(crash_runs=crash_runs)
+        lookup = Lookup(found.baseline, found.entry, crash_runs=crash_runs)
         if key == sought.key:
             return lookup
         note = f"The baseline is that of `{key.name}` in `{key.file or '?'}`"

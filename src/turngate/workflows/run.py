@@ -9,12 +9,13 @@ from typing import Any
 from turngate.model.comparison import Baseline, Compared
 from turngate.model.results import Results
 from turngate.model.suite import Suite
-from turngate.store.atomic import check_writable
-from turngate.store.results_file import write_results
+from turngate.store.earlier_results import replace_results
+from turngate.store.outputs import OutputGuard
 from turngate.workflows.compare import compare_results
 from turngate.workflows.live_run import LiveRun
 from turngate.workflows.options import Progress, RunOptions
 from turngate.workflows.plan import Plan
+from turngate.workflows.suite_files import guard_for_run
 
 # How long cancelled conversations get to close, before the results are written regardless.
 _CANCELLING_SECONDS = 1.5
@@ -27,13 +28,18 @@ async def run_suites(
     env: Mapping[str, str],
     cwd: Path,
     baseline: Baseline | None = None,
+    guard: OutputGuard | None = None,
     progress: Progress | None = None,
     stop: asyncio.Event | None = None,
 ) -> Compared:
-    """Setting `stop` ends the run early, with partial results. Bad input raises `UsageError`."""
+    """Setting `stop` ends the run early, with partial results. Bad input raises `UsageError`.
+
+    A caller that reads or writes other files too passes the `guard` that knows them.
+    """
     progress = progress or Progress()
+    guard = guard or guard_for_run(suites, options.agent, env, cwd)
     if options.output is not None:
-        check_writable(options.output)
+        guard.claim_results(options.output)
     if baseline is None:
         options = replace(options, confirm=0)
     plan = Plan.of(suites, options)
@@ -46,7 +52,9 @@ async def run_suites(
         head = await _until_stopped(_converse(run, baseline, plan.confirm), stop or asyncio.Event())
         head = head or run.partial_results()
         if options.output is not None:
-            write_results(head, options.output)
+            note = replace_results(head, options.output, guard, was_read=options.failed)
+            if note is not None:
+                progress.notice(note)
         finished = not head.partial
     finally:
         await run.close(finished=finished)

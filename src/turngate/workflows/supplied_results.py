@@ -16,9 +16,12 @@ UNTRUSTED_BYTES = 256 * MIB
 UNTRUSTED_SUITES = 20
 
 
-def collect_results(patterns: Sequence[str], start: Path, *, trusted: bool) -> list[Results]:
+def results_files(patterns: Sequence[str], start: Path) -> list[Path]:
+    return list(dict.fromkeys(file for pattern in patterns for file in _files(pattern, start)))
+
+
+def collect_results(files: Sequence[Path], start: Path, *, trusted: bool) -> list[Results]:
     """One `Results` for each suite, with its shards merged. All are of one commit."""
-    files = list(dict.fromkeys(file for pattern in patterns for file in _files(pattern, start)))
     if not trusted:
         _check_untrusted(files, start)
     parts: dict[tuple[str, ...], dict[str, Results]] = {}

@@ -18,7 +18,8 @@ from turngate.model.errors import TurngateError, UsageError
 from turngate.model.results import Results, Shard
 from turngate.model.suite import Suite
 from turngate.store.baseline_index import SuiteKey
-from turngate.store.results_file import write_results
+from turngate.store.outputs import OutputGuard, same_file
+from turngate.store.results_file import read_results, write_results
 from turngate.workflows.action_verdict import is_filtered, settle
 from turngate.workflows.baseline import Sought, suite_key
 from turngate.workflows.baseline_lookup import BaselineFinder, Lookup
@@ -26,6 +27,7 @@ from turngate.workflows.baseline_update import BaselineWriter, Fitness, fitness_
 from turngate.workflows.compare import compare_results
 from turngate.workflows.publish import OutputFolder, Publisher
 from turngate.workflows.removed_suites import Coverage
+from turngate.workflows.suite_files import guard_for_run
 from turngate.workflows.target import Target
 
 
@@ -52,17 +54,23 @@ class Job:
 
     def run(self, suites: Sequence[Suite], runner: SuiteRunner) -> Iterator[Finished]:
         keys = self._distinct([self._key(suite.name, [suite.path]) for suite in suites])
+        folders = [self._folder(key, self.inputs.shard) for key in keys]
+        guard = guard_for_run(
+            suites, self.inputs.agent, self.env, self.workspace.cwd, [self._template]
+        )
+        for folder in folders:
+            guard.claim_results(folder.results)
+            _claim_reports(folder, guard)
         # All baselines first: one that is bad input must stop the step before any request.
         lookups = [
             self.finder.find(Sought(key, suite.test_cases, self.inputs.name is not None))
             for key, suite in zip(keys, suites, strict=True)
         ]
         deep = self.target.is_base and not self.inputs.filter
-        for suite, key, lookup in zip(suites, keys, lookups, strict=True):
+        for suite, key, lookup, folder in zip(suites, keys, lookups, folders, strict=True):
             self.log.say(f"Running {suite.name} ({suite.path})")
             if self._falls_back(lookup):
                 lookup = runner.run_base(suite, self.target, self.finder.history)
-            folder = self._folder(key, self.inputs.shard)
             compared = runner.run(suite, self.target, lookup.baseline, folder.results, deep=deep)
             yield self._conclude(compared, key, lookup, folder, len(suites))
             if compared.head.partial:
@@ -72,7 +80,7 @@ class Job:
             patterns = [os.path.relpath(cwd / pattern, root) for pattern in self.inputs.suite]
             self._tell_of_removals(keys, lookups, patterns)
 
-    def publish(self, supplied: Sequence[Results]) -> Iterator[Finished]:
+    def publish(self, supplied: Sequence[Results], files: Sequence[Path]) -> Iterator[Finished]:
         if (name := self.inputs.name) is not None:
             if len(supplied) > 1:
                 raise UsageError(
@@ -84,10 +92,16 @@ class Job:
             self.finder.find(Sought(key, results.cases, self.inputs.name is not None))
             for key, results in zip(keys, supplied, strict=True)
         ]
+        guard = OutputGuard([*files, self._template])
         for results, key, lookup in zip(supplied, keys, lookups, strict=True):
             head = self.publisher.redactor.record(results)
             folder = self._folder(key, None)
-            write_results(head, folder.results)
+            _claim_reports(folder, guard)
+            # An earlier step of this job may have left these very results there.
+            is_supplied = any(same_file(file, folder.results) for file in files)
+            if not is_supplied or read_results(folder.results) != head:
+                guard.claim(folder.results, "results")
+                write_results(head, folder.results)
             compared = compare_results(lookup.baseline, head, self.env)
             yield self._conclude(compared, key, lookup, folder, len(supplied))
         if not any(results.partial or is_filtered(results) for results in supplied):
@@ -178,6 +192,10 @@ class Job:
         has_base = target.base_commit not in (None, target.commit) and not target.is_base
         return self.inputs.baseline_fallback == "run" and lookup.found_none and has_base
 
+    @property
+    def _template(self) -> Path | None:
+        return self.workspace.cwd / self.inputs.template if self.inputs.template else None
+
     def _key(self, name: str, files: Sequence[str | Path]) -> SuiteKey:
         file = self.workspace.cwd / files[0] if len(files) == 1 else None
         return suite_key(name, file, self.workspace.root)
@@ -198,3 +216,9 @@ class Job:
                 )
             seen[key.label] = key
         return keys
+
+
+def _claim_reports(folder: OutputFolder, guard: OutputGuard) -> None:
+    guard.claim(folder.diff, "comparison")
+    guard.claim(folder.comment, "report")
+    guard.claim(folder.report, "report")

@@ -6,7 +6,13 @@ from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from turngate.cli.action.failure import annotate_error, error_markdown, job_id, step_id, withdraw_verdicts
+from turngate.cli.action.failure import (
+    annotate_error,
+    error_markdown,
+    job_id,
+    step_id,
+    withdraw_verdicts,
+)
 from turngate.cli.action.gate import step_code
 from turngate.cli.action.inputs import Inputs, read_inputs
 from turngate.cli.action.job import Finished, Job
@@ -30,7 +36,7 @@ from turngate.workflows.action_verdict import WORST_FIRST
 from turngate.workflows.baseline_lookup import BaselineFinder
 from turngate.workflows.baseline_update import BaselineWriter
 from turngate.workflows.publish import Publisher
-from turngate.workflows.supplied_results import collect_results
+from turngate.workflows.supplied_results import collect_results, results_files
 from turngate.workflows.target import TargetFinder
 
 
@@ -80,9 +86,10 @@ class _Step:
         hosting = Hosting(event.server_url, event.repository, inputs.github_token or "")
         if inputs.results:
             trusted = not event.is_privileged
-            supplied = collect_results(inputs.results, workspace.folder, trusted=trusted)
+            files = results_files(inputs.results, workspace.folder)
+            supplied = collect_results(files, workspace.folder, trusted=trusted)
             with open_origin(self._checkout, self.env, hosting) as origin:
-                yield from self._job(origin, supplied[0].commit).publish(supplied)
+                yield from self._job(origin, supplied[0].commit).publish(supplied, files)
             return
         if event.is_privileged:
             raise UsageError(

@@ -33,14 +33,17 @@ def diff(
     from turngate.store.results_file import read_results
     from turngate.workflows.baseline_file import read_baseline
     from turngate.workflows.compare import compare_results
+    from turngate.workflows.crashes import without_excuses
 
     form = arguments.format_for(form or ("markdown" if template else None), output, FORMATS)
     if template is not None and form != "markdown":
         raise UsageError(f"--template shapes the Markdown comment, and the format is {form}")
-    arguments.check_output(output, [base, head, template])
     source = None if template is None else _read_template(template)
     options = render_options(output, verbose=verbose, template=source)
-    compared = compare_results(read_baseline(base), read_results(head), os.environ)
+    baseline, results = without_excuses(read_baseline(base)), read_results(head)
+    runs, inputs = [baseline.results, results], [base, head, template]
+    arguments.claim_output(output, "comparison" if form == "json" else "report", runs, inputs)
+    compared = compare_results(baseline, results, os.environ)
     emit(render_comparison(compared, form, options), output, document=form != "terminal")
     return exit_codes.exit_code(compared)
 

@@ -15,15 +15,17 @@ from turngate.model.errors import UsageError
 def merge(parts: tuple[Path, ...], output: Path) -> int:
     """Join the results of shards into one file."""
     from turngate.cli.console import tell
-    from turngate.store.results_file import read_results, write_results
+    from turngate.store.earlier_results import replace_results
+    from turngate.store.results_file import read_results
     from turngate.workflows.merge import merge_results
 
     for index, part in enumerate(parts):
         if part in parts[:index]:
             raise UsageError(f"duplicate shard: {part} is given twice")
-    arguments.check_output(output, parts)
     merged = merge_results({str(part): read_results(part) for part in parts})
-    write_results(merged, output)
+    guard = arguments.claim_output(output, "results", [merged], parts)
+    if note := replace_results(merged, output, guard):
+        tell(note)
     summary = merged.summary
     tell(f"{summary.passed:,} of {summary.total_tests:,} conversations pass; see {output}.")
     if merged.partial:

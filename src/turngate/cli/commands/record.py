@@ -47,13 +47,15 @@ def record(
 
     Type one message a line, and end with an empty line. SUITE is turngate.yaml by default.
     """
+    from turngate.store.atomic import check_writable
     from turngate.workflows.recorded_case import case_from, free_name
 
     if append and output is not None:
         raise UsageError("--append and -o each say where the case goes; give one of them")
     if output is not None and output.is_file():
         raise UsageError(f"{output}: the file exists; name a new one, or use --append")
-    arguments.check_output(output, [])
+    if output is not None and str(output) != "-":
+        check_writable(output)
     needs_suite = append or suite is not None or (transcript is None and agent is None)
     loaded = None
     if needs_suite or (transcript is None and DEFAULT_SUITE.exists()):
@@ -64,7 +66,7 @@ def record(
     if transcript is not None:
         observed = _read(transcript)
     else:
-        exchanges, broke_off = _talk(loaded, agent, python)
+        exchanges, broke_off = _talk(loaded, agent, python, output)
         observed = [(None, exchanges)] if exchanges else []
     if not observed:
         if broke_off:
@@ -101,12 +103,13 @@ def _read(path: Path) -> list[Observed]:
 
 
 def _talk(
-    suite: "Suite | None", agent: str | None, python: str | None
+    suite: "Suite | None", agent: str | None, python: str | None, output: Path | None
 ) -> tuple[list["Exchange"], bool]:
     from turngate.cli.console import tell
     from turngate.model.suite import Suite
     from turngate.workflows.options import RunOptions
     from turngate.workflows.record import talk
+    from turngate.workflows.suite_files import guard_for_run
 
     turns: list[TurnTranscript] = []
 
@@ -120,6 +123,8 @@ def _talk(
             tell(f"{'agent>' if index == 0 else '     >'} {line}")
 
     suite = suite or Suite.model_construct(name="", test_cases=(), path=Path(), folder=Path.cwd())
+    # The agent's log is the only file that this can replace or add to.
+    guard_for_run([suite], agent, os.environ, Path.cwd(), [output])
     options = RunOptions(agent=agent, python=python)
     # Ctrl-C ends the conversation, and keeps what has been said.
     with suppress(KeyboardInterrupt):

@@ -24,20 +24,21 @@ def regrade(
 
     from turngate.cli.console import emit, render_options, tell
     from turngate.report.formats import render_results
-    from turngate.store.results_file import read_results, write_results
+    from turngate.store.earlier_results import replace_results
+    from turngate.store.results_file import read_results
     from turngate.workflows.compare import compare_results
     from turngate.workflows.options import RunOptions
     from turngate.workflows.regrade import regrade as grade_again
+    from turngate.workflows.suite_files import guard_for_run
 
     saved = read_results(results)
     loaded = arguments.load_suites(suites, agent_overridden=True)
-    arguments.check_output(output, [suite.path for suite in loaded])
+    guard = guard_for_run(loaded, None, os.environ, Path.cwd(), [results])
+    guard.claim(output, "results")
     options = RunOptions(python=python)
     regraded = asyncio.run(grade_again(saved, loaded, options, env=os.environ, cwd=Path.cwd()))
-    if regraded.stale or regraded.dropped:
-        # The new file lacks replies that were paid for, so it may not replace the old one.
-        arguments.check_output(output, [results])
-    write_results(regraded.results, output)
+    if note := replace_results(regraded.results, output, guard):
+        tell(note)
 
     shown = render_options(verbose=verbose, brief=not verbose)
     emit(render_results(regraded.results, "terminal", shown))

@@ -21,6 +21,7 @@ def report(results: Path, form: str | None, output: Path | None, verbose: bool) 
     from turngate.store.results_file import read_results
 
     form = arguments.format_for(form, output, FORMATS)
-    arguments.check_output(output, [results])
-    text = render_results(read_results(results), form, render_options(output, verbose=verbose))
+    saved = read_results(results)
+    arguments.claim_output(output, "report", [saved], [results])
+    text = render_results(saved, form, render_options(output, verbose=verbose))
     emit(text, output, document=form != "terminal")

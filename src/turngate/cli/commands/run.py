@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from turngate.model.comparison import Baseline, Compared
     from turngate.model.suite import Suite
 
-_BESIDE_BASELINE = Path("results.new.json")
+_BESIDE_DEFAULT = Path("results.new.json")
 _AT_LEAST_ONE = click.IntRange(min=1)
 
 
@@ -70,28 +71,33 @@ def run(
     from turngate.workflows.checkout import checked_out_commit
     from turngate.workflows.options import RunOptions
     from turngate.workflows.selection import parse_shard
+    from turngate.workflows.suite_files import guard_for_run
 
     if baseline is not None and base is not None:
         raise UsageError("--baseline and --base each name a baseline; give one of them")
     if "-" in (str(output), str(diff_output)):
         raise UsageError("`run` prints its report, so results need a file; `turngate diff` prints")
-    if output is None:
-        # Overwriting the baseline with a broken run would make the next run look fine.
-        taken = baseline is not None and arguments.same_file(baseline, DEFAULT_RESULTS)
-        output = _BESIDE_BASELINE if taken else DEFAULT_RESULTS
     options = RunOptions(
-        output=output,
         shard=None if shard is None else parse_shard(shard),
         commit=checked_out_commit(Path.cwd(), os.environ),
         **choices,
     )
     loaded = arguments.load_suites(suites, agent_overridden=options.agent is not None)
-    inputs = [baseline, *(suite.path for suite in loaded)]
-    arguments.check_output(output, inputs)
-    arguments.check_output(diff_output, [*inputs, output])
+    guard = guard_for_run(loaded, options.agent, os.environ, Path.cwd(), [baseline])
+    if output is None:
+        # Overwriting a baseline or a recording with a broken run would make the next look fine.
+        output = _BESIDE_DEFAULT if guard.objection(DEFAULT_RESULTS, "results") else DEFAULT_RESULTS
+    guard.claim_results(output)
+    guard.claim(diff_output, "comparison")
 
-    found = _find_baseline(loaded, baseline, base, baseline_branch)
-    compared = run_with_progress(loaded, options, env=os.environ, cwd=Path.cwd(), baseline=found)
+    compared = run_with_progress(
+        loaded,
+        replace(options, output=output),
+        env=os.environ,
+        cwd=Path.cwd(),
+        baseline=_find_baseline(loaded, baseline, base, baseline_branch),
+        guard=guard,
+    )
     _show(compared, output, diff_output, verbose=verbose)
     return exit_codes.COULD_NOT_TELL if compared.head.partial else exit_codes.exit_code(compared)
 
@@ -101,10 +107,11 @@ def _find_baseline(
 ) -> "Baseline | None":
     from turngate.cli.console import tell
     from turngate.workflows.baseline_file import read_baseline
+    from turngate.workflows.crashes import without_excuses
     from turngate.workflows.plan import run_name
 
     if base is None:
-        return None if file is None else read_baseline(file)
+        return None if file is None else without_excuses(read_baseline(file))
     from turngate.workflows.baseline import find_local_baseline
 
     name = run_name(suites)
