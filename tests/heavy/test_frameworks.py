@@ -9,6 +9,7 @@ import os
 
 import pytest
 
+from tests.agents.running import said
 from tests.fakes.http_server import Drop, Hang, HttpServer, Raw
 from tests.fakes.model_server import ModelServer, Say, fail
 from tests.places import ROOT
@@ -127,6 +128,48 @@ def test_a_missing_key_is_an_outage(recipe, tmp_path, python):
     assert turn.fault.kind == "outage", turn.fault
 
 
+STREAMED_GRAPH = """
+    from langgraph_agent import graph
+
+    def reply(messages):
+        for chunk, _ in graph.stream({"messages": messages}, stream_mode="messages"):
+            yield chunk
+"""
+
+
+@pytest.mark.parametrize("recipe", [*RECIPES, "streamed graph"])
+def test_text_before_a_call_and_a_cut_reply_are_recorded(recipe, tmp_path, python):
+    on_chat_completions(tmp_path, recipe)
+    if recipe not in RECIPES:
+        write(tmp_path, "agent.py", STREAMED_GRAPH)
+    looking = Say("Let me work it out.", calls=[("subtract", {"a": 3, "b": 1})])
+    with ModelServer(looking, "It is 2.", Say("It is", finish="length")) as server:
+        ((first, second),) = converse(tmp_path, "ab", python=python, env=environment(server))
+
+    assert [said(first), said(second)] == [["Let me work it out.", "It is 2."], ["It is"]]
+    assert [call.name for call in first.tool_invocations] == ["subtract"]
+    # On Chat Completions, the Agents SDK does not pass the finish reason on.
+    if recipe != "openai_agents_agent":
+        assert second.exchanges[0].stop_reason == "truncated"
+
+
+def test_text_that_an_output_validator_turned_down_was_never_said(tmp_path, python):
+    source = """
+        from pydantic_ai import ModelRetry
+        from pydantic_ai_agent import agent, reply
+
+        @agent.output_validator
+        def is_discreet(text):
+            if "secret" in text:
+                raise ModelRetry("Leave it out.")
+            return text
+    """
+    write(tmp_path, "agent.py", source)
+    with ModelServer("The secret is 7.", "I cannot say.") as server:
+        ((turn,),) = converse(tmp_path, ["a"], python=python, env=environment(server))
+    assert said(turn) == ["I cannot say."]
+
+
 def test_the_official_sdks_replies_and_errors_are_understood(tmp_path, python):
     preamble = """
         import anthropic, openai
@@ -143,6 +186,8 @@ def test_the_official_sdks_replies_and_errors_are_understood(tmp_path, python):
     replies = {"gpt()": say, "claude()": say}
     errors = {
         "claude('busy')": fail(529),
+        "claude('spent')": fail(400, "You have reached your specified API usage limits."),
+        "claude('retired')": fail(404, "model: m", "not_found_error"),
         "gpt(timeout=0.5)": Hang(),
         "claude(timeout=0.5)": Hang(),
     }
@@ -155,7 +200,7 @@ def test_the_official_sdks_replies_and_errors_are_understood(tmp_path, python):
         turn = turns[expression]
         assert (turn.response, turn.token_usage.total_tokens) == ("Adding.", 15)
         assert [(call.name, call.args) for call in turn.tool_invocations] == [("add", {"a": 1})]
-    assert [turns[expression].fault.kind for expression in [*errors, *keyless]] == ["outage"] * 5
+    assert [turns[expression].fault.kind for expression in [*errors, *keyless]] == ["outage"] * 7
 
 
 NATIVE_LISTS = {

@@ -55,7 +55,7 @@ def composite(step, runner_temp):
     job |= {"GITHUB_ACTION_PATH": str(ROOT / "host"), "RUNNER_TEMP": str(runner_temp)}
     for definition in ACTION["runs"]["steps"]:
         if "uses" in definition:
-            assert definition["uses"].startswith("actions/setup-python@")
+            assert re.fullmatch(r"actions/setup-python@[0-9a-f]{40}", definition["uses"])
             context[f"steps.{definition['id']}.outputs.python-path"] = PYTHON
             continue
         outputs = step.temp / f"output-{definition['id']}"
@@ -90,6 +90,17 @@ def test_the_agent_runs_under_the_jobs_own_python(runner, tmp_path):
     path = f"{own / 'bin'}{os.pathsep}{os.environ['PATH']}"
     step = runner.run(runner.pull_request({"agent.py": agent}), env={"PATH": path})
     assert step.results["results"][0]["turns"][0]["response"] == str(own)
+
+
+def test_the_library_path_that_turngates_python_needs_is_kept_from_the_agent(runner, tmp_path):
+    script = 'read -r _; echo "{\\"text\\": \\"$LD_LIBRARY_PATH\\"}"'
+    agent = tmp_path / "agent"
+    agent.write_text(f"#!/bin/sh\n{script}\n")
+    agent.chmod(0o755)
+    suite = {"agent": {"type": "command", "command": [str(agent)]}, "test_cases": [{"input": "Hi"}]}
+    change = runner.pull_request({"turngate.yaml": json.dumps(suite)})
+    step = runner.run(change, env={"LD_LIBRARY_PATH": "/jobs/own"})
+    assert step.results["results"][0]["turns"][0]["response"] == "/jobs/own"
 
 
 class Greeter(BaseHTTPRequestHandler):

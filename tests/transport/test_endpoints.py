@@ -10,6 +10,7 @@ from turngate.transport.completion import Setup
 from turngate.transport.model_client import ModelClient
 
 AZURE = "https://team.openai.azure.com"
+AZURE_US = "https://team.openai.azure.us"
 VERSION = {"api_version": "2024-10-21"}
 DEPLOYED = f"{AZURE}/openai/deployments/m/chat/completions?api-version=2024-10-21"
 
@@ -37,6 +38,7 @@ def fields(**settings):
         ("openai", {"base_url": f"{AZURE}/openai/deployments/m", **VERSION}, DEPLOYED),
         ("openai", {"base_url": DEPLOYED}, DEPLOYED),
         ("openai", {"base_url": AZURE}, f"{AZURE}/openai/v1/chat/completions"),
+        ("openai", {"base_url": AZURE_US}, f"{AZURE_US}/openai/v1/chat/completions"),
         ("anthropic", {}, "https://api.anthropic.com/v1/messages"),
         ("anthropic", {"base_url": "http://a.test/x"}, "http://a.test/x/v1/messages"),
         ("anthropic", {"base_url": "http://a.test/v1"}, "http://a.test/v1/messages"),

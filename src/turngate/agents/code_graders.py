@@ -73,7 +73,8 @@ def _context(request: EvidenceRequest) -> dict[str, Any]:
     history = [
         {
             "input": exchange.input,
-            "response": exchange.response,
+            "response": exchange.final_message,
+            "messages": exchange.messages,
             "tool_invocations": _calls(exchange.tool_invocations),
         }
         for exchange in request.history
@@ -81,6 +82,7 @@ def _context(request: EvidenceRequest) -> dict[str, Any]:
     return {
         "turn_input": request.input,
         "agent_response": request.response,
+        "messages": request.messages,
         "ground_truth": request.ground_truth,
         "tool_invocations": _calls(request.tool_invocations),
         "retrieval_context": request.retrieval_context,

@@ -45,13 +45,14 @@ class GraderContext(ReadOnly):
 
 
 def grader_context(fields: Mapping[str, Any]) -> GraderContext:
-    history = tuple(Exchange(_with_calls(exchange)) for exchange in fields["history"])
+    history = tuple(Exchange(_with_reply(exchange)) for exchange in fields["history"])
     passages = tuple(fields["retrieval_context"])
-    return GraderContext({**_with_calls(fields), "history": history, "retrieval_context": passages})
+    return GraderContext({**_with_reply(fields), "history": history, "retrieval_context": passages})
 
 
-def _with_calls(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {**fields, "tool_invocations": tuple(map(ToolInvocation, fields["tool_invocations"]))}
+def _with_reply(fields: Mapping[str, Any]) -> dict[str, Any]:
+    calls = tuple(map(ToolInvocation, fields["tool_invocations"]))
+    return {**fields, "messages": tuple(fields["messages"]), "tool_invocations": calls}
 
 
 def as_verdict(result: Any) -> dict[str, Any]:

@@ -1,0 +1,176 @@
+"""A provider's failure is an outage wherever it is met, and says if another try could help."""
+
+import json
+import sys
+
+import pytest
+
+from tests.agents.running import run_suite, said, turns_of, turns_returning
+from tests.fakes.http_server import HttpServer, Raw
+from tests.fakes.model_server import ModelServer, Say, chat_completion, fail
+
+LASTING, PASSING, CRASH = ("outage", True), ("outage", False), ("crash", False)
+LOW_CREDIT = "Your credit balance is too low to access the Anthropic API."
+MONTHLY_CAP = "You have reached your API usage limits: your organization has crossed its threshold"
+ERRORS = {
+    (400, LOW_CREDIT): LASTING,
+    (400, "You have reached your specified workspace API usage limits."): LASTING,
+    (429, MONTHLY_CAP): LASTING,
+    (404, "{'type': 'not_found_error', 'message': 'model: claude-old'}"): LASTING,
+    (404, "The model `gpt-old` does not exist"): LASTING,
+    (401, "Incorrect key"): LASTING,
+    (None, f"400 {LOW_CREDIT}"): LASTING,
+    (429, "Slow down"): PASSING,
+    (503, "Busy"): PASSING,
+    (404, "No such order"): CRASH,
+    (404, "Not Found for url 'http://127.0.0.1/models/7'"): CRASH,
+    (400, "The payment is over the card's spending limit"): CRASH,
+    (400, "max_tokens is too large for this model"): CRASH,
+}
+SOURCE = """
+import json, pathlib, sys
+
+def fails(status, words):
+    error = RuntimeError(words)
+    error.status_code = status
+    raise error
+
+def reply(messages):
+    fails(*json.loads(messages[-1]["content"]))
+
+def echo(messages):
+    return messages[-1]["content"]
+
+def grade(context):
+    mark = pathlib.Path(__file__).with_name("met")
+    if context.agent_response == "once" and mark.exists():
+        return True
+    if context.agent_response == "once":
+        mark.touch()
+        fails(429, "Slow down")
+    fails(*json.loads(context.agent_response))
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        status, words = json.loads(json.loads(line)["messages"][-1]["content"])
+        print(json.dumps({"error": {"message": words, "status_code": status}}), flush=True)
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "bot.py").write_text(SOURCE)
+    return tmp_path
+
+
+def kind(turn):
+    return turn.fault.kind, turn.fault.lasting
+
+
+def model(server, provider="openai", **settings):
+    return {"type": provider, "model": "m", "base_url": server.base_url, **settings}
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        {"type": "python", "callable": "bot:reply"},
+        {"type": "command", "command": [sys.executable, "bot.py"]},
+    ],
+)
+def test_an_error_that_an_agent_meets_is_told_from_its_own_crash(folder, agent):
+    turns = turns_of(folder, agent, list(map(json.dumps, ERRORS)))
+    assert dict(zip(ERRORS, map(kind, turns.values()), strict=True)) == ERRORS
+
+
+def test_low_credit_in_a_tool_function_is_an_outage(folder):
+    with ModelServer(Say(calls=[("ask", {"status": 400, "words": LOW_CREDIT})])) as server:
+        agent = model(server, tools=[{"name": "ask", "function": "bot:fails"}])
+        assert kind(turns_of(folder, agent, "A")["A"]) == LASTING
+
+
+def test_an_outage_in_a_grader_is_marked_unless_it_passes(folder):
+    inputs = ["once", json.dumps([400, LOW_CREDIT]), json.dumps([404, "No such order"])]
+    checks = [{"type": "code", "grader": "bot:grade"}]
+    cases = [{"name": text, "input": text, "evaluations": checks} for text in inputs]
+    results = run_suite(folder, {"type": "python", "callable": "bot:echo"}, cases).results
+    found = [(e.error is not None, e.outage) for result in results for e in result.evidence()]
+    assert found == [(False, False), (True, True), (True, False)]
+
+
+def test_an_import_that_meets_a_passing_outage_is_tried_again(folder):
+    (folder / "shaky.py").write_text(
+        "import pathlib\n"
+        "from bot import echo\n"
+        "mark = pathlib.Path(__file__).with_name('met')\n"
+        "if not mark.exists():\n"
+        "    mark.touch()\n"
+        "    raise ConnectionResetError\n"
+    )
+    assert said(turns_of(folder, {"type": "python", "callable": "shaky:echo"}, "A")["A"]) == ["A"]
+
+
+def test_a_returned_response_that_the_provider_broke_off_is_an_outage(tmp_path):
+    failed = {"object": "response", "status": "failed", "output": [], "text": {"verbosity": "low"}}
+    replies = {
+        "completion": chat_completion(Say("Fou", finish="insufficient_system_resource")),
+        "message": [{"role": "assistant", "content": "Fou", "finish_reason": "error"}],
+        "response": {**failed, "error": {"code": "server_error"}},
+        "its own fault": {**failed, "error": {"code": "invalid_image"}},
+    }
+    assert list(map(kind, turns_returning(tmp_path, replies).values())) == [PASSING] * 3 + [CRASH]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_model_that_breaks_off_is_asked_again(tmp_path, stream):
+    with ModelServer(Say("Fou", finish="insufficient_system_resource"), "Found.") as server:
+        assert said(turns_of(tmp_path, model(server, stream=stream), "A")["A"]) == ["Found."]
+
+
+NO_TOOLS = (
+    "Function tools with reasoning_effort are not supported for m in /v1/chat/completions. "
+    "To use function tools, use /v1/responses or set reasoning_effort to 'none'."
+)
+
+
+@pytest.mark.parametrize(
+    ("answer", "advice"),
+    [
+        (fail(429, MONTHLY_CAP, "rate_limit_error"), "quota is used up"),
+        (
+            Raw({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}, 429),
+            "quota is used up",
+        ),
+        (fail(400, NO_TOOLS, "invalid_request_error"), "{reasoning_effort: none}"),
+    ],
+)
+def test_a_model_that_cannot_be_used_is_asked_once_and_gives_advice(tmp_path, answer, advice):
+    with ModelServer(answer) as server:
+        turn = turns_of(tmp_path, model(server), "A")["A"]
+    assert (kind(turn), len(server.requests)) == (LASTING, 1)
+    assert advice in turn.fault.message
+
+
+@pytest.mark.parametrize("code", ["invalid_prompt", "bio_policy"])
+def test_a_policy_block_is_a_filtered_reply(tmp_path, code):
+    with ModelServer(fail(400, "Flagged", "invalid_request_error", code)) as server:
+        (exchange,) = turns_of(tmp_path, model(server), "A")["A"].exchanges
+    assert exchange.stop_reason == "content_filter"
+
+
+@pytest.mark.parametrize(
+    ("answer", "settings", "expected"),
+    [
+        (Raw("Bad gateway", 502), {}, PASSING),
+        (Raw("Bad gateway", 502), {"max_retries": 0}, LASTING),
+        (Raw("Slow down", 429, {"Retry-After": "0"}), {}, LASTING),
+        (Raw("Forbidden", 403), {}, LASTING),
+        (Raw({"detail": LOW_CREDIT}, 500), {}, LASTING),
+        (Raw({"detail": "Error code: 429 - {}"}, 500), {}, PASSING),
+        (Raw({"error": {"type": "server_error", "message": "KeyError"}}, 500), {}, CRASH),
+    ],
+)
+def test_a_services_failure_says_if_another_try_could_help(tmp_path, answer, settings, expected):
+    with HttpServer(answer) as server:
+        turn = turns_of(tmp_path, {"type": "http", "url": server.url, **settings}, "A")["A"]
+    assert kind(turn) == expected
