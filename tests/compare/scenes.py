@@ -88,9 +88,9 @@ class ScriptedRun:
         self.in_flight -= 1
         return self._hold(case_name, trial, confirming=True)
 
-    async def grade(self, case, transcript, *, trial, saved):
+    async def settle(self, request, earlier):
         self.regraded += 1
-        return self._grade(case, transcript, trial=trial)
+        return self.assess(request)
 
     def _hold(self, name, trial, confirming=False):
         case = self.cases[name]

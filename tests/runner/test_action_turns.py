@@ -82,9 +82,9 @@ class TestTheTurnGoesOn:
     def test_past_a_reply_of_calls_alone_but_not_past_a_wholly_empty_one(self):
         turn = action_turn(drafts("", name="redraft_document"), " ")
         assert reason(turn, "action_done") == (
-            "never called `draft_document` in 2 exchanges, called `redraft_document`;"
-            " its last reply was empty"
+            "never called `draft_document` in 2 exchanges, called `redraft_document`"
         )
+        assert turn.errors == ("the reply is empty",)
 
     def test_and_its_arguments_are_checked_on_the_last_successful_call(self):
         calls = call("draft_document", year=2025), call("draft_document", year=2031)

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import fsum
 
+from turngate.compare.cautions import cautions, may_differ
 from turngate.compare.checks import WHOLE_TURN, Check, is_ungraded, passed, rate_of
 from turngate.compare.differences import differences
 from turngate.compare.pairs import Pair
-from turngate.compare.rulings import Rules, Ruling, rule_on
+from turngate.compare.rulings import GRADING_CHANGED, Rules, Ruling, rule_on
 from turngate.compare.sides import Side
 from turngate.compare.statistics import Rate
 from turngate.compare.turns import TurnPair
@@ -25,13 +26,17 @@ def changes_in(pair: Pair, rules: Rules, max_drop: float) -> Iterator[Change]:
     for index in _worth_a_look(pair):
         turn = TurnPair(pair, index)
         ruling = rule_on(turn, rules) or _score_drop(turn, max_drop)
-        if ruling is None:
+        noticed = () if ruling and (ruling.blocks or ruling.kind == "suspect") else cautions(turn)
+        if ruling is None and not noticed:
             continue
+        ruling = ruling or Ruling("score_drop")
+        if ruling.note == GRADING_CHANGED:
+            noticed += ("passed on the base as it was graded then, and fails as it is graded now",)
         knock_on = ruling.kind == "newly_failing" or all(trial.skipped for trial in turn.head)
         follows = first_broken if knock_on and ruling.kind != "errored" else None
         if follows is not None and ruling.kind == "newly_failing" and turn.head[0].skipped:
             ruling = replace(ruling, note=None)
-        yield _change(turn, ruling, follows)
+        yield _change(turn, ruling, follows, noticed)
         # An added or edited turn that crashes takes the later ones with it too.
         crashes = ruling.blocks and all(trial.fault is not None for trial in turn.head)
         if first_broken is None and (ruling.kind == "newly_failing" or crashes):
@@ -65,7 +70,7 @@ def _worth_a_look(pair: Pair) -> Iterator[int]:
             yield index
             continue
         for trial in pair.base.trials:
-            if not _alike(turn, trial.turns[base_index]):
+            if not _alike(trial.turns[base_index], turn):
                 yield index
                 break
         else:
@@ -73,10 +78,10 @@ def _worth_a_look(pair: Pair) -> Iterator[int]:
                 yield index
 
 
-def _alike(passing: TurnResult, other: TurnResult) -> bool:
-    if not other.passed or passing.tool_calls != other.tool_calls:
+def _alike(one: TurnResult, other: TurnResult) -> bool:
+    if not one.passed or not other.passed or may_differ(one, other):
         return False
-    for mine, theirs in zip(passing.metric_results, other.metric_results, strict=False):
+    for mine, theirs in zip(one.metric_results, other.metric_results, strict=False):
         if mine.score != theirs.score or mine.metric_name != theirs.metric_name:
             return False
     return True
@@ -99,7 +104,9 @@ def _score_drop(turn: TurnPair, max_drop: float) -> Ruling | None:
     return None
 
 
-def _change(turn: TurnPair, ruling: Ruling, follows: int | None) -> Change:
+def _change(
+    turn: TurnPair, ruling: Ruling, follows: int | None, noticed: tuple[str, ...]
+) -> Change:
     pair = turn.pair
     # An edited turn is set against what the base really got, under its own test.
     base = turn.stored if ruling.kind == "edited" or not turn.base else turn.base
@@ -132,6 +139,7 @@ def _change(turn: TurnPair, ruling: Ruling, follows: int | None) -> Change:
         base_trial=pair.base.trials[base_shown].trial if pair.base else None,
         head_trial=pair.head.trials[head_shown].trial,
         note=ruling.note,
+        cautions=noticed,
     )
 
 

@@ -1,16 +1,20 @@
 """The separate checks of a turn, and how often each of them passed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from turngate.compare.statistics import Rate
-from turngate.model.results import ToolProblem, TurnResult
+from turngate.model.results import MetricResult, ToolProblem, TurnResult
 
 
 class Check(NamedTuple):
     kind: str
     name: str = ""
     entry: int | None = None
+    # One of the things that the check can find wrong, which is then compared by itself.
+    fault: str | None = None
+    # That is a call that must not be made, or a text that must not be said.
+    forbidden: bool = False
 
 
 WHOLE_TURN = Check("turn")
@@ -20,6 +24,8 @@ _WELL_FORMED = Check("well formed")
 # All of the tool checks as one, in results that do not list their problems.
 _TOOLS = Check("tools")
 _IN_ORDER = Check("out_of_order")
+# The fault of a check that fails and lists none, such as a call that was never attempted.
+_EVERYTHING = "*"
 
 _PASSED = {"passed": True, "failed": False, "errored": None}
 
@@ -28,12 +34,14 @@ def failed_checks(turn: TurnResult) -> list[Check]:
     if turn.passed or turn.outcome != "failed":
         return []
     failed = [WHOLE_TURN]
-    failed += (Check("metric", m.key) for m in turn.metric_results if m.passed is False)
-    if turn.tools_matched is False:
-        failed += map(_tool_check, turn.tool_problems) if turn.tool_problems else [_TOOLS]
+    if turn.tools_matched is False and not turn.tool_problems:
+        failed.append(_TOOLS)
+    for check, result in _failures(turn):
+        failed.append(check)
+        failed += (check._replace(fault=f, forbidden=result.forbidden) for f in result.faults)
     if _crashed(turn):
         failed.append(REPLIED)
-    elif _malformed(turn):
+    elif turn.is_defective:
         failed.append(_WELL_FORMED)
     return failed
 
@@ -42,16 +50,25 @@ def failed_in_any(trials: Iterable[TurnResult]) -> list[Check]:
     return list(dict.fromkeys(check for turn in trials for check in failed_checks(turn)))
 
 
+def outright_failures(base: Sequence[TurnResult], head: Sequence[TurnResult]) -> list[Check]:
+    """Of checks that failed in part on the base, and fail altogether here."""
+    partly = (check for check in failed_in_any(base) if check.fault and not check.forbidden)
+    checks = dict.fromkeys(check._replace(fault=_EVERYTHING) for check in partly)
+    return [check for check in checks if rate_of(check, head).failures]
+
+
 def passed(check: Check, turn: TurnResult) -> bool | None:
     """None when this trial did not make the check."""
     if check is WHOLE_TURN:
         return turn.passed or _PASSED[turn.outcome]
+    if check.fault is not None:
+        return _lacks_fault(check, turn)
     if check.kind == "metric":
         return next((m.passed for m in turn.metric_results if m.key == check.name), None)
     if check is REPLIED:
         return not _crashed(turn) if _crashed(turn) or has_reply(turn) else None
     if check is _WELL_FORMED:
-        return not _malformed(turn) if has_reply(turn) else None
+        return not turn.is_defective if has_reply(turn) else None
     return _tool_check_passed(check, turn)
 
 
@@ -88,10 +105,20 @@ def _crashed(turn: TurnResult) -> bool:
     return turn.response is None and bool(turn.errors) and turn.tools_matched is None
 
 
-def _malformed(turn: TurnResult) -> bool:
-    return any(exchange.errors for exchange in turn.exchanges) or (
-        bool(turn.exchanges) and turn.exchanges[-1].stop_reason == "step_limit"
-    )
+def _failures(turn: TurnResult) -> Iterator[tuple[Check, MetricResult | ToolProblem]]:
+    yield from ((Check("metric", m.key), m) for m in turn.metric_results if m.passed is False)
+    yield from ((_tool_check(problem), problem) for problem in turn.tool_problems)
+
+
+def _lacks_fault(check: Check, turn: TurnResult) -> bool | None:
+    whole = Check(*check[:3])
+    if (outcome := passed(whole, turn)) is not False:
+        return outcome
+    found = [fault for each, result in _failures(turn) if each == whole for fault in result.faults]
+    if not found and check.forbidden:
+        # It failed for another reason, such as a reply without the field that is searched.
+        return None
+    return bool(found) and check.fault not in found
 
 
 def _tool_check(problem: ToolProblem) -> Check:

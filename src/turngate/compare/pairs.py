@@ -24,8 +24,8 @@ class Pair:
     excused: frozenset[int] = frozenset()
     # A judge or code grader is not the one that graded the baseline.
     new_assessor: bool = False
-    # Turns whose code grader, with the same source, now fails the replies that it passed.
-    contested: frozenset[int] = frozenset()
+    # Turns whose judge or code grader was replaced, or has changed its mind about the base.
+    edited_graders: frozenset[int] = frozenset()
     # The base has this conversation, but a filter or shard kept it out of the baseline.
     left_out_of_base: bool = False
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from turngate.compare.checks import WHOLE_TURN, Check, is_ungraded, passed
 from turngate.compare.significance import Drop, Levels, is_broken
-from turngate.compare.turns import TurnPair
+from turngate.compare.turns import RECURRING, TurnPair
 from turngate.model.comparison import ChangeKind
 
 _UNCONFIRMED = "It failed, but the trials that would confirm it could not be graded."
@@ -13,9 +13,12 @@ _BASE_UNGRADED = "It fails here, but the base was not graded on it, so that may 
 _BASE_NOT_RUN = "It fails here, but the baseline's run left it out, so that may not be new."
 _ANOTHER_CHECK = "It already failed another check on the base."
 _HANGS = "It timed out in all {} trials, while other conversations answered."
-_CONTESTED = (
-    "Its code grader fails it, and now fails the base's reply too, though the grader's module "
-    "is unchanged. Something that the grader imports or reads has changed."
+GRADING_CHANGED = "Its judge, grader or metric has changed, and now fails the base's reply too."
+_ANOTHER_FAULT = "That check already failed on the base, but not in this way."
+_RECURRED = "The base never did this, and it happened in {} of {} trials."
+_GRADER_EDITED = (
+    "It passed on the base. Its code grader, or something that the grader reads, has changed, "
+    "and does not pass the base's reply either."
 )
 _NOT_REGRADED = (
     "It fails here, but its judge, grader or metric has changed, "
@@ -44,7 +47,12 @@ class Rules:
 
 def rule_on(turn: TurnPair, rules: Rules) -> Ruling | None:
     """None when it passes on the head and nothing else is known against it."""
-    accused = _newly_failing(turn, rules) or _blocked_by_its_edit(turn, rules) or _hang(turn, rules)
+    accused = (
+        _newly_failing(turn, rules)
+        or _forbidden_again(turn)
+        or _blocked_by_its_edit(turn, rules)
+        or _hang(turn, rules)
+    )
     trials_left = rules.budget - len(turn.confirming)
     if accused and rules.interrupted and turn.wants_trials(rules.levels, trials_left):
         return Ruling("errored", note=_INTERRUPTED)
@@ -73,9 +81,19 @@ def _newly_failing(turn: TurnPair, rules: Rules) -> Ruling | None:
     elif turn.is_edited:
         note = "The base's reply meets the edited expectation, so the agent changed too."
     elif turn.base_rate.never:
-        note = _ANOTHER_CHECK
+        note = _ANOTHER_FAULT if all(check.fault for check in broke) else _ANOTHER_CHECK
     elif _context_changed(turn):
         note = "The turns before it were edited, which may be the cause."
+    return Ruling("newly_failing", True, note, broke)
+
+
+def _forbidden_again(turn: TurnPair) -> Ruling | None:
+    broke = tuple(check for check, seen in turn.newly_forbidden.items() if seen >= RECURRING)
+    if not broke:
+        return None
+    if turn.is_added:
+        return Ruling("added", blocks=True, broke=broke)
+    note = _RECURRED.format(turn.newly_forbidden[broke[-1]], turn.drops[broke[-1]].head.trials)
     return Ruling("newly_failing", True, note, broke)
 
 
@@ -85,7 +103,7 @@ def _blocked_by_its_edit(turn: TurnPair, rules: Rules) -> Ruling | None:
     if turn.is_added:
         return Ruling("added", blocks=True)
     # Where the base meets the new expectations, the edit is not what broke the turn.
-    if not turn.is_edited or turn.base_rate.always:
+    if turn.base_rate.always:
         return None
     lost = [
         check
@@ -95,7 +113,9 @@ def _blocked_by_its_edit(turn: TurnPair, rules: Rules) -> Ruling | None:
     if not lost:
         return None
     note = None
-    if WHOLE_TURN not in lost:
+    if not turn.is_edited:
+        note = _GRADER_EDITED
+    elif WHOLE_TURN not in lost:
         note = _ANOTHER_CHECK
     elif turn.base_rate.trials:
         note = "The base's reply fails the edited expectation too: the test changed, not the agent."
@@ -138,8 +158,6 @@ def _without_a_baseline(turn: TurnPair) -> str | None:
         return None
     if turn.pair.left_out_of_base:
         return _BASE_NOT_RUN
-    if turn.index in turn.pair.contested and turn.head_rate.never:
-        return _CONTESTED
     if not turn.base and not turn.is_edited:
         return _NOT_REGRADED
     trials = turn.base or turn.stored
@@ -160,7 +178,7 @@ def _effect_of_edit(turn: TurnPair) -> str | None:
 
 def _why_still_failing(turn: TurnPair) -> str | None:
     if any(trial.passed for trial in turn.stored):
-        return "Its judge, grader or metric has changed, and now fails the base's reply too."
+        return GRADING_CHANGED
     if all(trial.skipped for trial in turn.base) and not any(t.skipped for t in turn.head):
         return "The base crashed before it reached this turn."
     return None

@@ -1,11 +1,23 @@
 """One turn on both sides, and what is known about it so far."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
-from turngate.compare.checks import REPLIED, WHOLE_TURN, Check, failed_in_any, is_ungraded, rate_of
+from turngate.compare.checks import (
+    REPLIED,
+    WHOLE_TURN,
+    Check,
+    failed_in_any,
+    is_ungraded,
+    outright_failures,
+    rate_of,
+)
 from turngate.compare.pairs import Pair
 from turngate.compare.significance import Drop, Levels, is_clear, is_open
 from turngate.model.results import TurnResult
+
+# A forbidden call or a leak needs no statistics: in this many trials, it is no accident.
+RECURRING = 2
 
 
 class TurnPair:
@@ -18,7 +30,9 @@ class TurnPair:
         self.base = pair.like_for_like(index)
         self.head_rate = rate_of(WHOLE_TURN, self.head)
         self.base_rate = rate_of(WHOLE_TURN, self.base)
-        failed = () if self.head_rate.always else failed_in_any(self.head)
+        failed = [] if self.head_rate.always else failed_in_any(self.head)
+        if failed and not self.base_rate.always:
+            failed += outright_failures(self.base, self.head)
         self.drops = {check: self._drop(check, self.base) for check in failed}
 
     @property
@@ -29,25 +43,44 @@ class TurnPair:
     def is_edited(self) -> bool:
         return self.index in self.pair.edits
 
+    @cached_property
+    def newly_forbidden(self) -> dict[Check, int]:
+        """The forbidden calls and leaks that the base never showed, with the trials that have them."""
+        seen = {check: drop.head.failures for check, drop in self.drops.items() if check.forbidden}
+        if not seen or self.is_added:
+            return seen
+        if self.base:
+            return {check: n for check, n in seen.items() if self.drops[check].base.always}
+        # The base's replies were not graded by this test, so they must have been by this check.
+        same_checks = self.is_edited and self.pair.edits[self.index].only_reworded
+        return {c: n for c, n in seen.items() if same_checks and rate_of(c, self.stored).always}
+
     def lost_to_its_edit(self) -> dict[Check, Drop]:
-        """What fails every trial of an edited turn, against the baseline as it was graded."""
-        if not self.is_edited:
-            return {}
-        same_checks = self.pair.edits[self.index].only_reworded
+        """What fails every trial under an edited test, against the baseline as it was graded."""
+        edits = self.pair.edits.get(self.index)
+        lost = self._code_checks() if self.index in self.pair.edited_graders else []
+        if edits is not None:
+            unseen = [] if self.base else list(self.drops) if edits.only_reworded else [REPLIED]
+            lost += [WHOLE_TURN, *unseen]
         return {
             check: self._drop(check, self.stored)
-            for check, drop in self.drops.items()
-            if drop.head.never
-            and (check is WHOLE_TURN or (not self.base and (same_checks or check is REPLIED)))
+            for check in lost
+            if check in self.drops and self.drops[check].head.never
         }
+
+    def _code_checks(self) -> list[Check]:
+        results = (result for trial in self.head for result in trial.metric_results)
+        return [Check("metric", result.key) for result in results if result.kind == "code"]
 
     def wants_trials(self, levels: Levels, trials_left: int) -> bool:
         if trials_left <= 0 or not self.drops:
             return False
-        if self.is_added:
-            return self.head_rate.never
         if any(is_clear(drop, levels) for drop in self.drops.values()):
             return False
+        if self.newly_forbidden:
+            return max(self.newly_forbidden.values()) < RECURRING
+        if self.is_added:
+            return self.head_rate.never
         if any(is_open(drop, levels, trials_left) for drop in self.drops.values()):
             return True
         lost = self.lost_to_its_edit().values()

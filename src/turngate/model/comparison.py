@@ -94,6 +94,8 @@ class Change(Record):
     head_trial: int | None = None
     # One sentence of ours, where the kind alone would mislead. Values stand in backticks.
     note: str | None = None
+    # What it does that the base did not, where that does not block. Values stand in backticks.
+    cautions: tuple[str, ...] = ()
 
 
 class CasePairing(Record):

@@ -1,6 +1,6 @@
 """What the layers expect of each other."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -8,8 +8,7 @@ from typing import Any, Literal, Protocol
 from turngate.model.action import Action, SimulatedUser
 from turngate.model.evidence import Evidence, EvidenceRequest
 from turngate.model.results import CaseResult
-from turngate.model.suite import Case
-from turngate.model.transcript import Exchange, Reply, ReplyKind, ToolInvocation, Transcript
+from turngate.model.transcript import Exchange, Reply, ReplyKind, ToolInvocation
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +112,5 @@ class Trials(Protocol):
     async def run(self, case_name: str, trial: int) -> CaseResult:
         """Hold and grade one confirming trial. It waits its turn under the run's concurrency."""
 
-    async def grade(
-        self, case: Case, transcript: Transcript, *, trial: int, saved: Iterable[Evidence]
-    ) -> CaseResult:
-        """Grade a transcript with this run's judges and code graders, reusing saved verdicts."""
+    async def settle(self, request: EvidenceRequest, earlier: Evidence | None) -> Evidence:
+        """Put a question to this run's judge or code grader, afresh, until the answer is sure."""

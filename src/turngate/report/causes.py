@@ -174,6 +174,7 @@ def change_causes(
         causes += (f"on {base_label}: {cause}" for cause in _former_failures(base))
     if not causes and head is not None:
         causes += failure_causes(head)
+    causes = causes or list(change.cautions)
     causes += (f"edited: {edit_sentence(edit)}" for edit in change.edits)
     if change.note:
         causes.append(change.note)

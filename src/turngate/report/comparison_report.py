@@ -8,7 +8,13 @@ from turngate.model.comparison import Change, Compared
 from turngate.model.results import TurnRate
 from turngate.report.causes import change_causes
 from turngate.report.conversations import paired_conversation
-from turngate.report.listings import edit_listing, place_sentence, turns_by_case, ungraded_listing
+from turngate.report.listings import (
+    caution_listing,
+    edit_listing,
+    place_sentence,
+    turns_by_case,
+    ungraded_listing,
+)
 from turngate.report.options import RenderOptions
 from turngate.report.reproduce import Reproduction, reproduction
 from turngate.report.results_report import capped, note_sentences
@@ -183,6 +189,7 @@ class Story:
             failures=self._section("failures", failing, detail.rows, detail.names, size),
             suspects=self._section("suspect", doubt, detail.groups, 0, size),
             ungraded=ungraded_listing(self.sides, self.of("errored"), detail),
+            cautions=caution_listing(comparison.changes, detail),
             trends=tuple(trend_sentences(comparison)),
             loosened=edit_listing(self.sides, detail, loosened=True),
             edits=edit_listing(self.sides, detail, loosened=False),

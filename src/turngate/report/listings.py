@@ -1,6 +1,7 @@
 """Says a thing once for all the turns it concerns: an outage, a lowered threshold."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from turngate.model.comparison import Change
@@ -14,6 +15,7 @@ Place = tuple[str, int]
 
 _CASES_AN_ENTRY = 10
 _TURNS_A_CASE = 30
+_MOST_CAUTIONS = 25
 
 
 def turns_by_case(places: Iterable[Place]) -> dict[str, list[int]]:
@@ -67,6 +69,15 @@ def _why_ungraded(sides: Sides, change: Change) -> str:
 def ungraded_listing(sides: Sides, changes: Iterable[Change], detail: Detail) -> Listing:
     reasons = ((_why_ungraded(sides, c), (c.case, c.turn_index)) for c in changes)
     return _listing((), reasons, detail)
+
+
+def caution_listing(changes: Iterable[Change], detail: Detail) -> Listing:
+    cautions = [(text, (c.case, c.turn_index)) for c in changes for text in c.cautions]
+    # What is forbidden must not be crowded out by the rest.
+    cautions.sort(key=lambda caution: not caution[0].startswith(("called forb", "said forb")))
+    if detail.groups is not None:
+        detail = replace(detail, groups=min(detail.groups, _MOST_CAUTIONS))
+    return _listing((), cautions, detail)
 
 
 def _was_failing(change: Change) -> bool:

@@ -202,6 +202,7 @@ def render_comparison(compared: Compared, options: RenderOptions) -> str:
         _section(screen, report, section, more)
     _listing(screen, "Suite changes", report.edits, _MARKS["edited"], more)
     _listing(screen, "The suite now checks less", report.loosened, ("! ", "yellow"), more)
+    _listing(screen, "Not blocking, but new", report.cautions, ("! ", "yellow"), more)
     _listing(screen, "Could not be graded", report.ungraded, _UNSURE, more)
     _section(screen, report, report.suspects, more)
     _section(screen, report, report.failures, more)

@@ -137,6 +137,8 @@ class ComparisonReport:
     failures: Section
     suspects: Section
     ungraded: Listing
+    # What turns that do not block newly do: other calls, failed calls, no longer asking.
+    cautions: Listing
     # Sentences on the pass rate and on costs.
     trends: tuple[str, ...]
     # Checks that were loosened or removed, and the suite's other changes.

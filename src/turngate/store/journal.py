@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from io import FileIO
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from turngate.model.base import Record
 from turngate.model.errors import UsageError
@@ -24,6 +24,7 @@ class Entry(Record):
     confirming: bool = False
     turns: Transcript = ()
     evidence: Evidence | None = None
+    redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

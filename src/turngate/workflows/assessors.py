@@ -2,46 +2,57 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from functools import cache, partial
+from operator import attrgetter
+from typing import TYPE_CHECKING, Literal
 
 from turngate.grading.evidence import evidence_requests
+from turngate.model.action import SimulatedUser
 from turngate.model.agents import ModelSettings
-from turngate.model.errors import NoReply
+from turngate.model.errors import UsageError
 from turngate.model.evidence import Evidence, EvidenceRequest
 from turngate.model.metrics import CodeMetric, JudgedMetric
 from turngate.model.protocols import Judge, Runtime
 from turngate.model.suite import Case, Suite
-from turngate.model.transcript import Transcript
+from turngate.model.transcript import Exchange, ReplyKind, Transcript
 from turngate.runner.storable import storable_value
+from turngate.store.redaction import Redactor
+from turngate.workflows.reruns import Reruns
 from turngate.workflows.setting import Resolved, resolve
+from turngate.workflows.verdicts import Verdicts, passes, two_of_three
 
 if TYPE_CHECKING:
     from turngate.agents.code_graders import CodeGraders
 
+# reuse: a known pass stands. verify: the same, and a failing verdict needs a second that agrees.
+# afresh: one new verdict, so that the trial is independent of every other.
+Asking = Literal["reuse", "verify", "afresh"]
 
-class Verdicts:
-    """Judges' answers so far. Identical input to the same judge is not paid for twice."""
 
-    def __init__(self) -> None:
-        self._known: dict[tuple[str, str], Evidence] = {}
-        self.on_new: Callable[[Evidence], None] = lambda _: None
+@dataclass(frozen=True, slots=True)
+class _DiscreetJudge:
+    """A judge that is never sent a secret. It is often another provider than the agent's."""
 
-    def remember(self, saved: Iterable[Evidence]) -> None:
-        for evidence in saved:
-            if evidence.error is None:
-                self._known.setdefault((evidence.key, evidence.source), evidence)
+    judge: Judge
+    redactor: Callable[[], Redactor]
 
-    async def ask(self, judge: Judge, request: EvidenceRequest) -> Evidence:
-        if known := self._known.get((request.key, judge.source)):
-            return known
-        evidence = _storable(await judge.assess(request))
-        if evidence.error is None:
-            self.remember([evidence])
-            self.on_new(evidence)
-        return evidence
+    @property
+    def source(self) -> str:
+        return self.judge.source
 
-    def saved(self, key: str, source: str) -> Evidence | None:
-        return self._known.get((key, source))
+    async def assess(self, request: EvidenceRequest) -> Evidence:
+        evidence = await self.judge.assess(self.redactor().record(request))
+        return evidence.model_copy(update={"key": request.key})
+
+    async def classify(self, reply: str) -> ReplyKind:
+        return await self.judge.classify(self.redactor().text(reply))
+
+    async def play_user(self, user: SimulatedUser, history: Sequence[Exchange]) -> str:
+        return await self.judge.play_user(user, self.redactor().record(tuple(history)))
+
+    async def close(self) -> None:
+        await self.judge.close()
 
 
 class Assessors:
@@ -52,7 +63,12 @@ class Assessors:
         runtime: Runtime,
         env: Mapping[str, str],
         verdicts: Verdicts,
+        agent_secrets: Sequence[str] = (),
     ) -> None:
+        self._redactor = cache(
+            lambda: Redactor.from_environment(env, [*agent_secrets, *self.secrets])
+        )
+        self._reruns = Reruns()
         self._suite, self._runtime, self._env, self._verdicts = suite, runtime, env, verdicts
         self._judges: list[tuple[ModelSettings, Resolved[ModelSettings], Judge]] = []
         self._graders: CodeGraders | None = None
@@ -83,33 +99,66 @@ class Assessors:
             self._graders = CodeGraders(self._runtime)
             await self._graders.start(self._references)
 
-    async def gather(self, case: Case, transcript: Transcript) -> Sequence[Evidence]:
+    async def gather(
+        self,
+        case: Case,
+        transcript: Transcript,
+        *,
+        saved: Iterable[Evidence] = (),
+        asking: Asking = "reuse",
+    ) -> Sequence[Evidence]:
+        """`saved` are judges' verdicts on this very trial, which stand whatever they say."""
         if not self._judges and self._graders is None:
             return ()
-        return await asyncio.gather(*map(self._answer, evidence_requests(case, transcript)))
+        own = {(item.key, item.source): item for item in saved if item.error is None}
+
+        async def answer(request: EvidenceRequest) -> Evidence:
+            ask = partial(self._ask, request)
+            if isinstance(request.metric, CodeMetric) or asking == "afresh":
+                return await ask()
+            source = self._judge_of(request)[1].source
+            ask = partial(self.settle, request, None) if asking == "verify" else ask
+            return own.get((request.key, source)) or await self._verdicts.reused_or(
+                ask, request, source
+            )
+
+        return await asyncio.gather(*map(answer, evidence_requests(case, transcript)))
+
+    async def settle(self, request: EvidenceRequest, earlier: Evidence | None) -> Evidence:
+        """An earlier verdict, and a judge's failing one, must be borne out by another."""
+        first = earlier or await self._ask(request)
+        is_judged = not isinstance(request.metric, CodeMetric)
+        if earlier is None and not (is_judged and passes(request, first) is False):
+            return first
+        return await two_of_three(first, partial(self._ask, request), request)
 
     async def close(self) -> None:
         closing = [judge.close() for _, _, judge in self._judges]
         await asyncio.gather(*closing, *([self._graders.close()] if self._graders else []))
 
-    async def _answer(self, request: EvidenceRequest) -> Evidence:
-        try:
-            async with self._slots:
-                if isinstance(request.metric, CodeMetric):
-                    assert self._graders is not None
-                    return _storable(await self._graders.assess(request))
-                own = request.metric.model if isinstance(request.metric, JudgedMetric) else None
-                return await self._judged(request, own or self._suite.judge)
-        except NoReply as error:
-            return Evidence(key=request.key, source="", error=error.message)
-
-    async def _judged(self, request: EvidenceRequest, settings: ModelSettings | None) -> Evidence:
-        if settings is None:
-            raise NoReply("outage", "this check needs a judge, and the suite has none")
-        resolved, judge = self._judge(settings)
-        if resolved.unavailable and not self._verdicts.saved(request.key, judge.source):
+    async def _ask(self, request: EvidenceRequest) -> Evidence:
+        if isinstance(request.metric, CodeMetric):
+            evidence = await self._run_grader(request)
+            if not evidence.outage:
+                return evidence
+            again = partial(self._run_grader, request)
+            return await self._reruns.until_whole(evidence, again, attrgetter("outage"))
+        resolved, judge = self._judge_of(request)
+        if resolved.unavailable:
             return Evidence(key=request.key, source=judge.source, error=resolved.unavailable)
-        return await self._verdicts.ask(judge, request)
+        async with self._slots:
+            return _storable(await judge.assess(request))
+
+    async def _run_grader(self, request: EvidenceRequest) -> Evidence:
+        assert self._graders is not None
+        async with self._slots:
+            return _storable(await self._graders.assess(request))
+
+    def _judge_of(self, request: EvidenceRequest) -> tuple[Resolved[ModelSettings], Judge]:
+        own = request.metric.model if isinstance(request.metric, JudgedMetric) else None
+        if (settings := own or self._suite.judge) is None:
+            raise UsageError(f"{self._suite.path}: {request.case_name}: this case needs a `judge`")
+        return self._judge(settings)
 
     def _judge(self, settings: ModelSettings) -> tuple[Resolved[ModelSettings], Judge]:
         for known, resolved, judge in self._judges:
@@ -118,7 +167,7 @@ class Assessors:
         from turngate.judge.llm import connect_judge
 
         resolved = resolve(settings, self._env, f"{self._suite.path}: judge")
-        judge = connect_judge(resolved.settings, self._runtime)
+        judge = _DiscreetJudge(connect_judge(resolved.settings, self._runtime), self._redactor)
         self._judges.append((settings, resolved, judge))
         return resolved, judge
 

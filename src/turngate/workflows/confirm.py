@@ -10,14 +10,12 @@ from turngate.compare.pairs import Pair, pair_runs
 from turngate.compare.significance import suite_levels
 from turngate.compare.suspects import FEW, Inquiry
 from turngate.model.comparison import Baseline
-from turngate.model.evidence import Evidence
 from turngate.model.protocols import Trials
 from turngate.model.results import CaseResult, Results
-from turngate.workflows.like_for_like import Regrading, like_for_like, regradings
-from turngate.workflows.reassessment import accused_by_code, missing_answers, second_opinions
+from turngate.workflows.like_for_like import like_for_like
+from turngate.workflows.reassessment import BaselineQuestion, baseline_questions
 
 T = TypeVar("T")
-_Question = Callable[[Regrading, Trials], Awaitable[list[Evidence]]]
 
 # `Trials` limits what is really in flight. This only keeps a huge suite from becoming tasks.
 _MOST_TASKS = 256
@@ -30,7 +28,8 @@ async def confirm(baseline: Baseline, head: Results, trials: Trials, budget: int
     """
     base = baseline.results
     pairing = pair_runs(base, head)
-    head = await _with_baseline_evidence(base, head, pairing.pairs, trials)
+    asked = baseline_questions(base, head, pairing.pairs)
+    head = await _with_answers(head, asked.values(), trials)
     if head.run.confirm != budget:
         head = head.model_copy(update={"run": head.run.model_copy(update={"confirm": budget})})
     if budget <= 0 or all(result.passed for result in head.results):
@@ -45,22 +44,31 @@ async def confirm(baseline: Baseline, head: Results, trials: Trials, budget: int
         for name, earlier in head.trials_by_case().items()
         for result in (*earlier, *confirmation.extra.get(name, ()))
     )
-    return head.model_copy(update={"results": tuple(results)})
+    head = head.model_copy(update={"results": tuple(results)})
+    # A check that first failed in a confirming trial can block too.
+    later = baseline_questions(
+        base, head, [confirmation.pairs[name] for name in confirmation.extra]
+    )
+    return await _with_answers(head, (later[key] for key in later.keys() - asked), trials)
 
 
 class _Confirmation:
     def __init__(self, pairs: Sequence[Pair], inquiry: Inquiry, trials: Trials) -> None:
-        self._pairs = {pair.head.name: pair for pair in pairs}
+        self.pairs = {pair.head.name: pair for pair in pairs}
         self._inquiry, self._trials = inquiry, trials
         self.extra: dict[str, list[CaseResult]] = {}
 
     async def run(self) -> None:
-        pairs = list(self._pairs.values())
+        pairs = list(self.pairs.values())
         names = self._inquiry.suspects(pairs)
+        hung = [name for name in names if self._inquiry.hangs(self.pairs[name])]
+        names = [name for name in names if name not in hung]
         if self._inquiry.nearly_all(names, pairs):
             await self._settle_a_few(names)
         else:
             await _for_each(names, self._settle)
+        # Their trials run one at a time, each for the whole timeout, so a few must make the point.
+        await self._settle_a_few(hung)
         await self._ask_a_witness()
 
     async def _settle_a_few(self, names: Sequence[str]) -> None:
@@ -69,18 +77,18 @@ class _Confirmation:
         for start in range(0, len(names), FEW):
             few = names[start : start + FEW]
             await _for_each(few, self._settle)
-            broken += sum(self._inquiry.is_confirmed(self._pairs[name]) for name in few)
-            down += sum(self._inquiry.is_unreachable(self._pairs[name]) for name in few)
+            broken += sum(self._inquiry.is_confirmed(self.pairs[name]) for name in few)
+            down += sum(self._inquiry.is_unreachable(self.pairs[name]) for name in few)
             if max(broken, down) >= FEW:
                 return
 
     async def _settle(self, name: str) -> None:
-        while self._inquiry.wants_trial(self._pairs[name]):
+        while self._inquiry.wants_trial(self.pairs[name]):
             await self._add_trial(name)
 
     async def _ask_a_witness(self) -> None:
         """A provider that went down late in the run would look just like a hang."""
-        pairs, budget = list(self._pairs.values()), self._inquiry.budget
+        pairs, budget = list(self.pairs.values()), self._inquiry.budget
         hung, others = hanging(pairs, budget), witnesses(pairs)
         asked_before = any(side.trials[-1].confirming for side in others)
         if not hung or (asked_before and hung.isdisjoint(self.extra)):
@@ -92,32 +100,25 @@ class _Confirmation:
             await self._settle(side.name)
 
     async def _add_trial(self, name: str) -> None:
-        pair = self._pairs[name]
+        pair = self.pairs[name]
         number = max(trial.trial for trial in pair.head.trials) + 1
         result = await self._trials.run(name, number)
         self.extra.setdefault(name, []).append(result)
-        self._pairs[name] = replace(
+        self.pairs[name] = replace(
             pair, head=replace(pair.head, trials=[*pair.head.trials, result])
         )
 
 
-async def _with_baseline_evidence(
-    base: Results, head: Results, pairs: Sequence[Pair], trials: Trials
+async def _with_answers(
+    head: Results, questions: Iterable[BaselineQuestion], trials: Trials
 ) -> Results:
     known = {item.key: item for item in head.baseline_evidence}
 
-    async def ask(question: _Question, work: Iterable[Regrading]) -> None:
-        async def one(each: Regrading) -> None:
-            answers = await question(each, trials)
-            known.update((item.key, item) for item in answers)
+    async def ask(question: BaselineQuestion) -> None:
+        if answer := await question.news(trials):
+            known[answer.key] = answer
 
-        await _for_each(work, one)
-
-    needed = list(regradings(base, head, pairs))
-    await ask(missing_answers, needed)
-    replaced = {work.base.name for work in needed if work.new_assessor}
-    others = (pair for pair in pairs if pair.head.name not in replaced)
-    await ask(second_opinions, filter(None, map(accused_by_code, others)))
+    await _for_each(questions, ask)
     if not known:
         return head
     return head.model_copy(update={"baseline_evidence": tuple(known[key] for key in sorted(known))})

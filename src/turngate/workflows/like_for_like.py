@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from turngate.compare.differences import canonical
 from turngate.compare.notes import changed_versions
 from turngate.compare.pairs import Pair, Pairing
 from turngate.compare.sides import Side
 from turngate.model.evidence import Evidence
 from turngate.model.results import CaseResult, Results, TurnResult
 from turngate.model.suite import Case, Turn
+from turngate.model.transcript import Transcript, TurnTranscript
 from turngate.model.version import GRADING_VERSION
+from turngate.store.redaction import Redactor, is_masked
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,14 +26,22 @@ class Regrading:
     new_assessor: bool = False
     # The head was graded by another release too, so both sides need today's rules.
     stale_head: bool = False
-    # Turns on which a grader of the same version has changed its mind about the base's reply.
-    contested: frozenset[int] = frozenset()
+    edited_graders: frozenset[int] = frozenset()
+    # The baseline is from a release that kept less of a reply.
+    kept_less: bool = False
 
     def case(self) -> Case | None:
         """The baseline's conversation, with the head's expectations on those turns alone."""
         source = self.pair.head.case
         places = {base_index: index for index, base_index in self.turns.items()}
         return source and _transplanted(source, self.base, places)
+
+    def transcript(self, trial: CaseResult) -> Transcript:
+        held = list(trial.transcript())
+        for index, base_index in self.turns.items() if self.kept_less else ():
+            if failing := next((t for t in self.pair.head.at(index) if not t.passed), None):
+                held[base_index] = _completed(held[base_index], failing)
+        return tuple(held)
 
     def usable_evidence(self, trial: CaseResult) -> list[Evidence]:
         """What the baseline saved, less the answers of judges and graders since replaced."""
@@ -48,21 +59,19 @@ def regradings(base: Results, head: Results, pairs: Iterable[Pair]) -> Iterator[
     everything = bool(versions) and (bool(head.cases) or versions != ["turngate"])
     assessed = any(turn.evidence for result in head.results for turn in result.turns)
     later = {(item.key, item.source): item for item in head.baseline_evidence}
+    kept_less = base.versions.get("grading") == "1" and "grading" in versions
     stale_head = None
     for pair in pairs:
-        if pair.base is None or not (everything or assessed or pair.edits):
+        whole = everything or _gained_or_lost_a_judge(pair)
+        if pair.base is None or not (whole or assessed or pair.edits):
             continue
-        shared = {
-            index: base_index
-            for index, base_index in enumerate(pair.base_turns)
-            if base_index is not None and not pair.is_reworded(index)
-        }
+        shared = regradable_turns(pair)
         reassessed = {index for index in shared if assessed and _has_new_assessor(pair, index)}
-        contested = frozenset(i for i in shared if later and _is_contested(pair, i, later))
+        contested = {index for index in shared if later and _is_contested(pair, index, later)}
         turns = {
             index: base_index
             for index, base_index in shared.items()
-            if everything
+            if whole
             or index in pair.edits
             or index in reassessed
             or index in contested
@@ -70,15 +79,42 @@ def regradings(base: Results, head: Results, pairs: Iterable[Pair]) -> Iterator[
         }
         if turns:
             stale_head = _graded_by_other_rules(head) if stale_head is None else stale_head
-            new_assessor = bool(reassessed - pair.edits.keys())
             yield Regrading(
                 pair,
                 pair.base,
                 shared if stale_head else turns,
-                new_assessor,
+                bool(reassessed - pair.edits.keys()),
                 stale_head,
-                contested,
+                frozenset(reassessed | contested),
+                kept_less,
             )
+
+
+def regradable_turns(pair: Pair) -> dict[int, int]:
+    """The baseline's index of each turn whose saved replies can be put to the head's test.
+
+    A mask is not what the agent said, so from there on the stored grades stand.
+    """
+    if pair.base is None or is_masked(pair.head.case):
+        return {}
+    masked = (
+        turn.turn_index
+        for trial in pair.base.trials
+        for turn in trial.turns
+        if is_masked(turn.all_exchanges())
+    )
+    end = min(masked, default=len(pair.base.turns))
+    return {
+        index: base_index
+        for index, base_index in enumerate(pair.base_turns)
+        if base_index is not None and base_index < end and not pair.is_reworded(index)
+    }
+
+
+def with_secrets(base: Results, head: Results, redactor: Redactor) -> tuple[Results, Results]:
+    """Both runs with their masks undone, unless one suite would then look unlike the other."""
+    real = redactor.restored(base), redactor.restored(head)
+    return (base, head) if any(is_masked(run.cases) for run in real) else real
 
 
 def like_for_like(base: Results, head: Results, pairing: Pairing) -> Pairing:
@@ -94,7 +130,7 @@ def like_for_like(base: Results, head: Results, pairing: Pairing) -> Pairing:
 
 def _regraded(work: Regrading, saved: Mapping[str, Evidence]) -> Pair:
     pair, case = (
-        replace(work.pair, new_assessor=work.new_assessor, contested=work.contested),
+        replace(work.pair, new_assessor=work.new_assessor, edited_graders=work.edited_graders),
         work.case(),
     )
     if case is None:
@@ -105,9 +141,10 @@ def _regraded(work: Regrading, saved: Mapping[str, Evidence]) -> Pair:
         pair = replace(pair, head=_graded_afresh(pair.head))
     trials = []
     for trial in work.base.trials:
-        requests = evidence_requests(case, trial.transcript()) if saved else ()
+        transcript = work.transcript(trial)
+        requests = evidence_requests(case, transcript) if saved else ()
         later = [saved[request.key] for request in requests if request.key in saved]
-        trials.append(_graded(case, trial, [*work.usable_evidence(trial), *later]))
+        trials.append(_graded(case, trial, [*work.usable_evidence(trial), *later], transcript))
     regraded = {
         index: [trial.turns[base_index] for trial in trials]
         for index, base_index in work.turns.items()
@@ -124,7 +161,7 @@ def _excused(pair: Pair) -> frozenset[int]:
         and not pair.is_reworded(index)
         and all(turn.passed for turn in pair.head.at(index))
     }
-    if not places or pair.base is None or pair.base.case is None:
+    if not places or pair.base is None or pair.base.case is None or is_masked(pair.head.trials):
         return frozenset()
     case = _transplanted(pair.base.case, pair.head, places)
     trials = [_graded(case, trial, trial.evidence()) for trial in pair.head.trials]
@@ -143,17 +180,42 @@ def _transplanted(source: Case, onto: Side, places: Mapping[int, int]) -> Case:
     return source.model_copy(update={"turns": tuple(turns), "evaluations": ()})
 
 
+def _completed(saved: TurnTranscript, head: TurnResult) -> TurnTranscript:
+    """Grading 1 lost the text before tool calls, and some flags on calls that failed.
+
+    What the base had there is unknown, so it is taken to be what the head has.
+    """
+    errors = {(c.name, canonical(c.result)): c.error for c in head.tool_invocations if c.error}
+    exchanges = list(saved.exchanges)
+    for index, (old, new) in enumerate(zip(exchanges, head.all_exchanges(), strict=False)):
+        calls = tuple(
+            c.model_copy(update={"error": c.error or errors.get((c.name, canonical(c.result)))})
+            if c.result is not None
+            else c
+            for c in old.tool_invocations
+        )
+        update = {"interim_messages": new.interim_messages, "tool_invocations": calls}
+        exchanges[index] = old.model_copy(update=update)
+    return saved.model_copy(update={"exchanges": tuple(exchanges)})
+
+
 def _graded_afresh(side: Side) -> Side:
-    if side.case is None:
+    if side.case is None or is_masked(side.trials):
         return side
     return replace(side, trials=[_graded(side.case, t, t.evidence()) for t in side.trials])
 
 
-def _graded(case: Case, trial: CaseResult, evidence: Iterable[Evidence]) -> CaseResult:
+def _graded(
+    case: Case, trial: CaseResult, evidence: Iterable[Evidence], transcript: Transcript = ()
+) -> CaseResult:
     from turngate.grading.case import grade_case
 
     return grade_case(
-        case, trial.transcript(), trial=trial.trial, evidence=evidence, confirming=trial.confirming
+        case,
+        transcript or trial.transcript(),
+        trial=trial.trial,
+        evidence=evidence,
+        confirming=trial.confirming,
     )
 
 
@@ -166,6 +228,11 @@ def _graded_by_other_rules(head: Results) -> bool:
 
 def _sources(trials: Iterable[TurnResult]) -> set[str]:
     return {item.source for turn in trials for item in turn.evidence if item.source}
+
+
+def _gained_or_lost_a_judge(pair: Pair) -> bool:
+    before, after = pair.base and pair.base.case, pair.head.case
+    return before is not None and after is not None and before.has_judge != after.has_judge
 
 
 def _has_new_assessor(pair: Pair, index: int) -> bool:

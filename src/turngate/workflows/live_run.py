@@ -2,26 +2,33 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from turngate.grading.case import grade_case
 from turngate.grading.libraries import check_resources
-from turngate.model.errors import UsageError
-from turngate.model.evidence import Evidence
+from turngate.grading.wording import listed, ticked
+from turngate.model.comparison import Baseline
+from turngate.model.errors import FaultKind, UsageError
+from turngate.model.evidence import Evidence, EvidenceRequest
 from turngate.model.results import CaseResult, Results
 from turngate.model.suite import Case
 from turngate.model.transcript import Fault, Transcript
 from turngate.runner.conversation import ended_early
 from turngate.store.atomic import is_stream
 from turngate.store.journal import Entry, Journal, RunIdentity
-from turngate.store.redaction import Redactor
-from turngate.workflows.assessors import Verdicts
+from turngate.store.redaction import Redactor, is_masked
+from turngate.workflows.assessors import Asking
 from turngate.workflows.grader import Grader
 from turngate.workflows.identity import agents_digest
 from turngate.workflows.options import Progress
 from turngate.workflows.plan import Plan
+from turngate.workflows.reruns import Reruns
 from turngate.workflows.stage import stages_by_case
+from turngate.workflows.verdicts import Verdicts
 
 # GitHub kills a cancelled job about seven seconds after its first signal.
 _LAST_GRADING_SECONDS = 1.5
@@ -33,9 +40,9 @@ class LiveRun:
     """Also the `Trials` that confirmation draws on."""
 
     def __init__(self, plan: Plan, env: Mapping[str, str], cwd: Path, progress: Progress) -> None:
-        self.verdicts = Verdicts()
+        self._verdicts = Verdicts()
         self._plan, self._progress = plan, progress
-        self._stage_of = stages_by_case(plan, env, cwd, self.verdicts)
+        self._stage_of = stages_by_case(plan, env, cwd, self._verdicts)
         self._stages = list(dict.fromkeys(self._stage_of.values()))
         secrets = [secret for stage in self._stages for secret in stage.secrets]
         self.redactor = Redactor.from_environment(env, secrets)
@@ -44,7 +51,13 @@ class LiveRun:
         self._resumed: dict[TrialKey, Entry] = {}
         self._ungraded: dict[TrialKey, Transcript] = {}
         self._graded: dict[TrialKey, CaseResult] = {}
-        self._by_stored_name: dict[str, Case] = {}
+        self._by_name: dict[str, Case] = {}
+        self._env = env
+        self._asking: Asking = "reuse"
+        self._reruns, self._all_tried, self._alone = Reruns(), asyncio.Event(), asyncio.Lock()
+        # The conversations that answered when they were run again, and why they had not at first.
+        self._recovered: dict[str, str] = {}
+        self._answered: set[str] = set()
 
     def open_journal(self) -> None:
         options = self._plan.options
@@ -53,11 +66,12 @@ class LiveRun:
         agents = ((stage.resolved.settings, stage.runtime) for stage in self._stages)
         identity = RunIdentity(self._plan.digest, agents_digest(agents))
         self._journal = Journal.open(options.output, identity, resume=options.resume)
-        self.verdicts.on_new = lambda evidence: self._append(Entry(evidence=evidence))
-        for entry in self._journal.earlier:
+        self._verdicts.on_new = lambda evidence: self._append(Entry(evidence=evidence))
+        for entry in map(self.redactor.restored, self._journal.earlier):
             if entry.evidence is not None:
-                self.verdicts.remember([entry.evidence])
-            elif not any(turn.fault and turn.fault.kind == "outage" for turn in entry.turns):
+                self._verdicts.remember([entry.evidence])
+            # Grading a mask could pass a reply that leaked, so that conversation is run again.
+            elif not is_masked(entry.turns) and not _ended_in(entry.turns, "outage"):
                 self._resumed[entry.case, entry.trial] = entry
         if self._journal.set_aside is not None:
             self._progress.notice(
@@ -67,7 +81,24 @@ class LiveRun:
         elif options.resume:
             self._progress.notice(f"Resuming with {len(self._resumed):,} finished conversations.")
 
-    async def start(self) -> None:
+    async def converse(self, baseline: Baseline | None) -> Results:
+        if baseline is not None:
+            self._verdicts.remember(e for r in baseline.results.results for e in r.evidence())
+            self._asking = "verify"
+        await self._start()
+        await self._first_pass()
+        if baseline is None:
+            return self._results()
+        from turngate.workflows.confirm import confirm
+        from turngate.workflows.like_for_like import with_secrets
+
+        # As the comparison will see them, which knows only the environment's secrets.
+        redactor = Redactor.from_environment(self._env)
+        base, head = with_secrets(baseline.results, self._results(), redactor)
+        confirmed = await confirm(replace(baseline, results=base), head, self, self._plan.confirm)
+        return self._results(confirmed.baseline_evidence)
+
+    async def _start(self) -> None:
         check_resources(self._plan.cases)
         try:
             for stage in self._stages:
@@ -78,7 +109,7 @@ class LiveRun:
                 raise UsageError(redacted) from None
             raise
 
-    async def first_pass(self) -> None:
+    async def _first_pass(self) -> None:
         trials = list(self._plan.trials())
         self._progress.planned(len(trials))
         async with asyncio.TaskGroup() as tasks:
@@ -86,24 +117,25 @@ class LiveRun:
                 # Taken before the task exists, so that a large suite has few tasks at a time.
                 await self._stage_of[case.name].slots.acquire()
                 tasks.create_task(self._trial(case, trial, confirming=False))
+            self._all_tried.set()
 
     async def run(self, case_name: str, trial: int) -> CaseResult:
         case = self._case_named(case_name)
         await self._stage_of[case.name].slots.acquire()
         return self.redactor.record(await self._trial(case, trial, confirming=True))
 
-    async def grade(
-        self, case: Case, transcript: Transcript, *, trial: int, saved: Iterable[Evidence]
-    ) -> CaseResult:
-        self.verdicts.remember(saved)
-        stage = self._stage_of[self._case_named(case.name).name]
-        evidence = await stage.assessors.gather(case, transcript)
-        return self.redactor.record(
-            await self._grader.grade(case, transcript, evidence, trial=trial)
-        )
+    async def settle(self, request: EvidenceRequest, earlier: Evidence | None) -> Evidence:
+        stage = self._stage_of[self._case_named(request.case_name).name]
+        return await stage.assessors.settle(request, earlier)
 
-    def results(self) -> Results:
-        return self.redactor.record(self._plan.results(self._graded.values()))
+    def _results(self, baseline_evidence: tuple[Evidence, ...] = ()) -> Results:
+        results = self._plan.results(self._graded.values())
+        notices = results.notices
+        if self._recovered:
+            names, cause = sorted(self._recovered), self._recovered[min(self._recovered)]
+            notices += (f"Run again, after no reply at first ({ticked(cause)}): {listed(names)}.",)
+        update = {"notices": notices, "baseline_evidence": baseline_evidence}
+        return self.redactor.record(results.model_copy(update=update))
 
     def partial_results(self) -> Results:
         """Every planned trial is there: an unfinished one is errored, never left out."""
@@ -126,17 +158,28 @@ class LiveRun:
     async def _trial(self, case: Case, trial: int, *, confirming: bool) -> CaseResult:
         """Gives back the slot that the caller took, as soon as the agent is done with."""
         stage, key = self._stage_of[case.name], (case.name, trial)
+        # What has never answered may hang. Only a trial with nothing beside it can show that.
+        may_hang = confirming and case.name not in self._answered
         try:
-            transcript = self._held_earlier(case, trial, confirming=confirming)
-            if transcript is None:
+            transcript = earlier = self._held_earlier(case, trial, confirming=confirming)
+            if transcript is None and not may_hang:
                 transcript = await stage.hold(case, trial)
-                self._append(
-                    Entry(case=case.name, trial=trial, confirming=confirming, turns=transcript)
-                )
         finally:
             stage.slots.release()
+        if transcript is None:
+            transcript = await self._hold_alone(case, trial)
+        elif earlier is None and _is_worth_a_rerun(case, transcript):
+            self._ungraded[key] = transcript
+            transcript = await self._rerun(case, trial, transcript)
+        if earlier is None:
+            self._append(
+                Entry(case=case.name, trial=trial, confirming=confirming, turns=transcript)
+            )
+        if not _ended_in(transcript, "timeout"):
+            self._answered.add(case.name)
         self._ungraded[key] = transcript
-        evidence = await stage.assessors.gather(case, transcript)
+        asking = "afresh" if confirming else self._asking
+        evidence = await stage.assessors.gather(case, transcript, asking=asking)
         result = await self._grader.grade(
             case, transcript, evidence, trial=trial, confirming=confirming
         )
@@ -145,12 +188,29 @@ class LiveRun:
         self._progress.finished(result if result.passed else self.redactor.record(result))
         return result
 
+    async def _rerun(self, case: Case, trial: int, spoiled: Transcript) -> Transcript:
+        await self._all_tried.wait()
+        transcript = await self._reruns.until_whole(
+            spoiled, partial(self._hold_alone, case, trial), partial(_is_worth_a_rerun, case)
+        )
+        if transcript[-1].fault is None and (fault := spoiled[-1].fault):
+            self._recovered[case.name] = fault.message
+        return transcript
+
+    async def _hold_alone(self, case: Case, trial: int) -> Transcript:
+        """With every slot taken, so that no other conversation slows it."""
+        async with self._alone, AsyncExitStack() as slots:
+            for stage in self._stages:
+                for _ in range(stage.runtime.concurrency):
+                    await slots.enter_async_context(stage.slots)
+            return await self._stage_of[case.name].hold(case, trial)
+
     def _held_earlier(
         self, case: Case, trial: int, *, confirming: bool = False
     ) -> Transcript | None:
         if not self._resumed:
             return None
-        entry = self._resumed.get((self.redactor.text(case.name), trial))
+        entry = self._resumed.get((case.name, trial))
         usable = entry and entry.confirming == confirming and len(entry.turns) == len(case.turns)
         return entry.turns if entry and usable else None
 
@@ -158,7 +218,21 @@ class LiveRun:
         if self._journal is not None:
             self._journal.append(self.redactor.record(entry))
 
-    def _case_named(self, stored_name: str) -> Case:
-        if not self._by_stored_name:
-            self._by_stored_name = {self.redactor.text(c.name): c for c in self._plan.cases}
-        return self._by_stored_name[stored_name]
+    def _case_named(self, name: str) -> Case:
+        """By its own name, or by the one that it is stored under."""
+        if not self._by_name:
+            self._by_name = {self.redactor.text(case.name): case for case in self._plan.cases}
+            self._by_name.update((case.name, case) for case in self._plan.cases)
+        return self._by_name[name]
+
+
+def _ended_in(transcript: Transcript, *kinds: FaultKind) -> bool:
+    return any(turn.fault is not None and turn.fault.kind in kinds for turn in transcript[-1:])
+
+
+def _is_worth_a_rerun(case: Case, transcript: Transcript) -> bool:
+    fault = transcript[-1].fault
+    if fault is None or fault.lasting or fault.kind not in ("outage", "timeout"):
+        return False
+    # A rerun takes this trial's place, and must not wipe out a forbidden call or a leak.
+    return not any(turn.did_forbidden for turn in grade_case(case, transcript).turns)

@@ -1,79 +1,77 @@
 """Asks today's judges and code graders about the baseline's replies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
-from turngate.compare.checks import Check, failed_in_any, rate_of
 from turngate.compare.pairs import Pair
 from turngate.grading.evidence import evidence_requests
-from turngate.model.evidence import Evidence
+from turngate.model.evidence import Evidence, EvidenceRequest
 from turngate.model.protocols import Trials
-from turngate.model.results import TurnResult
-from turngate.workflows.like_for_like import Regrading
+from turngate.model.results import Results
+from turngate.workflows.like_for_like import Regrading, regradable_turns, regradings
+from turngate.workflows.verdicts import passes
 
 
-async def missing_answers(work: Regrading, trials: Trials) -> list[Evidence]:
-    """For questions that the baseline never asked, or asked of a judge or grader now replaced."""
-    case = work.case()
-    if case is None:
-        return []
-    found: list[Evidence] = []
-    asked: set[str] = set()
+@dataclass(frozen=True, slots=True)
+class BaselineQuestion:
+    request: EvidenceRequest
+    # What the same judge or grader answered when the baseline was made.
+    saved: Evidence | None
+
+    async def news(self, trials: Trials) -> Evidence | None:
+        """The answer, unless the baseline's own stands."""
+        answer = await trials.settle(self.request, self.saved)
+        # A grader that now raises must leave the base ungraded, not look as if it always failed.
+        if answer.error is not None:
+            return None
+        same = self.saved and passes(self.request, self.saved) == passes(self.request, answer)
+        return None if same else answer
+
+
+def baseline_questions(
+    base: Results, head: Results, pairs: Sequence[Pair]
+) -> dict[str, BaselineQuestion]:
+    """By key: those that have no usable answer, and those whose answer would block or excuse."""
+    questions: dict[str, BaselineQuestion] = {}
+    regraded = {work.pair.head.name: work for work in regradings(base, head, pairs)}
+    for work in regraded.values():
+        questions.update((q.request.key, q) for q in _questions(work) if q.saved is None)
+    for pair in pairs:
+        failing = _failing_verdicts(pair)
+        if not failing or pair.base is None:
+            continue
+        turns = {i: base_index for i, base_index in regradable_turns(pair).items() if i in failing}
+        kept_less = pair.head.name in regraded and regraded[pair.head.name].kept_less
+        # The very question that has just failed here has been asked afresh already.
+        just_failed = {key for keys in failing.values() for key in keys}
+        for each in _questions(Regrading(pair, pair.base, turns, kept_less=kept_less)):
+            if each.saved and (
+                each.saved.key not in just_failed or passes(each.request, each.saved)
+            ):
+                questions[each.request.key] = each
+    return questions
+
+
+def _questions(work: Regrading) -> Iterator[BaselineQuestion]:
+    if (case := work.case()) is None:
+        return
     for trial in work.base.trials:
-        transcript, saved = trial.transcript(), work.usable_evidence(trial)
-        asked.update(item.key for item in saved if item.error is None)
-        if any(request.key not in asked for request in evidence_requests(case, transcript)):
-            graded = await trials.grade(case, transcript, trial=trial.trial, saved=saved)
-            new = [item for item in graded.evidence() if item.key not in asked]
-            asked.update(item.key for item in new)
-            # Errors are left out: a grader that now raises on everything must leave the base
-            # ungraded, not make it look as if it had always failed.
-            found += [item for item in new if item.error is None]
-    return found
+        saved = _answered(work.usable_evidence(trial))
+        for request in evidence_requests(case, work.transcript(trial)):
+            yield BaselineQuestion(request, saved.get(request.key))
 
 
-def accused_by_code(pair: Pair) -> Regrading | None:
-    """The turns that a code grader fails here, and passed on the base."""
-    if pair.base is None or pair.base.name != pair.head.name:
-        return None
-    if all(trial.passed for trial in pair.head.trials):
-        return None
-    turns = {
-        index: base_index
-        for index, base_index in enumerate(pair.base_turns)
-        if base_index is not None
-        and index not in pair.edits
-        and _failing_graders(pair.head.at(index), pair.as_stored(index))
-    }
-    return Regrading(pair, pair.base, turns) if turns else None
+def _answered(evidence: Iterable[Evidence]) -> dict[str, Evidence]:
+    return {item.key: item for item in evidence if item.error is None}
 
 
-async def second_opinions(work: Regrading, trials: Trials) -> list[Evidence]:
-    """The answers of graders that now fail every reply they passed on the base.
-
-    A grader's version is that of its own module, so a change in what it imports shows only so.
-    """
-    case = work.case()
-    if case is None:
-        return []
-    again = [
-        await trials.grade(case, trial.transcript(), trial=trial.trial, saved=trial.evidence())
-        for trial in work.base.trials
-    ]
-    found: list[Evidence] = []
-    for index, base_index in work.turns.items():
-        now = [trial.turns[base_index] for trial in again]
-        accusers = _failing_graders(work.pair.head.at(index), work.base.at(base_index))
-        if any(rate_of(check, now).never for check in accusers):
-            found += [item for turn in now for item in turn.evidence if item.error is None]
-    return found
-
-
-def _failing_graders(head: Sequence[TurnResult], base: Sequence[TurnResult]) -> list[Check]:
-    graders = {
-        metric.key for turn in head for metric in turn.metric_results if metric.kind == "code"
-    }
-    return [
-        check
-        for check in (failed_in_any(head) if graders else ())
-        if check.kind == "metric" and check.name in graders and rate_of(check, base).passes
-    ]
+def _failing_verdicts(pair: Pair) -> dict[int, set[str]]:
+    """The keys of the questions that the head failed, by turn."""
+    failing: dict[int, set[str]] = {}
+    for trial in pair.head.trials:
+        if trial.passed or pair.head.case is None or not (answers := _answered(trial.evidence())):
+            continue
+        for request in evidence_requests(pair.head.case, trial.transcript()):
+            if request.key in answers and passes(request, answers[request.key]) is False:
+                failing.setdefault(request.turn_index, set()).add(request.key)
+    return failing

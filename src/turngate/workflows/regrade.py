@@ -12,11 +12,12 @@ from turngate.model.suite import Case, Suite, Turn
 from turngate.model.transcript import Fault, Transcript
 from turngate.runner.conversation import ended_early
 from turngate.store.redaction import Redactor
-from turngate.workflows.assessors import Assessors, Verdicts
+from turngate.workflows.assessors import Assessors
 from turngate.workflows.grader import Grader
 from turngate.workflows.options import RunOptions
 from turngate.workflows.plan import Plan
 from turngate.workflows.setting import runtime_for
+from turngate.workflows.verdicts import Verdicts
 
 # The keys of an action that only grade it. Every other one steers the conversation.
 _GRADING_KEYS = {"expects_clarification", "asked_first_required"}
@@ -75,7 +76,9 @@ async def regrade(
         transcript, gap = _usable_transcript(case, result, spec)
         if gap is not None:
             stale.setdefault(case.name, gap)
-        evidence = await assessors[id(plan.suite_of[case.name])].gather(case, transcript)
+        evidence = await assessors[id(plan.suite_of[case.name])].gather(
+            case, transcript, saved=result.evidence() if result else ()
+        )
         trial, confirming = (result.trial, result.confirming) if result else (0, False)
         return await grader.grade(case, transcript, evidence, trial=trial, confirming=confirming)
 

@@ -49,7 +49,7 @@ async def run_suites(
     run, finished = LiveRun(plan, env, cwd, progress), False
     try:
         run.open_journal()
-        head = await _until_stopped(_converse(run, baseline, plan.confirm), stop or asyncio.Event())
+        head = await _until_stopped(run.converse(baseline), stop or asyncio.Event())
         head = head or run.partial_results()
         if options.output is not None:
             note = replace_results(head, options.output, guard, was_read=options.failed)
@@ -59,18 +59,6 @@ async def run_suites(
     finally:
         await run.close(finished=finished)
     return compare_results(baseline, head, env)
-
-
-async def _converse(run: LiveRun, baseline: Baseline | None, budget: int) -> Results:
-    if baseline is not None:
-        run.verdicts.remember(e for result in baseline.results.results for e in result.evidence())
-    await run.start()
-    await run.first_pass()
-    if baseline is None:
-        return run.results()
-    from turngate.workflows.confirm import confirm
-
-    return await confirm(baseline, run.results(), run, budget)
 
 
 async def _until_stopped(work: Coroutine[Any, Any, Results], stop: asyncio.Event) -> Results | None:

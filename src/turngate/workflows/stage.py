@@ -10,10 +10,11 @@ from turngate.model.protocols import Agent
 from turngate.model.suite import Case, Suite
 from turngate.model.transcript import Fault, Transcript
 from turngate.runner.conversation import ended_early, hold_conversation
-from turngate.workflows.assessors import Assessors, Verdicts
+from turngate.workflows.assessors import Assessors
 from turngate.workflows.options import RunOptions
 from turngate.workflows.plan import Plan
 from turngate.workflows.setting import agent_settings, resolve, runtime_for
+from turngate.workflows.verdicts import Verdicts
 
 
 class Stage:
@@ -28,7 +29,7 @@ class Stage:
     ) -> None:
         self.runtime = runtime_for(suite, options, env, cwd)
         self.resolved = resolve(agent_settings(suite, options), env, f"{suite.path}: agent")
-        self.assessors = Assessors(suite, cases, self.runtime, env, verdicts)
+        self.assessors = Assessors(suite, cases, self.runtime, env, verdicts, self.resolved.secrets)
         self.slots = asyncio.Semaphore(self.runtime.concurrency)
         self._referee = RuleReferee()
         self._agent: Agent | None = None
@@ -46,9 +47,8 @@ class Stage:
 
     async def hold(self, case: Case, trial: int) -> Transcript:
         if self._agent is None:
-            return ended_early(
-                case, (), Fault(kind="outage", message=f"{self.resolved.unavailable}")
-            )
+            fault = Fault(kind="outage", message=f"{self.resolved.unavailable}", lasting=True)
+            return ended_early(case, (), fault)
         return await hold_conversation(
             case,
             self._agent,

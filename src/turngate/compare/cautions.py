@@ -1,0 +1,120 @@
+"""What a reviewer should see about a turn, even though it does not block."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from turngate.compare.checks import has_reply
+from turngate.compare.differences import canonical
+from turngate.compare.turns import TurnPair
+from turngate.grading.calls import failure
+from turngate.grading.wording import listed, shown, ticked, times
+from turngate.model.results import TurnResult, never_acted
+from turngate.model.transcript import ToolInvocation
+
+_QUESTION_MARKS = "?？؟"
+
+
+def cautions(turn: TurnPair) -> tuple[str, ...]:
+    found = list(_forbidden_once(turn))
+    base, head = (list(filter(has_reply, trials)) for trials in (turn.stored, turn.head))
+    if base and head:
+        forbidden = {check.fault for check in turn.newly_forbidden}
+        found += _new_calls(base, head, leave_out=forbidden)
+        found += _new_errors(base, head)
+        if _stopped_asking(base, [trial for trial in turn.first_pass if has_reply(trial)]):
+            found.append("no longer asks the user, as the base did")
+    return tuple(dict.fromkeys(found))
+
+
+def may_differ(base: TurnResult, head: TurnResult) -> bool:
+    """A quick test. When False, these two trials give no cause for a caution."""
+    if base.exchanges != head.exchanges or base.tool_invocations != head.tool_invocations:
+        return True
+    return base.response != head.response and _has_question_mark(base)
+
+
+def _forbidden_once(turn: TurnPair) -> Iterator[str]:
+    for check in turn.newly_forbidden:
+        did = "said" if check.kind == "metric" else "called"
+        what = check.name if check.kind == "too_many" else check.fault or ""
+        yield f"{did} forbidden {ticked(what)} once in {len(turn.head)} trials"
+
+
+def _new_calls(
+    base: Sequence[TurnResult], head: Sequence[TurnResult], leave_out: set[str | None]
+) -> Iterator[str]:
+    before, after = _most_calls(base), _most_calls(head)
+    if new := [name for name in after if name not in before and name not in leave_out]:
+        yield f"calls {listed(new)}, which the base never did"
+    for name, most in before.items():
+        if after[name] > most:
+            yield f"calls {ticked(name)} {times(after[name])}, where the base did {times(most)}"
+        if after[name] and len(base) > 1:
+            yield from _new_arguments(name, base, head)
+
+
+def _most_calls(trials: Sequence[TurnResult]) -> Counter[str]:
+    most: Counter[str] = Counter()
+    for trial in trials:
+        most |= Counter(trial.tool_calls)
+    return most
+
+
+def _new_arguments(
+    name: str, base: Sequence[TurnResult], head: Sequence[TurnResult]
+) -> Iterator[str]:
+    """Only of arguments that were the same in every trial of the base, and are not prose."""
+    first, *others = (_values(name, trial) for trial in base)
+    steady = {
+        key: values for key, values in first.items() if all(o.get(key) == values for o in others)
+    }
+    told = set()
+    for call in (call for trial in head for call in trial.tool_invocations if call.name == name):
+        for key, value in call.args.items():
+            is_new = key in steady and canonical(value) not in steady[key]
+            if is_new and key not in told and not (isinstance(value, str) and " " in value):
+                told.add(key)
+                yield f"calls {ticked(name)} with {shown({key: value})}, which the base never did"
+
+
+def _values(name: str, trial: TurnResult) -> dict[str, set[str]]:
+    values: dict[str, set[str]] = {}
+    for call in trial.tool_invocations:
+        for key, value in call.args.items() if call.name == name else ():
+            values.setdefault(key, set()).add(canonical(value))
+    return values
+
+
+def _new_errors(base: Sequence[TurnResult], head: Sequence[TurnResult]) -> Iterator[str]:
+    if failing := _failed_calls(head):
+        before = _failed_calls(base)
+        for name, call in failing.items():
+            if name not in before:
+                yield f"a call to {ticked(name)} newly fails: {failure(call)}"
+
+
+def _failed_calls(trials: Sequence[TurnResult]) -> dict[str, ToolInvocation]:
+    calls = (call for trial in trials for call in trial.tool_invocations)
+    return {call.name: call for call in calls if failure(call)}
+
+
+def _stopped_asking(base: Sequence[TurnResult], head: Sequence[TurnResult]) -> bool:
+    return all(map(_asks, base)) and not all(map(_asks, head))
+
+
+def _asks(trial: TurnResult) -> bool:
+    exchanges = trial.all_exchanges()
+    is_action = any(result.metric_name == "action_done" for result in trial.metric_results)
+    if is_action and not never_acted(trial.metric_results):
+        # A question in the same reply as the action comes too late.
+        exchanges = exchanges[:-1]
+    if all(exchange.reply_kind is not None for exchange in exchanges):
+        return any(exchange.is_asking for exchange in exchanges)
+    from turngate.grading.referee import RuleReferee
+
+    return any(RuleReferee().classify(exchange) != "no_action" for exchange in exchanges)
+
+
+def _has_question_mark(trial: TurnResult) -> bool:
+    """Classifying every reply of a large run would take longer than all the rest."""
+    return any(mark in (trial.response or "") for mark in _QUESTION_MARKS)

@@ -1,0 +1,38 @@
+"""Tries again what an outage or a timeout spoiled, a bounded number of times."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+# The seconds to wait before each further try.
+PAUSES = (1.0, 3.0)
+# When this many in a row do not recover, the outage is no blip, and the rest would not either.
+_GIVE_UP_AFTER = 2
+
+T = TypeVar("T")
+
+
+class Reruns:
+    """One at a time, since our own concurrency may be the cause."""
+
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+        self._unrecovered = 0
+
+    async def until_whole(
+        self, spoiled: T, attempt: Callable[[], Awaitable[T]], is_spoiled: Callable[[T], bool]
+    ) -> T:
+        """The first attempt that is not spoiled, or else the last."""
+        clock = asyncio.get_running_loop().time
+        failed_at = clock()
+        async with self._turn:
+            if self._unrecovered >= _GIVE_UP_AFTER:
+                return spoiled
+            for pause in PAUSES:
+                await asyncio.sleep(failed_at + pause - clock())
+                if not is_spoiled(latest := await attempt()):
+                    self._unrecovered = 0
+                    return latest
+                failed_at = clock()
+            self._unrecovered += 1
+            return latest
