@@ -22,7 +22,9 @@ def case(name, *checks):
 
 
 @pytest.fixture
-def run(project):
+def run(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+
     def run(steps, *cases, **judge):
         """Each case's last turn, and the requests that the judge got."""
         with ModelServer(*steps) as server:

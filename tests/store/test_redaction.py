@@ -1,7 +1,11 @@
+import base64
+import json
+from urllib.parse import quote, quote_plus
+
 import pytest
 
 from tests.builders import call, make_case, make_results
-from turngate.store.redaction import Redactor
+from turngate.store.redaction import Redactor, is_masked
 from turngate.store.results_file import dump_results, parse_results
 
 SECRET = 'k3y-"0123456789"-end'
@@ -43,3 +47,101 @@ def test_results_lose_the_secret_everywhere_and_still_open():
 
     assert b"0123456789" not in data
     assert parse_results(data, "r.json").results[0].turns[0].response == "It is [redacted]"
+
+
+AWKWARD = "p/ä\"s'\\w+d ?>~&-0123456789"
+
+
+def _b64(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        _b64,
+        lambda s: _b64(f"a:{s}"),
+        lambda s: _b64(f"ab:{s}!"),
+        lambda s: _b64(f"abc:{s}!!"),
+        lambda s: base64.urlsafe_b64encode(f"a{s}".encode()).decode(),
+        quote,
+        quote_plus,
+        lambda s: quote(s, safe="").lower(),
+        json.dumps,
+        lambda s: json.dumps(s, ensure_ascii=False),
+        lambda s: json.dumps(s).replace("/", "\\/"),
+        lambda s: json.dumps(json.dumps(s)),
+        lambda s: repr(json.dumps(s)),
+        repr,
+        lambda s: repr(s.encode()),
+    ],
+)
+def test_each_spelling_is_masked_and_can_be_put_back(spell):
+    redactor = Redactor.from_environment({"DB_PASSWORD": AWKWARD})
+    results = make_results((make_case("leak", ("q", "no")), [spell(AWKWARD)]))
+
+    stored = parse_results(dump_results(redactor.record(results)), "r.json")
+
+    assert len(stored.results[0].turns[0].response.replace("[redacted]", "")) <= 12
+    assert redactor.record(stored) == stored
+    assert redactor.restored(stored).results[0].turns[0].response == spell(AWKWARD)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("API_KEYS", "other-key-1,{}"),
+        ("BOT_TOKENS", "{} other-key-1"),
+        ("API_KEY", "alice:{};bob:other"),
+        ("MYSQL_PWD", "{}"),
+        ("clientSecret", "{}"),
+        ("AUTHORIZATION", "Bearer {}"),
+        ("GCP_CREDENTIALS", '{{"type": "service_account", "private_key": "{}"}}'),
+        ("LLM_KEYS", '{{"openai": ["{}"]}}'),
+        ("APP_CONFIG", '{{"db": {{"password": "{}"}}}}'),
+        ("ALERT_WEBHOOK_URL", "http://127.0.0.1/services/T0/{}"),
+        ("REMOTE", "https://{}@127.0.0.1/repo.git"),
+        ("FEED", "https://127.0.0.1/feed?page=2&access_token={}&x=1"),
+        ("DB", "Server=127.0.0.1;Uid=app;Pwd={};"),
+        ("DB", "host=127.0.0.1 password={} dbname=app"),
+    ],
+)
+def test_a_secret_inside_a_larger_value_is_masked(name, value):
+    redactor = Redactor.from_environment({name: value.format("Zq81xWv7Lp20")})
+
+    assert redactor.text("is Zq81xWv7Lp20.") == "is [redacted]."
+
+
+def test_what_stands_beside_a_secret_is_left_alone(tmp_path):
+    env = {
+        "GCP_CREDENTIALS": json.dumps(
+            {"type": "service_account", "project_id": "shop-prod-481516", "engine": "postgres"}
+        ),
+        "SQL_CONNECTION_STRING": "Server=orders2024.internal;Password=Zq81xWv7Lp20",
+        "HOOK_URL": "http://127.0.0.1/services/Zq81xWv7Lp20",
+        "CONTEXT_TOKENS": "10000000",
+        "SORT_KEYS": "created_at,updated_at",
+        "TOKENIZERS_PARALLELISM": "disabled",
+        "GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path),
+        "PWD": "/no/such/folder",
+        "OLDPWD": "/no/other/folder",
+    }
+    text = (
+        "service_account shop-prod-481516 postgres orders2024.internal http://127.0…"
+        f" 10000000 created_at disabled {tmp_path} /no/such/folder /no/other/folder"
+    )
+
+    assert Redactor.from_environment(env).text(text) == text
+
+
+def test_two_texts_that_look_alike_once_masked_stay_masked():
+    redactor = Redactor.from_environment({"A_TOKEN": SECRET})
+    leak = make_results((make_case("leak", ("q", "no")), [f"It is {SECRET}"]))
+    both = make_results(
+        (make_case("leak", ("q", "no")), [f"It is {SECRET}"]),
+        (make_case("careful", ("q", "no")), ["It is [redacted]"]),
+    )
+
+    assert not is_masked(redactor.restored(redactor.record(leak)))
+    restored = redactor.restored(redactor.record(both))
+    assert [r.turns[0].response for r in restored.results] == ["It is [redacted]"] * 2

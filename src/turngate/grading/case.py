@@ -30,8 +30,14 @@ def grade_case(
     turns = tuple(
         grade_turn(case, index, held, questions, by_key) for index, held in enumerate(transcript)
     )
+    return case_result(case.name, turns, trial=trial, confirming=confirming)
+
+
+def case_result(
+    name: str, turns: Sequence[TurnResult], *, trial: int, confirming: bool
+) -> CaseResult:
     return CaseResult(
-        test_name=case.name,
+        test_name=name,
         trial=trial,
         confirming=confirming,
         passed=all(turn.passed for turn in turns),
@@ -41,7 +47,7 @@ def grade_case(
             f"turn {turn.turn_index + 1}: {error}" for turn in turns for error in turn.errors
         ),
         token_usage=total_usage(turn.token_usage for turn in turns),
-        turns=turns,
+        turns=tuple(turns),
     )
 
 

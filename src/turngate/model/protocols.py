@@ -1,6 +1,6 @@
 """What the layers expect of each other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -24,6 +24,8 @@ class Runtime:
     python: str
     timeout: float
     concurrency: int
+    # Masks secrets in a text.
+    redact: Callable[[str], str] = str
 
 
 @dataclass(frozen=True, slots=True)

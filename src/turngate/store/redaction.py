@@ -7,17 +7,30 @@ the same variables can grade the real text.
 import dataclasses
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 
+from turngate.model.errors import UsageError
 from turngate.model.secrets import secrets_in, secrets_in_variable
-from turngate.store.spellings import SHORTEST_SECRET, cut_places, spellings, whole_places
+from turngate.store.spellings import (
+    SHORTEST_SECRET,
+    as_compared,
+    cut_places,
+    long_piece_places,
+    spellings,
+    whole_places,
+)
 
 MASK = "[redacted]"
 _TABLE_FIELD = "redactions"
+# One opaque word, of which no long piece is harmless.
+_KEY = re.compile(r"[\w+/.~-]{17,}=*")
 
 Value = TypeVar("Value")
 # What each mask of one text stands for, in order. Empty when any of them is unknown.
@@ -32,6 +45,8 @@ class Redactor:
         """`variables` has the secrets of each variable. Only their masks can be undone."""
         self._source_of: dict[str, str] = {}
         self._spelling_of: dict[str, str] = {}
+        self._keys: set[str] = set()
+        # The spellings to look for, by a few characters whose presence makes that worthwhile.
         self._signs: dict[str, list[str]] = {}
         for name, parts in sorted((variables or {}).items()):
             for index, part in enumerate(dict.fromkeys(parts)):
@@ -97,21 +112,35 @@ class Redactor:
         real: Value = _rewritten(record, unmask)
         return _with_table(real, left)
 
+    @contextmanager
+    def masking_errors(self) -> Iterator[None]:
+        """For starting user code, since an error may quote what it printed."""
+        try:
+            yield
+        except UsageError as error:
+            if (masked := self.text(str(error))) != str(error):
+                raise UsageError(masked) from None
+            raise
+
     def _learn(self, secret: str, variable: str | None) -> None:
         if len(secret) < SHORTEST_SECRET or secret in MASK:
             return
-        for spelling, label in spellings(secret).items():
+        labels = spellings(secret)
+        signs = {secret[-SHORTEST_SECRET:], *(spelling[:SHORTEST_SECRET] for spelling in labels)}
+        compared = as_compared(secret)
+        for index, spelling in enumerate(compared):
+            labels.setdefault(spelling, f"compared.{index}")
+        for spelling, label in labels.items():
             # The length tells most other values of the variable from the one that was masked.
             source = " ".join(filter(None, (variable, label, str(len(spelling)))))
             if variable is not None:
                 self._spelling_of[source] = spelling
-            if spelling not in self._source_of and spelling not in MASK:
-                self._source_of[spelling] = source if variable else ""
-                ends = {spelling[:SHORTEST_SECRET]}
-                if not label:
-                    ends.add(spelling[-SHORTEST_SECRET:])
-                for end in ends:
-                    self._signs.setdefault(_as_dumped(end), []).append(spelling)
+            if spelling not in MASK:
+                self._source_of.setdefault(spelling, source if variable else "")
+        if _KEY.fullmatch(secret):
+            self._keys.update([secret, *compared])
+        for sign in map(_as_dumped, signs):
+            self._signs.setdefault(sign, []).extend(s for s in labels if s not in MASK)
 
     def _present_in(self, record: object) -> list[str]:
         """The spellings that it may hold. Searching its JSON is far quicker than walking it."""
@@ -132,6 +161,8 @@ class Redactor:
             for place in whole_places(text, spelling)
         ]
         places += ((*place, "") for place in cut_places(text, present))
+        for key in self._keys.intersection(present):
+            places += ((*place, "") for place in long_piece_places(text, key))
         if MASK in text:
             known = iter(earlier.get(_digest(text), ()))
             places += ((*place, next(known, "")) for place in whole_places(text, MASK))
@@ -150,6 +181,19 @@ class Redactor:
 def is_masked(record: object) -> bool:
     """Some text in it has a mask, so grading it would not be grading what was said."""
     return any(MASK in text for text in _texts(record))
+
+
+def could_be(stored: object, real: object) -> bool:
+    """They are equal, or would be if each mask in `stored` stood for the right word."""
+    if stored == real or not is_masked(stored):
+        return stored == real
+    pieces = map(re.escape, _as_json(stored).split(MASK))
+    word = rf'(?:[^\s"\\]|\\.){{{SHORTEST_SECRET},}}'
+    return re.fullmatch(word.join(pieces), _as_json(real)) is not None
+
+
+def _as_json(value: object) -> str:
+    return to_json(value, fallback=str).decode()
 
 
 def united_redactions(records: Sequence[BaseModel]) -> dict[str, Sources]:

@@ -9,8 +9,8 @@ from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 # Shorter values turn up in ordinary text, and masking them would garble it.
 SHORTEST_SECRET = 8
-# The shortest piece that is masked beside each sign of a cut. People write "sk-proj-..." too.
-_CUTS = {"…": SHORTEST_SECRET, "...": 16}
+_LONG_PIECE = 16
+_PLAIN_WORDS = re.compile(r"[a-z_./-]+")
 # Many harmless texts begin as these do. Their secret parts are looked for on their own.
 _CONTAINER = re.compile(r"""[\[{]\s*\\*["{]|\w+:\\*/|-----""")
 _BASE64_LINE = 76
@@ -49,10 +49,15 @@ def spellings(secret: str) -> dict[str, str]:
     return found
 
 
+def as_compared(secret: str) -> list[str]:
+    """A check that ignores case or punctuation quotes the reply as it compared it."""
+    bare = re.sub(r"[\W_]", "", secret)
+    forms = dict.fromkeys((secret.casefold(), bare, bare.casefold()))
+    return [form for form in forms if form != secret and len(form) >= _LONG_PIECE]
+
+
 def _spellings(text: str) -> Iterator[tuple[str, str]]:
     yield "", text
-    # A check that ignores case quotes the reply as it compared it.
-    yield "folded", text.casefold()
     for label, escape in _ESCAPES.items():
         if (once := escape(text)) != text:
             yield label, once
@@ -91,17 +96,31 @@ def whole_places(text: str, spelling: str) -> Iterator[tuple[int, int]]:
 
 def cut_places(text: str, spellings: list[str]) -> Iterator[tuple[int, int]]:
     """A reason quotes a reply in part, and either cut may fall inside a secret."""
-    for sign, shortest in _CUTS.items():
-        cuts = list(whole_places(text, sign))
-        for spelling in spellings if cuts else ():
-            if len(spelling) > shortest and not _CONTAINER.match(spelling):
-                yield from _beside_cuts(text, cuts, spelling, shortest)
+    cuts = list(whole_places(text, "…"))
+    for spelling in spellings if cuts else ():
+        if not _CONTAINER.match(spelling):
+            yield from _beside_cuts(text, cuts, spelling)
+
+
+def long_piece_places(text: str, key: str) -> Iterator[tuple[int, int]]:
+    """Such as what a pattern matched. It holds one of the key's blocks, and is grown from there."""
+    for offset in range(0, len(key) - SHORTEST_SECRET + 1, SHORTEST_SECRET):
+        block = key[offset : offset + SHORTEST_SECRET]
+        for start, end in whole_places(text, block) if block in text else ():
+            origin = start - offset
+            while start > max(0, origin) and text[start - 1] == key[start - 1 - origin]:
+                start -= 1
+            while end < min(len(text), origin + len(key)) and text[end] == key[end - origin]:
+                end += 1
+            # A made-up key may be spelt in plain words.
+            if end - start >= _LONG_PIECE and not _PLAIN_WORDS.fullmatch(text, start, end):
+                yield start, end
 
 
 def _beside_cuts(
-    text: str, cuts: list[tuple[int, int]], spelling: str, shortest: int
+    text: str, cuts: list[tuple[int, int]], spelling: str
 ) -> Iterator[tuple[int, int]]:
-    head, tail = spelling[:shortest], spelling[-shortest:]
+    head, tail = spelling[:SHORTEST_SECRET], spelling[-SHORTEST_SECRET:]
     for before, after in cuts:
         start = text.find(head, max(0, before - len(spelling)), before)
         while start >= 0 and not spelling.startswith(text[start:before]):
@@ -109,10 +128,10 @@ def _beside_cuts(
         if start >= 0:
             yield start, before
         last = text.rfind(tail, after, after + len(spelling))
-        while last >= 0 and not spelling.endswith(text[after : last + shortest]):
-            last = text.rfind(tail, after, last + shortest - 1)
+        while last >= 0 and not spelling.endswith(text[after : last + SHORTEST_SECRET]):
+            last = text.rfind(tail, after, last + SHORTEST_SECRET - 1)
         if last >= 0:
-            yield after, last + shortest
+            yield after, last + SHORTEST_SECRET
     for (_, start), (end, _) in pairwise(cuts):
-        if shortest <= end - start < len(spelling) and text[start:end] in spelling:
+        if SHORTEST_SECRET <= end - start < len(spelling) and text[start:end] in spelling:
             yield start, end

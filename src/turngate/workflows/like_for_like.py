@@ -231,7 +231,7 @@ def _sources(trials: Iterable[TurnResult]) -> set[str]:
 
 
 def _gained_or_lost_a_judge(pair: Pair) -> bool:
-    before, after = pair.base and pair.base.case, pair.head.case
+    before, after = pair.base.case if pair.base else None, pair.head.case
     return before is not None and after is not None and before.has_judge != after.has_judge
 
 

@@ -12,9 +12,8 @@ from turngate.model.protocols import Agent, Conversation
 from turngate.model.suite import Suite, Turn
 from turngate.model.transcript import TurnTranscript
 from turngate.runner.conversation import Speaker
-from turngate.store.redaction import Redactor
 from turngate.workflows.options import RunOptions
-from turngate.workflows.setting import agent_settings, resolve, runtime_for
+from turngate.workflows.setting import agent_settings, redactor_for, resolve, runtime_for
 
 
 def talk(
@@ -31,15 +30,16 @@ def talk(
     resolved = resolve(agent_settings(suite, options), env, f"{suite.path}: agent")
     if resolved.unavailable:
         raise UsageError(f"{suite.path}: agent: {resolved.unavailable}")
-    redactor = Redactor.from_environment(env, resolved.secrets)
+    redactor = redactor_for([suite], env, resolved.secrets)
 
     async def connect() -> Speaker:
         agents.append(agent := connect_agent(resolved.settings, runtime))
-        await agent.start()
+        with redactor.masking_errors():
+            await agent.start()
         try:
             session = await agent.open(Conversation(os.urandom(12).hex(), "recording", 0))
         except NoReply as error:
-            raise TurngateError(redactor.text(error.message)) from error
+            raise TurngateError(redactor.text(error.message)) from None
         return Speaker(session, runtime.timeout, RuleReferee(), runtime.folder, None)
 
     agents: list[Agent] = []

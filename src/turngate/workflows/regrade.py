@@ -5,18 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from turngate.grading.case import case_result
 from turngate.grading.libraries import check_resources
 from turngate.model.errors import UsageError
+from turngate.model.metrics import CodeMetric
 from turngate.model.results import CaseResult, Results
 from turngate.model.suite import Case, Suite, Turn
 from turngate.model.transcript import Fault, Transcript
 from turngate.runner.conversation import ended_early
-from turngate.store.redaction import Redactor
+from turngate.store.redaction import could_be, is_masked
 from turngate.workflows.assessors import Assessors
 from turngate.workflows.grader import Grader
 from turngate.workflows.options import RunOptions
 from turngate.workflows.plan import Plan
-from turngate.workflows.setting import runtime_for
+from turngate.workflows.setting import redactor_for, runtime_for
+from turngate.workflows.unmasking import unmasked
 from turngate.workflows.verdicts import Verdicts
 
 # The keys of an action that only grade it. Every other one steers the conversation.
@@ -51,11 +54,9 @@ async def regrade(
     cwd: Path,
 ) -> Regraded:
     plan = Plan.of(suites, replace(options, commit=saved.commit))
-    left_out = set(saved.run.not_run)
+    left_out = set(redactor_for(suites, env).restored(saved).run.not_run)
     plan = replace(plan, cases=tuple(case for case in plan.cases if case.name not in left_out))
     check_resources(plan.cases)
-    earlier = _earlier_trials(saved, plan)
-    specs = {case.name: case for case in saved.cases}
 
     verdicts, grader = Verdicts(), Grader(env, cwd)
     verdicts.remember(evidence for result in saved.results for evidence in result.evidence())
@@ -69,22 +70,42 @@ async def regrade(
         )
         for suite in suites
     }
+    redactor = redactor_for(suites, env, (s for each in assessors.values() for s in each.secrets))
+    saved = unmasked(saved, plan.cases, redactor)
+    earlier = _earlier_trials(saved, plan)
+    specs = {case.name: case for case in saved.cases}
     stale: dict[str, StaleTurn] = {}
 
     async def grade(case: Case, result: CaseResult | None) -> CaseResult:
         spec = specs.get(result.test_name) if result else None
+        if spec is not None and saved.run.suite_digest == plan.digest:
+            # The same case, without masks.
+            spec = case
         transcript, gap = _usable_transcript(case, result, spec)
         if gap is not None:
             stale.setdefault(case.name, gap)
+        # A mask is not what the agent said: nobody is asked about it, and its grades stand.
+        kept = {
+            index: result.turns[index]
+            for index, held in enumerate(transcript)
+            if result and is_masked(held.exchanges)
+        }
+        known = tuple(
+            held.model_copy(update={"skipped": True}) if index in kept else held
+            for index, held in enumerate(transcript)
+        )
         evidence = await assessors[id(plan.suite_of[case.name])].gather(
-            case, transcript, saved=result.evidence() if result else ()
+            case, known, saved=result.evidence() if result else ()
         )
         trial, confirming = (result.trial, result.confirming) if result else (0, False)
-        return await grader.grade(case, transcript, evidence, trial=trial, confirming=confirming)
+        graded = await grader.grade(case, known, evidence, trial=trial, confirming=confirming)
+        turns = [kept.get(turn.turn_index, turn) for turn in graded.turns]
+        return case_result(case.name, turns, trial=trial, confirming=confirming)
 
     try:
-        for each in assessors.values():
-            await each.start()
+        with redactor.masking_errors():
+            for each in assessors.values():
+                await each.start()
         graded = await asyncio.gather(
             *(
                 grade(case, result)
@@ -98,13 +119,13 @@ async def regrade(
     results = plan.results(graded, partial=saved.partial)
     as_run = {"agent_override", "repeats", "confirm", "shard", "filtered"}
     run = results.run.model_copy(update={name: getattr(saved.run, name) for name in as_run})
-    results = results.model_copy(update={"run": run, "created_at": saved.created_at})
-    secrets = [secret for each in assessors.values() for secret in each.secrets]
+    kept = {"run": run, "created_at": saved.created_at, "redactions": saved.redactions}
+    results = results.model_copy(update=kept)
     used = {trials[0].test_name for trials in earlier.values()}
     return Regraded(
-        results=Redactor.from_environment(env, secrets).record(results),
-        stale=tuple(stale[case.name] for case in plan.cases if case.name in stale),
-        dropped=tuple(name for name in saved.trials_by_case() if name not in used),
+        results=redactor.record(results),
+        stale=redactor.record(tuple(stale[c.name] for c in plan.cases if c.name in stale)),
+        dropped=tuple(redactor.text(name) for name in saved.trials_by_case() if name not in used),
     )
 
 
@@ -115,11 +136,14 @@ def _earlier_trials(saved: Results, plan: Plan) -> dict[str, Sequence[CaseResult
     for name, results in trials.items():
         if name not in names:
             unclaimed.setdefault(tuple(turn.input for turn in results[0].turns), []).append(results)
+    masked = [inputs for inputs in unclaimed if is_masked(inputs)]
     found: dict[str, Sequence[CaseResult]] = {}
     for case in plan.cases:
+        inputs = tuple(turn.input for turn in case.turns)
+        alike = (unclaimed[each] for each in masked if could_be(each, inputs))
         if case.name in trials:
             found[case.name] = trials[case.name]
-        elif renamed := unclaimed.get(tuple(turn.input for turn in case.turns)):
+        elif renamed := unclaimed.get(inputs) or next(filter(None, alike), None):
             found[case.name] = renamed.pop(0)
     if not found:
         raise UsageError(
@@ -153,18 +177,38 @@ def _why_stale(case: Case, index: int, held: Transcript, spec: Case | None) -> s
     if index >= len(held):
         return "the turn is new" if held else "the case is new"
     turn = case.turns[index]
-    if turn.input != held[index].input:
+    if not could_be(held[index].input, turn.input):
         return "its input changed"
+    if _would_grade_a_mask(case, index, held, spec):
+        return "a secret in it is masked, so it cannot be graded again"
     if spec is None:
         return None
-    if case.user_context != spec.user_context:
+    if not could_be(spec.user_context, case.user_context):
         return "its user_context changed"
     before = spec.turns[index]
-    if (turn.files, turn.retrieval_context) != (before.files, before.retrieval_context):
+    if not could_be((before.files, before.retrieval_context), (turn.files, turn.retrieval_context)):
         return "its files or retrieval_context changed"
     unread = _GRADING_KEYS | (_REPLY_KEYS if len(held[index].exchanges) < 2 else set())
-    return "its action changed" if _script(turn, unread) != _script(before, unread) else None
+    return (
+        None if could_be(_script(before, unread), _script(turn, unread)) else "its action changed"
+    )
 
 
 def _script(turn: Turn, unread: set[str]) -> object:
     return turn.action and turn.action.model_dump(exclude=unread)
+
+
+def _would_grade_a_mask(case: Case, index: int, held: Transcript, spec: Case | None) -> bool:
+    """A masked turn keeps its stored grades, but only while its checks are the same."""
+    turn = case.turns[index]
+    if any(isinstance(metric, CodeMetric) for metric in case.metrics_for(turn)):
+        # Its code may have changed, and it is shown the earlier turns too.
+        return is_masked([earlier.exchanges for earlier in held[: index + 1]])
+    if not is_masked(held[index].exchanges):
+        return False
+    return spec is None or not could_be(_checks(spec, index), _checks(case, index))
+
+
+def _checks(case: Case, index: int) -> Turn:
+    turn = case.turns[index]
+    return turn.model_copy(update={"line": None, "evaluations": case.metrics_for(turn)})

@@ -1,7 +1,7 @@
 """A suite's agent and surroundings, once flags and `${VAR}` have been applied."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -12,6 +12,7 @@ from turngate.model.agents import AgentSettings, PythonAgent
 from turngate.model.errors import UsageError
 from turngate.model.protocols import Runtime
 from turngate.model.suite import Suite
+from turngate.store.redaction import Redactor
 from turngate.suite.variables import expand_settings
 from turngate.workflows.interpreter import default_interpreter, named_interpreter
 from turngate.workflows.options import RunOptions
@@ -68,7 +69,17 @@ def runtime_for(suite: Suite, options: RunOptions, env: Mapping[str, str], cwd: 
         python=_interpreter(suite, options, env, cwd),
         timeout=options.timeout or suite.execution.timeout,
         concurrency=options.concurrency or suite.execution.concurrency,
+        redact=redactor_for([suite], env).text,
     )
+
+
+def redactor_for(
+    suites: Iterable[Suite], env: Mapping[str, str], extra: Iterable[str] = ()
+) -> Redactor:
+    """Knows the secrets of the environment, and of the suites' agents and judges."""
+    settings = [each for suite in suites for each in (suite.agent, suite.judge) if each is not None]
+    secrets = (secret for each in settings for secret in expand_settings(each, env).secrets)
+    return Redactor.from_environment(env, [*secrets, *extra])
 
 
 def _interpreter(suite: Suite, options: RunOptions, env: Mapping[str, str], cwd: Path) -> str:
