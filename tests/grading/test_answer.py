@@ -7,8 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.grading.one_turn import measured
-from turngate.grading.answers.final import Reading
-from turngate.grading.answers.statement import stated_number
 
 # Model-written and model-labelled: each reply with the ground truths it meets and misses.
 WRITTEN = [

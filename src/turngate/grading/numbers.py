@@ -11,8 +11,8 @@ MAX_DIGITS = 100
 
 # One for one, so that positions in the text stay as they are.
 _LOOKALIKES = str.maketrans(
-    "−‑‒﹣－＋％٪＄￥．٫٬’\u00a0\u2007\u2009\u202f",
-    "-----+%%$¥..,'    ",
+    "−‑‒﹣－＋％٪＄￥．٫٬’⁄\u00a0\u2007\u2009\u202f",
+    "-----+%%$¥..,'/    ",
 )
 _CURRENCY_NAMES = {
     **dict.fromkeys(("usd", "dollar", "dollars", "cad", "aud"), "$"),
@@ -83,7 +83,7 @@ def parse_number(text: str) -> Number | None:
     if number is None:
         return None
     if text == f"({number.text})" and number.value >= 0:
-        return bracketed_negative(number)
+        return _bracketed_negative(number)
     return number if number.text == text else None
 
 
@@ -101,7 +101,7 @@ def _ordinary_number(match: re.Match[str]) -> Number:
     )
 
 
-def bracketed_negative(number: Number) -> Number:
+def _bracketed_negative(number: Number) -> Number:
     """The number together with the brackets around it, read as its minus sign."""
     return replace(
         number,

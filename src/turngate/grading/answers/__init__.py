@@ -1,1 +1,1 @@
-"""Finds the number that a reply gives as its answer, among all those that it mentions."""
+"""Reads what a reply gives as its answer: a number, a phrase, a yes or no, or JSON."""

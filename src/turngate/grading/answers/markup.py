@@ -1,21 +1,17 @@
 """Takes Markdown and LaTeX off a reply, and remembers what it set in bold."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
-from turngate.grading.answers.cues import MONTHS
-from turngate.grading.answers.visible import visible_text
+from turngate.grading.answers.spelling import DAY, MONTH
 
 # Of a longer reply only the two ends are read: an answer opens a reply or closes it.
 HEAD_CHARACTERS = 10_000
 TAIL_CHARACTERS = 30_000
 
-_MONTH = (
-    r"(?:May|(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?))"
-)
-_DAY = r"[0-3]?\d(?:st|nd|rd|th)?"
-
+# A terminal's colour codes hold digits, and a character of no width would split a number.
+_UNSEEN = re.compile("\x1b\\[[0-9;]{0,40}m|[\u00ad\u200b\u2060\ufeff\r]")
 # Each rewrite is tried only on a text that holds its first element, which spares most replies
 # the cost of compiling it.
 _REWRITES = (
@@ -26,8 +22,9 @@ _REWRITES = (
     ("](", r"\[([^\[\]\n]{0,200})\]\([^()\s]{0,500}\)", r"\1"),
     ("://", r"https?://\S+", ""),
     ("~~", r"~~[^~\n]{1,200}~~", ""),
-    ("[", r"(?<=[\w.%)*]) ?(?:\[\^?\d{1,2}\])+", ""),
-    ("【", r"【[^【】]{0,80}】", ""),
+    ("[", r"(?:(?<=[\d.%)*]) ?|(?<=\w))(?:\[\^?\d{1,2}\])+| \[\d\](?=[.,])(?<!is ...)", ""),
+    ("[", r"\[([-$\d.,%]{1,30})\]", r"\1"),
+    ("【", r"【[^【】†]{0,40}†[^【】]{0,40}】", ""),
     ("{,}", r"\{,\}", ","),
     ("\\", r"(?<=[\d,])\\[,!](?=\d)", ""),
     ("\\", r"\\(?:text|mathrm|operatorname)\{([^{}]*)\}", r"\1"),
@@ -55,8 +52,8 @@ _REWRITES = (
     (" cent", r"(?<=\d) dollars? and (\d\d) cents\b", r".\1 dollars"),
     (" cent", r"(?<=\d) dollars? and (\d) cents?\b", r".0\1 dollars"),
     ("\n", r"(?m)^ ?(\*\*)?(?:[*+•–]|\d{1,2}[.)]) (?=\S)", r"\1- "),
-    ("", rf"\b({_MONTH})\.? {_DAY}(?:[-–]{_DAY})?(?![\w%]|[.,]\d| [mb]illion)", r"\1"),
-    ("", rf"(?<![\w.,$-]){_DAY} (?:of )?({_MONTH})\b", r"\1"),
+    ("", rf"\b({MONTH})\.? {DAY}(?:[-–]{DAY})?(?![\w%]|[.,]\d| [mb]illion)", r"\1"),
+    ("", rf"(?<![\w.,$-]){DAY} (?:of )?({MONTH})\b", r"\1"),
 )
 
 
@@ -67,16 +64,23 @@ class PlainText:
     bold_edges: tuple[int, ...]
 
 
-def plain_text(reply: str) -> PlainText:
-    """Also without a model's thinking, and without the days of dates, which answer nothing."""
-    text = _ends(visible_text(reply))
-    text = text.replace("\r\n", "\n").replace("\t", " ")
-    lowered = text.lower()
-    dated = any(month in lowered for month in MONTHS)
+def without_markup(text: str) -> str:
+    """For finding words, which may well stand in a link or a tag."""
+    return re.sub(r"[*`]+|</?(?:b|i|em|strong)>|~~[^~\n]{1,200}~~", "", _visible(text))
+
+
+def number_text(reply: str) -> PlainText:
+    """Also without links, citations and the days of dates, whose digits answer nothing."""
+    text = _visible(_ends(reply))
     for sign, pattern, replacement in _REWRITES:
-        if sign in text if sign else dated:
+        if sign in text:
             text = re.sub(pattern, replacement, text)
     return _without_bold(text)
+
+
+def _visible(text: str) -> str:
+    text = re.sub("[¼-¾⅐-⅞]", lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), text)
+    return _UNSEEN.sub("", text).replace("\t", " ")
 
 
 def _ends(text: str) -> str:

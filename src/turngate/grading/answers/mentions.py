@@ -1,309 +1,159 @@
-"""Splits a reply into sentences, and describes each number by what stands around it."""
+"""Describes each number in a reply by what stands around it."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
-from turngate.grading.answers import cues
 from turngate.grading.answers.markup import PlainText
-from turngate.grading.answers.number_words import find_number_words
-from turngate.grading.numbers import Number, bracketed_negative, find_numbers
+from turngate.grading.answers.number_words import all_numbers
+from turngate.grading.answers.spelling import MONTH
+from turngate.grading.answers.stance import REACH, SENTENCE_END, Stance, stance_of_number
+from turngate.grading.numbers import Number
 
-Kind = Literal["amount", "percent", "year", "name"]
-QUANTITIES = ("amount", "percent")
-Words = tuple[str, ...]
+Kind = Literal["quantity", "year", "label"]
 
-# How far from a number its context is read.
-_REACH = 160
-_YEARS = range(1800, 2101)
-_SENTENCE_END = (
-    r"(?<![Aa]pprox)(?<!\b[Vv]s)(?<!\bNo)(?<!\bRs)(?<!\bInc)(?<!\b\w\.[a-zA-Z])[.!?] |[。！？]"
-    r"|\n(?! ?[=≈])"
+ABOUT = r"(?:(?:about|approximately|roughly|around|exactly|just|only|now|still|actually|an?) |~ ?)*"
+STATING = re.compile(
+    r"(?:\b(?:is|are|was|were|be|equals?|costs?|total(?:s|l?ed)?|ha(?:s|ve|d)|g[eo]t|gives|takes|pay|owe|remains"
+    rf"|(?:comes?|came|out|amounts|amounted|up) to|(?:stands|stood) at|as)|'s|[:=≈]) ?{ABOUT}\(?$"
 )
-_CLAUSE_BREAK = r"[,;(—]| - | (?:and|but|while|whereas|which|so) "
-_GUESSING = r"(?:is|was) (?:it|that) $|could it be |d(?:id|o) you mean "
-_DISCLAIMING = (
-    r"(?:n't|\bnot|\bcannot|\bunable to) (?:\w+ly |able to |be )?"
-    r"(?:think|believe|know|say|tell|sure|certain|confirm|verify|find)\b"
-    r"|\bi doubt\b|\b(?:unsure|unclear|to say) (?:if|whether)\b"
-    r"|\bno (?:evidence|record|sign) (?:of|that)\b"
+_CLAUSE_BREAK = re.compile(r"[;(—]|,(?!\d)| - | (?:and|but|while|whereas|which|so) ")
+_SINCE_QUANTITY = re.compile(r"(?<![\w.,])(?!(?:19|20)\d\d\b)\d[\d.,]*(?<=\d)")
+_SUM = re.compile(r"\bthe (?:sum|total|product|average|mean|ratio|difference) (?:of|between) $")
+_OPERATOR = re.compile(
+    r"(?: ?[a-z/]+){0,2}(?: \([^()]*\))?[ )\]]*"
+    r"(?:[−+×*/÷·^]|(?<![a-z])x|(?<= )(?:minus|plus|times|(?:divided|multiplied) by)|(?P<dash>[-–]))"
+    r"[ (\[]*"
 )
-# Every match of `_DISCLAIMING` holds one of these, so most replies never need it compiled.
-_DISCLAIMING_SIGNS = ("n't", "not", "unable", "doubt", "no ", " if", "whether")
-_NEW_CLAIM = r"[,;:(—–]| - | (?:and|but|so|though|although|however|why|beyond|except|than|only) "
-_OPERATOR = (
-    r"(?: ?[A-Za-z/]+){0,2}(?: \([^()]*\))?[ )\]]*"
-    r"(?:[-−–+×*/÷·^]|(?<![A-Za-z])x|(?<= )(?:minus|plus|times|(?:divided|multiplied) by))[ (\[]*"
+_LABEL_BEFORE = re.compile(
+    r"(?:\b(?:step|table|fig(?:ure)?|note|section|page|line|row|item|option|chapter|version|tier"
+    r"|flight|gate|room|seat|order|ticket|invoice|id|sku|no\.|ending in|s&p|top) |#|[a-z]-|\d{4}[-–/])$"
 )
+_LABEL_AFTER = re.compile(r"(?:st|nd|rd|th|s| ?[ap]\.?m)\b|-[a-z]|[a-z]+\d|\(k\)")
 
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """One number in a reply."""
+    """One number in a reply. Its texts are in lower case."""
 
     number: Number
     kind: Kind
-    # Counts the reply's sentences; `opening` is the start of this one, as spaced words.
+    stance: Stance
+    # Where its sentence starts, and the first words of that.
     sentence: int
     opening: str
-    # The words of its clause on each side, in lower case.
-    before: Words
-    after: Words
+    # The words since the last figure that is no year, and the rest of the sentence.
+    before: str
+    after: str
+    clause: str
     bold: bool
-    # In a list item or a table row.
-    listed: bool
     # In brackets, or in the grounds that follow "because".
     parenthetical: bool
-    in_question: bool
-    # Named without being vouched for: `I can't confirm that it is 5`, `Did you mean 5?`.
-    doubted: bool
     # Beside an arithmetic sign; or what such arithmetic comes to.
     operand: bool
-    computed: bool
+    result: bool
 
     @property
-    def lead(self) -> str:
-        """`before` with no filler, as spaced words."""
-        return spaced([word for word in self.before if word not in cues.FILLERS])
-
-    @property
-    def stated(self) -> bool:
-        return _states(self.before)
-
-    @property
-    def falls(self) -> bool:
-        """Whether words make it a fall: `decreased by 5`, `a 5% drop`."""
-        named = next((w for w in reversed(self.before) if w not in cues.FALL_LINKS), "")
-        if named in cues.FALLS:
-            return True
-        if self.before[-1:] == ("by",) or self.lead.endswith(" by "):
-            return not cues.FALLS.isdisjoint(self.before) and cues.RISES.isdisjoint(self.before)
-        following = [word for word in self.after[:3] if word not in cues.FILLERS]
-        return not cues.FALLS.isdisjoint(following[:2]) and "down" not in following
+    def listed(self) -> bool:
+        return self.opening.startswith(("- ", "|"))
 
 
-def words_of(text: str) -> Words:
-    return tuple(re.findall(r"[\w&]+|[:=≈≠#±]", text.lower()))
-
-
-def spaced(words: Sequence[str]) -> str:
-    return f" {' '.join(words)} "
-
-
-def find_mentions(plain: PlainText) -> list[Mention]:
-    text = plain.text
-    by_sentence: dict[int, list[Number]] = {}
-    edges = [0, *(end.end() for end in re.finditer(_SENTENCE_END, text)), len(text)]
-    for number in _numbers(text):
-        by_sentence.setdefault(bisect_right(edges, number.start) - 1, []).append(number)
+def find_mentions(plain: PlainText, question: str) -> list[Mention]:
+    edges = [0, *(end.end() for end in SENTENCE_END.finditer(plain.text)), len(plain.text)]
+    sentences: dict[int, list[Number]] = {}
+    for number in all_numbers(plain.text):
+        sentences.setdefault(bisect_right(edges, number.start), []).append(number)
     return [
         mention
-        for index, numbers in by_sentence.items()
-        for mention in _Sentence(plain, index, edges[index], edges[index + 1]).mentions(numbers)
+        for index, numbers in sentences.items()
+        for mention in _mentions(plain, edges[index - 1], edges[index], numbers, question)
     ]
 
 
-def _numbers(text: str) -> Iterator[Number]:
-    end = 0
-    for number in sorted([*find_numbers(text), *find_number_words(text)], key=lambda n: n.start):
-        if number.start >= end:
-            number = _signed(number, text, end)
-            end = number.end
-            yield number
+def _mentions(
+    plain: PlainText, start: int, end: int, numbers: Sequence[Number], question: str
+) -> Iterator[Mention]:
+    def read(left: int, right: int) -> str:
+        return plain.text[max(start, left) : min(end, right)].lower().replace("’", "'")
+
+    edges = [start, *(edge for number in numbers for edge in (number.start, number.end)), end]
+    gaps = [read(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
+    joined = _operators(gaps)
+    depth, working, because = 0, False, False
+    for index, number in enumerate(numbers):
+        gap = gaps[index]
+        before, after = (
+            read(number.start - REACH, number.start),
+            read(number.end, number.end + REACH),
+        )
+        clause = _CLAUSE_BREAK.split(before)
+        # In "the limit is 5 here and 9 there", both are the limit.
+        subject = clause[-1].strip() or re.split(r"\d", clause[0])[0] * before.endswith(
+            (" and ", ", ")
+        )
+        depth = max(0, depth + gap.count("(") - gap.count(")"))
+        because = (because or (index > 0 and "because" in gap)) and " so " not in gap
+        operand = joined[index] or joined[index + 1]
+        # "8 - 3 is 5", but not "8 - 3, where the fee is 2".
+        result = working and STATING.search(gap[-40:]) and (len(gap.split()) < 4 or "=" in gap)
+        solved = (
+            re.search(r"(?:(?<![a-z])[xyznt] =|≈) $", gap[-5:])
+            and "=" in before
+            and "where" not in gap
+        )
+        working = working or operand or bool(re.match(r".{0,20}\b(?:divided|multiplied) by", after))
+        yield Mention(
+            _signed(number, gap, index == 0),
+            _kind(number, plain.text[max(start, number.start - 40) : number.start], after),
+            stance_of_number(before, after, question),
+            sentence=start,
+            opening=read(start, start + 60).lstrip(),
+            before=_SINCE_QUANTITY.split(before)[-1],
+            after=after,
+            clause=f"{subject} {_CLAUSE_BREAK.split(after)[0]}",
+            bold=any(
+                bisect_right(plain.bold_edges, at) % 2 for at in (number.start, number.end - 1)
+            ),
+            parenthetical=because or depth > bool(gap[-1:] == "(" and STATING.search(gap[-40:])),
+            operand=operand,
+            result=bool(result or solved) and not operand,
+        )
 
 
-def _signed(number: Number, text: str, previous_end: int) -> Number:
-    """Signs that only context tells from an aside or a subtraction: `was (5)`, `is minus 5`."""
-    left = text[max(previous_end, number.start - 40) : number.start]
-    if number.value < 0:
-        # In "8 -3 = 5" and "ten minus three" it is an operator.
-        subtracts = previous_end > 0 and left == " " and number.text[:1] in "-−m"
-        sign = re.match(r"minus |[-−]", number.text) if subtracts else None
-        if sign is None:
-            return number
-        start, unsigned = number.start + sign.end(), number.text[sign.end() :]
-        return replace(number, value=-number.value, start=start, text=unsigned)
-    if left.endswith("(") and text.startswith(")", number.end) and not _is_year(number):
-        words = words_of(left)
-        alone = not words and (previous_end == 0 or "\n" in left)
-        in_sum = re.match(r"\) ?[-+×*/÷]", text[number.end : number.end + 3])
-        if not in_sum and (alone or _states(words) or words[-1:] == ("of",) or "|" in left[-3:]):
-            return bracketed_negative(number)
-    sign = re.search(r"(?i)(?:^|= ?|\b(?:is|was|of|to|be) )(minus |(?<== )[-−] )$", left)
-    if sign and (sign.start(1) > 0 or previous_end == 0):
-        start = number.start - len(sign[1])
-        return replace(number, value=-number.value, start=start, text=text[start : number.end])
+def _operators(gaps: Sequence[str]) -> list[bool]:
+    """For each gap around a sentence's numbers, whether it does arithmetic with them."""
+    equation = any("=" in gap or "≈" in gap for gap in gaps)
+    found, summing = [False], False
+    for previous, gap in pairwise(gaps[:-1]):
+        summing = gap in (", ", " and ", ", and ") and (summing or bool(_SUM.search(previous)))
+        sign = _OPERATOR.fullmatch(gap) if len(gap) < 60 else None
+        # A dash may also mark a range or a pause, and in "8 -3 = 5" it went with the 3.
+        computes = sign is not None and (not sign["dash"] or equation or gap == " - ")
+        found.append(summing or computes or (equation and gap == " "))
+    return [*found, False]
+
+
+def _signed(number: Number, gap: str, first: bool) -> Number:
+    """In `is minus 5` and `= - 5` the sign stands apart. In `ten minus three` it is none."""
+    if re.search(r"(?:\b(?:is|was|of|to|be) minus|= ?[-−]) $", gap[-12:]) or (
+        first and gap == "minus "
+    ):
+        return replace(number, value=-number.value, text=f"-{number.text}")
     return number
 
 
-def _is_year(number: Number) -> bool:
-    return len(number.text) == 4 and number.text.isdecimal() and int(number.text) in _YEARS
-
-
-def _states(before: Sequence[str]) -> bool:
-    words = [word for word in before[-6:] if word not in cues.FILLERS]
-    return bool(words) and (
-        words[-1] in cues.STATING or spaced(words).endswith(cues.STATING_PHRASES)
-    )
-
-
-class _Sentence:
-    def __init__(self, plain: PlainText, index: int, start: int, end: int) -> None:
-        self._text, self._bold_edges = plain.text, plain.bold_edges
-        self._index, self._start, self._end = index, start, end
-        self._own = plain.text[start:end].strip()
-
-    def mentions(self, numbers: Sequence[Number]) -> Iterator[Mention]:
-        kinds = [self._kind(number) for number in numbers]
-        operands = self._operands(numbers, kinds)
-        opening = spaced(words_of(self._own[:60]))
-        depth, position, working, justifying = 0, self._start, False, False
-        for index, (before, after) in enumerate(self._clauses(numbers, kinds)):
-            number = numbers[index]
-            gap = self._text[position : number.start]
-            position = number.end
-            depth = max(0, depth + gap.count("(") - gap.count(")"))
-            if index and "because" in before:
-                justifying = True
-            elif "so" in before:
-                justifying = False
-            operand = index in operands
-            computed = not operand and self._is_result(before, working)
-            working = operand or working or not cues.CALCULATING.isdisjoint(before)
-            yield Mention(
-                number=number,
-                kind=kinds[index],
-                sentence=self._index,
-                opening=opening,
-                before=before,
-                after=after,
-                bold=any(
-                    bisect_right(self._bold_edges, at) % 2 for at in (number.start, number.end - 1)
-                ),
-                listed=self._own.startswith(("- ", "|")),
-                parenthetical=depth > 0 or justifying,
-                in_question=self._own.endswith(("?", "？")),
-                doubted=self._is_doubted(gap),
-                operand=operand,
-                computed=computed,
-            )
-
-    def _clauses(
-        self, numbers: Sequence[Number], kinds: Sequence[Kind]
-    ) -> Iterator[tuple[Words, Words]]:
-        """The words before and after each number, as far as they belong to it."""
-        quantities = [n for n, kind in zip(numbers, kinds, strict=True) if kind in QUANTITIES]
-        years = [n.text for n, kind in zip(numbers, kinds, strict=True) if kind == "year"]
-        paired = len(years) == len(quantities) and "respectively" in self._own
-        subject: Words = ()
-        for number, kind in zip(numbers, kinds, strict=True):
-            # A year or a name belongs to the clause of the quantity beside it.
-            bounds = quantities if kind in QUANTITIES else numbers
-            place = bisect_left(bounds, number.start, key=lambda other: other.start)
-            before = self._before(number, bounds[place - 1] if place else None)
-            after = self._after(number, bounds[place + 1] if place + 1 < len(bounds) else None)
-            if kind in QUANTITIES:
-                # In "the limit is 5 here and 9 there", both are the limit.
-                before = (*before, *subject) if before == ("and",) else before
-                subject = tuple(word for word in before if word not in years and word != "and")
-            if paired and kind in QUANTITIES:
-                before = tuple(word for word in before if word not in years)
-                after = (*(word for word in after if word not in years), years[place])
-            yield before, after
-
-    def _is_doubted(self, gap: str) -> bool:
-        """`gap` is the text since the sentence's start, or since its last number."""
-        lowered = gap[-_REACH:].lower().replace("’", "'")
-        if self._own.endswith("?") and re.match(_GUESSING, lowered):
-            return True
-        if not any(sign in lowered for sign in _DISCLAIMING_SIGNS):
-            return False
-        return bool(re.search(_DISCLAIMING, re.split(_NEW_CLAIM, lowered)[-1]))
-
-    def _is_result(self, before: Sequence[str], working: bool) -> bool:
-        words = [word for word in before if word not in cues.FILLERS]
-        if not _states(words):
-            return False
-        if words[-1] == "=" and len(words) > 1 and words[-2] in ("x", "y", "z", "n", "t"):
-            return "where" not in words
-        if words[-1] == "≈" and "=" in self._own:
-            return True
-        if words[-1] in ("=", "≈") or not cues.YIELDING.isdisjoint(words[-2:]):
-            return working or not cues.CALCULATING.isdisjoint(words)
-        # "8 - 3 is 5", but not "8 - 3, where the fee is 2".
-        return working and len(words) <= 2 and words[-1] != ":"
-
-    def _kind(self, number: Number) -> Kind:
-        if number.percent:
-            return "percent"
-        if number.currency or number.scale:
-            return "amount"
-        left = self._text[max(self._start, number.start - 40) : number.start]
-        right = self._text[number.end : number.end + 12]
-        words = words_of(left)
-        if _is_year(number):
-            ends_clause = not re.match(r"['’]?s\b|[-–/]\d| ?:| [a-z]| [-–—] [$€£]", right)
-            dates = not cues.DATING.isdisjoint(words)
-            return "amount" if _states(words) and ends_clause and not dates else "year"
-        named = bool(words) and words[-1] in cues.NAMING and re.search(r"(?:[\w#] ?|No\. )$", left)
-        # "COVID-19", "2008-09", "Boeing 737".
-        joined = re.search(r"[A-Za-z]-$|\d{4}[-–/]$", left) or (
-            len(number.text) < 4
-            and re.search(r"[a-z,] [A-Z]\w+ $", left)
-            and not words[-1].startswith(cues.MONTHS)
+def _kind(number: Number, before: str, after: str) -> Kind:
+    if not number.text.isdecimal():
+        return "label" if re.fullmatch(r"(?i)[a-z]+(?:st|ond|rd|th)", number.text) else "quantity"
+    if len(number.text) == 4 and 1800 <= number.value <= 2100:
+        stated = STATING.search(before.lower()) and not re.search(r"(?i)year|date|period", before)
+        return (
+            "quantity" if stated and not re.match(r"'?s\b|[-–/]\d| ?:| [a-z–-]", after) else "year"
         )
-        suffixed = re.match(
-            r"(?:st|nd|rd|th|s| ?[ap]\.?m)\b|-[A-Za-z]|[A-Z]\b|[A-Za-z]+\d|\(k\)", right
-        )
-        whole = number.text.isdecimal()
-        return "name" if whole and (named or joined or suffixed) else "amount"
-
-    def _operands(self, numbers: Sequence[Number], kinds: Sequence[Kind]) -> set[int]:
-        operands: set[int] = set()
-        has_equals = "=" in self._own or "≈" in self._own
-        first_listed = 0
-        for index in range(1, len(numbers)):
-            gap = self._text[numbers[index - 1].end : numbers[index].start]
-            ends_list = gap == " and " or (gap == ", and " and first_listed < index - 1)
-            if ends_list and self._combines(numbers[first_listed], numbers[index]):
-                operands.update(range(first_listed, index + 1))
-            if gap != ", ":
-                first_listed = index
-            if len(gap) > 60 or not re.fullmatch(_OPERATOR, gap):
-                continue
-            pair = {kinds[index - 1], kinds[index]}
-            # A dash may also mark a range, or a pause.
-            dashed = gap.rstrip(" ([")[-1] in "-–"
-            if dashed and not has_equals and (gap != " - " or len(pair) > 1):
-                continue
-            if pair != {"year"}:
-                operands |= {index - 1, index}
-        return operands
-
-    def _combines(self, first: Number, second: Number) -> bool:
-        """`the sum of 2, 3 and 4`, `the difference between 5 and 2`."""
-        words = words_of(self._text[max(self._start, first.start - 40) : first.start])
-        alike = first.currency == second.currency and not _is_year(first)
-        named = "the" in words[-4:] and not cues.COMBINING.isdisjoint(words[-2:])
-        return alike and named and words[-1] in ("of", "between")
-
-    def _before(self, number: Number, previous: Number | None) -> Words:
-        start = max(previous.end if previous else self._start, number.start - _REACH)
-        text = self._text[start : number.start]
-        if previous is not None:
-            clause = re.search(_CLAUSE_BREAK, text)
-            return words_of(text[clause.start() :] if clause else text)
-        if not text.strip() and self._start:
-            # A number that opens a line completes the line above: "The total is:".
-            above = self._text[max(0, start - _REACH) : start].rstrip()
-            if above.endswith(":"):
-                return words_of(above.rpartition("\n")[2].rpartition(". ")[2])
-        return words_of(text)
-
-    def _after(self, number: Number, following: Number | None) -> Words:
-        end = min(following.start if following else self._end, number.end + _REACH)
-        text = self._text[number.end : end]
-        clause = re.search(_CLAUSE_BREAK, text) if following else None
-        return words_of(text[: clause.start()] if clause else text)
+    # "Boeing 737".
+    named = len(number.text) < 4 and re.search(rf"[a-z,] (?!{MONTH})[A-Z]\w+ $", before)
+    labelled = named or _LABEL_BEFORE.search(before.lower()) or _LABEL_AFTER.match(after)
+    return "label" if labelled else "quantity"

@@ -1,5 +1,6 @@
 """`equality`: the reply is the ground truth, character for character."""
 
+import re
 import unicodedata
 
 from turngate.grading.metrics.score import PERFECT, Sample, Score, mismatch
@@ -8,6 +9,10 @@ from turngate.model.metrics import EqualityMetric
 
 # How much of the common start is shown before the first difference.
 _LEAD = 20
+# A number's minus sign, and the marks between its digits but for a thousands separator.
+_IN_NUMBER = re.compile(
+    r"((?<![\w)%-])[-–](?=[$€£]?\.?\d)|(?<![\w.])\.(?=\d)|(?<=\d)(?:[./:]|,(?!\d{3}(?!\d)))(?=\d))"
+)
 
 
 def score_equality(metric: EqualityMetric, sample: Sample) -> Score:
@@ -28,7 +33,10 @@ def _normalised(metric: EqualityMetric, text: str) -> str:
     if metric.case_insensitive:
         text = text.casefold()
     if metric.strip_punctuation:
-        text = text.translate({ord(mark): None for mark in set(text) if _is_punctuation(mark)})
+        marks = {ord(mark): None for mark in set(text) if _is_punctuation(mark)}
+        pieces = _IN_NUMBER.split(text.replace("−", "-"))
+        pieces[::2] = [piece.translate(marks) for piece in pieces[::2]]
+        text = "".join(pieces)
     return " ".join(text.split()) if metric.strip_whitespace else text
 
 
