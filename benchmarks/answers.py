@@ -3,16 +3,17 @@
 python benchmarks/answers.py [DATA_FOLDER]
 """
 
+import hashlib
 import json
 import sys
 import time
 import timeit
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from turngate.grading.metrics.answer import score_answer
 from turngate.grading.metrics.score import Sample
-from turngate.grading.numbers import find_numbers
 from turngate.model.metrics import AnswerMetric
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -26,31 +27,36 @@ def passes(reply: str, reference: float, question: str = "") -> bool:
     return score_answer(METRIC, Sample(reply, str(reference), question)).value == 1
 
 
-def last_number(reply: str) -> str:
-    return "".join(number.text for number in list(find_numbers(reply))[-1:])
-
-
 def read_rows(path: Path) -> list[dict]:
     if not path.exists():
-        sys.exit(f"{path} is missing: give the folder that holds the ConvFinQA files")
+        sys.exit(f"{path} is missing: give the folder that holds the labelled replies")
     with path.open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
 
 
-def report_prose(rows: list[dict]) -> None:
-    readers = {
-        "answer": lambda row: passes(row["response"], row["reference"], row["question"]),
-        "answer, question hidden": lambda row: passes(row["response"], row["reference"]),
-        "the last number": lambda row: passes(last_number(row["response"]), row["reference"]),
+def third_of(row: dict) -> int:
+    """By question, so that replies to one question stay together."""
+    return int(hashlib.sha256(row["question"].encode()).hexdigest(), 16) % 3
+
+
+def report_agreement(name: str, rows: list[dict], reader: Callable[[dict], bool]) -> None:
+    verdicts = [(third_of(row), reader(row), row["correct"]) for row in rows]
+    parts = {
+        "all": verdicts,
+        **{f"third {n}": [v for v in verdicts if v[0] == n] for n in range(3)},
     }
-    wrong = sum(not row["correct"] for row in rows)
-    for name, reader in readers.items():
-        verdicts = Counter((reader(row), row["correct"]) for row in rows)
-        agreed = verdicts[True, True] + verdicts[False, False]
+    for part, chosen in parts.items():
+        agreed = sum(passed == correct for _, passed, correct in chosen)
+        wrong = [passed for _, passed, correct in chosen if not correct]
         print(
-            f"{name:24} agrees on {agreed} of {len(rows)} ({agreed / len(rows):.1%}), "
-            f"passes {verdicts[True, False]} of {wrong} wrong answers"
+            f"{name:24} {part:8} agrees on {agreed} of {len(chosen)} ({agreed / len(chosen):.1%}), "
+            f"passes {sum(wrong)} of {len(wrong)} wrong replies ({sum(wrong) / len(wrong):.1%})"
         )
+
+
+def meets_its_ground_truth(row: dict) -> bool:
+    sample = Sample(row["reply"], row["ground_truth"], row["question"])
+    return score_answer(AnswerMetric(metric="answer"), sample).value == 1
 
 
 def report_runs(rows: list[dict]) -> None:
@@ -95,7 +101,13 @@ def main() -> None:
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else DATA
     report_busy(read_rows(BUSY))
     prose = read_rows(folder / "answers_convfinqa_prose.jsonl")
-    report_prose(prose)
+    report_agreement(
+        "convfinqa_prose",
+        prose,
+        lambda row: passes(row["response"], row["reference"], row["question"]),
+    )
+    for name in ("evouna_nq", "evouna_tq", "nq301"):
+        report_agreement(name, read_rows(folder / f"answers_{name}.jsonl"), meets_its_ground_truth)
     report_runs(read_rows(folder / "convfinqa_dev_runs.jsonl"))
     report_time("a bare number", ["25587"] * 200)
     report_time("a plain statement", ["The difference is $25,587."] * 200)

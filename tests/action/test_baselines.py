@@ -137,7 +137,7 @@ def test_a_bad_committed_baseline_stops_the_step_before_any_request(runner, repo
     step = runner.run(runner.pull_request({}), baseline="base.json")
     assert step.code == 2
     assert "upgrade" in step.log
-    assert not (step.workspace / "turngate-results").exists()
+    assert not list(step.workspace.glob("turngate-results/*/*"))
 
 
 def test_the_fallback_runs_the_base_commits_own_code(runner, repository):

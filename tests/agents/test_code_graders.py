@@ -126,6 +126,7 @@ def test_the_context_describes_the_turn(tmp_path):
 
     assert second.details == {
         "turn_input": "b",
+        "messages": ["It is 2."],
         "agent_response": "It is 2.",
         "ground_truth": "2",
         "tool_invocations": [["add", {"a": 1}, 2, None]],

@@ -93,7 +93,7 @@ def test_what_was_not_recorded_is_an_outage_never_a_reply(tmp_path, case, cause)
 def test_results_replay_by_case_and_trial_with_their_calls_and_faults(tmp_path):
     case = make_case("sum", ("a", "1"), ("b", "2"), ("c", "3"))
     add = call("add", result=1, a=1)
-    crash = Fault(kind="crash", message="KeyError: 'b'")
+    crash = Fault(kind="crash", message="KeyError: 'b'", lasting=True)
     asking = [Exchange(input="b", response="2", asks=True, document={"title": "T"})]
     results = make_results((case, [("1", add), asking, "3"], ["0", crash]))
     write_results(results, tmp_path / REPLAY.file)

@@ -57,26 +57,31 @@ def test_a_failure_under_a_new_library_that_cannot_be_graded_again_is_inconclusi
     assert kinds(compare(base, head)) == [("cash", 1, "errored")]
 
 
+def stricter(metric):
+    """A code grader is part of the pull request, so its edit blocks. A judge may not be."""
+    if metric is CODE:
+        return "regressed", [("chat", 0, "edited")]
+    return "pass", [("chat", 0, "still_failing")]
+
+
 @pytest.mark.parametrize("metric", [POLITE, CODE])
 class TestANewAssessor:
     def base(self, metric):
         return run(metric, "hi", "old", {"hi"}).first_pass(3)
 
-    def test_that_is_stricter_is_not_blamed_on_the_change(self, metric):
+    def test_that_is_stricter_is_not_blamed_on_the_agent(self, metric):
         live = run(metric, "hi", "new", set())
         comparison = live.against(self.base(metric))
-        assert (comparison.verdict, kinds(comparison)) == ("pass", [("chat", 0, "still_failing")])
+        assert (comparison.verdict, kinds(comparison)) == stricter(metric)
         assert "a judge or code grader" in comparison.notes[0]
-        assert (live.regraded, live.confirming.total()) == (1, 0)
 
     def test_does_not_hide_a_real_break(self, metric):
         comparison = run(metric, "go away", "new", {"hi"}).against(self.base(metric))
         assert kinds(comparison) == [("chat", 0, "newly_failing")]
 
-    def test_that_never_saw_the_baseline_leaves_a_failure_undecided(self, metric):
+    def test_that_never_saw_the_baseline_does_not_blame_the_agent(self, metric):
         comparison = compare(self.base(metric), run(metric, "hi", "new", set()).first_pass())
-        assert kinds(comparison) == [("chat", 0, "errored")]
-        assert "could not be graded again" in comparison.changes[0].note
+        assert kinds(comparison) == [("chat", 0, "edited" if metric is CODE else "errored")]
 
     def test_that_never_saw_the_baseline_does_not_hide_another_check(self, metric):
         also = [{"metric": "answer"}]
@@ -86,10 +91,11 @@ class TestANewAssessor:
 
     def test_that_fails_on_everything_is_never_green(self, metric):
         comparison = run(metric, "hi", "new", None).against(self.base(metric))
-        assert comparison.verdict == "inconclusive"
+        assert comparison.verdict == ("regressed" if metric is CODE else "inconclusive")
 
     def test_is_asked_even_with_no_budget_for_trials(self, metric):
-        assert run(metric, "hi", "new", set()).against(self.base(metric), 0).verdict == "pass"
+        comparison = run(metric, "hi", "new", set()).against(self.base(metric), 0)
+        assert (comparison.verdict, kinds(comparison)) == stricter(metric)
 
 
 def test_the_same_judge_is_not_paid_again_for_a_changed_threshold():
@@ -117,11 +123,11 @@ def test_a_judges_fault_is_not_hidden_by_a_check_that_already_failed():
     )
 
 
-def test_a_grader_that_changes_its_mind_is_neither_blamed_nor_trusted():
+def test_a_grader_that_changes_its_mind_counts_as_edited():
     base = run(CODE, "hi", "same", {"hi"}).first_pass(3)
     comparison = run(CODE, "hi", "same", set()).against(base)
-    assert kinds(comparison) == [("chat", 0, "errored")]
-    assert "imports or reads" in comparison.changes[0].note
+    assert kinds(comparison) == [("chat", 0, "edited")]
+    assert "something that the grader reads" in comparison.changes[0].note
 
 
 def test_a_grader_that_stands_by_the_base_accuses_the_change():

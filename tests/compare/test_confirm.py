@@ -261,21 +261,21 @@ def test_a_filter_does_not_hide_that_the_baseline_is_of_another_suite(known, ver
 
 
 @pytest.mark.parametrize(
-    ("first", "then", "blocks"),
+    ("first", "then", "ruling"),
     [
-        ("5", "5", False),
-        (CRASH, CRASH, True),
-        (CRASH, "5", False),
-        (("5", call("send")), ("5", call("send")), True),
+        ("5", "5", ("edited", False)),
+        (CRASH, CRASH, ("edited", True)),
+        (CRASH, "5", ("edited", False)),
+        (("5", call("send")), ("5", call("send")), ("newly_failing", True)),
     ],
 )
-def test_rewording_a_failing_turn_does_not_hide_another_check_that_broke(first, then, blocks):
+def test_rewording_a_failing_turn_does_not_hide_another_check_that_broke(first, then, ruling):
     def case(words):
         return make_case("cash", {"input": words, "ground_truth": "4", "forbidden_tools": ["send"]})
 
     base = make_results((case("And 2008?"), *[["5"]] * 3), (STEADY, ["yes"]))
     [change] = agent([first], [then], case=case("And in 2008?")).against(base).changes
-    assert (change.kind, change.blocks) == ("edited", blocks)
+    assert (change.kind, change.blocks) == ruling
 
 
 def test_the_turns_that_an_added_turn_skips_by_crashing_follow_it():

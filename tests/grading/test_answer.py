@@ -208,28 +208,6 @@ def test_any_reply_is_graded_and_none_holds_a_number_that_it_lacks(reply):
     assert result.reason.startswith("expected `987654.321`")
 
 
-OPENERS = (
-    "The total answer loss is was not no never one two minus negative May of from than step "
-    "instead rather nor neither longer be equal I doubt think unable to confirm it so Did mean"
-)
-
-
-@given(
-    st.lists(st.sampled_from(OPENERS.split()), min_size=1, max_size=5).map(" ".join),
-    st.sampled_from([" is {}.", " was {}", " are **{}**.", " were {}", ": {}"]),
-    st.sampled_from(["5", "-5", "2009", "$25,587", "-$1.50", "14.1%", "0"]),
-)
-def test_a_plain_statement_has_the_answer_that_a_full_reading_finds(opening, ending, number):
-    reply = opening + ending.format(number)
-    if (stated := stated_number(reply)) is not None:
-        answer = Reading(reply, "How much?").answer()
-        assert (answer.chosen.number.value, answer.rivals) == (stated.value, ())
-
-
-def test_the_commonest_reply_needs_no_full_reading():
-    assert stated_number("The difference is **$25,587**.").value == 25587
-
-
 def test_it_agrees_with_the_labels_of_real_prose(shared_rows):
     rows = shared_rows("answers_convfinqa_prose")
     verdicts = Counter(
@@ -267,3 +245,16 @@ def test_colour_codes_and_characters_of_no_width_are_not_read(shape):
     assert passes(f"It is {shape.format('Pa', 'ris')}.", "Paris")
     assert not passes(f"It is {shape.format('25', '587')}.", "1")
     assert not passes(f"It is {shape.format('25', '587')}.", "25")
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("evouna_nq", 0.85), ("evouna_tq", 0.905), ("nq301", 0.71)]
+)
+def test_it_agrees_with_peoples_labels_of_text_answers(shared_rows, name, least):
+    rows = shared_rows(f"answers_{name}")
+    verdicts = Counter(
+        (passes(row["reply"], row["ground_truth"], question=row["question"]), row["correct"])
+        for row in rows
+    )
+    assert verdicts[True, True] + verdicts[False, False] >= least * len(rows)
+    assert verdicts[True, False] <= 0.04 * sum(not row["correct"] for row in rows)

@@ -45,7 +45,7 @@ class TurnPair:
 
     @cached_property
     def newly_forbidden(self) -> dict[Check, int]:
-        """The forbidden calls and leaks that the base never showed, with the trials that have them."""
+        """The forbidden calls and leaks that the base never showed, and in how many trials."""
         seen = {check: drop.head.failures for check, drop in self.drops.items() if check.forbidden}
         if not seen or self.is_added:
             return seen

@@ -22,19 +22,23 @@ _DECLARATION = re.compile(
 )
 _CORRECTION = re.compile(CORRECTION, re.IGNORECASE | re.MULTILINE)
 _DIGRESSION = re.compile(
-    r"\W*(?:(?:please )?note|for (?:reference|context|comparison|example)|by (?:comparison|contrast)"
+    r"\W*(?:(?:please )?note|for (?:reference|context|comparison|example)"
+    r"|by (?:comparison|contrast)"
     r"|sources?|(?:to |you can |sanity )?(?:check|verify)|let me know|i can|if|also|previously"
     r"|last (?:year|month|week) it|here's (?:why|how)|shall i|should i|would you|do you)\b"
 )
 _REFERENCE = re.compile(
-    rf"\b(?:from|than|against|excluding|per|every|out of|of (?:your|the|our)|after|between) {ABOUT}(?:the )?$"
-    r"|^ of $|^\W*of the $|\b(?:compared (?:to|with)|versus|vs|whereas|of which|where|includ(?:es|ing)"
+    r"\b(?:from|than|against|excluding|per|every|out of|of (?:your|the|our)|after"
+    rf"|between) {ABOUT}(?:the )?$"
+    r"|^ of $|^\W*of the $|\b(?:compared (?:to|with)|versus|vs|whereas|of which|where"
+    r"|includ(?:es|ing)"
     r"|above|below|of the total"
     r"|(?:previous|earlier) answer|i said|first thought|originally|used to)\b(?!.*, )"
 )
 _CONCLUDING = (
     r"(?:so(?! far)|therefore|thus|hence|in (?:total|all|summary|short|conclusion)|overall"
-    r"|altogether|finally|as a result|(?:that|this|which) (?:gives|leaves|makes|comes to)|that means)\b"
+    r"|altogether|finally|as a result|(?:that|this|which) (?:gives|leaves|makes|comes to)"
+    r"|that means)\b"
 )
 _SUMMING = re.compile(
     r"\b(?:total|sum|result|difference|average|leaving|making|bringing|giv(?:es|ing)"
@@ -45,72 +49,12 @@ _CHANGE = r"\b(?:chang|differ|increas|decreas|reduc|declin|r[io]se|f[ae]ll|drop|
 _ASKS_WHEN = re.compile(r"\b(?:when|(?:what|which) year)\b")
 _ASKS_WHICH = re.compile(r"^which (?:\w+ ?){1,2}\W*$|\b(?:rank|position|\w+ (?:number|id)\W*$)")
 _ASKS_SHARE = re.compile(r"percent|%|\b(?:rate|ratio|margin)\b")
-_STOP_WORDS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "of",
-        "in",
-        "on",
-        "at",
-        "to",
-        "for",
-        "from",
-        "by",
-        "with",
-        "and",
-        "or",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "been",
-        "it",
-        "its",
-        "this",
-        "that",
-        "these",
-        "those",
-        "what",
-        "which",
-        "who",
-        "when",
-        "where",
-        "how",
-        "much",
-        "many",
-        "do",
-        "does",
-        "did",
-        "i",
-        "you",
-        "we",
-        "my",
-        "your",
-        "our",
-        "me",
-        "s",
-        "there",
-        "then",
-        "so",
-        "as",
-        "about",
-        "can",
-        "could",
-        "would",
-        "will",
-        "please",
-        "tell",
-        "have",
-        "has",
-        "had",
-        "if",
-        "value",
-        "amount",
-    ]
-)
+_COMMON_WORDS = """
+    a an the of in on at to for from by with and or is are was were be been it its this that
+    these those what which who when where how much many do does did i you we my your our me s
+    there then so as about can could would will please tell have has had if value amount
+"""
+_STOP_WORDS = frozenset(_COMMON_WORDS.split())
 # What stands between two numbers, after the first one's unit.
 _UNIT = r"(?:\.\.\.|…)?(?P<unit>(?: ?(?!or\b|and\b|to\b)[^\W\d]+| ?°[cf]?)?)"
 _RESTATING = re.compile(
@@ -145,7 +89,8 @@ class Reading:
         left: Mentions = [m for m in self.mentions if m.stance is Stance.ASSERTED and not m.operand]
         left = _narrowed(self._of_the_kind(left), self._declared, self._unaside, self._in_unit)
         contenders = _narrowed(left, _bold, self._concluded, self._worked_out)
-        left = _narrowed(contenders, self._respective, self._closest, _summed_up, _stated)
+        left = _narrowed(contenders, self._respective, self._named, self._closest)
+        left = _narrowed(left, _summed_up, _stated)
         if not left:
             return None
         chosen = left[0]
@@ -249,6 +194,11 @@ class Reading:
                 m for m, year in zip(figures, periods, strict=True) if year.number.text in asked
             ]
         return [m for m in left if len(asked) == 1 and asked <= _stems(m.clause)]
+
+    def _named(self, left: Mentions) -> Mentions:
+        """Straight after the question's last word: "port 5432", "a remainder of 2"."""
+        subject = "".join(re.findall(r"[^\W\d]+", self._question)[-1:])
+        return [m for m in left if m.before.endswith((f" {subject} ", f" {subject} of "))]
 
     def _closest(self, left: Mentions) -> Mentions:
         most = max(map(self._overlap, left))

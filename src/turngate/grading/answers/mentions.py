@@ -17,7 +17,8 @@ Kind = Literal["quantity", "year", "label"]
 
 ABOUT = r"(?:(?:about|approximately|roughly|around|exactly|just|only|now|still|actually|an?) |~ ?)*"
 STATING = re.compile(
-    r"(?:\b(?:is|are|was|were|be|equals?|costs?|total(?:s|l?ed)?|ha(?:s|ve|d)|g[eo]t|gives|takes|pay|owe|remains"
+    r"(?:\b(?:is|are|was|were|be|equals?|costs?|total(?:s|l?ed)?|ha(?:s|ve|d)|g[eo]t|gives|takes"
+    r"|pay|owe|remains"
     rf"|(?:comes?|came|out|amounts|amounted|up) to|(?:stands|stood) at|as)|'s|[:=≈]) ?{ABOUT}\(?$"
 )
 _CLAUSE_BREAK = re.compile(r"[;(—]|,(?!\d)| - | (?:and|but|while|whereas|which|so) ")
@@ -25,12 +26,14 @@ _SINCE_QUANTITY = re.compile(r"(?<![\w.,])(?!(?:19|20)\d\d\b)\d[\d.,]*(?<=\d)")
 _SUM = re.compile(r"\bthe (?:sum|total|product|average|mean|ratio|difference) (?:of|between) $")
 _OPERATOR = re.compile(
     r"(?: ?[a-z/]+){0,2}(?: \([^()]*\))?[ )\]]*"
-    r"(?:[−+×*/÷·^]|(?<![a-z])x|(?<= )(?:minus|plus|times|(?:divided|multiplied) by)|(?P<dash>[-–]))"
+    r"(?:[−+×*/÷·^]|(?<![a-z])x|(?<= )(?:minus|plus|times|(?:divided|multiplied) by)"
+    r"|(?P<dash>[-–]))"
     r"[ (\[]*"
 )
 _LABEL_BEFORE = re.compile(
     r"(?:\b(?:step|table|fig(?:ure)?|note|section|page|line|row|item|option|chapter|version|tier"
-    r"|flight|gate|room|seat|order|ticket|invoice|id|sku|no\.|ending in|s&p|top) |#|[a-z]-|\d{4}[-–/])$"
+    r"|flight|gate|room|seat|order|ticket|invoice|id|sku|no\.|ending in|s&p|top) |#|[a-z]-"
+    r"|\d{4}[-–/])$"
 )
 _LABEL_AFTER = re.compile(r"(?:st|nd|rd|th|s| ?[ap]\.?m)\b|-[a-z]|[a-z]+\d|\(k\)")
 

@@ -34,9 +34,9 @@ def score_number(metric: AnswerMetric, sample: Sample, truth: Number) -> Score:
 def _score_message(metric: AnswerMetric, reading: Reading, truth: Number) -> Score | None:
     """None if the message gives no answer."""
     answer = reading.answer()
-    if truth.value == 0 and _NONE.search(reading.text):
-        if not answer or not STATING.search(answer.forms[0].before):
-            return PERFECT
+    stated = answer and STATING.search(answer.forms[0].before)
+    if truth.value == 0 and _NONE.search(reading.text) and not stated:
+        return PERFECT
     held = [mention for mention in reading.mentions if _agrees(metric, mention, truth)]
     expected = f"expected {quoted(truth.text)}"
     if answer and any(form in held for form in answer.forms):
@@ -70,9 +70,13 @@ def _agrees(metric: AnswerMetric, mention: Mention, truth: Number) -> bool:
     # "Fell by 5" answers both "what was the change?" (-5) and "how far did it fall?" (5).
     if number.value > 0 and (_FALL_BEFORE.search(before) or _FALL_AFTER.match(mention.after)):
         signs = [1, -1]
-    elif number.value > 0 and before.endswith("(") and mention.after.startswith(")"):
-        if STATING.search(before) or before.rstrip("( ")[-2:] in ("", "of") or "|" in before[-3:]:
-            # Brackets are a minus sign in accounts, and may be mere brackets elsewhere.
-            in_accounts = (number.currency or "," in number.text) and "answer" not in before
-            signs = [-1] if in_accounts else [1, -1]
+    elif number.value > 0 and _is_bracketed_value(before, mention.after):
+        # Brackets are a minus sign in accounts, and may be mere brackets elsewhere.
+        in_accounts = (number.currency or "," in number.text) and "answer" not in before
+        signs = [-1] if in_accounts else [1, -1]
     return any(same_number(metric, replace(number, value=s * number.value), truth) for s in signs)
+
+
+def _is_bracketed_value(before: str, after: str) -> bool:
+    stated = STATING.search(before) or before.rstrip("( ")[-2:] in ("", "of") or "|" in before[-3:]
+    return before.endswith("(") and after.startswith(")") and bool(stated)

@@ -22,29 +22,8 @@ _WORD = re.compile(
     rf"|({LETTER}++(?:[+#]++(?!{LETTER}))?)(?:'s\b)?"
 )
 _INNER_PUNCTUATION = re.compile(r"(?<=[^\W\d])(?:[-.]|'(?!s\b))(?=\w)")
-_FILLERS = frozenset(
-    map(
-        word_key,
-        [
-            "a",
-            "an",
-            "the",
-            "of",
-            "is",
-            "are",
-            "was",
-            "were",
-            "has",
-            "have",
-            "been",
-            "his",
-            "her",
-            "its",
-            "their",
-            "your",
-        ],
-    )
-)
+_FILLER_WORDS = "a an the of is are was were has have been his her its their your"
+_FILLERS = frozenset(map(word_key, _FILLER_WORDS.split()))
 _LEAD_IN = re.compile(
     r"^(?:(?:in|at|on)(?= the | \d)|about|around|approximately|roughly) (?=\w\w|\d)"
     r"|^(?:professor|sir|dame|doctor|dr\.?|president|captain) (?=\w+ \w)"

@@ -17,7 +17,8 @@ _NAMED_DATE = re.compile(
     r"(?:(?: ?,| of)?[ -](\d{4})\b)?"
 )
 _NUMERIC_DATE = re.compile(
-    r"(?<![\d./-])(?:(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[T日]?|(\d\d?)([-/.])(\d\d?)\5(\d{4}|(?<=/)\d\d))(?!\d)"
+    r"(?<![\d./-])(?:(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[T日]?"
+    r"|(\d\d?)([-/.])(\d\d?)\5(\d{4}|(?<=/)\d\d))(?!\d)"
 )
 _TIME = re.compile(
     r"(?i)(?<![\w:.])([012]?\d)(?:(?::|\.(?=\d\d ?[ap]\.?m))([0-5]\d)(?::00Z?)?)?"
@@ -57,28 +58,16 @@ _STEMMING = tuple(
         (r"(?<=...e)ll(?=ed|ing|er)", "l"),
     )
 )
-_SAME_WORDS = dict(
-    pair.split(":")
-    for pair in [
-        "children:child",
-        "people:person",
-        "men:man",
-        "women:woman",
-        "feet:foot",
-        "teeth:tooth",
-        "mice:mouse",
-        "geese:goose",
-        "saint:st",
-        "mount:mt",
-        "doctor:dr",
-        "kilogram:kg",
-        "kilometer:km",
-        "minute:min",
-        "hour:hr",
-    ]
-)
+_WORD_PAIRS = """
+    children:child people:person men:man women:woman feet:foot teeth:tooth mice:mouse
+    geese:goose saint:st mount:mt doctor:dr kilogram:kg kilometer:km minute:min hour:hr
+"""
+_SAME_WORDS = dict(pair.split(":") for pair in _WORD_PAIRS.split())
 # Case endings and particles, without accents. None of them negates or derives a new word.
-_KOREAN = "(?:[은는이가을를의에와과도만로요다야고며]|에서|에게|으로|부터|까지|입니다|예요|[였었]습니다|[였었]다|이에요|라고){1,3}"
+_KOREAN = (
+    "(?:[은는이가을를의에와과도만로요다야고며]|에서|에게|으로|부터"
+    "|까지|입니다|예요|[였었]습니다|[였었]다|이에요|라고){1,3}"
+)
 _LONG_ENDINGS = (
     r"i?e?(?:ss?a|sta|ll[ae]|lta|ksi|seen)|[aeiou]{1,2}n(?<!an)(?<!en)(?<!on)"  # Finnish
     r"|b[ae]n|b[oe]l|r[oe]l|t[oe]l|n[ae][kl]|h[oe]z|v[ae]l"  # Hungarian
@@ -98,7 +87,8 @@ _ENGLISH = re.compile(
     r"|at|by|but|not|we|now)\b"
 )
 _FOREIGN = re.compile(
-    r"(?i)(?![a-zπµ])[^\W\d_²³]|\b(?:der|das|und|ist|sind|les?|la|est|el|es|de|il|het|een|van|bir)\b"
+    r"(?i)(?![a-zπµ])[^\W\d_²³]|\b(?:der|das|und|ist|sind|les?|la|est|el|es|de|il|het|een|van"
+    r"|bir)\b"
 )
 _CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "₹": "rupee", "CHF": "franc"}
 

@@ -24,8 +24,10 @@ CORRECTION = (
     r"|i meant?\b|make that\b|oops\b|scratch that\b|on second thought)"
 )
 NEGATION = re.compile(
-    r"(?:n't|\b(?:not|cannot|isnt|wasnt|never|no longer|unable|nicht|kein\w*|pas|jamais|não|nunca|niet|nie"
-    r"|inte|ikke|nem|ei|не))\b(?! (?:only|just|forget|hesitate|worry|doubt|surprising|including|nur)\w*)"
+    r"(?:n't|\b(?:not|cannot|isnt|wasnt|never|no longer|unable|nicht|kein\w*|pas|jamais|não|nunca"
+    r"|niet|nie"
+    r"|inte|ikke|nem|ei|не))\b(?! (?:only|just|forget|hesitate|worry|doubt|surprising|including"
+    r"|nur)\w*)"
 )
 _CLAUSE_BREAK = re.compile(
     r"[;:()—–]|,(?!\d)| - |\b(?:and|but|so|because|since|as|(?:al)?though|however|while|which|who"
@@ -38,19 +40,23 @@ _NEGATED = r"(?: (?!(?:is|are|was|were|has|will|it's|\w+'re)\b)[\w'$-]+){0,5}\W*
 _EXCLUDING = re.compile(
     r"(?:\b(?:without|instead of|rather than|neither|nor|far from|yet to be|(?:fail|refus)\w* to"
     r"(?: be| get)?)(?: an?| the| any| being| in)?|\b(?:non|un)-|≠|[不未没非안못])\W*$"
-    r"|\b(?:no(?! (?:problem|worries|doubt|wonder|matter|longer|\d+|\w+ than)\b)|none of|nothing|nobody"
+    r"|\b(?:no(?! (?:problem|worries|doubt|wonder|matter|longer|\d+|\w+ than)\b)|none of|nothing"
+    r"|nobody"
     r"|neither)(?: [\w'-]+){0,3} \W*$"
 )
 _REJECTED = re.compile(
     r"[\"')]? (?:is|was|would be)(?: (?:wrong|incorrect|a mistake|an error)"
     r"|(?: not|n't| no longer) (?:the|it|correct|right|true|possible))\b"
     r"| can ?not be (?:issued|given|offered|granted|made)\b"
-    r"|[\"']?[:?=] ?\"?(?:no|false)\b(?! \w)|\S* (?:değil|아니|아닙|않)|[ではじゃされてい ]+(?:あ ?り ?)?ま ?せ ?ん"
+    r"|[\"']?[:?=] ?\"?(?:no|false)\b(?! \w)|\S* (?:değil|아니|아닙|않)"
+    r"|[ではじゃされてい ]+(?:あ ?り ?)?ま ?せ ?ん"
 )
 DISCLAIMER = re.compile(
     r"(?:n't|\bnot|\bcannot|\bunable to) (?:\w+ly |able to |be |yet )?"
-    r"(?:think|believe|know|say|tell|sure|certain|confirm|verify|find|determine|guarantee|help|true|the case)\b"
-    r"|\b(?:i doubt|some (?:\w+ )?say|others say|unsure|unclear|unlikely|hard to say|no (?:idea|clue|information|data|evidence|record|sign))\b"
+    r"(?:think|believe|know|say|tell|sure|certain|confirm|verify|find|determine|guarantee|help"
+    r"|true|the case)\b"
+    r"|\b(?:i doubt|some (?:\w+ )?say|others say|unsure|unclear|unlikely|hard to say"
+    r"|no (?:idea|clue|information|data|evidence|record|sign))\b"
 )
 _CONDITION = re.compile(r"\b(?:if(?! i (?:recall|remember))|once)(?: [\w']+){0,4} \W*$")
 _HEDGE = re.compile(
@@ -65,7 +71,8 @@ _TAKEN_BACK = re.compile(
 )
 _ITEM = r"[\w'$%.-]+(?: [\w'$%.-]+){0,2}"
 _OR_AFTER = re.compile(
-    rf"[\"')]?(?:(?:, (?!not){_ITEM})+,?|,(?! or the ))? or (?!(?:i|you|we|it|my|so|more|less|simply|\w+ (?:us|it|me))\b)"
+    rf"[\"')]?(?:(?:, (?!not){_ITEM})+,?|,(?! or the ))? or (?!(?:i|you|we|it|my|so|more|less"
+    r"|simply|\w+ (?:us|it|me))\b)"
     r"|,? (?:or|but) (?:it )?(?:maybe|perhaps|possibly|(?:could|might|may)(?: also)? be)\b"
 )
 _OR_BEFORE = re.compile(
@@ -87,7 +94,8 @@ _STRICT_BOUND = re.compile(
     r"|in excess of|(?<!paid )(?<!spread )(?<!split )over)|(?<=[\w ])[<>]|^<) ?\$?$"
 )
 _INCLUSIVE_BOUND = re.compile(
-    r"(?:\b(?:at least|at most|not? \w+ than)|(?:^|\b(?!add|sum|went|go|c[oa]me|r[oa]|mov)\w+ )up to"
+    r"(?:\b(?:at least|at most|not? \w+ than)|(?:^"
+    r"|\b(?!add|sum|went|go|c[oa]me|r[oa]|mov)\w+ )up to"
     r"|[≤≥]|[<>]=) ?\$?$"
 )
 _OPEN_ENDED = re.compile(
@@ -112,8 +120,9 @@ _ASKS_FOR_CODE = re.compile(r"\b(?:code|http|(?:what|which)(?: \w+)? (?:error|st
 def stance_of(before: str, after: str, question: str) -> Stance:
     """`before` and `after` are the rest of the sentence. All three are in lower case."""
     clause = _CLAUSE_BREAK.split(_INTERRUPTION.sub("", before))[-1]
-    supposed = _CONDITION.search(clause) and not re.search(r"\bif\b", question)
-    supposed = supposed or (clause.endswith("will be ") and re.match(" (?:if|once) ", after))
+    supposed = (_CONDITION.search(clause) and not re.search(r"\bif\b", question)) or (
+        clause.endswith("will be ") and re.match(" (?:if|once) ", after)
+    )
     if supposed or DISCLAIMER.search(clause) or _HEDGE.search(clause) or _TAKEN_BACK.match(after):
         return Stance.DOUBTED
     negated = any(re.fullmatch(_NEGATED, clause[n.end() :]) for n in NEGATION.finditer(clause))

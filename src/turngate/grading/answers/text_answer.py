@@ -12,7 +12,8 @@ from turngate.grading.metrics.score import PERFECT, Sample, Score, mismatch
 
 # What an agent says once it has answered, and its tool has run.
 _SIGNING_OFF = re.compile(
-    r"(?i)\?|\b(?:done|all set|logged|saved|noted|recorded|stored|filed|added|updated|sent|e-?mailed"
+    r"(?i)\?|\b(?:done|all set|logged|saved|noted|recorded|stored|filed|added|updated|sent"
+    r"|e-?mailed"
     r"|notified|created|finished|ok(?:ay)?|thanks?|welcome|anything else|let me know|hope|help"
     r"|have a|goodbye|bye)\b"
 )

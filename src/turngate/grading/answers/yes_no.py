@@ -16,7 +16,8 @@ from turngate.grading.answers.stance import (
 _YES_OR_NO = re.compile(
     r"\b(?P<yes>yes|yeah|yep|yup)\b"
     r"|\b(?:no|nope|nah|(?:absolutely|certainly|definitely|of course|afraid|unfortunately) not)"
-    r"(?= ?(?:[^\w\s-]|- |\n|$)(?<!\.(?= ?\d))| (?:it|i|you|we|they|there|that|he|she|the|and|or|because)\b)"
+    r"(?= ?(?:[^\w\s-]|- |\n|$)(?<!\.(?= ?\d))"
+    r"| (?:it|i|you|we|they|there|that|he|she|the|and|or|because)\b)"
 )
 
 
