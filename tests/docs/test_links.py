@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.docs.pages import FENCE, PAGES
+from tests.docs.pages import FENCE, MANUAL, PAGES
 from tests.places import ROOT
 
 
@@ -30,4 +30,4 @@ def test_every_link_leads_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
 
-    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in readme] == []
