@@ -12,9 +12,9 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from turngate.grading.metrics.answer import score_answer
-from turngate.grading.metrics.score import Sample
-from turngate.model.metrics import AnswerMetric
+from turngate.checks.metrics.answer import score_answer
+from turngate.checks.metrics.score import Sample
+from turngate.suite.metrics import AnswerMetric
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # Model-written and model-labelled: short replies that hold several numbers each.

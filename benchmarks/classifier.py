@@ -8,7 +8,7 @@ import json
 import time
 from pathlib import Path
 
-from turngate.grading.classifier import classify_reply
+from turngate.language.classifier import classify_reply
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 MIB = 1024 * 1024

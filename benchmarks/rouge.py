@@ -12,9 +12,9 @@ from functools import partial
 
 from rouge_score.rouge_scorer import RougeScorer
 
-from turngate.grading.metrics.rouge import score_rouge
-from turngate.grading.metrics.score import Sample
-from turngate.model.metrics import RougeMetric
+from turngate.checks.metrics.rouge import score_rouge
+from turngate.checks.metrics.score import Sample
+from turngate.suite.metrics import RougeMetric
 
 SIZES = (30, 300, 3000)
 REQUIRED_SPEEDUP = 50

@@ -18,16 +18,16 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from turngate.grading.case import grade_case
-from turngate.grading.referee import RuleReferee
-from turngate.grading.summary import summarise
-from turngate.model.comparison import Baseline, BaselineInfo
-from turngate.model.results import Results
-from turngate.model.suite import Case, Execution
-from turngate.model.transcript import Reply
-from turngate.runner.conversation import hold_conversation
-from turngate.workflows.compare import compare_results
-from turngate.workflows.confirm import confirm
+from turngate.checks.case import grade_case
+from turngate.checks.referee import RuleReferee
+from turngate.compare.api import compare_results
+from turngate.compare.comparison import Baseline, BaselineInfo
+from turngate.results.record import Results
+from turngate.results.summary import summarise
+from turngate.results.transcript import Reply
+from turngate.run.confirm import confirm
+from turngate.run.conversation import hold_conversation
+from turngate.suite.models import Case, Execution
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 BASELINE_TRIALS = (1, 3, 5, 10)

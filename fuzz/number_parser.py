@@ -8,14 +8,14 @@ import sys
 
 import atheris
 
-with atheris.instrument_imports(include=["turngate.grading"]):
-    import turngate.grading.answers.final  # noqa: F401 (imported late otherwise, uninstrumented)
-    from turngate.grading.metrics.answer import score_answer
-    from turngate.grading.metrics.numeric import score_numeric
-    from turngate.grading.metrics.score import Sample
-    from turngate.grading.numbers import find_numbers, parse_number
+with atheris.instrument_imports(include=["turngate.language"]):
+    import turngate.language.answers.final  # noqa: F401 (imported late otherwise, uninstrumented)
+    from turngate.checks.metrics.answer import score_answer
+    from turngate.checks.metrics.numeric import score_numeric
+    from turngate.checks.metrics.score import Sample
+    from turngate.language.numbers import find_numbers, parse_number
 
-from turngate.model.metrics import AnswerMetric, NumericMetric
+from turngate.suite.metrics import AnswerMetric, NumericMetric
 
 ANSWER = AnswerMetric(metric="answer")
 NUMERIC = NumericMetric(metric="numeric", accept_percent=True, accept_thousands_separators=True)

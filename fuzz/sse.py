@@ -8,11 +8,11 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["turngate"]):
-    from turngate.model.agents import ModelSettings
-    from turngate.transport.client import Response, json_bytes
-    from turngate.transport.model_client import ModelClient
-    from turngate.transport.setback import Setback
-    from turngate.transport.sse import Event, EventParser
+    from turngate.llm.client import ModelClient
+    from turngate.net.client import Response, json_bytes
+    from turngate.net.setback import Setback
+    from turngate.net.sse import Event, EventParser
+    from turngate.suite.agent_settings import ModelSettings
 
 # Never connected to: only their readers are used.
 CLIENTS = [

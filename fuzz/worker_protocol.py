@@ -13,16 +13,16 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["turngate"]):
-    from turngate.agents.channel import LineSplitter
     from turngate.agents.command import decode_reply
     from turngate.agents.dialogue import Dialogue
+    from turngate.agents.protocol import Conversation, UserMessage
     from turngate.agents.replies import reported_fault
-    from turngate.agents.workers import decode_answer
-    from turngate.model.errors import NoReply
-    from turngate.model.protocols import Conversation, UserMessage
-    from turngate.runner.replies import record_reply
-    from turngate.worker.plain import Flattener
-    from turngate.worker.wire import MARK
+    from turngate.errors import NoReply
+    from turngate.processes.channel import LineSplitter
+    from turngate.processes.worker.plain import Flattener
+    from turngate.processes.worker.wire import MARK
+    from turngate.processes.workers import decode_answer
+    from turngate.run.replies import record_reply
 
 KEYS = """text tool_calls asks usage messages output document retrieval_context stop_reason role
 content id type function name args arguments input result error tool_call_id call_id tool_use_id

@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
-from turngate.grading.case import grade_case
-from turngate.grading.summary import summarise
-from turngate.model.results import Results
-from turngate.model.suite import Case
-from turngate.model.transcript import Exchange, Fault, ToolInvocation, TurnTranscript
-from turngate.model.version import GRADING_VERSION, VERSION
+from turngate.checks.case import grade_case
+from turngate.results.record import Results
+from turngate.results.summary import summarise
+from turngate.results.transcript import Exchange, Fault, ToolInvocation, TurnTranscript
+from turngate.suite.models import Case
+from turngate.version import GRADING_VERSION, VERSION
 
 
 def make_case(name, *turns, **fields):

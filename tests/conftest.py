@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.places import SHARED_DATA
 from tests.project import Project
+from tests.puppet import Puppet
 
 # Seeded, and with no deadline: a slow machine must not turn a property red.
 settings.register_profile(
@@ -78,3 +79,9 @@ def project(tmp_path):
     project = Project(tmp_path)
     project.agent()
     return project
+
+
+@pytest.fixture
+def puppet(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    return Puppet(project)

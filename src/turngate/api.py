@@ -7,22 +7,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
-from turngate.model.comparison import Baseline, Change, Compared
-from turngate.model.errors import SuiteError, TurngateError, UsageError
-from turngate.model.results import CaseResult, Results, TurnResult
-from turngate.model.suite import Suite
+from turngate.baselines.file import as_baseline
+from turngate.baselines.local import checked_out_commit
+from turngate.compare.api import compare_results
+from turngate.compare.comparison import Baseline, Change, Compared
+from turngate.compare.crashes import without_excuses
+from turngate.errors import SuiteError, TurngateError, UsageError
 from turngate.report.formats import render_comparison, render_results
 from turngate.report.options import RenderOptions
-from turngate.store.outputs import OutputGuard
-from turngate.store.results_file import read_results, write_results
+from turngate.results.file import read_results, write_results
+from turngate.results.outputs import OutputGuard
+from turngate.results.record import CaseResult, Results, TurnResult
+from turngate.run.options import RunOptions
+from turngate.run.suite_files import guard_for_run
+from turngate.run.suites import run_suites
 from turngate.suite.loader import load_suite
-from turngate.workflows.baseline_file import as_baseline
-from turngate.workflows.checkout import checked_out_commit
-from turngate.workflows.compare import compare_results
-from turngate.workflows.crashes import without_excuses
-from turngate.workflows.options import RunOptions
-from turngate.workflows.run import run_suites
-from turngate.workflows.suite_files import guard_for_run
+from turngate.suite.models import Suite
 
 __all__ = [
     "CaseResult",

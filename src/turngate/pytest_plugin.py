@@ -11,10 +11,10 @@ from typing import Any
 import pytest
 
 from turngate import api
-from turngate.grading.summary import summarise
-from turngate.model.suite import Case
 from turngate.report.escaping import plain_line
+from turngate.results.summary import summarise
 from turngate.suite.loader import load_suite
+from turngate.suite.models import Case
 
 _DEFAULT_FILES = ["turngate.yaml", "turngate.yml", "*.turngate.yaml", "*.turngate.yml"]
 _SUITE_ENDINGS = (".yaml", ".yml", ".json", ".jsonl")

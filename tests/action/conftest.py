@@ -21,9 +21,9 @@ def github(repository):
 
 @pytest.fixture
 def runner(repository, github, monkeypatch):
-    monkeypatch.setattr("turngate.store.origin.FETCH_PAUSES", (0,))
-    monkeypatch.setattr("turngate.store.baselines.PUSH_PAUSES", (0,))
-    monkeypatch.setattr("turngate.github.client.RETRY_PAUSES", (0,))
+    monkeypatch.setattr("turngate.baselines.origin.FETCH_PAUSES", (0,))
+    monkeypatch.setattr("turngate.baselines.branch.PUSH_PAUSES", (0,))
+    monkeypatch.setattr("turngate.action.github.client.RETRY_PAUSES", (0,))
     return Runner(repository, github)
 
 

@@ -16,8 +16,8 @@ from cmarkgfm.cmark import Options
 
 from tests.fakes import github_documents as documents
 from tests.fakes.github import REPOSITORY, WRITE_TOKEN, Pull
-from turngate.cli.action.step import run_step
-from turngate.model.errors import UsageError
+from turngate.action.step import run_step
+from turngate.errors import UsageError
 
 COMMAND = [sys.executable, "-I", "-m", "turngate", "action"]
 

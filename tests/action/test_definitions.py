@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.places import ROOT
-from turngate.cli.action.inputs import input_defaults
+from turngate.action.inputs import input_defaults
 
 CONTAINER = yaml.safe_load((ROOT / "action.yml").read_text())
 HOST = yaml.safe_load((ROOT / "host/action.yml").read_text())

@@ -10,7 +10,7 @@ from tests.action.project import BROKEN
 from tests.action.runner import rendered
 from tests.builders import make_case, make_results
 from tests.fakes.github import WRITE_TOKEN
-from turngate.store.results_file import dump_results, write_results
+from turngate.results.file import dump_results, write_results
 
 pytestmark = pytest.mark.usefixtures("one_trial_baselines")
 

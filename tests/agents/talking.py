@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 from tests.builders import make_case
-from turngate.agents.registry import connect_agent
-from turngate.grading.referee import RuleReferee
-from turngate.model.agents import HttpAgent, ModelAgent
-from turngate.model.protocols import Runtime
-from turngate.runner.conversation import hold_conversation
+from turngate.agents.table import connect_agent
+from turngate.checks.referee import RuleReferee
+from turngate.processes.runtime import Runtime
+from turngate.run.conversation import hold_conversation
+from turngate.suite.agent_settings import HttpAgent, ModelAgent
 
 NOWHERE = Path(__file__).parent
 

@@ -8,10 +8,10 @@ import pytest
 
 from tests.builders import call, make_case, make_transcript
 from tests.places import ROOT
-from tests.worker.harness import runtime_in, write
+from tests.processes.harness import runtime_in, write
 from turngate.agents.code_graders import CodeGraders
-from turngate.grading.evidence import evidence_requests
-from turngate.model.errors import UsageError
+from turngate.checks.evidence import evidence_requests
+from turngate.errors import UsageError
 
 EXAMPLE = ROOT / "examples" / "program_grader"
 BY_EXPRESSION = """

@@ -7,10 +7,10 @@ import textwrap
 
 import pytest
 
-from tests.worker.harness import converse, responses, wait_until_gone, write
-from turngate.model.agents import CommandAgent
-from turngate.model.errors import UsageError
-from turngate.model.transcript import ToolInvocation
+from tests.processes.harness import converse, responses, wait_until_gone, write
+from turngate.errors import UsageError
+from turngate.results.transcript import ToolInvocation
+from turngate.suite.agent_settings import CommandAgent
 
 LOOP = """
 import json, os, sys, time

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.agents.talking import ask, converse, http_agent, talk
 from tests.fakes.http_server import Drop, Hang, HttpServer, Raw, Stream
-from turngate.model.errors import UsageError
-from turngate.model.transcript import TokenUsage
-from turngate.transport import retry
+from turngate.errors import UsageError
+from turngate.net import retry
+from turngate.results.transcript import TokenUsage
 
 AWKWARD = 'a "quote", a \\ and {{ conversation.id }}\r\nX-Admin: 1 &b=/?#% é'
 CALL = {"name": "subtract", "args": {"a": 5}, "result": 2}

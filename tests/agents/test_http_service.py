@@ -7,7 +7,7 @@ import pytest
 
 from tests.agents.talking import ask, converse, http_agent
 from tests.fakes.http_server import HttpServer, unused_port
-from turngate.model.errors import UsageError
+from turngate.errors import UsageError
 
 SERVICE = """
 import json, os, pathlib, signal, sys

@@ -8,8 +8,8 @@ import pytest
 from tests.agents.talking import ask, converse, model_agent, talk
 from tests.fakes.http_server import HttpServer, Raw, Stream
 from tests.fakes.model_server import ModelServer, Say, anthropic_message, chat_completion
-from turngate.model.errors import UsageError
-from turngate.model.transcript import TokenUsage
+from turngate.errors import UsageError
+from turngate.results.transcript import TokenUsage
 
 PNG = b"\x89PNG\r\n\x1a\n picture"
 LOOKUP = {
@@ -304,8 +304,9 @@ def test_scripted_tools_load_no_worker_and_no_heavy_library():
         program = f"""
 import asyncio, sys
 from turngate.agents.model import connect
-from turngate.model.agents import ModelAgent
-from turngate.model.protocols import Conversation, Runtime, UserMessage
+from turngate.suite.agent_settings import ModelAgent
+from turngate.processes.runtime import Runtime
+from turngate.agents.protocol import Conversation, UserMessage
 
 async def main():
     settings = ModelAgent(type="openai", model="m", base_url="{server.base_url}", tools=[{LOOKUP}])
@@ -320,7 +321,7 @@ print(*sys.modules)
 """
         loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert len(server.requests) == 2
-    assert not {"jinja2", "jmespath", "turngate.agents.workers"} & set(loaded)
+    assert not {"jinja2", "jmespath", "turngate.processes.workers"} & set(loaded)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 from tests.agents.talking import ask, converse, model_agent, talk
 from tests.fakes.http_server import Drop, Hang, Raw, Stream, unused_port
 from tests.fakes.model_server import ModelServer, Say, fail
-from turngate.model.limits import WIRE_MESSAGE_BYTES
-from turngate.transport import retry
+from turngate.limits import WIRE_MESSAGE_BYTES
+from turngate.net import retry
 
 JSON = {"Content-Type": "application/json"}
 OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}

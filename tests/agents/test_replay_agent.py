@@ -6,12 +6,12 @@ import json
 import pytest
 
 from tests.builders import call, make_case, make_results
-from tests.worker.harness import case_of, converse, responses, runtime_in, started
+from tests.processes.harness import case_of, converse, responses, runtime_in, started
 from turngate.agents.transcripts import read_transcripts
-from turngate.model.agents import ReplayAgent
-from turngate.model.errors import UsageError
-from turngate.model.transcript import Exchange, Fault, TokenUsage
-from turngate.store.results_file import write_results
+from turngate.errors import UsageError
+from turngate.results.file import write_results
+from turngate.results.transcript import Exchange, Fault, TokenUsage
+from turngate.suite.agent_settings import ReplayAgent
 
 REPLAY = ReplayAgent(type="replay", file="recording.json")
 

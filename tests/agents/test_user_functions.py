@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from tests.fakes.model_server import ModelServer, Say
-from tests.worker.harness import runtime_in, wait_until_gone, write
+from tests.processes.harness import runtime_in, wait_until_gone, write
 from turngate.agents.functions import FunctionInfo, UserFunctions
-from turngate.model.errors import NoReply, UsageError
+from turngate.errors import NoReply, UsageError
 
 TOOLS = '''
     from __future__ import annotations

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from turngate.workflows.interpreter import default_interpreter, named_interpreter
+from turngate.run.interpreter import default_interpreter, named_interpreter
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import pytest
 
 from tests.builders import make_case, make_results
 from tests.project import saying
-from turngate.model.errors import UsageError
-from turngate.model.results import RunInfo, Shard
-from turngate.workflows.merge import merge_results
+from turngate.errors import UsageError
+from turngate.results.merge import merge_results
+from turngate.results.record import RunInfo, Shard
 
 
 def test_merged_shards_equal_a_whole_run(project, turngate):

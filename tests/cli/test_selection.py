@@ -2,10 +2,10 @@ import pytest
 
 from tests.builders import make_case
 from tests.project import saying
-from turngate.model.errors import UsageError
-from turngate.model.results import Shard
-from turngate.workflows.options import RunOptions
-from turngate.workflows.selection import select_cases
+from turngate.errors import UsageError
+from turngate.results.record import Shard
+from turngate.run.options import RunOptions
+from turngate.run.selection import select_cases
 
 CASES = [
     make_case("Cash-flow", ("a", "1"), tags=["finance"]),

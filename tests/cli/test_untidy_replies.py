@@ -2,7 +2,7 @@ import json
 from xml.etree import ElementTree
 
 from tests.project import saying
-from turngate.model import limits
+from turngate import limits
 
 UNTIDY = r"""
 def reply(messages, conversation):

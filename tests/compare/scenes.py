@@ -4,15 +4,15 @@ import asyncio
 from collections import Counter
 
 from tests.builders import make_case, make_results, make_transcript
-from turngate.grading.case import grade_case
-from turngate.grading.evidence import evidence_requests
-from turngate.grading.summary import summarise
-from turngate.model.comparison import Baseline, BaselineInfo
-from turngate.model.results import RunInfo
-from turngate.model.transcript import Fault
-from turngate.store.results_file import dump_results, parse_results
-from turngate.workflows.compare import compare_results
-from turngate.workflows.confirm import confirm
+from turngate.checks.case import grade_case
+from turngate.checks.evidence import evidence_requests
+from turngate.compare.api import compare_results
+from turngate.compare.comparison import Baseline, BaselineInfo
+from turngate.results.file import dump_results, parse_results
+from turngate.results.record import RunInfo
+from turngate.results.summary import summarise
+from turngate.results.transcript import Fault
+from turngate.run.confirm import confirm
 
 CRASH = Fault(kind="crash", message="KeyError: 'total'")
 OUTAGE = Fault(kind="outage", message="429 Too Many Requests")

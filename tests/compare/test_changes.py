@@ -13,9 +13,9 @@ from tests.compare.scenes import (
     kinds,
     without_cases,
 )
-from turngate.model.results import RunInfo, Shard
-from turngate.model.transcript import Exchange, Fault
-from turngate.workflows.compare import compare_results
+from turngate.compare.api import compare_results
+from turngate.results.record import RunInfo, Shard
+from turngate.results.transcript import Exchange, Fault
 
 
 def one_trial(before, after, case=CASH):

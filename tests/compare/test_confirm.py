@@ -17,11 +17,11 @@ from tests.compare.scenes import (
     kinds,
     task,
 )
-from turngate.model.comparison import Baseline, BaselineInfo
-from turngate.model.errors import UsageError
-from turngate.model.results import Shard
-from turngate.workflows.confirm import confirm
-from turngate.workflows.merge import merge_results
+from turngate.compare.comparison import Baseline, BaselineInfo
+from turngate.errors import UsageError
+from turngate.results.merge import merge_results
+from turngate.results.record import Shard
+from turngate.run.confirm import confirm
 
 
 def baseline(trials):

@@ -2,7 +2,7 @@ import pytest
 
 from tests.builders import make_results
 from tests.compare.scenes import OUTAGE, compare, task
-from turngate.model.transcript import TokenUsage
+from turngate.results.transcript import TokenUsage
 
 
 def spending(measure, amounts, **budgets):

@@ -6,10 +6,12 @@ import click
 import pytest
 
 from tests.docs.pages import read_page
-from turngate import api
+from turngate import api, limits
 from turngate.cli.main import cli
-from turngate.model import comparison, evidence, limits, results, transcript
-from turngate.model.base import Record
+from turngate.compare import comparison
+from turngate.results import evidence, transcript
+from turngate.results import record as results
+from turngate.suite.fields import Record
 
 
 def in_backticks(name):

@@ -8,7 +8,7 @@ import yaml
 from tests.docs.pages import blocks
 from tests.places import ROOT
 from turngate import api
-from turngate.model.suite import Case, Turn
+from turngate.suite.models import Case, Turn
 
 SUITES = [block for block in blocks("yaml") if "jobs" not in yaml.safe_load(block.text)]
 EXAMPLES = sorted((ROOT / "examples").glob("*/turngate.yaml"))

@@ -13,8 +13,8 @@ from tests.agents.running import said
 from tests.fakes.http_server import Drop, Hang, HttpServer, Raw
 from tests.fakes.model_server import ModelServer, Say, fail
 from tests.places import ROOT
-from tests.worker.harness import converse, evaluate_each, responses, write
-from turngate.grading.calls import failure
+from tests.processes.harness import converse, evaluate_each, responses, write
+from turngate.checks.tools.calls import failure
 
 pytestmark = pytest.mark.heavy
 

@@ -13,7 +13,7 @@ from tests.fakes.github import FakeGitHub
 from tests.fakes.repository import Repository
 from tests.heavy.containers import choose_engine, output
 from tests.places import ROOT
-from turngate.model.version import VERSION
+from turngate.version import VERSION
 
 pytestmark = pytest.mark.heavy
 

@@ -13,8 +13,8 @@ from jsonschema import Draft4Validator
 
 from tests.fakes.github import TRAFFIC_LOG
 from tests.places import ROOT
-from turngate.github.event import Payload
-from turngate.model.base import Record
+from turngate.action.github.event import Payload
+from turngate.suite.fields import Record
 
 pytestmark = pytest.mark.heavy
 

@@ -1,6 +1,6 @@
 import pytest
 
-from turngate.grading.classifier import classify_reply
+from turngate.language.classifier import classify_reply
 
 
 @pytest.mark.parametrize("name", ["asks_sgd", "asks_tau_llm"])

@@ -5,7 +5,7 @@ import pytest
 
 from tests.builders import make_case
 from tests.compare.scenes import ScriptedRun, compare, counts
-from turngate.store.results_file import write_results
+from turngate.results.file import write_results
 
 ANSWER = {"metric": "answer", "absolute_tolerance": 0.0001, "relative_tolerance": 0.005}
 

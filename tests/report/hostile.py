@@ -4,8 +4,8 @@ from hypothesis import strategies
 
 from tests.builders import call, make_case
 from tests.report.scenarios import MAIN, compare
-from turngate.model.comparison import Compared, Edit
-from turngate.model.transcript import Fault
+from turngate.compare.comparison import Compared, Edit
+from turngate.results.transcript import Fault
 
 FRAGMENTS = [
     *["@octocat", "@org/team", "#123", "GH-12", "a/b#1", "deadbeef1234", ":smile:", "$x$", "$$"],

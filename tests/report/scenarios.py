@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 
 from tests.builders import call, make_case, make_results
-from turngate.model.comparison import Baseline, BaselineInfo
-from turngate.model.results import RunInfo
-from turngate.model.transcript import Exchange, Fault
-from turngate.workflows.compare import compare_results
+from turngate.compare.api import compare_results
+from turngate.compare.comparison import Baseline, BaselineInfo
+from turngate.results.record import RunInfo
+from turngate.results.transcript import Exchange, Fault
 
 MAIN = BaselineInfo(
     branch="main", commit="1a2b3c4d5e6f", created_at=datetime(2025, 12, 31, 22, tzinfo=UTC)

@@ -8,14 +8,14 @@ from tests.builders import call, make_case
 from tests.report import scenarios
 from tests.report.rendered import rendered
 from tests.report.scenarios import CASH_FLOW, RIGHT, WRONG, compare, results, simple
-from turngate.model.comparison import Baseline, BaselineInfo, Compared, CostChange
-from turngate.model.errors import UsageError
-from turngate.model.results import Results, RunInfo, Shard
-from turngate.model.transcript import Fault
+from turngate.compare.api import compare_results
+from turngate.compare.comparison import Baseline, BaselineInfo, Compared, CostChange
+from turngate.errors import UsageError
 from turngate.report.findings import findings, headline
 from turngate.report.formats import FORMATS, render_comparison, render_results
 from turngate.report.options import RenderOptions
-from turngate.workflows.compare import compare_results
+from turngate.results.record import Results, RunInfo, Shard
+from turngate.results.transcript import Fault
 
 
 def unfolded(compared, **options):

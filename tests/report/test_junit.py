@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from tests.report import scenarios
 from tests.report.hostile import EVERYTHING, comparison_holding, texts
 from tests.report.scenarios import CASH_FLOW, CRASH, OUTAGE, RIGHT, WRONG, results, simple
-from turngate.model.comparison import Compared
+from turngate.compare.comparison import Compared
 from turngate.report.formats import render_comparison, render_results
 
 

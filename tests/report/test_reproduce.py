@@ -13,12 +13,12 @@ from hypothesis import example, given
 from tests.report.hostile import texts
 from tests.report.rendered import rendered
 from tests.report.scenarios import compare, mass_regression, results, simple
-from turngate.model.results import RunInfo
 from turngate.report.formats import render_comparison
 from turngate.report.options import RenderOptions
 from turngate.report.reproduce import reproduction
-from turngate.workflows.options import RunOptions
-from turngate.workflows.selection import select_cases
+from turngate.results.record import RunInfo
+from turngate.run.options import RunOptions
+from turngate.run.selection import select_cases
 
 BYSTANDERS = ["case-10", "CASE-1 again", "axb", "a", "line", "Straße 2", "x" * 300]
 BYSTANDERS += ["xabc]y", "漢字 2", "Hi! Again", "long " * 100 + "tail"]

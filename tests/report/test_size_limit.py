@@ -9,7 +9,7 @@ from tests.builders import make_case
 from tests.report import scenarios
 from tests.report.rendered import rendered
 from tests.report.scenarios import compare, simple
-from turngate.github.step_files import SUMMARY_BYTES
+from turngate.action.github.step_files import SUMMARY_BYTES
 from turngate.report.formats import render_comparison, render_results
 from turngate.report.options import RenderOptions
 

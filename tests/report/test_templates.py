@@ -8,7 +8,7 @@ from tests.places import ROOT
 from tests.report import scenarios
 from tests.report.hostile import comparison_holding
 from tests.report.rendered import rendered
-from turngate.model.errors import UsageError
+from turngate.errors import UsageError
 from turngate.report.formats import check_template, render_comparison
 from turngate.report.options import RenderOptions
 from turngate.report.resources import template_folder

@@ -1,6 +1,6 @@
 import pytest
 
-from turngate.model import limits
+from turngate import limits
 
 
 def test_a_files_type_is_known_by_its_ending(folder):

@@ -1,6 +1,6 @@
 import pytest
 
-from turngate.model.suite import Suite
+from turngate.suite.models import Suite
 
 TOP = "name: helper\ninstructions: {inline: Be brief.}\n"
 OPENAI = "model: {provider: openai, name: gpt-4o}\n"

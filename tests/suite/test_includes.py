@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from turngate.model.metrics import metric_name
+from turngate.suite.metrics import metric_name
 
 
 def names(suite):

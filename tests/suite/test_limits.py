@@ -4,14 +4,14 @@ import sys
 
 import pytest
 
-from turngate.model import limits
+from turngate import limits
 
 resource = pytest.importorskip("resource")
 
 CASE = "test_cases:\n  - input: a\n    turn_config:\n"
 LOAD_EACH = """
 import pathlib, sys
-from turngate.model.errors import SuiteError
+from turngate.errors import SuiteError
 from turngate.suite.loader import load_suite
 for name in sys.argv[1:]:
     try:

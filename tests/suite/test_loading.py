@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from turngate.model.metrics import metric_name
-from turngate.model.suite import Case, Suite
 from turngate.suite import yaml_syntax
+from turngate.suite.metrics import metric_name
+from turngate.suite.models import Case, Suite
 
 FINANCE = """
     agent: {type: python, callable: "finance_agent:reply"}
@@ -186,7 +186,7 @@ def test_loading_imports_no_heavy_library_and_builds_no_validator(folder):
     script = (
         "import sys, pathlib\n"
         "from turngate.suite.loader import load_suite\n"
-        "from turngate.model.base import Spec\n"
+        "from turngate.suite.fields import Spec\n"
         "load_suite(pathlib.Path(sys.argv[1]))\n"
         "print(*sys.modules)\n"
         "print([model for model in Spec.__subclasses__() if model.__pydantic_complete__])\n"

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from turngate.model.errors import SuiteError
+from turngate.errors import SuiteError
 from turngate.suite.loader import load_suite
 
 

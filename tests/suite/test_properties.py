@@ -6,8 +6,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turngate.model.errors import SuiteError
-from turngate.model.suite import Case
+from turngate.errors import SuiteError
+from turngate.suite.models import Case
 
 TRICKY = ["no", "null", "~", "0.10", "010", "1e3", "12:30", "a: b", "# c", "- d", "*e", "<<", "é😀"]
 texts = st.one_of(st.sampled_from(TRICKY), st.text(min_size=1, max_size=12)).filter(str.strip)

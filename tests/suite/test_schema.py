@@ -4,8 +4,8 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from turngate.model.errors import SuiteError
-from turngate.model.metrics import METRIC_TYPES
+from turngate.errors import SuiteError
+from turngate.suite.metrics import METRIC_TYPES
 from turngate.suite.schema import suite_schema
 
 SCHEMA = suite_schema()

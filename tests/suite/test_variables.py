@@ -1,6 +1,6 @@
 import pytest
 
-from turngate.model.agents import HttpAgent, ModelAgent, PythonAgent
+from turngate.suite.agent_settings import HttpAgent, ModelAgent, PythonAgent
 from turngate.suite.variables import expand_settings
 
 

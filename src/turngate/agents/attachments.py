@@ -9,12 +9,12 @@ from pathlib import Path
 
 from yarl import URL
 
-from turngate.model.errors import NoReply
-from turngate.model.limits import ATTACHMENT_BYTES, MIB
-from turngate.model.protocols import File, UserMessage
-from turngate.transport.client import HttpClient, Request, TransportError, parse_url, public_address
-from turngate.transport.retry import RetryPolicy, retry_after, transport_setback
-from turngate.transport.setback import Setback
+from turngate.agents.protocol import File, UserMessage
+from turngate.errors import NoReply
+from turngate.limits import ATTACHMENT_BYTES, MIB
+from turngate.net.client import HttpClient, Request, TransportError, parse_url, public_address
+from turngate.net.retry import RetryPolicy, retry_after, transport_setback
+from turngate.net.setback import Setback
 
 # Providers reject an image whose stated type is wrong, and a file's ending often is.
 _IMAGE_SIGNATURES = {

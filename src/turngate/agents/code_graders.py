@@ -5,15 +5,15 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from turngate.agents.channel import Oversized
-from turngate.agents.workers import Workers, despite_outages
-from turngate.model import limits
-from turngate.model.errors import NoReply
-from turngate.model.evidence import Evidence, EvidenceRequest
-from turngate.model.metrics import CodeMetric
-from turngate.model.protocols import Runtime
-from turngate.model.transcript import ToolInvocation
-from turngate.runner.storable import storable_text, storable_value
+from turngate import limits
+from turngate.errors import NoReply
+from turngate.processes.channel import Oversized
+from turngate.processes.runtime import Runtime
+from turngate.processes.workers import Workers, despite_outages
+from turngate.results.evidence import Evidence, EvidenceRequest
+from turngate.results.storable import storable_text, storable_value
+from turngate.results.transcript import ToolInvocation
+from turngate.suite.metrics import CodeMetric
 
 _TOO_LARGE = f"returned more than {limits.REPLY_CHARACTERS:,} characters"
 

@@ -6,16 +6,17 @@ import shlex
 from asyncio.subprocess import Process
 from typing import Any
 
-from turngate.agents.channel import Channel, Ended, Oversized
 from turngate.agents.dialogue import Dialogue
-from turngate.agents.output import Output, log_file
-from turngate.agents.pool import Pool
+from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
 from turngate.agents.replies import reported_fault
-from turngate.model.agents import CommandAgent
-from turngate.model.errors import NoReply, UsageError
-from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
-from turngate.model.text import as_text
-from turngate.model.transcript import Reply
+from turngate.errors import NoReply, UsageError
+from turngate.processes.channel import Channel, Ended, Oversized
+from turngate.processes.output import Output, log_file
+from turngate.processes.pool import Pool
+from turngate.processes.runtime import Runtime
+from turngate.results.transcript import Reply
+from turngate.suite.agent_settings import CommandAgent
+from turngate.text import as_text
 
 _REPLY_MARKS = frozenset({"text", "tool_calls", "messages", "role", "choices", "error"})
 # Keys of structured logs, and of a request that the program has printed back.

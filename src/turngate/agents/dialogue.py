@@ -5,12 +5,12 @@ from itertools import islice
 from typing import Any
 
 from turngate.agents.messages import Malformed, Message, read_messages, said_in, text_of
+from turngate.agents.protocol import Conversation, UserMessage
 from turngate.agents.replies import read_reply, reply_fields, returned_messages
-from turngate.model.errors import NoReply
-from turngate.model.protocols import Conversation, UserMessage
-from turngate.model.text import as_text
-from turngate.model.transcript import Reply, ToolInvocation
-from turngate.transport.finish_reasons import ProviderFailed
+from turngate.errors import NoReply
+from turngate.llm.finish_reasons import ProviderFailed
+from turngate.results.transcript import Reply, ToolInvocation
+from turngate.text import as_text
 
 
 class Dialogue:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from turngate.agents.channel import Oversized
-from turngate.agents.workers import Workers
-from turngate.model.errors import NoReply
-from turngate.model.protocols import Runtime
+from turngate.errors import NoReply
+from turngate.processes.channel import Oversized
+from turngate.processes.runtime import Runtime
+from turngate.processes.workers import Workers
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from turngate.model.text import as_text
-from turngate.model.transcript import StopReason, TokenUsage, ToolInvocation, total_usage
-from turngate.transport.finish_reasons import finish_reason, stop_reason
+from turngate.llm.finish_reasons import finish_reason, stop_reason
+from turngate.results.transcript import StopReason, TokenUsage, ToolInvocation, total_usage
+from turngate.text import as_text
 
 Message = dict[str, Any]
 

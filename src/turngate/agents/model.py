@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from turngate.agents.attachments import Attachments, LoadedFile, decode_text
+from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
 from turngate.agents.toolbox import Toolbox, invocation
-from turngate.model.agents import ModelAgent
-from turngate.model.errors import UsageError
-from turngate.model.limits import TOOL_CALLS_PER_TURN
-from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
-from turngate.model.text import as_text
-from turngate.model.transcript import Reply, StopReason, ToolInvocation, total_usage
-from turngate.transport.completion import Completion, Media, Message, Setup, ToolResult
-from turngate.transport.model_client import ModelClient, Prepared
+from turngate.errors import UsageError
+from turngate.limits import TOOL_CALLS_PER_TURN
+from turngate.llm.client import ModelClient, Prepared
+from turngate.llm.completion import Completion, Media, Message, Setup, ToolResult
+from turngate.processes.runtime import Runtime
+from turngate.results.transcript import Reply, StopReason, ToolInvocation, total_usage
+from turngate.suite.agent_settings import ModelAgent
+from turngate.text import as_text
 
 
 def connect(settings: ModelAgent, runtime: Runtime) -> Agent:

@@ -1,12 +1,13 @@
 """The `python` agent: a function of the user's, with one worker for each conversation in flight."""
 
-from turngate.agents.channel import Oversized
 from turngate.agents.dialogue import Dialogue
+from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
 from turngate.agents.replies import reported_fault
-from turngate.agents.workers import Worker, Workers
-from turngate.model.agents import PythonAgent
-from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
-from turngate.model.transcript import Reply
+from turngate.processes.channel import Oversized
+from turngate.processes.runtime import Runtime
+from turngate.processes.workers import Worker, Workers
+from turngate.results.transcript import Reply
+from turngate.suite.agent_settings import PythonAgent
 
 
 def connect(settings: PythonAgent, runtime: Runtime) -> Agent:

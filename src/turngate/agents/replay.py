@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
 from turngate.agents.transcripts import RecordedConversation, read_transcripts
-from turngate.model.agents import ReplayAgent
-from turngate.model.errors import NoReply
-from turngate.model.protocols import Agent, AgentSession, Conversation, Runtime, UserMessage
-from turngate.model.transcript import Reply
+from turngate.errors import NoReply
+from turngate.processes.runtime import Runtime
+from turngate.results.transcript import Reply
+from turngate.suite.agent_settings import ReplayAgent
 
 _SHOWN_CHARACTERS = 200
 

@@ -18,12 +18,12 @@ from turngate.agents.messages import (
     text_of,
     usage_in,
 )
-from turngate.model.errors import NoReply
-from turngate.model.text import as_text
-from turngate.model.transcript import Reply, ToolInvocation
-from turngate.transport.finish_reasons import finish_reason, stop_reason
-from turngate.worker.providers import is_outage, lasting_cause
-from turngate.worker.wire import REPLY_KEYS
+from turngate.errors import NoReply
+from turngate.llm.finish_reasons import finish_reason, stop_reason
+from turngate.processes.worker.providers import is_outage, lasting_cause
+from turngate.processes.worker.wire import REPLY_KEYS
+from turngate.results.transcript import Reply, ToolInvocation
+from turngate.text import as_text
 
 _CALL_KEYS = ("name", "args", "result", "error")
 _OTHER_CALL_KEYS = ("id", "type", "function", "custom", "arguments", "input", *FAILURE_KEYS)

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from turngate.grading.matchers import args_match
-from turngate.model.agents import ModelAgent, ScriptedResult, Tool
-from turngate.model.errors import NoReply, UsageError
-from turngate.model.patterns import PatternTimeout
-from turngate.model.protocols import Runtime
-from turngate.model.transcript import ToolInvocation
-from turngate.transport.completion import ToolCall, ToolOffer
+from turngate.checks.tools.matchers import args_match
+from turngate.errors import NoReply, UsageError
+from turngate.llm.completion import ToolCall, ToolOffer
+from turngate.patterns import PatternTimeout
+from turngate.processes.runtime import Runtime
+from turngate.results.transcript import ToolInvocation
+from turngate.suite.agent_settings import ModelAgent, ScriptedResult, Tool
 
 if TYPE_CHECKING:
     from turngate.agents.functions import UserFunctions

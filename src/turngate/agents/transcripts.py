@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from turngate import limits
 from turngate.agents.messages import (
     Malformed,
     Message,
@@ -18,12 +19,11 @@ from turngate.agents.messages import (
     text_of,
     usage_in,
 )
-from turngate.model import limits
-from turngate.model.errors import UsageError
-from turngate.model.results import CaseResult
-from turngate.model.transcript import Exchange, Fault, TokenUsage
-from turngate.model.version import SCHEMA_VERSION
-from turngate.transport.finish_reasons import ProviderFailed
+from turngate.errors import UsageError
+from turngate.llm.finish_reasons import ProviderFailed
+from turngate.results.record import CaseResult
+from turngate.results.transcript import Exchange, Fault, TokenUsage
+from turngate.version import SCHEMA_VERSION
 
 _NAME_KEYS = ("name", "test_name", "case", "id", "task_id", "conversation_id")
 _MESSAGE_KEYS = ("messages", "traj")

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from turngate.model.errors import Problem, SuiteError, UsageError
+from turngate.errors import Problem, SuiteError, UsageError
 
 if TYPE_CHECKING:
-    from turngate.model.results import Results
-    from turngate.model.suite import Suite
-    from turngate.store.outputs import Kind, OutputGuard
+    from turngate.results.outputs import Kind, OutputGuard
+    from turngate.results.record import Results
+    from turngate.suite.models import Suite
 
 DEFAULT_SUITE = Path("turngate.yaml")
 DEFAULT_RESULTS = Path("results.json")
@@ -53,10 +53,10 @@ def claim_output(
     output: Path | None, kind: "Kind", runs: Iterable["Results"], inputs: Iterable[Path | None]
 ) -> "OutputGuard":
     """For a command that reads results, but is given no suite."""
-    from turngate.store.outputs import OutputGuard
+    from turngate.results.outputs import OutputGuard
 
     if output is not None and os.path.isfile(output):  # noqa: PTH113 - no error on a long name
-        from turngate.workflows.suite_files import files_behind
+        from turngate.run.suite_files import files_behind
 
         inputs = [*inputs, *files_behind(runs, os.environ, Path.cwd())]
     guard = OutputGuard(inputs)

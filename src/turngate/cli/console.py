@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from turngate.model.errors import UsageError
+from turngate.errors import UsageError
 from turngate.report.escaping import plain_line
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def emit(text: str, output: Path | None = None, *, document: bool = False) -> No
     """A `document` is for programs, so it is UTF-8 whatever the terminal's encoding."""
     text = text if text.endswith("\n") else text + "\n"
     if output is not None and _is_file(output):
-        from turngate.store.atomic import write_atomically
+        from turngate.results.atomic import write_atomically
 
         write_atomically(output, text.encode(errors="replace"))
         return

@@ -9,24 +9,24 @@ from typing import NoReturn
 
 import click
 
-from turngate.cli import exit_codes
-from turngate.model.errors import TurngateError, UsageError
-from turngate.model.version import VERSION
+from turngate import exit_codes
+from turngate.errors import TurngateError, UsageError
+from turngate.version import VERSION
 
 # In the order of `--help`. Each module is imported only when its command is used.
-_COMMANDS = {
-    "init": "commands.init",
-    "run": "commands.run",
-    "report": "commands.report",
-    "diff": "commands.diff",
-    "regrade": "commands.regrade",
-    "merge": "commands.merge",
-    "record": "commands.record",
-    "validate": "commands.validate",
-    "schema": "commands.schema",
-    "demo": "commands.demo",
-    "action": "action.command",
-}
+_COMMANDS = (
+    "init",
+    "run",
+    "report",
+    "diff",
+    "regrade",
+    "merge",
+    "record",
+    "validate",
+    "schema",
+    "demo",
+    "action",
+)
 
 
 class _LazyGroup(click.Group):
@@ -36,7 +36,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = importlib.import_module(f"turngate.cli.{_COMMANDS[cmd_name]}")
+        module = importlib.import_module(f"turngate.cli.commands.{cmd_name}")
         command: click.Command = getattr(module, cmd_name)
         return command
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from turngate.cli.console import tell
-from turngate.model.results import CaseResult
 from turngate.report.escaping import plain_line
-from turngate.workflows.options import Progress
+from turngate.results.record import CaseResult
+from turngate.run.options import Progress
 
 if TYPE_CHECKING:
     import rich.progress

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from turngate.cli.progress import show_progress
-from turngate.model.comparison import Baseline, Compared
-from turngate.model.suite import Suite
-from turngate.store.outputs import OutputGuard
-from turngate.workflows.options import RunOptions
-from turngate.workflows.run import run_suites
+from turngate.compare.comparison import Baseline, Compared
+from turngate.results.outputs import OutputGuard
+from turngate.run.options import RunOptions
+from turngate.run.suites import run_suites
+from turngate.suite.models import Suite
 
 
 def run_with_progress(

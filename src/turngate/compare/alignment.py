@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from difflib import SequenceMatcher
 
-from turngate.model.suite import Turn
+from turngate.suite.models import Turn
 
 _COMPARED_CHARACTERS = 500
 # The most pairs of texts that are weighed against each other in one place.

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from turngate.checks.tools.calls import failure
+from turngate.checks.wording import listed, shown, ticked, times
 from turngate.compare.checks import has_reply
 from turngate.compare.differences import canonical
 from turngate.compare.turns import TurnPair
-from turngate.grading.calls import failure
-from turngate.grading.wording import listed, shown, ticked, times
-from turngate.model.results import TurnResult, never_acted
-from turngate.model.transcript import ToolInvocation
+from turngate.results.record import TurnResult, never_acted
+from turngate.results.transcript import ToolInvocation
 
 _QUESTION_MARKS = "?？؟"
 
@@ -110,7 +110,7 @@ def _asks(trial: TurnResult) -> bool:
         exchanges = exchanges[:-1]
     if all(exchange.reply_kind is not None for exchange in exchanges):
         return any(exchange.is_asking for exchange in exchanges)
-    from turngate.grading.referee import RuleReferee
+    from turngate.checks.referee import RuleReferee
 
     return any(RuleReferee().classify(exchange) != "no_action" for exchange in exchanges)
 

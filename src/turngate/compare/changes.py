@@ -6,14 +6,14 @@ from math import fsum
 
 from turngate.compare.cautions import cautions, may_differ
 from turngate.compare.checks import WHOLE_TURN, Check, is_ungraded, passed, rate_of
+from turngate.compare.comparison import Change, MetricChange, ToolChange
 from turngate.compare.differences import differences
 from turngate.compare.pairs import Pair
 from turngate.compare.rulings import GRADING_CHANGED, Rules, Ruling, rule_on
 from turngate.compare.sides import Side
 from turngate.compare.statistics import Rate
 from turngate.compare.turns import TurnPair
-from turngate.model.comparison import Change, MetricChange, ToolChange
-from turngate.model.results import TurnRate, TurnResult
+from turngate.results.record import TurnRate, TurnResult
 
 # So that a fall from 0.8 to 0.75 is not more than 0.05.
 _ROUNDING = 1e-9

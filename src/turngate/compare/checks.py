@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from turngate.compare.statistics import Rate
-from turngate.model.results import MetricResult, ToolProblem, TurnResult
+from turngate.results.record import MetricResult, ToolProblem, TurnResult
 
 
 class Check(NamedTuple):

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from math import fsum, inf, sqrt
 from typing import Literal
 
+from turngate.compare.comparison import CostChange
 from turngate.compare.pairs import Pair
 from turngate.compare.sides import Side
-from turngate.model.comparison import CostChange
-from turngate.model.suite import ComparisonSettings
+from turngate.suite.models import ComparisonSettings
 
 Measure = Literal["tokens", "latency_ms"]
 

@@ -7,11 +7,11 @@ from math import sqrt
 from operator import attrgetter
 
 from turngate.compare.checks import WHOLE_TURN, passed
+from turngate.compare.comparison import PassRateChange
 from turngate.compare.pairs import Pair
 from turngate.compare.sides import Side
 from turngate.compare.statistics import Rate, stratified_p_value, variance_of_difference
-from turngate.model.comparison import PassRateChange
-from turngate.model.results import TurnResult
+from turngate.results.record import TurnResult
 
 DECLINE_LEVEL = 0.003
 _Z_95 = 1.959964

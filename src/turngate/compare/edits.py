@@ -5,18 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from turngate.compare.comparison import Edit
 from turngate.compare.differences import Path, canonical, differences
 from turngate.compare.loosening import loosens
 from turngate.compare.sides import TURN_CONTENT, Side
-from turngate.model.comparison import Edit
-from turngate.model.metrics import (
+from turngate.results.record import Results, TurnResult, never_acted
+from turngate.suite.metrics import (
     Metric,
     metric_name,
     needs_ground_truth,
     threshold_of,
 )
-from turngate.model.results import Results, TurnResult, never_acted
-from turngate.model.suite import Case, Turn
+from turngate.suite.models import Case, Turn
 
 _SET_APART = {"id", "line", "evaluations", "expected_tools", "files"}
 # Replies saved under one value of these say nothing about another.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from turngate.compare.pairs import Pair
 from turngate.compare.sides import Side
-from turngate.model.results import CaseResult, TurnResult
+from turngate.results.record import CaseResult, TurnResult
 
 # Each of them takes the whole timeout, so they are few.
 HANG_TRIALS = 3

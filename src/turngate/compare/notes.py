@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from turngate.compare.checks import WHOLE_TURN, is_ungraded, rate_of
+from turngate.compare.comparison import Change
 from turngate.compare.pairs import Pair, Pairing
 from turngate.compare.significance import TELLING_TRIALS
-from turngate.model.comparison import Change
-from turngate.model.results import Results
+from turngate.results.record import Results
 
 
 def reasons_for_doubt(base: Results, head: Results, pairing: Pairing) -> Iterator[str]:

@@ -7,7 +7,7 @@ from turngate.compare.alignment import Alignment, align_turns
 from turngate.compare.edits import TurnEdits, edits_by_turn, is_unedited
 from turngate.compare.renames import match_cases
 from turngate.compare.sides import Side, sides_of
-from turngate.model.results import Results, TurnResult
+from turngate.results.record import Results, TurnResult
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from turngate.compare.checks import WHOLE_TURN, Check, is_ungraded, passed
+from turngate.compare.comparison import ChangeKind
 from turngate.compare.significance import Drop, Levels, is_broken
 from turngate.compare.turns import RECURRING, TurnPair
-from turngate.model.comparison import ChangeKind
 
 _UNCONFIRMED = "It failed, but the trials that would confirm it could not be graded."
 _INTERRUPTED = "It failed, but the run was interrupted before that was confirmed."

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from turngate.model.results import CaseResult, Results, TurnResult
-from turngate.model.suite import Case, Turn
+from turngate.results.record import CaseResult, Results, TurnResult
+from turngate.suite.models import Case, Turn
 
 # All of a turn that matters to the agent or to grading.
 TURN_CONTENT = attrgetter(*(field for field in Turn.model_fields if field not in ("id", "line")))

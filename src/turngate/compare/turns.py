@@ -14,7 +14,7 @@ from turngate.compare.checks import (
 )
 from turngate.compare.pairs import Pair
 from turngate.compare.significance import Drop, Levels, is_clear, is_open
-from turngate.model.results import TurnResult
+from turngate.results.record import TurnResult
 
 # A forbidden call or a leak needs no statistics: in this many trials, it is no accident.
 RECURRING = 2

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from turngate.compare.changes import changes_in, removed_turns
+from turngate.compare.comparison import Baseline, CasePairing, Change, Comparison, Verdict
 from turngate.compare.costs import Costs
 from turngate.compare.decline import PassRates
 from turngate.compare.edits import suite_edits
@@ -12,8 +13,7 @@ from turngate.compare.notes import reasons_for_doubt, remarks
 from turngate.compare.pairs import Pair, Pairing
 from turngate.compare.rulings import Rules
 from turngate.compare.significance import suite_levels
-from turngate.model.comparison import Baseline, CasePairing, Change, Comparison, Verdict
-from turngate.model.results import Results
+from turngate.results.record import Results
 
 _MASKED = "The pass rates leave aside turns that fail every trial on both sides."
 _UNMEASURED = {

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from turngate.model.text import json_text
-from turngate.model.transcript import ToolInvocation
 from turngate.report.wording import listed, quote
+from turngate.results.transcript import ToolInvocation
+from turngate.text import json_text
 
 _SHOWN = 3
 _NAMES = 8

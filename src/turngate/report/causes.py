@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from turngate.model.comparison import Change, Edit, MetricChange
-from turngate.model.results import MetricResult, TurnResult, never_acted
-from turngate.model.text import as_text
-from turngate.model.transcript import Fault
+from turngate.compare.comparison import Change, Edit, MetricChange
 from turngate.report.call_changes import argument_changes, name_changes
 from turngate.report.view import TurnOutcome
 from turngate.report.wording import quote, score_text
+from turngate.results.record import MetricResult, TurnResult, never_acted
+from turngate.results.transcript import Fault
+from turngate.text import as_text
 
 _FAULTS = {
     "crash": "the agent crashed",
@@ -102,7 +102,7 @@ def _asked_on_base(metric: MetricResult, base: TurnResult | None, base_label: st
     if not question:
         return ""
     if len(question) > _QUESTION_CHARACTERS:
-        from turngate.grading.classifier import asking_sentence
+        from turngate.language.classifier import asking_sentence
 
         question = asking_sentence(question) or question
     return f"; on {base_label} it asked: {quote(question, _QUESTION_CHARACTERS)}"

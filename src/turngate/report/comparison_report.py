@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
-from turngate.model.comparison import Change, Compared
-from turngate.model.results import TurnRate
+from turngate.compare.comparison import Change, Compared
 from turngate.report.causes import change_causes
 from turngate.report.conversations import paired_conversation
 from turngate.report.listings import (
@@ -28,6 +27,7 @@ from turngate.report.verdict_text import (
 )
 from turngate.report.view import ComparisonReport, Conversation, Detail, Row, Section
 from turngate.report.wording import clip, shorten
+from turngate.results.record import TurnRate
 
 # The sections that do not block, in the order shown.
 OTHER_TITLES = {

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from turngate.model.comparison import Change, Compared
+from turngate.compare.comparison import Change, Compared
 from turngate.report.comparison_report import Story
 from turngate.report.escaping import plain_line
 from turngate.report.options import RenderOptions

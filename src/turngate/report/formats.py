@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import Protocol, cast
 
-from turngate.model.comparison import Compared
-from turngate.model.errors import UsageError
-from turngate.model.results import Results
+from turngate.compare.comparison import Compared
+from turngate.errors import UsageError
 from turngate.report.options import RenderOptions
+from turngate.results.record import Results
 
 # Imported when asked for: the terminal's format ends every run, and must not wait for Jinja.
 FORMATS = {

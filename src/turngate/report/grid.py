@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from turngate.model.comparison import Change
-from turngate.model.results import CaseResult, TurnRate
+from turngate.compare.comparison import Change
 from turngate.report.causes import turn_outcome
 from turngate.report.comparison_report import Story
 from turngate.report.results_report import turn_summary, worst_turn
 from turngate.report.runs import Run, first_pass, rate_text
+from turngate.results.record import CaseResult, TurnRate
 
 _CHARACTERS = 2_000
 

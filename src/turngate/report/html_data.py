@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from turngate.model.results import CaseResult, MetricResult, TurnResult
-from turngate.model.text import json_text
 from turngate.report.conversations import turn_view
 from turngate.report.escaping import inert_json, visible
 from turngate.report.grid import Cell, GridRow
 from turngate.report.runs import turn_of
 from turngate.report.view import CallView, ExchangeView
 from turngate.report.wording import clip, score_text, spans
+from turngate.results.record import CaseResult, MetricResult, TurnResult
+from turngate.text import json_text
 
 # Of one message or result. The results file has the rest.
 CHARACTERS = 20_000

@@ -5,8 +5,7 @@ import hashlib
 
 from markupsafe import Markup
 
-from turngate.model.comparison import Compared
-from turngate.model.results import Results
+from turngate.compare.comparison import Compared
 from turngate.report.comparison_report import Story
 from turngate.report.grid import comparison_grid, results_grid
 from turngate.report.html_data import page_data
@@ -17,6 +16,7 @@ from turngate.report.results_report import build_results_report
 from turngate.report.runs import Run
 from turngate.report.view import ComparisonReport, Detail, ResultsReport
 from turngate.report.wording import unmarked
+from turngate.results.record import Results
 
 # The grid holds the turns, so the page's head needs only what is said of the whole.
 _HEAD = Detail(rows=0, names=0, groups=200, minor_rows=0, quiet_rows=0, conversations=0)

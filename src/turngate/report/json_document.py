@@ -1,9 +1,9 @@
 """Results and comparisons as JSON, for programs."""
 
-from turngate.model.comparison import Compared
-from turngate.model.results import Results
+from turngate.compare.comparison import Compared
 from turngate.report.escaping import inert_json
 from turngate.report.options import RenderOptions
+from turngate.results.record import Results
 
 
 def render_results(results: Results, options: RenderOptions) -> str:

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from turngate.model.comparison import Compared
-from turngate.model.results import Results
+from turngate.compare.comparison import Compared
 from turngate.report.comparison_report import Story
 from turngate.report.conversations import turn_view
 from turngate.report.escaping import plain_line
@@ -16,6 +15,7 @@ from turngate.report.results_report import results_headline
 from turngate.report.runs import Run, first_pass, turn_of
 from turngate.report.verdict_text import headline_sentence, trend_sentences
 from turngate.report.wording import clip
+from turngate.results.record import Results
 
 Element = Literal["failure", "error", "skipped"]
 

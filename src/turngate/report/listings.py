@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from turngate.model.comparison import Change
+from turngate.compare.comparison import Change
 from turngate.report.causes import edit_sentence, failure_causes
 from turngate.report.runs import Sides
 from turngate.report.view import Detail, Listing

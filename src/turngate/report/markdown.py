@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from turngate.model.comparison import Compared
-from turngate.model.results import Results
+from turngate.compare.comparison import Compared
 from turngate.report import markdown_text
 from turngate.report.budget import fit_comparison, fit_results, size
 from turngate.report.comparison_report import Story
@@ -13,6 +12,7 @@ from turngate.report.runs import Run
 from turngate.report.sandbox import COMMENT_TEMPLATE, UsersTemplate, built_in
 from turngate.report.verdict_text import headline_sentence
 from turngate.report.view import Detail
+from turngate.results.record import Results
 
 _SHORTENED = "\n_Shortened to fit GitHub's size limit._\n"
 _TEMPLATE_TOO_LONG = "The custom template's output is over the size limit, so it was not used."

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from turngate.model.results import Results
 from turngate.report.escaping import plain_line
+from turngate.results.record import Results
 
 # Of a name, of all the `-k` flags together, and of the command.
 _NAME_CHARACTERS = 120

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from turngate.model.results import CaseResult, MetricResult, Results, TurnRate, TurnResult
 from turngate.report.causes import failure_causes, turn_outcome
 from turngate.report.options import RenderOptions
 from turngate.report.reproduce import reproduction
@@ -16,6 +15,7 @@ from turngate.report.view import (
     TurnSummary,
 )
 from turngate.report.wording import clip, counted, listed, quote, score_text, shorten
+from turngate.results.record import CaseResult, MetricResult, Results, TurnRate, TurnResult
 
 _WORST_FIRST: tuple[TurnOutcome, ...] = ("failed", "errored", "skipped", "passed")
 _MARKS = {True: " ✓", False: " ✗", None: ""}

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from turngate.grading.summary import case_outcome
-from turngate.model.comparison import CasePairing, Change, Compared
-from turngate.model.results import CaseResult, Outcome, Results, TurnRate, TurnResult
-from turngate.model.suite import Case
+from turngate.compare.comparison import CasePairing, Change, Compared
+from turngate.results.record import CaseResult, Outcome, Results, TurnRate, TurnResult
+from turngate.results.summary import case_outcome
+from turngate.suite.models import Case
 
 
 def rate_text(rate: TurnRate | None) -> str | None:

@@ -9,7 +9,7 @@ from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateSyntaxEr
 from jinja2.runtime import BlockReference, Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from turngate.model.errors import UsageError
+from turngate.errors import UsageError
 from turngate.report import markdown_text
 from turngate.report.escaping import plain_line
 from turngate.report.markdown_text import Markdown

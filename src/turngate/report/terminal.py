@@ -3,8 +3,7 @@
 import sys
 from itertools import groupby
 
-from turngate.model.comparison import Compared
-from turngate.model.results import Results
+from turngate.compare.comparison import Compared
 from turngate.report.comparison_report import Story
 from turngate.report.conversations import lone_conversation
 from turngate.report.options import RenderOptions
@@ -23,6 +22,7 @@ from turngate.report.view import (
     TurnView,
 )
 from turngate.report.wording import clip, counted
+from turngate.results.record import Results
 
 _BRIEF = Detail(
     rows=20, names=30, groups=10, minor_rows=0, quiet_rows=0, conversations=0, characters=300

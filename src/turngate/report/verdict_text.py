@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from turngate.model.comparison import Change, Compared, Comparison, CostChange, PassRateChange
+from turngate.compare.comparison import Change, Compared, Comparison, CostChange, PassRateChange
 from turngate.report.results_report import INTERRUPTED, left_out_warning, passing_sentence
 from turngate.report.wording import age_text, counted, duration_text, quote
 

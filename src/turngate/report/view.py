@@ -7,7 +7,7 @@ called *sentences* mark values with backticks; the others hold text as it was.
 from dataclasses import dataclass
 from typing import Literal
 
-from turngate.model.comparison import Verdict
+from turngate.compare.comparison import Verdict
 
 TurnOutcome = Literal["passed", "failed", "errored", "skipped"]
 

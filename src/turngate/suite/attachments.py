@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
-from turngate.model import limits
+from turngate import limits
 from turngate.suite.document import Document
 from turngate.suite.nodes import Node, Unreadable
 from turngate.suite.text import read_bytes

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from turngate.model.suite import Case
 from turngate.suite.container_shapes import or_null
 from turngate.suite.document import Document
 from turngate.suite.model_shape import Form, ModelShape, ShapeOf
+from turngate.suite.models import Case
 from turngate.suite.nodes import MapNode, Node, Ready, Scalar, is_null
 from turngate.suite.shape import INVALID, JsonSchema, given
 

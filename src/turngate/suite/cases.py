@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from turngate.model import limits
-from turngate.model.metrics import Metric
-from turngate.model.suite import Case
+from turngate import limits
 from turngate.suite import gooddata
 from turngate.suite.document import Document, Reading
 from turngate.suite.files import SYNTAXES, parse_file
 from turngate.suite.forms import CasesFile
+from turngate.suite.metrics import Metric
+from turngate.suite.models import Case
 from turngate.suite.nodes import ListNode, MapNode, Node, child, nearest
 from turngate.suite.rows import group_rows
 from turngate.suite.shapes import read_model

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection
 
-from turngate.model.suite import Turn
 from turngate.suite.container_shapes import ListShape
 from turngate.suite.document import Document
+from turngate.suite.models import Turn
 from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, Unreadable
 from turngate.suite.rows import CASE_KEYS
 from turngate.suite.shapes import shape_of_model

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from turngate.model import limits
+from turngate import limits
 from turngate.suite.csv_cells import COLUMNS, cell_node, column_key, is_note
 from turngate.suite.decimal_comma import shows_decimal_points, thousands_problem
 from turngate.suite.document import Document

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from turngate.model import limits
-from turngate.model.errors import Problem
+from turngate import limits
+from turngate.errors import Problem
 from turngate.suite.nodes import ListNode, MapNode, Node, Step, child, text_of
 from turngate.suite.wording import printable_name, shorten
 

@@ -4,12 +4,16 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from turngate.model import agents
-from turngate.model.action import Action
-from turngate.model.action import Document as DraftedDocument
-from turngate.model.base import NonBlank, Spec
-from turngate.model.metrics import BaseMetric, Metric
-from turngate.model.suite import (
+from turngate.suite import agent_settings as agents
+from turngate.suite import rules, settings_rules
+from turngate.suite.action import Action
+from turngate.suite.action import Document as DraftedDocument
+from turngate.suite.attachments import complete_attachment
+from turngate.suite.document import Document
+from turngate.suite.fields import NonBlank, Spec
+from turngate.suite.metrics import BaseMetric, Metric
+from turngate.suite.model_shape import Form
+from turngate.suite.models import (
     Attachment,
     Case,
     ComparisonSettings,
@@ -18,10 +22,6 @@ from turngate.model.suite import (
     Gate,
     Turn,
 )
-from turngate.suite import rules, settings_rules
-from turngate.suite.attachments import complete_attachment
-from turngate.suite.document import Document
-from turngate.suite.model_shape import Form
 from turngate.suite.nodes import Node
 from turngate.suite.shape import given
 

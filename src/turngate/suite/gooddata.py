@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from turngate.model.action import Visualization
+from turngate.suite.action import Visualization
 from turngate.suite.document import Document
 from turngate.suite.nodes import (
     ListNode,

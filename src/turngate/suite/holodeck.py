@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from turngate.model.agents import ModelSettings
-from turngate.model.base import NonBlank, PositiveCount, Seconds, Spec
-from turngate.model.metrics import Metric
-from turngate.model.suite import Execution
+from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.cases import CaseCollector, WrittenCase
 from turngate.suite.document import Document
+from turngate.suite.fields import NonBlank, PositiveCount, Seconds, Spec
 from turngate.suite.files import parse_file
 from turngate.suite.forms import Evaluations, SuiteFile
 from turngate.suite.holodeck_agent import read_agent, read_judge
 from turngate.suite.holodeck_checks import Translator
+from turngate.suite.metrics import Metric
+from turngate.suite.models import Execution
 from turngate.suite.nodes import ListNode, MapNode, Node, child, is_null
 from turngate.suite.shapes import read_model
 from turngate.suite.wording import closest, describe, shorten, unknown

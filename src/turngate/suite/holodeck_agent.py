@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from turngate.model.agents import ModelAgent, ModelSettings, Tool
-from turngate.model.base import Amount, Flag, Fraction, NonBlank, PositiveCount, Spec
+from turngate.suite.agent_settings import ModelAgent, ModelSettings, Tool
 from turngate.suite.document import Document
+from turngate.suite.fields import Amount, Flag, Fraction, NonBlank, PositiveCount, Spec
 from turngate.suite.files import parse_file
 from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, child, is_null, nearest, text_of
 from turngate.suite.scalar_shapes import AnyShape

@@ -3,9 +3,9 @@
 import json
 import re
 
-from turngate.model.metrics import METRIC_TYPES, JudgedMetric
 from turngate.suite.document import Document
 from turngate.suite.holodeck_agent import read_judge
+from turngate.suite.metrics import METRIC_TYPES, JudgedMetric
 from turngate.suite.nodes import MapNode, Node, Ready, Scalar, child, is_null, mappings_in, text_of
 from turngate.suite.shapes import shape_of_model
 from turngate.suite.wording import quote

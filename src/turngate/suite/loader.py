@@ -3,11 +3,9 @@
 import os
 from pathlib import Path
 
-from turngate.model import limits
-from turngate.model.errors import Problem, SuiteError
-from turngate.model.memory import garbage_collection_paused
-from turngate.model.metrics import AnswerMetric, Metric
-from turngate.model.suite import Case, ComparisonSettings, Execution, Suite
+from turngate import limits
+from turngate.errors import Problem, SuiteError
+from turngate.memory import garbage_collection_paused
 from turngate.suite.cases import (
     CaseCollector,
     WrittenCase,
@@ -19,6 +17,8 @@ from turngate.suite.cases import (
 from turngate.suite.document import Document, Reading, TooManyProblems
 from turngate.suite.files import parse_file
 from turngate.suite.forms import SuiteFile
+from turngate.suite.metrics import AnswerMetric, Metric
+from turngate.suite.models import Case, ComparisonSettings, Execution, Suite
 from turngate.suite.nodes import MapNode, Node, child, is_null
 from turngate.suite.notices import coverage_notices
 from turngate.suite.shapes import read_model

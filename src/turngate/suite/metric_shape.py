@@ -6,7 +6,7 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from turngate.model.metrics import METRIC_TYPES, StandardMetric
+from turngate.suite.metrics import METRIC_TYPES, StandardMetric
 from turngate.suite.model_shape import TaggedShape
 from turngate.suite.nodes import MapNode, Node, text_of
 from turngate.suite.shape import Shape

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from turngate.model import metrics
-from turngate.model.suite import Case, Turn
+from turngate.suite import metrics
+from turngate.suite.models import Case, Turn
 from turngate.suite.wording import some
 
 _ADD_A_CHECK = "add a `ground_truth`, `expected_tools` or a metric with a `threshold`"
@@ -58,8 +58,8 @@ def _asserts(turn: Turn) -> bool:
 
 def _rejects(metric: metrics.NumericMetric, truth: str) -> bool:
     """Whether even the ground truth itself would be a wrong reply."""
-    from turngate.grading.metrics.numeric import score_numeric
-    from turngate.grading.metrics.score import Sample
+    from turngate.checks.metrics.numeric import score_numeric
+    from turngate.checks.metrics.score import Sample
 
     return score_numeric(metric, Sample(reply=truth, truth=truth, question="")).value == 0
 

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from turngate.model.suite import Case, Turn
 from turngate.suite.document import Document
 from turngate.suite.gooddata import is_item
+from turngate.suite.models import Case, Turn
 from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, child, is_null, text_of
 from turngate.suite.wording import describe, quote
 

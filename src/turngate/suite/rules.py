@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from turngate.model import metrics
-from turngate.model.action import Action
-from turngate.model.action import Document as DraftedDocument
-from turngate.model.patterns import pattern_problem
-from turngate.model.suite import Case, ExpectedTool, Turn
+from turngate.patterns import pattern_problem
+from turngate.suite import metrics
+from turngate.suite.action import Action
+from turngate.suite.action import Document as DraftedDocument
 from turngate.suite.decimal_comma import decimal_comma_problem
 from turngate.suite.document import Document
 from turngate.suite.expressions import jmespath_problem, json_schema_problem
 from turngate.suite.model_shape import Objection
+from turngate.suite.models import Case, ExpectedTool, Turn
 from turngate.suite.nodes import MapNode, Scalar, child, is_null
 from turngate.suite.sheet_numbers import sheet_number_problem
 from turngate.suite.wording import quote
@@ -21,7 +21,7 @@ _SPACED_NAME = "starts or ends with a space, so it would match no tool; remove t
 
 def matcher_objections(key: str, matchers: Mapping[str, Any] | None) -> Iterator[Objection]:
     if matchers:
-        from turngate.grading.matchers import matcher_problems
+        from turngate.checks.tools.matchers import matcher_problems
 
         for path, cause in matcher_problems(matchers):
             yield (key, *path), cause
@@ -68,7 +68,7 @@ def _ground_truth(turn: Turn, written: Scalar, document: Document) -> Iterator[O
 
 
 def _forbidden_and_wanted(turn: Turn) -> Iterator[Objection]:
-    from turngate.grading.calls import names_tool
+    from turngate.checks.tools.calls import names_tool
 
     wanted = [tool.name for tool in turn.expected_tools if tool.count]
     if turn.action is not None:

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from turngate.model import agents, limits
-from turngate.model.placeholders import (
+from turngate import limits
+from turngate.suite import agent_settings as agents
+from turngate.suite.document import Document
+from turngate.suite.expressions import jmespath_problem
+from turngate.suite.model_shape import Objection
+from turngate.suite.nodes import MapNode, Unreadable
+from turngate.suite.placeholders import (
     MESSAGE_NAMES,
     Names,
     conversation_names,
     placeholder_problem,
 )
-from turngate.suite.document import Document
-from turngate.suite.expressions import jmespath_problem
-from turngate.suite.model_shape import Objection
-from turngate.suite.nodes import MapNode, Unreadable
 from turngate.suite.rules import matcher_objections
 from turngate.suite.text import read_bytes
 from turngate.suite.wording import quote

@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 from pydantic import BaseModel, Discriminator, Strict, Tag
 from pydantic.fields import FieldInfo
 
-from turngate.model.base import Spec
-from turngate.model.metrics import BaseMetric
-from turngate.model.suite import Case, Turn
 from turngate.suite.case_shape import CaseShape
 from turngate.suite.container_shapes import DictShape, EitherShape, ListShape, NullableShape
 from turngate.suite.document import Document
+from turngate.suite.fields import Spec
 from turngate.suite.forms import FORMS
 from turngate.suite.metric_shape import MetricShape
+from turngate.suite.metrics import BaseMetric
 from turngate.suite.model_shape import Form, ModelShape, TaggedShape
+from turngate.suite.models import Case, Turn
 from turngate.suite.nodes import Node
 from turngate.suite.scalar_shapes import AnyShape, ChoiceShape, FlagShape, NumberShape, TextShape
 from turngate.suite.shape import INVALID, Shape

@@ -4,7 +4,7 @@ import codecs
 import stat
 from pathlib import Path
 
-from turngate.model import limits
+from turngate import limits
 from turngate.suite.document import Document
 from turngate.suite.nodes import Unreadable
 from turngate.suite.wording import closest, mebibytes

@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import dataclass
 
-from turngate.model import limits
+from turngate import limits
 from turngate.suite.document import Document
 from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, Unreadable
 from turngate.suite.wording import quote, shorten

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from turngate.model.secrets import is_secret_name, secrets_in, url_passwords
+from turngate.secrets.finding import is_secret_name, secrets_in, url_passwords
 
 S = TypeVar("S", bound=BaseModel)
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable
 
-from turngate.model import limits
+from turngate import limits
 from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, is_null
 
 _QUOTED_CHARACTERS = 60

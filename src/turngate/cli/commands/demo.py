@@ -24,12 +24,12 @@ def demo(output: Path) -> None:
     import asyncio
 
     from turngate.cli.console import emit, render_options
-    from turngate.model.comparison import Baseline, BaselineInfo, Compared
+    from turngate.cli.demo_project import AGENT_FILE, BUGS, Demo
+    from turngate.compare.comparison import Baseline, BaselineInfo, Compared
     from turngate.report.formats import render_comparison
+    from turngate.run.options import RunOptions
+    from turngate.run.suites import run_suites
     from turngate.suite.loader import load_suite
-    from turngate.workflows.demo import AGENT_FILE, BUGS, Demo
-    from turngate.workflows.options import RunOptions
-    from turngate.workflows.run import run_suites
 
     files = Demo.near(output)
     folder = files.folder

@@ -3,10 +3,11 @@ from pathlib import Path
 
 import click
 
-from turngate.cli import arguments, exit_codes
+from turngate import exit_codes
+from turngate.cli import arguments
 from turngate.cli.arguments import FILE
-from turngate.model.errors import UsageError
-from turngate.model.memory import garbage_collection_paused
+from turngate.errors import UsageError
+from turngate.memory import garbage_collection_paused
 
 FORMATS = ("terminal", "markdown", "json", "html", "junit")
 
@@ -28,12 +29,12 @@ def diff(
     verbose: bool,
 ) -> int:
     """Compare two results files, turn by turn."""
+    from turngate.baselines.file import read_baseline
     from turngate.cli.console import emit, render_options
+    from turngate.compare.api import compare_results
+    from turngate.compare.crashes import without_excuses
     from turngate.report.formats import render_comparison
-    from turngate.store.results_file import read_results
-    from turngate.workflows.baseline_file import read_baseline
-    from turngate.workflows.compare import compare_results
-    from turngate.workflows.crashes import without_excuses
+    from turngate.results.file import read_results
 
     form = arguments.format_for(form or ("markdown" if template else None), output, FORMATS)
     if template is not None and form != "markdown":

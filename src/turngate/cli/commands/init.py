@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from turngate.cli.arguments import FILE
-from turngate.model.errors import UsageError
+from turngate.errors import UsageError
 
 
 @click.command()
@@ -19,7 +19,7 @@ from turngate.model.errors import UsageError
 def init(folder: Path, action: str | None) -> None:
     """Write a suite, a small agent and the workflow. Nothing is overwritten."""
     from turngate.cli.console import emit
-    from turngate.workflows.starter import ACTION_PLACEHOLDER, installed_from, write_starter
+    from turngate.cli.starter import ACTION_PLACEHOLDER, installed_from, write_starter
 
     if action is not None and not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*", action):
         raise UsageError(f'the action "{action}" must be OWNER/REPO@REF, or a path from ./')

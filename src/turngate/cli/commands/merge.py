@@ -2,9 +2,10 @@ from pathlib import Path
 
 import click
 
-from turngate.cli import arguments, exit_codes
+from turngate import exit_codes
+from turngate.cli import arguments
 from turngate.cli.arguments import FILE
-from turngate.model.errors import UsageError
+from turngate.errors import UsageError
 
 
 @click.command()
@@ -15,9 +16,9 @@ from turngate.model.errors import UsageError
 def merge(parts: tuple[Path, ...], output: Path) -> int:
     """Join the results of shards into one file."""
     from turngate.cli.console import tell
-    from turngate.store.earlier_results import replace_results
-    from turngate.store.results_file import read_results
-    from turngate.workflows.merge import merge_results
+    from turngate.results.earlier_results import replace_results
+    from turngate.results.file import read_results
+    from turngate.results.merge import merge_results
 
     for index, part in enumerate(parts):
         if part in parts[:index]:

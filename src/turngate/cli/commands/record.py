@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from turngate.cli import arguments, exit_codes
+from turngate import exit_codes
+from turngate.cli import arguments
 from turngate.cli.arguments import DEFAULT_SUITE, FILE
-from turngate.model.errors import UsageError
+from turngate.errors import UsageError
 
 if TYPE_CHECKING:
-    from turngate.model.suite import Suite
-    from turngate.model.transcript import Exchange, TurnTranscript
+    from turngate.results.transcript import Exchange, TurnTranscript
+    from turngate.suite.models import Suite
 
 # A name, if the conversation has one, and what was said.
 Observed = tuple[str | None, list["Exchange"]]
@@ -47,8 +48,8 @@ def record(
 
     Type one message a line, and end with an empty line. SUITE is turngate.yaml by default.
     """
-    from turngate.store.atomic import check_writable
-    from turngate.workflows.recorded_case import case_from, free_name
+    from turngate.results.atomic import check_writable
+    from turngate.run.recorded_case import case_from, free_name
 
     if append and output is not None:
         raise UsageError("--append and -o each say where the case goes; give one of them")
@@ -84,10 +85,10 @@ def record(
 
 def _read(path: Path) -> list[Observed]:
     from turngate.agents.transcripts import read_transcripts
-    from turngate.model.transcript import Reply
-    from turngate.runner.replies import record_reply
-    from turngate.runner.storable import storable_text
-    from turngate.store.redaction import Redactor
+    from turngate.results.storable import storable_text
+    from turngate.results.transcript import Reply
+    from turngate.run.replies import record_reply
+    from turngate.secrets.redaction import Redactor
 
     redactor = Redactor.from_environment(os.environ)
 
@@ -106,10 +107,10 @@ def _talk(
     suite: "Suite | None", agent: str | None, python: str | None, output: Path | None
 ) -> tuple[list["Exchange"], bool]:
     from turngate.cli.console import tell
-    from turngate.model.suite import Suite
-    from turngate.workflows.options import RunOptions
-    from turngate.workflows.record import talk
-    from turngate.workflows.suite_files import guard_for_run
+    from turngate.run.options import RunOptions
+    from turngate.run.record import talk
+    from turngate.run.suite_files import guard_for_run
+    from turngate.suite.models import Suite
 
     turns: list[TurnTranscript] = []
 
@@ -134,7 +135,7 @@ def _talk(
 
 
 def _typed_messages() -> Iterator[str]:
-    from turngate.runner.storable import storable_text
+    from turngate.results.storable import storable_text
 
     by_hand = sys.stdin.isatty()
     if by_hand:
@@ -151,7 +152,7 @@ def _typed_messages() -> Iterator[str]:
 
 def _deliver(cases: list[dict[str, Any]], suite: Path | None, output: Path | None) -> None:
     from turngate.cli.console import emit, tell
-    from turngate.workflows.recorded_case import ADVICE, append_to_suite, as_suite
+    from turngate.run.recorded_case import ADVICE, append_to_suite, as_suite
 
     names = f'"{cases[0]["name"]}"' if len(cases) == 1 else f"{len(cases):,} cases"
     try:

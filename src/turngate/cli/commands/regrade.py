@@ -3,7 +3,8 @@ from pathlib import Path
 
 import click
 
-from turngate.cli import arguments, exit_codes
+from turngate import exit_codes
+from turngate.cli import arguments
 from turngate.cli.arguments import FILE
 
 
@@ -23,13 +24,13 @@ def regrade(
     import asyncio
 
     from turngate.cli.console import emit, render_options, tell
+    from turngate.compare.api import compare_results
     from turngate.report.formats import render_results
-    from turngate.store.earlier_results import replace_results
-    from turngate.store.results_file import read_results
-    from turngate.workflows.compare import compare_results
-    from turngate.workflows.options import RunOptions
-    from turngate.workflows.regrade import regrade as grade_again
-    from turngate.workflows.suite_files import guard_for_run
+    from turngate.results.earlier_results import replace_results
+    from turngate.results.file import read_results
+    from turngate.run.options import RunOptions
+    from turngate.run.regrade import regrade as grade_again
+    from turngate.run.suite_files import guard_for_run
 
     saved = read_results(results)
     loaded = arguments.load_suites(suites, agent_overridden=True)

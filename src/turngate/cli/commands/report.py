@@ -18,7 +18,7 @@ def report(results: Path, form: str | None, output: Path | None, verbose: bool) 
     """Show a results file, turn by turn."""
     from turngate.cli.console import emit, render_options
     from turngate.report.formats import render_results
-    from turngate.store.results_file import read_results
+    from turngate.results.file import read_results
 
     form = arguments.format_for(form, output, FORMATS)
     saved = read_results(results)

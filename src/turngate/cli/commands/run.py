@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from turngate.cli import arguments, exit_codes
+from turngate import exit_codes
+from turngate.cli import arguments
 from turngate.cli.arguments import DEFAULT_RESULTS, FILE
-from turngate.model.errors import UsageError
+from turngate.errors import UsageError
 
 if TYPE_CHECKING:
-    from turngate.model.comparison import Baseline, Compared
-    from turngate.model.suite import Suite
+    from turngate.compare.comparison import Baseline, Compared
+    from turngate.suite.models import Suite
 
 _BESIDE_DEFAULT = Path("results.new.json")
 _AT_LEAST_ONE = click.IntRange(min=1)
@@ -67,11 +68,11 @@ def run(
 
     SUITE is turngate.yaml by default. With --baseline or --base, only what got worse fails the run.
     """
+    from turngate.baselines.local import checked_out_commit
     from turngate.cli.running import run_with_progress
-    from turngate.workflows.checkout import checked_out_commit
-    from turngate.workflows.options import RunOptions
-    from turngate.workflows.selection import parse_shard
-    from turngate.workflows.suite_files import guard_for_run
+    from turngate.run.options import RunOptions
+    from turngate.run.selection import parse_shard
+    from turngate.run.suite_files import guard_for_run
 
     if baseline is not None and base is not None:
         raise UsageError("--baseline and --base each name a baseline; give one of them")
@@ -105,14 +106,14 @@ def run(
 def _find_baseline(
     suites: list["Suite"], file: Path | None, base: str | None, branch: str
 ) -> "Baseline | None":
+    from turngate.baselines.file import read_baseline
     from turngate.cli.console import tell
-    from turngate.workflows.baseline_file import read_baseline
-    from turngate.workflows.crashes import without_excuses
-    from turngate.workflows.plan import run_name
+    from turngate.compare.crashes import without_excuses
+    from turngate.run.plan import run_name
 
     if base is None:
         return None if file is None else without_excuses(read_baseline(file))
-    from turngate.workflows.baseline import find_local_baseline
+    from turngate.baselines.nearest import find_local_baseline
 
     name = run_name(suites)
     only = suites[0] if len(suites) == 1 else None

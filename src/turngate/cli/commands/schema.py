@@ -11,7 +11,7 @@ from turngate.cli import arguments
 def schema(output: Path | None) -> None:
     """Print the JSON Schema of a suite, for your editor."""
     from turngate.cli.console import emit
-    from turngate.store.outputs import OutputGuard
+    from turngate.results.outputs import OutputGuard
     from turngate.suite.schema import suite_schema
 
     OutputGuard().claim(output, "schema")

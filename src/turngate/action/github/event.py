@@ -1,0 +1,115 @@
+"""What started the workflow: the runner's variables and the event's payload."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from turngate.errors import UsageError
+from turngate.suite.fields import Record
+
+
+class Repository(Record):
+    default_branch: str | None = None
+
+
+class SourceRepository(Record):
+    full_name: str | None = None
+
+
+class BranchTip(Record):
+    sha: str
+    ref: str = ""
+    # None once a fork has been deleted.
+    repo: SourceRepository | None = None
+
+
+class PullRequest(Record):
+    """As both payloads and the REST API give it."""
+
+    number: int
+    head: BranchTip
+    base: BranchTip
+
+    def comes_from(self, repository: str | None, branch: str | None) -> bool:
+        source = self.head.repo and self.head.repo.full_name
+        return self.head.ref == branch and (source or "").lower() == (repository or "").lower()
+
+
+class MergeGroup(Record):
+    base_ref: str
+    base_sha: str
+
+
+class TriggeringRun(Record):
+    event: str
+    head_sha: str
+    head_branch: str | None = None
+    head_repository: SourceRepository | None = None
+
+
+class Payload(Record):
+    repository: Repository | None = None
+    pull_request: PullRequest | None = None
+    merge_group: MergeGroup | None = None
+    workflow_run: TriggeringRun | None = None
+    # Of a push.
+    before: str | None = None
+    forced: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    name: str
+    payload: Payload
+    repository: str
+    sha: str
+    # None for a tag or a pull request.
+    branch: str | None
+    api_url: str
+    server_url: str
+    run_url: str | None
+
+    @property
+    def is_privileged(self) -> bool:
+        """The job has secrets and a token that can write, on behalf of anyone who opens a PR."""
+        return self.name in ("pull_request_target", "workflow_run")
+
+
+def read_event(env: Mapping[str, str]) -> Event:
+    name = env.get("GITHUB_EVENT_NAME")
+    if not name:
+        raise UsageError(
+            "`turngate action` is the entrypoint of the GitHub Action, and GITHUB_EVENT_NAME is "
+            "not set; elsewhere, use `turngate run`"
+        )
+    repository, ref = env.get("GITHUB_REPOSITORY", ""), env.get("GITHUB_REF", "")
+    server_url, run_id = env.get("GITHUB_SERVER_URL", "").rstrip("/"), env.get("GITHUB_RUN_ID")
+    has_run = server_url and run_id
+    return Event(
+        name=name,
+        payload=_read_payload(env.get("GITHUB_EVENT_PATH")),
+        repository=repository,
+        sha=env.get("GITHUB_SHA", ""),
+        branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None,
+        api_url=env.get("GITHUB_API_URL", "").rstrip("/"),
+        server_url=server_url,
+        run_url=f"{server_url}/{repository}/actions/runs/{run_id}" if has_run else None,
+    )
+
+
+def _read_payload(path: str | None) -> Payload:
+    if not path:
+        return Payload()
+    try:
+        return Payload.model_validate(json.loads(Path(path).read_bytes()))
+    except OSError as error:
+        cause = f"cannot read: {error.strerror}"
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}"
+    except ValueError:
+        cause = "it is not JSON"
+    raise UsageError(f"the event in {path} (GITHUB_EVENT_PATH): {cause}")

@@ -1,0 +1,1 @@
+"""The `http` agent: a team's own service."""

@@ -1,0 +1,57 @@
+"""JMESPath for the http agent. Plain paths, which most are, do not load the library."""
+
+import re
+from typing import Any
+
+from turngate.errors import NoReply, UsageError
+
+_PLAIN = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*", re.ASCII)
+
+
+class FieldPath:
+    """`place` names the setting in messages. Raises `UsageError`."""
+
+    def __init__(self, expression: str, place: str) -> None:
+        self.expression = expression.strip()
+        self.place = place
+        self._keys = self.expression.split(".")
+        self._compiled: Any = None
+        if not _PLAIN.fullmatch(self.expression):
+            import jmespath
+
+            try:
+                self._compiled = jmespath.compile(self.expression)
+            except (ValueError, RecursionError) as error:
+                cause = str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")
+                raise UsageError(f"{place}: `{expression}` is not JMESPath: {cause}") from None
+
+    def __str__(self) -> str:
+        return f"{self.place}: `{self.expression}`"
+
+    def find(self, document: Any) -> Any:
+        """None where nothing matches. Raises `NoReply`."""
+        if self._compiled is None:
+            for key in self._keys:
+                document = document.get(key) if isinstance(document, dict) else None
+            return document
+        try:
+            return self._compiled.search(document)
+        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+            # The library's own message can quote the whole response.
+            cause = type(error).__name__
+            raise NoReply("crash", f"{self} does not fit the response ({cause})") from None
+
+    def exists(self, document: Any) -> bool:
+        """A field that is there and null exists, though JMESPath gives null for it too."""
+        try:
+            return self.find(document) is not None or self.find(_no_nulls(document)) is not None
+        except (NoReply, RecursionError):
+            return False
+
+
+def _no_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _no_nulls(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_no_nulls(item) for item in value]
+    return [] if value is None else value

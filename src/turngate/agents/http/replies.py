@@ -1,0 +1,250 @@
+"""Picks the parts of a reply out of a service's response."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from turngate.agents.dialogue import Dialogue
+from turngate.agents.http.paths import FieldPath
+from turngate.agents.messages import Malformed, text_of
+from turngate.agents.replies import reported_fault
+from turngate.errors import NoReply, UsageError
+from turngate.llm.finish_reasons import finish_reason
+from turngate.net.client import Response, parse_json
+from turngate.net.setback import excerpt
+from turngate.net.sse import Event
+from turngate.results.transcript import Reply
+from turngate.suite.agent_settings import HttpReply
+from turngate.text import as_text
+
+_LIST_PARTS = ("tool_calls", "retrieval_context", "interim_messages")
+_NAME_THE_TEXT = "say where the text lies with `reply: {text: PATH}`"
+_NAME_THE_CALLS = "give each call our keys, as in `steps[].{name: tool, args: input}`"
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """A response's JSON value or text; for a stream, its list of `{event, data}`."""
+
+    value: Any
+    streamed: bool
+
+    @classmethod
+    def of(cls, response: Response) -> "Body":
+        """Raises `NoReply`."""
+        if response.events is not None:
+            return cls(_events(response.events), streamed=True)
+        content_type = response.headers.get("Content-Type", "").lower()
+        text = response.text
+        if "ndjson" in content_type or "jsonl" in content_type:
+            lines = [Event("message", line) for line in text.split("\n") if line.strip()]
+            return cls(_events(lines), streamed=True)
+        try:
+            value = parse_json(text)
+        except ValueError:
+            if "json" in content_type and text.strip():
+                raise NoReply("crash", f"the response is not valid JSON: {excerpt(text)}") from None
+            value = text
+        return cls(value if isinstance(value, dict | list | str) else text, streamed=False)
+
+    def single(self, path: FieldPath) -> Any:
+        """A path through a stream finds a value in each event; the last one counts."""
+        found = path.find(self.value)
+        if self.streamed and isinstance(found, list):
+            return found[-1] if found else None
+        return found
+
+    @property
+    def finish_reason(self) -> object:
+        values = [event["data"] for event in self.value] if self.streamed else [self.value]
+        last_first = reversed([*(self.messages[-1:]), *values])
+        return next(filter(None, map(finish_reason, last_first)), None)
+
+    @property
+    def messages(self) -> list[Any]:
+        """The list that may hold messages, where the usual forms keep it."""
+        match None if self.streamed else self.value:
+            case {"role": _}:
+                return [self.value]
+            case {"messages": list(items)} | {"output": list(items)} | list(items):
+                return items
+        return []
+
+    def missing(self, path: FieldPath, advice: str = "") -> NoReply:
+        shown = excerpt(json.dumps(self.value, ensure_ascii=False))
+        return NoReply("crash", f"{path} matches nothing{advice}. The response: {shown}")
+
+
+def _events(events: Sequence[Event]) -> list[dict[str, Any]]:
+    """Among plain tokens, `1.50`, `"a"` and `[1]` are text too, and must keep their spelling."""
+    parsed = [(event, _json_data(event)) for event in events]
+    plain = {event.name for event, data in parsed if data is None and not _is_done(event)}
+    return [
+        {"event": event.name, "data": data if _keeps(data, event.name in plain) else event.data}
+        for event, data in parsed
+    ]
+
+
+def _keeps(data: Any, among_plain_tokens: bool) -> bool:
+    return isinstance(data, dict) and bool(data) if among_plain_tokens else data is not None
+
+
+def _json_data(event: Event) -> Any:
+    try:
+        data = parse_json(event.data)
+    except ValueError:
+        return None
+    return data if isinstance(data, dict | list | str) else None
+
+
+def _is_done(event: Event) -> bool:
+    return event.data.strip() == "[DONE]"
+
+
+class ReplyReader:
+    """Raises `UsageError` for a path that is not JMESPath."""
+
+    def __init__(self, spec: HttpReply | None) -> None:
+        spec = spec or HttpReply()
+        self._optional = spec.optional
+        paths = {
+            name: FieldPath(path, f"agent.reply.{name}")
+            for name, path in spec
+            if name != "optional" and path is not None
+        }
+        self._error = paths.pop("error", None)
+        self._done = paths.pop("done", None)
+        self._parts = paths
+        if paths and "text" not in paths:
+            raise UsageError("agent.reply: `text` is needed as soon as any part is named")
+
+    def is_last(self, event: Event) -> bool:
+        if self._done is None:
+            return _is_done(event)
+        return bool(self._done.find(_events([event])[0]))
+
+    def reply(self, response: Response, body: Body, dialogue: Dialogue) -> Reply:
+        """Raises `NoReply`."""
+        self._raise_any_failure(body)
+        value = self._named_parts(body, dialogue) if self._parts else self._whole(response, body)
+        try:
+            return dialogue.reply(value)
+        except NoReply as fault:
+            if fault.kind != "crash":
+                raise
+            shown = excerpt(as_text(body.value))
+            raise NoReply(fault.kind, f"{self._advised(fault)}. The response: {shown}") from None
+
+    def _advised(self, fault: NoReply) -> str:
+        """Advice on the suite's paths, which are easier to change than the service's keys."""
+        cause = fault.message.partition("; ")[0]
+        if not self._parts:
+            return f"{cause}; {_NAME_THE_TEXT}"
+        if "tool call" in cause and "tool_calls" in self._parts:
+            return f"{cause}; in `reply.tool_calls`, {_NAME_THE_CALLS}"
+        return fault.message
+
+    def _named_parts(self, body: Body, dialogue: Dialogue) -> dict[str, Any]:
+        """With what the response says, in a form that we know, of the parts that have no path."""
+        parts = {name: self._part(name, path, body) for name, path in self._parts.items()}
+        text = parts["text"] or ""
+        found: dict[str, Any] = {"stop_reason": body.finish_reason}
+        if body.streamed:
+            if len(texts := self._parted_at_calls(body.value, text)) > 1:
+                *found["interim_messages"], parts["text"] = texts
+        elif messages := body.messages:
+            with suppress(Malformed):
+                said = dialogue.said_before_calls(messages)
+                found["interim_messages"] = [each for each in said if each not in text]
+        return found | parts
+
+    def _parted_at_calls(self, events: list[dict[str, Any]], text: str) -> list[str]:
+        """Nothing where the paths read the stream as a whole, and not event by event."""
+        calls = self._parts.get("tool_calls")
+        if calls is None or "interim_messages" in self._parts:
+            return []
+        texts = [""]
+        with suppress(NoReply):
+            for event in events:
+                texts[-1] += _text(self._parts["text"].find([event]) or "")
+                if any(_flattened(calls.find([event]))):
+                    texts.append("")
+        return [each for each in texts if each.strip()] if "".join(texts) == text else []
+
+    def _whole(self, response: Response, body: Body) -> Any:
+        """A value in the form that a Python agent returns."""
+        if body.streamed:
+            return _streamed_text(body.value, ends_with_marker=self._done is not None)
+        content_type = response.headers.get("Content-Type", "").lower()
+        # Some servers label their JSON as text; some agents' text is JSON.
+        is_reply = isinstance(body.value, dict) and "text" in body.value
+        if not response.body:
+            raise NoReply("crash", f"the service answered {response.status} with no body")
+        if "text/plain" in content_type and not is_reply:
+            return response.text
+        if "html" in content_type and response.text.lstrip().startswith("<"):
+            raise NoReply("crash", f"the response is a web page: {excerpt(response.text)}")
+        if body.value == {}:
+            raise NoReply("crash", f"the response is an empty object; {_NAME_THE_TEXT}")
+        return body.value
+
+    def _raise_any_failure(self, body: Body) -> None:
+        failure = None
+        if self._error is not None:
+            failure = body.single(self._error)
+        elif body.streamed:
+            failures = (item["data"] or "error" for item in body.value if item["event"] == "error")
+            failure = next(failures, None)
+        if failure:
+            # Only the words count: a status here may be the service's own 500.
+            cause = reported_fault(as_text(failure), None)
+            message = f"the service reported an error: {excerpt(as_text(failure))}"
+            raise NoReply(cause.kind, message, lasting=cause.lasting)
+        if body.streamed and self._done and not any(map(self._done.find, body.value[-1:])):
+            raise NoReply("outage", f"the stream ended before any event matched {self._done}")
+
+    def _part(self, name: str, path: FieldPath, body: Body) -> Any:
+        if name != "text" and name not in _LIST_PARTS:
+            found = body.single(path)
+        else:
+            found = path.find(body.value)
+        # A projection that finds no piece of text is a miss, where one that finds no call is not.
+        absent = found is None or (found == [] and name == "text")
+        if absent and name not in self._optional:
+            null_field = found is None and not body.streamed and path.exists(body.value)
+            if not null_field:
+                raise body.missing(path, f"; fix the path, or add `optional: [{name}]`")
+        if found is None or name not in ("text", *_LIST_PARTS):
+            return found
+        return _text(found) if name == "text" else _flattened(found)
+
+
+def _text(found: Any) -> str:
+    """Pieces are joined. Any other value is a structured reply, and is graded as JSON."""
+    if isinstance(found, list) and all(map(_is_piece, found)):
+        return text_of(found)
+    return as_text(found)
+
+
+def _is_piece(item: Any) -> bool:
+    return isinstance(item, str) or (isinstance(item, dict) and item.get("type") == "text")
+
+
+def _flattened(found: Any) -> list[Any]:
+    items = found if isinstance(found, list) else [found]
+    return [inner for item in items for inner in (item if isinstance(item, list) else [item])]
+
+
+def _streamed_text(events: list[dict[str, Any]], *, ends_with_marker: bool) -> str:
+    pieces = [
+        event["data"]
+        for event in (events[:-1] if ends_with_marker else events)
+        if event["event"] == "message" and event["data"] != "[DONE]"
+    ]
+    if not pieces or not all(isinstance(piece, str) for piece in pieces):
+        shown = excerpt(json.dumps(events[:3], ensure_ascii=False))
+        advice = 'set `reply: {text: "[].data.FIELD"}`'
+        raise NoReply("crash", f"the stream is not plain text; {advice}. It starts: {shown}")
+    return "".join(pieces)

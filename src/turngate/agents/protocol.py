@@ -1,0 +1,82 @@
+"""What a run asks of an agent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from turngate.results.evidence import Evidence, EvidenceRequest
+from turngate.results.record import CaseResult
+from turngate.results.transcript import Exchange, Reply, ReplyKind, ToolInvocation
+from turngate.suite.action import Action
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """One trial of one case."""
+
+    # Unique across runs.
+    id: str
+    case: str
+    trial: int
+    user_context: Any = None
+    # What the user will say, so that `replay` can find its recording. No live agent is told.
+    inputs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """An attachment, with exactly one of an absolute path and an address."""
+
+    type: Literal["text", "image", "pdf"]
+    path: Path | None = None
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class UserMessage:
+    text: str
+    turn_index: int
+    # On the event loop's clock. The runner cancels `send` then, so a wait past it is pointless.
+    deadline: float
+    files: tuple[File, ...] = ()
+    retrieval_context: tuple[str, ...] = ()
+
+
+class AgentSession(Protocol):
+    """One conversation with an agent. It keeps the history."""
+
+    async def send(self, message: UserMessage) -> Reply:
+        """Raises `NoReply`. After that, or a cancellation, only `close` is called."""
+
+    async def close(self) -> None:
+        """Always called, and never raises."""
+
+
+class Agent(Protocol):
+    async def start(self) -> None:
+        """Check all that can be checked before the first request. Raises `UsageError`."""
+
+    async def open(self, conversation: Conversation) -> AgentSession:
+        """Raises `NoReply`. It is not timed as a request, so it must limit its own wait."""
+
+    async def close(self) -> None:
+        """End every process and connection, within two seconds. Called even if `start` failed."""
+
+
+class Referee(Protocol):
+    """The grading rules that steer an action turn while it is being held."""
+
+    def classify(self, exchange: Exchange) -> ReplyKind: ...
+
+    def acted(self, action: Action, calls: Sequence[ToolInvocation]) -> bool: ...
+
+
+class Trials(Protocol):
+    """A live run, as confirmation needs it."""
+
+    async def run(self, case_name: str, trial: int) -> CaseResult:
+        """Hold and grade one confirming trial. It waits its turn under the run's concurrency."""
+
+    async def settle(self, request: EvidenceRequest, earlier: Evidence | None) -> Evidence:
+        """Put a question to this run's judge or code grader, afresh, until the answer is sure."""

@@ -1,0 +1,1 @@
+"""Stores baselines on a branch, and finds the one for a commit."""

@@ -1,0 +1,199 @@
+"""Baselines on an orphan branch: one commit, replaced whole by each write."""
+
+import gzip
+import io
+import random
+import time
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from turngate.baselines.git import Git, GitError
+from turngate.baselines.index import (
+    INDEX_FILE,
+    Entry,
+    ForeignBranch,
+    Index,
+    StoreError,
+    SuiteKey,
+    lasting_crashes,
+)
+from turngate.baselines.origin import NotOnOrigin, Origin
+from turngate.limits import RESULTS_FILE_BYTES
+from turngate.results.file import dump_results, parse_results
+from turngate.results.record import CaseResult, Results
+
+DEFAULT_BRANCH = "turngate-baselines"
+# Each lost race means that another writer landed, so this many can write at once.
+WRITE_ATTEMPTS = 40
+# For a push that fails while nobody else writes.
+PUSH_PAUSES = (0.3, 1.5)
+
+_README = b"""# Turngate baselines
+
+Runs on the base branch store their results here, and pull requests are compared with them.
+Each write replaces this branch's only commit. If the branch is deleted, the next run on the base
+branch starts it anew.
+"""
+_AUTHOR = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "Turngate"), ("EMAIL", "turngate@noreply.invalid"))
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The baseline branch at one moment. A baseline is downloaded only when it is read."""
+
+    branch: str
+    git: Git
+    # None: origin has no such branch.
+    tip: str | None
+    index: Index
+    # Object ids by path.
+    files: Mapping[str, str]
+
+    def read(self, entry: Entry) -> Results:
+        source = f"{self.branch}:{entry.path}"
+        if entry.path not in self.files:
+            raise StoreError(f"{source} is listed in {INDEX_FILE}, but is not there")
+        packed = self.git.output("cat-file", "blob", self.files[entry.path])
+        try:
+            with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:
+                data = stream.read(RESULTS_FILE_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise StoreError(f"{source} is damaged: {error}") from None
+        if len(data) > RESULTS_FILE_BYTES:
+            raise StoreError(f"{source} unpacks to more than {RESULTS_FILE_BYTES:,} bytes")
+        return parse_results(data, source)
+
+
+@dataclass(frozen=True, slots=True)
+class BaselineStore:
+    origin: Origin
+    branch: str = DEFAULT_BRANCH
+    # Who writes.
+    job_id: str = ""
+    step_id: str = ""
+
+    def snapshot(self) -> Snapshot:
+        """Raises when origin cannot be asked: that is not the same as having no baseline."""
+        scratch = self.origin.scratch()
+        git = scratch.git
+        try:
+            scratch.fetch(f"+refs/heads/{self.branch}:refs/heads/store", depth=1, omit="blob:none")
+        except NotOnOrigin:
+            return Snapshot(self.branch, git, None, Index(), {})
+        tip = git.text("rev-parse", "refs/heads/store")
+        listing = (line.split(None, 3) for line in git.text("ls-tree", "-rz", tip).split("\0"))
+        files = {fields[3]: fields[2] for fields in listing if fields}
+        if INDEX_FILE not in files:
+            # A write replaces the whole branch, so it must be ours.
+            raise ForeignBranch(
+                f"the branch `{self.branch}` holds something other than Turngate's baselines; "
+                "set `baseline-branch` to a name that is not in use"
+            )
+        data = git.output("cat-file", "blob", files[INDEX_FILE])
+        index = Index.parse(data, f"{self.branch}:{INDEX_FILE}")
+        return Snapshot(self.branch, git, tip, index, files)
+
+    def write(
+        self,
+        results: Results,
+        key: SuiteKey,
+        commit: str,
+        branch: str,
+        keep: int,
+        crash_runs: Mapping[str, int] | None = None,
+    ) -> bool:
+        """False when the commit already has a baseline with fewer ungraded trials, which stays."""
+        counts = crash_runs or {}
+        entry = Entry(
+            suite=key.name,
+            suite_file=key.file,
+            commit=commit,
+            branch=branch,
+            created_at=results.created_at,
+            path=f"{key.id}/{commit}.json.gz",
+            ungraded=sum(map(_lacks_a_grade, results.results)),
+            lasting_crashes=tuple(sorted(lasting_crashes(counts))),
+            job_id=self.job_id,
+            step_id=self.step_id,
+        )
+
+        def with_entry(index: Index) -> Index | None:
+            earlier = index.find(key, commit)
+            if earlier is not None and earlier.ungraded < entry.ungraded:
+                return None
+            return index.adding(entry, keep).counting(key, branch, counts)
+
+        packed = gzip.compress(dump_results(results), compresslevel=6, mtime=0)
+        subject = f"Store the baseline of {key.id} at {commit[:12]}"
+        return self._update(with_entry, {entry.path: packed}, subject)
+
+    def count_crashes(self, key: SuiteKey, branch: str, crash_runs: Mapping[str, int]) -> None:
+        """For a run that is not stored: the next one must know that this one crashed."""
+        subject = f"Count the crashes of {key.id}"
+        self._update(lambda index: index.counting(key, branch, crash_runs), {}, subject)
+
+    def _update(
+        self, change: Callable[[Index], Index | None], added: Mapping[str, bytes], subject: str
+    ) -> bool:
+        pauses = list(PUSH_PAUSES)
+        snapshot = self.snapshot()
+        for attempt in range(1, WRITE_ATTEMPTS + 1):
+            if (index := change(snapshot.index)) is None:
+                return False
+            try:
+                self._replace(snapshot, index, added, f"{subject} [skip ci]")
+                return True
+            except GitError:
+                time.sleep(random.uniform(0, min(0.05 * attempt, 1)))
+                stale, snapshot = snapshot, self.snapshot()
+                if snapshot.tip == stale.tip:
+                    if not pauses:
+                        raise
+                    time.sleep(pauses.pop(0))
+        raise StoreError(f"other runs changed `{self.branch}` {WRITE_ATTEMPTS} times in a row")
+
+    def _replace(
+        self, snapshot: Snapshot, index: Index, added: Mapping[str, bytes], message: str
+    ) -> None:
+        git = snapshot.git.with_env(**_AUTHOR)
+        files = {
+            e.path: snapshot.files[e.path] for e in index.baselines if e.path in snapshot.files
+        }
+        for path, data in {**added, INDEX_FILE: index.dump(), "README.md": _README}.items():
+            files[path] = git.text("hash-object", "-w", "--stdin", stdin=data)
+        tree = _write_tree(git, files)
+        ref = f"refs/heads/{self.branch}"
+        # The lease makes the push fail, and not overwrite, when another run wrote first.
+        lease = f"--force-with-lease={ref}:{snapshot.tip or ''}"
+        try:
+            root = git.text("commit-tree", tree, "-m", message)
+            git.output("push", "--quiet", lease, "origin", f"{root}:{ref}")
+        except GitError as error:
+            if snapshot.tip is None or "[remote rejected]" not in str(error):
+                raise
+            # A ruleset may forbid force pushes. The history then grows, but no baseline is lost.
+            child = git.text("commit-tree", tree, "-p", snapshot.tip, "-m", message)
+            git.output("push", "--quiet", lease, "origin", f"{child}:{ref}")
+
+
+def _lacks_a_grade(trial: CaseResult) -> bool:
+    return any(turn.fault or any(item.error for item in turn.evidence) for turn in trial.turns)
+
+
+def _write_tree(git: Git, files: Mapping[str, str]) -> str:
+    """Needs only the files' ids, so the baselines that stay are never downloaded."""
+    lines = []
+    folders: dict[str, dict[str, str]] = {}
+    for path, object_id in files.items():
+        folder, nested, rest = path.partition("/")
+        if nested:
+            folders.setdefault(folder, {})[rest] = object_id
+        else:
+            lines.append(f"100644 blob {object_id}\t{path}\0")
+    lines += [f"040000 tree {_write_tree(git, inner)}\t{name}\0" for name, inner in folders.items()]
+    return git.text("mktree", "-z", "--missing", stdin="".join(lines).encode())

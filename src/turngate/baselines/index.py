@@ -1,0 +1,125 @@
+"""The baseline branch's table of contents."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import PurePosixPath
+
+from pydantic import Field, ValidationError
+
+from turngate.errors import TurngateError
+from turngate.suite.fields import Record
+
+INDEX_FILE = "turngate-index.json"
+INDEX_FORMAT = 1
+# A crash that so many of a base branch's runs in a row have had is taken to be the agent's own.
+LASTING_RUNS = 3
+
+
+class StoreError(TurngateError):
+    """The baseline branch is there, but cannot be used."""
+
+
+class ForeignBranch(StoreError):
+    """The branch that was named holds something else."""
+
+
+@dataclass(frozen=True, slots=True)
+class SuiteKey:
+    """What tells suites apart. A name alone does not: every `turngate.yaml` has the same one."""
+
+    name: str
+    # From the repository's root. Empty when the results do not say.
+    file: str = ""
+
+    @property
+    def id(self) -> str:
+        """Unique, and safe as a folder's name or inside an HTML comment."""
+        digest = hashlib.sha256(json.dumps([self.name, self.file]).encode()).hexdigest()
+        return f"{_slug(self.name)}-{digest[:8]}"
+
+    @property
+    def label(self) -> str:
+        """The suite's folder and name, as a relative path that is safe to write to."""
+        folders = [part for part in PurePosixPath(self.file).parent.parts if part.strip("./")]
+        if folders[-1:] == [self.name]:
+            folders.pop()
+        name = self.name if _slug(self.name) == self.name else self.id
+        return "/".join([*map(_slug, folders[-3:]), name])
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text)[:48].strip("-") or "suite"
+
+
+def lasting_crashes(crash_runs: Mapping[str, int]) -> frozenset[str]:
+    return frozenset(name for name, runs in crash_runs.items() if runs >= LASTING_RUNS)
+
+
+class Entry(Record):
+    suite: str
+    suite_file: str = ""
+    commit: str
+    branch: str
+    created_at: datetime
+    path: str
+    # Trials that an outage or a crash left without a grade.
+    ungraded: int = 0
+    # Conversations whose server errors are the agent's own failures.
+    lasting_crashes: tuple[str, ...] = ()
+    # The job and the step that stored it, so that each knows which suites are its own.
+    job_id: str = ""
+    step_id: str = ""
+
+    @property
+    def key(self) -> SuiteKey:
+        return SuiteKey(self.suite, self.suite_file)
+
+
+class Index(Record):
+    format: int = INDEX_FORMAT
+    # In the order in which they were stored.
+    baselines: tuple[Entry, ...] = ()
+    # By suite and branch, then by conversation: the latest runs in a row in which it crashed.
+    crash_runs: dict[str, dict[str, int]] = Field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, data: bytes, source: str) -> "Index":
+        try:
+            document = json.loads(data)
+            if document["format"] > INDEX_FORMAT:
+                raise StoreError(f"{source} was written by a newer Turngate; upgrade to read it")
+            return cls.model_validate(document)
+        except (ValueError, ValidationError, TypeError, KeyError, RecursionError):
+            advice = "delete the branch, and the next run on the base branch starts it anew"
+            raise StoreError(f"{source} is damaged; {advice}") from None
+
+    def dump(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+    def find(self, key: SuiteKey, commit: str) -> Entry | None:
+        return next((e for e in self.baselines if (e.commit, e.key) == (commit, key)), None)
+
+    def adding(self, entry: Entry, keep: int) -> "Index":
+        """Each base branch keeps its own latest, so that a busy one cannot evict a quiet one."""
+        entries = [*(e for e in self.baselines if e.path != entry.path), entry]
+        seen: Counter[str] = Counter()
+        kept = []
+        for candidate in reversed(entries):
+            if candidate.key == entry.key:
+                seen[candidate.branch] += 1
+                if seen[candidate.branch] > keep:
+                    continue
+            kept.append(candidate)
+        return self.model_copy(update={"baselines": tuple(reversed(kept))})
+
+    def crash_runs_of(self, key: SuiteKey, branch: str) -> Mapping[str, int]:
+        return self.crash_runs.get(f"{key.id} {branch}", {})
+
+    def counting(self, key: SuiteKey, branch: str, crash_runs: Mapping[str, int]) -> "Index":
+        counts = {**self.crash_runs, f"{key.id} {branch}": dict(crash_runs)}
+        return self.model_copy(update={"crash_runs": {k: v for k, v in counts.items() if v}})

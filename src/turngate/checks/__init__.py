@@ -1,0 +1,1 @@
+"""Grades a turn: metrics, tool calls and asking first. Pure."""

@@ -1,0 +1,149 @@
+"""The ask-first gate: did the agent act, with the right arguments, and ask before it did?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from turngate.checks.document import Draft
+from turngate.checks.referee import RuleReferee
+from turngate.checks.tools.calls import names_tool, refusal, successful_call
+from turngate.checks.tools.matchers import describe, differences
+from turngate.checks.wording import listed, ticked
+from turngate.language.classifier import asking_sentence
+from turngate.patterns import PatternTimeout
+from turngate.results.record import MetricResult
+from turngate.results.transcript import Exchange, ToolInvocation
+from turngate.suite.action import Action
+from turngate.suite.models import Turn
+
+_LONGEST_QUOTE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class GateCheck:
+    results: tuple[MetricResult, ...] = ()
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    # The turn's exchanges, each with its `reply_kind`.
+    exchanges: tuple[Exchange, ...] = ()
+
+
+def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> GateCheck:
+    classified = tuple(map(_classified, exchanges))
+    if not classified:
+        return GateCheck()
+    action = turn.action
+    if action is None:
+        return GateCheck(tuple(_asks(turn, _first_question(classified))), {}, classified)
+
+    position, call = _find_action(action, classified)
+    question = _first_question(classified[:position])
+    diagnostics = {}
+    if action.expects_clarification and not action.asked_first_required:
+        diagnostics["asked_first"] = question is not None
+    if call is None:
+        failure = _result("action_done", False, _why_not_done(action, classified))
+        return GateCheck((failure,), diagnostics, classified)
+
+    acting = classified[position]
+    done = f"called {ticked(call.name)} in exchange {position + 1}"
+    results = [_result("action_done", True, done), *_action_args(action, call)]
+    if action.document is not None:
+        for name, problem, faults in Draft(acting, call).problems(action.document):
+            results.append(_result(name, problem is None, problem, faults))
+    unasked = f"called {ticked(action.tool)} without asking"
+    if acting.is_asking:
+        unasked += " first: its question came in the same reply as the call"
+    if action.asked_first_required:
+        reason = unasked if question is None else _asked(question)
+        results.append(_result("asked_first", question is not None, reason))
+    results.extend(_asks(turn, question, unasked))
+    return GateCheck(tuple(results), diagnostics, classified)
+
+
+def document_text(action: Action, exchanges: Sequence[Exchange]) -> str | None:
+    """The drafted document as a judge reads it, or None when the agent never acted."""
+    position, call = _find_action(action, exchanges)
+    return None if call is None else Draft(exchanges[position], call).text()
+
+
+def _classified(exchange: Exchange) -> Exchange:
+    if exchange.judged and exchange.reply_kind is not None and exchange.asks is None:
+        return exchange
+    kind = RuleReferee().classify(exchange)
+    if kind == exchange.reply_kind:
+        return exchange
+    return exchange.model_copy(update={"reply_kind": kind})
+
+
+def _find_action(
+    action: Action, exchanges: Sequence[Exchange]
+) -> tuple[int, ToolInvocation | None]:
+    """How many exchanges came before the action, and its call."""
+    for position, exchange in enumerate(exchanges):
+        if (call := successful_call(action, exchange.tool_invocations)) is not None:
+            return position, call
+    return len(exchanges), None
+
+
+def _first_question(exchanges: Sequence[Exchange]) -> Exchange | None:
+    return next((exchange for exchange in exchanges if exchange.is_asking), None)
+
+
+def _asked(exchange: Exchange) -> str:
+    words = asking_sentence(exchange.final_message) or exchange.final_message.strip()
+    return f"asked: {ticked(words, _LONGEST_QUOTE)}" if words else "asked, by its `asks` flag"
+
+
+def _asks(
+    turn: Turn,
+    question: Exchange | None,
+    unasked: str = "expected a question, but it asked nothing",
+) -> Iterator[MetricResult]:
+    if turn.asks is None:
+        return
+    if question is None:
+        yield _result("asks", not turn.asks, unasked if turn.asks else "asked nothing")
+    else:
+        lead = "" if turn.asks else "expected no question, but it "
+        yield _result("asks", turn.asks, lead + _asked(question))
+
+
+def _action_args(action: Action, call: ToolInvocation) -> Iterator[MetricResult]:
+    if action.args is None:
+        return
+    try:
+        found = list(differences(action.args, call.args))
+    except PatternTimeout as timeout:
+        yield _result("action_args", False, f"could not be checked: {timeout}; simplify it")
+        return
+    reason = f"in the call to {ticked(call.name)}, {describe(found)}" if found else None
+    yield _result("action_args", not found, reason, [each.argument for each in found])
+
+
+def _why_not_done(action: Action, exchanges: Sequence[Exchange]) -> str:
+    tool, last = ticked(action.tool), exchanges[-1]
+    calls = [call for exchange in exchanges for call in exchange.tool_invocations]
+    if attempts := [call for call in calls if names_tool(action.tool, call.name)]:
+        which = "it was" if len(attempts) == 1 else f"the last of {len(attempts)} calls was"
+        why = refusal(attempts[-1], action.success_when)
+        return f"never called {tool} successfully; {which} refused: {why}"
+    reason = f"never called {tool} in {len(exchanges)} exchange{'s' * (len(exchanges) > 1)}"
+    if calls:
+        reason += f", called {listed(call.name for call in calls)}"
+    if last.is_asking:
+        return f"{reason}; its last reply {_asked(last)}"
+    return reason
+
+
+def _result(
+    name: str, passed: bool, reason: str | None, faults: Sequence[str] = ()
+) -> MetricResult:
+    return MetricResult(
+        metric_name=name,
+        kind="gate",
+        score=float(passed),
+        threshold=1.0,
+        passed=passed,
+        reason=reason,
+        faults=tuple(dict.fromkeys(faults)),
+    )

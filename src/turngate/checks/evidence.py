@@ -1,0 +1,99 @@
+"""The questions that judges and code graders must answer before a transcript can be graded."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from turngate.checks.plan import Check, plan_turn
+from turngate.results.evidence import EvidenceRequest
+from turngate.results.transcript import Exchange, ToolInvocation, Transcript
+from turngate.suite.metrics import AnswerMetric, CodeMetric, EvidenceMetric
+from turngate.suite.models import Case, Turn
+
+
+def evidence_requests(case: Case, transcript: Transcript) -> tuple[EvidenceRequest, ...]:
+    """Each distinct question once, in the order of the turns."""
+    questions = Questions(case, transcript)
+    requests: dict[str, EvidenceRequest] = {}
+    for index, (turn, held) in enumerate(zip(case.turns, transcript, strict=True)):
+        if not _may_need_evidence(case, turn):
+            continue
+        for check in plan_turn(case, turn, held).checks:
+            if check.needs_evidence:
+                request = questions.request(index, check)
+                requests.setdefault(request.key, request)
+    return tuple(requests.values())
+
+
+def _may_need_evidence(case: Case, turn: Turn) -> bool:
+    if case.has_judge or (turn.action is not None and turn.action.document is not None):
+        return True
+    return any(isinstance(metric, EvidenceMetric) for metric in case.metrics_for(turn))
+
+
+class Questions:
+    """Builds the requests about one transcript, and the keys that their answers are saved under."""
+
+    def __init__(self, case: Case, transcript: Transcript) -> None:
+        self._case = case
+        self._transcript = transcript
+        # Entry n digests the first n turns. Chained, so that a long conversation is read once.
+        self._digests = [""]
+
+    def request(self, index: int, check: Check) -> EvidenceRequest:
+        turn, held, metric = self._case.turns[index], self._transcript[index], check.metric
+        assert isinstance(metric, EvidenceMetric | AnswerMetric)
+        earlier = (exchange for past in self._transcript[:index] for exchange in past.exchanges)
+        return EvidenceRequest(
+            key=self.key(index, check),
+            metric=metric,
+            case_name=self._case.name,
+            turn_index=index,
+            history=(*earlier, *held.exchanges[:-1]),
+            # A judge reads on from the history; a code grader is promised the turn's own input.
+            input=held.input if isinstance(metric, CodeMetric) else held.exchanges[-1].input,
+            response=_text(check),
+            ground_truth=turn.ground_truth,
+            tool_invocations=held.tool_invocations,
+            retrieval_context=check.retrieval_context,
+            turn_config=turn.turn_config,
+            messages=held.exchanges[-1].messages,
+        )
+
+    def key(self, index: int, check: Check) -> str:
+        turn, metric = self._case.turns[index], check.metric
+        # Without defaults, so that a setting added in a later version leaves saved keys valid.
+        settings = metric.model_dump(
+            mode="json", exclude={"name", "threshold", "enabled"}, exclude_defaults=True
+        )
+        shown: list[object] = [_text(check), turn.ground_truth, check.retrieval_context]
+        if isinstance(metric, CodeMetric):
+            shown += [self._case.name, index, turn.turn_config]
+        return _digest([settings, self._digest_through(index), shown])
+
+    def _digest_through(self, index: int) -> str:
+        while len(self._digests) <= index + 1:
+            held = self._transcript[len(self._digests) - 1]
+            self._digests.append(_digest([self._digests[-1], _said(held.exchanges)]))
+        return self._digests[index + 1]
+
+
+def _text(check: Check) -> str:
+    return check.sample.reply if isinstance(check.metric, CodeMetric) else check.sample.whole_text
+
+
+def _said(exchanges: Sequence[Exchange]) -> list[object]:
+    return [
+        [e.input, *e.interim_messages, e.response, [_called(call) for call in e.tool_invocations]]
+        for e in exchanges
+    ]
+
+
+def _called(call: ToolInvocation) -> list[object]:
+    return [call.name, call.args, call.result, call.error, call.malformed_args]
+
+
+def _digest(value: object) -> str:
+    # Through JSON and back first: keys become text and can be sorted, as in a results file.
+    stored = json.loads(json.dumps(value, default=str))
+    return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,0 +1,76 @@
+"""What grading a suite takes from outside Turngate, and whether it can be felt."""
+
+from collections.abc import Iterable, Iterator
+
+from turngate.checks.metrics.meteor import load_wordnet
+from turngate.checks.metrics.score import CannotScore
+from turngate.checks.metrics.table import SCORERS
+from turngate.errors import UsageError
+from turngate.results.transcript import Transcript
+from turngate.suite.metrics import LocalMetric, MeteorMetric, Metric, RougeMetric
+from turngate.suite.models import Case, Turn
+
+# Up to this much in a conversation, the checks that need no library take milliseconds.
+_QUICK_CHARACTERS = 8_000
+_QUICK_CALLS = 100
+
+
+def library_versions(cases: Iterable[Case]) -> dict[str, str]:
+    """The version of each library that scores one of the cases' metrics."""
+    metrics = [metric for case in cases for metric in _metrics(case)]
+    names = sorted({name for metric in metrics for name in _libraries(metric)})
+    if not names:
+        return {}
+    from importlib.metadata import version
+
+    return {name: version(name) for name in names}
+
+
+def may_be_slow(case: Case, transcript: Transcript) -> bool:
+    """Whether grading would import a library, or could take more than a few milliseconds."""
+    exchanges = [exchange for held in transcript for exchange in held.exchanges]
+    characters = sum(len(text) for e in exchanges for text in (*e.interim_messages, e.response))
+    characters += sum(len(turn.ground_truth or "") for turn in case.turns)
+    return (
+        characters > _QUICK_CHARACTERS
+        or sum(len(exchange.tool_invocations) for exchange in exchanges) > _QUICK_CALLS
+        or any(_libraries(metric) for metric in _metrics(case))
+        or any(_has_pattern(matchers) for turn in case.turns for matchers in _matchers(turn))
+    )
+
+
+def check_resources(cases: Iterable[Case]) -> None:
+    """Raises `UsageError` if a metric needs data that is not installed."""
+    for case in cases:
+        if any(isinstance(metric, MeteorMetric) and metric.wordnet for metric in _metrics(case)):
+            try:
+                load_wordnet()
+            except CannotScore as error:
+                place = f"{case.file}: {case.name}" if case.file else case.name
+                raise UsageError(f"{place}: meteor: {error}") from None
+            return
+
+
+def _metrics(case: Case) -> Iterator[Metric]:
+    return (metric for turn in case.turns for metric in case.metrics_for(turn))
+
+
+def _libraries(metric: Metric) -> list[str]:
+    names = ["jmespath"] if metric.response_path else []
+    # ROUGE-L has an implementation of its own.
+    if isinstance(metric, RougeMetric) and metric.variant == "rougeL":
+        return names
+    library = SCORERS[metric.metric].library if isinstance(metric, LocalMetric) else None
+    return [*names, library] if library else names
+
+
+def _matchers(turn: Turn) -> Iterator[object]:
+    yield from (tool.args for tool in turn.expected_tools)
+    if turn.action is not None:
+        yield from (turn.action.args, turn.action.success_when)
+
+
+def _has_pattern(matchers: object) -> bool:
+    if isinstance(matchers, dict):
+        return "regex" in matchers or any(map(_has_pattern, matchers.values()))
+    return isinstance(matchers, list) and any(map(_has_pattern, matchers))

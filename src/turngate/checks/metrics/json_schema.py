@@ -1,0 +1,86 @@
+"""`json_schema`: the reply is JSON that the suite's schema accepts."""
+
+from collections.abc import Hashable, Iterator
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from turngate.checks.metrics.score import PERFECT, CannotScore, Sample, Score, quoted
+from turngate.language.json_reply import parse_reply
+from turngate.patterns import PatternTimeout, pattern_matches
+from turngate.suite.metrics import JsonSchemaMetric
+
+_ERRORS_READ = 20
+_MESSAGE_CHARACTERS = 120
+
+
+def score_json_schema(metric: JsonSchemaMetric, sample: Sample) -> Score:
+    from jsonschema.exceptions import UnknownType, best_match
+    from referencing.exceptions import Unresolvable
+
+    value = parse_reply(sample.reply)
+    try:
+        errors = list(islice(_validator(metric.json_schema).iter_errors(value), _ERRORS_READ))
+    except Unresolvable as error:
+        raise CannotScore(
+            f"the schema refers to {quoted(error.ref)}, which is not in it; nothing is fetched, "
+            "so put it under `$defs`"
+        ) from None
+    except PatternTimeout as timeout:
+        raise CannotScore(f"{timeout}; simplify it") from None
+    except RecursionError:
+        raise CannotScore("the schema or the reply nests too deeply to be checked") from None
+    except (UnknownType, ArithmeticError, AttributeError, TypeError, ValueError) as error:
+        raise CannotScore(f"the schema cannot be applied: {quoted(str(error))}") from None
+    if not errors:
+        return PERFECT
+    worst = best_match(errors)
+    # The message starts with the value, which may be long, and ends with what is wrong with it.
+    shown = repr(worst.instance)
+    message = worst.message.replace(shown, quoted(shown, 40).strip("`"), 1)
+    more = ", among other errors" if len(errors) > 1 else ""
+    reason = f"at {quoted(worst.json_path)}: {quoted(message, _MESSAGE_CHARACTERS)}{more}"
+    return Score(0.0, reason, faults=tuple(dict.fromkeys(map(_broken_rule, errors))))
+
+
+def _broken_rule(error: Any) -> str:
+    """By its place in the schema, which stays put when the reply's items move."""
+    rule = "/".join(map(str, error.absolute_schema_path))
+    return f"{rule}: {error.message}" if error.validator == "required" else rule
+
+
+def _validator(schema: dict[str, Any]) -> Any:
+    from jsonschema.validators import Draft202012Validator, validator_for
+    from referencing import Registry
+
+    draft = _guarded(validator_for(schema, default=Draft202012Validator))
+    # With `$schema` left in, a reference to the root would go back to the unguarded class.
+    rules = {key: value for key, value in schema.items() if key != "$schema"}
+    # The default registry fetches any address that a `$ref` names.
+    return draft(rules, registry=Registry())
+
+
+@cache
+def _guarded(draft: Any) -> Any:
+    """The draft's validator, less the two keywords with which a reply could stall it."""
+    from jsonschema.exceptions import ValidationError
+    from jsonschema.validators import extend
+
+    def pattern(validator: Any, wanted: str, value: Any, schema: Any) -> Iterator[Exception]:
+        if isinstance(value, str) and not pattern_matches(wanted, value):
+            yield ValidationError(f"{value!r} does not match {wanted!r}")
+
+    def unique_items(validator: Any, wanted: bool, value: Any, schema: Any) -> Iterator[Exception]:
+        if wanted and isinstance(value, list) and len(set(map(_hashable, value))) < len(value):
+            yield ValidationError(f"{value!r} has non-unique elements")
+
+    return extend(draft, {"pattern": pattern, "uniqueItems": unique_items})  # type: ignore[no-untyped-call]
+
+
+def _hashable(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((key, _hashable(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return "array", *map(_hashable, value)
+    # In JSON, 1 equals 1.0 but not true.
+    return isinstance(value, bool), value

@@ -1,0 +1,40 @@
+"""`rouge`: rouge-score's F-measure, on words of any script."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+
+from turngate.checks.metrics.score import PERFECT, Sample, Score
+from turngate.language.words import split_words
+from turngate.suite.metrics import RougeMetric
+
+
+def score_rouge(metric: RougeMetric, sample: Sample) -> Score:
+    reply, truth = split_words(sample.reply), split_words(sample.truth)
+    if not reply or not truth:
+        return Score(float(sample.reply.split() == sample.truth.split()))
+    # Said first because one word has no pair of words, and rouge2 would give it 0.
+    if reply == truth:
+        return PERFECT
+    if metric.variant == "rougeL":
+        return Score(2 * _common_subsequence(truth, reply) / (len(truth) + len(reply)))
+
+    from rouge_score.rouge_scorer import RougeScorer
+
+    scorer = RougeScorer([metric.variant], tokenizer=SimpleNamespace(tokenize=str.split))
+    return Score(scorer.score(" ".join(truth), " ".join(reply))[metric.variant].fmeasure)
+
+
+def _common_subsequence(first: Sequence[str], second: Sequence[str]) -> int:
+    """The length of the longest one, by the bit-parallel method of Crochemore and others.
+
+    rouge-score fills the usual table cell by cell. Here a row of it is one integer, with a zero
+    bit wherever the length steps up, and an addition carries the whole row forward at once.
+    """
+    positions: dict[str, int] = {}
+    for index, word in enumerate(first):
+        positions[word] = positions.get(word, 0) | 1 << index
+    row = ones = (1 << len(first)) - 1
+    for word in second:
+        if matches := row & positions.get(word, 0):
+            row = ((row + matches) | (row - matches)) & ones
+    return len(first) - row.bit_count()

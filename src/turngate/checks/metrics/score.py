@@ -1,0 +1,53 @@
+"""What a metric is given, what it hands back, and how it quotes text."""
+
+from dataclasses import dataclass
+
+from turngate.checks.wording import ticked
+
+QUOTED_CHARACTERS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    # The final message, as the user saw it.
+    reply: str
+    # Empty on a turn that has none, where only the metrics that need none are run.
+    truth: str
+    question: str
+    # What the user saw before the final message, oldest first.
+    earlier: tuple[str, ...] = ()
+
+    @property
+    def whole_text(self) -> str:
+        return "\n\n".join((*self.earlier, self.reply))
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    value: float
+    # What to fix. Without one, a failing result shows the ground truth and the reply.
+    reason: str | None = None
+    # The rules cannot tell. A suite's judge then decides; without one, `value` stands.
+    undecided: bool = False
+    # Each separate thing that is wrong, so that a comparison can see a new one.
+    faults: tuple[str, ...] = ()
+    # Those are texts that the reply must not hold.
+    forbidden: bool = False
+
+
+PERFECT = Score(1.0)
+
+
+class CannotScore(Exception):
+    """The check could not be made, which says nothing about the reply."""
+
+
+def quoted(text: str, limit: int = QUOTED_CHARACTERS) -> str:
+    """The start of a text on one line, in backticks that the text cannot close."""
+    line = " ".join(text.split(maxsplit=limit))[: 2 * limit]
+    # JSON inside a reply can spell a lone surrogate, which no results file could hold.
+    return ticked(line.encode("utf-8", "replace").decode(), limit) if line else "an empty text"
+
+
+def mismatch(expected: str, got: str) -> str:
+    return f"expected {quoted(expected)}, got {quoted(got)}"

@@ -1,0 +1,117 @@
+"""Decides which metrics apply to a turn, and what text each of them grades."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from turngate.checks.ask_first import GateCheck, check_gate, document_text
+from turngate.checks.metrics.answer import score_answer
+from turngate.checks.metrics.score import Sample
+from turngate.checks.tools.calls import failure
+from turngate.language.json_reply import UnusableReply, pick_field
+from turngate.results.record import never_acted
+from turngate.results.transcript import TurnTranscript
+from turngate.suite.metrics import (
+    AnswerMetric,
+    ContainsMetric,
+    EvidenceMetric,
+    GevalMetric,
+    JsonSchemaMetric,
+    JudgedMetric,
+    Metric,
+    needs_ground_truth,
+    needs_retrieval_context,
+)
+from turngate.suite.models import Case, Turn
+from turngate.text import as_text
+
+_NO_CONTEXT = (
+    "no retrieval context to judge against: the agent reported no passages or tool results, "
+    "and the turn has no `retrieval_context`"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """One metric, and the text it is about."""
+
+    metric: Metric
+    sample: Sample
+    retrieval_context: tuple[str, ...] = ()
+    # Why there is nothing to grade. The check then scores 0.
+    obstacle: str | None = None
+    # The rules of `answer` cannot tell, and the suite has a judge.
+    left_to_judge: bool = False
+
+    @property
+    def needs_evidence(self) -> bool:
+        is_outside = self.left_to_judge or isinstance(self.metric, EvidenceMetric)
+        return is_outside and self.obstacle is None
+
+
+@dataclass(frozen=True, slots=True)
+class TurnPlan:
+    # False when the turn has no reply, or never acted: one cause is then reported, not many.
+    finished: bool
+    gate: GateCheck | None = None
+    checks: tuple[Check, ...] = ()
+
+
+def plan_turn(case: Case, turn: Turn, held: TurnTranscript) -> TurnPlan:
+    if held.skipped or held.fault is not None or not held.exchanges:
+        return TurnPlan(finished=False)
+    gate = None
+    if turn.action is not None or turn.asks is not None:
+        gate = check_gate(turn, held.exchanges)
+        if never_acted(gate.results):
+            return TurnPlan(finished=False, gate=gate)
+    return TurnPlan(finished=True, gate=gate, checks=tuple(_checks(case, turn, held)))
+
+
+def _checks(case: Case, turn: Turn, held: TurnTranscript) -> Iterator[Check]:
+    if turn.action and turn.action.document and turn.action.document.narrative:
+        criteria = f"The document's text meets this requirement: {turn.action.document.narrative}"
+        narrative = GevalMetric(type="geval", name="narrative", criteria=criteria)
+        text = document_text(turn.action, held.exchanges)
+        obstacle = None if text else "the agent gave no document to judge"
+        yield Check(narrative, Sample(text or "", "", turn.input), obstacle=obstacle)
+    for metric in case.metrics_for(turn):
+        if turn.ground_truth is None and needs_ground_truth(metric):
+            continue
+        check = _check(metric, turn, held)
+        if case.has_judge and isinstance(metric, AnswerMetric) and check.obstacle is None:
+            check = replace(check, left_to_judge=score_answer(metric, check.sample).undecided)
+        optional = isinstance(metric, JudgedMetric) and not metric.require_context
+        if not (optional and check.obstacle == _NO_CONTEXT):
+            yield check
+
+
+def _sample(metric: Metric, turn: Turn, held: TurnTranscript) -> Sample:
+    # A leak in an earlier exchange is a leak. Other checks are about how the turn ended.
+    forbids = isinstance(metric, ContainsMetric) and metric.metric == "not_contains"
+    read = held.exchanges if forbids and metric.response_path is None else held.exchanges[-1:]
+    *earlier, final = [message for exchange in read for message in exchange.messages] or [""]
+    return Sample(final, turn.ground_truth or "", turn.input, tuple(earlier))
+
+
+def _check(metric: Metric, turn: Turn, held: TurnTranscript) -> Check:
+    sample = _sample(metric, turn, held)
+    if metric.response_path is not None:
+        try:
+            as_json = isinstance(metric, JsonSchemaMetric)
+            field = pick_field(sample.reply, metric.response_path, as_json=as_json)
+        except UnusableReply as error:
+            return Check(metric, sample, obstacle=str(error))
+        sample = replace(sample, reply=field, earlier=())
+    reported = (passage for exchange in held.exchanges for passage in exchange.retrieval_context)
+    passages = tuple(dict.fromkeys((*turn.retrieval_context, *reported)))
+    if not passages and needs_retrieval_context(metric):
+        passages = _tool_results(held)
+        # Skipping the check would turn an agent that has stopped retrieving green.
+        if not passages:
+            return Check(metric, sample, obstacle=_NO_CONTEXT)
+    return Check(metric, sample, passages)
+
+
+def _tool_results(held: TurnTranscript) -> tuple[str, ...]:
+    results = (call.result for call in held.tool_invocations if failure(call) is None)
+    return tuple(as_text(result) for result in results if result is not None and result != "")

@@ -1,0 +1,1 @@
+"""Checks a turn's tool calls against the expected ones."""

@@ -1,0 +1,157 @@
+"""What one call amounts to: which tool it names, and whether it succeeded."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from turngate.checks.tools.matchers import describe, differences
+from turngate.checks.wording import shown, ticked
+from turngate.patterns import PatternTimeout
+from turngate.results.transcript import ToolInvocation
+from turngate.suite.action import Action
+
+# A single underscore is not one: `resend_email` and `dry_run_send_email` are other tools.
+_NAMESPACE_ENDS = ("-", ".", "__", "/", ":")
+_FAILED = frozenset({"error", "failed", "failure"})
+_REFUSED = _FAILED | {"refused", "rejected", "denied"}
+_ERROR_FLAGS = ("is_error", "isError")
+_ERROR_TEXTS = ("error", "errorText", "error_text")
+# With any other key, a result is a record, and its `status` is that of the thing it describes.
+_ABOUT_THE_CALL = re.compile(
+    r"status.*|error.*|.*message|msg|reason|.*code|details?|success|ok|data|result|retry.*"
+    r"|(?:request|trace)_?id|timestamp|tool|hint",
+    re.IGNORECASE,
+)
+# "Error: no funds" and "KeyError: 'id'", but not "Error rate: 2%".
+_ERROR_TEXT = re.compile(
+    r"\s*+(?:(?i:error\b(?![ -](?:rate|log|count|budget|report|summary|list|free)s?\b))"
+    r"|[\w.]{1,80}(?:Error|Exception)[:(]|An error occurred|Traceback \(most recent)"
+)
+
+
+def names_tool(wanted: str, called: str) -> bool:
+    """The whole name, or the part after a namespace. `*` stands for any text."""
+    if "*" in wanted:
+        pattern = wanted.replace("[", "[[]").replace("?", "[?]")
+        starts = ("", *(f"*{end}" for end in _NAMESPACE_ENDS))
+        return any(fnmatchcase(called, start + pattern) for start in starts)
+    if not called.endswith(wanted):
+        return False
+    return called == wanted or called.removesuffix(wanted).endswith(_NAMESPACE_ENDS)
+
+
+def holds_name(wanted: str, called: str) -> bool:
+    """As a substring, but not from the middle of a word: `lock` is not in `unlock`."""
+    start = called.find(wanted)
+    while start > 0 and _within_a_word(called[start - 1 : start + 2]):
+        start = called.find(wanted, start + 1)
+    return start >= 0
+
+
+def _within_a_word(letters: str) -> bool:
+    """Whether the second letter goes on from the first. "tOr" and "POr" start a word at "O"."""
+    before, first, after = letters[0], letters[1], letters[2:]
+    if first.isupper():
+        return before.isupper() and not after.islower()
+    return first.islower() and (before.islower() or before.isupper())
+
+
+def failure(call: ToolInvocation, *, or_refusal: bool = False) -> str | None:
+    """Why the call failed, or None. A record that it found is no failure, whatever its status."""
+    statuses = _REFUSED if or_refusal else _FAILED
+    return _own_error(call) or _error_in(call.result, statuses, of_records=False)
+
+
+def refusal(call: ToolInvocation, success_when: Mapping[str, Any] | None = None) -> str | None:
+    """Why an action was not carried out, or None. A record that it left as "rejected" was not."""
+    if success_when:
+        return _own_error(call) or _unmet(success_when, call)
+    return _own_error(call) or _error_in(call.result, _REFUSED, of_records=True)
+
+
+def _own_error(call: ToolInvocation) -> str | None:
+    if call.error:
+        return ticked(call.error)
+    if call.malformed_args is not None and call.result is None:
+        return "its arguments were not a JSON object"
+    return None
+
+
+def successful_call(action: Action, calls: Sequence[ToolInvocation]) -> ToolInvocation | None:
+    """The action among one reply's calls. Of several, the last: it is the version that stands."""
+    for call in reversed(calls):
+        if names_tool(action.tool, call.name) and refusal(call, action.success_when) is None:
+            return call
+    return None
+
+
+def result_fields(call: ToolInvocation) -> dict[str, Any]:
+    """The result as a mapping, in which what a wrapper holds outranks the wrapper's own keys."""
+    fields: dict[str, Any] = {}
+    for layer in _layers(call.result):
+        if isinstance(layer, dict):
+            fields.update(layer)
+    return fields
+
+
+def parsed(value: Any) -> Any:
+    """The value that JSON text stands for. Anything else comes back as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            pass
+    return value
+
+
+def _layers(result: Any) -> list[Any]:
+    """The result, then what is inside an MCP text block, then what is inside a `data` wrapper."""
+    layers = [parsed(result)]
+    if (text := _block_text(layers[-1])) is not None:
+        layers.append(parsed(text))
+    if isinstance(layers[-1], dict) and "data" in layers[-1]:
+        layers.append(parsed(layers[-1]["data"]))
+    return layers
+
+
+def _block_text(result: Any) -> Any:
+    blocks = result.get("content") if isinstance(result, dict) else result
+    match blocks:
+        case [{"type": "text", "text": str(text)}]:
+            return text
+    return None
+
+
+def _error_in(result: Any, statuses: frozenset[str], *, of_records: bool) -> str | None:
+    for layer in _layers(result):
+        if isinstance(layer, str) and _ERROR_TEXT.match(layer):
+            return ticked(layer.strip())
+        if not isinstance(layer, dict):
+            continue
+        for error in map(layer.get, _ERROR_TEXTS):
+            if error.strip() if isinstance(error, str) else error:
+                return ticked(error.strip()) if isinstance(error, str) else shown(layer)
+        if layer.get("success") is False or any(layer.get(key) is True for key in _ERROR_FLAGS):
+            return shown(layer)
+        status = str(layer.get("status")).strip().lower()
+        if status in statuses and (of_records or status == "error" or not _is_record(layer)):
+            return shown(layer)
+    return None
+
+
+def _is_record(result: dict[str, Any]) -> bool:
+    return not all(map(_ABOUT_THE_CALL.fullmatch, map(str, result)))
+
+
+def _unmet(success_when: Mapping[str, Any], call: ToolInvocation) -> str | None:
+    try:
+        found = list(differences(success_when, result_fields(call)))
+    except PatternTimeout as timeout:
+        return f"`success_when` could not be checked: {timeout}"
+    if not found:
+        return None
+    if call.result is None:
+        return "it has no result for `success_when` to check"
+    return refusal(call) or f"in its result, {describe(found)}"

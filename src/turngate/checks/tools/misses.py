@@ -1,0 +1,125 @@
+"""Says why an expected call is missing: what was called instead, or which argument differs."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from turngate.checks.tools.calls import failure
+from turngate.checks.tools.expectations import Expectation
+from turngate.checks.tools.matchers import Difference, describe, differences
+from turngate.checks.tools.pairing import bit_set, members
+from turngate.checks.wording import listed, ticked
+from turngate.patterns import PatternTimeout
+from turngate.results.record import ToolProblem
+from turngate.results.transcript import ToolInvocation
+
+# Shared among a turn's misses, so that a thousand of them are not each held against every call.
+_COMPARISONS = 20_000
+_MOST_FAULTS = 20
+
+
+def missing_problems(
+    expectations: Sequence[Expectation], calls: Sequence[ToolInvocation], spare: int
+) -> tuple[list[ToolProblem], int]:
+    """A problem for each unmet entry, and the calls that these problems show as near misses."""
+    unmet = [each for each in expectations if each.timeout or len(each.paired) < each.needed]
+    if not unmet:
+        return [], 0
+    # A call that serves an entry with no arguments may as well be an attempt at one with them.
+    open_calls = spare | bit_set(i for e in expectations if not e.entry.args for i in e.paired)
+    attempts = 0
+    for each in unmet:
+        attempts |= each.named
+    instead = listed(calls[index].name for index in members(spare & ~attempts))
+    if not calls:
+        instead = "no tool"
+
+    problems: list[ToolProblem] = []
+    explained = 0
+    for each in unmet:
+        candidates = each.named & open_calls & ~(each.matching | each.failed | explained)
+        closest = _closest(each, calls, candidates, max(1, _COMPARISONS // len(unmet)))
+        if closest is not None:
+            explained |= 1 << closest[0]
+        message = _message(each, calls, closest, instead)
+        if not problems and len(expectations) > 1:
+            message += _tally(expectations)
+        problems.append(
+            ToolProblem(
+                kind="missing",
+                tool=each.entry.name,
+                message=message,
+                expectation=each.index,
+                faults=_faults(each, calls, closest),
+            )
+        )
+    return problems, explained
+
+
+def _closest(
+    each: Expectation, calls: Sequence[ToolInvocation], candidates: int, most: int
+) -> tuple[int, list[Difference]] | None:
+    if each.timeout or each.failed:
+        return None
+    try:
+        compared = [
+            (index, list(differences(each.entry.args, calls[index].args)))
+            for index in islice(members(candidates), most)
+        ]
+    except PatternTimeout:
+        return None
+    # Fewest wrong arguments first; among those, the call that is wrong deepest down.
+    return min(
+        compared,
+        key=lambda pair: (
+            len({found.place[0] for found in pair[1]}),
+            -min(len(found.place) for found in pair[1]),
+            len(pair[1]),
+        ),
+        default=None,
+    )
+
+
+def _faults(
+    each: Expectation, calls: Sequence[ToolInvocation], closest: tuple[int, list[Difference]] | None
+) -> tuple[str, ...]:
+    """None, which stands for all, when there was not even an attempt."""
+    faults = ["failed"] if each.failed or (closest and failure(calls[closest[0]])) else []
+    if closest is not None:
+        faults += (f"argument {found.argument}" for found in closest[1])
+    attempts = len(each.paired) + each.failed.bit_count() + (closest is not None)
+    if attempts:
+        faults += (f"call {number + 1}" for number in range(attempts, each.needed)[:_MOST_FAULTS])
+    return tuple(dict.fromkeys(faults))
+
+
+def _message(
+    each: Expectation,
+    calls: Sequence[ToolInvocation],
+    closest: tuple[int, list[Difference]] | None,
+    instead: str,
+) -> str:
+    name = ticked(each.entry.name)
+    if each.timeout:
+        return f"could not check {name}: {each.timeout}; simplify it"
+    count = f", made {len(each.paired)} of {each.needed} calls" if each.paired else ""
+    if each.failed:
+        why = failure(calls[each.failed.bit_length() - 1], or_refusal=True)
+        return f"missing a successful {name}{count}: the call failed: {why}"
+    if closest is not None:
+        index, found = closest
+        if (raw := calls[index].malformed_args) is not None:
+            return f"missing {name}{count}: its arguments were not a JSON object: {ticked(raw)}"
+        return f"missing {name}{count}: in the closest call, {describe(found)}"
+    # With other calls of that name about, only the arguments say which one is missing.
+    label = each.label if each.named else name
+    if count:
+        return f"missing {label}{count}"
+    if each.matching:
+        return f"missing another {label}"
+    return f"missing {label}, called {instead}" if instead else f"missing {label}"
+
+
+def _tally(expectations: Sequence[Expectation]) -> str:
+    made = sum(len(each.paired) for each in expectations)
+    needed = sum(each.needed for each in expectations)
+    return f" ({made} of {needed} expected calls made)" if 0 < made < needed else ""

@@ -1,1 +1,0 @@
-"""The entrypoint of both GitHub Actions."""

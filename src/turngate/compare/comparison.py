@@ -1,0 +1,169 @@
+"""What changed between a baseline and a run."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from turngate.results.record import Results, Summary, TurnRate
+from turngate.suite.fields import Record
+
+Verdict = Literal["pass", "regressed", "inconclusive", "no_baseline"]
+ChangeKind = Literal[
+    "newly_failing",
+    "fixed",
+    "still_failing",
+    "score_drop",
+    "flaky",
+    "suspect",
+    "errored",
+    "added",
+    "removed",
+    "edited",
+]
+
+
+class BaselineInfo(Record):
+    """Where a baseline came from."""
+
+    # The base branch, where one is known.
+    branch: str | None = None
+    commit: str | None = None
+    created_at: datetime | None = None
+    # How far the stored commit is behind the one that was wanted.
+    commits_behind: int = 0
+    source: Literal["file", "stored", "rerun"] = "file"
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    results: Results
+    info: BaselineInfo
+
+
+class MetricChange(Record):
+    name: str
+    # Mean scores over the graded trials; None where that side has none.
+    before: float | None
+    after: float | None
+    # It passed on the base and fails here.
+    broke: bool = False
+
+
+class ToolChange(Record):
+    missing: tuple[str, ...] = ()
+    forbidden: tuple[str, ...] = ()
+    # The names called, in order, in each side's shown trial.
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+
+
+class Edit(Record):
+    """One difference in the test itself."""
+
+    # As a person reads it: "ground_truth", "bleu.threshold", "expected_tools".
+    field: str
+    # None: absent on that side.
+    before: Any = None
+    after: Any = None
+    # The test now accepts more.
+    loosened: bool = False
+
+
+class Change(Record):
+    """What happened to one turn."""
+
+    case: str
+    # The head's; the baseline's when removed.
+    turn_index: int
+    kind: ChangeKind
+    blocks: bool = False
+    metrics: tuple[MetricChange, ...] = ()
+    tools: ToolChange = Field(default_factory=ToolChange)
+    # The conversation's first newly failing turn, on later ones that may be knock-on effects.
+    follows: int | None = None
+    edits: tuple[Edit, ...] = ()
+    # Passes out of graded trials, confirming ones included. None where that side lacks the turn.
+    base_rate: TurnRate | None = None
+    head_rate: TurnRate | None = None
+    # Where the turn is in the baseline, and the trial of each side that shows the change best.
+    base_case: str | None = None
+    base_turn_index: int | None = None
+    base_trial: int | None = None
+    head_trial: int | None = None
+    # One sentence of ours, where the kind alone would mislead. Values stand in backticks.
+    note: str | None = None
+    # What it does that the base did not, where that does not block. Values stand in backticks.
+    cautions: tuple[str, ...] = ()
+
+
+class CasePairing(Record):
+    """A conversation whose name or turn positions differ from the baseline's."""
+
+    case: str
+    base_case: str
+    # For each turn of the head, the baseline's turn, or None for a new one.
+    base_turns: tuple[int | None, ...]
+
+
+class PassRateChange(Record):
+    """The paired test over conversations, on first-pass trials."""
+
+    before: float
+    after: float
+    # The 95% interval of `after - before`.
+    low: float
+    high: float
+    p_value: float
+    blocks: bool
+
+
+class CostChange(Record):
+    """A change in cost a conversation that exceeds the noise, or its budget."""
+
+    measure: Literal["tokens", "latency_ms"]
+    before: float
+    after: float
+    budget: float | None = None
+    blocks: bool = False
+
+
+class Comparison(Record):
+    suite: str
+    verdict: Verdict
+    # In the head's order, removed turns last. Empty with no baseline.
+    changes: tuple[Change, ...] = ()
+    baseline: BaselineInfo | None = None
+    head_commit: str | None = None
+    base_summary: Summary | None = None
+    head_summary: Summary
+    pass_rate: PassRateChange | None = None
+    costs: tuple[CostChange, ...] = ()
+    pairings: tuple[CasePairing, ...] = ()
+    # Changes to the suite as a whole, such as a raised budget.
+    edits: tuple[Edit, ...] = ()
+    # How many conversations a filter or shard left out.
+    not_run: int = 0
+    # Sentences of ours for the reader. Values stand in backticks.
+    notes: tuple[str, ...] = ()
+
+    def count(self, kind: ChangeKind) -> int:
+        return sum(change.kind == kind for change in self.changes)
+
+
+@dataclass(frozen=True, slots=True)
+class Compared:
+    """A comparison with the two runs behind it: all that a report needs."""
+
+    comparison: Comparison
+    head: Results
+    base: Results | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.comparison.verdict
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return self.comparison.changes

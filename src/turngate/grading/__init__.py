@@ -1,1 +1,0 @@
-"""Pure grading: metrics, tool matching, the ask-first gate and roll-ups."""

@@ -1,0 +1,162 @@
+"""Asks a model for one response, in either wire format, under the retry policy."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from yarl import URL
+
+from turngate.errors import NoReply, UsageError
+from turngate.llm.anthropic_messages import AnthropicMessages
+from turngate.llm.chat_completions import ChatCompletions
+from turngate.llm.completion import (
+    Completion,
+    ErrorInBody,
+    Message,
+    Setup,
+    Unreadable,
+    WireFormat,
+)
+from turngate.llm.finish_reasons import ProviderFailed
+from turngate.llm.provider_errors import ProviderError
+from turngate.net.client import (
+    HttpClient,
+    Request,
+    Response,
+    TransportError,
+    json_bytes,
+    merge_headers,
+    parse_url,
+    public_address,
+)
+from turngate.net.retry import RetryPolicy, transport_setback
+from turngate.net.setback import Setback, excerpt
+from turngate.suite.agent_settings import ModelSettings
+
+
+@dataclass(frozen=True, slots=True)
+class _Provider:
+    wire: Callable[[ModelSettings, URL, str | None], WireFormat]
+    base_url: str
+    # The names that the provider's own SDK reads.
+    base_url_variable: str
+    key_variable: str
+
+
+_PROVIDERS = {
+    "openai": _Provider(
+        ChatCompletions, "https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY"
+    ),
+    "anthropic": _Provider(
+        AnthropicMessages, "https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"
+    ),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """A `Setup` in wire form, so that the tools are not encoded again for every request."""
+
+    head: bytes
+    opening: tuple[Message, ...]
+
+
+class ModelClient:
+    """`role` is "agent" or "judge". Raises `UsageError` for an address that cannot be used."""
+
+    def __init__(self, settings: ModelSettings, env: Mapping[str, str], role: str) -> None:
+        provider = _PROVIDERS[settings.type]
+        # A blank one is a variable that came out empty. The provider is not what was meant.
+        address, name = settings.base_url, f"{role}.base_url"
+        if address is None:
+            name = provider.base_url_variable
+            address = env.get(name) or provider.base_url
+        try:
+            base = parse_url(address)
+        except ValueError as error:
+            raise UsageError(f"{name}: {error}") from None
+        official = base.origin() == URL(provider.base_url).origin()
+        key = settings.api_key
+        # A key that the suite does not name never goes to an address that the suite chose.
+        if not key and (official or not settings.base_url):
+            key = env.get(provider.key_variable)
+        self.missing_key = None
+        if official and not key and not settings.headers:
+            self.missing_key = f"the {role} has no key: set `api_key` or {provider.key_variable}"
+        self.wire = provider.wire(settings, base, key and key.strip())
+        self.address = public_address(self.wire.url)
+        self._settings = settings
+        self._headers = merge_headers(
+            {"Content-Type": "application/json"}, self.wire.headers, settings.headers
+        )
+        self._http = HttpClient(env)
+        self._policy = RetryPolicy(self.address, settings.max_retries)
+
+    def prepare(self, setup: Setup) -> Prepared:
+        fields = _overlaid(self.wire.fields(setup), self._settings.parameters)
+        sent = {name: value for name, value in fields.items() if value is not None}
+        head = json_bytes({**sent, "messages": None}).removesuffix(b"null}")
+        return Prepared(head, tuple(self.wire.opening_messages(setup)))
+
+    async def complete(
+        self, prepared: Prepared, messages: Sequence[Message], *, deadline: float, case: str
+    ) -> Completion:
+        """Raises `NoReply`."""
+        if self.missing_key is not None:
+            raise NoReply("outage", self.missing_key, lasting=True)
+        body = prepared.head + json_bytes([*prepared.opening, *messages]) + b"}"
+        request = Request("POST", self.wire.url, self._headers, body)
+        return await self._policy.run(lambda: self._attempt(request), deadline=deadline, case=case)
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def _attempt(self, request: Request) -> Completion:
+        try:
+            response = await self._http.send(
+                request, timeout=self._settings.timeout, is_last=self.wire.is_last
+            )
+        except TransportError as error:
+            if error.cause == "too_large":
+                return Completion("", (), error=f"the reply is too large to read: {error}")
+            raise transport_setback(error, repeatable=True) from None
+        return self.read(response)
+
+    def read(self, response: Response) -> Completion:
+        """Raises `Setback`."""
+        try:
+            if response.ok:
+                return self._read_success(response)
+            failure = ProviderError.of_response(response)
+        except ErrorInBody as error:
+            failure = ProviderError.of_body(error.body)
+        if failure.filtered:
+            return Completion("", (), stop_reason="content_filter")
+        raise failure.setback(self.address)
+
+    def _read_success(self, response: Response) -> Completion:
+        try:
+            if response.events is not None:
+                return self.wire.read_stream(response.events)
+            return self.wire.read(response.json())
+        except ProviderFailed as error:
+            raise Setback("outage", f"{self.address}: {error}", retry=True) from None
+        except Unreadable as error:
+            cause = str(error)
+        except ValueError:
+            cause = "it is not valid JSON"
+        except (AttributeError, LookupError, TypeError):
+            cause = f"it is not in the {self._settings.type} format"
+        message = f"{self.address} sent a response that cannot be read: {cause}"
+        raise Setback("outage", message, excerpt(response.text) or None, retry=True)
+
+
+def _overlaid(fields: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The suite's `parameters` win; a mapping is merged, and the conversation is ours."""
+    merged = dict(fields)
+    for name, value in parameters.items():
+        ours = merged.get(name)
+        both_mappings = isinstance(ours, dict) and isinstance(value, dict)
+        merged[name] = {**merged[name], **value} if both_mappings else value
+    merged.pop("messages", None)
+    return merged

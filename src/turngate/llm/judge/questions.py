@@ -1,0 +1,118 @@
+"""Builds each question for the judge: its instructions, and the material kept apart from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from turngate.llm.judge import prompts, schemas
+from turngate.llm.judge.prompts import Rubric, Shown
+from turngate.results.evidence import EvidenceRequest
+from turngate.results.transcript import Exchange, ToolInvocation
+from turngate.suite.action import SimulatedUser
+from turngate.suite.metrics import AnswerMetric, GevalMetric, JudgeMetric, RagMetric
+from turngate.text import json_text
+
+# Results of earlier turns' calls are background, and would otherwise fill the judge's context.
+EARLIER_RESULT_CHARACTERS = 2_000
+
+_SHOWN_FOR_PARAMETER: dict[str, tuple[Shown, ...]] = {
+    "input": (),
+    "actual_output": (),
+    "expected_output": ("reference_answer",),
+    "context": ("passages",),
+    "retrieval_context": ("passages",),
+}
+_ALWAYS_SHOWN: tuple[Shown, ...] = ("earlier_conversation", "user_message", "tool_calls", "reply")
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    instructions: str
+    material: str
+    schema: dict[str, Any] | None = None
+
+
+def rubric_for(metric: JudgeMetric | AnswerMetric) -> Rubric:
+    if isinstance(metric, AnswerMetric):
+        return _answer_rubric(metric)
+    if not isinstance(metric, GevalMetric):
+        name = metric.metric_type if isinstance(metric, RagMetric) else metric.metric
+        return prompts.RUBRICS[name]
+    task = prompts.CRITERIA.format(criteria=metric.criteria)
+    if metric.evaluation_steps:
+        steps = (f"{number}. {step}" for number, step in enumerate(metric.evaluation_steps, 1))
+        task += "\n\n" + prompts.STEPS.format(steps="\n".join(steps))
+    parameters = metric.evaluation_params or _SHOWN_FOR_PARAMETER
+    extra = dict.fromkeys(shown for name in parameters for shown in _SHOWN_FOR_PARAMETER[name])
+    return Rubric(task, (*_ALWAYS_SHOWN, *extra), "strict" if metric.strict_mode else "score")
+
+
+def _answer_rubric(metric: AnswerMetric) -> Rubric:
+    limits = []
+    if metric.absolute_tolerance is not None:
+        limits.append(f"{metric.absolute_tolerance:.12g}")
+    if metric.relative_tolerance is not None:
+        limits.append(f"{metric.relative_tolerance * 100:.12g}% of it")
+    numbers = prompts.TOLERANCE.format(limits=" or ".join(limits)) if limits else prompts.ROUNDED
+    shown: tuple[Shown, ...] = ("earlier_conversation", "user_message", "reply", "reference_answer")
+    return Rubric(f"{prompts.ANSWER} {numbers}", shown, "strict")
+
+
+def grading_question(request: EvidenceRequest, rubric: Rubric) -> Question:
+    form = prompts.STRICT_FORM if rubric.scoring == "strict" else prompts.SCORE_FORM
+    if rubric.has_items:
+        form = prompts.ITEMS_FORM
+    parts: dict[Shown, Any] = {
+        "earlier_conversation": _conversation(request.history),
+        "user_message": request.input,
+        "tool_calls": [_call(call) for call in request.tool_invocations],
+        "reply": request.response,
+        "reference_answer": request.ground_truth,
+        "passages": [
+            {"number": number, "text": text}
+            for number, text in enumerate(request.retrieval_context, 1)
+        ],
+    }
+    material = {name: parts[name] for name in rubric.shown if parts[name] not in (None, [])}
+    schema = schemas.ITEMS if rubric.has_items else schemas.SCORE
+    return Question(f"{prompts.GRADER}\n\n{rubric.task}\n\n{form}", _as_json(material), schema)
+
+
+def classifying_question(reply: str) -> Question:
+    return Question(prompts.CLASSIFIER, _as_json({"reply": reply}), schemas.KIND)
+
+
+def user_question(user: SimulatedUser, history: Sequence[Exchange]) -> Question:
+    facts = "\n".join(f"- {fact}" for fact in user.facts) or prompts.NO_FACTS
+    # A user sees what the assistant says, and not its tools.
+    said = [{"user": exchange.input, "assistant": exchange.whole_text} for exchange in history]
+    instructions = prompts.USER.format(persona=user.persona, facts=facts)
+    return Question(instructions, _as_json({"conversation": said}))
+
+
+def _conversation(history: Sequence[Exchange]) -> list[dict[str, Any]]:
+    said = []
+    for exchange in history:
+        calls = [_call(call, EARLIER_RESULT_CHARACTERS) for call in exchange.tool_invocations]
+        called = {"tool_calls": calls} if calls else {}
+        said.append({"user": exchange.input, **called, "assistant": exchange.whole_text})
+    return said
+
+
+def _call(call: ToolInvocation, longest: int | None = None) -> dict[str, Any]:
+    result = call.result
+    if longest is not None:
+        text = result if isinstance(result, str) else _as_json(result)
+        result = result if len(text) <= longest else f"{text[:longest]}… (shortened)"
+    shown = {
+        "name": call.name,
+        "args": call.malformed_args or call.args,
+        "result": result,
+        "error": call.error,
+    }
+    return {name: value for name, value in shown.items() if value is not None}
+
+
+def _as_json(value: Any) -> str:
+    # Servers that render a chat template read `<|im_end|>` and its like even inside a string.
+    return json_text(value).replace("<|", "\\u003c|")

@@ -1,0 +1,107 @@
+"""Decides whose fault a model provider's error is, and whether to try again."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from turngate.net.client import Response
+from turngate.net.retry import retry_after
+from turngate.net.setback import Setback, excerpt, full_detail
+from turngate.processes.worker.providers import POLICY_BLOCKS, lasting_cause
+
+_ADVICE = {
+    "key": "check `api_key`",
+    "quota": "the account's quota is used up",
+    "model": "check `model` and `base_url`, which for most servers ends in /v1",
+}
+_TOOLS_NEED_RESPONSES = r"tools\b.{0,80}not supported.{0,200}/v1/responses"
+# An error inside a successful response has a type, but no status.
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "insufficient_quota": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderError:
+    status: int
+    # The provider's type and code.
+    labels: str
+    message: str
+    # How it arrived, for a person to read.
+    arrival: str
+    wait: float | None = None
+
+    @classmethod
+    def of_response(cls, response: Response) -> "ProviderError":
+        try:
+            labels, message, _ = _read(response.json())
+        except ValueError:
+            labels, message = "", ""
+        if 300 <= response.status < 400:
+            message = "a redirect, which the key must not follow; set `base_url` to its target"
+        arrival = f"answered {response.status}"
+        wait = retry_after(response.headers)
+        return cls(response.status, labels, message or response.text, arrival, wait)
+
+    @classmethod
+    def of_body(cls, body: Any) -> "ProviderError":
+        labels, message, status = _read(body)
+        return cls(status, labels, message or str(body), "reported an error")
+
+    @property
+    def filtered(self) -> bool:
+        """The provider's content filter turned the prompt down."""
+        return not set(self.labels.split()).isdisjoint(POLICY_BLOCKS)
+
+    def setback(self, address: str) -> Setback:
+        words = excerpt(self.message)
+        message = f"{address} {self.arrival}" + (f": {words}" if words else "")
+        detail = full_detail(self.message)
+        if advice := self._lasting_advice(f"{self.labels} {words}".lower()):
+            return Setback("outage", f"{message} ({advice})", detail, general=True)
+        if self.status in (408, 409, 424, 425, 429) or self.status >= 498:
+            limited = self.status == 429
+            return Setback(
+                "outage", message, detail, retry=True, rate_limit=limited, wait=self.wait
+            )
+        if self.status < 400:
+            return Setback("outage", message, detail, general=True)
+        return Setback("crash", message, detail)
+
+    def _lasting_advice(self, words: str) -> str | None:
+        """For a fault that neither a retry nor the agent's code can mend."""
+        if self.status >= 500:
+            return None
+        if self.status == 407:
+            return "check the proxy's user and password"
+        if self.status == 400 and re.search(_TOOLS_NEED_RESPONSES, words):
+            return (
+                "set `parameters: {reasoning_effort: none}` if the model takes that; "
+                "otherwise call the Responses API from a Python agent"
+            )
+        status = 401 if "authentication_error" in words else self.status
+        cause = lasting_cause(status, words, from_provider=True)
+        return cause and _ADVICE[cause]
+
+
+def _read(body: Any) -> tuple[str, str, int]:
+    """The labels, message and likely status in any of the shapes that servers give an error."""
+    if isinstance(body, list) and body:
+        body = body[0]
+    error = body.get("error", body) if isinstance(body, dict) else body
+    if not isinstance(error, dict):
+        return "", error if isinstance(error, str) else "", 500
+    kind, code = error.get("type"), error.get("code")
+    status = code if isinstance(code, int) and 400 <= code < 600 else None
+    details = error.get("details")
+    subcode = details.get("error_code") if isinstance(details, dict) else None
+    labels = " ".join(str(label) for label in (kind, code, subcode) if label)
+    message = str(error.get("message") or error.get("detail") or "")
+    return labels, message, status or _STATUS_OF_TYPE.get(str(kind), 500)

@@ -1,1 +1,0 @@
-"""Frozen types and protocols that cross layers."""

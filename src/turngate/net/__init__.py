@@ -1,0 +1,1 @@
+"""The HTTP client: routes, retries and server-sent events."""

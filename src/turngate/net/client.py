@@ -1,0 +1,314 @@
+"""One HTTP request, sent once. Retrying is the caller's choice."""
+
+import asyncio
+import json
+import os
+import ssl
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import aiohttp
+from yarl import URL
+
+from turngate.limits import MIB, WIRE_MESSAGE_BYTES
+from turngate.net.routes import Route, Routes, is_loopback
+from turngate.net.sse import Event, EventParser
+from turngate.version import VERSION
+
+CONNECT_SECONDS = 10.0
+MOST_REDIRECTS = 5
+
+# unusable: the request, proxy or certificate is wrong. unreachable: no connection was made.
+# In both cases the server saw nothing; after any other it may have acted on the request.
+Cause = Literal["unusable", "unreachable", "cut", "timeout", "too_large"]
+IsLast = Callable[[Event], bool]
+
+
+class TransportError(Exception):
+    """There is no whole response. The message never holds a credential."""
+
+    def __init__(self, cause: Cause, message: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+    @property
+    def maybe_received(self) -> bool:
+        return self.cause not in ("unusable", "unreachable")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    method: str
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    body: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    # Looked up whatever the case.
+    headers: Mapping[str, str]
+    body: bytes
+    charset: str | None = None
+    # In place of `body`, for a successful `text/event-stream`.
+    events: tuple[Event, ...] | None = None
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def text(self) -> str:
+        try:
+            return self.body.decode(self.charset or "utf-8-sig", "replace")
+        except (LookupError, ValueError):
+            return self.body.decode("utf-8-sig", "replace")
+
+    def json(self) -> Any:
+        """Raises `ValueError`."""
+        return parse_json(self.text)
+
+
+def parse_json(text: str) -> Any:
+    """Like `json.loads`, but `ValueError` is its only error."""
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+
+
+def json_bytes(value: Any) -> bytes:
+    """ASCII, so that a lone surrogate in a reply can still be sent back."""
+    return json.dumps(value, separators=(",", ":"), default=str).encode("ascii")
+
+
+def merge_headers(*layers: Mapping[str, str]) -> dict[str, str]:
+    """Later layers win, whatever the case of a name. A pasted key often ends in a line break."""
+    merged = {name.lower(): (name, value) for layer in layers for name, value in layer.items()}
+    return {name: value.strip() for name, value in merged.values()}
+
+
+def parse_url(address: str) -> URL:
+    """Raises `ValueError`, whose message does not repeat the address."""
+    try:
+        url = URL(address.strip())
+    except ValueError:
+        raise ValueError("is not a valid address") from None
+    if url.scheme not in ("http", "https") or not url.host:
+        raise ValueError("must start with http:// or https:// and a host")
+    return url
+
+
+def public_address(url: URL | str) -> str:
+    """An address fit for a message: the user, password and query may hold a key."""
+    url = URL(url)
+    return f"{url.origin()}{url.raw_path}"
+
+
+class HttpClient:
+    """Sends requests by the proxies and certificates that `env` names. Close it when done.
+
+    Without `keep_alive` every request has a connection of its own, so a dropped one is never
+    just an idle connection that the server closed.
+    """
+
+    def __init__(self, env: Mapping[str, str], *, keep_alive: bool = True) -> None:
+        self._routes = Routes(env)
+        self._in_container = bool(env.get("TURNGATE_IN_CONTAINER"))
+        self._keep_alive = keep_alive
+        self._session: aiohttp.ClientSession | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        if self._session is not None:
+            await self._session.close()
+            self._session = None
+
+    async def send(
+        self,
+        request: Request,
+        *,
+        timeout: float | None = None,
+        cookies: aiohttp.CookieJar | None = None,
+        is_last: IsLast | None = None,
+        max_bytes: int = WIRE_MESSAGE_BYTES,
+    ) -> Response:
+        """The response, whatever its status. Raises `TransportError`.
+
+        `is_last` ends an event stream that the server would keep open.
+        """
+        try:
+            url = parse_url(request.url)
+        except ValueError as error:
+            raise TransportError("unusable", f"the request's address {error}") from None
+        try:
+            async with asyncio.timeout(timeout):
+                for _ in range(MOST_REDIRECTS):
+                    response = await self._exchange(request, url, cookies, is_last, max_bytes)
+                    redirected = _redirected(request, url, response)
+                    if redirected is None:
+                        break
+                    request, url = redirected, URL(redirected.url)
+                return response
+        except TimeoutError:
+            message = f"{public_address(url)} did not answer within {timeout:.3g} s"
+            raise TransportError("timeout", message) from None
+
+    def _open_session(self) -> aiohttp.ClientSession:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, force_close=not self._keep_alive),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"User-Agent": f"turngate/{VERSION}"},
+                timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
+            )
+            # aiohttp would send a PUT or DELETE again by itself, and has no public switch.
+            self._session._retry_connection = False
+        return self._session
+
+    async def _exchange(
+        self,
+        request: Request,
+        url: URL,
+        cookies: aiohttp.CookieJar | None,
+        is_last: IsLast | None,
+        max_bytes: int,
+    ) -> Response:
+        try:
+            route = self._routes.to(url)
+        except ValueError as error:
+            raise TransportError("unusable", str(error)) from None
+        try:
+            async with self._open_session().request(
+                request.method,
+                url,
+                headers=_with_cookies(request.headers, cookies, url),
+                data=request.body,
+                allow_redirects=False,
+                proxy=route.proxy,
+                ssl=route.tls,
+            ) as response:
+                if cookies is not None:
+                    cookies.update_cookies(response.cookies, url)
+                return await _read(response, is_last, max_bytes)
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            raise self._explain(error, url, route) from None
+        except ValueError:
+            cause = "a header holds a line break, or it has both a password and Authorization"
+            message = f"the request to {public_address(url)} cannot be sent: {cause}"
+            raise TransportError("unusable", message) from None
+
+    def _explain(self, error: Exception, url: URL, route: Route) -> TransportError:
+        place = public_address(url)
+        if route.proxy is not None:
+            place += f" through the proxy {route.proxy.origin()}"
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            return TransportError("unusable", self._untrusted(error.certificate_error, place))
+        if isinstance(error, aiohttp.ClientHttpProxyError):
+            cause: Cause = "unreachable" if error.status >= 500 else "unusable"
+            return TransportError(cause, f"cannot reach {place}: it answered {error.status}")
+        if isinstance(error, aiohttp.ClientConnectorError):
+            reason = _os_reason(error.os_error)
+        elif isinstance(error, aiohttp.ConnectionTimeoutError):
+            reason = f"no connection within {CONNECT_SECONDS:g} s"
+        else:
+            return TransportError("cut", f"{place} sent no whole HTTP response: {_cut(error)}")
+        message = f"cannot reach {place}: {reason}"
+        if self._in_container and is_loopback(url.host or ""):
+            message += (
+                ". A container action cannot reach the runner's localhost: use host/action.yml"
+                " (`uses: OWNER/turngate/host@main`), which runs on the runner itself"
+            )
+        return TransportError("unreachable", message)
+
+    def _untrusted(self, error: Exception, place: str) -> str:
+        reason = getattr(error, "verify_message", None) or error
+        advice = "set SSL_CERT_FILE to a PEM file with its certificate authority"
+        if unreadable := self._routes.unreadable_certificates:
+            advice = f"no certificate could be read from {', '.join(unreadable)}"
+        return f"the certificate of {place} is not trusted ({reason}); {advice}"
+
+
+def _os_reason(error: OSError) -> str:
+    if isinstance(error, ssl.SSLError):
+        return f"the TLS handshake failed ({error.reason}); does it speak plain http://?"
+    if error.errno is not None and error.errno > 0:
+        return os.strerror(error.errno).lower()
+    return (error.strerror or "the connection failed").lower()
+
+
+def _cut(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientResponseError):
+        return "what it sent is not HTTP"
+    return "the connection was closed early"
+
+
+def new_cookie_jar() -> aiohttp.CookieJar:
+    # "Unsafe" only in that it takes cookies from a bare address, such as 127.0.0.1.
+    return aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+
+
+def _with_cookies(
+    headers: Mapping[str, str], jar: aiohttp.CookieJar | None, url: URL
+) -> Mapping[str, str]:
+    # As in browsers, this machine counts as a secure place.
+    if jar is not None and is_loopback(url.host or ""):
+        url = url.with_scheme("https")
+    if jar is None or not (cookies := jar.filter_cookies(url)):
+        return headers
+    given = [value for name, value in headers.items() if name.lower() == "cookie"]
+    kept = [f"{cookie.key}={cookie.coded_value}" for cookie in cookies.values()]
+    others = {name: value for name, value in headers.items() if name.lower() != "cookie"}
+    return {**others, "Cookie": "; ".join(given + kept)}
+
+
+async def _read(
+    response: aiohttp.ClientResponse, is_last: IsLast | None, max_bytes: int
+) -> Response:
+    streamed = response.status == 200 and response.content_type == "text/event-stream"
+    parser = EventParser() if streamed else None
+    chunks: list[bytes] = []
+    events: list[Event] = []
+    size = 0
+    while chunk := await response.content.readany():
+        size += len(chunk)
+        if size > max_bytes:
+            message = f"{public_address(response.url)} sent more than {max_bytes / MIB:g} MiB"
+            raise TransportError("too_large", message)
+        if parser is None:
+            chunks.append(chunk)
+            continue
+        for event in parser.feed(chunk):
+            events.append(event)
+            if is_last is not None and is_last(event):
+                return Response(200, response.headers, b"", events=tuple(events))
+    if parser is not None:
+        return Response(200, response.headers, b"", events=(*events, *parser.finish()))
+    return Response(response.status, response.headers, b"".join(chunks), response.charset)
+
+
+def _redirected(request: Request, url: URL, response: Response) -> Request | None:
+    """The request that follows a redirect, or None when the caller should see the response."""
+    if response.status not in (301, 302, 303, 307, 308) or "Location" not in response.headers:
+        return None
+    try:
+        target = parse_url(str(url.join(URL(response.headers["Location"]))))
+    except ValueError:
+        return None
+    if response.status == 303:
+        request = replace(request, method="GET", body=None)
+    reads = request.method in ("GET", "HEAD") and request.body is None
+    if response.status in (301, 302) and not reads:
+        return None
+    upgraded = (url.port, target.port, target.scheme) == (80, 443, "https")
+    if target.origin() == url.origin() or (upgraded and target.host == url.host):
+        return replace(request, url=str(target))
+    # Any header, and the body too, may hold a credential: another host gets neither.
+    return Request(request.method, str(target)) if reads else None

@@ -1,0 +1,1 @@
+"""Child processes, and the workers that run user code."""

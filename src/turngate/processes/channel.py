@@ -1,0 +1,209 @@
+"""A child process that answers each line of JSON with one line."""
+
+import asyncio
+import json
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from subprocess import PIPE
+
+from turngate.errors import NoReply
+from turngate.limits import WIRE_MESSAGE_BYTES
+from turngate.processes import children as processes
+from turngate.processes.output import Output
+
+_CHUNK_BYTES = 256 * 1024
+# How long the pipes may lag behind an exit, or an exit behind the pipes.
+_SETTLE_SECONDS = 0.25
+# What is printed comes through another pipe than the answer, and may be read just after it.
+_OUTPUT_LAG_SECONDS = 0.02
+# How long before its deadline a process is asked where it is.
+_STACK_SECONDS = 0.1
+# Enough of an overlong line to tell whether it was an answer.
+_HEAD_BYTES = 64
+
+
+class Ended(Exception):
+    """The process went without answering. The message says how."""
+
+
+class Oversized(Exception):
+    """The answer was too large to read. The process can still be used."""
+
+
+class LineSplitter:
+    """Cuts a stream into lines, in bounded memory."""
+
+    def __init__(self, limit: int = WIRE_MESSAGE_BYTES) -> None:
+        self._limit = limit
+        self._line = bytearray()
+        self._overlong = False
+
+    def feed(self, chunk: bytes) -> list[tuple[bytes, bool]]:
+        """Each finished line, and whether it is whole: an overlong one keeps only its start."""
+        *finished, rest = chunk.split(b"\n")
+        lines = []
+        for piece in finished:
+            self._add(piece)
+            lines.append((bytes(self._line), not self._overlong))
+            self._line.clear()
+            self._overlong = False
+        self._add(rest)
+        return lines
+
+    def _add(self, piece: bytes) -> None:
+        if not self._overlong:
+            self._line += piece
+            if len(self._line) > self._limit:
+                del self._line[min(_HEAD_BYTES, self._limit) :]
+                self._overlong = True
+
+
+class Channel:
+    """Subclasses say which lines are answers. All else that the process prints goes to `output`."""
+
+    def __init__(self, process: asyncio.subprocess.Process, output: Output) -> None:
+        self.output = output
+        self._process = process
+        self._answers: asyncio.Queue[object] = asyncio.Queue()
+        self._busy = False
+        self._unread = 0
+        self._reader = asyncio.create_task(self._read_answers())
+        self._copier = asyncio.create_task(self._copy_output())
+        self._watcher = asyncio.create_task(self._watch())
+
+    @staticmethod
+    async def spawn(
+        argv: Sequence[str], cwd: Path, env: Mapping[str, str]
+    ) -> asyncio.subprocess.Process:
+        return await processes.spawn(argv, cwd=cwd, env=env, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+
+    def decode(self, line: bytes, whole: bool) -> object | None:
+        """The answer that a line holds, or an exception to raise; None for any other line."""
+        raise NotImplementedError
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.returncode
+
+    @property
+    def is_ready(self) -> bool:
+        """Alive, with no request unanswered and no answer unasked for."""
+        return not self._busy and self.exit_code is None and self._answers.empty()
+
+    @property
+    def has_answer_waiting(self) -> bool:
+        return self._unread > 0
+
+    def print_stack(self) -> None:
+        """Has the process print where it is, if it knows how."""
+
+    @contextmanager
+    def explaining_timeout(
+        self, deadline: float, seconds: float, awaited: str = "reply"
+    ) -> Iterator[None]:
+        """Turns the cancellation at the deadline into a fault that holds the last output."""
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        timer = loop.call_at(deadline - _STACK_SECONDS, self.print_stack)
+        try:
+            yield
+        except asyncio.CancelledError:
+            # A second cancellation is the run's own, and must get through.
+            if loop.time() < deadline or task is None or task.cancelling() > 1:
+                raise
+            message = f"no {awaited} within {seconds:g} s"
+            raise NoReply("timeout", message, self.output.after(None)) from None
+        finally:
+            timer.cancel()
+
+    async def last_words(self, detail: str | None) -> str | None:
+        """A reported fault's detail, followed by what was printed before it."""
+        await asyncio.sleep(_OUTPUT_LAG_SECONDS)
+        return self.output.after(detail)
+
+    def tell(self, message: Mapping[str, object]) -> None:
+        stdin = self._process.stdin
+        assert stdin is not None
+        if not stdin.is_closing():
+            stdin.write(json.dumps(message, default=str).encode() + b"\n")
+
+    async def ask(self, request: Mapping[str, object]) -> object:
+        """Raises `Ended` or `Oversized`. Cancelling it kills the process and its children."""
+        self._busy = True
+        self.tell(request)
+        try:
+            answer = await self._answers.get()
+        except asyncio.CancelledError:
+            await self.kill()
+            raise
+        self._unread -= 1
+        self._busy = isinstance(answer, Ended)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    async def kill(self) -> None:
+        self._busy = True
+        try:
+            await processes.stop(self._process, 0)
+            await asyncio.wait([self._watcher], timeout=_SETTLE_SECONDS)
+        finally:
+            for task in (self._reader, self._copier, self._watcher):
+                task.cancel()
+            self._answers.put_nowait(Ended("was stopped"))
+
+    async def close(self, grace: float) -> None:
+        """An idle process gets `grace` seconds to finish by itself, once its input has ended."""
+        assert self._process.stdin is not None
+        try:
+            if self.is_ready:
+                self._busy = True
+                processes.note_descendants(self._process)
+                self._process.stdin.close()
+                await asyncio.wait([self._watcher], timeout=grace)
+        finally:
+            await self.kill()
+
+    async def _read_answers(self) -> None:
+        stdout, splitter = self._process.stdout, LineSplitter()
+        assert stdout is not None
+        while True:
+            chunk = await stdout.read(_CHUNK_BYTES)
+            # The last line counts even with no line break after it.
+            for line, whole in splitter.feed(chunk or b"\n"):
+                answer = self.decode(line, whole)
+                if answer is None and line:
+                    self.output.add(line + b"\n")
+                # One answer too many shows the fault, and a flood must not fill the memory.
+                elif answer is not None and self._unread < 2:
+                    self._unread += 1
+                    self._answers.put_nowait(answer)
+            if not chunk:
+                return
+
+    async def _copy_output(self) -> None:
+        assert self._process.stderr is not None
+        while chunk := await self._process.stderr.read(_CHUNK_BYTES):
+            self.output.add(chunk)
+
+    async def _watch(self) -> None:
+        # Either can come alone: a child may hold the pipe, or the process may close it and go on.
+        exited = asyncio.create_task(self._process.wait())
+        try:
+            await asyncio.wait([exited, self._reader], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([exited, self._reader, self._copier], timeout=_SETTLE_SECONDS)
+        finally:
+            exited.cancel()
+        self._answers.put_nowait(Ended(how_it_ended(self.exit_code)))
+
+
+def how_it_ended(code: int | None) -> str:
+    if code is None:
+        return "closed its output"
+    if code >= 0:
+        return f"exited with code {code}"
+    name = f"signal {-code}"
+    with suppress(ValueError):
+        name = signal.Signals(-code).name
+    return f"was killed by {name}" + (" (out of memory?)" if name == "SIGKILL" else "")

@@ -1,0 +1,173 @@
+"""Turngate's side of the worker: processes that run user code under the user's interpreter."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from turngate.errors import FaultKind, NoReply, UsageError
+from turngate.limits import WIRE_MESSAGE_BYTES
+from turngate.processes import worker
+from turngate.processes.channel import Channel, Ended, Oversized
+from turngate.processes.output import Output, log_file
+from turngate.processes.pool import Pool
+from turngate.processes.runtime import Runtime
+from turngate.processes.worker.wire import MARK
+
+# The least time allowed for importing user code. A longer request timeout extends it.
+IMPORT_SECONDS = 120.0
+_BOOT = Path(worker.__file__).with_name("boot.py")
+_OUTAGE_WAIT_SECONDS = (0.25, 1.0)
+
+T = TypeVar("T")
+
+
+async def despite_outages(attempt: Callable[[], Awaitable[T]]) -> T:
+    """For user code outside a conversation, which no rerun of one would reach."""
+    for wait in _OUTAGE_WAIT_SECONDS:
+        try:
+            return await attempt()
+        except NoReply as fault:
+            if fault.kind != "outage" or fault.lasting:
+                raise
+        await asyncio.sleep(wait)
+    return await attempt()
+
+
+def decode_answer(line: bytes, whole: bool) -> object | None:
+    """A value comes in a tuple of one, since None is a value too."""
+    if not line.startswith(MARK):
+        return None
+    if not whole:
+        return Oversized()
+    with suppress(ValueError, RecursionError):
+        match json.loads(line[len(MARK) :]):
+            case {"value": value}:
+                return (value,)
+            case {"oversized": True}:
+                return Oversized()
+            case {"fault": {"message": str(message), "detail": str() | None as detail} as fault}:
+                kind: FaultKind = "outage" if fault.get("kind") == "outage" else "crash"
+                return NoReply(kind, message, detail, lasting=fault.get("lasting") is True)
+    return Ended("sent an answer that cannot be read")
+
+
+class Worker(Channel):
+    decode = staticmethod(decode_answer)
+
+    async def run(self, op: str, **arguments: object) -> Any:
+        """Raises `NoReply` or `Oversized`."""
+        self.output.clear()
+        try:
+            answer = await self.ask({"op": op, **arguments})
+        except Ended as ended:
+            raise NoReply("crash", f"the process {ended}", self.output.after(None)) from None
+        except NoReply as fault:
+            fault.detail = await self.last_words(fault.detail)
+            raise
+        assert isinstance(answer, tuple)
+        return answer[0]
+
+    def print_stack(self) -> None:
+        if sys.platform != "win32" and self.exit_code is None:
+            # Other programs ignore this signal, should the interpreter be a wrapper script.
+            with suppress(ProcessLookupError):
+                os.kill(self._process.pid, signal.SIGURG)
+
+    async def close(self, grace: float) -> None:
+        if self.is_ready:
+            self.tell({"op": "quit"})
+        await super().close(grace)
+
+
+class Workers:
+    """A pool in which every worker has imported the same user code before it is handed out."""
+
+    def __init__(
+        self, runtime: Runtime, *, env: Mapping[str, str] | None = None, size: int | None = None
+    ) -> None:
+        self._runtime = runtime
+        self._env = {**runtime.env, **(env or {})}
+        self._loads: dict[tuple[str, str], Any] = {}
+        self._outages: dict[str, NoReply] = {}
+        self._loading = asyncio.Lock()
+        self._pool = Pool(self._start, size)
+        self.acquire = self._pool.acquire
+        self.release = self._pool.release
+        self.close = self._pool.close
+
+    async def load(self, role: str, reference: str) -> Any:
+        """Raises `UsageError`, or `NoReply` if an outage or a missing key kept it from loading."""
+        if (role, reference) not in self._loads:
+            await self.check(role, reference)
+        if outage := self._outages.get(reference):
+            raise NoReply(outage.kind, outage.message, outage.detail, lasting=True)
+        return self._loads[role, reference]
+
+    async def check(self, role: str, reference: str) -> None:
+        """Raises `UsageError`. An outage is not the user's mistake, and is left for `load`."""
+        async with self._loading:
+            if (role, reference) not in self._loads and reference not in self._outages:
+                try:
+                    loaded = await despite_outages(lambda: self._load_first(role, reference))
+                    self._loads[role, reference] = loaded
+                except NoReply as outage:
+                    self._outages[reference] = outage
+
+    async def _load_first(self, role: str, reference: str) -> Any:
+        first = not self._loads
+        member = await (self._start() if first else self.acquire())
+        try:
+            return await self._load(member, role, reference)
+        except NoReply as fault:
+            if fault.kind != "crash":
+                # It lacks the code, so it must not be handed out.
+                await member.kill()
+                raise
+            problem = f'cannot load the {role} "{reference}" with {self._runtime.python}'
+            lines = (f"{problem}: {fault.message}", _advice(fault.message), fault.detail)
+            raise UsageError("\n".join(line for line in lines if line)) from None
+        finally:
+            (self._pool.add if first else self.release)(member)
+
+    async def _load(self, member: Worker, role: str, reference: str) -> Any:
+        seconds = max(IMPORT_SECONDS, self._runtime.timeout)
+        try:
+            async with asyncio.timeout(seconds):
+                return await member.run(f"load_{role}", reference=reference)
+        except TimeoutError:
+            message = f'importing "{reference}" took more than {seconds:g} s'
+            raise NoReply("outage", message, member.output.after(None), lasting=True) from None
+
+    async def _start(self) -> Worker:
+        runtime = self._runtime
+        output = Output(log_file(runtime))
+        try:
+            process = await Worker.spawn([runtime.python, "-u", str(_BOOT)], runtime.cwd, self._env)
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise UsageError(f"cannot run the interpreter {runtime.python}: {cause}") from None
+        member = Worker(process, output)
+        folders = [str(runtime.folder), str(runtime.cwd)]
+        member.tell({"folders": folders, "budget": WIRE_MESSAGE_BYTES // 2})
+        try:
+            for role, reference in list(self._loads):
+                await self._load(member, role, reference)
+        except BaseException:
+            await member.kill()
+            raise
+        return member
+
+
+def _advice(message: str) -> str | None:
+    if not message.startswith("ModuleNotFoundError"):
+        return None
+    return (
+        "Install it for that interpreter, or choose another with --python. "
+        "In the action, set `requirements`."
+    )

@@ -1,0 +1,49 @@
+"""Answers of judges and code graders. They are saved, so that grading itself stays pure."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from turngate.results.transcript import Exchange, TokenUsage, ToolInvocation
+from turngate.suite.fields import Record
+from turngate.suite.metrics import AnswerMetric, EvidenceMetric
+
+
+@dataclass(frozen=True, slots=True)
+class EvidenceRequest:
+    """One question for a judge or code grader, about one turn."""
+
+    # A digest of the question and all it shows. The threshold is not part of it.
+    key: str
+    metric: EvidenceMetric | AnswerMetric
+    case_name: str
+    turn_index: int
+    # Every exchange before the one being graded.
+    history: tuple[Exchange, ...]
+    input: str
+    # All that the user saw for a judge, and the final message for a code grader. Narrowed by the
+    # metric's `response_path`.
+    response: str
+    ground_truth: str | None
+    tool_invocations: tuple[ToolInvocation, ...]
+    retrieval_context: tuple[str, ...]
+    turn_config: dict[str, Any]
+    # Each message of the reply, as the user saw it.
+    messages: tuple[str, ...] = ()
+
+
+class Evidence(Record):
+    """The answer to an `EvidenceRequest`."""
+
+    key: str
+    # Who answered: a judge's model and prompt version, or a digest of a grader's source.
+    source: str
+    score: float | None = None
+    # A code grader's own decision.
+    passed: bool | None = None
+    reason: str | None = None
+    details: Any = None
+    # No answer. A judge's error leaves the check ungraded; a code grader's fails the turn.
+    error: str | None = None
+    # The code grader's error was a provider's outage, which leaves the check ungraded too.
+    outage: bool = False
+    token_usage: TokenUsage | None = None

@@ -1,0 +1,140 @@
+"""A run's paid-for work, saved as it finishes, so that a killed run can be resumed."""
+
+import json
+import sys
+from dataclasses import dataclass, field
+from io import FileIO
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from turngate.errors import UsageError
+from turngate.results.atomic import cannot_write
+from turngate.results.evidence import Evidence
+from turngate.results.transcript import Transcript
+from turngate.suite.fields import Record
+from turngate.version import SCHEMA_VERSION
+
+
+class Entry(Record):
+    """One line: a finished conversation, or a judge's verdict."""
+
+    case: str = ""
+    trial: int = 0
+    confirming: bool = False
+    turns: Transcript = ()
+    evidence: Evidence | None = None
+    redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class RunIdentity:
+    """Digests of what must not change between a run and its resumption."""
+
+    suite: str
+    agent: str
+
+
+@dataclass
+class Journal:
+    path: Path
+    file: FileIO
+    # What the run being resumed had finished.
+    earlier: list[Entry] = field(default_factory=list)
+    # Where an interrupted run's journal went, when this run does not resume it.
+    set_aside: Path | None = None
+
+    @classmethod
+    def open(cls, output: Path, identity: RunIdentity, *, resume: bool) -> "Journal":
+        path = output.with_name(output.name + ".journal")
+        try:
+            journal = cls(path, _open_alone(path))
+            try:
+                journal._begin(identity, resume=resume)
+            except BaseException:
+                journal.close()
+                raise
+        except OSError as error:
+            raise cannot_write(path, error) from error
+        return journal
+
+    def append(self, entry: Entry) -> None:
+        try:
+            self._write(entry.model_dump_json(exclude_defaults=True))
+        except OSError as error:
+            raise UsageError(
+                f"{cannot_write(self.path, error)}. The run has stopped; make room, and "
+                "--resume keeps the conversations that had finished"
+            ) from error
+
+    def close(self, *, finished: bool = False) -> None:
+        """A journal is kept only while it holds work that no complete results file has."""
+        if self.file.closed:
+            return
+        self.file.seek(0)
+        start = self.file.read(4096)
+        self.file.close()
+        if finished or not start.partition(b"\n")[2]:
+            self.path.unlink(missing_ok=True)
+
+    def _begin(self, identity: RunIdentity, *, resume: bool) -> None:
+        header = {"journal": SCHEMA_VERSION, "suite": identity.suite, "agent": identity.agent}
+        self.file.seek(0)
+        # A kill can cut the last line short; that conversation counts as in flight.
+        *lines, _ = self.file.readall().split(b"\n")
+        if resume and lines:
+            self._check_header(lines[0], header)
+            self.earlier = [self._entry(line, number) for number, line in enumerate(lines[1:], 2)]
+            self.file.truncate(sum(len(line) + 1 for line in lines))
+            return
+        if len(lines) > 1:
+            self.file.close()
+            self.set_aside = self.path.replace(self.path.with_suffix(".old.journal"))
+            self.file = _open_alone(self.path)
+        self.file.truncate(0)
+        self._write(json.dumps(header))
+
+    def _check_header(self, line: bytes, wanted: dict[str, object]) -> None:
+        try:
+            header = dict(json.loads(line))
+        except (ValueError, TypeError):
+            raise self._cannot_resume("this is not a journal") from None
+        for key, cause in (
+            ("journal", "another version of Turngate wrote this journal"),
+            ("suite", "this journal is from a different suite, or the suite has been edited"),
+            ("agent", "this journal is from a different agent, or the agent has been edited"),
+        ):
+            if header.get(key) != wanted[key]:
+                raise self._cannot_resume(cause)
+
+    def _entry(self, line: bytes, number: int) -> Entry:
+        try:
+            return Entry.model_validate_json(line)
+        except ValidationError:
+            raise self._cannot_resume(f"line {number} is damaged; delete it") from None
+
+    def _cannot_resume(self, cause: str) -> UsageError:
+        return UsageError(f"{self.path}: cannot resume: {cause}. Without --resume, all runs anew")
+
+    def _write(self, line: str) -> None:
+        # Unbuffered: once the kernel has the line, it survives our being killed.
+        rest = memoryview(f"{line}\n".encode())
+        while rest:
+            rest = rest[self.file.write(rest) :]
+
+
+def _open_alone(path: Path) -> FileIO:
+    file = FileIO(path, "a+")
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+            raise UsageError(
+                f"{path}: another run is writing these results; give this one its own -o FILE"
+            ) from None
+        except OSError:
+            pass  # Some network file systems have no locks.
+    return file

@@ -1,0 +1,154 @@
+"""What was said and called in a conversation, before any grading."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import Field
+
+from turngate.errors import FaultKind
+from turngate.language import ReplyKind as ReplyKind
+from turngate.suite.fields import Record
+from turngate.text import without_thinking
+
+StopReason = Literal["refusal", "truncated", "content_filter", "step_limit"]
+
+STOP_CAUSES: dict[StopReason, str] = {
+    "refusal": "the model refused",
+    "truncated": "the reply was cut off at the token limit",
+    "content_filter": "the provider's content filter stopped the reply",
+    "step_limit": "the agent was still calling tools at its step limit",
+}
+
+
+class TokenUsage(Record):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    total_tokens: int = 0
+
+    @classmethod
+    def of(cls, prompt_tokens: int, completion_tokens: int) -> "TokenUsage":
+        return cls(
+            prompt_tokens=prompt_tokens,
+            completion_tokens=completion_tokens,
+            total_tokens=prompt_tokens + completion_tokens,
+        )
+
+
+def total_usage(usages: Iterable[TokenUsage | None]) -> TokenUsage | None:
+    """The sum, or None when nothing was reported: unknown is not zero."""
+    known = [usage for usage in usages if usage is not None]
+    if len(known) < 2:
+        return known[0] if known else None
+    return TokenUsage.of(
+        sum(usage.prompt_tokens for usage in known),
+        sum(usage.completion_tokens for usage in known),
+    )
+
+
+class ToolInvocation(Record):
+    name: str
+    args: dict[str, Any] = Field(default_factory=dict)
+    result: Any = None
+    error: str | None = None
+    # The arguments as the model wrote them, kept only when they were not a JSON object.
+    malformed_args: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """An agent's answer to one message. The runner makes it safe to store and applies limits."""
+
+    text: str = ""
+    tool_invocations: tuple[ToolInvocation, ...] = ()
+    asks: bool | None = None
+    usage: TokenUsage | None = None
+    document: Any = None
+    retrieval_context: tuple[str, ...] = ()
+    stop_reason: StopReason | None = None
+    # Each fails the turn, but the conversation goes on.
+    errors: tuple[str, ...] = ()
+    # What it said to the user before `text`, such as ahead of a tool call.
+    interim_messages: tuple[str, ...] = ()
+
+
+class Exchange(Record):
+    """One message and its reply. Only an action turn has more than one."""
+
+    input: str
+    response: str
+    # What the agent said to the user before `response`, such as ahead of a tool call.
+    interim_messages: tuple[str, ...] = ()
+    tool_invocations: tuple[ToolInvocation, ...] = ()
+    reply_kind: ReplyKind | None = None
+    # A judge set `reply_kind`, so grading keeps it instead of applying the rules.
+    judged: bool = False
+    # The agent's own word on whether it asks.
+    asks: bool | None = None
+    document: Any = None
+    # Passages that the agent reported having retrieved.
+    retrieval_context: tuple[str, ...] = ()
+    stop_reason: StopReason | None = None
+    errors: tuple[str, ...] = ()
+
+    @property
+    def messages(self) -> tuple[str, ...]:
+        """Each message as the user sees it, in order. Empty ones are left out."""
+        shown = map(without_thinking, (*self.interim_messages, self.response))
+        return tuple(message for message in shown if message.strip())
+
+    @property
+    def final_message(self) -> str:
+        return "".join(self.messages[-1:])
+
+    @property
+    def whole_text(self) -> str:
+        return "\n\n".join(self.messages)
+
+    @property
+    def defects(self) -> tuple[str, ...]:
+        """Why this is not a whole reply. Each fails the turn, whatever its checks say."""
+        if self.errors:
+            return self.errors
+        if self.stop_reason in ("truncated", "content_filter", "step_limit"):
+            return (STOP_CAUSES[self.stop_reason],)
+        if self.tool_invocations or self.messages or self.asks or self.document is not None:
+            return ()
+        return ("the reply is empty" + (": the model refused" if self.stop_reason else ""),)
+
+    @property
+    def is_asking(self) -> bool:
+        return self.reply_kind in ("question", "confirmation")
+
+
+class Fault(Record):
+    """Why a turn has no reply. Only a `crash` is the agent's own failure."""
+
+    kind: FaultKind
+    message: str
+    detail: str | None = None
+    # Trying again is pointless, as with a rejected key, or the request's own retries are used up.
+    lasting: bool = False
+
+
+class TurnTranscript(Record):
+    """One turn as it happened. A skipped turn carries the fault that ended the conversation."""
+
+    input: str
+    exchanges: tuple[Exchange, ...] = ()
+    fault: Fault | None = None
+    skipped: bool = False
+    execution_time_ms: float = 0.0
+    token_usage: TokenUsage | None = None
+
+    @property
+    def response(self) -> str | None:
+        return self.exchanges[-1].response if self.exchanges else None
+
+    @property
+    def tool_invocations(self) -> tuple[ToolInvocation, ...]:
+        return tuple(call for exchange in self.exchanges for call in exchange.tool_invocations)
+
+
+# One entry for each turn of the case, skipped ones too.
+Transcript = tuple[TurnTranscript, ...]

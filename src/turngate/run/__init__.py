@@ -1,0 +1,1 @@
+"""Runs a suite: plans trials, runs conversations, grades and confirms."""

@@ -1,0 +1,178 @@
+"""Puts a transcript's questions to the suite's judges and code graders."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from operator import attrgetter
+from typing import TYPE_CHECKING, Literal
+
+from turngate.checks.evidence import evidence_requests
+from turngate.errors import UsageError
+from turngate.llm.judge.protocol import Judge
+from turngate.processes.runtime import Runtime
+from turngate.results.evidence import Evidence, EvidenceRequest
+from turngate.results.storable import storable_value
+from turngate.results.transcript import Exchange, ReplyKind, Transcript
+from turngate.run.reruns import Reruns
+from turngate.run.setting import Resolved, resolve
+from turngate.run.verdicts import Verdicts, passes, two_of_three
+from turngate.secrets.redaction import Redactor
+from turngate.suite.action import SimulatedUser
+from turngate.suite.agent_settings import ModelSettings
+from turngate.suite.metrics import CodeMetric, JudgedMetric
+from turngate.suite.models import Case, Suite
+
+if TYPE_CHECKING:
+    from turngate.agents.code_graders import CodeGraders
+
+# reuse: a known pass stands. verify: the same, and a failing verdict needs a second that agrees.
+# afresh: one new verdict, so that the trial is independent of every other.
+Asking = Literal["reuse", "verify", "afresh"]
+
+
+@dataclass(frozen=True, slots=True)
+class _DiscreetJudge:
+    """A judge that is never sent a secret. It is often another provider than the agent's."""
+
+    judge: Judge
+    redactor: Callable[[], Redactor]
+
+    @property
+    def source(self) -> str:
+        return self.judge.source
+
+    async def assess(self, request: EvidenceRequest) -> Evidence:
+        evidence = await self.judge.assess(self.redactor().record(request))
+        return evidence.model_copy(update={"key": request.key})
+
+    async def classify(self, reply: str) -> ReplyKind:
+        return await self.judge.classify(self.redactor().text(reply))
+
+    async def play_user(self, user: SimulatedUser, history: Sequence[Exchange]) -> str:
+        return await self.judge.play_user(user, self.redactor().record(tuple(history)))
+
+    async def close(self) -> None:
+        await self.judge.close()
+
+
+class Assessors:
+    def __init__(
+        self,
+        suite: Suite,
+        cases: Sequence[Case],
+        runtime: Runtime,
+        env: Mapping[str, str],
+        verdicts: Verdicts,
+        agent_secrets: Sequence[str] = (),
+    ) -> None:
+        self._redactor = cache(
+            lambda: Redactor.from_environment(env, [*agent_secrets, *self.secrets])
+        )
+        self._reruns = Reruns()
+        self._suite, self._runtime, self._env, self._verdicts = suite, runtime, env, verdicts
+        self._judges: list[tuple[ModelSettings, Resolved[ModelSettings], Judge]] = []
+        self._graders: CodeGraders | None = None
+        self._slots = asyncio.Semaphore(runtime.concurrency)
+        metrics = [m for case in cases for turn in case.turns for m in case.metrics_for(turn)]
+        self._references = dict.fromkeys(m.grader for m in metrics if isinstance(m, CodeMetric))
+        # Connected now, so that an unset variable is found before the first request.
+        for settings in (suite.judge, *(m.model for m in metrics if isinstance(m, JudgedMetric))):
+            if settings is not None:
+                self._judge(settings)
+
+    @property
+    def secrets(self) -> list[str]:
+        return [secret for _, resolved, _ in self._judges for secret in resolved.secrets]
+
+    @property
+    def judge(self) -> Judge | None:
+        """The suite's judge, as the classifier or the user of an action turn."""
+        if self._suite.judge is None:
+            return None
+        resolved, judge = self._judge(self._suite.judge)
+        return None if resolved.unavailable else judge
+
+    async def start(self) -> None:
+        if self._references:
+            from turngate.agents.code_graders import CodeGraders
+
+            self._graders = CodeGraders(self._runtime)
+            await self._graders.start(self._references)
+
+    async def gather(
+        self,
+        case: Case,
+        transcript: Transcript,
+        *,
+        saved: Iterable[Evidence] = (),
+        asking: Asking = "reuse",
+    ) -> Sequence[Evidence]:
+        """`saved` are judges' verdicts on this very trial, which stand whatever they say."""
+        if not self._judges and self._graders is None:
+            return ()
+        own = {(item.key, item.source): item for item in saved if item.error is None}
+
+        async def answer(request: EvidenceRequest) -> Evidence:
+            ask = partial(self._ask, request)
+            if isinstance(request.metric, CodeMetric) or asking == "afresh":
+                return await ask()
+            source = self._judge_of(request)[1].source
+            ask = partial(self.settle, request, None) if asking == "verify" else ask
+            return own.get((request.key, source)) or await self._verdicts.reused_or(
+                ask, request, source
+            )
+
+        return await asyncio.gather(*map(answer, evidence_requests(case, transcript)))
+
+    async def settle(self, request: EvidenceRequest, earlier: Evidence | None) -> Evidence:
+        """An earlier verdict, and a judge's failing one, must be borne out by another."""
+        first = earlier or await self._ask(request)
+        is_judged = not isinstance(request.metric, CodeMetric)
+        if earlier is None and not (is_judged and passes(request, first) is False):
+            return first
+        return await two_of_three(first, partial(self._ask, request), request)
+
+    async def close(self) -> None:
+        closing = [judge.close() for _, _, judge in self._judges]
+        await asyncio.gather(*closing, *([self._graders.close()] if self._graders else []))
+
+    async def _ask(self, request: EvidenceRequest) -> Evidence:
+        if isinstance(request.metric, CodeMetric):
+            evidence = await self._run_grader(request)
+            if not evidence.outage:
+                return evidence
+            again = partial(self._run_grader, request)
+            return await self._reruns.until_whole(evidence, again, attrgetter("outage"))
+        resolved, judge = self._judge_of(request)
+        if resolved.unavailable:
+            return Evidence(key=request.key, source=judge.source, error=resolved.unavailable)
+        async with self._slots:
+            return _storable(await judge.assess(request))
+
+    async def _run_grader(self, request: EvidenceRequest) -> Evidence:
+        assert self._graders is not None
+        async with self._slots:
+            return _storable(await self._graders.assess(request))
+
+    def _judge_of(self, request: EvidenceRequest) -> tuple[Resolved[ModelSettings], Judge]:
+        own = request.metric.model if isinstance(request.metric, JudgedMetric) else None
+        if (settings := own or self._suite.judge) is None:
+            raise UsageError(f"{self._suite.path}: {request.case_name}: this case needs a `judge`")
+        return self._judge(settings)
+
+    def _judge(self, settings: ModelSettings) -> tuple[Resolved[ModelSettings], Judge]:
+        for known, resolved, judge in self._judges:
+            if known is settings or known == settings:
+                return resolved, judge
+        from turngate.llm.judge.judge import connect_judge
+
+        resolved = resolve(settings, self._env, f"{self._suite.path}: judge")
+        judge = _DiscreetJudge(connect_judge(resolved.settings, self._runtime), self._redactor)
+        self._judges.append((settings, resolved, judge))
+        return resolved, judge
+
+
+def _storable(evidence: Evidence) -> Evidence:
+    fields = ("reason", "details", "error")
+    return evidence.model_copy(update={f: storable_value(getattr(evidence, f)) for f in fields})

@@ -1,0 +1,52 @@
+"""What a caller can choose about a run, and how it hears of the run's progress."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from turngate.errors import UsageError
+from turngate.results.record import CaseResult, Shard
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunOptions:
+    """None leaves a choice to the suite."""
+
+    # Where results and the journal go. None writes no file.
+    output: Path | None = None
+    # `module:function`, in place of the suite's agent.
+    agent: str | None = None
+    python: str | None = None
+    repeats: int | None = None
+    concurrency: int | None = None
+    confirm: int | None = None
+    timeout: float | None = None
+    patterns: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    # Only the cases that did not pass in the results now at `output`.
+    failed: bool = False
+    shard: Shard | None = None
+    resume: bool = False
+    # Recorded in the results.
+    commit: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in (("repeats", 1), ("concurrency", 1), ("confirm", 0)):
+            value = getattr(self, name)
+            if value is not None and (not isinstance(value, int) or value < least):
+                raise UsageError(f"{name} must be a whole number from {least} up, not {value!r}")
+        if self.timeout is not None and not 0 < self.timeout < math.inf:
+            raise UsageError(f"timeout must be a number of seconds above 0, not {self.timeout!r}")
+
+
+class Progress:
+    """Hears of a run as it goes. This one says nothing."""
+
+    def notice(self, text: str) -> None:
+        """Something that the user should know, which does not stop the run."""
+
+    def planned(self, conversations: int) -> None:
+        """All checks have passed, and the first request is about to be sent."""
+
+    def finished(self, result: CaseResult) -> None:
+        """One trial is graded. Confirming trials come after the planned ones."""

@@ -1,0 +1,62 @@
+"""Records a reply: safe to store, and within the limits."""
+
+from pydantic_core import to_json
+
+from turngate import limits
+from turngate.results.storable import storable_text, storable_value
+from turngate.results.transcript import Exchange, Reply, ToolInvocation
+
+# Enough of an oversized reply to recognise it by.
+_KEPT_CHARACTERS = 2_000
+
+
+def record_reply(message: str, reply: Reply, *, earlier_calls: int = 0) -> Exchange:
+    """Whatever is past a limit is cut, with an error that fails the turn."""
+    errors = [storable_text(error) for error in reply.errors]
+    text, interim = reply.text, reply.interim_messages
+    if (length := len(text) + sum(map(len, interim))) > limits.REPLY_CHARACTERS:
+        errors.append(_too_long("the reply has", length))
+        text, interim = "\n\n".join((*interim, text))[:_KEPT_CHARACTERS] + "…", ()
+
+    room = max(0, limits.TOOL_CALLS_PER_TURN - earlier_calls)
+    if len(reply.tool_invocations) > room:
+        count = earlier_calls + len(reply.tool_invocations)
+        errors.append(
+            f"the turn has {count:,} tool calls; the limit is {limits.TOOL_CALLS_PER_TURN:,}"
+        )
+    calls = tuple(map(_storable_call, reply.tool_invocations[:room]))
+    document = storable_value(reply.document)
+    passages = tuple(map(storable_text, reply.retrieval_context))
+
+    if calls or passages or document is not None:
+        size = len(to_json((calls, document, passages)).decode())
+        if size > limits.REPLY_CHARACTERS:
+            errors.append(_too_long("the reply's tool calls and data have", size))
+            calls = tuple(ToolInvocation(name=call.name[:_KEPT_CHARACTERS]) for call in calls)
+            document, passages = None, ()
+
+    return Exchange(
+        input=message,
+        response=storable_text(text),
+        interim_messages=tuple(map(storable_text, interim)),
+        tool_invocations=calls,
+        asks=reply.asks,
+        document=document,
+        retrieval_context=passages,
+        stop_reason=reply.stop_reason,
+        errors=tuple(errors),
+    )
+
+
+def _too_long(subject: str, size: int) -> str:
+    return f"{subject} {size:,} characters; the limit is {limits.REPLY_CHARACTERS:,}"
+
+
+def _storable_call(call: ToolInvocation) -> ToolInvocation:
+    return ToolInvocation(
+        name=storable_text(call.name),
+        args=storable_value(call.args),
+        result=storable_value(call.result),
+        error=storable_value(call.error),
+        malformed_args=storable_value(call.malformed_args),
+    )

@@ -1,0 +1,92 @@
+"""A suite's agent and surroundings, once flags and `${VAR}` have been applied."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel
+
+from turngate.errors import UsageError
+from turngate.processes.runtime import Runtime
+from turngate.run.interpreter import default_interpreter, named_interpreter
+from turngate.run.options import RunOptions
+from turngate.secrets.redaction import Redactor
+from turngate.suite.agent_settings import AgentSettings, PythonAgent
+from turngate.suite.models import Suite
+from turngate.suite.variables import expand_settings
+
+_WITHHELD_PREFIXES = ("INPUT_", "ACTIONS_")
+_WITHHELD_NAMES = ("GITHUB_TOKEN", "GH_TOKEN")
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+
+@dataclass(frozen=True, slots=True)
+class Resolved(Generic[Settings]):
+    settings: Settings
+    secrets: tuple[str, ...]
+    # Why no request can be sent. A fork's run has no keys, and that is no fault of the PR.
+    unavailable: str | None
+
+
+def resolve(settings: Settings, env: Mapping[str, str], place: str) -> Resolved[Settings]:
+    expanded = expand_settings(settings, env)
+    if expanded.missing and not expanded.missing_credentials:
+        names = ", ".join(expanded.missing)
+        raise UsageError(f"{place}: not set in the environment: {names}")
+    names = ", ".join(f"`{name}`" for name in expanded.missing_credentials)
+    unavailable = f"missing key: {names} is empty or not set" if names else None
+    return Resolved(expanded.settings, expanded.secrets, unavailable)
+
+
+def agent_settings(suite: Suite, options: RunOptions) -> AgentSettings:
+    if options.agent is None:
+        if suite.agent is None:
+            raise UsageError(
+                f"{suite.path}: the suite names no agent; add `agent:` to it, "
+                "or pass --agent MODULE:FUNCTION"
+            )
+        return suite.agent
+    if not re.fullmatch(r".+:[^:\s]+", options.agent):
+        raise UsageError(f'the agent "{options.agent}" must be MODULE:FUNCTION, like agent:reply')
+    if isinstance(suite.agent, PythonAgent):
+        return suite.agent.model_copy(update={"callable": options.agent})
+    return PythonAgent(type="python", callable=options.agent)
+
+
+def runtime_for(suite: Suite, options: RunOptions, env: Mapping[str, str], cwd: Path) -> Runtime:
+    folder = cwd / suite.folder
+    return Runtime(
+        env={
+            name: value
+            for name, value in env.items()
+            if not name.startswith(_WITHHELD_PREFIXES) and name not in _WITHHELD_NAMES
+        },
+        folder=folder,
+        cwd=cwd,
+        python=_interpreter(suite, options, env, cwd),
+        timeout=options.timeout or suite.execution.timeout,
+        concurrency=options.concurrency or suite.execution.concurrency,
+        redact=redactor_for([suite], env).text,
+    )
+
+
+def redactor_for(
+    suites: Iterable[Suite], env: Mapping[str, str], extra: Iterable[str] = ()
+) -> Redactor:
+    """Knows the secrets of the environment, and of the suites' agents and judges."""
+    settings = [each for suite in suites for each in (suite.agent, suite.judge) if each is not None]
+    secrets = (secret for each in settings for secret in expand_settings(each, env).secrets)
+    return Redactor.from_environment(env, [*secrets, *extra])
+
+
+def _interpreter(suite: Suite, options: RunOptions, env: Mapping[str, str], cwd: Path) -> str:
+    if options.python is not None:
+        return named_interpreter(options.python, cwd, env)
+    if suite.agent is not None and getattr(suite.agent, "python", None) is not None:
+        named = getattr(expand_settings(suite.agent, env).settings, "python", None)
+        if named:
+            return named_interpreter(named, cwd / suite.folder, env)
+    return default_interpreter(cwd / suite.folder, cwd, env)

@@ -1,0 +1,112 @@
+"""The files that a suite reads, which no output may replace."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from turngate.errors import SuiteError
+from turngate.processes.output import LOG_VARIABLE
+from turngate.results.outputs import OutputGuard
+from turngate.results.record import Results
+from turngate.suite.agent_settings import (
+    AgentSettings,
+    CommandAgent,
+    HttpAgent,
+    HttpService,
+    ModelAgent,
+    PythonAgent,
+    ReplayAgent,
+)
+from turngate.suite.loader import load_suite
+from turngate.suite.metrics import CodeMetric
+from turngate.suite.models import Suite
+from turngate.suite.variables import expand_settings
+
+
+def guard_for_run(
+    suites: Sequence[Suite],
+    agent: str | None,
+    env: Mapping[str, str],
+    cwd: Path,
+    also_read: Iterable[Path | None] = (),
+) -> OutputGuard:
+    """For a command that starts the user's code. `agent` is `--agent`."""
+    files = [file for suite in suites for file in _files_of(suite, agent, env, cwd)]
+    guard = OutputGuard([*files, *also_read])
+    if log := env.get(LOG_VARIABLE):
+        guard.claim(cwd / log, "log")
+    return guard
+
+
+def files_behind(runs: Iterable[Results], env: Mapping[str, str], cwd: Path) -> Iterator[Path]:
+    """Those of the suites that results are of, as far as they are here and still load."""
+    for name, agent in {(f, r.run.agent_override) for r in runs for f in r.run.suite_files}:
+        if not (os.path.isfile(cwd / name) or os.path.isdir(cwd / name)):  # noqa: PTH112, PTH113
+            continue
+        yield cwd / name
+        with suppress(SuiteError):
+            suite = load_suite(cwd / name, agent_overridden=agent is not None)
+            yield from _files_of(suite, agent, env, cwd)
+
+
+def _files_of(suite: Suite, agent: str | None, env: Mapping[str, str], cwd: Path) -> Iterator[Path]:
+    folders = (cwd / suite.folder, cwd)
+    yield from suite.files
+    if suite.agent is not None:
+        yield from agent_files(expand_settings(suite.agent, env).settings, folders)
+    graders = {
+        metric.grader
+        for case in suite.test_cases
+        for metrics in (case.evaluations, *(turn.evaluations for turn in case.turns))
+        for metric in metrics
+        if isinstance(metric, CodeMetric)
+    }
+    for reference in filter(None, (agent, *graders)):
+        for name in _module_files(reference):
+            yield from _find(name, folders)
+
+
+def agent_files(settings: AgentSettings, folders: Sequence[Path]) -> Iterator[Path]:
+    """Those that the settings name."""
+    for name in _named_files(settings):
+        yield from _find(name, folders)
+
+
+def _named_files(settings: AgentSettings) -> list[str]:
+    match settings:
+        case PythonAgent():
+            return _module_files(settings.callable)
+        case CommandAgent(command=command) | HttpAgent(start=HttpService(command=command)):
+            words = command.split() if isinstance(command, str) else command
+            return [word.strip("\"'") for word in words[1:] or words]
+        case ReplayAgent():
+            return [settings.file]
+        case ModelAgent():
+            functions = (tool.function for tool in settings.tools if tool.function)
+            files = [file for function in functions for file in _module_files(function)]
+            return [*files, settings.instructions_file or ""]
+    return []
+
+
+def _module_files(reference: str) -> list[str]:
+    module = reference.rpartition(":")[0]
+    if module.endswith(".py"):
+        return [module]
+    top = module.partition(".")[0]
+    return [f"{top}.py", f"{top}/"]
+
+
+def _find(name: str, folders: Iterable[Path]) -> Iterator[Path]:
+    """A file, or with a trailing slash a package's modules, in the first folder that has it."""
+    for folder in folders:
+        path = folder / name
+        try:
+            if name.endswith("/") and name[:-1].isidentifier() and path.is_dir():
+                yield from sorted(file for file in path.rglob("*.py") if file.is_file())
+                return
+            if path.is_file():
+                yield path
+                return
+        except OSError:
+            return  # A word of a command line need not be a possible path.

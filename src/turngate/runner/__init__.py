@@ -1,1 +1,0 @@
-"""The conversation loop and the scripted user."""

@@ -1,0 +1,1 @@
+"""Finds secrets, and masks them in all that is stored or published."""

@@ -1,0 +1,276 @@
+"""Keeps secrets out of what is stored and published. GitHub masks only logs and summaries.
+
+A record's `redactions` say which variable each mask stands for, so that a later run that has
+the same variables can grade the real text.
+"""
+
+import dataclasses
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+from turngate.errors import UsageError
+from turngate.secrets.finding import secrets_in, secrets_in_variable
+from turngate.secrets.spellings import (
+    SHORTEST_SECRET,
+    as_compared,
+    cut_places,
+    long_piece_places,
+    spellings,
+    whole_places,
+)
+
+MASK = "[redacted]"
+_TABLE_FIELD = "redactions"
+# One opaque word, of which no long piece is harmless.
+_KEY = re.compile(r"[\w+/.~-]{17,}=*")
+
+Value = TypeVar("Value")
+# What each mask of one text stands for, in order. Empty when any of them is unknown.
+Sources = tuple[str, ...]
+Table = Mapping[str, Sources]
+
+
+class Redactor:
+    def __init__(
+        self, secrets: Iterable[str], variables: Mapping[str, Iterable[str]] | None = None
+    ) -> None:
+        """`variables` has the secrets of each variable. Only their masks can be undone."""
+        self._source_of: dict[str, str] = {}
+        self._spelling_of: dict[str, str] = {}
+        self._keys: set[str] = set()
+        # The spellings to look for, by a few characters whose presence makes that worthwhile.
+        self._signs: dict[str, list[str]] = {}
+        for name, parts in sorted((variables or {}).items()):
+            for index, part in enumerate(dict.fromkeys(parts)):
+                self._learn(part, f"{name}.{index}" if index else name)
+        for secret in secrets:
+            for part in dict.fromkeys(secrets_in("", secret, known=True)):
+                self._learn(part, None)
+
+    @classmethod
+    def from_environment(cls, env: Mapping[str, str], extra: Iterable[str] = ()) -> "Redactor":
+        """`extra` are the secrets of settings, whose variables may have any name."""
+        extra = list(extra)
+        variables = {
+            name: [
+                *secrets_in_variable(name, value),
+                *(secrets_in(name, value, known=True) if value.strip() in extra else ()),
+            ]
+            for name, value in env.items()
+            if len(value) >= SHORTEST_SECRET
+        }
+        return cls(extra, variables)
+
+    def text(self, text: str) -> str:
+        return self._masked(text, list(self._source_of), {})[0]
+
+    def record(self, record: Value) -> Value:
+        """A model or dataclass without its secrets: the same object when it holds none."""
+        present = self._present_in(record)
+        if not present:
+            return record
+        earlier: Table = getattr(record, _TABLE_FIELD, {})
+        table: dict[str, Sources] = {}
+
+        @cache
+        def mask(text: str) -> str:
+            masked, sources = self._masked(text, present, earlier)
+            if MASK in masked:
+                _enter(table, _digest(masked), sources)
+            return masked
+
+        redacted: Value = _rewritten(record, mask)
+        return _with_table(redacted, table)
+
+    def restored(self, record: Value) -> Value:
+        """With each mask undone that this environment can undo. Never to be stored or shown."""
+        table: Table = getattr(record, _TABLE_FIELD, {})
+        usable = {
+            digest: [self._spelling_of[source] for source in sources]
+            for digest, sources in table.items()
+            if all(source in self._spelling_of for source in sources)
+        }
+        if not usable:
+            return record
+
+        def unmask(text: str) -> str:
+            secrets = usable.get(_digest(text)) if MASK in text else None
+            if not secrets or len(secrets) != text.count(MASK):
+                return text
+            pieces = zip(text.split(MASK), [*secrets, ""], strict=True)
+            return "".join(piece + secret for piece, secret in pieces)
+
+        left = {digest: sources for digest, sources in table.items() if digest not in usable}
+        real: Value = _rewritten(record, unmask)
+        return _with_table(real, left)
+
+    @contextmanager
+    def masking_errors(self) -> Iterator[None]:
+        """For starting user code, since an error may quote what it printed."""
+        try:
+            yield
+        except UsageError as error:
+            if (masked := self.text(str(error))) != str(error):
+                raise UsageError(masked) from None
+            raise
+
+    def _learn(self, secret: str, variable: str | None) -> None:
+        if len(secret) < SHORTEST_SECRET or secret in MASK:
+            return
+        labels = spellings(secret)
+        signs = {secret[-SHORTEST_SECRET:], *(spelling[:SHORTEST_SECRET] for spelling in labels)}
+        compared = as_compared(secret)
+        for index, spelling in enumerate(compared):
+            labels.setdefault(spelling, f"compared.{index}")
+        for spelling, label in labels.items():
+            # The length tells most other values of the variable from the one that was masked.
+            source = " ".join(filter(None, (variable, label, str(len(spelling)))))
+            if variable is not None:
+                self._spelling_of[source] = spelling
+            if spelling not in MASK:
+                self._source_of.setdefault(spelling, source if variable else "")
+        if _KEY.fullmatch(secret):
+            self._keys.update([secret, *compared])
+        for sign in map(_as_dumped, signs):
+            self._signs.setdefault(sign, []).extend(s for s in labels if s not in MASK)
+
+    def _present_in(self, record: object) -> list[str]:
+        """The spellings that it may hold. Searching its JSON is far quicker than walking it."""
+        if not self._signs:
+            return []
+        if isinstance(record, BaseModel):
+            dumped = record.model_dump_json()
+        else:
+            dumped = _as_dumped("\n".join(_texts(record)))
+        found = (found for sign, each in self._signs.items() if sign in dumped for found in each)
+        return list(dict.fromkeys(found))
+
+    def _masked(self, text: str, present: list[str], earlier: Table) -> tuple[str, Sources]:
+        places = [
+            (*place, self._source_of[spelling])
+            for spelling in present
+            if spelling in text
+            for place in whole_places(text, spelling)
+        ]
+        places += ((*place, "") for place in cut_places(text, present))
+        for key in self._keys.intersection(present):
+            places += ((*place, "") for place in long_piece_places(text, key))
+        if MASK in text:
+            known = iter(earlier.get(_digest(text), ()))
+            places += ((*place, next(known, "")) for place in whole_places(text, MASK))
+        kept, sources, reached = [], list[str](), 0
+        # The longest first, since one secret may hold another.
+        for start, end, source in sorted(places, key=lambda place: (place[0], -place[1])):
+            if start >= reached:
+                kept.append(text[reached:start])
+                sources.append(source)
+            elif end > reached:
+                sources[-1] = ""
+            reached = max(reached, end)
+        return MASK.join([*kept, text[reached:]]), tuple(sources) if all(sources) else ()
+
+
+def is_masked(record: object) -> bool:
+    """Some text in it has a mask, so grading it would not be grading what was said."""
+    return any(MASK in text for text in _texts(record))
+
+
+def could_be(stored: object, real: object) -> bool:
+    """They are equal, or would be if each mask in `stored` stood for the right word."""
+    if stored == real or not is_masked(stored):
+        return stored == real
+    pieces = map(re.escape, _as_json(stored).split(MASK))
+    word = rf'(?:[^\s"\\]|\\.){{{SHORTEST_SECRET},}}'
+    return re.fullmatch(word.join(pieces), _as_json(real)) is not None
+
+
+def _as_json(value: object) -> str:
+    return to_json(value, fallback=str).decode()
+
+
+def united_redactions(records: Sequence[BaseModel]) -> dict[str, Sources]:
+    """The table for a record that is made of these."""
+    united: dict[str, Sources] = {}
+    tables: list[Table] = [getattr(record, _TABLE_FIELD) for record in records]
+    for record, table in zip(records, tables, strict=True) if any(tables) else ():
+        for digest in (_digest(text) for text in _texts(record) if MASK in text):
+            _enter(united, digest, table.get(digest, ()))
+    return {digest: sources for digest, sources in united.items() if sources}
+
+
+def _enter(table: dict[str, Sources], digest: str, sources: Sources) -> None:
+    """Where two texts look the same once masked, neither can be put back."""
+    if table.setdefault(digest, sources) != sources:
+        table[digest] = ()
+
+
+def _with_table(record: Value, table: Table) -> Value:
+    usable = {digest: sources for digest, sources in table.items() if sources}
+    if isinstance(record, BaseModel) and getattr(record, _TABLE_FIELD, usable) != usable:
+        return record.model_copy(update={_TABLE_FIELD: usable})
+    return record
+
+
+def _digest(masked: str) -> str:
+    return hashlib.sha256(masked.encode(errors="replace")).hexdigest()[:16]
+
+
+def _as_dumped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def _texts(value: object) -> list[str]:
+    texts: list[str] = []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    _rewritten(value, note)
+    return texts
+
+
+def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
+    """With each text in it rewritten: the same object where none changes."""
+    if isinstance(value, str):
+        return value if (text := rewrite(value)) == value else text
+    if isinstance(value, list | tuple):
+        items = [_rewritten(item, rewrite) for item in value]
+        same = all(new is old for new, old in zip(items, value, strict=True))
+        return value if same else type(value)(items)
+    if isinstance(value, dict):
+        pairs = list(value.items())
+        return value if (new := _rewritten(pairs, rewrite)) is pairs else dict(new)
+    changes = {}
+    for name in _text_fields(value.__class__):
+        old = getattr(value, name)
+        if old and (new := _rewritten(old, rewrite)) is not old:
+            changes[name] = new
+    if not changes:
+        return value
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=changes)
+    return dataclasses.replace(value, **changes)
+
+
+@cache
+def _text_fields(kind: type) -> tuple[str, ...]:
+    types: dict[str, object] = {}
+    if issubclass(kind, BaseModel):
+        types = {name: f.annotation for name, f in kind.model_fields.items() if not f.exclude}
+    elif dataclasses.is_dataclass(kind):
+        types = {field.name: field.type for field in dataclasses.fields(kind)}
+    return tuple(name for name in types if name != _TABLE_FIELD and not _is_our_word(types[name]))
+
+
+def _is_our_word(annotation: object) -> bool:
+    """A fixed word such as "standard": masking it would make the file unreadable."""
+    return get_origin(annotation) is Literal or any(map(_is_our_word, get_args(annotation)))

@@ -1,1 +1,0 @@
-"""Results files, the journal and baselines in git."""

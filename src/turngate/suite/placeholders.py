@@ -1,0 +1,57 @@
+"""The `{{ ... }}` in an http agent's requests, and the names that they may use."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from turngate.suite.agent_settings import HttpAgent
+
+# Each name, and the fields that it has where they are fixed.
+Names = Mapping[str, Collection[str]]
+
+PLACEHOLDER = re.compile(r"\{\{(.*?)\}\}(?!\})", re.DOTALL)
+CONVERSATION_FIELDS = ("id", "case", "trial", "user_context")
+MESSAGE_NAMES: Names = dict.fromkeys(
+    ("input", "messages", "turn_index", "message_id", "files", "retrieval_context"), ()
+)
+
+_ROOT = re.compile(r"(\w+)(?:\.(\w+))?")
+_JINJA_FILTER = re.compile(r"(?<!\|)\|\s*\w+\s*$")
+
+
+def conversation_names(agent: HttpAgent) -> Names:
+    """What `open` and `close` may use: they belong to no message."""
+    saved = dict.fromkeys((*(agent.open.save if agent.open else ()), *agent.save))
+    return {"conversation": CONVERSATION_FIELDS, "saved": saved}
+
+
+def root_of(expression: str) -> tuple[str, str | None]:
+    """The name that an expression starts with, and its first field."""
+    match = _ROOT.match(expression)
+    return (match[1], match[2]) if match else ("", None)
+
+
+def placeholder_problem(text: str, names: Names) -> str | None:
+    pieces = PLACEHOLDER.split(text)
+    if any("{{" in piece for piece in pieces[::2]):
+        return "a `{{` is never closed; write {{ '{{' }} to send one"
+    for expression in map(str.strip, pieces[1::2]):
+        if cause := _expression_problem(expression, names):
+            return f"{{{{ {expression} }}}}: {cause}"
+    return None
+
+
+def _expression_problem(expression: str, names: Names) -> str | None:
+    if _JINJA_FILTER.search(expression):
+        return "leave the filter out; values are always escaped"
+    if expression.startswith("'"):
+        return None
+    name, field = root_of(expression)
+    if name not in names:
+        return f"unknown name; there are {_listed(names)}"
+    if field is not None and field not in names[name]:
+        return f"`{name}` has {_listed(names[name]) or 'no fields here'}"
+    return None
+
+
+def _listed(names: Collection[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)

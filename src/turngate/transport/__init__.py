@@ -1,1 +1,0 @@
-"""Plumbing shared by agents, judges and GitHub: HTTP, provider formats, child processes."""

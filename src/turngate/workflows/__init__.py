@@ -1,1 +1,0 @@
-"""Sequencing: run, compare, publish, regrade."""
