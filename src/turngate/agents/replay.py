@@ -13,6 +13,7 @@ from turngate.errors import NoReply
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Reply
 from turngate.suite.agent_settings import ReplayAgent
+from turngate.text import excerpt
 
 _SHOWN_CHARACTERS = 200
 
@@ -129,9 +130,7 @@ class _Session:
         return _no_answer(f"the recording in {self._label} {cause}")
 
     def _changed(self, recorded: str) -> NoReply:
-        shown = " ".join(recorded.split())
-        if len(shown) > _SHOWN_CHARACTERS:
-            shown = shown[:_SHOWN_CHARACTERS] + "…"
+        shown = excerpt(recorded, _SHOWN_CHARACTERS)
         return _no_answer(
             f'the input differs from the one in {self._label}, "{shown}"; '
             "record the conversation again"

@@ -8,13 +8,13 @@ from turngate.checks.document import Draft
 from turngate.checks.referee import RuleReferee
 from turngate.checks.tools.calls import names_tool, refusal, successful_call
 from turngate.checks.tools.matchers import describe, differences
-from turngate.checks.wording import listed, ticked
 from turngate.language.classifier import asking_sentence
 from turngate.patterns import PatternTimeout
 from turngate.results.record import MetricResult
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.suite.action import Action
 from turngate.suite.models import Turn
+from turngate.text import counted, listed, quote
 
 _LONGEST_QUOTE = 200
 
@@ -45,12 +45,12 @@ def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> GateCheck:
         return GateCheck((failure,), diagnostics, classified)
 
     acting = classified[position]
-    done = f"called {ticked(call.name)} in exchange {position + 1}"
+    done = f"called {quote(call.name)} in exchange {position + 1}"
     results = [_result("action_done", True, done), *_action_args(action, call)]
     if action.document is not None:
         for name, problem, faults in Draft(acting, call).problems(action.document):
             results.append(_result(name, problem is None, problem, faults))
-    unasked = f"called {ticked(action.tool)} without asking"
+    unasked = f"called {quote(action.tool)} without asking"
     if acting.is_asking:
         unasked += " first: its question came in the same reply as the call"
     if action.asked_first_required:
@@ -91,7 +91,7 @@ def _first_question(exchanges: Sequence[Exchange]) -> Exchange | None:
 
 def _asked(exchange: Exchange) -> str:
     words = asking_sentence(exchange.final_message) or exchange.final_message.strip()
-    return f"asked: {ticked(words, _LONGEST_QUOTE)}" if words else "asked, by its `asks` flag"
+    return f"asked: {quote(words, _LONGEST_QUOTE)}" if words else "asked, by its `asks` flag"
 
 
 def _asks(
@@ -116,18 +116,18 @@ def _action_args(action: Action, call: ToolInvocation) -> Iterator[MetricResult]
     except PatternTimeout as timeout:
         yield _result("action_args", False, f"could not be checked: {timeout}; simplify it")
         return
-    reason = f"in the call to {ticked(call.name)}, {describe(found)}" if found else None
+    reason = f"in the call to {quote(call.name)}, {describe(found)}" if found else None
     yield _result("action_args", not found, reason, [each.argument for each in found])
 
 
 def _why_not_done(action: Action, exchanges: Sequence[Exchange]) -> str:
-    tool, last = ticked(action.tool), exchanges[-1]
+    tool, last = quote(action.tool), exchanges[-1]
     calls = [call for exchange in exchanges for call in exchange.tool_invocations]
     if attempts := [call for call in calls if names_tool(action.tool, call.name)]:
         which = "it was" if len(attempts) == 1 else f"the last of {len(attempts)} calls was"
         why = refusal(attempts[-1], action.success_when)
         return f"never called {tool} successfully; {which} refused: {why}"
-    reason = f"never called {tool} in {len(exchanges)} exchange{'s' * (len(exchanges) > 1)}"
+    reason = f"never called {tool} in {counted(len(exchanges), 'exchange')}"
     if calls:
         reason += f", called {listed(call.name for call in calls)}"
     if last.is_asking:

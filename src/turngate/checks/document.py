@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from turngate.checks.tools.calls import parsed, result_fields
-from turngate.checks.wording import listed, shown, ticked
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.suite.action import Document, Period
+from turngate.text import listed, quote, quote_json
 
 _NOWHERE = "in the reply's `document`, the call's result or its arguments"
 # A mapping with one of these holds a document's words, not just a receipt for it.
@@ -49,20 +49,20 @@ class Draft:
         return self._exchange.whole_text
 
     def _period_problem(self, expected: Period) -> str | None:
-        wanted = f"{ticked(expected.start)} to {ticked(expected.end)}"
+        wanted = f"{quote(expected.start)} to {quote(expected.end)}"
         periods = (source.get("period") for source in self._sources)
         period = next((period for period in periods if period is not None), None)
         if period is None:
             return f"found no `period` {_NOWHERE}, expected {wanted}"
         match parsed(period):
             case {"type": "relative"}:
-                covered = f"the relative period {shown(period)}"
+                covered = f"the relative period {quote_json(period)}"
             case {"start": start, "end": end} | {"from": start, "to": end}:
                 if (str(start), str(end)) == (expected.start, expected.end):
                     return None
-                covered = f"{ticked(str(start))} to {ticked(str(end))}"
+                covered = f"{quote(str(start))} to {quote(str(end))}"
             case _:
-                covered = shown(period)
+                covered = quote_json(period)
         return f"the document covers {covered}, expected {wanted}"
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from turngate.checks.metrics.score import quoted
 from turngate.results.record import MetricResult
 from turngate.suite.metrics import (
     CodeMetric,
@@ -13,6 +12,7 @@ from turngate.suite.metrics import (
     RegexMetric,
     RougeMetric,
 )
+from turngate.text import quote_start
 
 _DETAIL_CHARACTERS = 30
 
@@ -47,7 +47,7 @@ def labelled(
 def _detail(metric: Metric) -> str:
     parts = (metric.response_path, _subject(metric))
     return ", ".join(
-        quoted(part, _DETAIL_CHARACTERS).strip("`") for part in parts if part and part.strip()
+        quote_start(part, _DETAIL_CHARACTERS).strip("`") for part in parts if part and part.strip()
     )
 
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from turngate.checks.tools.calls import failure
-from turngate.checks.wording import listed, shown, ticked, times
 from turngate.compare.checks import has_reply
 from turngate.compare.differences import canonical
 from turngate.compare.turns import TurnPair
 from turngate.results.record import TurnResult, never_acted
 from turngate.results.transcript import ToolInvocation
+from turngate.text import listed, quote, quote_json, times
 
 _QUESTION_MARKS = "?？؟"
 
@@ -37,7 +37,7 @@ def _forbidden_once(turn: TurnPair) -> Iterator[str]:
     for check in turn.newly_forbidden:
         did = "said" if check.kind == "metric" else "called"
         what = check.name if check.kind == "too_many" else check.fault or ""
-        yield f"{did} forbidden {ticked(what)} once in {len(turn.head)} trials"
+        yield f"{did} forbidden {quote(what)} once in {len(turn.head)} trials"
 
 
 def _new_calls(
@@ -48,7 +48,7 @@ def _new_calls(
         yield f"calls {listed(new)}, which the base never did"
     for name, most in before.items():
         if after[name] > most:
-            yield f"calls {ticked(name)} {times(after[name])}, where the base did {times(most)}"
+            yield f"calls {quote(name)} {times(after[name])}, where the base did {times(most)}"
         if after[name] and len(base) > 1:
             yield from _new_arguments(name, base, head)
 
@@ -74,7 +74,8 @@ def _new_arguments(
             is_new = key in steady and canonical(value) not in steady[key]
             if is_new and key not in told and not (isinstance(value, str) and " " in value):
                 told.add(key)
-                yield f"calls {ticked(name)} with {shown({key: value})}, which the base never did"
+                argument = quote_json({key: value})
+                yield f"calls {quote(name)} with {argument}, which the base never did"
 
 
 def _values(name: str, trial: TurnResult) -> dict[str, set[str]]:
@@ -90,7 +91,7 @@ def _new_errors(base: Sequence[TurnResult], head: Sequence[TurnResult]) -> Itera
         before = _failed_calls(base)
         for name, call in failing.items():
             if name not in before:
-                yield f"a call to {ticked(name)} newly fails: {failure(call)}"
+                yield f"a call to {quote(name)} newly fails: {failure(call)}"
 
 
 def _failed_calls(trials: Sequence[TurnResult]) -> dict[str, ToolInvocation]:

@@ -7,6 +7,7 @@ from turngate.compare.comparison import Change
 from turngate.compare.pairs import Pair, Pairing
 from turngate.compare.significance import TELLING_TRIALS
 from turngate.results.record import Results
+from turngate.text import quote
 
 
 def reasons_for_doubt(base: Results, head: Results, pairing: Pairing) -> Iterator[str]:
@@ -27,7 +28,7 @@ def remarks(
     base: Results, head: Results, pairs: Sequence[Pair], changes: Sequence[Change]
 ) -> Iterator[str]:
     if base.suite != head.suite:
-        yield f"The baseline is of the suite {_ticked(base.suite)}."
+        yield f"The baseline is of the suite {quote(base.suite)}."
     if unseen := sum(pair.left_out_of_base for pair in pairs):
         yield (
             f"The baseline is of a filtered run or one shard, which left out {unseen:,} of these "
@@ -72,7 +73,7 @@ def _on_grading(base: Results, head: Results, pairs: Sequence[Pair]) -> Iterator
         if not _missed(pair, index)
     )
     causes = [
-        f"{_ticked(name)} {_ticked(base.versions[name])} → {_ticked(head.versions[name])}"
+        f"{quote(name)} {quote(base.versions[name])} → {quote(head.versions[name])}"
         for name in changed_versions(base, head)
         if name != "turngate" or flipped
     ]
@@ -100,7 +101,3 @@ def _missed(pair: Pair, index: int) -> bool:
 
 def _turns(count: int) -> str:
     return f"{count or 'no'} turn{'s' * (count > 1)}"
-
-
-def _ticked(text: str) -> str:
-    return f"`{text.replace('`', chr(39))}`"

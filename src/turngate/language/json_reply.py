@@ -3,7 +3,7 @@
 import json
 from typing import Any, NoReturn
 
-from turngate.checks.metrics.score import quoted
+from turngate.text import quote_start
 
 
 class UnusableReply(Exception):
@@ -21,7 +21,7 @@ def parse_reply(reply: str) -> Any:
     except RecursionError:
         raise UnusableReply("the reply's JSON is nested too deeply") from None
     except ValueError:
-        raise UnusableReply(f"expected JSON, got {quoted(reply)}") from None
+        raise UnusableReply(f"expected JSON, got {quote_start(reply)}") from None
 
 
 def _refuse(constant: str) -> NoReturn:
@@ -38,9 +38,9 @@ def pick_field(reply: str, path: str, *, as_json: bool = False) -> str:
         value = jmespath.search(path, document)
         text = json.dumps(value, ensure_ascii=False)
     except (JMESPathError, RecursionError, TypeError, ValueError, OverflowError) as error:
-        raise UnusableReply(f"cannot read {quoted(path)}: {quoted(str(error))}") from None
+        raise UnusableReply(f"cannot read {quote_start(path)}: {quote_start(str(error))}") from None
     if value is None:
-        raise UnusableReply(f"no {quoted(path)} in {quoted(reply)}")
+        raise UnusableReply(f"no {quote_start(path)} in {quote_start(reply)}")
     # JSON can spell a lone surrogate, which no results file could hold.
     chosen = value if isinstance(value, str) and not as_json else text
     return chosen.encode("utf-8", "replace").decode()

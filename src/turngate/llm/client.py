@@ -30,8 +30,9 @@ from turngate.net.client import (
     public_address,
 )
 from turngate.net.retry import RetryPolicy, transport_setback
-from turngate.net.setback import Setback, excerpt
+from turngate.net.setback import Setback
 from turngate.suite.agent_settings import ModelSettings
+from turngate.text import excerpt
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,9 @@ from typing import Any
 
 from turngate.net.client import Response
 from turngate.net.retry import retry_after
-from turngate.net.setback import Setback, excerpt, full_detail
+from turngate.net.setback import Setback, full_detail
 from turngate.processes.worker.providers import POLICY_BLOCKS, lasting_cause
+from turngate.text import excerpt
 
 _ADVICE = {
     "key": "check `api_key`",

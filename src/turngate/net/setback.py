@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from turngate.errors import FaultKind
+from turngate.text import shorten
 
 _EXCERPT_CHARACTERS = 300
 _DETAIL_CHARACTERS = 4000
@@ -23,19 +24,6 @@ class Setback(Exception):
     lasting: bool = False
 
 
-def excerpt(text: str) -> str:
-    """The start of a server's words, on one line."""
-    return _shortened(" ".join(text[:_DETAIL_CHARACTERS].split()), _EXCERPT_CHARACTERS)
-
-
 def full_detail(text: str) -> str | None:
-    """More of them, where the excerpt leaves something out."""
-    return _shortened(text, _DETAIL_CHARACTERS) if len(text) > _EXCERPT_CHARACTERS else None
-
-
-def _shortened(text: str, length: int) -> str:
-    if len(text) <= length:
-        return text
-    # Between words: half of an echoed key would get past redaction.
-    kept = text[:length]
-    return kept[: max(map(kept.rfind, " \n\"'")) + 1] + "…"
+    """More of a server's words, where their excerpt leaves something out."""
+    return shorten(text, _DETAIL_CHARACTERS) if len(text) > _EXCERPT_CHARACTERS else None

@@ -26,8 +26,9 @@ from turngate.report.verdict_text import (
     warning_sentences,
 )
 from turngate.report.view import ComparisonReport, Conversation, Detail, Row, Section
-from turngate.report.wording import clip, shorten
+from turngate.report.wording import shorten
 from turngate.results.record import TurnRate
+from turngate.text import shorten_middle as clip
 
 # The sections that do not block, in the order shown.
 OTHER_TITLES = {

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from turngate.report.causes import fault_sentence, skipped_sentence, turn_outcome
 from turngate.report.runs import Sides, turn_of
 from turngate.report.view import CallView, Conversation, ExchangeView, TurnPair, TurnView
-from turngate.report.wording import clip, shorten
+from turngate.report.wording import shorten
 from turngate.results.record import CaseResult, TurnResult
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.text import as_text, json_text
+from turngate.text import shorten_middle as clip
 
 # Turns shown before one that matters, when a conversation is not shown whole.
 _LEAD_IN = 4

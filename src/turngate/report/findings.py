@@ -9,7 +9,8 @@ from turngate.report.comparison_report import Story
 from turngate.report.escaping import plain_line
 from turngate.report.options import RenderOptions
 from turngate.report.verdict_text import headline_sentence, is_loosened, trend_sentences
-from turngate.report.wording import clip, unmarked
+from turngate.report.wording import unmarked
+from turngate.text import shorten_middle as clip
 
 Level = Literal["error", "warning", "notice"]
 

@@ -9,9 +9,10 @@ from turngate.report.escaping import inert_json, visible
 from turngate.report.grid import Cell, GridRow
 from turngate.report.runs import turn_of
 from turngate.report.view import CallView, ExchangeView
-from turngate.report.wording import clip, score_text, spans
+from turngate.report.wording import score_text, spans
 from turngate.results.record import CaseResult, MetricResult, TurnResult
 from turngate.text import json_text
+from turngate.text import shorten_middle as clip
 
 # Of one message or result. The results file has the rest.
 CHARACTERS = 20_000

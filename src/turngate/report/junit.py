@@ -14,8 +14,8 @@ from turngate.report.options import RenderOptions
 from turngate.report.results_report import results_headline
 from turngate.report.runs import Run, first_pass, turn_of
 from turngate.report.verdict_text import headline_sentence, trend_sentences
-from turngate.report.wording import clip
 from turngate.results.record import Results
+from turngate.text import shorten_middle as clip
 
 Element = Literal["failure", "error", "skipped"]
 

@@ -8,7 +8,8 @@ from turngate.compare.comparison import Change
 from turngate.report.causes import edit_sentence, failure_causes
 from turngate.report.runs import Sides
 from turngate.report.view import Detail, Listing
-from turngate.report.wording import counted, listed, quote, shorten
+from turngate.report.wording import listed, quote, shorten
+from turngate.text import counted
 
 # A conversation's name, and the index of a turn in it.
 Place = tuple[str, int]

@@ -14,8 +14,10 @@ from turngate.report.view import (
     TurnOutcome,
     TurnSummary,
 )
-from turngate.report.wording import clip, counted, listed, quote, score_text, shorten
+from turngate.report.wording import listed, quote, score_text, shorten
 from turngate.results.record import CaseResult, MetricResult, Results, TurnRate, TurnResult
+from turngate.text import counted
+from turngate.text import shorten_middle as clip
 
 _WORST_FIRST: tuple[TurnOutcome, ...] = ("failed", "errored", "skipped", "passed")
 _MARKS = {True: " ✓", False: " ✗", None: ""}

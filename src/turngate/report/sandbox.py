@@ -14,7 +14,8 @@ from turngate.report import markdown_text
 from turngate.report.escaping import plain_line
 from turngate.report.markdown_text import Markdown
 from turngate.report.resources import template_folder
-from turngate.report.wording import clip, counted
+from turngate.text import counted
+from turngate.text import shorten_middle as clip
 
 COMMENT_TEMPLATE = "comment.md.j2"
 # What Jinja calls a template that came from a string.

@@ -21,8 +21,9 @@ from turngate.report.view import (
     Section,
     TurnView,
 )
-from turngate.report.wording import clip, counted
 from turngate.results.record import Results
+from turngate.text import counted
+from turngate.text import shorten_middle as clip
 
 _BRIEF = Detail(
     rows=20, names=30, groups=10, minor_rows=0, quiet_rows=0, conversations=0, characters=300

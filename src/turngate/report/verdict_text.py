@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from turngate.compare.comparison import Change, Compared, Comparison, CostChange, PassRateChange
 from turngate.report.results_report import INTERRUPTED, left_out_warning, passing_sentence
-from turngate.report.wording import age_text, counted, duration_text, quote
+from turngate.report.wording import age_text, duration_text, quote
+from turngate.text import counted
 
 _COUNTED_KINDS = {
     "fixed": "fixed",

@@ -7,19 +7,11 @@ only decide how it looks: every format escapes what is inside and outside them a
 import re
 from collections.abc import Iterable, Iterator
 
+from turngate.text import counted
+from turngate.text import shorten_middle as clip
+
 _TICKS = re.compile(r"`+")
 _AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
-
-
-def clip(text: str, limit: int) -> str:
-    """Drops the middle: a reply's answer is as often at its end as at its start."""
-    if len(text) <= limit:
-        return text
-    kept = limit // 3
-    head, tail = text[: max(0, limit - kept - 3)], text[len(text) - kept :]
-    # At a space, if there is one near the cut.
-    end, start = head.rfind(" ", len(head) * 3 // 4), tail.find(" ", 0, len(tail) // 2)
-    return f"{head[:end] if end > 0 else head} … {tail[start + 1 :]}"
 
 
 def longest_ticks(text: str) -> int:
@@ -77,13 +69,6 @@ def shorten(sentence: str, limit: int) -> str:
         kept.append(piece)
         room -= len(piece)
     return "".join(kept)
-
-
-def counted(count: int, noun: str, singular: str = "", plural: str = "") -> str:
-    """`counted(2, "turn", "fails", "fail")` is "2 turns fail"."""
-    if count == 1:
-        return f"1 {noun} {singular}".rstrip()
-    return f"{count:,} {noun}s {plural or singular}".rstrip()
 
 
 def listed(names: Iterable[str], limit: int = 8) -> str:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from turngate.checks.case import grade_case
 from turngate.checks.libraries import check_resources
-from turngate.checks.wording import listed, ticked
 from turngate.compare.comparison import Baseline
 from turngate.errors import FaultKind, UsageError
 from turngate.results.atomic import is_stream
@@ -29,6 +28,7 @@ from turngate.run.stage import stages_by_case
 from turngate.run.verdicts import Verdicts
 from turngate.secrets.redaction import Redactor, is_masked
 from turngate.suite.models import Case
+from turngate.text import listed, quote
 
 # GitHub kills a cancelled job about seven seconds after its first signal.
 _LAST_GRADING_SECONDS = 1.5
@@ -133,7 +133,7 @@ class LiveRun:
         notices = results.notices
         if self._recovered:
             names, cause = sorted(self._recovered), self._recovered[min(self._recovered)]
-            notices += (f"Run again, after no reply at first ({ticked(cause)}): {listed(names)}.",)
+            notices += (f"Run again, after no reply at first ({quote(cause)}): {listed(names)}.",)
         update = {"notices": notices, "baseline_evidence": baseline_evidence}
         return self.redactor.record(results.model_copy(update=update))
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 
 from turngate import limits
 from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, is_null
+from turngate.text import first_few
 
 _QUOTED_CHARACTERS = 60
-_LISTED_NAMES = 5
 
 
 def shorten(text: str) -> str:
@@ -38,10 +38,7 @@ def describe(node: Node) -> str:
 
 def some(names: Iterable[str]) -> str:
     """The first few names, and how many more there are."""
-    listed = list(names)
-    more = len(listed) - _LISTED_NAMES
-    shown = ", ".join(map(quote, listed[:_LISTED_NAMES]))
-    return f"{shown} and {more:,} more" if more > 0 else shown
+    return first_few(map(quote, names))
 
 
 def closest(word: str, known: Collection[str]) -> str | None:

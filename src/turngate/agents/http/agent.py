@@ -28,7 +28,7 @@ from turngate.net.client import (
 )
 from turngate.net.retry import RetryPolicy, retry_after, transport_setback
 from turngate.net.routes import is_loopback
-from turngate.net.setback import Setback, excerpt, full_detail
+from turngate.net.setback import Setback, full_detail
 from turngate.processes.runtime import Runtime
 from turngate.processes.worker.providers import is_outage, lasting_cause
 from turngate.results.transcript import Reply
@@ -39,6 +39,7 @@ from turngate.suite.placeholders import (
     Names,
     conversation_names,
 )
+from turngate.text import excerpt
 
 CLOSE_SECONDS = 5.0
 _HURRIED_CLOSE_SECONDS = 1.0

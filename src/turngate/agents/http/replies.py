@@ -13,11 +13,10 @@ from turngate.agents.replies import reported_fault
 from turngate.errors import NoReply, UsageError
 from turngate.llm.finish_reasons import finish_reason
 from turngate.net.client import Response, parse_json
-from turngate.net.setback import excerpt
 from turngate.net.sse import Event
 from turngate.results.transcript import Reply
 from turngate.suite.agent_settings import HttpReply
-from turngate.text import as_text
+from turngate.text import as_text, excerpt
 
 _LIST_PARTS = ("tool_calls", "retrieval_context", "interim_messages")
 _NAME_THE_TEXT = "say where the text lies with `reply: {text: PATH}`"

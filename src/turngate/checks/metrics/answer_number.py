@@ -3,13 +3,14 @@
 import re
 from dataclasses import replace
 
-from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch, quoted
+from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
 from turngate.checks.metrics.tolerance import same_number
 from turngate.language.answers.final import Answer, Reading
 from turngate.language.answers.mentions import ABOUT, STATING, Mention
 from turngate.language.answers.stance import DISCLAIMER, Stance
 from turngate.language.numbers import Number
 from turngate.suite.metrics import AnswerMetric
+from turngate.text import quote_start
 
 _NONE = re.compile(
     r"(?i)^(?:none|nothing)\b|\b(?:there(?: is|'s| are| was| were)|you (?:have|had|owe)|found) "
@@ -27,7 +28,7 @@ def score_number(metric: AnswerMetric, sample: Sample, truth: Number) -> Score:
             return score
         if DISCLAIMER.search(message.lower()):
             break
-    reason = f"expected {quoted(truth.text)}, found no answer in {quoted(sample.reply)}"
+    reason = f"expected {quote_start(truth.text)}, found no answer in {quote_start(sample.reply)}"
     return Score(0.0, reason, undecided=bool(sample.reply.strip()))
 
 
@@ -38,7 +39,7 @@ def _score_message(metric: AnswerMetric, reading: Reading, truth: Number) -> Sco
     if truth.value == 0 and _NONE.search(reading.text) and not stated:
         return PERFECT
     held = [mention for mention in reading.mentions if _agrees(metric, mention, truth)]
-    expected = f"expected {quoted(truth.text)}"
+    expected = f"expected {quote_start(truth.text)}"
     if answer and any(form in held for form in answer.forms):
         if all(rival in held for rival in answer.rivals):
             return PERFECT
@@ -49,7 +50,7 @@ def _score_message(metric: AnswerMetric, reading: Reading, truth: Number) -> Sco
         return Score(0.0, reason, undecided=refused[-1] is Stance.DOUBTED)
     if answer.rivals:
         offered = sorted((answer.forms[0], *answer.rivals), key=lambda m: m.number.start)
-        values = ", ".join(quoted(mention.number.text) for mention in offered[:3])
+        values = ", ".join(quote_start(mention.number.text) for mention in offered[:3])
         return Score(0.0, f"{expected}, got more than one answer: {values}", undecided=True)
     return _wrong(metric, answer, truth, held)
 

@@ -1,8 +1,9 @@
 """`contains` and `not_contains`: plain texts that the reply must, or must not, hold."""
 
-from turngate.checks.metrics.score import PERFECT, Sample, Score, quoted
+from turngate.checks.metrics.score import PERFECT, Sample, Score
 from turngate.language.words import composed
 from turngate.suite.metrics import ContainsMetric
+from turngate.text import quote_start
 
 _NAMED = 3
 
@@ -16,12 +17,12 @@ def score_contains(metric: ContainsMetric, sample: Sample) -> Score:
     wrong = [text for text in texts if (_normalised(metric, text) in searched) != wanted]
     if not wrong:
         return PERFECT
-    named = ", ".join(map(quoted, wrong[:_NAMED]))
+    named = ", ".join(map(quote_start, wrong[:_NAMED]))
     if len(wrong) > _NAMED:
         named += f" and {len(wrong) - _NAMED} more"
     reason = f"must not contain {named}"
     if wanted:
-        reason = f"missing {named} in {quoted(sample.whole_text)}"
+        reason = f"missing {named} in {quote_start(sample.whole_text)}"
     return Score(1 - len(wrong) / len(texts), reason, faults=tuple(wrong), forbidden=not wanted)
 
 

@@ -5,10 +5,11 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from turngate.checks.metrics.score import PERFECT, CannotScore, Sample, Score, quoted
+from turngate.checks.metrics.score import PERFECT, CannotScore, Sample, Score
 from turngate.language.json_reply import parse_reply
 from turngate.patterns import PatternTimeout, pattern_matches
 from turngate.suite.metrics import JsonSchemaMetric
+from turngate.text import quote_start
 
 _ERRORS_READ = 20
 _MESSAGE_CHARACTERS = 120
@@ -23,23 +24,23 @@ def score_json_schema(metric: JsonSchemaMetric, sample: Sample) -> Score:
         errors = list(islice(_validator(metric.json_schema).iter_errors(value), _ERRORS_READ))
     except Unresolvable as error:
         raise CannotScore(
-            f"the schema refers to {quoted(error.ref)}, which is not in it; nothing is fetched, "
-            "so put it under `$defs`"
+            f"the schema refers to {quote_start(error.ref)}, which is not in it; "
+            "nothing is fetched, so put it under `$defs`"
         ) from None
     except PatternTimeout as timeout:
         raise CannotScore(f"{timeout}; simplify it") from None
     except RecursionError:
         raise CannotScore("the schema or the reply nests too deeply to be checked") from None
     except (UnknownType, ArithmeticError, AttributeError, TypeError, ValueError) as error:
-        raise CannotScore(f"the schema cannot be applied: {quoted(str(error))}") from None
+        raise CannotScore(f"the schema cannot be applied: {quote_start(str(error))}") from None
     if not errors:
         return PERFECT
     worst = best_match(errors)
     # The message starts with the value, which may be long, and ends with what is wrong with it.
     shown = repr(worst.instance)
-    message = worst.message.replace(shown, quoted(shown, 40).strip("`"), 1)
+    message = worst.message.replace(shown, quote_start(shown, 40).strip("`"), 1)
     more = ", among other errors" if len(errors) > 1 else ""
-    reason = f"at {quoted(worst.json_path)}: {quoted(message, _MESSAGE_CHARACTERS)}{more}"
+    reason = f"at {quote_start(worst.json_path)}: {quote_start(message, _MESSAGE_CHARACTERS)}{more}"
     return Score(0.0, reason, faults=tuple(dict.fromkeys(map(_broken_rule, errors))))
 
 

@@ -3,10 +3,11 @@
 import re
 from fractions import Fraction
 
-from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch, quoted
+from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
 from turngate.checks.metrics.tolerance import within_tolerance
 from turngate.language.numbers import MAX_DIGITS
 from turngate.suite.metrics import NumericMetric
+from turngate.text import quote_start
 
 _PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _SEPARATOR = r"(?<=\d)[,_\u00a0\u202f](?=\d{3}(?!\d)|\d\d,)"
@@ -20,7 +21,7 @@ def score_numeric(metric: NumericMetric, sample: Sample) -> Score:
     try:
         truth = _read(metric, sample.truth)
     except _NotANumber as advice:
-        return Score(0.0, f"the ground truth {quoted(sample.truth)} is not a number{advice}")
+        return Score(0.0, f"the ground truth {quote_start(sample.truth)} is not a number{advice}")
     try:
         value = _read(metric, sample.reply)
     except _NotANumber as advice:

@@ -1,8 +1,9 @@
 """`regex`: the reply has a match for the user's pattern."""
 
-from turngate.checks.metrics.score import PERFECT, CannotScore, Sample, Score, quoted
+from turngate.checks.metrics.score import PERFECT, CannotScore, Sample, Score
 from turngate.patterns import PatternTimeout, pattern_matches
 from turngate.suite.metrics import RegexMetric
+from turngate.text import quote_start
 
 
 def score_regex(metric: RegexMetric, sample: Sample) -> Score:
@@ -19,4 +20,4 @@ def score_regex(metric: RegexMetric, sample: Sample) -> Score:
         raise CannotScore(f"{timeout}; simplify it") from None
     if found:
         return PERFECT
-    return Score(0.0, f"no match for {quoted(metric.pattern)} in {quoted(texts[0])}")
+    return Score(0.0, f"no match for {quote_start(metric.pattern)} in {quote_start(texts[0])}")

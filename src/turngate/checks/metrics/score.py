@@ -1,10 +1,8 @@
-"""What a metric is given, what it hands back, and how it quotes text."""
+"""What a metric is given, and what it hands back."""
 
 from dataclasses import dataclass
 
-from turngate.checks.wording import ticked
-
-QUOTED_CHARACTERS = 60
+from turngate.text import quote_start
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,12 +40,5 @@ class CannotScore(Exception):
     """The check could not be made, which says nothing about the reply."""
 
 
-def quoted(text: str, limit: int = QUOTED_CHARACTERS) -> str:
-    """The start of a text on one line, in backticks that the text cannot close."""
-    line = " ".join(text.split(maxsplit=limit))[: 2 * limit]
-    # JSON inside a reply can spell a lone surrogate, which no results file could hold.
-    return ticked(line.encode("utf-8", "replace").decode(), limit) if line else "an empty text"
-
-
 def mismatch(expected: str, got: str) -> str:
-    return f"expected {quoted(expected)}, got {quoted(got)}"
+    return f"expected {quote_start(expected)}, got {quote_start(got)}"

@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from turngate.checks.tools.matchers import describe, differences
-from turngate.checks.wording import shown, ticked
 from turngate.patterns import PatternTimeout
 from turngate.results.transcript import ToolInvocation
 from turngate.suite.action import Action
+from turngate.text import quote, quote_json
 
 # A single underscore is not one: `resend_email` and `dry_run_send_email` are other tools.
 _NAMESPACE_ENDS = ("-", ".", "__", "/", ":")
@@ -73,7 +73,7 @@ def refusal(call: ToolInvocation, success_when: Mapping[str, Any] | None = None)
 
 def _own_error(call: ToolInvocation) -> str | None:
     if call.error:
-        return ticked(call.error)
+        return quote(call.error)
     if call.malformed_args is not None and call.result is None:
         return "its arguments were not a JSON object"
     return None
@@ -127,17 +127,17 @@ def _block_text(result: Any) -> Any:
 def _error_in(result: Any, statuses: frozenset[str], *, of_records: bool) -> str | None:
     for layer in _layers(result):
         if isinstance(layer, str) and _ERROR_TEXT.match(layer):
-            return ticked(layer.strip())
+            return quote(layer.strip())
         if not isinstance(layer, dict):
             continue
         for error in map(layer.get, _ERROR_TEXTS):
             if error.strip() if isinstance(error, str) else error:
-                return ticked(error.strip()) if isinstance(error, str) else shown(layer)
+                return quote(error.strip()) if isinstance(error, str) else quote_json(layer)
         if layer.get("success") is False or any(layer.get(key) is True for key in _ERROR_FLAGS):
-            return shown(layer)
+            return quote_json(layer)
         status = str(layer.get("status")).strip().lower()
         if status in statuses and (of_records or status == "error" or not _is_record(layer)):
-            return shown(layer)
+            return quote_json(layer)
     return None
 
 

@@ -9,10 +9,10 @@ from typing import Any
 from turngate.checks.tools.calls import failure, holds_name
 from turngate.checks.tools.matchers import args_match, literal_leaves
 from turngate.checks.tools.pairing import bit_set, members, pair_in_order, pair_most
-from turngate.checks.wording import shown, ticked
 from turngate.patterns import PatternTimeout
 from turngate.results.transcript import ToolInvocation
 from turngate.suite.models import ExpectedTool, Turn
+from turngate.text import quote, quote_json
 
 # Up to this many calls of one name, trying each is quicker than building an index.
 _FEW_CALLS = 8
@@ -42,8 +42,8 @@ class Expectation:
 
     @property
     def label(self) -> str:
-        name = ticked(self.entry.name)
-        return f"{name} with {shown(self.entry.args)}" if self.entry.args else name
+        name = quote(self.entry.name)
+        return f"{name} with {quote_json(self.entry.args)}" if self.entry.args else name
 
     @cached_property
     def identity(self) -> str:

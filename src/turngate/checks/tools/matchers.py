@@ -11,10 +11,9 @@ from itertools import takewhile
 from typing import Any, Final
 
 from turngate.checks.tools.pairing import bit_set, pair_most
-from turngate.checks.wording import shown, ticked
 from turngate.patterns import pattern_matches, pattern_problem
 from turngate.suite.matchers import MATCHER_KEYS, as_matcher
-from turngate.text import json_text
+from turngate.text import json_text, quote, quote_json
 
 Place = tuple[str | int, ...]
 
@@ -40,8 +39,8 @@ class Difference:
         return _dotted(self.place[:1])
 
     def __str__(self) -> str:
-        name, wanted = ticked(_dotted(self.place)), _wanted(self.expected)
-        got = "missing" if self.actual is _ABSENT else shown(self.actual)
+        name, wanted = quote(_dotted(self.place)), _wanted(self.expected)
+        got = "missing" if self.actual is _ABSENT else quote_json(self.actual)
         # Two long values that were cut short may show nothing of how they differ.
         if got.endswith("…`") and wanted.endswith("…`"):
             match self.expected, self.actual:
@@ -190,10 +189,10 @@ def _as_text(value: Any) -> str:
 def _wanted(expected: Any) -> str:
     kind, operand = as_matcher(expected)
     if kind == "fuzzy":
-        return f"something like {shown(operand)}"
+        return f"something like {quote_json(operand)}"
     if kind == "regex":
-        return f"a match for {ticked(str(operand))}"
-    return f"{shown(operand)} in any order" if kind == "any_order" else shown(operand)
+        return f"a match for {quote(str(operand))}"
+    return f"{quote_json(operand)} in any order" if kind == "any_order" else quote_json(operand)
 
 
 def _dotted(place: Place) -> str:

@@ -7,10 +7,10 @@ from turngate.checks.tools.calls import failure
 from turngate.checks.tools.expectations import Expectation
 from turngate.checks.tools.matchers import Difference, describe, differences
 from turngate.checks.tools.pairing import bit_set, members
-from turngate.checks.wording import listed, ticked
 from turngate.patterns import PatternTimeout
 from turngate.results.record import ToolProblem
 from turngate.results.transcript import ToolInvocation
+from turngate.text import listed, quote
 
 # Shared among a turn's misses, so that a thousand of them are not each held against every call.
 _COMPARISONS = 20_000
@@ -98,7 +98,7 @@ def _message(
     closest: tuple[int, list[Difference]] | None,
     instead: str,
 ) -> str:
-    name = ticked(each.entry.name)
+    name = quote(each.entry.name)
     if each.timeout:
         return f"could not check {name}: {each.timeout}; simplify it"
     count = f", made {len(each.paired)} of {each.needed} calls" if each.paired else ""
@@ -108,7 +108,7 @@ def _message(
     if closest is not None:
         index, found = closest
         if (raw := calls[index].malformed_args) is not None:
-            return f"missing {name}{count}: its arguments were not a JSON object: {ticked(raw)}"
+            return f"missing {name}{count}: its arguments were not a JSON object: {quote(raw)}"
         return f"missing {name}{count}: in the closest call, {describe(found)}"
     # With other calls of that name about, only the arguments say which one is missing.
     label = each.label if each.named else name

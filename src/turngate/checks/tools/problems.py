@@ -9,10 +9,10 @@ from turngate.checks.tools.calls import names_tool
 from turngate.checks.tools.expectations import Expectation, pair_calls
 from turngate.checks.tools.misses import missing_problems
 from turngate.checks.tools.pairing import members
-from turngate.checks.wording import listed, shown, ticked, times
 from turngate.results.record import ToolProblem
 from turngate.results.transcript import ToolInvocation
 from turngate.suite.models import Turn
+from turngate.text import listed, quote, quote_json, times
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,9 +82,9 @@ def _unexpected(turn: Turn, others: Sequence[ToolInvocation]) -> Iterator[ToolPr
     for name, made in by_name.items():
         if any(names_tool(tool, name) for tool in passed_over):
             continue
-        message = f"unexpected call to {ticked(name)}"
+        message = f"unexpected call to {quote(name)}"
         if made[0].args:
-            message += f" with {shown(made[0].args)}"
+            message += f" with {quote_json(made[0].args)}"
         if len(made) > 1:
             message += f", and {len(made) - 1} more"
         yield ToolProblem(kind="unexpected", tool=name, message=message, faults=(name,))
@@ -101,7 +101,7 @@ def _out_of_order(
         if second_index < first_index:
             alike = calls[first_index].name == calls[second_index].name
             early, late = (
-                each.label if alike else ticked(each.entry.name) for each in (second, first)
+                each.label if alike else quote(each.entry.name) for each in (second, first)
             )
             yield ToolProblem(
                 kind="out_of_order",

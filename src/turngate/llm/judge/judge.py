@@ -24,14 +24,13 @@ from turngate.llm.judge.questions import (
 )
 from turngate.llm.judge.verdicts import read_kind, read_verdict
 from turngate.net.client import json_bytes
-from turngate.net.setback import excerpt
 from turngate.processes.runtime import Runtime
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.transcript import Exchange, ReplyKind, TokenUsage, total_usage
 from turngate.suite.action import SimulatedUser
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.metrics import CodeMetric, GevalMetric
-from turngate.text import without_thinking
+from turngate.text import excerpt, without_thinking
 
 _STOPS = {
     "truncated": "it was cut off at the token limit; raise the judge's `max_tokens`",
