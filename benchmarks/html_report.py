@@ -5,7 +5,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tests.builders import call
+from tests.internal_builders import call
 from tests.report.chromium import chromium
 from tests.report.scenarios import compare, simple
 from turngate.report.formats import render_comparison

@@ -1,13 +1,11 @@
 import json
 import os
-import subprocess
-import sys
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.command import run_turngate
 from tests.places import SHARED_DATA
 from tests.project import Project
 from tests.puppet import Puppet
@@ -26,14 +24,16 @@ _OUTSIDE_PREFIXES = ("GITHUB_", "INPUT_", "ACTIONS_", "RUNNER_", "OPENAI_", "ANT
 _OUTSIDE_NAMES = {"CI", "GH_TOKEN", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "VIRTUAL_ENV"}
 
 
-@pytest.fixture(autouse=True)
-def _no_outside_settings(monkeypatch):
+@pytest.fixture(autouse=True, scope="session")
+def _no_outside_settings():
     """The keys, proxies and CI variables of whoever runs the tests never reach the product."""
-    for name in list(os.environ):
-        if name.startswith(_OUTSIDE_PREFIXES) or name in _OUTSIDE_NAMES:
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1,localhost")
-    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(_OUTSIDE_PREFIXES) or name in _OUTSIDE_NAMES:
+                patch.delenv(name)
+        patch.setenv("NO_PROXY", "127.0.0.1,localhost")
+        patch.setenv("no_proxy", "127.0.0.1,localhost")
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -55,22 +55,8 @@ def shared_rows():
 
 @pytest.fixture
 def turngate(tmp_path):
-    """Runs the command as a process, in the test's own folder."""
-
-    def run(*args, cwd: Path = tmp_path, env=None, stdin="", **options):
-        return subprocess.run(
-            [sys.executable, "-I", "-m", "turngate", *map(str, args)],
-            cwd=cwd,
-            env={**os.environ, **(env or {})},
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=300,
-            check=False,
-            **options,
-        )
-
-    return run
+    """`run_turngate`, in the test's own folder."""
+    return partial(run_turngate, cwd=tmp_path)
 
 
 @pytest.fixture

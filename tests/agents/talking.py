@@ -4,7 +4,7 @@ import asyncio
 import sys
 from pathlib import Path
 
-from tests.builders import make_case
+from tests.internal_builders import make_case
 from turngate.agents.table import connect_agent
 from turngate.checks.referee import RuleReferee
 from turngate.processes.runtime import Runtime

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.builders import call, make_case, make_transcript
+from tests.internal_builders import call, make_case, make_transcript
 from tests.places import ROOT
 from tests.processes.harness import runtime_in, write
 from turngate.agents.code_graders import CodeGraders

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.builders import call, make_case, make_results
+from tests.internal_builders import call, make_case, make_results
 from tests.processes.harness import case_of, converse, responses, runtime_in, started
 from turngate.agents.transcripts import read_transcripts
 from turngate.errors import UsageError

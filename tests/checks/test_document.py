@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.builders import call
+from tests.internal_builders import call
 from turngate.checks.ask_first import check_gate, document_text
 from turngate.results.transcript import Exchange
 from turngate.suite.action import Action

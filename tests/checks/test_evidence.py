@@ -1,6 +1,6 @@
 import pytest
 
-from tests.builders import call, make_case, make_transcript
+from tests.internal_builders import call, make_case, make_transcript
 from turngate.checks.case import grade_case
 from turngate.checks.evidence import evidence_requests
 from turngate.results.evidence import Evidence

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.builders import make_case, make_transcript
 from tests.checks.one_turn import measured
+from tests.internal_builders import make_case, make_transcript
 from tests.places import ROOT
 from turngate.checks.libraries import check_resources, library_versions, may_be_slow
 from turngate.errors import UsageError

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.builders import call
+from tests.internal_builders import call
 from turngate.checks.referee import RuleReferee
 from turngate.checks.tools.calls import refusal
 from turngate.results.transcript import ToolInvocation

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.builders import make_case, make_transcript
+from tests.internal_builders import make_case, make_transcript
 from turngate.checks.case import grade_case
 from turngate.results.summary import summarise
 from turngate.results.transcript import Fault

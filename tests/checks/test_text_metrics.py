@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from tests.checks.one_turn import graded_turn, measured
-from turngate import limits
+from turngate import api, limits
 
 
 @pytest.mark.parametrize(
@@ -152,11 +152,10 @@ def test_json_schema_fetches_no_reference():
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.setblocking(False)
         address = f"http://127.0.0.1:{server.getsockname()[1]}/order.json"
-        result = measured("json_schema", "{}", schema={"$ref": address})
+        with pytest.raises(api.SuiteError, match="nothing is fetched"):
+            measured("json_schema", "{}", schema={"$ref": address})
         with pytest.raises(BlockingIOError):
             server.accept()
-    assert result.errored
-    assert "nothing is fetched" in result.reason
 
 
 REPORT = '{"total": 25587, "note": "see 12", "paid": false, "lines": [{"sku": "7"}], "tax": null}'

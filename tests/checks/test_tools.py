@@ -1,6 +1,6 @@
 import pytest
 
-from tests.builders import call
+from tests.internal_builders import call
 from turngate import limits
 from turngate.checks.tools.problems import match_tools
 from turngate.results.transcript import ToolInvocation

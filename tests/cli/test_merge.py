@@ -1,6 +1,6 @@
 import pytest
 
-from tests.builders import make_case, make_results
+from tests.internal_builders import make_case, make_results
 from tests.project import saying
 from turngate.errors import UsageError
 from turngate.results.merge import merge_results

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.builders import make_case
+from tests.internal_builders import make_case
 from tests.project import saying
 from turngate.errors import UsageError
 from turngate.results.record import Shard

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 
-from tests.builders import make_case, make_results, make_transcript
+from tests.internal_builders import make_case, make_results, make_transcript
 from turngate.checks.case import grade_case
 from turngate.checks.evidence import evidence_requests
 from turngate.compare.api import compare_results

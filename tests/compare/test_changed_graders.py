@@ -1,7 +1,7 @@
 import pytest
 
-from tests.builders import make_case, make_results
 from tests.compare.scenes import CASH, RIGHT, WRONG_AT_2, ScriptedRun, compare, kinds, without_cases
+from tests.internal_builders import make_case, make_results
 from turngate.results.evidence import Evidence
 
 POLITE = {"type": "geval", "name": "polite", "criteria": "It is polite."}

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.builders import call, make_case, make_results
 from tests.compare.scenes import (
     CASH,
     CRASH,
@@ -13,6 +12,7 @@ from tests.compare.scenes import (
     kinds,
     without_cases,
 )
+from tests.internal_builders import call, make_case, make_results
 from turngate.compare.api import compare_results
 from turngate.results.record import RunInfo, Shard
 from turngate.results.transcript import Exchange, Fault

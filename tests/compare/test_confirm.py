@@ -2,7 +2,6 @@ import asyncio
 
 import pytest
 
-from tests.builders import call, make_case, make_results
 from tests.compare.scenes import (
     CASH,
     CRASH,
@@ -17,6 +16,7 @@ from tests.compare.scenes import (
     kinds,
     task,
 )
+from tests.internal_builders import call, make_case, make_results
 from turngate.compare.comparison import Baseline, BaselineInfo
 from turngate.errors import UsageError
 from turngate.results.merge import merge_results

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.builders import make_results
 from tests.compare.scenes import OUTAGE, compare, task
+from tests.internal_builders import make_results
 from turngate.results.transcript import TokenUsage
 
 

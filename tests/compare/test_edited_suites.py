@@ -1,7 +1,7 @@
 import pytest
 
-from tests.builders import call, make_case, make_results
 from tests.compare.scenes import CASH, RIGHT, STEADY, WRONG_AT_2, compare, kinds, without_cases
+from tests.internal_builders import call, make_case, make_results
 
 FIRST, SECOND, THIRD = ((turn.input, turn.ground_truth) for turn in CASH.turns)
 

@@ -1,8 +1,8 @@
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from tests.builders import make_case, make_results
 from tests.compare.scenes import CRASH, OUTAGE, TIMEOUT, ScriptedRun, compare, kinds
+from tests.internal_builders import make_case, make_results
 
 few = settings(max_examples=60)
 

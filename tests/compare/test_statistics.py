@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.builders import make_case, make_results
 from tests.compare.scenes import OUTAGE, compare, counts, task
+from tests.internal_builders import make_case, make_results
 from turngate.compare.significance import Drop, Levels, is_broken, is_open
 from turngate.compare.statistics import Rate, chance_of_at_most, chance_of_drop, stratified_p_value
 

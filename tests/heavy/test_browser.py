@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import call, make_case
+from tests.internal_builders import call, make_case
 from tests.report import scenarios
 from tests.report.chromium import chromium
 from tests.report.hostile import EVERYTHING, comparison_holding

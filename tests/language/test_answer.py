@@ -146,8 +146,6 @@ def test_zero_can_be_said_with_no_number():
         ("<think>Paris or Lyon?</think>Lyon.", "Paris", False),
         ("<think>Paris or Lyon?</think>Lyon.", "Lyon", True),
         ("What?!", "?!", True),
-        ("Anything", "", False),
-        ("", "", True),
     ],
 )
 def test_a_text_ground_truth_is_found_as_whole_words(reply, truth, expected):

@@ -5,9 +5,9 @@ import pytest
 from pydantic import TypeAdapter
 
 from tests.agents.talking import make_runtime
-from tests.builders import call
 from tests.fakes.http_server import Hang
 from tests.fakes.model_server import ModelServer, Say, fail
+from tests.internal_builders import call
 from turngate.errors import NoReply
 from turngate.llm.judge.judge import connect_judge
 from turngate.results.evidence import EvidenceRequest

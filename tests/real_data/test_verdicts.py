@@ -3,8 +3,8 @@ from collections import defaultdict
 
 import pytest
 
-from tests.builders import make_case
 from tests.compare.scenes import ScriptedRun, compare, counts
+from tests.internal_builders import make_case
 from turngate.results.file import write_results
 
 ANSWER = {"metric": "answer", "absolute_tolerance": 0.0001, "relative_tolerance": 0.005}

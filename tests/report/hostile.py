@@ -2,7 +2,7 @@
 
 from hypothesis import strategies
 
-from tests.builders import call, make_case
+from tests.internal_builders import call, make_case
 from tests.report.scenarios import MAIN, compare
 from turngate.compare.comparison import Compared, Edit
 from turngate.results.transcript import Fault

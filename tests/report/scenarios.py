@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from tests.builders import call, make_case, make_results
+from tests.internal_builders import call, make_case, make_results
 from turngate.compare.api import compare_results
 from turngate.compare.comparison import Baseline, BaselineInfo
 from turngate.results.record import RunInfo

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.builders import call, make_case
+from tests.internal_builders import call, make_case
 from tests.report import scenarios
 from tests.report.rendered import rendered
 from tests.report.scenarios import CASH_FLOW, RIGHT, WRONG, compare, results, simple

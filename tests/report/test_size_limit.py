@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from tests.builders import make_case
+from tests.internal_builders import make_case
 from tests.report import scenarios
 from tests.report.rendered import rendered
 from tests.report.scenarios import compare, simple

@@ -5,7 +5,7 @@ import sys
 import pytest
 from rich.cells import cell_len
 
-from tests.builders import make_case
+from tests.internal_builders import make_case
 from tests.report import scenarios
 from tests.report.scenarios import CASH_FLOW, RIGHT, WRONG, compare, results, simple
 from turngate.report.formats import render_comparison, render_results

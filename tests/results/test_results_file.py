@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from tests.builders import call, make_case, make_results
+from tests.internal_builders import call, make_case, make_results
 from turngate import limits
 from turngate.errors import UsageError
 from turngate.results.file import dump_results, parse_results, read_results, write_results

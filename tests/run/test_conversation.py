@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.builders import call, make_case
+from tests.internal_builders import call, make_case
 from turngate import limits
 from turngate.checks.referee import RuleReferee
 from turngate.errors import NoReply
