@@ -10,8 +10,8 @@ import atheris
 with atheris.instrument_imports(include=["turngate"]):
     from turngate.llm.client import ModelClient
     from turngate.net.client import Response, json_bytes
-    from turngate.net.setback import Setback
-    from turngate.net.sse import Event, EventParser
+    from turngate.net.retry import AttemptFailed
+    from turngate.net.sse import EventParser, ServerEvent
     from turngate.suite.agent_settings import ModelSettings
 
 # Never connected to: only their readers are used.
@@ -77,11 +77,11 @@ def damaged(value, source):
 
 
 def check_reader(client, stream, source):
-    """A damaged stream is a setback or a sound response, and never another exception."""
-    events = [Event("message", json_bytes(damaged(data, source)).decode()) for data in stream]
+    """A damaged stream is a failure or a sound response, and never another exception."""
+    events = [ServerEvent("message", json_bytes(damaged(data, source)).decode()) for data in stream]
     try:
         completion = client.read(Response(200, {}, b"", events=tuple(events)))
-    except Setback:
+    except AttemptFailed:
         return
     assert isinstance(completion.text, str)
     assert completion.usage is None or completion.usage.total_tokens < 2**63

@@ -14,13 +14,11 @@ import atheris
 
 with atheris.instrument_imports(include=["turngate"]):
     from turngate.agents.command import decode_reply
-    from turngate.agents.dialogue import Dialogue
+    from turngate.agents.history import ChatHistory
     from turngate.agents.protocol import Conversation, UserMessage
     from turngate.agents.replies import reported_fault
     from turngate.errors import NoReply
-    from turngate.processes.channel import LineSplitter
-    from turngate.processes.worker.plain import Flattener
-    from turngate.processes.worker.wire import MARK
+    from turngate.processes.worker.wire import MARK, Flattener
     from turngate.processes.workers import decode_answer
     from turngate.run.replies import record_reply
 
@@ -40,7 +38,6 @@ MESSAGES = [
     {"name": "f"},
     {},
 ]
-LINE_LIMIT = 200
 
 
 def build(source, depth=0):
@@ -55,26 +52,23 @@ def build(source, depth=0):
 
 
 def converse(values):
-    dialogue = Dialogue(Conversation("id", "case", 0))
+    history = ChatHistory(Conversation("id", "case", 0))
     for index, value in enumerate(values):
-        json.dumps(dialogue.request(UserMessage("hello", index, 0)))
+        json.dumps(history.request(UserMessage("hello", index, 0)))
         if isinstance(value, dict) and value.get("error"):
             assert isinstance(reported_fault(value["error"], None).message, str)
         try:
-            reply = dialogue.reply(value)
+            reply = history.reply(value)
         except NoReply:
             return
         record_reply("hello", reply).model_dump_json()
 
 
-def check_bytes(data, cut):
-    whole, pieces = LineSplitter(LINE_LIMIT), LineSplitter(LINE_LIMIT)
-    lines = whole.feed(data + b"\n")
-    assert lines == pieces.feed(data[:cut]) + pieces.feed(data[cut:] + b"\n")
-    assert all(len(line) <= LINE_LIMIT for line, _ in lines)
-    answers = [decode_answer(MARK + line, complete) for line, complete in lines]
+def check_bytes(data):
+    lines = data.split(b"\n")
+    answers = [decode_answer(MARK + line, True) for line in lines]
     converse(answer[0] for answer in answers if isinstance(answer, tuple))
-    replies = [decode_reply(line, complete, 1) for line, complete in lines]
+    replies = [decode_reply(line, True, 1) for line in lines]
     converse(reply for reply in replies if isinstance(reply, dict))
 
 
@@ -91,7 +85,7 @@ def check(data):
     if data and data[0] % 2:
         check_values(atheris.FuzzedDataProvider(data[1:]))
     elif data:
-        check_bytes(data[1:], data[0] // 2)
+        check_bytes(data[1:])
 
 
 if __name__ == "__main__":

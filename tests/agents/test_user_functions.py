@@ -1,6 +1,5 @@
 """Python functions as a model's tools."""
 
-import asyncio
 import json
 import os
 import sys
@@ -8,9 +7,7 @@ import sys
 import pytest
 
 from tests.fakes.model_server import ModelServer, Say
-from tests.processes.harness import runtime_in, wait_until_gone, write
-from turngate.agents.functions import FunctionInfo, UserFunctions
-from turngate.errors import NoReply, UsageError
+from tests.processes.harness import write
 
 TOOLS = '''
     from __future__ import annotations
@@ -39,66 +36,6 @@ TOOLS = '''
         time.sleep(seconds)
         return os.getpid()
 '''
-
-
-def using(folder, action):
-    write(folder, "tools/desk.py", TOOLS)
-
-    async def run():
-        functions = UserFunctions(runtime_in(folder))
-        try:
-            return await action(functions)
-        finally:
-            await functions.close()
-
-    return asyncio.run(run())
-
-
-def test_a_function_is_described_by_its_docstring_and_annotations(tmp_path):
-    properties = {
-        "names": {"type": "array", "items": {"type": "string"}},
-        "cabin": {"type": "string", "enum": ["economy", "business"]},
-        "meal": {"type": "string", "enum": ["veg", "fish"]},
-        "extras": {"type": "object"},
-        "bags": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
-        "price": {"type": "number"},
-        "flexible": {"type": "boolean"},
-        "note": {},
-        "other": {},
-    }
-    required = ["names", "cabin", "meal", "extras"]
-    assert using(tmp_path, lambda functions: functions.describe("tools/desk.py:book")) == (
-        FunctionInfo(
-            "Book a flight.\n\nIt cannot be undone.",
-            {"type": "object", "properties": properties, "required": required},
-        )
-    )
-
-
-def test_an_exception_is_a_crash_and_the_next_call_works(tmp_path):
-    async def action(functions):
-        with pytest.raises(NoReply, match="ZeroDivisionError") as raised:
-            await functions.call("tools.desk:divide", {"a": 1, "b": 0})
-        return raised.value.kind, await functions.call("tools.desk:divide", {"a": 1, "b": 4})
-
-    assert using(tmp_path, action) == ("crash", {"quotient": 0.25})
-
-
-def test_cancelling_a_call_kills_its_process(tmp_path):
-    async def action(functions):
-        first = await functions.call("tools/desk.py:pid", {})
-        with pytest.raises(TimeoutError):
-            await asyncio.wait_for(functions.call("tools/desk.py:pid", {"seconds": 600}), 0.05)
-        wait_until_gone([first])
-        return first, await functions.call("tools/desk.py:pid", {})
-
-    first, second = using(tmp_path, action)
-    assert first != second
-
-
-def test_a_missing_function_is_a_usage_error(tmp_path):
-    with pytest.raises(UsageError, match='has no "bok"; did you mean "book"'):
-        using(tmp_path, lambda functions: functions.check("tools/desk.py:bok"))
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the interpreter is a shell script")

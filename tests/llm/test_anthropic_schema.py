@@ -1,4 +1,4 @@
-from turngate.llm.anthropic_schema import accepted_schema
+from turngate.llm.anthropic_messages import accepted_schema
 
 
 def test_bounds_are_told_in_words_and_every_object_is_closed():

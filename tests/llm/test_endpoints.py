@@ -1,12 +1,10 @@
 """Addresses, headers and fields are compared as values. Nothing is sent."""
 
-import json
-
 import pytest
 
 from turngate.errors import UsageError
 from turngate.llm.client import ModelClient
-from turngate.llm.completion import Setup
+from turngate.llm.completion import RequestSetup
 from turngate.suite.agent_settings import ModelSettings
 
 AZURE = "https://team.openai.azure.com"
@@ -20,7 +18,7 @@ def client(provider="openai", env=None, **settings):
 
 
 def fields(**settings):
-    return json.loads(client(**settings).prepare(Setup(stream=True)).head + b"[]}")
+    return client(**settings).body(RequestSetup(stream=True), [])
 
 
 @pytest.mark.parametrize(

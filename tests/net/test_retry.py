@@ -7,13 +7,13 @@ import pytest
 
 from tests.fakes.virtual_time import run_in_virtual_time
 from turngate.errors import NoReply
-from turngate.net.retry import RetryPolicy, retry_after
-from turngate.net.setback import Setback, excerpt
+from turngate.net.retry import AttemptFailed, RetryPolicy, retry_after
+from turngate.text import excerpt
 
 HANG = object()
-OVERLOADED = Setback("outage", "overloaded", retry=True)
-REFUSED = Setback("outage", "refused", retry=True, general=True)
-BAD_KEY = Setback("outage", "bad key", general=True)
+OVERLOADED = AttemptFailed("outage", "overloaded", retry=True)
+REFUSED = AttemptFailed("outage", "refused", retry=True, endpoint_wide=True)
+BAD_KEY = AttemptFailed("outage", "bad key", endpoint_wide=True)
 
 
 def now():
@@ -28,7 +28,7 @@ def hold(behave, cases=("a",), concurrency=1, timeout=120, max_retries=None):
         attempts.append(now())
         outcome = behave(case, len(attempts))
         await asyncio.sleep(1e6 if outcome is HANG else 0.01)
-        if isinstance(outcome, Setback):
+        if isinstance(outcome, AttemptFailed):
             raise outcome
         return "ok"
 
@@ -63,7 +63,7 @@ def test_waits_double_with_jitter_and_end_after_three_retries():
 
 
 def test_a_rate_limit_gets_more_patience():
-    limited = Setback("outage", "slow down", retry=True, rate_limit=True)
+    limited = AttemptFailed("outage", "slow down", retry=True, rate_limit=True)
     assert hold(lambda _, n: limited if n <= 8 else None)[0] == ["ok"]
 
 
@@ -73,20 +73,20 @@ def test_max_retries_replaces_the_default(max_retries):
 
 
 def test_the_wait_that_the_server_asks_for_is_kept():
-    asked = Setback("outage", "later", retry=True, wait=40)
+    asked = AttemptFailed("outage", "later", retry=True, wait=40)
     outcomes, attempts, _ = hold(lambda _, n: asked if n == 1 else None)
     assert outcomes == ["ok"]
     assert 40 <= attempts[1] <= 45
 
 
 def test_a_wait_past_the_deadline_is_not_begun():
-    outcomes, _, end = hold(lambda *_: Setback("outage", "later", retry=True, wait=600))
+    outcomes, _, end = hold(lambda *_: AttemptFailed("outage", "later", retry=True, wait=600))
     assert outcomes == ["outage: later (it asks to wait 600 s, which is past the timeout)"]
     assert end < 1
 
 
 def test_a_wait_that_only_just_fits_is_not_lost_to_jitter():
-    asked = Setback("outage", "later", retry=True, wait=59)
+    asked = AttemptFailed("outage", "later", retry=True, wait=59)
     for _ in range(20):
         assert hold(lambda _, n: asked if n == 1 else None, timeout=60)[0] == ["ok"]
 
@@ -105,11 +105,11 @@ def test_a_bad_key_stops_the_whole_run_after_three_requests():
 
 
 @pytest.mark.parametrize(
-    ("setback", "most_attempts", "most_seconds"),
+    ("failure", "most_attempts", "most_seconds"),
     [(REFUSED, 30, 8), (OVERLOADED, 50, 12), (HANG, 12, 361)],
 )
-def test_an_endpoint_that_is_plainly_down_stops_the_run_fast(setback, most_attempts, most_seconds):
-    outcomes, attempts, end = hold(lambda *_: setback, many(500), concurrency=4)
+def test_an_endpoint_that_is_plainly_down_stops_the_run_fast(failure, most_attempts, most_seconds):
+    outcomes, attempts, end = hold(lambda *_: failure, many(500), concurrency=4)
     assert len(outcomes) == 500
     assert len(attempts) <= most_attempts
     assert end <= most_seconds
@@ -162,7 +162,7 @@ def test_confirming_trials_that_hang_stay_timeouts():
 
 
 def test_the_agents_own_failures_never_stop_the_run():
-    outcomes, attempts, _ = hold(lambda *_: Setback("crash", "bad schema"), many(50))
+    outcomes, attempts, _ = hold(lambda *_: AttemptFailed("crash", "bad schema"), many(50))
     assert (set(outcomes), len(attempts)) == ({"crash: bad schema"}, 50)
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turngate.net.sse import Event, EventParser
+from turngate.net.sse import EventParser, ServerEvent
 
 
 def parse(*chunks):
@@ -26,12 +26,12 @@ def parse(*chunks):
     ],
 )
 def test_events_are_read_as_the_standard_says(stream, expected):
-    assert parse(stream) == [Event(*event) for event in expected]
+    assert parse(stream) == [ServerEvent(*event) for event in expected]
 
 
 @pytest.mark.parametrize("end", [b"", b"\n", b"\r", b"\r\n"])
 def test_a_last_event_without_its_blank_line_is_kept(end):
-    assert parse(b"data: a" + end) == [Event("message", "a")]
+    assert parse(b"data: a" + end) == [ServerEvent("message", "a")]
 
 
 PIECES = [b"data:", b"event:", b" ", b"\r", b"\n", b"x", "é".encode(), b"\xef\xbb\xbf", b"\xf0"]

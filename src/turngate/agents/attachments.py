@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +12,7 @@ from turngate.agents.protocol import File, UserMessage
 from turngate.errors import NoReply
 from turngate.limits import ATTACHMENT_BYTES, MIB
 from turngate.net.client import HttpClient, Request, TransportError, parse_url, public_address
-from turngate.net.retry import RetryPolicy, retry_after, transport_setback
-from turngate.net.setback import Setback
+from turngate.net.retry import AttemptFailed, RetryPolicy, retry_after, transport_failure
 
 # Providers reject an image whose stated type is wrong, and a file's ending often is.
 _IMAGE_SIGNATURES = {
@@ -25,16 +23,6 @@ _IMAGE_SIGNATURES = {
 }
 
 
-def decode_text(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        # What a spreadsheet on Windows writes.
-        return data.decode("cp1252", "replace")
-
-
 @dataclass(frozen=True, slots=True)
 class LoadedFile:
     file: File
@@ -43,7 +31,11 @@ class LoadedFile:
 
     @property
     def text(self) -> str:
-        return decode_text(self.data)
+        """Raises `NoReply`."""
+        try:
+            return self.data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise _unavailable(f"the file {self.name} is not UTF-8; save it as UTF-8") from None
 
     @property
     def base64(self) -> str:
@@ -60,7 +52,7 @@ class LoadedFile:
 
 
 class Attachments:
-    """Addresses are fetched here, since few servers fetch them and none can reach private ones."""
+    """Loads files. It fetches addresses itself: few servers do, and none reach private ones."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self._http = HttpClient(env)
@@ -89,10 +81,10 @@ class Attachments:
         try:
             response = await self._http.send(Request("GET", str(url)), max_bytes=ATTACHMENT_BYTES)
         except TransportError as error:
-            raise transport_setback(error, repeatable=True) from None
+            raise transport_failure(error, repeatable=True) from None
         if response.ok:
             return response.body
-        raise Setback(
+        raise AttemptFailed(
             "outage",
             f"{public_address(url)} answered {response.status}",
             retry=response.status in (408, 429) or response.status >= 500,

@@ -2,28 +2,25 @@
 
 import asyncio
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from turngate import limits
 from turngate.errors import NoReply
-from turngate.processes.channel import Oversized
 from turngate.processes.runtime import Runtime
-from turngate.processes.workers import Workers, despite_outages
+from turngate.processes.worker.wire import Oversized
+from turngate.processes.workers import WorkerPool, retry_outages
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.storable import storable_text, storable_value
-from turngate.results.transcript import ToolInvocation
 from turngate.suite.metrics import CodeMetric
 
 _TOO_LARGE = f"returned more than {limits.REPLY_CHARACTERS:,} characters"
 
 
 class CodeGraders:
-    """No process starts unless there is a grader."""
-
     def __init__(self, runtime: Runtime) -> None:
         self._timeout = runtime.timeout
-        self._workers = Workers(runtime, size=runtime.concurrency)
+        self._workers = WorkerPool(runtime, size=runtime.concurrency)
 
     async def start(self, references: Iterable[str]) -> None:
         """Raises `UsageError` for a grader that cannot be imported or takes other parameters."""
@@ -36,7 +33,7 @@ class CodeGraders:
         reference, source = request.metric.grader, "not loaded"
         try:
             source = await self._workers.load("grader", reference)
-            verdict = await despite_outages(lambda: self._grade(reference, _context(request)))
+            verdict = await retry_outages(lambda: self._grade(reference, _context(request)))
         except NoReply as fault:
             return Evidence(
                 key=request.key,
@@ -51,19 +48,15 @@ class CodeGraders:
         await self._workers.close()
 
     async def _grade(self, reference: str, context: dict[str, Any]) -> Any:
-        worker = await self._workers.acquire()
         try:
-            deadline = asyncio.get_running_loop().time() + self._timeout
-            async with asyncio.timeout_at(deadline):
-                with worker.explaining_timeout(deadline, self._timeout, "result"):
+            async with self._workers.borrowed() as worker, asyncio.timeout(self._timeout) as limit:
+                with worker.explaining_timeout(limit.when() or 0.0, self._timeout, "result"):
                     verdict = await worker.run("grade", reference=reference, context=context)
         except TimeoutError:
             # A timer may fire a tick early, before the worker counts it as a timeout.
             raise NoReply("timeout", f"no result within {self._timeout:g} s") from None
         except Oversized:
             raise NoReply("crash", _TOO_LARGE) from None
-        finally:
-            self._workers.release(worker)
         if len(json.dumps(verdict, ensure_ascii=False)) > limits.REPLY_CHARACTERS:
             raise NoReply("crash", _TOO_LARGE)
         return verdict
@@ -75,7 +68,7 @@ def _context(request: EvidenceRequest) -> dict[str, Any]:
             "input": exchange.input,
             "response": exchange.final_message,
             "messages": exchange.messages,
-            "tool_invocations": _calls(exchange.tool_invocations),
+            "tool_invocations": list(map(dict, exchange.tool_invocations)),
         }
         for exchange in request.history
     ]
@@ -84,14 +77,10 @@ def _context(request: EvidenceRequest) -> dict[str, Any]:
         "agent_response": request.response,
         "messages": request.messages,
         "ground_truth": request.ground_truth,
-        "tool_invocations": _calls(request.tool_invocations),
+        "tool_invocations": list(map(dict, request.tool_invocations)),
         "retrieval_context": request.retrieval_context,
         "turn_index": request.turn_index,
         "test_case_name": request.case_name,
         "turn_config": request.turn_config,
         "history": history,
     }
-
-
-def _calls(calls: Sequence[ToolInvocation]) -> list[dict[str, Any]]:
-    return [dict(call) for call in calls]

@@ -1,19 +1,19 @@
 """The `command` agent: a program in any language that speaks JSON lines."""
 
 import json
-import os
-import shlex
 from asyncio.subprocess import Process
 from typing import Any
 
-from turngate.agents.dialogue import Dialogue
+from turngate.agents.history import ChatHistory
 from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
 from turngate.agents.replies import reported_fault
-from turngate.errors import NoReply, UsageError
-from turngate.processes.channel import Channel, Ended, Oversized
-from turngate.processes.output import Output, log_file
+from turngate.errors import NoReply
+from turngate.processes.channel import Channel, ProcessEnded
+from turngate.processes.children import PIPES, spawn_command
+from turngate.processes.output import Output
 from turngate.processes.pool import Pool
 from turngate.processes.runtime import Runtime
+from turngate.processes.worker.wire import Oversized
 from turngate.results.transcript import Reply
 from turngate.suite.agent_settings import CommandAgent
 from turngate.text import as_text
@@ -21,22 +21,21 @@ from turngate.text import as_text
 _REPLY_MARKS = frozenset({"text", "tool_calls", "messages", "role", "choices", "error"})
 # Keys of structured logs, and of a request that the program has printed back.
 _LOG_MARKS = frozenset({"level", "severity", "conversation"})
-_SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", "&", "<", ">", ">>", "2>", "2>&1"})
 
 
 def connect(settings: CommandAgent, runtime: Runtime) -> Agent:
-    return _Agent(settings, runtime)
+    return CommandConnector(settings, runtime)
 
 
 def decode_reply(line: bytes, whole: bool, request_id: int) -> object | None:
-    """Programs print all sorts to standard output, so a line must look like a reply to be one."""
-    line = line.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if not line.startswith(b"{"):
+    """Reads one line. Programs print all sorts, so it must look like a reply to be one."""
+    text = line.decode("utf-8-sig", "replace").lstrip()
+    if not text.startswith("{"):
         return None
     if not whole:
         return Oversized()
     try:
-        fields = json.loads(line.decode("utf-8", "replace"))
+        fields = json.loads(text)
     except RecursionError:
         return Oversized()
     except ValueError:
@@ -47,7 +46,9 @@ def decode_reply(line: bytes, whole: bool, request_id: int) -> object | None:
     if answered is None:
         return None if _REPLY_MARKS.isdisjoint(fields) else fields
     if answered != request_id:
-        return Ended(f"answered request {as_text(answered)[:40]} during request {request_id}")
+        return ProcessEnded(
+            f"answered request {as_text(answered)[:40]} during request {request_id}"
+        )
     answer: object = fields
     return answer
 
@@ -74,7 +75,7 @@ class _Program(Channel):
         return fields
 
 
-class _Agent:
+class CommandConnector:
     def __init__(self, settings: CommandAgent, runtime: Runtime) -> None:
         self._settings = settings
         self._runtime = runtime
@@ -85,66 +86,42 @@ class _Agent:
 
     async def open(self, conversation: Conversation) -> AgentSession:
         program = await self._pool.acquire()
-        return _Session(self._pool, program, Dialogue(conversation), self._runtime.timeout)
+        return CommandSession(self._pool, program, ChatHistory(conversation), self._runtime.timeout)
 
     async def close(self) -> None:
         await self._pool.close()
 
     async def _start_program(self) -> _Program:
-        argv, folder = command_words(self._settings.command, "agent.command"), self._runtime.folder
-        output = Output(log_file(self._runtime))
-        try:
-            process = await Channel.spawn(argv, folder, {**self._runtime.env, **self._settings.env})
-        except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            raise UsageError(
-                f'agent.command: cannot run "{argv[0]}" in {folder}: {cause}'
-            ) from None
+        settings, runtime = self._settings, self._runtime
+        output, env = Output(runtime), {**runtime.env, **settings.env}
+        process = await spawn_command(
+            settings.command, "agent.command", runtime.folder, env, **PIPES
+        )
         return _Program(process, output)
 
 
-def command_words(command: str | tuple[str, ...], place: str) -> list[str]:
-    """Raises `UsageError`. There is no shell, in which an expanded `${VAR}` could be code."""
-    if isinstance(command, str):
-        try:
-            # On Windows a backslash separates folders, and escapes nothing.
-            words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
-        except ValueError as error:
-            raise UsageError(f"{place}: {str(error).lower()}") from None
-        if operator := next((word for word in words if word in _SHELL_OPERATORS), None):
-            raise UsageError(
-                f'{place}: "{operator}" needs a shell, and the command runs without one; '
-                'write [sh, -c, "..."]'
-            )
-    else:
-        words = list(command)
-    if not words:
-        raise UsageError(f"{place}: the command is empty")
-    return words
-
-
-class _Session:
+class CommandSession:
     def __init__(
-        self, pool: Pool[_Program], program: _Program, dialogue: Dialogue, timeout: float
+        self, pool: Pool[_Program], program: _Program, history: ChatHistory, timeout: float
     ) -> None:
         self._pool = pool
         self._program: _Program | None = program
-        self._dialogue = dialogue
+        self._history = history
         self._timeout = timeout
         self._state: object = {}
 
     async def send(self, message: UserMessage) -> Reply:
-        request = self._dialogue.request(message)
+        request = self._history.request(message)
         request["conversation"]["state"] = self._state
         try:
             fields = await self._answer(request, message.deadline)
         except Oversized:
-            return self._dialogue.oversized()
+            return self._history.oversized()
         self._state = fields.pop("state", self._state)
         assert self._program is not None
         if error := fields.pop("error", None):
-            raise reported_fault(error, await self._program.last_words(None))
-        return self._dialogue.reply(fields)
+            raise reported_fault(error, await self._program.with_last_output(None))
+        return self._history.reply(fields)
 
     async def _answer(self, request: dict[str, Any], deadline: float) -> dict[str, Any]:
         program = self._program
@@ -155,7 +132,7 @@ class _Session:
         try:
             with program.explaining_timeout(deadline, self._timeout):
                 return await program.answer(request)
-        except Ended as ended:
+        except ProcessEnded as ended:
             # A program may answer one request and exit. Then each request gets a process.
             if program.requests == 1 or program.exit_code != 0:
                 detail = program.output.after(None)

@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from turngate.llm.finish_reasons import finish_reason, stop_reason
+from turngate.llm.responses import finish_reason, stop_reason, tool_invocation
 from turngate.results.transcript import StopReason, TokenUsage, ToolInvocation, total_usage
 from turngate.text import as_text
 
@@ -34,7 +33,7 @@ _AGENTS_SDK_FAILURES = (
 )
 
 
-class Malformed(Exception):
+class InvalidReply(Exception):
     """The data is not a reply. The message says what is wrong with it."""
 
 
@@ -65,7 +64,7 @@ def read_usage(usage: object) -> TokenUsage | None:
     if usage is None:
         return None
     if not isinstance(usage, dict):
-        raise Malformed(f'"usage" must be a dict, not {kind_of(usage)}')
+        raise InvalidReply(f'"usage" must be a dict, not {kind_of(usage)}')
     counts = [
         usage.get("prompt_tokens", usage.get("input_tokens")),
         usage.get("completion_tokens", usage.get("output_tokens")),
@@ -74,7 +73,7 @@ def read_usage(usage: object) -> TokenUsage | None:
         return None
     for count in counts:
         if count is not None and not (isinstance(count, int | float) and 0 <= count < 2**53):
-            raise Malformed('the token counts in "usage" must be numbers, 0 or more')
+            raise InvalidReply('the token counts in "usage" must be numbers, 0 or more')
     return TokenUsage.of(int(counts[0] or 0), int(counts[1] or 0))
 
 
@@ -83,24 +82,14 @@ def read_call(call: object) -> ToolInvocation:
     if isinstance(call, str):
         call = {"name": call}
     if not isinstance(call, dict):
-        raise Malformed(f"a tool call must be a dict, not {kind_of(call)}")
+        raise InvalidReply(f"a tool call must be a dict, not {kind_of(call)}")
     inner = next((call[k] for k in ("function", "custom") if isinstance(call.get(k), dict)), call)
     name = inner.get("name")
     if not isinstance(name, str) or not name:
-        raise Malformed('a tool call has no "name"')
+        raise InvalidReply('a tool call has no "name"')
     written = next((inner[key] for key in ("args", "arguments", "input") if key in inner), None)
-    args = {} if written is None or written == "" else written
-    if isinstance(args, str):
-        with suppress(ValueError, RecursionError):
-            args = json.loads(args)
-    readable = isinstance(args, dict)
-    return ToolInvocation(
-        name=name,
-        args=args if readable else {},
-        result=call.get("result"),
-        error=_failure({**inner, **call}, call.get("result")),
-        malformed_args=None if readable else as_text(written),
-    )
+    result = call.get("result")
+    return tool_invocation(name, written, result, _failure({**inner, **call}, result))
 
 
 def _failure(fields: Mapping[str, Any], result: object) -> str | None:
@@ -124,30 +113,32 @@ def _flags(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_messages(items: Sequence[object]) -> list[Message]:
-    """The items as Chat Completions messages. Raises `Malformed`."""
+    """The items as Chat Completions messages. Raises `InvalidReply`."""
     messages: list[Message] = []
     for number, item in enumerate(items, 1):
         if not isinstance(item, dict):
-            raise Malformed(f"message {number} is {kind_of(item)}, not a dict")
+            raise InvalidReply(f"message {number} is {kind_of(item)}, not a dict")
         if "role" in item:
             messages += _from_chat(item, number)
         elif isinstance(item.get("type"), str):
             _add_response_item(messages, item, number)
         else:
-            raise Malformed(f'message {number} has no "role"')
+            raise InvalidReply(f'message {number} has no "role"')
     return messages
 
 
 def _from_chat(item: Message, number: int) -> Iterator[Message]:
     role = _ROLE_ALIASES.get(as_text(item["role"]), item["role"])
     if role not in _ROLES:
-        raise Malformed(f"message {number} has the unknown role {json.dumps(role)[:60]}")
+        raise InvalidReply(f"message {number} has the unknown role {json.dumps(role)[:60]}")
     content = item.get("content")
     blocks = [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
     if role == "assistant":
         calls = item.get("tool_calls") or []
         if not isinstance(calls, list):
-            raise Malformed(f'message {number}: "tool_calls" must be a list, not {kind_of(calls)}')
+            raise InvalidReply(
+                f'message {number}: "tool_calls" must be a list, not {kind_of(calls)}'
+            )
         calls = [*calls, *(block for block in blocks if block.get("type") in _ANTHROPIC_CALLS)]
         if item.get("function_call"):
             calls.append({"function": item["function_call"]})
@@ -191,11 +182,11 @@ def _add_response_item(messages: list[Message], item: Message, number: int) -> N
         if kind not in ("function_call", "custom_tool_call") and "call_id" not in item:
             messages.append(_result(call_id, item.get("output"), item))
     elif not kind.startswith(("reasoning", "mcp_", "compaction", "item_reference", "tool_search")):
-        raise Malformed(f'message {number} has no "role", and the unknown type "{kind[:60]}"')
+        raise InvalidReply(f'message {number} has no "role", and the unknown type "{kind[:60]}"')
 
 
 def calls_in(messages: Sequence[Message]) -> tuple[ToolInvocation, ...]:
-    """Ids get reused, so a result goes to a call with its id in the latest message that has one."""
+    """Pairs calls with results. Ids get reused, so the latest message with the id gets it."""
     calls: list[ToolInvocation] = []
     # By id, and by name for results that have no id: places in `calls`, the next to pair last.
     unanswered: dict[tuple[str, str], list[int]] = {}
@@ -256,7 +247,7 @@ def said_in(messages: Sequence[Message]) -> list[str]:
 
 
 def _texts(message: Message) -> list[str]:
-    """A call in the middle of a message parts what comes before it from what comes after."""
+    """The texts of a message, split where a call stands between them."""
     content = message.get("content")
     runs = [content]
     if isinstance(content, list):
@@ -270,7 +261,7 @@ def _is_call_part(part: object) -> bool:
 
 
 def stop_reason_in(messages: Sequence[Message]) -> StopReason | None:
-    """Of the last response, since the agent got over any earlier. Raises `ProviderFailed`."""
+    """Why the last response stopped: the agent got over any earlier. Raises `ProviderFailed`."""
     last = next((each for each in reversed(messages) if each["role"] == "assistant"), {})
     return stop_reason(finish_reason(last) or finish_reason(last.get("response_metadata")))
 

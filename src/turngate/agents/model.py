@@ -1,75 +1,68 @@
 """The `openai` and `anthropic` agents: a model, with the tool loop run by Turngate."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from turngate.agents.attachments import Attachments, LoadedFile, decode_text
+from turngate.agents.attachments import Attachments, LoadedFile
+from turngate.agents.model_tools import ModelTools
 from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
-from turngate.agents.toolbox import Toolbox, invocation
 from turngate.errors import UsageError
 from turngate.limits import TOOL_CALLS_PER_TURN
-from turngate.llm.client import ModelClient, Prepared
-from turngate.llm.completion import Completion, Media, Message, Setup, ToolResult
+from turngate.llm.client import ModelClient
+from turngate.llm.completion import Completion, Media, Message, RequestSetup
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Reply, StopReason, ToolInvocation, total_usage
 from turngate.suite.agent_settings import ModelAgent
-from turngate.text import as_text
 
 
 def connect(settings: ModelAgent, runtime: Runtime) -> Agent:
-    return _Agent(settings, runtime)
+    return ModelConnector(settings, runtime)
 
 
-class _Agent:
-    client: ModelClient
-    prepared: Prepared
-
+class ModelConnector:
     def __init__(self, settings: ModelAgent, runtime: Runtime) -> None:
-        self.settings = settings
-        self.toolbox = Toolbox(settings, runtime)
+        self.max_steps = settings.max_steps
+        self.client = ModelClient(settings, runtime.env, "agent")
+        self.tools = ModelTools(settings.tools, runtime)
         self.attachments = Attachments(runtime.env)
-        self._runtime = runtime
+        instructions = _instructions(settings, runtime.folder)
+        self.setup = RequestSetup(instructions, (), settings.response_format, settings.stream)
 
     async def start(self) -> None:
-        settings = self.settings
-        self.client = ModelClient(settings, self._runtime.env, "agent")
-        instructions = _instructions(settings, self._runtime.folder)
-        tools = await self.toolbox.offers()
-        setup = Setup(instructions, tools, settings.response_format, settings.stream)
-        self.prepared = self.client.prepare(setup)
+        self.setup = replace(self.setup, tools=await self.tools.definitions())
 
     async def open(self, conversation: Conversation) -> AgentSession:
-        return _Session(self, conversation.case)
+        return ModelSession(self, conversation.case)
 
     async def close(self) -> None:
-        await self.toolbox.close()
+        await self.tools.close()
         await self.attachments.close()
-        if hasattr(self, "client"):
-            await self.client.close()
+        await self.client.close()
 
 
 def _instructions(settings: ModelAgent, folder: Path) -> str | None:
     name = settings.instructions_file
     if name is None:
         return settings.instructions
-    if settings.instructions is not None:
-        raise UsageError("agent: give `instructions` or `instructions_file`, not both")
     try:
-        return decode_text((folder / name).read_bytes()).replace("\r\n", "\n")
+        return (folder / name).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        cause = "it is not UTF-8; save it as UTF-8"
     except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise UsageError(f"agent.instructions_file: cannot read {name}: {cause}") from None
+        cause = getattr(error, "strerror", str(error))
+    raise UsageError(f"agent.instructions_file: cannot read {name}: {cause}")
 
 
-class _Session:
-    def __init__(self, agent: _Agent, case: str) -> None:
+class ModelSession:
+    def __init__(self, agent: ModelConnector, case: str) -> None:
         self._agent = agent
         self._wire = agent.client.wire
         self._case = case
         self._history: list[Message] = []
         self._turn_index = -1
         # The messages of this turn that carry files or passages: their places and bare texts.
-        self._laden: list[tuple[int, str]] = []
+        self._sourced: list[tuple[int, str]] = []
 
     async def send(self, message: UserMessage) -> Reply:
         await self._add_user_message(message)
@@ -78,16 +71,16 @@ class _Session:
         calls: list[ToolInvocation] = []
         while True:
             step = await agent.client.complete(
-                agent.prepared, self._history, deadline=message.deadline, case=self._case
+                agent.setup, self._history, deadline=message.deadline, case=self._case
             )
             steps.append(step)
             self._history += step.messages
-            obstacle = _obstacle(step, len(calls))
+            error = _step_error(step, len(calls))
             if step.calls:
-                calls += await self._answer(step, obstacle)
-            if obstacle is not None or not (step.calls or step.paused):
-                return _reply(steps, calls, step.stop_reason, obstacle)
-            if len(steps) >= agent.settings.max_steps:
+                calls += await self._answer(step, error)
+            if error is not None or not (step.calls or step.paused):
+                return _reply(steps, calls, step.stop_reason, error)
+            if len(steps) >= agent.max_steps:
                 error = f"the model was still calling tools at `max_steps` ({len(steps)})"
                 return _reply(steps, calls, "step_limit", error)
 
@@ -104,7 +97,7 @@ class _Session:
             self._history.append(self._wire.user_message(message.text))
             return
         files = await self._agent.attachments.load(message)
-        self._laden.append((len(self._history), message.text))
+        self._sourced.append((len(self._history), message.text))
         text = _with_sources(message.text, passages, files)
         media = [
             Media(loaded.file.type, loaded.name, loaded.media_type, loaded.base64)
@@ -115,27 +108,22 @@ class _Session:
 
     def _drop_sources(self) -> None:
         """Files and passages go with their own turn only."""
-        if not self._laden:
+        if not self._sourced:
             return
-        for place, text in self._laden:
+        for place, text in self._sourced:
             self._history[place] = self._wire.user_message(text)
-        first, _ = self._laden[0]
+        first, _ = self._sourced[0]
         self._history[first:] = self._wire.without_signed_thinking(self._history[first:])
-        self._laden.clear()
+        self._sourced.clear()
 
-    async def _answer(self, step: Completion, obstacle: str | None) -> list[ToolInvocation]:
-        if obstacle is None:
-            answered = await self._agent.toolbox.answer(step.calls)
+    async def _answer(self, step: Completion, error: str | None) -> list[ToolInvocation]:
+        if error is None:
+            answered = await self._agent.tools.answer(step.calls)
         else:
-            answered = [invocation(call, error=f"not run: {obstacle}") for call in step.calls]
+            answered = [call.answered(error=f"not run: {error}") for call in step.calls]
         # Every call needs a result in the history, or the provider rejects the next request.
-        self._history += self._wire.tool_messages(
-            [
-                ToolResult(call.id, _result_text(answer), failed=answer.error is not None)
-                for call, answer in zip(step.calls, answered, strict=True)
-            ]
-        )
-        return answered
+        self._history += self._wire.tool_messages(answered)
+        return [call.invocation for call in answered]
 
 
 def _with_sources(text: str, passages: Sequence[str], files: Sequence[LoadedFile]) -> str:
@@ -148,13 +136,7 @@ def _with_sources(text: str, passages: Sequence[str], files: Sequence[LoadedFile
     return "\n\n".join([*parts, text])
 
 
-def _result_text(answer: ToolInvocation) -> str:
-    if answer.error is not None:
-        return f"Error: {answer.error}"
-    return "OK" if answer.result is None else as_text(answer.result)
-
-
-def _obstacle(step: Completion, earlier_calls: int) -> str | None:
+def _step_error(step: Completion, earlier_calls: int) -> str | None:
     """Why a response is no reply, and its calls must not be run. It fails the turn."""
     if step.calls and step.stop_reason is not None:
         return f"the response was stopped in the middle of its tool calls ({step.stop_reason})"

@@ -1,24 +1,24 @@
 """The `python` agent: a function of the user's, with one worker for each conversation in flight."""
 
-from turngate.agents.dialogue import Dialogue
+from turngate.agents.history import ChatHistory
 from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
 from turngate.agents.replies import reported_fault
-from turngate.processes.channel import Oversized
 from turngate.processes.runtime import Runtime
-from turngate.processes.workers import Worker, Workers
+from turngate.processes.worker.wire import Oversized
+from turngate.processes.workers import Worker, WorkerPool
 from turngate.results.transcript import Reply
 from turngate.suite.agent_settings import PythonAgent
 
 
 def connect(settings: PythonAgent, runtime: Runtime) -> Agent:
-    return _Agent(settings.callable, Workers(runtime, env=settings.env), runtime.timeout)
+    return PythonConnector(settings, runtime)
 
 
-class _Agent:
-    def __init__(self, reference: str, workers: Workers, timeout: float) -> None:
-        self._reference = reference
-        self._workers = workers
-        self._timeout = timeout
+class PythonConnector:
+    def __init__(self, settings: PythonAgent, runtime: Runtime) -> None:
+        self._reference = settings.callable
+        self._workers = WorkerPool(runtime, env=settings.env)
+        self._timeout = runtime.timeout
 
     async def start(self) -> None:
         await self._workers.check("agent", self._reference)
@@ -26,33 +26,30 @@ class _Agent:
     async def open(self, conversation: Conversation) -> AgentSession:
         await self._workers.load("agent", self._reference)
         worker = await self._workers.acquire()
-        return _Session(self._workers, worker, Dialogue(conversation), self._timeout)
+        return PythonSession(self._workers, worker, ChatHistory(conversation), self._timeout)
 
     async def close(self) -> None:
         await self._workers.close()
 
 
-class _Session:
+class PythonSession:
     def __init__(
-        self, workers: Workers, worker: Worker, dialogue: Dialogue, timeout: float
+        self, workers: WorkerPool, worker: Worker, history: ChatHistory, timeout: float
     ) -> None:
         self._workers = workers
-        self._worker: Worker | None = worker
-        self._dialogue = dialogue
+        self._worker = worker
+        self._history = history
         self._timeout = timeout
 
     async def send(self, message: UserMessage) -> Reply:
-        assert self._worker is not None
         try:
             with self._worker.explaining_timeout(message.deadline, self._timeout):
-                value = await self._worker.run("reply", **self._dialogue.request(message))
+                value = await self._worker.run("reply", **self._history.request(message))
         except Oversized:
-            return self._dialogue.oversized()
+            return self._history.oversized()
         if isinstance(value, dict) and value.get("error") and not value.get("text"):
-            raise reported_fault(value["error"], await self._worker.last_words(None))
-        return self._dialogue.reply(value)
+            raise reported_fault(value["error"], await self._worker.with_last_output(None))
+        return self._history.reply(value)
 
     async def close(self) -> None:
-        worker, self._worker = self._worker, None
-        if worker is not None:
-            self._workers.release(worker)
+        self._workers.release(self._worker)

@@ -19,10 +19,10 @@ _SHOWN_CHARACTERS = 200
 
 
 def connect(settings: ReplayAgent, runtime: Runtime) -> Agent:
-    return _Agent(settings.file, runtime.folder / settings.file)
+    return ReplayConnector(settings.file, runtime.folder / settings.file)
 
 
-class _Agent:
+class ReplayConnector:
     def __init__(self, label: str, path: Path) -> None:
         self._label = label
         self._path = path
@@ -42,7 +42,8 @@ class _Agent:
         )
         if not candidates:
             raise _no_answer(f"{self._label} has no recording with this case's name or first input")
-        return _Session(self._label, _for_trial(_closest(candidates, inputs), conversation.trial))
+        recording = _for_trial(_closest(candidates, inputs), conversation.trial)
+        return ReplaySession(self._label, recording)
 
     async def close(self) -> None:
         pass
@@ -86,7 +87,7 @@ def _for_trial(candidates: Sequence[RecordedConversation], trial: int) -> Record
     return cycle[trial % len(cycle)]
 
 
-class _Session:
+class ReplaySession:
     def __init__(self, label: str, recording: RecordedConversation) -> None:
         self._label = label
         self._recording = recording

@@ -1,12 +1,13 @@
-"""Reads what a Python or command agent returned. What is no reply raises `Malformed`."""
+"""Reads what a Python or command agent returned. Raises `InvalidReply` or `ProviderFailed`."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any
 
 from turngate.agents.messages import (
     FAILURE_KEYS,
-    Malformed,
+    InvalidReply,
     Message,
     calls_in,
     kind_of,
@@ -19,7 +20,7 @@ from turngate.agents.messages import (
     usage_in,
 )
 from turngate.errors import NoReply
-from turngate.llm.finish_reasons import finish_reason, stop_reason
+from turngate.llm.responses import finish_reason, stop_reason
 from turngate.processes.worker.providers import is_outage, lasting_cause
 from turngate.processes.worker.wire import REPLY_KEYS
 from turngate.results.transcript import Reply, ToolInvocation
@@ -41,16 +42,13 @@ def returned_messages(fields: dict[str, Any]) -> list[Message] | None:
 
 
 def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
-    """`new` is this turn's share of the returned messages. The other keys override it.
-
-    Also raises `ProviderFailed`.
-    """
+    """Builds a reply from this turn's `new` messages, and the keys that override them."""
     stop = stop_reason(finish_reason(fields)) or stop_reason_in(new or ())
     text = _typed(fields, "text", str, "a string")
     if text is None and fields.get("output") is not None:
         text = as_text(fields["output"])
     if text is None and not stop and new is not None and all(m["role"] != "assistant" for m in new):
-        raise Malformed("its messages hold no assistant message for this turn")
+        raise InvalidReply("its messages hold no assistant message for this turn")
     calls = _typed(fields, "tool_calls", list, "a list")
     passages = fields.get("retrieval_context") or []
     new = new or ()
@@ -110,7 +108,7 @@ def reply_fields(value: Any) -> dict[str, Any]:
             _check_keys(value, REPLY_KEYS, "", lenient=has_words)
             return value
     what = "None" if value is None else kind_of(value)
-    raise Malformed(f"it is {what}; return a string, a dict or a list of messages")
+    raise InvalidReply(f"it is {what}; return a string, a dict or a list of messages")
 
 
 def reported_fault(error: object, detail: str | None) -> NoReply:
@@ -141,8 +139,6 @@ def _check_keys(fields: dict[str, Any], known: Sequence[str], where: str, lenien
     unknown = [key for key in fields if key not in known]
     if not unknown:
         return
-    from difflib import get_close_matches
-
     missing = [key for key in known if key not in fields]
     if "messages" in fields:
         missing = [key for key in missing if key not in ("text", "tool_calls")]
@@ -150,13 +146,13 @@ def _check_keys(fields: dict[str, Any], known: Sequence[str], where: str, lenien
         close = get_close_matches(key[:80].lower(), missing, n=1, cutoff=0.8)
         meant = _SYNONYMS.get(key, close[0] if close else None)
         if meant in missing and (meant in known[:4] or not lenient):
-            raise Malformed(f'unknown key "{key[:80]}"{where}; did you mean "{meant}"?')
+            raise InvalidReply(f'unknown key "{key[:80]}"{where}; did you mean "{meant}"?')
     if not lenient:
-        raise Malformed(f'unknown key "{unknown[0][:80]}", and no "text"')
+        raise InvalidReply(f'unknown key "{unknown[0][:80]}", and no "text"')
 
 
 def _typed(fields: dict[str, Any], key: str, kind: type, expected: str) -> Any:
     value = fields.get(key)
     if value is not None and not isinstance(value, kind):
-        raise Malformed(f'"{key}" must be {expected}, not {kind_of(value)}')
+        raise InvalidReply(f'"{key}" must be {expected}, not {kind_of(value)}')
     return value

@@ -18,6 +18,6 @@ _MODULES = {
 
 
 def connect_agent(settings: AgentSettings, runtime: Runtime) -> Agent:
-    """Nothing is started or checked until `Agent.start`."""
+    """Raises `UsageError` for settings that cannot work. Nothing runs until `Agent.start`."""
     agent: Agent = import_module(_MODULES[settings.type]).connect(settings, runtime)
     return agent

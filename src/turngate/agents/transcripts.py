@@ -1,16 +1,15 @@
 """Reads recorded conversations: an earlier results file, or transcripts in OpenAI form."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from turngate import limits
 from turngate.agents.messages import (
-    Malformed,
+    InvalidReply,
     Message,
     calls_in,
     read_messages,
@@ -20,13 +19,14 @@ from turngate.agents.messages import (
     usage_in,
 )
 from turngate.errors import UsageError
-from turngate.llm.finish_reasons import ProviderFailed
+from turngate.llm.responses import ProviderFailed
+from turngate.results.file import parse_results
 from turngate.results.record import CaseResult
 from turngate.results.transcript import Exchange, Fault, TokenUsage
-from turngate.version import SCHEMA_VERSION
 
 _NAME_KEYS = ("name", "test_name", "case", "id", "task_id", "conversation_id")
 _MESSAGE_KEYS = ("messages", "traj")
+_NOT_SPACE = re.compile(r"\S")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +44,11 @@ class RecordedConversation:
 
 def read_transcripts(path: Path) -> tuple[RecordedConversation, ...]:
     """Takes JSON or JSON Lines. Raises `UsageError`, also for a file with no conversation."""
+    data = _read_bytes(path)
     recordings: list[RecordedConversation] = []
-    for place, document in _documents(_read_text(path), path):
+    for place, document in _documents(data, path):
         if isinstance(document, dict) and "schema_version" in document and "results" in document:
-            recordings += _from_results(document, place)
+            recordings += map(_from_result, parse_results(data, str(path)).results)
         else:
             recordings += _from_transcripts(document, place)
     if not any(recording.exchanges or recording.fault for recording in recordings):
@@ -55,65 +56,47 @@ def read_transcripts(path: Path) -> tuple[RecordedConversation, ...]:
     return tuple(recordings)
 
 
-def _read_text(path: Path) -> str:
+def _read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > limits.RESULTS_FILE_BYTES:
             limit = limits.RESULTS_FILE_BYTES // limits.MIB
             raise UsageError(f"{path}: a recording may have at most {limit:,} MiB")
-        data = path.read_bytes()
-        return data.decode(json.detect_encoding(data))
+        return path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path}: cannot read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path}: it is not text in UTF-8 or UTF-16") from None
 
 
-def _documents(text: str, path: Path) -> list[tuple[str, Any]]:
+def _documents(data: bytes, path: Path) -> list[tuple[str, Any]]:
     """Each JSON value in the file, with its place."""
-    decoder, documents = json.JSONDecoder(), []
-    position, counted, line = 0, 0, 1
-    while (position := _skip_space(text, position)) < len(text):
-        line += text.count("\n", counted, position)
-        counted = position
-        try:
-            document, position = decoder.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-            raise UsageError(f"{path}:{error.lineno}: invalid JSON: {cause}") from None
-        except (RecursionError, ValueError):
-            raise UsageError(f"{path}:{line}: nested too deeply, or a number too long") from None
-        documents.append((f"{path}:{line}", document))
-    if documents and _is_message(documents[0][1]):
+    try:
+        lines = json.loads(data, cls=_JsonLines)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        raise UsageError(f"{path}:{error.lineno}: invalid JSON: {cause}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: it is not UTF-8; save it as UTF-8") from None
+    except (RecursionError, ValueError):
+        raise UsageError(f"{path}: it is nested too deeply, or has a number too long") from None
+    if lines and _is_message(lines[0][1]):
         # One message a line.
-        return [(str(path), [document for _, document in documents])]
-    return [(str(path), documents[0][1])] if len(documents) == 1 else documents
+        return [(str(path), [document for _, document in lines])]
+    return [(f"{path}:{line}" if lines[1:] else str(path), document) for line, document in lines]
 
 
-def _skip_space(text: str, position: int) -> int:
-    while position < len(text) and text[position].isspace():
-        position += 1
-    return position
+class _JsonLines(json.JSONDecoder):
+    """Decodes any number of values, each with the line that it starts on."""
+
+    def decode(self, s: str, _w: object = None) -> list[tuple[int, Any]]:
+        found, start, end, line = [], 0, 0, 1
+        while match := _NOT_SPACE.search(s, end):
+            line, start = line + s.count("\n", start, match.start()), match.start()
+            document, end = self.raw_decode(s, start)
+            found.append((line, document))
+        return found
 
 
 def _is_message(value: object) -> bool:
     return isinstance(value, dict) and "role" in value
-
-
-def _from_results(document: dict[str, Any], place: str) -> Iterator[RecordedConversation]:
-    version, entries = document["schema_version"], document["results"]
-    if not isinstance(version, int) or not isinstance(entries, list):
-        raise UsageError(f"{place}: not a results file; `turngate run` writes those")
-    if version > SCHEMA_VERSION:
-        raise UsageError(
-            f"{place}: these results have the newer format {version}; upgrade Turngate"
-        )
-    for index, entry in enumerate(entries):
-        try:
-            yield _from_result(CaseResult.model_validate(entry))
-        except ValidationError as error:
-            problem = error.errors()[0]
-            field = ".".join(map(str, (f"results[{index}]", *problem["loc"])))
-            raise UsageError(f"{place}: {field}: {problem['msg'].lower()}") from None
 
 
 def _from_result(result: CaseResult) -> RecordedConversation:
@@ -169,7 +152,7 @@ def _from_transcript(entry: object, place: str) -> RecordedConversation:
             usages.append(usage_in(reply))
     except ProviderFailed as failure:
         unanswered, fault = rounds[len(exchanges)][0], Fault(kind="outage", message=str(failure))
-    except Malformed as problem:
+    except InvalidReply as problem:
         raise UsageError(f"{place}: {problem}") from None
     names = (fields[key] for key in _NAME_KEYS if isinstance(fields.get(key), str | int))
     trial = fields["trial"] if isinstance(fields.get("trial"), int) else None

@@ -1,30 +1,28 @@
 """Anthropic's Messages."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from yarl import URL
 
-from turngate.llm.anthropic_schema import accepted_schema
 from turngate.llm.completion import (
     Completion,
-    ErrorInBody,
+    InvalidResponse,
     Media,
     Message,
-    Setup,
+    RequestSetup,
     ToolCall,
-    ToolOffer,
-    ToolResult,
-    Unreadable,
+    ToolDefinition,
     read_call,
-    token_count,
+    read_usage,
 )
-from turngate.llm.finish_reasons import stop_reason
+from turngate.llm.provider_errors import raise_any_error
+from turngate.llm.responses import stop_reason
 from turngate.net.client import parse_json
-from turngate.net.sse import Event
-from turngate.results.transcript import TokenUsage
+from turngate.net.sse import ServerEvent
 from turngate.suite.agent_settings import ModelSettings
 
 API_VERSION = "2023-06-01"
@@ -41,6 +39,17 @@ _DELTAS = {
     "input_json_delta": ("partial_json", "input"),
 }
 
+# What structured outputs accept of JSON Schema.
+_SCHEMAS_BY_NAME = ("properties", "$defs", "definitions")
+_SCHEMA_LISTS = ("anyOf", "allOf")
+_PLAIN_KEYWORDS = ("type", "required", "title", "description", "default", "$ref", "$schema")
+_FORMATS = (
+    *("date-time", "time", "date", "duration", "email"),
+    *("hostname", "uri", "ipv4", "ipv6", "uuid"),
+)
+# Lookarounds, back-references and word boundaries.
+_ADVANCED_PATTERN = r"\(\?<?[=!]|\\[1-9bB]"
+
 
 class AnthropicMessages:
     def __init__(self, settings: ModelSettings, base: URL, key: str | None) -> None:
@@ -52,33 +61,31 @@ class AnthropicMessages:
             **({"x-api-key": key} if key else {}),
         }
 
-    def fields(self, setup: Setup) -> dict[str, Any]:
+    def body(self, setup: RequestSetup, messages: Sequence[Message]) -> dict[str, Any]:
         fields: dict[str, Any] = {
             "model": self._settings.model,
             "max_tokens": self._settings.max_tokens or DEFAULT_MAX_TOKENS,
             "temperature": self._settings.temperature,
             "system": setup.instructions or None,
-            "tools": [_offer(tool) for tool in setup.tools] or None,
+            "tools": [_definition(tool) for tool in setup.tools] or None,
             "stream": setup.stream or None,
+            "messages": messages,
         }
         if setup.response_schema is not None:
             schema = {"type": "json_schema", "schema": accepted_schema(setup.response_schema)}
             fields["output_config"] = {"format": schema}
         return fields
 
-    def opening_messages(self, setup: Setup) -> list[Message]:
-        return []
-
     def user_message(self, text: str, media: Sequence[Media] = ()) -> Message:
         if not media:
             return {"role": "user", "content": text}
         return {"role": "user", "content": [*map(_block, media), {"type": "text", "text": text}]}
 
-    def tool_messages(self, results: Sequence[ToolResult]) -> list[Message]:
+    def tool_messages(self, calls: Sequence[ToolCall]) -> list[Message]:
         blocks = [
-            {"type": "tool_result", "tool_use_id": result.call_id, "content": result.text}
-            | ({"is_error": True} if result.failed else {})
-            for result in results
+            {"type": "tool_result", "tool_use_id": call.id, "content": call.result_text}
+            | ({"is_error": True} if call.invocation.error is not None else {})
+            for call in calls
         ]
         return [{"role": "user", "content": blocks}]
 
@@ -91,25 +98,23 @@ class AnthropicMessages:
                 kept.append({**message, "content": blocks})
         return kept
 
-    def is_last(self, event: Event) -> bool:
+    def is_last(self, event: ServerEvent) -> bool:
         return event.name in ("message_stop", "error")
 
     def read(self, body: Any) -> Completion:
-        if body.get("error"):
-            raise ErrorInBody(body)
+        raise_any_error(body)
         if "content" not in body:
-            raise Unreadable("it has no `content`")
+            raise InvalidResponse("it has no `content`")
         return _completion(body["content"] or [], body.get("stop_reason"), body.get("usage"))
 
-    def read_stream(self, events: Sequence[Event]) -> Completion:
+    def read_stream(self, events: Sequence[ServerEvent]) -> Completion:
         blocks: dict[int, dict[str, Any]] = {}
         pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
         usage: dict[str, Any] = {}
         stop = None
         for data in (parse_json(event.data) for event in events if event.data.strip()):
+            raise_any_error(data)
             kind = data.get("type")
-            if kind == "error":
-                raise ErrorInBody(data)
             if kind == "message_start":
                 usage = dict(data["message"].get("usage") or {})
             elif kind == "content_block_start":
@@ -122,17 +127,17 @@ class AnthropicMessages:
                 # These counts are cumulative.
                 usage |= {name: n for name, n in (data.get("usage") or {}).items() if n}
         if stop is None:
-            raise Unreadable("the stream ended before the response did")
+            raise InvalidResponse("the stream ended before the response did")
         for (index, name), parts in pieces.items():
             blocks[index][name] = (blocks[index].get(name) or "") + "".join(parts)
         return _completion(list(blocks.values()), stop, usage)
 
 
-def _offer(tool: ToolOffer) -> dict[str, Any]:
-    offer: dict[str, Any] = {"name": tool.name, "input_schema": tool.parameters}
+def _definition(tool: ToolDefinition) -> dict[str, Any]:
+    definition: dict[str, Any] = {"name": tool.name, "input_schema": tool.parameters}
     if tool.description:
-        offer["description"] = tool.description
-    return offer
+        definition["description"] = tool.description
+    return definition
 
 
 def _block(media: Media) -> dict[str, Any]:
@@ -153,25 +158,59 @@ def _completion(content: Any, stop: str | None, usage: Any) -> Completion:
                 continue
         elif "input" in block or block["type"] == "tool_use":
             texts.append("")
-            written = block.get("input") or ""
-            text = written if isinstance(written, str) else json.dumps(written)
-            call = read_call(block.get("id"), block["name"], text)
-            block = {**block, "id": call.id, "input": call.args}
+            call = read_call(block.get("id"), block["name"], block.get("input") or None)
+            block = {**block, "id": call.id, "input": call.invocation.args}
             # The provider runs the tools of other block types itself.
             if block["type"] == "tool_use":
                 calls.append(call)
         replayed.append(block)
-    tokens = None
-    if usage and isinstance(usage, dict):
-        prompt = sum(token_count(usage, name) for name in _PROMPT_COUNTS)
-        tokens = TokenUsage.of(prompt, token_count(usage, "output_tokens"))
     *interim, last = [text for text in texts if text.strip()] or [texts[0]]
     return Completion(
         text=last,
         interim_texts=tuple(interim),
         messages=({"role": "assistant", "content": replayed},) if replayed else (),
         calls=tuple(calls),
-        usage=tokens,
+        usage=read_usage(usage, _PROMPT_COUNTS, "output_tokens"),
         stop_reason=reason,
         paused=stop == "pause_turn",
     )
+
+
+def accepted_schema(schema: Any) -> Any:
+    """Cuts a JSON Schema down. A keyword that the API rejects is told to the model in words."""
+    if not isinstance(schema, Mapping):
+        return schema
+    kept: dict[str, Any] = {}
+    told: dict[str, Any] = {}
+    for key, value in schema.items():
+        if key in _SCHEMAS_BY_NAME and isinstance(value, Mapping):
+            kept[key] = {name: accepted_schema(part) for name, part in value.items()}
+        elif key in _SCHEMA_LISTS and isinstance(value, list):
+            kept[key] = list(map(accepted_schema, value))
+        elif key == "oneOf" and isinstance(value, list) and "anyOf" not in schema:
+            kept["anyOf"] = list(map(accepted_schema, value))
+        elif key == "items" and isinstance(value, Mapping):
+            kept[key] = accepted_schema(value)
+        elif key != "additionalProperties":
+            (kept if _is_accepted(key, value) else told)[key] = value
+    kind = kept.get("type")
+    if "properties" in kept or "object" in (kind if isinstance(kind, list) else [kind]):
+        kept["additionalProperties"] = False
+    if told:
+        words = json.dumps(told, default=str)
+        kept["description"] = f"{kept.get('description', '')} {words}".lstrip()
+    return kept
+
+
+def _is_accepted(key: str, value: Any) -> bool:
+    match key:
+        case "minItems":
+            return value in (0, 1)
+        case "format":
+            return value in _FORMATS
+        case "pattern":
+            return re.search(_ADVANCED_PATTERN, str(value)) is None
+        case "const" | "enum":
+            options = value if key == "enum" and isinstance(value, list) else [value]
+            return not any(isinstance(option, Mapping | list) for option in options)
+    return key in _PLAIN_KEYWORDS

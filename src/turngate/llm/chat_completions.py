@@ -8,21 +8,19 @@ from yarl import URL
 
 from turngate.llm.completion import (
     Completion,
-    ErrorInBody,
+    InvalidResponse,
     Media,
     Message,
-    Setup,
+    RequestSetup,
     ToolCall,
-    ToolOffer,
-    ToolResult,
-    Unreadable,
+    ToolDefinition,
     read_call,
-    token_count,
+    read_usage,
 )
-from turngate.llm.finish_reasons import stop_reason
+from turngate.llm.provider_errors import raise_any_error
+from turngate.llm.responses import stop_reason
 from turngate.net.client import parse_json
-from turngate.net.sse import Event
-from turngate.results.transcript import TokenUsage
+from turngate.net.sse import ServerEvent
 from turngate.suite.agent_settings import ModelSettings
 
 # Reasoning that some servers return, and want back on every message once tools are in play.
@@ -47,12 +45,14 @@ class ChatCompletions:
         )
         self._token_limit = "max_completion_tokens" if renamed else "max_tokens"
 
-    def fields(self, setup: Setup) -> dict[str, Any]:
+    def body(self, setup: RequestSetup, messages: Sequence[Message]) -> dict[str, Any]:
+        system = [{"role": "system", "content": setup.instructions}] if setup.instructions else []
         fields: dict[str, Any] = {
             "model": self._settings.model,
             "temperature": self._settings.temperature,
             self._token_limit: self._settings.max_tokens,
-            "tools": [_offer(tool) for tool in setup.tools] or None,
+            "tools": [_definition(tool) for tool in setup.tools] or None,
+            "messages": [*system, *messages],
         }
         if setup.response_schema is not None:
             fields["response_format"] = _response_format(setup.response_schema)
@@ -60,35 +60,31 @@ class ChatCompletions:
             fields |= {"stream": True, "stream_options": {"include_usage": True}}
         return fields
 
-    def opening_messages(self, setup: Setup) -> list[Message]:
-        return [{"role": "system", "content": setup.instructions}] if setup.instructions else []
-
     def user_message(self, text: str, media: Sequence[Media] = ()) -> Message:
         if not media:
             return {"role": "user", "content": text}
         return {"role": "user", "content": [*map(_part, media), {"type": "text", "text": text}]}
 
-    def tool_messages(self, results: Sequence[ToolResult]) -> list[Message]:
+    def tool_messages(self, calls: Sequence[ToolCall]) -> list[Message]:
         return [
-            {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
-            for result in results
+            {"role": "tool", "tool_call_id": call.id, "content": call.result_text} for call in calls
         ]
 
     def without_signed_thinking(self, messages: Sequence[Message]) -> list[Message]:
         # Gateways carry Anthropic's signed blocks in this field.
         return [{k: v for k, v in each.items() if k != "reasoning_details"} for each in messages]
 
-    def is_last(self, event: Event) -> bool:
+    def is_last(self, event: ServerEvent) -> bool:
         return event.data.strip() == "[DONE]"
 
     def read(self, body: Any) -> Completion:
-        _raise_any_error(body)
+        raise_any_error(body)
         if not body.get("choices"):
-            raise Unreadable("it has no `choices`")
+            raise InvalidResponse("it has no `choices`")
         choice = body["choices"][0]
         return _completion(choice["message"], choice.get("finish_reason"), body.get("usage"))
 
-    def read_stream(self, events: Sequence[Event]) -> Completion:
+    def read_stream(self, events: Sequence[ServerEvent]) -> Completion:
         message = _StreamedMessage()
         finish = usage = None
         for event in events:
@@ -96,14 +92,14 @@ class ChatCompletions:
                 finish = finish or "stop"
             elif event.data.strip() and event.name != "ping":
                 chunk = parse_json(event.data)
-                _raise_any_error(chunk)
+                raise_any_error(chunk)
                 usage = chunk.get("usage") or usage
                 for choice in chunk.get("choices") or ():
                     if not choice.get("index"):
                         message.add(choice.get("delta") or {})
                         finish = choice.get("finish_reason") or finish
         if finish is None:
-            raise Unreadable("the stream ended before the response did")
+            raise InvalidResponse("the stream ended before the response did")
         return _completion(message.whole(), finish, usage)
 
 
@@ -123,7 +119,7 @@ def _response_format(schema: Mapping[str, Any]) -> Mapping[str, Any]:
     return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
 
 
-def _offer(tool: ToolOffer) -> dict[str, Any]:
+def _definition(tool: ToolDefinition) -> dict[str, Any]:
     function: dict[str, Any] = {"name": tool.name, "parameters": tool.parameters}
     if tool.description:
         function["description"] = tool.description
@@ -137,16 +133,11 @@ def _part(media: Media) -> dict[str, Any]:
     return {"type": "file", "file": {"filename": media.name, "file_data": address}}
 
 
-def _raise_any_error(body: Any) -> None:
-    if body.get("error"):
-        raise ErrorInBody(body)
-
-
 def _text(content: Any) -> str:
     if isinstance(content, list):
         return "".join(part["text"] for part in content if part.get("type") == "text")
     if content is not None and not isinstance(content, str):
-        raise Unreadable("its `content` is not text")
+        raise InvalidResponse("its `content` is not text")
     return content or ""
 
 
@@ -159,11 +150,7 @@ def _completion(message: Any, finish: str | None, usage: Any) -> Completion:
     if pairs:
         replayed |= {"content": text or None, "tool_calls": [written for _, written in pairs]}
     replayed |= {name: message[name] for name in _REASONING_FIELDS if message.get(name)}
-    tokens = None
-    if usage and isinstance(usage, dict):
-        tokens = TokenUsage.of(
-            token_count(usage, "prompt_tokens"), token_count(usage, "completion_tokens")
-        )
+    tokens = read_usage(usage, ["prompt_tokens"], "completion_tokens")
     calls = tuple(call for call, _ in pairs)
     return Completion(text, (replayed,), calls, tokens, "refusal" if refusal else stop)
 
@@ -174,7 +161,7 @@ def _call(written: Any) -> tuple[ToolCall, dict[str, Any]]:
     arguments = _argument_text(function.get("arguments"))
     call = read_call(written.get("id"), function.get("name"), arguments)
     # Servers that render a chat template parse the history's arguments, and reject bad JSON.
-    function = {"name": call.name, "arguments": arguments if call.args else "{}"}
+    function = {"name": function["name"], "arguments": arguments if call.invocation.args else "{}"}
     others = {name: value for name, value in written.items() if name != "index"}
     return call, {**others, "id": call.id, "type": "function", "function": function}
 

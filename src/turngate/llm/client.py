@@ -11,14 +11,13 @@ from turngate.llm.anthropic_messages import AnthropicMessages
 from turngate.llm.chat_completions import ChatCompletions
 from turngate.llm.completion import (
     Completion,
-    ErrorInBody,
+    InvalidResponse,
     Message,
-    Setup,
-    Unreadable,
+    RequestSetup,
     WireFormat,
 )
-from turngate.llm.finish_reasons import ProviderFailed
 from turngate.llm.provider_errors import ProviderError
+from turngate.llm.responses import ProviderFailed
 from turngate.net.client import (
     HttpClient,
     Request,
@@ -29,8 +28,7 @@ from turngate.net.client import (
     parse_url,
     public_address,
 )
-from turngate.net.retry import RetryPolicy, transport_setback
-from turngate.net.setback import Setback
+from turngate.net.retry import AttemptFailed, RetryPolicy, transport_failure
 from turngate.suite.agent_settings import ModelSettings
 from turngate.text import excerpt
 
@@ -54,16 +52,8 @@ _PROVIDERS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Prepared:
-    """A `Setup` in wire form, so that the tools are not encoded again for every request."""
-
-    head: bytes
-    opening: tuple[Message, ...]
-
-
 class ModelClient:
-    """`role` is "agent" or "judge". Raises `UsageError` for an address that cannot be used."""
+    """The client of an "agent" or "judge". Raises `UsageError` for an unusable address."""
 
     def __init__(self, settings: ModelSettings, env: Mapping[str, str], role: str) -> None:
         provider = _PROVIDERS[settings.type]
@@ -93,19 +83,23 @@ class ModelClient:
         self._http = HttpClient(env)
         self._policy = RetryPolicy(self.address, settings.max_retries)
 
-    def prepare(self, setup: Setup) -> Prepared:
-        fields = _overlaid(self.wire.fields(setup), self._settings.parameters)
-        sent = {name: value for name, value in fields.items() if value is not None}
-        head = json_bytes({**sent, "messages": None}).removesuffix(b"null}")
-        return Prepared(head, tuple(self.wire.opening_messages(setup)))
+    def body(self, setup: RequestSetup, messages: Sequence[Message]) -> dict[str, Any]:
+        """The request's fields, with the suite's `parameters` laid over all but the messages."""
+        fields = self.wire.body(setup, messages)
+        for name, value in self._settings.parameters.items():
+            if isinstance(fields.get(name), dict) and isinstance(value, dict):
+                fields[name] = {**fields[name], **value}
+            elif name != "messages":
+                fields[name] = value
+        return {name: value for name, value in fields.items() if value is not None}
 
     async def complete(
-        self, prepared: Prepared, messages: Sequence[Message], *, deadline: float, case: str
+        self, setup: RequestSetup, messages: Sequence[Message], *, deadline: float, case: str
     ) -> Completion:
         """Raises `NoReply`."""
         if self.missing_key is not None:
             raise NoReply("outage", self.missing_key, lasting=True)
-        body = prepared.head + json_bytes([*prepared.opening, *messages]) + b"}"
+        body = json_bytes(self.body(setup, messages))
         request = Request("POST", self.wire.url, self._headers, body)
         return await self._policy.run(lambda: self._attempt(request), deadline=deadline, case=case)
 
@@ -120,44 +114,28 @@ class ModelClient:
         except TransportError as error:
             if error.cause == "too_large":
                 return Completion("", (), error=f"the reply is too large to read: {error}")
-            raise transport_setback(error, repeatable=True) from None
+            raise transport_failure(error, repeatable=True) from None
         return self.read(response)
 
     def read(self, response: Response) -> Completion:
-        """Raises `Setback`."""
+        """Raises `AttemptFailed`."""
         try:
-            if response.ok:
-                return self._read_success(response)
-            failure = ProviderError.of_response(response)
-        except ErrorInBody as error:
-            failure = ProviderError.of_body(error.body)
-        if failure.filtered:
-            return Completion("", (), stop_reason="content_filter")
-        raise failure.setback(self.address)
-
-    def _read_success(self, response: Response) -> Completion:
-        try:
+            if not response.ok:
+                raise ProviderError.of_response(response)
             if response.events is not None:
                 return self.wire.read_stream(response.events)
             return self.wire.read(response.json())
+        except ProviderError as error:
+            if error.filtered:
+                return Completion("", (), stop_reason="content_filter")
+            raise error.as_failure(self.address) from None
         except ProviderFailed as error:
-            raise Setback("outage", f"{self.address}: {error}", retry=True) from None
-        except Unreadable as error:
+            raise AttemptFailed("outage", f"{self.address}: {error}", retry=True) from None
+        except InvalidResponse as error:
             cause = str(error)
         except ValueError:
             cause = "it is not valid JSON"
         except (AttributeError, LookupError, TypeError):
             cause = f"it is not in the {self._settings.type} format"
         message = f"{self.address} sent a response that cannot be read: {cause}"
-        raise Setback("outage", message, excerpt(response.text) or None, retry=True)
-
-
-def _overlaid(fields: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """The suite's `parameters` win; a mapping is merged, and the conversation is ours."""
-    merged = dict(fields)
-    for name, value in parameters.items():
-        ours = merged.get(name)
-        both_mappings = isinstance(ours, dict) and isinstance(value, dict)
-        merged[name] = {**merged[name], **value} if both_mappings else value
-    merged.pop("messages", None)
-    return merged
+        raise AttemptFailed("outage", message, excerpt(response.text) or None, retry=True)

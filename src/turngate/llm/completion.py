@@ -5,26 +5,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from turngate.net.client import parse_json
-from turngate.net.sse import Event
-from turngate.results.transcript import StopReason, TokenUsage
+from turngate.llm.responses import tool_invocation
+from turngate.net.sse import ServerEvent
+from turngate.results.transcript import StopReason, TokenUsage, ToolInvocation
+from turngate.text import as_text
 
 Message = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class ToolOffer:
+class ToolDefinition:
     name: str
     description: str | None
     parameters: Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Setup:
+class RequestSetup:
     """What every request of one agent or judge carries beside the messages."""
 
     instructions: str | None = None
-    tools: tuple[ToolOffer, ...] = ()
+    tools: tuple[ToolDefinition, ...] = ()
     response_schema: Mapping[str, Any] | None = None
     stream: bool = False
 
@@ -39,17 +40,19 @@ class Media:
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    # The provider's id, under which the result goes back.
     id: str
-    name: str
-    args: dict[str, Any]
-    malformed_args: str | None = None
+    invocation: ToolInvocation
 
+    def answered(self, result: Any = None, error: str | None = None) -> "ToolCall":
+        outcome = {"result": result, "error": error}
+        return ToolCall(self.id, self.invocation.model_copy(update=outcome))
 
-@dataclass(frozen=True, slots=True)
-class ToolResult:
-    call_id: str
-    text: str
-    failed: bool
+    @property
+    def result_text(self) -> str:
+        if self.invocation.error is not None:
+            return f"Error: {self.invocation.error}"
+        return "OK" if self.invocation.result is None else as_text(self.invocation.result)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,15 +73,8 @@ class Completion:
     error: str | None = None
 
 
-class Unreadable(Exception):
+class InvalidResponse(Exception):
     """A successful status, with a body that is not a whole response."""
-
-
-class ErrorInBody(Exception):
-    """A successful status, followed by the provider's error object."""
-
-    def __init__(self, body: Any) -> None:
-        self.body = body
 
 
 class WireFormat(Protocol):
@@ -87,40 +83,36 @@ class WireFormat(Protocol):
     url: str
     headers: Mapping[str, str]
 
-    def fields(self, setup: Setup) -> dict[str, Any]:
-        """The request's body, without `messages`."""
-
-    def opening_messages(self, setup: Setup) -> list[Message]: ...
+    def body(self, setup: RequestSetup, messages: Sequence[Message]) -> dict[str, Any]:
+        """The request's fields. Those that are None are not sent."""
 
     def user_message(self, text: str, media: Sequence[Media] = ()) -> Message: ...
 
-    def tool_messages(self, results: Sequence[ToolResult]) -> list[Message]: ...
+    def tool_messages(self, calls: Sequence[ToolCall]) -> list[Message]: ...
 
     def without_signed_thinking(self, messages: Sequence[Message]) -> list[Message]:
         """For messages that follow an edit: a signature covers all that came before it."""
 
-    def is_last(self, event: Event) -> bool: ...
+    def is_last(self, event: ServerEvent) -> bool: ...
 
     def read(self, body: Any) -> Completion: ...
 
-    def read_stream(self, events: Sequence[Event]) -> Completion: ...
+    def read_stream(self, events: Sequence[ServerEvent]) -> Completion: ...
 
 
-def read_call(call_id: object, name: object, written: str) -> ToolCall:
-    """A call whose arguments are JSON text, which a model can get wrong."""
+def read_call(call_id: object, name: object, arguments: object) -> ToolCall:
+    """Reads a call whose arguments are an object or JSON text, which a model can get wrong."""
     if not isinstance(name, str) or not name:
-        raise Unreadable("a tool call has no name")
+        raise InvalidResponse("a tool call has no name")
     if not isinstance(call_id, str) or not call_id:
         call_id = f"call_{os.urandom(6).hex()}"
-    try:
-        args = parse_json(written) if written.strip() else {}
-    except ValueError:
-        args = None
-    if isinstance(args, dict):
-        return ToolCall(call_id, name, args)
-    return ToolCall(call_id, name, {}, malformed_args=written)
+    return ToolCall(call_id, tool_invocation(name, arguments))
 
 
-def token_count(usage: Mapping[str, Any], name: str) -> int:
-    count = usage.get(name)
-    return count if type(count) is int and 0 <= count < 2**53 else 0
+def read_usage(usage: object, prompt_keys: Sequence[str], completion_key: str) -> TokenUsage | None:
+    """Adds up the token counts. One that makes no sense must not cost the reply, and is 0."""
+    if not usage or not isinstance(usage, dict):
+        return None
+    counts = {key: n for key, n in usage.items() if type(n) is int and 0 <= n < 2**53}
+    prompt = sum(counts.get(key, 0) for key in prompt_keys)
+    return TokenUsage.of(prompt, counts.get(completion_key, 0))

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from turngate.net.client import Response
-from turngate.net.retry import retry_after
-from turngate.net.setback import Setback, full_detail
+from turngate.net.retry import AttemptFailed, full_detail, retry_after
 from turngate.processes.worker.providers import POLICY_BLOCKS, lasting_cause
 from turngate.text import excerpt
 
@@ -29,8 +28,10 @@ _STATUS_OF_TYPE = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ProviderError:
+@dataclass(eq=False)
+class ProviderError(Exception):
+    """An error status, or an error object in a successful response."""
+
     status: int
     # The provider's type and code.
     labels: str
@@ -51,30 +52,25 @@ class ProviderError:
         wait = retry_after(response.headers)
         return cls(response.status, labels, message or response.text, arrival, wait)
 
-    @classmethod
-    def of_body(cls, body: Any) -> "ProviderError":
-        labels, message, status = _read(body)
-        return cls(status, labels, message or str(body), "reported an error")
-
     @property
     def filtered(self) -> bool:
         """The provider's content filter turned the prompt down."""
         return not set(self.labels.split()).isdisjoint(POLICY_BLOCKS)
 
-    def setback(self, address: str) -> Setback:
+    def as_failure(self, address: str) -> AttemptFailed:
         words = excerpt(self.message)
         message = f"{address} {self.arrival}" + (f": {words}" if words else "")
         detail = full_detail(self.message)
         if advice := self._lasting_advice(f"{self.labels} {words}".lower()):
-            return Setback("outage", f"{message} ({advice})", detail, general=True)
+            return AttemptFailed("outage", f"{message} ({advice})", detail, endpoint_wide=True)
         if self.status in (408, 409, 424, 425, 429) or self.status >= 498:
             limited = self.status == 429
-            return Setback(
+            return AttemptFailed(
                 "outage", message, detail, retry=True, rate_limit=limited, wait=self.wait
             )
         if self.status < 400:
-            return Setback("outage", message, detail, general=True)
-        return Setback("crash", message, detail)
+            return AttemptFailed("outage", message, detail, endpoint_wide=True)
+        return AttemptFailed("crash", message, detail)
 
     def _lasting_advice(self, words: str) -> str | None:
         """For a fault that neither a retry nor the agent's code can mend."""
@@ -90,6 +86,13 @@ class ProviderError:
         status = 401 if "authentication_error" in words else self.status
         cause = lasting_cause(status, words, from_provider=True)
         return cause and _ADVICE[cause]
+
+
+def raise_any_error(body: Any) -> None:
+    """Raises `ProviderError` for a successful response, or an event, that holds an error."""
+    if body.get("error") or body.get("type") == "error":
+        labels, message, status = _read(body)
+        raise ProviderError(status, labels, message or str(body), "reported an error")
 
 
 def _read(body: Any) -> tuple[str, str, int]:

@@ -1,1 +1,1 @@
-"""The HTTP client: routes, retries and server-sent events."""
+"""The HTTP client: proxies and certificates, retries, and server-sent events."""

@@ -6,14 +6,17 @@ import os
 import ssl
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any, Literal, Self
 
 import aiohttp
 from yarl import URL
 
+from turngate.errors import NoReply
 from turngate.limits import MIB, WIRE_MESSAGE_BYTES
-from turngate.net.routes import Route, Routes, is_loopback
-from turngate.net.sse import Event, EventParser
+from turngate.net.routes import is_loopback, proxy_for, trusted_authorities
+from turngate.net.sse import EventParser, ServerEvent
+from turngate.text import quote
 from turngate.version import VERSION
 
 CONNECT_SECONDS = 10.0
@@ -22,7 +25,7 @@ MOST_REDIRECTS = 5
 # unusable: the request, proxy or certificate is wrong. unreachable: no connection was made.
 # In both cases the server saw nothing; after any other it may have acted on the request.
 Cause = Literal["unusable", "unreachable", "cut", "timeout", "too_large"]
-IsLast = Callable[[Event], bool]
+IsLast = Callable[[ServerEvent], bool]
 
 
 class TransportError(Exception):
@@ -53,7 +56,7 @@ class Response:
     body: bytes
     charset: str | None = None
     # In place of `body`, for a successful `text/event-stream`.
-    events: tuple[Event, ...] | None = None
+    events: tuple[ServerEvent, ...] | None = None
 
     @property
     def ok(self) -> bool:
@@ -61,10 +64,12 @@ class Response:
 
     @property
     def text(self) -> str:
+        """The body in its stated charset. Raises `NoReply` if there is no such charset."""
         try:
             return self.body.decode(self.charset or "utf-8-sig", "replace")
         except (LookupError, ValueError):
-            return self.body.decode("utf-8-sig", "replace")
+            message = f"the response states the unknown charset {quote(f'{self.charset}')}"
+            raise NoReply("outage", message, lasting=True) from None
 
     def json(self) -> Any:
         """Raises `ValueError`."""
@@ -115,8 +120,9 @@ class HttpClient:
     """
 
     def __init__(self, env: Mapping[str, str], *, keep_alive: bool = True) -> None:
-        self._routes = Routes(env)
-        self._in_container = bool(env.get("TURNGATE_IN_CONTAINER"))
+        self._env = env
+        # Loading certificates is slow, and plain HTTP needs none.
+        self._authorities = cache(partial(trusted_authorities, env))
         self._keep_alive = keep_alive
         self._session: aiohttp.ClientSession | None = None
 
@@ -182,9 +188,10 @@ class HttpClient:
         max_bytes: int,
     ) -> Response:
         try:
-            route = self._routes.to(url)
+            proxy = proxy_for(url, self._env)
         except ValueError as error:
             raise TransportError("unusable", str(error)) from None
+        encrypted = "https" in (url.scheme, proxy and proxy.scheme)
         try:
             async with self._open_session().request(
                 request.method,
@@ -192,23 +199,23 @@ class HttpClient:
                 headers=_with_cookies(request.headers, cookies, url),
                 data=request.body,
                 allow_redirects=False,
-                proxy=route.proxy,
-                ssl=route.tls,
+                proxy=proxy,
+                ssl=self._authorities()[0] if encrypted else True,
             ) as response:
                 if cookies is not None:
                     cookies.update_cookies(response.cookies, url)
                 return await _read(response, is_last, max_bytes)
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
-            raise self._explain(error, url, route) from None
+            raise self._explain(error, url, proxy) from None
         except ValueError:
             cause = "a header holds a line break, or it has both a password and Authorization"
             message = f"the request to {public_address(url)} cannot be sent: {cause}"
             raise TransportError("unusable", message) from None
 
-    def _explain(self, error: Exception, url: URL, route: Route) -> TransportError:
+    def _explain(self, error: Exception, url: URL, proxy: URL | None) -> TransportError:
         place = public_address(url)
-        if route.proxy is not None:
-            place += f" through the proxy {route.proxy.origin()}"
+        if proxy is not None:
+            place += f" through the proxy {proxy.origin()}"
         if isinstance(error, aiohttp.ClientConnectorCertificateError):
             return TransportError("unusable", self._untrusted(error.certificate_error, place))
         if isinstance(error, aiohttp.ClientHttpProxyError):
@@ -219,9 +226,11 @@ class HttpClient:
         elif isinstance(error, aiohttp.ConnectionTimeoutError):
             reason = f"no connection within {CONNECT_SECONDS:g} s"
         else:
-            return TransportError("cut", f"{place} sent no whole HTTP response: {_cut(error)}")
+            not_http = isinstance(error, aiohttp.ClientResponseError)
+            reason = "what it sent is not HTTP" if not_http else "the connection was closed early"
+            return TransportError("cut", f"{place} sent no whole HTTP response: {reason}")
         message = f"cannot reach {place}: {reason}"
-        if self._in_container and is_loopback(url.host or ""):
+        if self._env.get("TURNGATE_IN_CONTAINER") and is_loopback(url.host or ""):
             message += (
                 ". A container action cannot reach the runner's localhost: use host/action.yml"
                 " (`uses: OWNER/turngate/host@main`), which runs on the runner itself"
@@ -231,7 +240,7 @@ class HttpClient:
     def _untrusted(self, error: Exception, place: str) -> str:
         reason = getattr(error, "verify_message", None) or error
         advice = "set SSL_CERT_FILE to a PEM file with its certificate authority"
-        if unreadable := self._routes.unreadable_certificates:
+        if unreadable := self._authorities()[1]:
             advice = f"no certificate could be read from {', '.join(unreadable)}"
         return f"the certificate of {place} is not trusted ({reason}); {advice}"
 
@@ -242,12 +251,6 @@ def _os_reason(error: OSError) -> str:
     if error.errno is not None and error.errno > 0:
         return os.strerror(error.errno).lower()
     return (error.strerror or "the connection failed").lower()
-
-
-def _cut(error: Exception) -> str:
-    if isinstance(error, aiohttp.ClientResponseError):
-        return "what it sent is not HTTP"
-    return "the connection was closed early"
 
 
 def new_cookie_jar() -> aiohttp.CookieJar:
@@ -275,7 +278,7 @@ async def _read(
     streamed = response.status == 200 and response.content_type == "text/event-stream"
     parser = EventParser() if streamed else None
     chunks: list[bytes] = []
-    events: list[Event] = []
+    events: list[ServerEvent] = []
     size = 0
     while chunk := await response.content.readany():
         size += len(chunk)

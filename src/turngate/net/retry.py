@@ -1,17 +1,17 @@
-"""The one retry policy, shared by model agents, http agents and judges."""
+"""The retry policy and circuit breaker, shared by model agents, http agents and judges."""
 
 import asyncio
 import math
 import random
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 from turngate.errors import FaultKind, NoReply
-from turngate.net.breaker import Breaker
 from turngate.net.client import TransportError
-from turngate.net.setback import Setback
+from turngate.text import shorten
 
 RETRIES = 3
 RATE_LIMIT_RETRIES = 8
@@ -20,7 +20,38 @@ LONGEST_WAIT_SECONDS = 30.0
 # We stop just before the deadline, since we can say more than the runner about why.
 _MARGIN_SECONDS = 0.02
 
+# Requests given up in a row, with no answer to any request between them.
+ENDPOINT_FAILURES = 3
+# A 500 or a hang can be one conversation's doing, so it takes more, and all of different cases.
+FAILING_CASES = 6
+# An endpoint that has answered before may only be restarting: requests wait this long.
+GRACE_SECONDS = 15.0
+PROBE_SECONDS = 1.0
+_POLL_SECONDS = 0.1
+
 T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class AttemptFailed(Exception):
+    """One failed attempt at a request, and whether another could help."""
+
+    kind: FaultKind
+    message: str
+    detail: str | None = None
+    retry: bool = False
+    rate_limit: bool = False
+    # The seconds that the server asked for.
+    wait: float | None = None
+    # What the request says plays no part (no connection, a bad key), so all others will fail too.
+    endpoint_wide: bool = False
+    # This request would fail in a new conversation too.
+    lasting: bool = False
+
+
+def full_detail(text: str) -> str | None:
+    """More of a server's words, where their `excerpt` leaves something out."""
+    return shorten(text, 4000) if len(text) > 300 else None
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
@@ -48,13 +79,14 @@ def _http_date(text: str) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def transport_setback(error: TransportError, *, repeatable: bool) -> Setback:
-    """`repeatable` says that the request does no harm if the server gets it twice."""
+def transport_failure(error: TransportError, *, repeatable: bool) -> AttemptFailed:
+    """Classifies a request with no response. A `repeatable` one does no harm if sent twice."""
     message = str(error)
     if not error.maybe_received:
-        return Setback("outage", message, retry=error.cause == "unreachable", general=True)
+        retry = error.cause == "unreachable"
+        return AttemptFailed("outage", message, retry=retry, endpoint_wide=True)
     kind: FaultKind = "timeout" if error.cause == "timeout" else "outage"
-    return Setback(kind, message, retry=repeatable and error.cause != "too_large")
+    return AttemptFailed(kind, message, retry=repeatable and error.cause != "too_large")
 
 
 class RetryPolicy:
@@ -63,57 +95,126 @@ class RetryPolicy:
     def __init__(self, address: str, max_retries: int | None = None) -> None:
         self._address = address
         self._max_retries = max_retries
-        self._breaker = Breaker()
+        self._breaker = CircuitBreaker()
 
     async def run(self, attempt: Callable[[], Awaitable[T]], *, deadline: float, case: str) -> T:
-        """Call `attempt` until it raises no `Setback`. Raises `NoReply`, before the deadline."""
-        clock = asyncio.get_running_loop().time
+        """Repeats `attempt` while it raises `AttemptFailed`. Raises `NoReply` by the deadline."""
         deadline -= _MARGIN_SECONDS
-        began = clock()
+        began = _now()
         attempts = 0
-        setback: Setback | None = None
+        failure: AttemptFailed | None = None
         while True:
-            probing = await self._breaker.admit(deadline, setback)
+            probing = await self._breaker.admit(deadline, failure)
             attempts += 1
             try:
                 async with asyncio.timeout_at(deadline):
                     answer = await attempt()
-            except Setback as latest:
-                setback = latest
+            except AttemptFailed as latest:
+                failure = latest
             except TimeoutError:
                 # Time spent on an outage must not turn it into the agent's own timeout.
-                setback = setback or Setback("timeout", f"{self._address} did not answer in time")
+                message = f"{self._address} did not answer in time"
+                failure = failure or AttemptFailed("timeout", message)
             else:
                 self._breaker.answered()
                 return answer
             finally:
                 if probing:
                     self._breaker.probed()
-            if probing and setback.retry:
+            if probing and failure.retry:
                 continue
-            wait = self._wait(setback, attempts)
-            if wait is None or clock() + wait >= deadline:
-                self._breaker.failed(setback, case, began)
-                raise self._given_up(setback, attempts, out_of_time=wait is not None)
+            wait = self._wait(failure, attempts)
+            if wait is None or _now() + wait >= deadline:
+                self._breaker.failed(failure, case, began)
+                raise self._given_up(failure, attempts, out_of_time=wait is not None)
             await asyncio.sleep(wait)
 
-    def _wait(self, setback: Setback, attempts: int) -> float | None:
-        usual = RATE_LIMIT_RETRIES if setback.rate_limit else RETRIES
+    def _wait(self, failure: AttemptFailed, attempts: int) -> float | None:
+        usual = RATE_LIMIT_RETRIES if failure.rate_limit else RETRIES
         retries = usual if self._max_retries is None else self._max_retries
-        if not setback.retry or attempts > retries:
+        if not failure.retry or attempts > retries:
             return None
-        if setback.wait is not None:
-            return setback.wait + random.uniform(0.0, min(setback.wait / 4, FIRST_WAIT_SECONDS))
+        if failure.wait is not None:
+            return failure.wait + random.uniform(0.0, min(failure.wait / 4, FIRST_WAIT_SECONDS))
         longest = min(FIRST_WAIT_SECONDS * 2.0 ** min(attempts - 1, 16), LONGEST_WAIT_SECONDS)
         return longest * random.uniform(0.5, 1.0)
 
-    def _given_up(self, setback: Setback, attempts: int, *, out_of_time: bool) -> NoReply:
+    def _given_up(self, failure: AttemptFailed, attempts: int, *, out_of_time: bool) -> NoReply:
         notes = [f"tried {attempts} times"] if attempts > 1 else []
-        if out_of_time and setback.wait:
-            notes.append(f"it asks to wait {setback.wait:g} s, which is past the timeout")
+        if out_of_time and failure.wait:
+            notes.append(f"it asks to wait {failure.wait:g} s, which is past the timeout")
         suffix = f" ({'; '.join(notes)})" if notes else ""
         # A new conversation is worth trying after a request that could not be repeated in its own,
         # and after a hang, which our other requests may have caused.
-        retries_spent = setback.retry or self._max_retries == 0
-        lasting = setback.kind == "outage" and (setback.lasting or setback.general or retries_spent)
-        return NoReply(setback.kind, setback.message + suffix, setback.detail, lasting=lasting)
+        retries_spent = failure.retry or self._max_retries == 0
+        hopeless = failure.lasting or failure.endpoint_wide or retries_spent
+        lasting = failure.kind == "outage" and hopeless
+        return NoReply(failure.kind, failure.message + suffix, failure.detail, lasting=lasting)
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
+
+
+class CircuitBreaker:
+    """Stops requests to an endpoint that is down, but for one a second to see if it is back."""
+
+    def __init__(self) -> None:
+        self._has_answered = False
+        self._cases_that_failed: set[str] = set()
+        self._endpoint_failures = 0
+        self._failing_cases = 0
+        self._first_failure_at = math.inf
+        self._down: AttemptFailed | None = None
+        self._wait_until = 0.0
+        self._next_probe_at = 0.0
+
+    async def admit(self, deadline: float, last: AttemptFailed | None) -> bool:
+        """Whether this request is the probe. Raises `NoReply` if it is not to be sent.
+
+        `last` is what the request's last attempt met, if it made one.
+        """
+        while self._down is not None:
+            now = _now()
+            if self._next_probe_at <= now < deadline:
+                self._next_probe_at = math.inf
+                return True
+            if now + _POLL_SECONDS >= min(self._wait_until, deadline):
+                # Hangs may come of our own concurrency, and end with it.
+                lasting = self._down.kind != "timeout"
+                if last is not None:
+                    raise NoReply("outage", last.message, last.detail, lasting=lasting)
+                message = f"not sent, since earlier requests kept failing: {self._down.message}"
+                raise NoReply("outage", message, lasting=lasting)
+            await asyncio.sleep(_POLL_SECONDS)
+        return False
+
+    def probed(self) -> None:
+        self._next_probe_at = _now() + PROBE_SECONDS
+
+    def answered(self) -> None:
+        self._has_answered = True
+        self._endpoint_failures = self._failing_cases = 0
+        self._first_failure_at = math.inf
+        self._down = None
+
+    def failed(self, failure: AttemptFailed, case: str, began: float) -> None:
+        """Count a request that was given up."""
+        if failure.kind == "crash":
+            self.answered()
+            return
+        now = _now()
+        self._first_failure_at = min(self._first_failure_at, now)
+        if failure.endpoint_wide:
+            self._endpoint_failures += 1
+        elif case not in self._cases_that_failed:
+            self._cases_that_failed.add(case)
+            self._failing_cases += 1
+        # Hanging conversations pile up until they fill every slot, and then fail together.
+        # Only a request made after that shows that the endpoint itself is at fault.
+        spreading = self._failing_cases >= FAILING_CASES and began >= self._first_failure_at
+        if self._down is None and (self._endpoint_failures >= ENDPOINT_FAILURES or spreading):
+            self._down = failure
+            self._next_probe_at = now + PROBE_SECONDS
+            may_return = self._has_answered and (failure.retry or not failure.endpoint_wide)
+            self._wait_until = now + GRACE_SECONDS if may_return else now

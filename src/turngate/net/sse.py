@@ -8,7 +8,7 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class ServerEvent:
     name: str
     data: str
 
@@ -23,17 +23,17 @@ class EventParser:
         self._name = ""
         self._data: list[str] = []
 
-    def feed(self, chunk: bytes) -> list[Event]:
+    def feed(self, chunk: bytes) -> list[ServerEvent]:
         return self._read(self._decoder.decode(chunk))
 
-    def finish(self) -> list[Event]:
+    def finish(self) -> list[ServerEvent]:
         """The last event of a body that ended properly, but without its blank line.
 
         The standard drops it. Many small servers write one, and it is often the answer.
         """
         return self._read(self._decoder.decode(b"", final=True)) + self._read("\r\r")
 
-    def _read(self, text: str) -> list[Event]:
+    def _read(self, text: str) -> list[ServerEvent]:
         if not text:
             return []
         if self._after_carriage_return:
@@ -46,11 +46,11 @@ class EventParser:
         self._line.append(rest)
         return [event for line in lines if (event := self._read_line(line))]
 
-    def _read_line(self, line: str) -> Event | None:
+    def _read_line(self, line: str) -> ServerEvent | None:
         if not line:
-            event = Event(self._name or "message", "\n".join(self._data)) if self._data else None
+            name, data = self._name or "message", self._data
             self._name, self._data = "", []
-            return event
+            return ServerEvent(name, "\n".join(data)) if data else None
         field, _, value = line.partition(":")
         if field == "data":
             self._data.append(value.removeprefix(" "))

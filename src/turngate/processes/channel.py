@@ -3,14 +3,11 @@
 import asyncio
 import json
 import signal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from subprocess import PIPE
 
 from turngate.errors import NoReply
-from turngate.limits import WIRE_MESSAGE_BYTES
-from turngate.processes import children as processes
+from turngate.processes import children
 from turngate.processes.output import Output
 
 _CHUNK_BYTES = 256 * 1024
@@ -24,44 +21,27 @@ _STACK_SECONDS = 0.1
 _HEAD_BYTES = 64
 
 
-class Ended(Exception):
+class ProcessEnded(Exception):
     """The process went without answering. The message says how."""
 
 
-class Oversized(Exception):
-    """The answer was too large to read. The process can still be used."""
-
-
-class LineSplitter:
-    """Cuts a stream into lines, in bounded memory."""
-
-    def __init__(self, limit: int = WIRE_MESSAGE_BYTES) -> None:
-        self._limit = limit
-        self._line = bytearray()
-        self._overlong = False
-
-    def feed(self, chunk: bytes) -> list[tuple[bytes, bool]]:
-        """Each finished line, and whether it is whole: an overlong one keeps only its start."""
-        *finished, rest = chunk.split(b"\n")
-        lines = []
-        for piece in finished:
-            self._add(piece)
-            lines.append((bytes(self._line), not self._overlong))
-            self._line.clear()
-            self._overlong = False
-        self._add(rest)
-        return lines
-
-    def _add(self, piece: bytes) -> None:
-        if not self._overlong:
-            self._line += piece
-            if len(self._line) > self._limit:
-                del self._line[min(_HEAD_BYTES, self._limit) :]
-                self._overlong = True
+async def _read_line(stream: asyncio.StreamReader) -> tuple[bytes, bool]:
+    """The next line, and whether it is whole: one past the stream's limit keeps only its start."""
+    head = b""
+    while True:
+        try:
+            line = await stream.readuntil(b"\n")
+        except asyncio.IncompleteReadError as end:
+            line = end.partial
+        except asyncio.LimitOverrunError as overrun:
+            skipped = await stream.readexactly(overrun.consumed)
+            head = head or skipped[:_HEAD_BYTES]
+            continue
+        return (head or line).removesuffix(b"\n"), not head
 
 
 class Channel:
-    """Subclasses say which lines are answers. All else that the process prints goes to `output`."""
+    """Sends requests to a process. Subclasses pick the answers; other lines go to `output`."""
 
     def __init__(self, process: asyncio.subprocess.Process, output: Output) -> None:
         self.output = output
@@ -72,12 +52,6 @@ class Channel:
         self._reader = asyncio.create_task(self._read_answers())
         self._copier = asyncio.create_task(self._copy_output())
         self._watcher = asyncio.create_task(self._watch())
-
-    @staticmethod
-    async def spawn(
-        argv: Sequence[str], cwd: Path, env: Mapping[str, str]
-    ) -> asyncio.subprocess.Process:
-        return await processes.spawn(argv, cwd=cwd, env=env, stdin=PIPE, stdout=PIPE, stderr=PIPE)
 
     def decode(self, line: bytes, whole: bool) -> object | None:
         """The answer that a line holds, or an exception to raise; None for any other line."""
@@ -117,7 +91,7 @@ class Channel:
         finally:
             timer.cancel()
 
-    async def last_words(self, detail: str | None) -> str | None:
+    async def with_last_output(self, detail: str | None) -> str | None:
         """A reported fault's detail, followed by what was printed before it."""
         await asyncio.sleep(_OUTPUT_LAG_SECONDS)
         return self.output.after(detail)
@@ -129,7 +103,7 @@ class Channel:
             stdin.write(json.dumps(message, default=str).encode() + b"\n")
 
     async def ask(self, request: Mapping[str, object]) -> object:
-        """Raises `Ended` or `Oversized`. Cancelling it kills the process and its children."""
+        """Raises `ProcessEnded` or `Oversized`. Cancelling kills the process and its children."""
         self._busy = True
         self.tell(request)
         try:
@@ -138,7 +112,7 @@ class Channel:
             await self.kill()
             raise
         self._unread -= 1
-        self._busy = isinstance(answer, Ended)
+        self._busy = isinstance(answer, ProcessEnded)
         if isinstance(answer, Exception):
             raise answer
         return answer
@@ -146,12 +120,12 @@ class Channel:
     async def kill(self) -> None:
         self._busy = True
         try:
-            await processes.stop(self._process, 0)
+            await children.stop(self._process, 0)
             await asyncio.wait([self._watcher], timeout=_SETTLE_SECONDS)
         finally:
             for task in (self._reader, self._copier, self._watcher):
                 task.cancel()
-            self._answers.put_nowait(Ended("was stopped"))
+            self._answers.put_nowait(ProcessEnded("was stopped"))
 
     async def close(self, grace: float) -> None:
         """An idle process gets `grace` seconds to finish by itself, once its input has ended."""
@@ -159,28 +133,24 @@ class Channel:
         try:
             if self.is_ready:
                 self._busy = True
-                processes.note_descendants(self._process)
+                children.note_descendants(self._process)
                 self._process.stdin.close()
                 await asyncio.wait([self._watcher], timeout=grace)
         finally:
             await self.kill()
 
     async def _read_answers(self) -> None:
-        stdout, splitter = self._process.stdout, LineSplitter()
+        stdout = self._process.stdout
         assert stdout is not None
-        while True:
-            chunk = await stdout.read(_CHUNK_BYTES)
-            # The last line counts even with no line break after it.
-            for line, whole in splitter.feed(chunk or b"\n"):
-                answer = self.decode(line, whole)
-                if answer is None and line:
-                    self.output.add(line + b"\n")
-                # One answer too many shows the fault, and a flood must not fill the memory.
-                elif answer is not None and self._unread < 2:
-                    self._unread += 1
-                    self._answers.put_nowait(answer)
-            if not chunk:
-                return
+        while not stdout.at_eof():
+            line, whole = await _read_line(stdout)
+            answer = self.decode(line, whole)
+            if answer is None and line:
+                self.output.add(line + b"\n")
+            # One answer too many shows the fault, and a flood must not fill the memory.
+            elif answer is not None and self._unread < 2:
+                self._unread += 1
+                self._answers.put_nowait(answer)
 
     async def _copy_output(self) -> None:
         assert self._process.stderr is not None
@@ -195,7 +165,7 @@ class Channel:
             await asyncio.wait([exited, self._reader, self._copier], timeout=_SETTLE_SECONDS)
         finally:
             exited.cancel()
-        self._answers.put_nowait(Ended(how_it_ended(self.exit_code)))
+        self._answers.put_nowait(ProcessEnded(how_it_ended(self.exit_code)))
 
 
 def how_it_ended(code: int | None) -> str:

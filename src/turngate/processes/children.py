@@ -7,6 +7,7 @@ reaches all that the child started. A reaper process covers the case that Turnga
 import asyncio
 import atexit
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -17,14 +18,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+from turngate.errors import UsageError
+from turngate.limits import WIRE_MESSAGE_BYTES
 from turngate.processes import reaper
 
 Stream = int | IO[Any] | None
+PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 
-_BUFFER_BYTES = 256 * 1024
 _POLL_SECONDS = 0.01
 # A process stuck in the kernel may ignore even SIGKILL, and must not hold up the run.
 _KILL_SECONDS = 1.0
+_SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", "&", "<", ">", ">>", "2>", "2>&1"})
 
 
 class _Reaper:
@@ -81,7 +85,7 @@ _REAPER = _Reaper()
 
 class _Streams(asyncio.subprocess.SubprocessStreamProtocol):
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        super().__init__(_BUFFER_BYTES, loop)
+        super().__init__(WIRE_MESSAGE_BYTES, loop)
         self.exited = asyncio.Event()
 
     def process_exited(self) -> None:
@@ -124,6 +128,33 @@ async def spawn(
         with suppress(OSError, ValueError):
             await stop(await starting, 0)
         raise
+
+
+async def spawn_command(
+    command: str | tuple[str, ...], place: str, cwd: Path, env: Mapping[str, str], **streams: Stream
+) -> asyncio.subprocess.Process:
+    """Starts a suite's command. Raises `UsageError`, whose message starts with `place`."""
+    try:
+        argv = _words(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise UsageError(f"{place}: {str(error).lower()}") from None
+    if not argv:
+        raise UsageError(f"{place}: the command is empty")
+    try:
+        return await spawn(argv, cwd=cwd, env=env, **streams)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise UsageError(f'{place}: cannot run "{argv[0]}" in {cwd}: {cause}') from None
+
+
+def _words(command: str) -> list[str]:
+    """Splits a command line. There is no shell, in which an expanded `${VAR}` could be code."""
+    # On Windows a backslash separates folders, and escapes nothing.
+    words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    if operator := next((word for word in words if word in _SHELL_OPERATORS), None):
+        advice = 'write [sh, -c, "..."]'
+        raise ValueError(f'"{operator}" needs a shell, and the command runs without one; {advice}')
+    return words
 
 
 def without_our_libraries(program: str, env: Mapping[str, str]) -> dict[str, str]:

@@ -1,24 +1,26 @@
 """What user code prints. It never reaches our own output, where it could be a workflow command."""
 
 import weakref
-from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from turngate.errors import UsageError
 from turngate.processes.runtime import Runtime
 
 LOG_VARIABLE = "TURNGATE_AGENT_LOG"
 TAIL_BYTES = 4096
-_LONGEST_HELD_LINE = 1 << 20
+_LONGEST_LINE = 1 << 20
 _CUT = "…"
 
 
 class LogFile:
-    """One process's way into the log. It writes whole lines, as a secret may come in two parts."""
+    """Appends one process's output to the log by whole lines, as a secret may come in two parts."""
 
-    def __init__(self, path: Path, redact: Callable[[str], str]) -> None:
-        self._path, self._redact = path, redact
+    def __init__(self, name: str, runtime: Runtime) -> None:
+        self._path, self._redact = runtime.cwd / name, runtime.redact
+        try:
+            self._path.open("ab").close()
+        except OSError as error:
+            raise UsageError(f"{LOG_VARIABLE}: cannot write to {name}: {error.strerror}") from None
         self._line = bytearray()
         self._after_cut = False
 
@@ -28,7 +30,7 @@ class LogFile:
             self._line += data[:finished]
             self.flush()
         self._line += data[finished:]
-        if len(self._line) > _LONGEST_HELD_LINE:
+        if len(self._line) > _LONGEST_LINE:
             self.flush()
 
     def flush(self) -> None:
@@ -45,27 +47,15 @@ class LogFile:
             log.write(text.encode(errors="surrogateescape"))
 
 
-def log_file(runtime: Runtime) -> LogFile | None:
-    """The file that takes a copy of everything printed, if the user has named one."""
-    name = runtime.env.get(LOG_VARIABLE)
-    if not name:
-        return None
-    path = runtime.cwd / name
-    try:
-        path.open("ab").close()
-    except OSError as error:
-        raise UsageError(f"{LOG_VARIABLE}: cannot write to {name}: {error.strerror}") from None
-    return LogFile(path, runtime.redact)
-
-
 class Output:
-    """Keeps the last lines, for the detail of a fault."""
+    """Keeps the last lines for the detail of a fault, and copies all to the log, if any."""
 
-    def __init__(self, log: LogFile | None) -> None:
-        self._log = log
-        if log is not None:
+    def __init__(self, runtime: Runtime) -> None:
+        name = runtime.env.get(LOG_VARIABLE)
+        self._log = LogFile(name, runtime) if name else None
+        if self._log is not None:
             # The last line may never be ended.
-            weakref.finalize(self, log.flush)
+            weakref.finalize(self, self._log.flush)
         self._tail = b""
         self._cut = False
 
@@ -78,15 +68,11 @@ class Output:
     def clear(self) -> None:
         self._tail, self._cut = b"", False
 
-    def tail(self) -> str:
-        text = self._tail.decode("utf-8", "replace").rstrip()
-        if self._cut:
-            # The first line is incomplete, and half a secret would escape redaction.
-            text = "…\n" + text.partition("\n")[2]
-        return text.strip("\n")
-
     def after(self, detail: str | None) -> str | None:
         """A fault's detail, followed by the last lines printed."""
-        tail = self.tail()
-        parts = (detail, f"Last output:\n{tail}" if tail else None)
-        return "\n\n".join(part for part in parts if part) or None
+        tail = self._tail.decode("utf-8", "replace").rstrip()
+        if self._cut:
+            # The first line is incomplete, and half a secret would escape redaction.
+            tail = "…\n" + tail.partition("\n")[2]
+        tail = tail.strip("\n")
+        return "\n\n".join(filter(None, (detail, tail and f"Last output:\n{tail}"))) or None

@@ -3,7 +3,8 @@
 import asyncio
 import os
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Generic, TypeVar
 
 from turngate.errors import NoReply, UsageError
@@ -65,6 +66,14 @@ class Pool(Generic[C]):
             waiter.set_result(member)
         else:
             self._idle.append(member)
+
+    @asynccontextmanager
+    async def borrowed(self) -> AsyncIterator[C]:
+        member = await self.acquire()
+        try:
+            yield member
+        finally:
+            self.release(member)
 
     async def close(self) -> None:
         self._closed = True

@@ -13,11 +13,13 @@ from typing import Any, TypeVar
 from turngate.errors import FaultKind, NoReply, UsageError
 from turngate.limits import WIRE_MESSAGE_BYTES
 from turngate.processes import worker
-from turngate.processes.channel import Channel, Ended, Oversized
-from turngate.processes.output import Output, log_file
+from turngate.processes.channel import Channel, ProcessEnded
+from turngate.processes.children import PIPES, spawn
+from turngate.processes.output import Output
 from turngate.processes.pool import Pool
 from turngate.processes.runtime import Runtime
-from turngate.processes.worker.wire import MARK
+from turngate.processes.worker.wire import MARK, Oversized
+from turngate.secrets.finding import SECRET_WORD
 
 # The least time allowed for importing user code. A longer request timeout extends it.
 IMPORT_SECONDS = 120.0
@@ -27,8 +29,8 @@ _OUTAGE_WAIT_SECONDS = (0.25, 1.0)
 T = TypeVar("T")
 
 
-async def despite_outages(attempt: Callable[[], Awaitable[T]]) -> T:
-    """For user code outside a conversation, which no rerun of one would reach."""
+async def retry_outages(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Retries user code outside a conversation, which no rerun of one would reach."""
     for wait in _OUTAGE_WAIT_SECONDS:
         try:
             return await attempt()
@@ -40,7 +42,7 @@ async def despite_outages(attempt: Callable[[], Awaitable[T]]) -> T:
 
 
 def decode_answer(line: bytes, whole: bool) -> object | None:
-    """A value comes in a tuple of one, since None is a value too."""
+    """Reads one line. A value comes in a tuple of one, since None is a value too."""
     if not line.startswith(MARK):
         return None
     if not whole:
@@ -54,7 +56,7 @@ def decode_answer(line: bytes, whole: bool) -> object | None:
             case {"fault": {"message": str(message), "detail": str() | None as detail} as fault}:
                 kind: FaultKind = "outage" if fault.get("kind") == "outage" else "crash"
                 return NoReply(kind, message, detail, lasting=fault.get("lasting") is True)
-    return Ended("sent an answer that cannot be read")
+    return ProcessEnded("sent an answer that cannot be read")
 
 
 class Worker(Channel):
@@ -65,10 +67,10 @@ class Worker(Channel):
         self.output.clear()
         try:
             answer = await self.ask({"op": op, **arguments})
-        except Ended as ended:
+        except ProcessEnded as ended:
             raise NoReply("crash", f"the process {ended}", self.output.after(None)) from None
         except NoReply as fault:
-            fault.detail = await self.last_words(fault.detail)
+            fault.detail = await self.with_last_output(fault.detail)
             raise
         assert isinstance(answer, tuple)
         return answer[0]
@@ -85,7 +87,7 @@ class Worker(Channel):
         await super().close(grace)
 
 
-class Workers:
+class WorkerPool(Pool[Worker]):
     """A pool in which every worker has imported the same user code before it is handed out."""
 
     def __init__(
@@ -96,13 +98,10 @@ class Workers:
         self._loads: dict[tuple[str, str], Any] = {}
         self._outages: dict[str, NoReply] = {}
         self._loading = asyncio.Lock()
-        self._pool = Pool(self._start, size)
-        self.acquire = self._pool.acquire
-        self.release = self._pool.release
-        self.close = self._pool.close
+        super().__init__(self._start_worker, size)
 
     async def load(self, role: str, reference: str) -> Any:
-        """Raises `UsageError`, or `NoReply` if an outage or a missing key kept it from loading."""
+        """Imports a function. Raises `UsageError`, or `NoReply` for an outage or a missing key."""
         if (role, reference) not in self._loads:
             await self.check(role, reference)
         if outage := self._outages.get(reference):
@@ -110,18 +109,18 @@ class Workers:
         return self._loads[role, reference]
 
     async def check(self, role: str, reference: str) -> None:
-        """Raises `UsageError`. An outage is not the user's mistake, and is left for `load`."""
+        """Like `load`, but an outage is not the user's mistake, and is kept for `load` to raise."""
         async with self._loading:
             if (role, reference) not in self._loads and reference not in self._outages:
                 try:
-                    loaded = await despite_outages(lambda: self._load_first(role, reference))
+                    loaded = await retry_outages(lambda: self._load_first(role, reference))
                     self._loads[role, reference] = loaded
                 except NoReply as outage:
                     self._outages[reference] = outage
 
     async def _load_first(self, role: str, reference: str) -> Any:
         first = not self._loads
-        member = await (self._start() if first else self.acquire())
+        member = await (self._start_worker() if first else self.acquire())
         try:
             return await self._load(member, role, reference)
         except NoReply as fault:
@@ -133,7 +132,7 @@ class Workers:
             lines = (f"{problem}: {fault.message}", _advice(fault.message), fault.detail)
             raise UsageError("\n".join(line for line in lines if line)) from None
         finally:
-            (self._pool.add if first else self.release)(member)
+            (self.add if first else self.release)(member)
 
     async def _load(self, member: Worker, role: str, reference: str) -> Any:
         seconds = max(IMPORT_SECONDS, self._runtime.timeout)
@@ -144,17 +143,19 @@ class Workers:
             message = f'importing "{reference}" took more than {seconds:g} s'
             raise NoReply("outage", message, member.output.after(None), lasting=True) from None
 
-    async def _start(self) -> Worker:
+    async def _start_worker(self) -> Worker:
         runtime = self._runtime
-        output = Output(log_file(runtime))
+        output = Output(runtime)
+        argv = [runtime.python, "-u", str(_BOOT)]
         try:
-            process = await Worker.spawn([runtime.python, "-u", str(_BOOT)], runtime.cwd, self._env)
+            process = await spawn(argv, cwd=runtime.cwd, env=self._env, **PIPES)
         except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
+            cause = getattr(error, "strerror", error)
             raise UsageError(f"cannot run the interpreter {runtime.python}: {cause}") from None
         member = Worker(process, output)
         folders = [str(runtime.folder), str(runtime.cwd)]
-        member.tell({"folders": folders, "budget": WIRE_MESSAGE_BYTES // 2})
+        budget = WIRE_MESSAGE_BYTES // 2
+        member.tell({"folders": folders, "budget": budget, "secret_word": SECRET_WORD.pattern})
         try:
             for role, reference in list(self._loads):
                 await self._load(member, role, reference)

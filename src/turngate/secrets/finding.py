@@ -5,7 +5,8 @@ import os
 import re
 from collections.abc import Iterator
 
-_SECRET_WORD = re.compile(
+# WorkerPool are sent it too, to tell a missing key from a crash, so it must suit Python 3.8.
+SECRET_WORD = re.compile(
     r"(?:(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|AUTHORIZATION|SIGNATURE|COOKIE"
     r"|(?<!MON|TUR|HOT)KEY)S?|PWD|CONNECTION_STRING|(?<![A-Z])(?:PASS|AUTH|PAT|DSN|SIG))(?![A-Z])"
 )
@@ -37,7 +38,7 @@ _SCHEME = re.compile(r"^(?:bearer|basic|token)(?: +|$)", re.IGNORECASE)
 
 def is_secret_name(name: str) -> bool:
     words = _words(name)
-    return bool(_SECRET_WORD.search(words)) and not _PLAIN_NAME.search(words)
+    return bool(SECRET_WORD.search(words)) and not _PLAIN_NAME.search(words)
 
 
 def secrets_in_variable(name: str, value: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from yarl import URL
 
 from turngate.agents.attachments import Attachments, LoadedFile
-from turngate.agents.dialogue import Dialogue
+from turngate.agents.history import ChatHistory
 from turngate.agents.http.replies import Body, ReplyReader
 from turngate.agents.http.service import Service, absolute
 from turngate.agents.http.templates import RequestTemplate
@@ -26,11 +26,17 @@ from turngate.net.client import (
     parse_url,
     public_address,
 )
-from turngate.net.retry import RetryPolicy, retry_after, transport_setback
+from turngate.net.retry import (
+    AttemptFailed,
+    RetryPolicy,
+    full_detail,
+    retry_after,
+    transport_failure,
+)
 from turngate.net.routes import is_loopback
-from turngate.net.setback import Setback, full_detail
 from turngate.processes.runtime import Runtime
 from turngate.processes.worker.providers import is_outage, lasting_cause
+from turngate.processes.worker.wire import Oversized
 from turngate.results.transcript import Reply
 from turngate.suite.agent_settings import HttpAgent, HttpRequest
 from turngate.suite.placeholders import (
@@ -48,57 +54,43 @@ _FILES_NOT_SENT = "the turn has `files`, but the agent's request has no {{ files
 
 
 def connect(settings: HttpAgent, runtime: Runtime) -> Agent:
-    return _Agent(settings, runtime)
+    return HttpConnector(settings, runtime)
 
 
-class _TooLarge(Exception):
-    """The response was too large to read."""
-
-
-class _Agent:
-    http: HttpClient
-    policy: RetryPolicy
-    reader: ReplyReader
-    message: RequestTemplate
-    opening: RequestTemplate | None
-    closing: RequestTemplate | None
-
+class HttpConnector:
     def __init__(self, settings: HttpAgent, runtime: Runtime) -> None:
         self._settings = settings
         self.runtime = runtime
         self.attachments = Attachments(runtime.env)
-        self.service: Service | None = None
-
-    async def start(self) -> None:
-        settings = self._settings
         names = conversation_names(settings)
         bare = settings.body is None and settings.method != "GET"
         spec = settings.model_copy(update={"body": _DEFAULT_BODY}) if bare else settings
         self.message = RequestTemplate(spec, "agent", {**MESSAGE_NAMES, **names})
         url = parse_url(settings.url.partition("{{")[0])
-        self.opening = self._side_request(settings.open, "open", url, names)
-        self.closing = self._side_request(settings.close, "close", url, names)
+        self.opening = self._open_or_close(settings.open, "open", url, names)
+        self.closing = self._open_or_close(settings.close, "close", url, names)
         self.reader = ReplyReader(settings.reply)
         self.policy = RetryPolicy(str(url.origin()), settings.max_retries)
         self.http = HttpClient(self._network_settings(url), keep_alive=False)
-        if settings.start is not None:
-            self.service = Service(settings.start, url, self.http, self.runtime)
+        self.service = Service(settings.start, url, self.http, runtime) if settings.start else None
+
+    async def start(self) -> None:
+        if self.service is not None:
             await self.service.start()
 
     async def open(self, conversation: Conversation) -> AgentSession:
         process = await self.service.running() if self.service else None
-        session = _Session(self, conversation, process)
+        session = HttpSession(self, conversation, process)
         await session.open()
         return session
 
     async def close(self) -> None:
-        if hasattr(self, "http"):
-            await self.http.close()
+        await self.http.close()
         await self.attachments.close()
         if self.service is not None:
             await self.service.stop()
 
-    def _side_request(
+    def _open_or_close(
         self, spec: HttpRequest | None, name: str, url: URL, names: Names
     ) -> RequestTemplate | None:
         if spec is None:
@@ -122,17 +114,17 @@ class _Agent:
         return env
 
 
-class _Session:
+class HttpSession:
     def __init__(
         self,
-        agent: _Agent,
+        agent: HttpConnector,
         conversation: Conversation,
         process: asyncio.subprocess.Process | None,
     ) -> None:
         self._agent = agent
         self._process = process
         self._case = conversation.case
-        self._dialogue = Dialogue(conversation)
+        self._history = ChatHistory(conversation)
         self._cookies = new_cookie_jar()
         self._saved: dict[str, Any] = {}
         self._variables = {
@@ -150,7 +142,7 @@ class _Session:
             response = await self._request(template, self._variables, deadline)
             if template.saves:
                 self._save(template, Body.of(response))
-        except _TooLarge as error:
+        except Oversized as error:
             raise NoReply("crash", f"cannot open the conversation: {error}") from None
         except NoReply as fault:
             message = f"cannot open the conversation: {fault.message}"
@@ -163,7 +155,7 @@ class _Session:
         variables = {
             **self._variables,
             "input": message.text,
-            "messages": self._dialogue.request(message)["messages"],
+            "messages": self._history.request(message)["messages"],
             "turn_index": message.turn_index,
             "message_id": os.urandom(16).hex(),
             "files": [_file_value(loaded) for loaded in files],
@@ -173,10 +165,10 @@ class _Session:
             response = await self._request(
                 template, variables, message.deadline, agent.reader.is_last
             )
-        except _TooLarge:
-            return self._dialogue.oversized()
+        except Oversized:
+            return self._history.oversized()
         body = Body.of(response)
-        reply = agent.reader.reply(response, body, self._dialogue)
+        reply = agent.reader.reply(response, body, self._history)
         self._save(template, body)
         if message.files and not sends_files:
             return replace(reply, errors=(*reply.errors, _FILES_NOT_SENT))
@@ -219,15 +211,15 @@ class _Session:
             response = await self._agent.http.send(request, cookies=self._cookies, is_last=is_last)
         except TransportError as error:
             if error.cause == "too_large":
-                raise _TooLarge(error) from None
-            setback = transport_setback(error, repeatable=idempotent)
+                raise Oversized(error) from None
+            failure = transport_failure(error, repeatable=idempotent)
             if service and process:
-                setback = await service.explain(setback, process, dropped=error.maybe_received)
-            raise setback from None
+                failure = await service.explain(failure, process, dropped=error.maybe_received)
+            raise failure from None
         if response.ok:
             return response
-        setback = _status_setback(request, response, idempotent)
-        raise await service.with_output(setback) if service else setback
+        failure = _status_failure(request, response, idempotent)
+        raise await service.with_output(failure) if service else failure
 
     def _save(self, template: RequestTemplate, body: Body) -> None:
         for name, path in template.saves.items():
@@ -245,8 +237,8 @@ def _file_value(loaded: LoadedFile) -> dict[str, Any]:
     return {**value, "base64": loaded.base64}
 
 
-def _status_setback(request: Request, response: Response, idempotent: bool) -> Setback:
-    """The service is the code under test, so most of its errors are the agent's own."""
+def _status_failure(request: Request, response: Response, idempotent: bool) -> AttemptFailed:
+    """Classifies an error status. The service is under test, so most are the agent's own."""
     status, words = response.status, excerpt(response.text)
     if 300 <= status < 400:
         words = "a redirect that cannot be followed safely; use the address it leads to"
@@ -254,14 +246,14 @@ def _status_setback(request: Request, response: Response, idempotent: bool) -> S
     message += f": {words}" if words else ""
     detail = full_detail(response.text)
     if status in (401, 402, 403, 407):
-        return Setback("outage", message, detail, general=status != 403, lasting=True)
+        return AttemptFailed("outage", message, detail, endpoint_wide=status != 403, lasting=True)
     # The service may pass on the words of its model's provider, under a status of its own.
     if lasting_cause(None, response.text):
-        return Setback("outage", message, detail, lasting=True)
+        return AttemptFailed("outage", message, detail, lasting=True)
     if status not in (408, 429) and status < 502 and not is_outage(None, response.text):
-        return Setback("crash", message, detail)
+        return AttemptFailed("crash", message, detail)
     wait = retry_after(response.headers)
     # These say that the request was turned away. A gateway's error leaves that open.
     turned_away = status in (408, 429) or (status == 503 and wait is not None)
     retry = idempotent or turned_away
-    return Setback("outage", message, detail, retry, rate_limit=status == 429, wait=wait)
+    return AttemptFailed("outage", message, detail, retry, rate_limit=status == 429, wait=wait)

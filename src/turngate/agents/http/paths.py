@@ -1,39 +1,29 @@
-"""JMESPath for the http agent. Plain paths, which most are, do not load the library."""
+"""The JMESPath expressions in an http agent's settings."""
 
-import re
 from typing import Any
+
+import jmespath
 
 from turngate.errors import NoReply, UsageError
 
-_PLAIN = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*", re.ASCII)
-
 
 class FieldPath:
-    """`place` names the setting in messages. Raises `UsageError`."""
+    """A compiled expression. `place` names its setting in messages. Raises `UsageError`."""
 
     def __init__(self, expression: str, place: str) -> None:
         self.expression = expression.strip()
         self.place = place
-        self._keys = self.expression.split(".")
-        self._compiled: Any = None
-        if not _PLAIN.fullmatch(self.expression):
-            import jmespath
-
-            try:
-                self._compiled = jmespath.compile(self.expression)
-            except (ValueError, RecursionError) as error:
-                cause = str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")
-                raise UsageError(f"{place}: `{expression}` is not JMESPath: {cause}") from None
+        try:
+            self._compiled = jmespath.compile(self.expression)
+        except (ValueError, RecursionError) as error:
+            cause = str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")
+            raise UsageError(f"{place}: `{expression}` is not JMESPath: {cause}") from None
 
     def __str__(self) -> str:
         return f"{self.place}: `{self.expression}`"
 
     def find(self, document: Any) -> Any:
         """None where nothing matches. Raises `NoReply`."""
-        if self._compiled is None:
-            for key in self._keys:
-                document = document.get(key) if isinstance(document, dict) else None
-            return document
         try:
             return self._compiled.search(document)
         except (ValueError, TypeError, ArithmeticError, RecursionError) as error:

@@ -1,22 +1,21 @@
 """Picks the parts of a reply out of a service's response."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from turngate.agents.dialogue import Dialogue
+from turngate.agents.history import ChatHistory
 from turngate.agents.http.paths import FieldPath
-from turngate.agents.messages import Malformed, text_of
+from turngate.agents.messages import InvalidReply, text_of
 from turngate.agents.replies import reported_fault
-from turngate.errors import NoReply, UsageError
-from turngate.llm.finish_reasons import finish_reason
+from turngate.errors import NoReply
+from turngate.llm.responses import finish_reason
 from turngate.net.client import Response, parse_json
-from turngate.net.sse import Event
+from turngate.net.sse import ServerEvent
 from turngate.results.transcript import Reply
 from turngate.suite.agent_settings import HttpReply
-from turngate.text import as_text, excerpt
+from turngate.text import as_text, excerpt, json_text
 
 _LIST_PARTS = ("tool_calls", "retrieval_context", "interim_messages")
 _NAME_THE_TEXT = "say where the text lies with `reply: {text: PATH}`"
@@ -38,7 +37,7 @@ class Body:
         content_type = response.headers.get("Content-Type", "").lower()
         text = response.text
         if "ndjson" in content_type or "jsonl" in content_type:
-            lines = [Event("message", line) for line in text.split("\n") if line.strip()]
+            lines = [ServerEvent("message", line) for line in text.split("\n") if line.strip()]
             return cls(_events(lines), streamed=True)
         try:
             value = parse_json(text)
@@ -72,11 +71,11 @@ class Body:
         return []
 
     def missing(self, path: FieldPath, advice: str = "") -> NoReply:
-        shown = excerpt(json.dumps(self.value, ensure_ascii=False))
+        shown = excerpt(json_text(self.value))
         return NoReply("crash", f"{path} matches nothing{advice}. The response: {shown}")
 
 
-def _events(events: Sequence[Event]) -> list[dict[str, Any]]:
+def _events(events: Sequence[ServerEvent]) -> list[dict[str, Any]]:
     """Among plain tokens, `1.50`, `"a"` and `[1]` are text too, and must keep their spelling."""
     parsed = [(event, _json_data(event)) for event in events]
     plain = {event.name for event, data in parsed if data is None and not _is_done(event)}
@@ -90,7 +89,7 @@ def _keeps(data: Any, among_plain_tokens: bool) -> bool:
     return isinstance(data, dict) and bool(data) if among_plain_tokens else data is not None
 
 
-def _json_data(event: Event) -> Any:
+def _json_data(event: ServerEvent) -> Any:
     try:
         data = parse_json(event.data)
     except ValueError:
@@ -98,12 +97,12 @@ def _json_data(event: Event) -> Any:
     return data if isinstance(data, dict | list | str) else None
 
 
-def _is_done(event: Event) -> bool:
+def _is_done(event: ServerEvent) -> bool:
     return event.data.strip() == "[DONE]"
 
 
 class ReplyReader:
-    """Raises `UsageError` for a path that is not JMESPath."""
+    """Reads replies by the paths in `reply`. Raises `UsageError` for one that is not JMESPath."""
 
     def __init__(self, spec: HttpReply | None) -> None:
         spec = spec or HttpReply()
@@ -116,20 +115,18 @@ class ReplyReader:
         self._error = paths.pop("error", None)
         self._done = paths.pop("done", None)
         self._parts = paths
-        if paths and "text" not in paths:
-            raise UsageError("agent.reply: `text` is needed as soon as any part is named")
 
-    def is_last(self, event: Event) -> bool:
+    def is_last(self, event: ServerEvent) -> bool:
         if self._done is None:
             return _is_done(event)
         return bool(self._done.find(_events([event])[0]))
 
-    def reply(self, response: Response, body: Body, dialogue: Dialogue) -> Reply:
+    def reply(self, response: Response, body: Body, history: ChatHistory) -> Reply:
         """Raises `NoReply`."""
         self._raise_any_failure(body)
-        value = self._named_parts(body, dialogue) if self._parts else self._whole(response, body)
+        value = self._named_parts(body, history) if self._parts else self._whole(response, body)
         try:
-            return dialogue.reply(value)
+            return history.reply(value)
         except NoReply as fault:
             if fault.kind != "crash":
                 raise
@@ -145,22 +142,22 @@ class ReplyReader:
             return f"{cause}; in `reply.tool_calls`, {_NAME_THE_CALLS}"
         return fault.message
 
-    def _named_parts(self, body: Body, dialogue: Dialogue) -> dict[str, Any]:
-        """With what the response says, in a form that we know, of the parts that have no path."""
+    def _named_parts(self, body: Body, history: ChatHistory) -> dict[str, Any]:
+        """The parts that have a path, and what a response in a known form says of the others."""
         parts = {name: self._part(name, path, body) for name, path in self._parts.items()}
         text = parts["text"] or ""
         found: dict[str, Any] = {"stop_reason": body.finish_reason}
         if body.streamed:
-            if len(texts := self._parted_at_calls(body.value, text)) > 1:
+            if len(texts := self._split_at_calls(body.value, text)) > 1:
                 *found["interim_messages"], parts["text"] = texts
         elif messages := body.messages:
-            with suppress(Malformed):
-                said = dialogue.said_before_calls(messages)
+            with suppress(InvalidReply):
+                said = history.said_before_calls(messages)
                 found["interim_messages"] = [each for each in said if each not in text]
         return found | parts
 
-    def _parted_at_calls(self, events: list[dict[str, Any]], text: str) -> list[str]:
-        """Nothing where the paths read the stream as a whole, and not event by event."""
+    def _split_at_calls(self, events: list[dict[str, Any]], text: str) -> list[str]:
+        """The texts between a stream's calls; none if the paths do not read it event by event."""
         calls = self._parts.get("tool_calls")
         if calls is None or "interim_messages" in self._parts:
             return []
@@ -243,7 +240,7 @@ def _streamed_text(events: list[dict[str, Any]], *, ends_with_marker: bool) -> s
         if event["event"] == "message" and event["data"] != "[DONE]"
     ]
     if not pieces or not all(isinstance(piece, str) for piece in pieces):
-        shown = excerpt(json.dumps(events[:3], ensure_ascii=False))
+        shown = excerpt(json_text(events[:3]))
         advice = 'set `reply: {text: "[].data.FIELD"}`'
         raise NoReply("crash", f"the stream is not plain text; {advice}. It starts: {shown}")
     return "".join(pieces)

@@ -7,13 +7,12 @@ from subprocess import PIPE, STDOUT
 
 from yarl import URL
 
-from turngate.agents.command import command_words
 from turngate.errors import NoReply, UsageError
 from turngate.net.client import HttpClient, Request, TransportError, parse_url, public_address
-from turngate.net.setback import Setback
-from turngate.processes import children as processes
+from turngate.net.retry import AttemptFailed
+from turngate.processes import children
 from turngate.processes.channel import how_it_ended
-from turngate.processes.output import Output, log_file
+from turngate.processes.output import Output
 from turngate.processes.runtime import Runtime
 from turngate.suite.agent_settings import HttpService
 
@@ -27,7 +26,7 @@ _OUTPUT_LAG_SECONDS = 0.05
 
 
 class Service:
-    """It is started again if it exits, so that a crash costs only the conversations under way."""
+    """Runs the command, again if it exits, so a crash costs only the conversations under way."""
 
     def __init__(self, spec: HttpService, url: URL, http: HttpClient, runtime: Runtime) -> None:
         self._spec = spec
@@ -39,7 +38,7 @@ class Service:
                 self._url = parse_url(absolute(spec.ready, url))
             except ValueError as error:
                 raise UsageError(f"agent.start.ready: {error}") from None
-        self._output = Output(log_file(runtime))
+        self._output = Output(runtime)
         self._restarting = asyncio.Lock()
         self._given_up: str | None = None
         self._process: asyncio.subprocess.Process | None = None
@@ -93,41 +92,34 @@ class Service:
         return process.returncode is not None
 
     async def explain(
-        self, setback: Setback, process: asyncio.subprocess.Process, *, dropped: bool
-    ) -> Setback:
+        self, failure: AttemptFailed, process: asyncio.subprocess.Process, *, dropped: bool
+    ) -> AttemptFailed:
         """A request that was `dropped` because the service exited is the agent's own crash."""
         with suppress(TimeoutError):
             await asyncio.wait_for(process.wait(), _SETTLE_SECONDS)
         if await self.has_ended(process):
             message = f"the service {how_it_ended(process.returncode)}"
-            setback = Setback("crash" if dropped else "outage", message)
-        return await self.with_output(setback)
+            failure = AttemptFailed("crash" if dropped else "outage", message)
+        return await self.with_output(failure)
 
-    async def with_output(self, setback: Setback) -> Setback:
+    async def with_output(self, failure: AttemptFailed) -> AttemptFailed:
         await asyncio.sleep(_OUTPUT_LAG_SECONDS)
-        return replace(setback, detail=self._output.after(setback.detail))
+        return replace(failure, detail=self._output.after(failure.detail))
 
     async def stop(self) -> None:
         process, copier, self._process, self._copier = self._process, self._copier, None, None
         if process is not None and copier is not None:
             try:
-                await processes.stop(process, STOP_SECONDS)
+                await children.stop(process, STOP_SECONDS)
                 await asyncio.wait([copier], timeout=_OUTPUT_LAG_SECONDS)
             finally:
                 copier.cancel()
 
     async def _spawn(self) -> asyncio.subprocess.Process:
-        argv, runtime = command_words(self._spec.command, "agent.start.command"), self._runtime
-        env = {"PYTHONUNBUFFERED": "1", **runtime.env, **self._spec.env}
-        try:
-            return await processes.spawn(
-                argv, cwd=runtime.folder, env=env, stdout=PIPE, stderr=STDOUT
-            )
-        except (OSError, ValueError) as error:
-            cause = (
-                f'cannot run "{argv[0]}" in {runtime.folder}: {getattr(error, "strerror", error)}'
-            )
-            raise UsageError(f"agent.start.command: {cause}") from None
+        command, folder = self._spec.command, self._runtime.folder
+        env = {"PYTHONUNBUFFERED": "1", **self._runtime.env, **self._spec.env}
+        place = "agent.start.command"
+        return await children.spawn_command(command, place, folder, env, stdout=PIPE, stderr=STDOUT)
 
     async def _copy_output(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdout is not None

@@ -21,7 +21,7 @@ _DEFAULT_HEADERS = {"Accept": "application/json, text/event-stream, */*;q=0.5"}
 
 
 @dataclass(frozen=True, slots=True)
-class _Text:
+class _TextTemplate:
     """A string with placeholders."""
 
     parts: tuple[str | FieldPath, ...]
@@ -44,7 +44,7 @@ class _Text:
 
 
 class RequestTemplate:
-    """`place` starts every message, as in "agent.open". Raises `UsageError`.
+    """A request with placeholders. `place` names it in a `UsageError`, as in "agent.open".
 
     Headers may also use `header_names`. One that names a value that is not there is left off.
     """
@@ -130,13 +130,13 @@ class RequestTemplate:
             return [self._compile(value) for value in node]
         return self._text(node, "body") if isinstance(node, str) else node
 
-    def _text(self, source: str, field: str) -> _Text:
+    def _text(self, source: str, field: str) -> _TextTemplate:
         place = f"{self._place}.{field}"
         if cause := placeholder_problem(source, self._names[field]):
             raise UsageError(f"{place}: {cause}")
         pieces = PLACEHOLDER.split(source)
         self.used.update(root_of(piece.strip())[0] for piece in pieces[1::2])
-        return _Text(
+        return _TextTemplate(
             tuple(
                 FieldPath(piece, place) if number % 2 else piece
                 for number, piece in enumerate(pieces)
@@ -154,4 +154,4 @@ def _fill(node: Any, variables: Variables) -> Any:
         return {key: _fill(value, variables) for key, value in node.items()}
     if isinstance(node, list):
         return [_fill(value, variables) for value in node]
-    return node.value(variables) if isinstance(node, _Text) else node
+    return node.value(variables) if isinstance(node, _TextTemplate) else node

@@ -1,1 +1,1 @@
-"""Evidence from outside the process: the LLM judge, the LLM user and code graders."""
+"""The LLM judge, which also classifies replies and plays the user."""

@@ -11,9 +11,8 @@ from yarl import URL
 
 from turngate.errors import NoReply
 from turngate.llm.client import ModelClient
-from turngate.llm.completion import Completion, Message, Setup
+from turngate.llm.completion import Completion, Message, RequestSetup
 from turngate.llm.judge import prompts
-from turngate.llm.judge.near_json import Unreadable
 from turngate.llm.judge.protocol import Judge
 from turngate.llm.judge.questions import (
     Question,
@@ -22,7 +21,7 @@ from turngate.llm.judge.questions import (
     rubric_for,
     user_question,
 )
-from turngate.llm.judge.verdicts import read_kind, read_verdict
+from turngate.llm.judge.verdicts import InvalidAnswer, read_kind, read_verdict
 from turngate.net.client import json_bytes
 from turngate.processes.runtime import Runtime
 from turngate.results.evidence import Evidence, EvidenceRequest
@@ -45,11 +44,11 @@ T = TypeVar("T")
 
 def connect_judge(settings: ModelSettings, runtime: Runtime) -> Judge:
     """Raises `UsageError` for an address that cannot be used. Nothing is sent yet."""
-    return _Judge(settings, runtime)
+    return ModelJudge(settings, runtime)
 
 
 @dataclass(frozen=True, slots=True)
-class _Answer(Generic[T]):
+class _JudgeAnswer(Generic[T]):
     value: T | None
     error: str | None
     usage: TokenUsage | None
@@ -61,11 +60,11 @@ class _Answer(Generic[T]):
         return self.value
 
 
-class _Judge:
+class ModelJudge:
     def __init__(self, settings: ModelSettings, runtime: Runtime) -> None:
         self._client = ModelClient(settings, runtime.env, "judge")
         self._seconds = max(runtime.timeout, settings.timeout or 0.0)
-        self._kinds: dict[str, asyncio.Task[_Answer[ReplyKind]]] = {}
+        self._kinds: dict[str, asyncio.Task[_JudgeAnswer[ReplyKind]]] = {}
         self._provider = settings.type
         self._takes_schemas = "response_format" not in settings.parameters
         self.source = _source(settings, URL(self._client.address))
@@ -120,7 +119,7 @@ class _Judge:
 
     async def _ask(
         self, question: Question, read: Callable[[str], T], case: str, *, tries: int = 2
-    ) -> _Answer[T]:
+    ) -> _JudgeAnswer[T]:
         """An unreadable answer is asked for again, up to `tries` answers in all."""
         wire = self._client.wire
         messages = [wire.user_message(question.material)]
@@ -129,20 +128,20 @@ class _Judge:
             try:
                 step = await self._complete(question, messages, case)
             except NoReply as fault:
-                return _Answer(None, f"the judge gave no answer: {fault.message}", usage)
+                return _JudgeAnswer(None, f"the judge gave no answer: {fault.message}", usage)
             usage = total_usage((usage, step.usage))
             text = without_thinking(step.text).strip()
             stopped = step.error or _STOPS.get(step.stop_reason or "")
             try:
                 if stopped:
-                    raise Unreadable(stopped)
-                return _Answer(read(text), None, usage)
-            except Unreadable as problem:
+                    raise InvalidAnswer(stopped)
+                return _JudgeAnswer(read(text), None, usage)
+            except InvalidAnswer as problem:
                 tries -= 1
                 if stopped or not tries:
                     said = f". It said: {words}" if (words := excerpt(step.text)) else ""
                     error = f"the judge's answer cannot be read: {problem}{said}"
-                    return _Answer(None, error, usage)
+                    return _JudgeAnswer(None, error, usage)
                 if text:
                     reminder = wire.user_message(prompts.ASK_AGAIN.format(problem=problem))
                     messages += [*step.messages, reminder]
@@ -153,7 +152,7 @@ class _Judge:
 
     async def _complete(self, question: Question, messages: list[Message], case: str) -> Completion:
         """Asks for structured output, until the server shows that it does not take it."""
-        plain = Setup(question.instructions)
+        plain = RequestSetup(question.instructions)
         if question.schema is None or not self._takes_schemas:
             return await self._send(plain, messages, case)
         schema = question.schema
@@ -171,15 +170,14 @@ class _Judge:
         self._takes_schemas = False
         return step
 
-    async def _send(self, setup: Setup, messages: list[Message], case: str) -> Completion:
+    async def _send(self, setup: RequestSetup, messages: list[Message], case: str) -> Completion:
         deadline = asyncio.get_running_loop().time() + self._seconds
-        prepared = self._client.prepare(setup)
-        return await self._client.complete(prepared, messages, deadline=deadline, case=case)
+        return await self._client.complete(setup, messages, deadline=deadline, case=case)
 
 
 def _user_message(answer: str) -> str:
     if not answer:
-        raise Unreadable("the simulated user said nothing")
+        raise InvalidAnswer("the simulated user said nothing")
     return answer
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
-from turngate.llm.judge import prompts, schemas
+from turngate.llm.judge import prompts
 from turngate.llm.judge.prompts import Rubric, Shown
 from turngate.results.evidence import EvidenceRequest
-from turngate.results.transcript import Exchange, ToolInvocation
+from turngate.results.transcript import Exchange, ReplyKind, ToolInvocation
 from turngate.suite.action import SimulatedUser
 from turngate.suite.metrics import AnswerMetric, GevalMetric, JudgeMetric, RagMetric
 from turngate.text import json_text
@@ -23,6 +23,25 @@ _SHOWN_FOR_PARAMETER: dict[str, tuple[Shown, ...]] = {
     "retrieval_context": ("passages",),
 }
 _ALWAYS_SHOWN: tuple[Shown, ...] = ("earlier_conversation", "user_message", "tool_calls", "reply")
+
+
+def _object(**properties: dict[str, Any]) -> dict[str, Any]:
+    # Strict modes want every key required and no other allowed. Keys are written in this order.
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+_TEXT = {"type": "string"}
+_ITEM = _object(item=_TEXT, verdict={"type": "boolean"})
+
+# The forms of the answers, for providers that can hold a model to one.
+_SCORE_SCHEMA = _object(reason=_TEXT, score={"type": "number"})
+_ITEMS_SCHEMA = _object(items={"type": "array", "items": _ITEM}, reason=_TEXT)
+_KIND_SCHEMA = _object(kind={**_TEXT, "enum": list(get_args(ReplyKind))})
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +93,12 @@ def grading_question(request: EvidenceRequest, rubric: Rubric) -> Question:
         ],
     }
     material = {name: parts[name] for name in rubric.shown if parts[name] not in (None, [])}
-    schema = schemas.ITEMS if rubric.has_items else schemas.SCORE
+    schema = _ITEMS_SCHEMA if rubric.has_items else _SCORE_SCHEMA
     return Question(f"{prompts.GRADER}\n\n{rubric.task}\n\n{form}", _as_json(material), schema)
 
 
 def classifying_question(reply: str) -> Question:
-    return Question(prompts.CLASSIFIER, _as_json({"reply": reply}), schemas.KIND)
+    return Question(prompts.CLASSIFIER, _as_json({"reply": reply}), _KIND_SCHEMA)
 
 
 def user_question(user: SimulatedUser, history: Sequence[Exchange]) -> Question:

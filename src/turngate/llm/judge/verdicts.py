@@ -1,19 +1,33 @@
-"""Reads the judge's answers. One that leaves any doubt is unreadable, and is never a score."""
+"""Reads the judge's answers. One that leaves any doubt is invalid, and is never a score."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, get_args
 
-from turngate.llm.judge.near_json import Unreadable, objects_with
 from turngate.llm.judge.prompts import Rubric
 from turngate.results.transcript import ReplyKind
 
 _LAYOUT = re.compile(r"\\+[nrt]?|\s+")
 _WORDS = {"true": True, "yes": True, "false": False, "no": False}
+# A verdict comes last, and the search for it is quadratic at worst.
+_SEARCHED_CHARACTERS = 100_000
+_MOST_OBJECTS = 200
+_QUOTES = "\"'“”"
+_OBJECT_START = re.compile(rf"\{{\s*+[{_QUOTES}]?[\w -]++[{_QUOTES}]?\s*+:")
+_WRITTEN = re.compile(
+    rf"[{{,\n{_QUOTES}]\s*+(score|kind|verdict)[{_QUOTES}]?\s*+:"
+    rf"\s*+[{_QUOTES}]?((?:(?!//)[^,}}\n{_QUOTES}])*+)",
+    re.IGNORECASE,
+)
 
 T = TypeVar("T")
+
+
+class InvalidAnswer(Exception):
+    """The message says what is wrong with the answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +48,7 @@ def read_verdict(answer: str, material: str, rubric: Rubric, passages: int) -> V
         return Verdict(_item_score([item["verdict"] for item in items], rubric), reason, items)
 
     keys = ("items", "score") if rubric.has_items else ("score",)
-    return _the_one(answer, material, keys, read)
+    return _own_answer(answer, material, keys, read)
 
 
 def read_kind(answer: str, material: str) -> ReplyKind:
@@ -44,26 +58,26 @@ def read_kind(answer: str, material: str) -> ReplyKind:
         for kind in kinds:
             if label == kind:
                 return kind
-        raise Unreadable(f'"kind" must be one of {", ".join(kinds)}')
+        raise InvalidAnswer(f'"kind" must be one of {", ".join(kinds)}')
 
-    with suppress(Unreadable):
+    with suppress(InvalidAnswer):
         return read({"kind": answer})
-    return _the_one(answer, material, ("kind",), read)
+    return _own_answer(answer, material, ("kind",), read)
 
 
-def _the_one(
+def _own_answer(
     answer: str, material: str, keys: tuple[str, ...], read: Callable[[dict[str, Any]], T]
 ) -> T:
     """What the answer's own JSON says. An object quoted from the material is not the judge's."""
-    found = list(objects_with(keys, answer))
+    found = list(_objects_with(keys, answer))
     if not found:
-        raise Unreadable(f'it has no valid JSON object with "{keys[0]}"')
+        raise InvalidAnswer(f'it has no valid JSON object with "{keys[0]}"')
     shown = _LAYOUT.sub("", material)
     own = [read(fields) for source, fields in found if _LAYOUT.sub("", source) not in shown]
     if not own:
-        raise Unreadable("it only repeats a verdict that stands in the graded text")
+        raise InvalidAnswer("it only repeats a verdict that stands in the graded text")
     if any(other != own[-1] for other in own):
-        raise Unreadable("it has several verdicts that disagree")
+        raise InvalidAnswer("it has several verdicts that disagree")
     return own[-1]
 
 
@@ -72,17 +86,17 @@ def _score(value: Any) -> float:
         # Another scale is never guessed at: 1 could be the best of 0 to 1, or the worst of 1 to 5.
         if 0 <= (score := float(value)) <= 1:
             return score
-    raise Unreadable('"score" must be a number from 0 to 1')
+    raise InvalidAnswer('"score" must be a number from 0 to 1')
 
 
 def _items(value: Any, expected: int | None) -> list[dict[str, Any]]:
     if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        raise Unreadable('"items" must be a list of objects')
+        raise InvalidAnswer('"items" must be a list of objects')
     if expected is not None and len(value) != expected:
-        raise Unreadable(f'"items" has {len(value)} entries for {expected} passages')
+        raise InvalidAnswer(f'"items" has {len(value)} entries for {expected} passages')
     verdicts = [_WORDS.get(str(item.get("verdict")).strip().lower()) for item in value]
     if None in verdicts:
-        raise Unreadable('each "verdict" must be true or false')
+        raise InvalidAnswer('each "verdict" must be true or false')
     return [
         {"item": str(item.get("item", "")), "verdict": verdict}
         for item, verdict in zip(value, verdicts, strict=True)
@@ -92,10 +106,74 @@ def _items(value: Any, expected: int | None) -> list[dict[str, Any]]:
 def _item_score(verdicts: list[bool], rubric: Rubric) -> float:
     if not verdicts:
         if rubric.without_items is None:
-            raise Unreadable('"items" is empty')
+            raise InvalidAnswer('"items" is empty')
         return rubric.without_items
     if rubric.scoring == "share":
         return sum(verdicts) / len(verdicts)
     # Average precision.
     ranks = [rank for rank, verdict in enumerate(verdicts, 1) if verdict]
     return sum(found / rank for found, rank in enumerate(ranks, 1)) / len(ranks) if ranks else 0.0
+
+
+def _objects_with(keys: tuple[str, ...], answer: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The outermost objects that have one of the keys, each with its source.
+
+    A repair may mend their syntax, never a verdict. They are repaired one by one: given the whole
+    answer, json_repair lets the last one win.
+    """
+    text = answer[-_SEARCHED_CHARACTERS:]
+    position = 0
+    for _ in range(_MOST_OBJECTS):
+        if (match := _OBJECT_START.search(text, position)) is None:
+            return
+        start, position = match.span()
+        try:
+            parsed, end = json.JSONDecoder(strict=False).raw_decode(text, start)
+            repaired = False
+        except (ValueError, RecursionError):
+            end = _closing(text, start)
+            parsed, repaired = _repair(text[start:end]), True
+        fields = {key.lower(): value for key, value in parsed.items()}
+        if any(key in fields for key in keys):
+            position = end
+            if not repaired or _as_written(text[start:end], fields):
+                yield text[start:end], fields
+    raise InvalidAnswer("it holds too many JSON objects")
+
+
+def _closing(text: str, start: int) -> int:
+    depth = 0
+    for bracket in re.finditer(r"[][{}]", text[start:]):
+        depth += 1 if bracket[0] in "[{" else -1
+        if depth == 0:
+            return start + bracket.end()
+    raise InvalidAnswer("its JSON is cut off")
+
+
+def _repair(source: str) -> dict[str, Any]:
+    import json_repair
+
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json_repair.loads(source), dict):
+            return parsed
+    raise InvalidAnswer("its JSON is broken")
+
+
+def _as_written(source: str, fields: dict[str, Any]) -> bool:
+    """No deciding value was made up, cut short, dropped or lifted out of a quotation."""
+    listed = fields.get("items")
+    items = [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
+    read = [
+        (key, _plain(holder[key]))
+        for holder in (fields, *items)
+        for key in ("score", "kind", "verdict")
+        if key in holder
+    ]
+    written = [(key.lower(), _plain(value)) for key, value in _WRITTEN.findall(source)]
+    return len(_OBJECT_START.findall(source)) == 1 + len(items) and sorted(read) == sorted(written)
+
+
+def _plain(value: object) -> str:
+    with suppress(ValueError):
+        value = float(str(value))
+    return str(value).strip().lower()

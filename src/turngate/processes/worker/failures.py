@@ -1,19 +1,25 @@
-"""Tells an outage from a crash, and describes either. No provider's library is imported."""
+"""Describes where user code failed or is stuck, and tells an outage from a crash."""
+
+# pathlib would slow down the start of every worker.
+# ruff: noqa: PTH120
 
 from __future__ import annotations
 
+import os
 import re
 import traceback
+from types import FrameType
 from typing import Any
 
-from .plain import attribute, printed
 from .providers import is_outage, lasting_cause
-from .tracebacks import format_traceback
+from .wire import attribute, printed
 
+_HERE = os.path.dirname(__file__)
 _MAX_CAUSES = 20
+_TRACEBACK_CHARACTERS = 8_000
 _MESSAGE_CHARACTERS = 1_000
 
-# Names of exception classes, or of their bases.
+# Names of exception classes, or of their bases, so that no provider's library is imported.
 _UNAVAILABLE = frozenset(
     {
         # The standard library; requests, urllib3 and botocore use the first name too.
@@ -38,27 +44,24 @@ _MISSING_KEY = (
     rf"|\b(?:missing|no|did not find|set the)\b.{{0,40}}{_KEY}\b"
     r"|could not resolve authentication method"
 )
-_KEY_VARIABLE = r"[A-Z0-9_]*(?:KEY|TOKEN|SECRET|CREDENTIALS)(?:_ID)?"
 # Python's own words for a mistake in the code, which may well mention `api_key`.
 _MISTAKES = (AttributeError, NameError, LookupError, ImportError, SyntaxError, ArithmeticError)
 
 
-def describe_failure(error: BaseException) -> dict[str, Any]:
-    """The `kind`, `message`, `detail` and `lasting` of a fault."""
-    outage = _outage_behind(error, _MAX_CAUSES)
+def describe_failure(error: BaseException, secret_word: str) -> dict[str, Any]:
+    """The `kind`, `message`, `detail` and `lasting` of a fault.
+
+    `secret_word` is the pattern by which the name of a variable shows that it holds a key.
+    """
+    outage = _outage_behind(error, secret_word, _MAX_CAUSES)
     message = _summary(error)
-    if outage is not None and outage is not error and printed(outage) not in message:
+    fault = {"kind": "crash", "message": message, "detail": _format_traceback(error)}
+    if outage is None:
+        return fault
+    if outage is not error and printed(outage) not in message:
         message = f"{message} (caused by {_summary(outage)})"
-    return {
-        "kind": "crash" if outage is None else "outage",
-        "message": message,
-        "detail": format_traceback(error),
-        "lasting": outage is not None and _is_lasting(outage),
-    }
-
-
-def _is_lasting(outage: BaseException) -> bool:
-    return _is_missing_key(outage) or lasting_cause(_status(outage), _words(outage)) is not None
+    lasting = _is_missing_key(outage, secret_word) or lasting_cause(_status(outage), _words(outage))
+    return {**fault, "kind": "outage", "message": message, "lasting": bool(lasting)}
 
 
 def _words(error: BaseException) -> str:
@@ -91,20 +94,23 @@ def _members(error: BaseException) -> list[BaseException]:
     ]
 
 
-def _outage_behind(error: BaseException | None, depth: int) -> BaseException | None:
+def _outage_behind(
+    error: BaseException | None, secret_word: str, depth: int
+) -> BaseException | None:
     if error is None or depth == 0:
         return None
     members = _members(error)
     if members:
         # One real crash among outages is still a crash.
-        found = [_outage_behind(member, depth - 1) for member in members]
+        found = [_outage_behind(member, secret_word, depth - 1) for member in members]
         return None if any(item is None for item in found) else found[0]
     status = _status(error)
-    if is_outage(status, _words(error)) or _is_unavailable(error) or _is_missing_key(error):
+    unavailable = is_outage(status, _words(error)) or _is_unavailable(error)
+    if unavailable or _is_missing_key(error, secret_word):
         return error
     if status is not None:
         return None
-    return _outage_behind(_cause(error), depth - 1)
+    return _outage_behind(_cause(error), secret_word, depth - 1)
 
 
 def _cause(error: BaseException) -> BaseException | None:
@@ -149,15 +155,68 @@ def _is_unavailable(error: BaseException) -> bool:
     )
 
 
-def _is_missing_key(error: BaseException) -> bool:
+def _is_missing_key(error: BaseException, secret_word: str) -> bool:
     if any(kind.__name__ in _NO_CREDENTIALS for kind in type(error).__mro__):
         return True
     if isinstance(error, KeyError):
-        name = error.args[0] if error.args else None
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
         in_environ = bool(frames) and frames[-1].f_globals.get("__name__") == "os"
-        return in_environ and isinstance(name, str) and bool(re.fullmatch(_KEY_VARIABLE, name))
+        return in_environ and re.search(f"{secret_word}(?:_ID)?'$", printed(error)) is not None
     text = printed(error)[:_MESSAGE_CHARACTERS]
     if isinstance(error, _MISTAKES) or (isinstance(error, TypeError) and "argument" in text):
         return False
     return re.search(_MISSING_KEY, text) is not None
+
+
+def print_stack(frame: FrameType | None, coroutine: Any) -> None:
+    """A suspended coroutine is on no thread's stack, so it is followed by what it awaits."""
+    suspended = []
+    while attribute(coroutine, "cr_frame") is not None and not coroutine.cr_running:
+        suspended.append((coroutine.cr_frame, coroutine.cr_frame.f_lineno))
+        coroutine = coroutine.cr_await
+    stack = traceback.StackSummary.extract(suspended) or traceback.extract_stack(frame)
+    lines = traceback.format_list(_users_frames(stack))
+    # Not through sys.stderr, which the interrupted code may be in the middle of using.
+    os.write(2, "".join(["\nStill running at:\n", *lines]).encode("utf-8", "replace"))
+
+
+def _format_traceback(error: BaseException) -> str | None:
+    try:
+        report = traceback.TracebackException.from_exception(error)
+        _trim(report, _MAX_CAUSES)
+        text = "".join(report.format()).rstrip()
+    except Exception:
+        return None
+    if len(text) > _TRACEBACK_CHARACTERS:
+        # Whole lines only, so that no half of a secret escapes redaction.
+        half = _TRACEBACK_CHARACTERS // 2
+        start, end = text[:half].rpartition("\n")[0], text[-half:].partition("\n")[2]
+        text = f"{start}\n  …\n{end}".rstrip()
+    return text
+
+
+def _trim(report: traceback.TracebackException | None, depth: int) -> None:
+    if report is None or depth == 0:
+        return
+    report.stack[:] = _users_frames(report.stack)
+    for other in (report.__cause__, report.__context__, *(attribute(report, "exceptions") or ())):
+        _trim(other, depth - 1)
+
+
+def _users_frames(stack: traceback.StackSummary) -> list[traceback.FrameSummary]:
+    """With the innermost, whoever's it is. An installed agent has none, and gets the last few."""
+    frames = [frame for frame in stack if not _is_machinery(frame.filename)]
+    if not frames:
+        return []
+    own = [frame for frame in frames[:-1] if not is_library(frame.filename)]
+    return own + frames[-1:] if own or not is_library(frames[-1].filename) else frames[-5:]
+
+
+def _is_machinery(filename: str) -> bool:
+    importing = filename.startswith("<frozen") or f"{os.sep}importlib{os.sep}" in filename
+    return importing or os.path.dirname(filename) == _HERE
+
+
+def is_library(filename: str) -> bool:
+    standard = os.path.dirname(traceback.__file__) + os.sep
+    return filename.startswith(standard) or re.search(r"(site|dist)-packages", filename) is not None

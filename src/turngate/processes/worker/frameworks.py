@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .loading import Misuse
-from .plain import attribute, simplified
-from .wire import REPLY_KEYS
+from .loading import ContractError
+from .wire import REPLY_KEYS, attribute, simplified
 
 _LANGCHAIN_ROLES = {
     **dict.fromkeys(("human", "HumanMessageChunk"), "user"),
@@ -43,7 +42,7 @@ def as_reply(value: Any) -> Any:
         return _messages([value])
     data = simplified(value)
     if not isinstance(data, dict):
-        raise Misuse(
+        raise ContractError(
             f"returned a value of type {type(value).__name__}; "
             "return a string, a dict or a list of messages"
         )
@@ -67,7 +66,7 @@ def joined(pieces: list[Any]) -> Any:
     for piece in pieces:
         part = {"text": piece} if isinstance(piece, str) else dict(piece)
         if part and part.keys().isdisjoint((*REPLY_KEYS, "finish_reason")):
-            raise Misuse(f'yielded the unknown key "{next(iter(part))}", and no "text"')
+            raise ContractError(f'yielded the unknown key "{next(iter(part))}", and no "text"')
         texts[-1] += part.pop("text", None) or ""
         if part.get("tool_calls"):
             calls += part["tool_calls"]
@@ -139,7 +138,9 @@ def _with_output(messages: list[Any], output: object) -> dict[str, Any]:
 
 def _from_agents_run(run: Any) -> dict[str, Any]:
     if attribute(run, "is_complete") is False:
-        raise Misuse("returned a run that is still streaming; read its events to the end first")
+        raise ContractError(
+            "returned a run that is still streaming; read its events to the end first"
+        )
     items = [item.to_input_item() for item in run.new_items if item.type != "tool_approval_item"]
     reply = _with_output(items, run.final_output)
     usages = [response.usage for response in attribute(run, "raw_responses") or ()]

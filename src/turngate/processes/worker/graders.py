@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from .loading import Misuse
-from .plain import attribute, printed, simplified
+from .loading import ContractError
+from .wire import attribute, printed, simplified
 
 _VERDICT_KEYS = ("score", "passed", "reason", "details")
 _EXPECTED = "return a bool, a score from 0 to 1, or score, passed, reason and details"
@@ -32,43 +32,37 @@ class ReadOnly:
         return f"{type(self).__name__}({fields})"
 
 
-class ToolInvocation(ReadOnly):
-    pass
-
-
-class Exchange(ReadOnly):
-    pass
-
-
 class GraderContext(ReadOnly):
     pass
 
 
 def grader_context(fields: Mapping[str, Any]) -> GraderContext:
-    history = tuple(Exchange(_with_reply(exchange)) for exchange in fields["history"])
+    history = tuple(ReadOnly(_with_reply(exchange)) for exchange in fields["history"])
     passages = tuple(fields["retrieval_context"])
     return GraderContext({**_with_reply(fields), "history": history, "retrieval_context": passages})
 
 
 def _with_reply(fields: Mapping[str, Any]) -> dict[str, Any]:
-    calls = tuple(map(ToolInvocation, fields["tool_invocations"]))
+    calls = tuple(map(ReadOnly, fields["tool_invocations"]))
     return {**fields, "messages": tuple(fields["messages"]), "tool_invocations": calls}
 
 
 def as_verdict(result: Any) -> dict[str, Any]:
-    """Raises `Misuse` for anything that is not plainly a verdict: `None` must not be a pass."""
+    """Raises `ContractError` for what is not plainly a verdict: `None` must not be a pass."""
     fields = _fields(result)
     score, passed = _scalar(fields.get("score")), _scalar(fields.get("passed"))
     if passed is not None and not isinstance(passed, bool):
-        raise Misuse(f'returned "passed" of type {type(passed).__name__}; it must be True or False')
+        raise ContractError(
+            f'returned "passed" of type {type(passed).__name__}; it must be True or False'
+        )
     if score is None and passed is None:
-        raise Misuse(f'returned neither "score" nor "passed"; {_EXPECTED}')
+        raise ContractError(f'returned neither "score" nor "passed"; {_EXPECTED}')
     if score is None:
         score = passed
     if not isinstance(score, (int, float)):
-        raise Misuse(f'returned "score" of type {type(score).__name__}; it must be a number')
+        raise ContractError(f'returned "score" of type {type(score).__name__}; it must be a number')
     if not 0 <= score <= 1:
-        raise Misuse(f"returned the score {printed(score)[:40]}; it must be from 0 to 1")
+        raise ContractError(f"returned the score {printed(score)[:40]}; it must be from 0 to 1")
     reason = fields.get("reason")
     return {
         "score": float(score),
@@ -79,7 +73,7 @@ def as_verdict(result: Any) -> dict[str, Any]:
 
 
 def _scalar(value: Any) -> Any:
-    """NumPy's and the standard library's other numbers, as plain ones."""
+    """NumPy's and the import_standard library's other numbers, as plain ones."""
     if type(value).__name__ in ("Decimal", "Fraction"):
         return float(value)
     return simplified(value) if hasattr(type(value), "tolist") else value
@@ -94,9 +88,11 @@ def _fields(result: Any) -> Mapping[str, Any]:
     if isinstance(result, Mapping):
         unknown = [key for key in result if key not in _VERDICT_KEYS]
         if unknown:
-            raise Misuse(f'returned the unknown key "{printed(unknown[0])[:80]}"; {_EXPECTED}')
+            raise ContractError(
+                f'returned the unknown key "{printed(unknown[0])[:80]}"; {_EXPECTED}'
+            )
         return result
     if hasattr(result, "score") or hasattr(result, "passed"):
         return {key: attribute(result, key) for key in _VERDICT_KEYS}
     what = "None" if result is None else f"a value of type {type(result).__name__}"
-    raise Misuse(f"returned {what}; {_EXPECTED}")
+    raise ContractError(f"returned {what}; {_EXPECTED}")

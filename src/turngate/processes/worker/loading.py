@@ -15,17 +15,17 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from .tracebacks import is_library
+from .failures import is_library
 
 _STARTING_PATH = list(sys.path)
 
 
-class Misuse(Exception):
-    """User code does not fit its role. The message says it all, with no traceback."""
+class ContractError(Exception):
+    """User code cannot be found, or takes or returns the wrong thing. It needs no traceback."""
 
 
-def standard(name: str) -> Any:
-    """A slow standard module, imported late but ahead of the user's folders."""
+def import_standard(name: str) -> Any:
+    """Imports a slow standard module when it is needed, ahead of the user's folders."""
     users_path = list(sys.path)
     sys.path[:] = _STARTING_PATH + users_path
     try:
@@ -56,20 +56,22 @@ class Loader:
         for name in path.split("."):
             if not hasattr(found, name):
                 where = getattr(module, "__file__", None) or place
-                raise Misuse(f'{where} has no "{path}"{_suggestion(found, name)}')
+                raise ContractError(f'{where} has no "{path}"{_suggestion(found, name)}')
             found = getattr(found, name)
         if not callable(found):
-            raise Misuse(f'"{path}" is not a function, but of type {type(found).__name__}')
+            raise ContractError(f'"{path}" is not a function, but of type {type(found).__name__}')
         function: Callable[..., Any] = found
         return function
 
     def _by_name(self, name: str) -> ModuleType:
         top = name.partition(".")[0]
         if not top:
-            raise Misuse("a module's name cannot start with a dot; write its path, ending in .py")
+            raise ContractError(
+                "a module's name cannot start with a dot; write its path, ending in .py"
+            )
         spec = importlib.machinery.PathFinder.find_spec(top, self._folders)
         if spec is not None and spec.origin is not None and _is_taken(top, spec.origin):
-            alias = _import_apart(spec.origin).__name__
+            alias = _import_under_alias(spec.origin).__name__
             return importlib.import_module(alias + name[len(top) :])
         try:
             return importlib.import_module(name)
@@ -77,14 +79,16 @@ class Loader:
             if error.name is None or not f"{name}.".startswith(f"{error.name}."):
                 raise
             where = ", ".join(self._folders)
-            raise Misuse(f'no module "{name}" in {where} or the installed packages') from None
+            raise ContractError(
+                f'no module "{name}" in {where} or the installed packages'
+            ) from None
 
     def _from_file(self, place: str) -> ModuleType:
-        endings = ("",) if place.endswith(".py") else (".py",)
-        paths = (os.path.join(folder, place + end) for folder in self._folders for end in endings)
+        file = place if place.endswith(".py") else f"{place}.py"
+        paths = (os.path.join(folder, file) for folder in self._folders)
         path = next((os.path.abspath(path) for path in paths if os.path.isfile(path)), None)
         if path is None:
-            raise Misuse(f'no file "{place}" in {" or ".join(self._folders)}')
+            raise ContractError(f'no file "{place}" in {" or ".join(self._folders)}')
         root, name = os.path.split(path[: -len(".py")])
         # Inside a package it is imported as a part of it, so that relative imports work.
         while os.path.isfile(os.path.join(root, "__init__.py")) and os.path.dirname(root) != root:
@@ -100,7 +104,7 @@ class Loader:
             spec = None
         if spec is not None and _same_file(spec.origin, path):
             return importlib.import_module(name)
-        return _import_apart(path)
+        return _import_under_alias(path)
 
 
 def _keep_no_bytecode(folders: list[str]) -> None:
@@ -128,7 +132,7 @@ def _is_taken(name: str, path: str) -> bool:
     return name in sys.builtin_module_names
 
 
-def _import_apart(path: str) -> ModuleType:
+def _import_under_alias(path: str) -> ModuleType:
     for name, module in list(sys.modules.items()):
         if name.startswith("_user_module_") and _same_file(module.__file__, path):
             return module
@@ -146,7 +150,7 @@ def _import_apart(path: str) -> ModuleType:
 def _suggestion(owner: object, name: str) -> str:
     members = getattr(owner, "__dict__", {})
     public = [key for key, value in members.items() if callable(value) and key[:1] != "_"]
-    close = standard("difflib").get_close_matches(name, public, n=1)
+    close = import_standard("difflib").get_close_matches(name, public, n=1)
     if close:
         return f'; did you mean "{close[0]}"?'
     own = [

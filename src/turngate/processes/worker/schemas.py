@@ -8,7 +8,7 @@ from collections import abc
 from collections.abc import Callable
 from typing import Any
 
-from .loading import signature_of, standard
+from .loading import import_standard, signature_of
 
 _JSON_TYPES: tuple[tuple[type | tuple[type, ...], str], ...] = (
     (type(None), "null"),
@@ -59,7 +59,7 @@ def _schema(annotation: Any, depth: int) -> dict[str, Any]:
         notes = [getattr(note, "description", note) for note in annotation.__metadata__]
         texts = [note for note in notes if isinstance(note, str)]
         return {**schema, "description": texts[0]} if texts else schema
-    typing = standard("typing")
+    typing = import_standard("typing")
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Literal:
         return _one_of(list(arguments))

@@ -1,25 +1,31 @@
 """The worker's loop: one JSON request a line, and one answer to each.
 
-The first line holds the settings. After it, `{"op": NAME, ...}` calls a method of `Calls`, and is
-answered with `value`, `fault` or `oversized`.
+The first line holds the settings. After it, `{"op": NAME, ...}` calls a method of `Operations`, and
+is answered with `value`, `fault` or `oversized`.
 """
 
 from __future__ import annotations
 
 import faulthandler
+import inspect
 import json
 import os
 import signal
 import sys
 import time
+import warnings
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import IO, Any
 
-from .calls import Calls
-from .failures import describe_failure
-from .loading import Misuse
-from .plain import Flattener, Oversized
-from .tracebacks import print_stack
-from .wire import MARK
+from .failures import describe_failure, print_stack
+from .frameworks import as_reply, joined
+from .graders import as_verdict, grader_context
+from .loading import ContractError, Loader, accepts, import_standard, signature_of
+from .schemas import describe_function
+from .wire import MARK, Flattener, Oversized
+
+# What a generator's piece costs besides its text, so that an endless one is stopped.
+_PIECE_COST = 16
 
 
 def serve() -> None:
@@ -28,15 +34,15 @@ def serve() -> None:
     settings = json.loads(requests.readline() or b"null")
     if settings is None:
         return
-    calls = Calls(settings["folders"], settings["budget"])
+    operations = Operations(settings["folders"], settings["budget"])
     if sys.platform != "win32":
         # Turngate sends it just before a timeout, to learn where the code is stuck.
-        signal.signal(signal.SIGURG, lambda _, frame: print_stack(frame, calls.awaiting))
+        signal.signal(signal.SIGURG, lambda _, frame: print_stack(frame, operations.awaiting))
     for line in requests:
         request = json.loads(line)
         if request["op"] == "quit":
             return
-        answer = _answer(calls, request, settings["budget"])
+        answer = _answer(operations, request, settings)
         # A fork of this process that returns here would answer a second time.
         if os.getpid() != pid:
             os._exit(0)
@@ -48,16 +54,18 @@ def serve() -> None:
     _end_as_orphan()
 
 
-def _answer(calls: Calls, request: dict[str, Any], budget: int) -> dict[str, Any]:
+def _answer(
+    operations: Operations, request: dict[str, Any], settings: dict[str, Any]
+) -> dict[str, Any]:
     try:
-        value = getattr(calls, request.pop("op"))(**request)
-        return {"value": Flattener(budget).flatten(value)}
+        value = getattr(operations, request.pop("op"))(**request)
+        return {"value": Flattener(settings["budget"]).flatten(value)}
     except Oversized:
         return {"oversized": True}
-    except Misuse as error:
+    except ContractError as error:
         return {"fault": {"kind": "crash", "message": str(error), "detail": None}}
     except BaseException as error:
-        return {"fault": describe_failure(error)}
+        return {"fault": describe_failure(error, settings["secret_word"])}
 
 
 def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
@@ -79,3 +87,122 @@ def _end_as_orphan() -> None:
     if sys.platform != "win32" and os.getpgrp() == os.getpid():
         os.killpg(0, signal.SIGKILL)
     os._exit(1)
+
+
+class Operations:
+    """The operations that Turngate asks for: each loads or calls a user's function."""
+
+    def __init__(self, folders: list[str], budget: int) -> None:
+        self._loader = Loader(folders)
+        self._budget = budget
+        self._loop: Any = None
+        self.awaiting: Any = None
+        self._agent: Callable[[Any, Any], Any] | None = None
+        self._conversation_id: str | None = None
+        self._conversation: dict[str, Any] = {}
+
+    def load_agent(self, reference: str) -> None:
+        function = self._loader.function(reference)
+        self._agent = _with_two_parameters(function)
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            # Now, or importing asyncio would count towards the first reply's latency.
+            self._event_loop()
+
+    def reply(self, messages: list[Any], conversation: dict[str, Any]) -> Any:
+        assert self._agent is not None
+        # Read from the last turn's dict, since the agent may have replaced its `state`.
+        same = conversation["id"] == self._conversation_id
+        conversation["state"] = self._conversation.get("state", {}) if same else {}
+        self._conversation_id, self._conversation = conversation["id"], conversation
+        value = self._awaited(self._agent(messages, conversation))
+        if isinstance(value, (Iterator, AsyncIterator)):
+            return joined(self._pieces(value))
+        return as_reply(value)
+
+    def load_grader(self, reference: str) -> str:
+        """Returns a digest of the source of the grader's module."""
+        function = self._loader.function(reference)
+        signature = signature_of(function)
+        if not accepts(signature, None):
+            raise ContractError(f"it must take one parameter, the context, but takes {signature}")
+        digest = import_standard("hashlib").sha256(reference.rpartition(":")[2].encode())
+        # They differ where a package only re-exports the grader.
+        for module in dict.fromkeys((self._loader.module(reference), inspect.getmodule(function))):
+            try:
+                digest.update(inspect.getsource(module).encode() if module else b"")
+            except (OSError, TypeError):
+                continue
+        return str(digest.hexdigest()[:16])
+
+    def grade(self, reference: str, context: dict[str, Any]) -> dict[str, Any]:
+        return as_verdict(self._awaited(self._loader.function(reference)(grader_context(context))))
+
+    def load_function(self, reference: str) -> dict[str, Any]:
+        return describe_function(self._loader.function(reference))
+
+    def call(self, reference: str, args: dict[str, Any]) -> Any:
+        value = self._awaited(self._loader.function(reference)(**args))
+        return self._pieces(value) if isinstance(value, (Iterator, AsyncIterator)) else value
+
+    def _awaited(self, value: Any) -> Any:
+        while inspect.isawaitable(value):
+            self.awaiting = value
+            value = self._event_loop().run_until_complete(value)
+        return value
+
+    def _pieces(self, generator: Any) -> list[Any]:
+        pieces: list[Any] = []
+        left = self._budget
+
+        def keep(piece: Any) -> None:
+            nonlocal left
+            left -= _PIECE_COST + (len(piece) if isinstance(piece, str) else 0)
+            if left < 0:
+                raise Oversized
+            pieces.append(piece)
+
+        async def drain() -> None:
+            async for piece in generator:
+                keep(piece)
+
+        if isinstance(generator, AsyncIterator):
+            self._awaited(drain())
+        else:
+            for piece in generator:
+                keep(piece)
+        return pieces
+
+    def _event_loop(self) -> Any:
+        """One for the life of the process: clients made in one turn are bound to it in the next."""
+        if self._loop is None or self._loop.is_closed():
+            asyncio = import_standard("asyncio")
+            try:
+                # Objects made at import may already belong to the default loop.
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    self._loop = asyncio.get_event_loop()
+            except RuntimeError:
+                self._loop = None
+            if self._loop is None or self._loop.is_closed():
+                self._loop = asyncio.new_event_loop()
+                asyncio.set_event_loop(self._loop)
+        return self._loop
+
+
+def _with_two_parameters(function: Callable[..., Any]) -> Callable[[Any, Any], Any]:
+    signature = signature_of(function)
+    parameters = list(signature.parameters.values()) if signature is not None else []
+    named = any(parameter.name == "conversation" for parameter in parameters)
+    if named and accepts(signature, None, conversation=None):
+        return lambda messages, conversation: function(messages, conversation=conversation)
+    # In `reply(messages, model="small")` the second parameter is not meant for the conversation.
+    has_own_default = len(parameters) > 1 and not any(
+        parameters[1].default is unset for unset in (None, inspect.Parameter.empty)
+    )
+    if not has_own_default and accepts(signature, None, None):
+        return function
+    if accepts(signature, None):
+        return lambda messages, conversation: function(messages)
+    raise ContractError(
+        f"it must take (messages) or (messages, conversation), but takes {signature}"
+    )

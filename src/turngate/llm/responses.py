@@ -1,9 +1,12 @@
-"""Why a model stopped, in any provider's or framework's words."""
+"""Reads why a model stopped and what it called, in any provider's or framework's words."""
 
+import json
+from contextlib import suppress
 from typing import cast
 
 from turngate.processes.worker.providers import PROVIDER_FAILURES, STOP_REASONS
-from turngate.results.transcript import StopReason
+from turngate.results.transcript import StopReason, ToolInvocation
+from turngate.text import as_text
 
 
 class ProviderFailed(Exception):
@@ -41,3 +44,16 @@ def _is_from_responses(fields: dict[object, object]) -> bool:
     """An agent's own `status` may be about a form that is yet to be filled in."""
     kind = fields.get("object") or fields.get("type")
     return kind in ("response", "message", "function_call") or "incomplete_details" in fields
+
+
+def tool_invocation(
+    name: str, arguments: object, result: object = None, error: str | None = None
+) -> ToolInvocation:
+    """A call with its arguments parsed. Those that are no JSON object are kept as written."""
+    args = {} if arguments is None else arguments
+    if isinstance(args, str):
+        with suppress(ValueError, RecursionError):
+            args = json.loads(args.strip() or "{}")
+    if isinstance(args, dict):
+        return ToolInvocation(name=name, args=args, result=result, error=error)
+    return ToolInvocation(name=name, result=result, error=error, malformed_args=as_text(arguments))

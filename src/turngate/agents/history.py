@@ -1,29 +1,29 @@
-"""One conversation, as a Python or command agent sees it: the whole history with each message."""
+"""The history that a Python, command or http agent is sent with each message."""
 
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from turngate.agents.messages import Malformed, Message, read_messages, said_in, text_of
+from turngate.agents.messages import InvalidReply, Message, read_messages, said_in, text_of
 from turngate.agents.protocol import Conversation, UserMessage
 from turngate.agents.replies import read_reply, reply_fields, returned_messages
 from turngate.errors import NoReply
-from turngate.llm.finish_reasons import ProviderFailed
+from turngate.llm.responses import ProviderFailed
 from turngate.results.transcript import Reply, ToolInvocation
 from turngate.text import as_text
 
 
-class Dialogue:
+class ChatHistory:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        self._history: list[Message] = []
+        self._messages: list[Message] = []
         self._inputs: list[str] = []
         self._last_returned: list[Message] = []
         self._call_count = 0
 
     def request(self, message: UserMessage) -> dict[str, Any]:
-        """The agent's two arguments."""
-        self._history.append({"role": "user", "content": message.text})
+        """Adds the user's message, and returns the agent's two arguments."""
+        self._messages.append({"role": "user", "content": message.text})
         self._inputs.append(message.text)
         files = [
             {"type": file.type, "path": file.path and str(file.path), "url": file.url}
@@ -38,16 +38,16 @@ class Dialogue:
             "retrieval_context": list(message.retrieval_context),
             "user_context": self._conversation.user_context,
         }
-        return {"messages": self._history, "conversation": conversation}
+        return {"messages": self._messages, "conversation": conversation}
 
     def reply(self, value: object) -> Reply:
-        """Raises `NoReply` for a value that is no reply: a guess could pass a broken turn."""
+        """Reads and adds a reply. Raises `NoReply`, since a guess could pass a broken turn."""
         try:
             fields = reply_fields(value)
             returned = returned_messages(fields)
             new = None if returned is None else self._new_messages(returned)
             reply = read_reply(fields, new)
-        except Malformed as problem:
+        except InvalidReply as problem:
             raise NoReply("crash", f"the agent's reply is not valid: {problem}") from None
         except ProviderFailed as failure:
             raise NoReply("outage", str(failure)) from None
@@ -59,7 +59,7 @@ class Dialogue:
         return reply
 
     def said_before_calls(self, items: Sequence[object]) -> list[str]:
-        """What this turn's share of a message list says ahead of a call. Raises `Malformed`."""
+        """What this turn's share of a message list says ahead of a call. Raises `InvalidReply`."""
         new = self._new_messages(read_messages(items))
         while new and not new[-1].get("tool_calls"):
             new = new[:-1]
@@ -71,7 +71,7 @@ class Dialogue:
         return reply
 
     def _new_messages(self, returned: list[Message]) -> list[Message]:
-        """Agents return this turn's messages or the whole history; earlier calls must not count."""
+        """This turn's share: agents may return the whole history, whose calls must not count."""
         earlier, self._last_returned = self._last_returned, returned
         if earlier and len(returned) > len(earlier) and returned[: len(earlier)] == earlier:
             return returned[len(earlier) :]
@@ -89,13 +89,13 @@ class Dialogue:
         return returned[users[min(past, len(users) - 1)] + 1 :]
 
     def _opens_with_work(self, opening: Sequence[Message]) -> bool:
-        """As opposed to a greeting, or to the end of an earlier turn."""
+        """Whether these are this turn's calls, and not a greeting or an earlier turn's end."""
         said = said_in(opening)[-1:]
-        is_old = any([message["content"]] == said for message in self._history)
+        is_old = any([message["content"]] == said for message in self._messages)
         return not is_old and any(message.get("tool_calls") for message in opening)
 
     def _remember(self, reply: Reply, messages: Sequence[Message]) -> None:
-        """In a form that providers accept: no keys of ours, and a result after every call."""
+        """Adds messages as providers accept them: no keys of ours, a result after every call."""
         calls = iter(reply.tool_invocations)
         for message in messages:
             if message["role"] != "assistant":
@@ -104,9 +104,9 @@ class Dialogue:
             if written:
                 self._remember_calls(text, written, list(islice(calls, len(written))))
             elif text:
-                self._history.append({"role": "assistant", "content": text})
-        if self._history[-1] != (answer := {"role": "assistant", "content": reply.text}):
-            self._history.append(answer)
+                self._messages.append({"role": "assistant", "content": text})
+        if self._messages[-1] != (answer := {"role": "assistant", "content": reply.text}):
+            self._messages.append(answer)
 
     def _remember_calls(
         self, text: str, written: Sequence[Any], calls: Sequence[ToolInvocation]
@@ -119,8 +119,10 @@ class Dialogue:
             function = {"name": call.name, "arguments": call.malformed_args or as_text(call.args)}
             requests.append({"id": call_id, "type": "function", "function": function})
             results.append({"role": "tool", "tool_call_id": call_id, "content": _outcome(call)})
-        self._history.append({"role": "assistant", "content": text or None, "tool_calls": requests})
-        self._history += results
+        self._messages.append(
+            {"role": "assistant", "content": text or None, "tool_calls": requests}
+        )
+        self._messages += results
 
 
 def _outcome(call: ToolInvocation) -> str:
