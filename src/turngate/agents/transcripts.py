@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from turngate import limits
 from turngate.agents.messages import (
     InvalidReply,
@@ -20,9 +22,9 @@ from turngate.agents.messages import (
 )
 from turngate.errors import UsageError
 from turngate.llm.responses import ProviderFailed
-from turngate.results.file import parse_results
 from turngate.results.record import CaseResult
 from turngate.results.transcript import Exchange, Fault, TokenUsage
+from turngate.version import SCHEMA_VERSION
 
 _NAME_KEYS = ("name", "test_name", "case", "id", "task_id", "conversation_id")
 _MESSAGE_KEYS = ("messages", "traj")
@@ -44,11 +46,10 @@ class RecordedConversation:
 
 def read_transcripts(path: Path) -> tuple[RecordedConversation, ...]:
     """Takes JSON or JSON Lines. Raises `UsageError`, also for a file with no conversation."""
-    data = _read_bytes(path)
     recordings: list[RecordedConversation] = []
-    for place, document in _documents(data, path):
+    for place, document in _documents(_read_bytes(path), path):
         if isinstance(document, dict) and "schema_version" in document and "results" in document:
-            recordings += map(_from_result, parse_results(data, str(path)).results)
+            recordings += _from_results(document, place)
         else:
             recordings += _from_transcripts(document, place)
     if not any(recording.exchanges or recording.fault for recording in recordings):
@@ -97,6 +98,23 @@ class _JsonLines(json.JSONDecoder):
 
 def _is_message(value: object) -> bool:
     return isinstance(value, dict) and "role" in value
+
+
+def _from_results(document: dict[str, Any], place: str) -> Iterator[RecordedConversation]:
+    version, entries = document["schema_version"], document["results"]
+    if not isinstance(version, int) or not isinstance(entries, list):
+        raise UsageError(f"{place}: not a results file; `turngate run` writes those")
+    if version > SCHEMA_VERSION:
+        raise UsageError(
+            f"{place}: these results have the newer format {version}; upgrade Turngate"
+        )
+    for index, entry in enumerate(entries):
+        try:
+            yield _from_result(CaseResult.model_validate(entry))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            field = ".".join(map(str, (f"results[{index}]", *problem["loc"])))
+            raise UsageError(f"{place}: {field}: {problem['msg'].lower()}") from None
 
 
 def _from_result(result: CaseResult) -> RecordedConversation:
