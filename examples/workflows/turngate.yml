@@ -7,7 +7,7 @@ on:
   workflow_dispatch: # reruns the chosen branch
     inputs:
       filter:
-        description: Run only the conversations whose name contains this
+        description: Run only the cases whose name contains this
 
 permissions:
   contents: write

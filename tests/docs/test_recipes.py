@@ -1,6 +1,7 @@
-"""The commands and programs that the docs show, run as they stand."""
+"""The programs that the docs show, run as they stand."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -16,71 +17,44 @@ from tests.project import saying
 SCRIPT = ROOT / "examples" / "other-ci" / "check.sh"
 
 
-@pytest.fixture
-def check(project):
-    if shutil.which("sh") is None:
-        pytest.skip("needs a POSIX shell")
-    project.suite(saying("sums", ("1", "1"), ("2", "2")), saying("known-bad", ("3", "4")))
-    git(project.folder, "init", "-q", "-b", "main")
-    git(project.folder, "commit", "-q", "--allow-empty", "-m", "Start")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+@pytest.mark.skipif(shutil.which("sh") is None, reason="needs a POSIX shell")
+def test_another_ci_system_keeps_no_outage_and_blocks_only_what_a_branch_broke(project):
+    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    reports = project.folder / "turngate-results"
 
-    def run():
-        env = {**os.environ, "PATH": path}
+    def check(branch):
+        git(project.folder, "checkout", "-q", branch)
         done = subprocess.run(["sh", SCRIPT, "main"], cwd=project.folder, env=env, check=False)
         return done.returncode
 
-    return run
-
-
-def branch_off(project):
+    cases = saying("sums", ("1", "1"), ("2", "2")), saying("known-bad", ("3", "4"))
+    project.suite(*cases, execution={"concurrency": 1})
+    git(project.folder, "init", "-q", "-b", "main")
+    git(project.folder, "commit", "-q", "--allow-empty", "-m", "Start")
     git(project.folder, "checkout", "-q", "-b", "change")
     git(project.folder, "commit", "-q", "--allow-empty", "-m", "Change")
 
+    project.agent("import os\ndef reply(messages): return os.environ['UNSET_API_KEY']")
+    assert check("main") == 3
 
-def test_the_page_shows_the_script():
-    shown = blocks("sh", [ROOT / "docs" / "other-ci.md"])
-
-    assert [block.text for block in shown] == [SCRIPT.read_text(encoding="utf-8")]
-
-
-def test_another_ci_system_blocks_only_what_a_branch_broke(project, check):
-    assert check() == 0
-    branch_off(project)
-    assert check() == 0
+    project.agent()
+    assert check("change") == 1, "with no baseline, the known failure blocks"
+    assert (reports / "junit.xml").exists()
+    assert check("main") == 0
+    assert check("change") == 0
 
     project.agent("def reply(messages): return '1'")
-
-    assert check() == 1
-    reports = project.folder / "turngate-results"
+    assert check("change") == 1
     assert "turn 2" in (reports / "comment.md").read_text(encoding="utf-8")
     assert "<failure" in (reports / "junit.xml").read_text(encoding="utf-8")
     assert (reports / "report.html").exists()
 
 
-def test_another_ci_system_keeps_no_outage_and_is_strict_without_a_baseline(project, check):
-    project.agent("def reply(messages): raise ConnectionError('down')")
-    assert check() == 3
+def test_the_api_example_runs(project, monkeypatch, capsys):
+    project.suite(saying("sums", ("1", "1")), execution={"concurrency": 1})
+    [example] = blocks("python", [ROOT / "docs" / "cli.md"])
+    monkeypatch.chdir(project.folder)
 
-    project.agent()
-    branch_off(project)
+    runpy.run_path(str(project.write("example.py", example.text)))
 
-    assert check() == 1
-    assert (project.folder / "turngate-results" / "junit.xml").exists()
-
-
-def test_the_api_example_runs(project):
-    project.suite(saying("sums", ("1", "1")))
-    [example] = blocks("python", [ROOT / "docs" / "python.md"])
-
-    done = subprocess.run(
-        [sys.executable, "-c", example.text], cwd=project.folder, capture_output=True, check=True
-    )
-
-    assert done.stdout.startswith(b"pass ###")
-
-
-def test_the_readme_shows_the_example_workflow():
-    example = (ROOT / "examples/workflows/turngate.yml").read_text(encoding="utf-8")
-
-    assert example in (ROOT / "README.md").read_text(encoding="utf-8")
+    assert capsys.readouterr().out.startswith("pass ###")

@@ -1,51 +1,87 @@
-"""The reference pages name everything that the code offers."""
+"""The reference pages name everything that the product offers."""
 
+import json
 import re
+import typing
 
-import click
 import pytest
 
-from tests.docs.pages import read_page
-from turngate import api, limits
-from turngate.cli.main import cli
-from turngate.compare import comparison
-from turngate.results import evidence, transcript
-from turngate.results import record as results
-from turngate.suite.fields import Record
+from tests.docs.pages import FENCE, MANUAL, read_page
+from turngate import api
+
+MIB = 1024 * 1024
 
 
-def in_backticks(name):
-    return set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", read_page(name)))))
+def in_backticks(*names):
+    text = "\n".join(FENCE.sub("", read_page(name)) for name in names)
+    return set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", text))))
 
 
-def test_every_command_and_flag_is_described():
-    context = click.Context(cli)
-    names = set(cli.list_commands(context))
-    for name in list(names):
-        options = cli.get_command(context, name).params
-        names |= {flag for option in options for flag in option.opts if flag.startswith("-")}
+def keys_of(schema, without=()):
+    """The name of every property in a JSON Schema, but for what lies under those `without`."""
+    keys, followed, pending = set(), set(), [{**schema, "$defs": {}}]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list):
+            pending += node
+        elif isinstance(node, dict):
+            properties = node.get("properties", {})
+            keys |= properties.keys()
+            pending += [value for key, value in properties.items() if key not in without]
+            pending += [value for key, value in node.items() if key != "properties"]
+            if (name := node.get("$ref", "").rpartition("/")[2]) and name not in followed:
+                followed.add(name)
+                pending.append(schema["$defs"][name])
+    return keys
 
-    assert names - in_backticks("cli.md") == set()
+
+def test_every_command_and_flag_is_described(turngate):
+    listing = turngate("--help").stdout.partition("Commands:")[2].partition("\n\n")[0]
+    commands = set(re.findall(r"^  (\w+)", listing, re.MULTILINE))
+    helps = "".join(turngate(command, "--help").stdout for command in commands)
+    flags = set(re.findall(r"(?:^  |, )(--?[a-z][\w-]*)", helps, re.MULTILINE)) - {"-h"}
+
+    assert {"run", "--baseline", "-k"} <= commands | flags
+    assert (commands | flags) - in_backticks("cli.md") == set()
 
 
-@pytest.mark.parametrize("module", [results, transcript, evidence, comparison])
-def test_every_stored_field_is_described(module):
-    kinds = [kind for kind in vars(module).values() if isinstance(kind, type)]
-    fields = {field for kind in kinds if issubclass(kind, Record) for field in kind.model_fields}
+def test_every_key_of_a_suite_is_described(turngate):
+    keys = keys_of(json.loads(turngate("schema").stdout))
+    pages = [page.name for page in MANUAL if page.name != "results-format.md"]
 
-    assert fields
+    assert {"test_cases", "max_count", "api_version"} <= keys
+    assert keys - in_backticks(*pages) == set()
+
+
+def test_every_stored_field_is_described():
+    comparison = typing.get_type_hints(api.Compared)["comparison"]
+    fields = keys_of(api.Results.model_json_schema(), without={"cases", "comparison"})
+    fields |= keys_of(comparison.model_json_schema())
+
+    assert {"malformed_args", "commits_behind"} <= fields
     assert fields - in_backticks("results-format.md") == set()
 
 
 def test_every_function_and_choice_of_the_api_is_described():
     names = {name for name in api.__all__ if name.islower()} | api.RunChoices.__optional_keys__
 
-    assert names - in_backticks("python.md") == set()
+    assert names - in_backticks("cli.md") == set()
 
 
-@pytest.mark.parametrize("name", [name for name in vars(limits) if name.isupper() and "_" in name])
-def test_every_limit_is_listed_with_its_value(name):
-    value = getattr(limits, name)
-    shown = f"{value // limits.MIB:,} MiB" if name.endswith("_BYTES") else f"{value:,.0f} ?"
+@pytest.mark.parametrize(
+    ("row", "name", "read"),
+    [
+        ("A suite", "big.yaml", lambda folder: api.load(folder / "big.yaml")),
+        ("A file attached", "big.txt", lambda folder: api.load(folder / "turngate.yaml")),
+        ("A results", "big.json", lambda folder: api.load_results(folder / "big.json")),
+    ],
+    ids=["suite", "attachment", "results"],
+)
+def test_a_file_is_refused_at_the_size_listed(project, row, name, read):
+    [limit] = re.findall(rf"^\| {row}.*\| ([\d,]+) MiB \|$", read_page("suite.md"), re.MULTILINE)
+    project.suite({"input": "Hello", "files": ["big.txt"]})
+    with (project.folder / name).open("wb") as file:
+        file.truncate(int(limit.replace(",", "")) * MIB + 1)
 
-    assert re.search(rf"(?<![\d,]){shown}(?!,?\d)", read_page("limits.md"))
+    with pytest.raises(api.TurngateError, match=f" {limit} MiB"):
+        read(project.folder)

@@ -8,38 +8,20 @@ import yaml
 from tests.docs.pages import blocks
 from tests.places import ROOT
 from turngate import api
-from turngate.suite.models import Case, Turn
 
 SUITES = [block for block in blocks("yaml") if "jobs" not in yaml.safe_load(block.text)]
 EXAMPLES = sorted((ROOT / "examples").glob("*/turngate.yaml"))
 
 
-def indented(text, columns):
-    return textwrap.indent(text, " " * columns)
-
-
 def as_suite(text):
     """The block as it was typed, with whatever must stand around it."""
-    shown = yaml.safe_load(text)
-    keys = set(shown[0] if isinstance(shown, list) else shown)
-    if isinstance(shown, list) and keys & {"metric", "type"}:
-        text = f"evaluations:\n  metrics:\n{indented(text, 4)}"
-    elif isinstance(shown, list) and "id" in keys:
-        text = f"test_cases:\n  - turns:\n{indented(text, 6)}"
-    elif isinstance(shown, list):
-        text = f"test_cases:\n{indented(text, 2)}"
-    elif keys <= {*Turn.model_fields, *Case.model_fields} and not isinstance(
-        shown.get("evaluations"), dict
-    ):
-        opening = "" if keys & {"input", "turns"} else "    input: Hello\n"
-        text = f"test_cases:\n  -\n{opening}{indented(text, 4)}"
-    keys = set(yaml.safe_load(text))
-    if not keys & {"test_cases", "test_cases_file", "include"}:
-        text += "test_cases: [{input: Hello, ground_truth: Hi, retrieval_context: [Hi]}]\n"
-    if not keys & {"agent", "model"}:
+    if "input" in yaml.safe_load(text):
+        text = f"test_cases:\n  -\n{textwrap.indent(text, '    ')}"
+    keys = yaml.safe_load(text)
+    if "test_cases" not in keys:
+        text += "test_cases: [{input: Hello, ground_truth: Hi}]\n"
+    if "agent" not in keys:
         text += "agent: {type: python, callable: 'agent:reply'}\n"
-    if not keys & {"judge", "model"}:
-        text += "judge: {type: openai, base_url: 'http://127.0.0.1:9/v1', model: judge}\n"
     return text
 
 
