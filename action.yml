@@ -30,18 +30,18 @@ inputs:
       from.
   repeats:
     description: >-
-      Trials of each conversation on a pull request. The default yields to a higher
+      Trials of each case on a pull request. The default yields to a higher
       `execution.repeats` in the suite.
     default: "1"
   confirm:
     description: >-
-      The most extra trials for a conversation that looks newly broken. Empty leaves it to the
+      The most extra trials for a case that looks newly broken. Empty leaves it to the
       suite.
   concurrency:
-    description: Conversations held at once. Empty leaves it to the suite.
+    description: Conversations run at once. Empty leaves it to the suite.
   filter:
     description: >-
-      Run only the conversations whose name contains this, or matches it as a glob. Several, one a
+      Run only the cases whose name contains this, or matches it as a glob. Several, one a
       line. Such a run is never green and stores nothing.
   shard:
     description: >-
@@ -60,7 +60,7 @@ inputs:
     default: turngate-baselines
   baseline-repeats:
     description: >-
-      Trials of each conversation on a base branch. The default yields to a higher
+      Trials of each case on a base branch. The default yields to a higher
       `execution.repeats` in the suite.
     default: "3"
   baseline-fallback:
@@ -75,7 +75,7 @@ inputs:
       Branches that store baselines, beside the default branch. Names or globs, one a line.
   fail-on:
     description: >-
-      What fails the step: `regression`, `failure` (also any failing conversation) or `never`.
+      What fails the step: `regression`, `failure` (also any failing case) or `never`.
     default: regression
   pr-number:
     description: The pull request that a dispatched run is about. Empty finds it by the branch.

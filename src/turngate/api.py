@@ -1,4 +1,4 @@
-"""Turngate from Python: load, run, compare and render. docs/python.md has examples."""
+"""Turngate from Python: load, run, compare and render. docs/cli.md has examples."""
 
 import asyncio
 import os

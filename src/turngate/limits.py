@@ -1,4 +1,4 @@
-"""Limits, set well above real use. docs/limits.md lists them for users."""
+"""Limits, set well above real use. docs/suite.md and docs/agents.md list them for users."""
 
 MIB = 1024 * 1024
 

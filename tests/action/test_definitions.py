@@ -53,9 +53,8 @@ def test_the_manual_lists_every_input_and_output():
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/workflows/*")), ids=lambda p: p.name)
-def test_the_manual_shows_each_recipe_as_it_is_shipped(path):
-    manual = "".join(page.read_text() for page in ROOT.glob("docs/action*.md"))
-    assert f"```yaml\n{path.read_text()}```" in manual
+def test_the_manual_links_each_recipe(path):
+    assert f"(../examples/workflows/{path.name})" in (ROOT / "docs/action.md").read_text()
 
 
 def test_the_lock_file_meets_every_dependency():

@@ -72,7 +72,7 @@ def test_the_host_actions_script_passes_shellcheck():
 
 
 def test_the_checks_notice_mistakes(check):
-    assert any(name.startswith("docs/action") for name in WORKFLOWS)
+    assert any(name.startswith("README.md") for name in WORKFLOWS)
     for action in ("OWNER/turngate@main", "OWNER/turngate/host@main"):
         misspelt = EXAMPLE.replace("suite:", "suit:").replace("OWNER/turngate@main", action)
         assert 'input "suit" is not defined' in check(misspelt)[0]
