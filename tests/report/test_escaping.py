@@ -16,7 +16,10 @@ from turngate.report.escaping import inert_json, one_line, plain_line
 from turngate.report.findings import findings, headline
 from turngate.report.formats import FORMATS, render_comparison, render_results
 from turngate.report.options import RenderOptions
-from turngate.report.wording import clip, quote, shorten, spans
+from turngate.report.sentences import code_span as quote
+from turngate.report.sentences import shorten_sentence as shorten
+from turngate.report.sentences import spans
+from turngate.text import shorten_middle as clip
 
 # What GitHub turns into a mention, a reference, an emoji or math, outside code.
 LIVE = re.compile(r"@\w|#\d|GH-\d|\b[0-9a-f]{7,40}\b|:[a-z]\w*:|\$|://|www\.")

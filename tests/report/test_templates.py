@@ -11,7 +11,7 @@ from tests.report.rendered import rendered
 from turngate.errors import UsageError
 from turngate.report.formats import check_template, render_comparison
 from turngate.report.options import RenderOptions
-from turngate.report.resources import template_folder
+from turngate.report.templates import template_folder
 
 EXTENDS = '{% extends "comment.md.j2" %}\n'
 

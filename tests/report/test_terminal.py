@@ -81,7 +81,7 @@ def test_a_case_that_needs_only_one_good_trial_is_shown_as_passing():
 
 def test_the_terminal_format_loads_no_heavy_library():
     code = (
-        "import sys, turngate.report.formats, turngate.report.terminal, turngate.report.findings\n"
+        "import sys, turngate.report.formats.terminal, turngate.report.findings\n"
         "print({'jinja2', 'rich', 'deepdiff', 'aiohttp'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

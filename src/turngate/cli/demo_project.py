@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from turngate.report.resources import template_folder
+from turngate.report.templates import template_folder
 from turngate.results.atomic import write_atomically
 
 SUITE_FILE = "turngate.yaml"

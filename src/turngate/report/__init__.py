@@ -1,1 +1,5 @@
-"""What people read: view model, escaping, size budget and rendering."""
+"""What people read.
+
+`results_view` and `comparison_view` turn the record into the types of `view`. Each module of
+`formats` lays those out, and escapes them for its medium.
+"""

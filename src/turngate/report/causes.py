@@ -1,13 +1,13 @@
-"""Why a turn did not pass, and how it differs from the base, in sentences."""
+"""A turn's checks in sentences: their scores, why it did not pass, and what changed."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from turngate.compare.comparison import Change, Edit, MetricChange
 from turngate.report.call_changes import argument_changes, name_changes
-from turngate.report.view import TurnOutcome
-from turngate.report.wording import quote, score_text
-from turngate.results.record import MetricResult, TurnResult, never_acted
+from turngate.report.sentences import code_span, code_spans, score_text
+from turngate.report.view import CheckView, TurnOutcome
+from turngate.results.record import CaseResult, MetricResult, TurnResult, never_acted
 from turngate.results.transcript import Fault
 from turngate.text import as_text
 
@@ -21,10 +21,37 @@ _FAULTS = {
 _FRAME = re.compile(r'^ +File "(?:[^"\n]*[/\\])?([^"\n/\\]+)", line (\d{1,9})', re.MULTILINE)
 _ASKING = ("asked_first", "asks")
 _QUESTION_CHARACTERS = 200
+_MARKS = {True: " ✓", False: " ✗", None: ""}
 
 
 def turn_outcome(turn: TurnResult) -> TurnOutcome:
     return "skipped" if turn.skipped else turn.outcome
+
+
+def _score(metric: MetricResult) -> str:
+    return "not graded" if metric.errored else score_text(metric.score, metric.threshold)
+
+
+def check_views(turn: TurnResult) -> Iterator[CheckView]:
+    for metric in turn.metric_results:
+        details = turn.grader_details.get(metric.key)
+        yield CheckView(metric.key, _score(metric), metric.passed, metric.reason or "", details)
+    if turn.tools_matched is not None:
+        reason = "; ".join(problem.message for problem in turn.tool_problems)
+        yield CheckView("tools", None, turn.tools_matched, reason)
+
+
+def score_sentences(graded: TurnResult | CaseResult) -> tuple[str, ...]:
+    return tuple(
+        f"{code_span(metric.key, 80)} {_score(metric)}{_MARKS[metric.passed]}"
+        for metric in graded.metric_results
+    )
+
+
+def tools_sentence(turn: TurnResult) -> str | None:
+    if turn.tools_matched is None and not turn.tool_calls:
+        return None
+    return f"tools{_MARKS[turn.tools_matched]} {code_spans(turn.tool_calls) or 'none called'}"
 
 
 def fault_sentence(fault: Fault) -> str:
@@ -33,10 +60,10 @@ def fault_sentence(fault: Fault) -> str:
     if fault.kind != "crash":
         return f"{_FAULTS[fault.kind]}: {fault.message}"
     # An exception's text is the agent's own; the other messages are ours, with marks.
-    sentence = f"{_FAULTS[fault.kind]}: {quote(fault.message, 400)}"
+    sentence = f"{_FAULTS[fault.kind]}: {code_span(fault.message, 400)}"
     if frames := _FRAME.findall(fault.detail or ""):
         path, line = frames[-1]
-        sentence += f" at {quote(f'{path}:{line}', 80)}"
+        sentence += f" at {code_span(f'{path}:{line}', 80)}"
     return sentence
 
 
@@ -47,7 +74,7 @@ def skipped_sentence(turn: TurnResult) -> str:
 
 
 def _metric_sentence(metric: MetricResult, before: float | None = None) -> str:
-    name = quote(metric.key, 80)
+    name = code_span(metric.key, 80)
     if metric.errored:
         return f"{name} could not be graded" + (f": {metric.reason}" if metric.reason else "")
     text = score_text(metric.score, metric.threshold)
@@ -90,6 +117,14 @@ def failure_causes(turn: TurnResult) -> tuple[str, ...]:
     return tuple(causes) or ("failed, with no cause recorded",)
 
 
+def ungraded_sentence(turn: TurnResult | None, note: str | None) -> str:
+    if turn is not None and turn.skipped and turn.fault is not None:
+        # Its conversation's outage, so that they are listed together.
+        turn = turn.model_copy(update={"skipped": False, "errors": ()})
+    causes = [] if turn is None else failure_causes(turn)[:2]
+    return "; ".join([*causes, *filter(None, [note])]) or "not graded"
+
+
 def _is_about_asking(metric: MetricResult) -> bool:
     return metric.kind == "gate" and metric.metric_name in _ASKING
 
@@ -105,11 +140,11 @@ def _asked_on_base(metric: MetricResult, base: TurnResult | None, base_label: st
         from turngate.language.classifier import asking_sentence
 
         question = asking_sentence(question) or question
-    return f"; on {base_label} it asked: {quote(question, _QUESTION_CHARACTERS)}"
+    return f"; on {base_label} it asked: {code_span(question, _QUESTION_CHARACTERS)}"
 
 
 def _moved(metric: MetricChange) -> str:
-    name = quote(metric.name, 80)
+    name = code_span(metric.name, 80)
     if metric.after is None:
         return f"{name} no longer scored"
     if metric.before is None:
@@ -144,8 +179,8 @@ def _metric_changes(
 
 
 def edit_sentence(edit: Edit) -> str:
-    field = quote(edit.field, 80)
-    before, after = (quote(as_text(value)) for value in (edit.before, edit.after))
+    field = code_span(edit.field, 80)
+    before, after = (code_span(as_text(value)) for value in (edit.before, edit.after))
     if edit.before is None and edit.after is None:
         return f"{field} changed"
     if edit.before is None:
@@ -198,7 +233,8 @@ def _call_changes(
     before, after = base.tool_calls, head.tool_calls
     # "missing `a`, called `b`" already says all of "calls: `a` → `b`".
     told = len(before) == 1 >= len(after) and any(
-        problem.kind == "missing" and all(quote(name) in problem.message for name in before + after)
+        problem.kind == "missing"
+        and all(code_span(name) in problem.message for name in before + after)
         for problem in head.tool_problems
     )
     if before != after and not told:

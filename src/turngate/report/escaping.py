@@ -22,22 +22,16 @@ def _spell(match: re.Match[str]) -> str:
 
 def visible(text: str) -> str:
     """Spells out what would not show, as `\\x1b`. Tabs and line feeds stay."""
-    if text.isascii() and text.isprintable():
-        return text
     return _HIDDEN.sub(_spell, text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:
-    if text.isascii() and text.isprintable():
-        return text
     return visible(_BREAKS.sub(" ", text))
 
 
 def without_commands(text: str) -> str:
     """Breaks up `::command::` at the start of a line and `##[command]` anywhere."""
-    if "#" in text:
-        text = _LEGACY_COMMAND.sub(r"\1 ", text)
-    return _COMMAND.sub(r"\1 ", text) if ":" in text else text
+    return _COMMAND.sub(r"\1 ", _LEGACY_COMMAND.sub(r"\1 ", text))
 
 
 def plain_line(text: str) -> str:

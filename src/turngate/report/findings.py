@@ -5,12 +5,12 @@ from itertools import islice
 from typing import Literal
 
 from turngate.compare.comparison import Change, Compared
-from turngate.report.comparison_report import Story
+from turngate.report.comparison_view import ComparisonView
 from turngate.report.escaping import plain_line
+from turngate.report.headlines import comparison_headline, is_loosened, trend_sentences
 from turngate.report.options import RenderOptions
-from turngate.report.verdict_text import headline_sentence, is_loosened, trend_sentences
-from turngate.report.wording import unmarked
-from turngate.text import shorten_middle as clip
+from turngate.report.sentences import unmarked
+from turngate.text import shorten_middle
 
 Level = Literal["error", "warning", "notice"]
 
@@ -40,44 +40,45 @@ class Finding:
 
 
 def headline(compared: Compared) -> str:
-    text = plain_line(unmarked(headline_sentence(compared)))
-    return clip(text[:1].upper() + text[1:], _STATUS_CHARACTERS)
+    text = plain_line(unmarked(comparison_headline(compared)))
+    return shorten_middle(text[:1].upper() + text[1:], _STATUS_CHARACTERS)
 
 
-def _finding(story: Story, change: Change, level: Level, what: str | None = None) -> Finding:
-    row = story.row(change, 400)
+def _finding(
+    view: ComparisonView, change: Change, level: Level, what: str | None = None
+) -> Finding:
+    row = view.row(change, 400)
     lines = list(row.causes)
     if row.follows is not None:
         lines.append(f"follows turn {row.follows}")
     if row.base_rate and row.head_rate:
-        lines.append(f"{story.base_label} {row.base_rate}, {story.head_label} {row.head_rate}")
-    title = plain_line(
-        f"{clip(row.case, 80)}: turn {row.turn} {what or _TITLES.get(row.kind, 'fails')}"
-    )
+        lines.append(f"{view.base_label} {row.base_rate}, {view.head_label} {row.head_rate}")
+    what = what or _TITLES.get(row.kind, "fails")
+    title = plain_line(f"{shorten_middle(row.case, 80)}: turn {row.turn} {what}")
     return Finding(row.file, row.line, level, title, "\n".join(map(plain_line, lines)) or title)
 
 
 def findings(compared: Compared) -> tuple[Finding, ...]:
     """The most important first: a conversation's first break before what follows from it."""
-    story = Story(compared, RenderOptions(), "this PR")
+    view = ComparisonView(compared, RenderOptions())
     comparison = compared.comparison
-    failures = sorted(story.of("failures"), key=lambda change: change.follows is not None)
-    found = [_finding(story, change, "error") for change in failures[:_FINDINGS_A_KIND]]
+    failures = sorted(view.changes("failures"), key=lambda change: change.follows is not None)
+    found = [_finding(view, change, "error") for change in failures[:_FINDINGS_A_KIND]]
     rate = comparison.pass_rate
     if (rate is not None and rate.blocks) or any(cost.blocks for cost in comparison.costs):
         message = "\n".join(trend_sentences(comparison))
         found.append(Finding(None, None, "error", headline(compared), message))
     reached = (
         change
-        for change in story.of("errored")
-        if (turn := story.sides.head_turn(change)) is None or not turn.skipped
+        for change in view.changes("errored")
+        if (turn := view.sides.head_turn(change)) is None or not turn.skipped
     )
-    for doubts in (story.of("suspect"), reached):
-        found += (_finding(story, c, "warning") for c in islice(doubts, _FINDINGS_A_KIND))
+    for doubts in (view.changes("suspect"), reached):
+        found += (_finding(view, c, "warning") for c in islice(doubts, _FINDINGS_A_KIND))
     loosened = (c for c in comparison.changes if is_loosened(c) and c.kind != "removed")
     found += (
-        _finding(story, change, "warning", "now checks less")
+        _finding(view, change, "warning", "now checks less")
         for change in islice(loosened, _FINDINGS_A_KIND)
     )
-    found += (_finding(story, c, "notice") for c in story.of("flaky")[:_FINDINGS_A_KIND])
+    found += (_finding(view, c, "notice") for c in view.changes("flaky")[:_FINDINGS_A_KIND])
     return tuple(found)

@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import islice
 
 from turngate.compare.comparison import Change
-from turngate.report.causes import edit_sentence, failure_causes
+from turngate.report.causes import edit_sentence, ungraded_sentence
+from turngate.report.options import Detail
 from turngate.report.runs import Sides
-from turngate.report.view import Detail, Listing
-from turngate.report.wording import listed, quote, shorten
-from turngate.text import counted
+from turngate.report.sentences import code_span, code_spans, shorten_sentence
+from turngate.report.view import Listing
+from turngate.text import counted, first_few
 
 # A conversation's name, and the index of a turn in it.
 Place = tuple[str, int]
@@ -27,9 +28,8 @@ def turns_by_case(places: Iterable[Place]) -> dict[str, list[int]]:
 
 
 def place_sentence(case: str, indexes: Sequence[int]) -> str:
-    turns = ", ".join(f"turn {index + 1}" for index in indexes[:_TURNS_A_CASE])
-    more = f" and {len(indexes) - _TURNS_A_CASE:,} more" if len(indexes) > _TURNS_A_CASE else ""
-    return f"{quote(case)} {turns}{more}"
+    turns = first_few((f"turn {index + 1}" for index in indexes), _TURNS_A_CASE)
+    return f"{code_span(case)} {turns}"
 
 
 def _entry(statement: str, places: Sequence[Place]) -> str:
@@ -54,21 +54,14 @@ def _listing(
     entries = list(whole[: detail.groups])
     room = None if detail.groups is None else detail.groups - len(entries)
     for statement, places in islice(grouped.items(), room):
-        entries.append(_entry(shorten(statement, characters), places))
+        entries.append(_entry(shorten_sentence(statement, characters), places))
     return Listing(tuple(entries), len(whole) + len(grouped) - len(entries))
 
 
-def _why_ungraded(sides: Sides, change: Change) -> str:
-    turn = sides.head_turn(change)
-    if turn is not None and turn.skipped and turn.fault is not None:
-        # Its conversation's outage, so that they are listed together.
-        turn = turn.model_copy(update={"skipped": False, "errors": ()})
-    causes = [] if turn is None else list(failure_causes(turn)[:2])
-    return "; ".join([*causes, *filter(None, [change.note])]) or "not graded"
-
-
 def ungraded_listing(sides: Sides, changes: Iterable[Change], detail: Detail) -> Listing:
-    reasons = ((_why_ungraded(sides, c), (c.case, c.turn_index)) for c in changes)
+    reasons = (
+        (ungraded_sentence(sides.head_turn(c), c.note), (c.case, c.turn_index)) for c in changes
+    )
     return _listing((), reasons, detail)
 
 
@@ -94,7 +87,7 @@ def _removed_conversations(sides: Sides) -> Iterator[str]:
         names = [name for name in failing if failing[name] is was_failing]
         for start in range(0, len(names), _CASES_AN_ENTRY):
             some = names[start : start + _CASES_AN_ENTRY]
-            yield f"{counted(len(some), noun)} removed: {listed(some, _CASES_AN_ENTRY)}"
+            yield f"{counted(len(some), noun)} removed: {code_spans(some, _CASES_AN_ENTRY)}"
 
 
 def _edits(sides: Sides, loosened: bool) -> Iterator[tuple[str, Place]]:
@@ -102,7 +95,7 @@ def _edits(sides: Sides, loosened: bool) -> Iterator[tuple[str, Place]]:
         place = (change.case, change.turn_index)
         if loosened and change.kind == "removed" and change.case in sides.head.trials:
             turn = sides.base_turn(change)
-            text = "removed" if turn is None else f"removed ({quote(turn.input, 80)})"
+            text = "removed" if turn is None else f"removed ({code_span(turn.input, 80)})"
             yield text + (", and was failing" if _was_failing(change) else ""), place
         for edit in change.edits:
             if edit.loosened == loosened:
@@ -112,7 +105,7 @@ def _edits(sides: Sides, loosened: bool) -> Iterator[tuple[str, Place]]:
 def _renames(sides: Sides) -> Iterator[str]:
     for pairing in sides.comparison.pairings:
         if pairing.base_case != pairing.case:
-            yield f"{quote(pairing.base_case)} is now called {quote(pairing.case)}"
+            yield f"{code_span(pairing.base_case)} is now called {code_span(pairing.case)}"
 
 
 def edit_listing(sides: Sides, detail: Detail, *, loosened: bool) -> Listing:

@@ -1,9 +1,10 @@
 """Puts other people's text into GitHub Markdown so that it stays text."""
 
 import re
+from urllib.parse import quote as percent_encode
 
 from turngate.report.escaping import one_line, visible, without_commands
-from turngate.report.wording import longest_ticks, quote, spans
+from turngate.report.sentences import code_span, longest_ticks, spans
 
 # Stands for `|` in a code span until `finish` sees whether its line is a table row.
 # `visible` spells this character out, so that no input can hold it.
@@ -60,7 +61,7 @@ def text(value: object) -> Markdown:
 def code(value: object) -> Markdown:
     """A code span, for a paragraph or a table cell."""
     line = one_line(str(value))
-    return Markdown(quote(line, len(line)).replace("|", _PIPE))
+    return Markdown(code_span(line, len(line)).replace("|", _PIPE))
 
 
 def _words(piece: str, starts_line: bool) -> str:
@@ -89,8 +90,6 @@ def fence(value: object, language: str = "text") -> Markdown:
 
 def link_target(url: object) -> Markdown:
     """An address for `[words](...)`. Anything but HTTP leads nowhere."""
-    from urllib.parse import quote as percent_encode
-
     address = one_line(str(url))
     if not address.startswith(("https://", "http://")):
         return Markdown("#")

@@ -13,22 +13,14 @@ TurnOutcome = Literal["passed", "failed", "errored", "skipped"]
 
 
 @dataclass(frozen=True, slots=True)
-class Detail:
-    """How much of a report is built. None is all of it."""
-
-    # Rows for what must be fixed, and how many more conversations are at least named.
-    rows: int | None = None
-    names: int | None = None
-    # Entries for what could not be established, and for changes to the suite.
-    groups: int | None = None
-    # Rows in each section that does not block, and in those that hold no news.
-    minor_rows: int | None = None
-    quiet_rows: int | None = None
-    conversations: int | None = None
-    # Of one cause, and of one message in a conversation.
-    characters: int = 2_000
-    # Something was dropped to fit a size limit.
-    shortened: bool = False
+class CheckView:
+    name: str
+    # None where the check has no score, or no threshold to pass.
+    score: str | None
+    passed: bool | None
+    # A sentence, and whatever else a code grader returned.
+    reason: str
+    details: object = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +54,7 @@ class TurnView:
 
 
 @dataclass(frozen=True, slots=True)
-class TurnPair:
+class ConversationTurn:
     turn: int
     input: str
     ground_truth: str | None
@@ -72,11 +64,14 @@ class TurnPair:
 
 
 @dataclass(frozen=True, slots=True)
-class Conversation:
+class ConversationView:
     case: str
-    turns: tuple[TurnPair, ...]
+    turns: tuple[ConversationTurn, ...]
     # Earlier and later turns that are not shown.
     omitted: int = 0
+    # Where a run is shown on its own: how this trial ended and, of several, which it is.
+    outcome: TurnOutcome | None = None
+    trial: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,36 +118,40 @@ class Listing:
         return len(self.entries) + self.omitted
 
 
-@dataclass(frozen=True, slots=True)
-class ComparisonReport:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
     suite: str
+    # Sentences: the verdict, the figures under it, what they do not establish, and asides.
+    headline: str
+    facts: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    conversations: tuple[ConversationView, ...] = ()
+    reproduce: str | None = None
+    reproduce_label: str = "Reproduce"
+    run_url: str | None = None
+    shortened: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ComparisonReport(Report):
     verdict: Verdict
     base_label: str
     head_label: str
-    # Sentences: the verdict, the figures under it, and what they do not establish.
-    headline: str
-    facts: tuple[str, ...]
-    warnings: tuple[str, ...]
     # What to fix, and what may be broken but had too few trials to tell.
     failures: Section
     suspects: Section
-    ungraded: Listing
+    ungraded: Listing = Listing()
     # What turns that do not block newly do: other calls, failed calls, no longer asking.
-    cautions: Listing
+    cautions: Listing = Listing()
     # Sentences on the pass rate and on costs.
-    trends: tuple[str, ...]
+    trends: tuple[str, ...] = ()
     # Checks that were loosened or removed, and the suite's other changes.
-    loosened: Listing
-    edits: Listing
+    loosened: Listing = Listing()
+    edits: Listing = Listing()
     # Fixed, flaky and the other changes that do not block. None is empty.
-    others: tuple[Section, ...]
-    conversations: tuple[Conversation, ...]
-    conversations_omitted: int
-    notes: tuple[str, ...]
-    reproduce: str | None
-    reproduce_label: str
-    run_url: str | None
-    shortened: bool
+    others: tuple[Section, ...] = ()
+    conversations_omitted: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,20 +187,11 @@ class RepeatRate:
     pass_power_k: str
 
 
-@dataclass(frozen=True, slots=True)
-class ResultsReport:
-    suite: str
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ResultsReport(Report):
     outcome: TurnOutcome
-    headline: str
-    facts: tuple[str, ...]
-    warnings: tuple[str, ...]
     repeats: tuple[RepeatRate, ...]
     # The conversations that did not pass come first.
     cases: tuple[CaseSummary, ...]
     failing_omitted: int
     passing_omitted: int
-    notes: tuple[str, ...]
-    reproduce: str | None
-    reproduce_label: str
-    run_url: str | None
-    shortened: bool

@@ -5,27 +5,29 @@ only decide how it looks: every format escapes what is inside and outside them a
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from turngate.text import counted
-from turngate.text import shorten_middle as clip
+from turngate.text import first_few, shorten_middle
 
 _TICKS = re.compile(r"`+")
-_AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
 
 
 def longest_ticks(text: str) -> int:
     return max(map(len, _TICKS.findall(text)), default=0)
 
 
-def quote(value: str, limit: int = 200) -> str:
-    """Marks a value, by Markdown's rule for one that holds backticks itself."""
-    value = clip(value, limit)
+def code_span(value: str, limit: int = 200) -> str:
+    """Marks a value. Its own backticks are kept, by Markdown's rule for them."""
+    value = shorten_middle(value, limit)
     if not value.strip():
         value = f'"{value}"'
     ticks = "`" * (longest_ticks(value) + 1)
     pad = " " if value[0] in "` " or value[-1] in "` " else ""
     return f"{ticks}{pad}{value}{pad}{ticks}"
+
+
+def code_spans(names: Iterable[str], limit: int = 8) -> str:
+    return first_few((code_span(name, 80) for name in names), limit)
 
 
 def spans(sentence: str) -> Iterator[tuple[str, bool]]:
@@ -56,8 +58,8 @@ def unmarked(sentence: str) -> str:
     return "".join(text for text, _ in spans(sentence))
 
 
-def shorten(sentence: str, limit: int) -> str:
-    """Like `clip`, but values keep their marks and no one of them crowds out the rest."""
+def shorten_sentence(sentence: str, limit: int) -> str:
+    """Shortens so that values keep their marks, and no one of them crowds out the rest."""
     if len(sentence) <= limit:
         return sentence
     kept, room = [], limit
@@ -65,16 +67,17 @@ def shorten(sentence: str, limit: int) -> str:
         if room < 12:
             kept.append(" …")
             break
-        piece = quote(text, max(12, min(room, limit // 3))) if is_value else clip(text, room)
+        share = max(12, min(room, limit // 3))
+        piece = code_span(text, share) if is_value else shorten_middle(text, room)
         kept.append(piece)
         room -= len(piece)
     return "".join(kept)
 
 
-def listed(names: Iterable[str], limit: int = 8) -> str:
-    names = list(names)
-    text = ", ".join(quote(name, 80) for name in names[:limit])
-    return f"{text} and {len(names) - limit:,} more" if len(names) > limit else text
+def capped(sentences: Sequence[str], limit: int = 8) -> tuple[str, ...]:
+    if len(sentences) <= limit:
+        return tuple(sentences)
+    return (*sentences[: limit - 1], f"… and {len(sentences) - limit + 1:,} more")
 
 
 def score_text(score: float | None, threshold: float | None = None) -> str:
@@ -85,14 +88,3 @@ def score_text(score: float | None, threshold: float | None = None) -> str:
     while digits < 6 and threshold not in (None, score) and round(score, digits) == threshold:
         digits += 1
     return f"{score:.{digits}f}"
-
-
-def age_text(seconds: float) -> str | None:
-    for size, unit in _AGES:
-        if seconds >= size:
-            return counted(int(seconds // size), unit, "old")
-    return None
-
-
-def duration_text(milliseconds: float) -> str:
-    return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"

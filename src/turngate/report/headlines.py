@@ -1,11 +1,11 @@
-"""The verdict of a comparison, and the figures around it, in sentences."""
+"""What is said of a run or a comparison as a whole: its verdict, figures and warnings."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from turngate.compare.comparison import Change, Compared, Comparison, CostChange, PassRateChange
-from turngate.report.results_report import INTERRUPTED, left_out_warning, passing_sentence
-from turngate.report.wording import age_text, duration_text, quote
+from turngate.report.sentences import capped, code_span, shorten_sentence
+from turngate.results.record import Results
 from turngate.text import counted
 
 _COUNTED_KINDS = {
@@ -22,6 +22,73 @@ _COUNTED_KINDS = {
 _COSTS = {"tokens": "token use", "latency_ms": "latency"}
 # With fewer conversations the interval, a normal approximation, claims more than is known.
 _ENOUGH_FOR_A_TREND = 20
+_AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
+_NOTES = 20
+_INTERRUPTED = (
+    "The run was interrupted: its unfinished conversations were not graded. "
+    "`--resume` finishes them."
+)
+
+
+def _passing(results: Results) -> str:
+    summary = results.summary
+    noun = "conversation passes" if summary.total_tests == 1 else "conversations pass"
+    return f"{summary.passed:,} of {summary.total_tests:,} {noun}"
+
+
+def _left_out(results: Results, not_run: int) -> Iterator[str]:
+    if not_run:
+        shard = results.run.shard
+        why = "A filter" if shard is None else f"Shard {shard.index} of {shard.count}"
+        left_out = counted(not_run, "conversation")
+        them = "them" if not_run > 1 else "it"
+        yield f"{why} left out {left_out}. This says nothing about {them}."
+
+
+def results_headline(results: Results) -> str:
+    summary, suite = results.summary, code_span(results.suite, 80)
+    failed = summary.failed - summary.errored
+    total = counted(summary.total_tests, "conversation")
+    if failed:
+        return f"{failed:,} of {total} {'fails' if failed == 1 else 'fail'} in {suite}"
+    if summary.errored:
+        return f"{summary.errored:,} of {total} could not be graded in {suite}"
+    if results.partial:
+        return f"the run of {suite} was interrupted"
+    if not summary.total_tests:
+        return f"no conversation of {suite} was run"
+    return f"{_passing(results)} in {suite}"
+
+
+def results_facts(results: Results) -> Iterator[str]:
+    summary = results.summary
+    if summary.failed:
+        yield counted(summary.passed, "conversation", "passes", "pass")
+    if 0 < summary.errored < summary.failed:
+        yield f"{summary.errored:,} could not be graded"
+    trials = [trial for trial in results.results if not trial.confirming]
+    turns = sum(len(trial.turns) for trial in trials)
+    passed = sum(turn.passed for trial in trials for turn in trial.turns)
+    repeats = max((trial.trial for trial in trials), default=0) + 1
+    if turns:
+        over = f" over {repeats} trials" if repeats > 1 else ""
+        yield f"{passed:,} of {counted(turns, 'turn', 'passes', 'pass')}{over}"
+    tokens = sum(trial.token_usage.total_tokens for trial in results.results if trial.token_usage)
+    if tokens:
+        yield counted(tokens, "token")
+    if results.commit:
+        yield f"at {code_span(results.commit[:7])}"
+
+
+def results_warnings(results: Results) -> Iterator[str]:
+    if results.partial:
+        yield _INTERRUPTED
+    yield from _left_out(results, len(results.run.not_run))
+
+
+def note_sentences(notes: Sequence[str], characters: int) -> tuple[str, ...]:
+    limit = max(characters, 400)
+    return capped([shorten_sentence(note, limit) for note in dict.fromkeys(notes)], _NOTES)
 
 
 def blocks(change: Change) -> bool:
@@ -60,9 +127,9 @@ def _doubt(compared: Compared) -> str:
     return " and ".join(parts)
 
 
-def headline_sentence(compared: Compared) -> str:
+def comparison_headline(compared: Compared) -> str:
     comparison = compared.comparison
-    suite = quote(comparison.suite, 60)
+    suite = code_span(comparison.suite, 60)
     if comparison.verdict == "regressed":
         return f"{_regression(comparison)} in {suite}"
     if comparison.verdict == "inconclusive":
@@ -84,25 +151,25 @@ def _against(compared: Compared) -> str:
     if info is None:
         return text
     if info.branch:
-        text = f"Against {quote(info.branch, 60)}"
+        text = f"Against {code_span(info.branch, 60)}"
     if info.commit:
-        text += f" at {quote(info.commit[:7])}"
+        text += f" at {code_span(info.commit[:7])}"
     asides = []
     if info.source == "rerun":
         asides.append("run just now")
     elif info.created_at is not None:
-        asides.append(
-            age_text(compared.head.created_at.timestamp() - info.created_at.timestamp()) or ""
-        )
+        age = compared.head.created_at.timestamp() - info.created_at.timestamp()
+        ages = (counted(int(age // size), unit, "old") for size, unit in _AGES if age >= size)
+        asides.append(next(ages, ""))
     if info.commits_behind:
         asides.append(counted(info.commits_behind, "commit", "behind"))
     aside = ", ".join(filter(None, asides))
     return f"{text} ({aside})" if aside else text
 
 
-def fact_sentences(compared: Compared) -> Iterator[str]:
+def comparison_facts(compared: Compared) -> Iterator[str]:
     comparison = compared.comparison
-    passing = passing_sentence(compared.head)
+    passing = _passing(compared.head)
     if compared.base is None and comparison.base_summary is None:
         yield passing
         return
@@ -124,7 +191,7 @@ def fact_sentences(compared: Compared) -> Iterator[str]:
         yield f"{count:,} {label}" if position else counted(count, "turn", label)
 
 
-def warning_sentences(compared: Compared, *, becomes_baseline: bool) -> Iterator[str]:
+def comparison_warnings(compared: Compared, *, becomes_baseline: bool) -> Iterator[str]:
     comparison = compared.comparison
     if comparison.verdict == "no_baseline" and not becomes_baseline:
         yield (
@@ -136,8 +203,8 @@ def warning_sentences(compared: Compared, *, becomes_baseline: bool) -> Iterator
         yield "This is not a pass: a regression could hide in what was not established."
     # Against a baseline, the comparison's own notes tell of an interruption.
     if compared.head.partial and comparison.verdict == "no_baseline":
-        yield INTERRUPTED
-    yield from left_out_warning(compared.head, comparison.not_run)
+        yield _INTERRUPTED
+    yield from _left_out(compared.head, comparison.not_run)
     if comparison.baseline is not None and comparison.baseline.commits_behind:
         behind = counted(comparison.baseline.commits_behind, "commit")
         yield (
@@ -164,9 +231,13 @@ def _pass_rate_sentence(rate: PassRateChange) -> str:
     )
 
 
+def _duration(milliseconds: float) -> str:
+    return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"
+
+
 def _cost_sentence(cost: CostChange) -> str:
     before, after = (
-        duration_text(amount) if cost.measure == "latency_ms" else f"{amount:,.0f}"
+        _duration(amount) if cost.measure == "latency_ms" else f"{amount:,.0f}"
         for amount in (cost.before, cost.after)
     )
     text = f"{_COSTS[cost.measure].capitalize()} per conversation {before} → {after}"

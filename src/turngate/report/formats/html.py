@@ -1,0 +1,176 @@
+"""One self-contained HTML file: the page, and the data that templates/html/report.js draws."""
+
+import base64
+import hashlib
+import json
+from typing import Any
+
+from markupsafe import Markup
+
+from turngate.report.causes import check_views
+from turngate.report.comparison_view import ComparisonView, View
+from turngate.report.escaping import inert_json, visible
+from turngate.report.options import Detail
+from turngate.report.sentences import spans, unmarked
+from turngate.report.templates import markup_template, template_folder
+from turngate.report.turns import GridCell, TurnTrials, turn_view
+from turngate.report.view import CallView, CheckView, ComparisonReport, ExchangeView
+from turngate.results.record import TurnResult
+from turngate.text import json_text, shorten_middle
+
+# The grid holds the turns, so the page's head needs only what is said of the whole.
+_HEAD = Detail(rows=0, names=0, groups=200, minor_rows=0, quiet_rows=0, conversations=0)
+_SCRIPTS = ("elements.js", "differences.js", "turn.js", "report.js")
+# Of one message or result. The results file has the rest.
+_CHARACTERS = 20_000
+
+
+def render(view: View) -> str:
+    report = view.report(_HEAD)
+    style, script = _asset("report.css"), '"use strict";\n' + _asset(*_SCRIPTS)
+    # Nothing but this very style and script may run, and nothing may be fetched.
+    policy = (
+        f"default-src 'none'; style-src {_policy_source(style)}; "
+        f"script-src {_policy_source(script)}; base-uri 'none'; form-action 'none'"
+    )
+    return markup_template("html/report.html.j2").render(
+        report=report,
+        comparison=report if isinstance(report, ComparisonReport) else None,
+        title=unmarked(report.headline),
+        status=report.verdict if isinstance(report, ComparisonReport) else report.outcome,
+        policy=Markup(policy),
+        style=Markup(style),
+        script=Markup(script),
+        data=Markup(_data(view)),
+    )
+
+
+def _asset(*names: str) -> str:
+    folder = template_folder() / "html"
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+def _policy_source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _data(view: View) -> str:
+    """JSON that is safe inside a script element."""
+    base, head = None, view.options.head_label or "agent"
+    if isinstance(view, ComparisonView):
+        base, head = view.base_label if view.has_baseline else None, view.head_label
+    replies = _Replies()
+    cases = [
+        {"name": visible(name), "turns": [_turn(cell, replies) for cell in cells]}
+        for name, cells in view.grid()
+    ]
+    labels = {"base": _text(base), "head": _text(head)}
+    data = {"labels": labels, "cases": cases, "replies": replies.distinct}
+    return inert_json(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
+
+
+class _Replies:
+    """Numbers each distinct graded reply: most trials, and most turns' two sides, are alike."""
+
+    def __init__(self) -> None:
+        self.distinct: list[dict[str, Any]] = []
+        self._numbers: dict[str, int] = {}
+
+    def number(self, turn: TurnResult) -> int:
+        reply = _reply(turn)
+        number = self._numbers.setdefault(repr(reply), len(self.distinct))
+        if number == len(self.distinct):
+            self.distinct.append(reply)
+        return number
+
+
+def _turn(cell: GridCell, replies: _Replies) -> dict[str, Any]:
+    head, base = (_side(side, replies) if side else None for side in (cell.head, cell.base))
+    if head is not None and base is not None and base["input"] == head["input"]:
+        del base["input"]
+    return _present(
+        number=cell.turn,
+        standing=cell.standing,
+        causes=[_pieces(cause) for cause in cell.causes],
+        follows=cell.follows,
+        base=base,
+        head=head,
+    )
+
+
+def _side(side: TurnTrials, replies: _Replies) -> dict[str, Any]:
+    _, first = side.trials[0]
+    return _present(
+        input=_text(first.input),
+        expected=_text(first.ground_truth),
+        rate=side.rate,
+        shown=side.shown,
+        trials=[
+            [
+                trial.trial + 1,
+                replies.number(turn),
+                round(turn.execution_time_ms),
+                turn.token_usage.total_tokens if turn.token_usage else 0,
+                int(trial.confirming),
+            ]
+            for trial, turn in side.trials
+        ],
+    )
+
+
+def _reply(turn: TurnResult) -> dict[str, Any]:
+    view = turn_view(turn, _CHARACTERS)
+    return _present(
+        outcome=view.outcome,
+        exchanges=[_exchange(e, not number) for number, e in enumerate(view.exchanges)],
+        checks=[_check(check) for check in check_views(turn)],
+        fault=_pieces(view.fault or ""),
+        traceback=_text(view.traceback),
+    )
+
+
+def _exchange(exchange: ExchangeView, is_first: bool) -> dict[str, Any]:
+    return _present(
+        input=None if is_first else _text(exchange.input),
+        response=_text(exchange.response),
+        calls=[_call(call) for call in exchange.calls],
+        asks=exchange.asks or None,
+    )
+
+
+def _call(call: CallView) -> dict[str, Any]:
+    return _present(
+        name=_text(call.name),
+        # As text, since a browser would round a large number.
+        args=[[_text(key), _text(value)] for key, value in call.arguments],
+        result=_text(call.result),
+        error=_text(call.error),
+    )
+
+
+def _check(check: CheckView) -> dict[str, Any]:
+    return _present(
+        name=_text(check.name),
+        score=check.score,
+        passed=check.passed,
+        reason=_pieces(check.reason),
+        details=None if check.details is None else _text(json_text(check.details)),
+    )
+
+
+def _text(text: str | None) -> str | None:
+    return None if text is None else visible(shorten_middle(text, _CHARACTERS))
+
+
+def _pieces(sentence: str) -> list[str]:
+    """Words and values by turns, starting with words."""
+    pieces: list[str] = []
+    for text, is_value in spans(visible(shorten_middle(sentence, _CHARACTERS))):
+        if is_value and len(pieces) % 2 == 0:
+            pieces.append("")
+        pieces.append(text)
+    return pieces
+
+
+def _present(**fields: Any) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None and value != []}

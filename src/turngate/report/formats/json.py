@@ -1,0 +1,9 @@
+"""Results and comparisons as JSON, for programs."""
+
+from turngate.report.comparison_view import ComparisonView, View
+from turngate.report.escaping import inert_json
+
+
+def render(view: View) -> str:
+    record = view.compared.comparison if isinstance(view, ComparisonView) else view.results
+    return inert_json(record.model_dump_json(indent=2)) + "\n"

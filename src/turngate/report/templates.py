@@ -1,0 +1,210 @@
+"""The Jinja environments, in which everything printed is escaped unless it says so."""
+
+import traceback
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+from jinja2.runtime import BlockReference, Context, Macro
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup, escape
+
+from turngate.errors import UsageError
+from turngate.report import markdown_text, view
+from turngate.report.escaping import plain_line, visible, without_commands
+from turngate.report.markdown_text import Markdown
+from turngate.report.sentences import spans
+from turngate.text import counted, shorten_middle
+
+COMMENT_TEMPLATE = "comment.md.j2"
+# What Jinja calls a template that came from a string.
+_USERS_FILE = "<template>"
+
+
+def template_folder() -> Path:
+    """Inside the package in a wheel; at the top of the checkout in an editable install."""
+    package = Path(__file__).resolve().parent.parent
+    packaged = package / "templates"
+    return packaged if packaged.is_dir() else package.parent.parent / "templates"
+
+
+def _settings() -> dict[str, Any]:
+    return {
+        "loader": jinja2.FileSystemLoader(template_folder()),
+        "undefined": jinja2.StrictUndefined,
+        "trim_blocks": True,
+        "lstrip_blocks": True,
+        "auto_reload": False,
+    }
+
+
+def _as_markup(value: object) -> object:
+    """XML has no way to write most control characters, not even as entities."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return without_commands(visible(value))
+    return value
+
+
+def _marked_up(sentence: str) -> Markup:
+    return Markup().join(
+        Markup("<code>{}</code>").format(text) if is_value else escape(text)
+        for text, is_value in spans(without_commands(visible(sentence)))
+    )
+
+
+@cache
+def markup_template(name: str) -> jinja2.Template:
+    """A template of HTML or XML."""
+    environment = jinja2.Environment(
+        **_settings(), autoescape=True, finalize=_as_markup, keep_trailing_newline=True
+    )
+    environment.filters["sentence"] = _marked_up
+    return environment.get_template(name)
+
+
+class _MarkdownEnvironment(ImmutableSandboxedEnvironment):
+    # Jinja's own autoescaping knows only HTML, and would mark `a ~ b` safe on those terms.
+    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
+        result = super().call(context, callee, *args, **kwargs)
+        return Markdown(result) if isinstance(callee, Macro | BlockReference) else result
+
+
+def _as_markdown(value: object) -> Markdown:
+    if isinstance(value, int | float) or value is None:
+        return Markdown("" if value is None else value)
+    return markdown_text.text(value)
+
+
+def _join(items: Iterable[object], separator: str = "", attribute: str | None = None) -> Markdown:
+    """The separator is the template's own Markdown."""
+    if attribute is not None:
+        items = (_sandbox().getitem(item, attribute) for item in items)
+    return Markdown(separator.join(map(_as_markdown, items)))
+
+
+@cache
+def _sandbox() -> _MarkdownEnvironment:
+    environment = _MarkdownEnvironment(**_settings(), finalize=_as_markdown)
+    environment.filters.update(
+        code=markdown_text.code,
+        prose=markdown_text.prose,
+        fence=markdown_text.fence,
+        url=markdown_text.link_target,
+        clip=shorten_middle,
+        counted=counted,
+        join=_join,
+        safe=Markdown,
+        e=_as_markdown,
+        escape=_as_markdown,
+    )
+    return environment
+
+
+def markdown_template(name: str) -> jinja2.Template:
+    return _sandbox().get_template(name)
+
+
+def _error(name: str, line: int | None, cause: str) -> UsageError:
+    place = name if line is None else f"{name}:{line}"
+    return UsageError(plain_line(f"{place}: {cause}"))
+
+
+def _holds_only_blocks(tree: nodes.Template) -> bool:
+    def is_blank(node: nodes.Node) -> bool:
+        return isinstance(node, nodes.TemplateData) and not node.data.strip()
+
+    printed = [
+        piece for part in tree.body if isinstance(part, nodes.Output) for piece in part.nodes
+    ]
+    blocks = [part for part in tree.body if isinstance(part, nodes.Block)]
+    return bool(blocks) and all(map(is_blank, printed))
+
+
+def _as_override(tree: nodes.Template, name: str) -> nodes.Template:
+    """Blocks alone override the comment's. Jinja would silently ignore a misspelt one."""
+    if tree.find(nodes.Extends) is None:
+        if not _holds_only_blocks(tree):
+            return tree
+        tree.body.insert(0, nodes.Extends(nodes.Const(COMMENT_TEMPLATE)).set_lineno(1))
+    known = markdown_template(COMMENT_TEMPLATE).blocks
+    for part in tree.body:
+        if isinstance(part, nodes.Block) and part.name not in known:
+            cause = f'unknown block "{part.name}"; the blocks are {", ".join(known)}'
+            raise _error(name, part.lineno, cause)
+    return tree.set_environment(_sandbox())  # type: ignore[return-value]
+
+
+class UsersTemplate:
+    """A template whose every fault is the user's, and is reported with its line."""
+
+    def __init__(self, source: str, name: str) -> None:
+        self._name = name
+        if not source.strip():
+            raise _error(name, None, "the template is empty")
+        try:
+            tree = _sandbox().parse(source.removeprefix("\ufeff"))
+            self._template = _sandbox().from_string(_as_override(tree, name))
+        except jinja2.TemplateSyntaxError as error:
+            raise _error(name, error.lineno, error.message or "not a template") from None
+        except (RecursionError, SyntaxError):
+            raise _error(name, None, "nested too deeply") from None
+
+    def render(self, report: object) -> str:
+        try:
+            return self._template.render(report=report)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == _USERS_FILE]
+            cause = f"{type(error).__name__}: {error}"
+            raise _error(self._name, lines[-1] if lines else None, cause) from None
+
+    def try_on_samples(self) -> None:
+        """Renders made-up reports, one empty and three full, so that faults show before the run."""
+        nothing = view.Section("failures", "Newly failing", 0, ())
+        empty = view.ComparisonReport(
+            suite="suite",
+            verdict="pass",
+            base_label="main",
+            head_label="this PR",
+            headline="1 turn newly fails in `suite`",
+            facts=("Against `main`",),
+            failures=nothing,
+            suspects=replace(nothing, key="suspect"),
+        )
+        self.render(empty)
+        for verdict in ("regressed", "inconclusive", "no_baseline"):
+            self.render(replace(_filled(empty), verdict=verdict))
+
+
+def _filled(report: view.ComparisonReport) -> view.ComparisonReport:
+    call = view.CallView("add", (("a", "1"),), "add(a=1)", result="1", error="refused")
+    exchange = view.ExchangeView("Why?", "Because.", (call,), asks=True)
+    turn = view.TurnView("failed", (exchange, exchange), fault="crashed", traceback="Traceback")
+    row = view.Row(
+        "case", 2, "newly_failing", True, "Why?", ("`answer`",), 1, "3/3", "0/9", "suite.yaml", 7
+    )
+    section = view.Section("fixed", "Fixed", 3, (row,), named=("`case` turn 3",), omitted=1)
+    listing = view.Listing(("`case` turn 1: removed",), omitted=1)
+    pair = view.ConversationTurn(2, "Why?", "42", base=turn, head=turn)
+    return replace(
+        report,
+        warnings=("A warning.",),
+        failures=replace(section, key="failures"),
+        suspects=replace(section, key="suspect"),
+        ungraded=listing,
+        trends=("A trend.",),
+        cautions=listing,
+        loosened=listing,
+        edits=listing,
+        others=(section,),
+        conversations=(view.ConversationView("case", (pair,), omitted=1),),
+        conversations_omitted=1,
+        notes=("A note.",),
+        reproduce="turngate run suite.yaml -k case",
+        run_url="https://example.com/run",
+        shortened=True,
+    )
