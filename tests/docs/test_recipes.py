@@ -1,11 +1,8 @@
 """The programs that the docs show, run as they stand."""
 
-import os
 import runpy
 import shutil
-import subprocess
-import sys
-from pathlib import Path
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -15,17 +12,21 @@ from tests.places import ROOT
 from tests.project import saying
 
 SCRIPT = ROOT / "examples" / "other-ci" / "check.sh"
+# Hands each of the script's commands to the test, whose `turngate` starts much faster.
+RELAY = 'exec 3>&1; turngate() { echo "$*" >&3; read -r code; return "$code"; }; . "$0"'
 
 
 @pytest.mark.skipif(shutil.which("sh") is None, reason="needs a POSIX shell")
-def test_another_ci_system_keeps_no_outage_and_blocks_only_what_a_branch_broke(project):
-    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+def test_another_ci_system_keeps_no_outage_and_blocks_only_what_a_branch_broke(project, turngate):
     reports = project.folder / "turngate-results"
 
     def check(branch):
         git(project.folder, "checkout", "-q", branch)
-        done = subprocess.run(["sh", SCRIPT, "main"], cwd=project.folder, env=env, check=False)
-        return done.returncode
+        argv = ["sh", "-c", RELAY, SCRIPT, "main"]
+        with Popen(argv, cwd=project.folder, stdin=PIPE, stdout=PIPE, text=True) as shell:
+            for command in shell.stdout:
+                print(turngate(*command.split()).returncode, file=shell.stdin, flush=True)
+        return shell.returncode
 
     cases = saying("sums", ("1", "1"), ("2", "2")), saying("known-bad", ("3", "4"))
     project.suite(*cases, execution={"concurrency": 1})
