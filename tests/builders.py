@@ -91,7 +91,7 @@ def from_json(stored):
         return api.load_results(_write(folder / "results.json", stored))
 
 
-def altered(results, **fields):
+def altered(results, /, **fields):
     """The same results with other top-level fields in their file."""
     return from_json({**as_json(results), **fields})
 

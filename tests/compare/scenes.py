@@ -1,22 +1,13 @@
 """Short ways to compare two runs, offline or with a scripted agent behind the confirming trials."""
 
-import asyncio
 from collections import Counter
 
-from tests.internal_builders import make_case, make_results, make_transcript
-from turngate.checks.case import grade_case
-from turngate.checks.evidence import evidence_requests
-from turngate.compare.api import compare_results
-from turngate.compare.comparison import Baseline, BaselineInfo
-from turngate.results.file import dump_results, parse_results
-from turngate.results.record import RunInfo
-from turngate.results.summary import summarise
-from turngate.results.transcript import Fault
-from turngate.run.confirm import confirm
+from tests.builders import as_json, fault, from_json, make_case, make_results, replay
+from turngate import api
 
-CRASH = Fault(kind="crash", message="KeyError: 'total'")
-OUTAGE = Fault(kind="outage", message="429 Too Many Requests")
-TIMEOUT = Fault(kind="timeout", message="no reply within 120 s")
+CRASH = fault("crash", "KeyError: 'total'")
+OUTAGE = fault("outage", "429 Too Many Requests")
+TIMEOUT = fault("timeout", "no reply within 120 s")
 
 CASH = make_case("cash", ("Cash in 2009?", "10"), ("And 2008?", "4"), ("The difference?", "6"))
 RIGHT = ["10", "4", "6"]
@@ -25,7 +16,7 @@ STEADY = make_case("steady", ("Ready?", "yes"))
 
 
 def compare(base, head):
-    return compare_results(Baseline(base, BaselineInfo()), head).comparison
+    return api.compare(base, head).comparison
 
 
 def kinds(comparison):
@@ -47,56 +38,32 @@ def counts(**records):
 
 
 def reopened(results):
-    return parse_results(dump_results(results), "results.json")
-
-
-def without_cases(results):
-    return results.model_copy(update={"cases": (), "versions": {}})
+    return from_json(as_json(results))
 
 
 class ScriptedRun:
-    """`Trials` for an agent given as `script(case name, trial) -> replies`."""
+    """An agent whose conversations are each (case, replies of trial 0, of trial 1, ...).
 
-    def __init__(self, cases, script, assess=None):
-        self.cases = {case.name: case for case in cases}
-        self.script, self.assess = script, assess
-        self.confirming = Counter()
-        self.in_flight = self.most_in_flight = self.regraded = 0
+    Every later trial goes as the last one given.
+    """
 
-    def first_pass(self, repeats=1, **run):
-        held = [self._hold(name, trial) for name in self.cases for trial in range(repeats)]
-        cases = tuple(self.cases.values())
-        fields = {"results": tuple(held), "cases": cases, "summary": summarise(held, cases)}
-        return make_results(run=RunInfo(repeats=repeats, **run)).model_copy(update=fields)
+    def __init__(self, *conversations):
+        self.conversations = [
+            (case, *trials, *trials[-1:] * (24 if trials[1:] else 0))
+            for case, *trials in conversations
+        ]
 
-    def confirmed(self, base, budget=20, head=None):
-        baseline = Baseline(base, BaselineInfo())
-        return asyncio.run(confirm(baseline, head or self.first_pass(), self, budget))
+    def first_pass(self, repeats=1, **choices):
+        return replay(*self.conversations, repeats=repeats, **choices)
 
-    def against(self, base, budget=20, head=None):
-        """The live comparison, having checked that the saved files give the very same."""
-        self.results = self.confirmed(base, budget, head)
-        live = compare(base, self.results)
-        assert compare(reopened(base), reopened(self.results)) == live
-        return live
+    def confirmed(self, base, budget=20):
+        self.results = replay(*self.conversations, baseline=base, confirm=budget)
+        return self.results
 
-    async def run(self, case_name, trial):
-        self.confirming[case_name] += 1
-        self.in_flight += 1
-        self.most_in_flight = max(self.most_in_flight, self.in_flight)
-        await asyncio.sleep(0)
-        self.in_flight -= 1
-        return self._hold(case_name, trial, confirming=True)
+    def against(self, base, budget=20):
+        return compare(base, self.confirmed(base, budget))
 
-    async def settle(self, request, earlier):
-        self.regraded += 1
-        return self.assess(request)
-
-    def _hold(self, name, trial, confirming=False):
-        case = self.cases[name]
-        transcript = make_transcript(case, *self.script(name, trial))
-        return self._grade(case, transcript, trial=trial, confirming=confirming)
-
-    def _grade(self, case, transcript, **fields):
-        evidence = [self.assess(request) for request in evidence_requests(case, transcript)]
-        return grade_case(case, transcript, evidence=evidence, **fields)
+    @property
+    def confirming(self):
+        """How many confirming trials each case had in the last run."""
+        return Counter(trial.test_name for trial in self.results.results if trial.confirming)

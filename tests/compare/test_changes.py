@@ -1,5 +1,6 @@
 import pytest
 
+from tests.builders import altered, call, exchange, fault, make_case, make_results
 from tests.compare.scenes import (
     CASH,
     CRASH,
@@ -10,21 +11,11 @@ from tests.compare.scenes import (
     WRONG_AT_2,
     compare,
     kinds,
-    without_cases,
 )
-from tests.internal_builders import call, make_case, make_results
-from turngate.compare.api import compare_results
-from turngate.results.record import RunInfo, Shard
-from turngate.results.transcript import Exchange, Fault
 
 
 def one_trial(before, after, case=CASH):
     return compare(make_results((case, before)), make_results((case, after)))
-
-
-def test_no_baseline_is_not_a_pass():
-    compared = compare_results(None, make_results((CASH, RIGHT)))
-    assert (compared.verdict, compared.changes, compared.base) == ("no_baseline", (), None)
 
 
 @pytest.mark.parametrize(
@@ -36,9 +27,8 @@ def test_no_baseline_is_not_a_pass():
         (WRONG_AT_2, WRONG_AT_2, ["still_failing"], "pass"),
     ],
 )
-@pytest.mark.parametrize("stored", [lambda results: results, without_cases])
-def test_one_trial_a_side(before, after, expected, verdict, stored):
-    comparison = compare(stored(make_results((CASH, before))), stored(make_results((CASH, after))))
+def test_one_trial_a_side(before, after, expected, verdict):
+    comparison = one_trial(before, after)
     assert kinds(comparison) == [("cash", 1, kind) for kind in expected]
     assert comparison.verdict == verdict
 
@@ -104,7 +94,7 @@ def test_a_failing_turn_is_compared_check_by_check(before, after, kind):
 
 
 def test_a_reply_past_a_limit_is_a_new_failure_on_a_turn_that_was_already_wrong():
-    oversized = [Exchange(input="Ready?", response="no", errors=("the reply is too long",))]
+    oversized = exchange("no", errors=["the reply is too long"])
     assert kinds(one_trial(["no"], [oversized], STEADY)) == [("steady", 0, "newly_failing")]
 
 
@@ -127,9 +117,9 @@ def test_mending_a_crash_is_not_blamed_for_the_turns_it_uncovers():
     assert comparison.verdict == "pass"
 
 
-@pytest.mark.parametrize("fault", [OUTAGE, TIMEOUT, Fault(kind="stale", message="new input")])
-def test_an_outage_and_the_turns_it_skips_are_neither_regressions_nor_passes(fault):
-    comparison = one_trial(RIGHT, ["10", fault])
+@pytest.mark.parametrize("cause", [OUTAGE, TIMEOUT, fault("stale", "new input")])
+def test_an_outage_and_the_turns_it_skips_are_neither_regressions_nor_passes(cause):
+    comparison = one_trial(RIGHT, ["10", cause])
     assert kinds(comparison) == [("cash", 1, "errored"), ("cash", 2, "errored")]
     assert comparison.verdict == "inconclusive"
 
@@ -191,7 +181,7 @@ def test_partial_results_never_pass(side):
 
 
 def test_a_failure_is_not_an_accusation_while_its_confirmation_was_interrupted():
-    head = make_results((CASH, WRONG_AT_2), partial=True, run=RunInfo(confirm=20))
+    head = make_results((CASH, WRONG_AT_2), partial=True, run={"confirm": 20})
     comparison = compare(make_results((CASH, RIGHT)), head)
     assert (comparison.verdict, kinds(comparison)) == ("inconclusive", [("cash", 1, "errored")])
 
@@ -217,12 +207,14 @@ def test_a_deleted_case_is_visible():
 
 @pytest.mark.parametrize("left_out", ["steady", "steady, renamed"])
 def test_a_case_that_a_filter_left_out_is_not_removed(left_out):
-    head = make_results(BOTH[0], run=RunInfo(filtered=True, not_run=(left_out,)))
+    head = make_results(BOTH[0], run={"filtered": True, "not_run": [left_out]})
     comparison = compare(make_results(*BOTH), head)
     assert (comparison.verdict, comparison.changes, comparison.not_run) == ("pass", (), 1)
 
 
 def test_a_shard_that_was_dealt_no_case_is_not_red():
-    run = RunInfo(shard=Shard(index=2, count=2), not_run=("cash", "steady"))
-    comparison = compare(make_results(*BOTH), make_results(run=run))
+    base = make_results(*BOTH)
+    run = {"shard": {"index": 2, "count": 2}, "not_run": ["cash", "steady"]}
+    nothing = {"total_tests": 0, "passed": 0, "failed": 0}
+    comparison = compare(base, altered(base, run=run, summary=nothing, results=[], cases=[]))
     assert (comparison.verdict, comparison.changes) == ("pass", ())

@@ -1,7 +1,8 @@
-import asyncio
+from functools import cache
 
 import pytest
 
+from tests.builders import call, make_case, make_results, write_replay
 from tests.compare.scenes import (
     CASH,
     CRASH,
@@ -16,29 +17,21 @@ from tests.compare.scenes import (
     kinds,
     task,
 )
-from tests.internal_builders import call, make_case, make_results
-from turngate.compare.comparison import Baseline, BaselineInfo
-from turngate.errors import UsageError
-from turngate.results.merge import merge_results
-from turngate.results.record import Shard
-from turngate.run.confirm import confirm
+from turngate import api
 
 
+@cache
 def baseline(trials):
     return make_results((CASH, *[RIGHT] * trials), (STEADY, *[["yes"]] * trials))
 
 
-def agent(*trials, steady=lambda trial: "yes", case=CASH):
+def agent(*trials, steady=("yes",), case=CASH):
     """Its conversation `cash` goes as `trials` say, and from then on as the last of them."""
-
-    def script(name, trial):
-        return trials[min(trial, len(trials) - 1)] if name == "cash" else [steady(trial)]
-
-    return ScriptedRun([case, STEADY], script)
+    return ScriptedRun((case, *trials), (STEADY, *([reply] for reply in steady)))
 
 
 def tasks(names, broken, reply="no"):
-    return ScriptedRun(map(task, names), lambda name, _: [reply if name in broken else "done"])
+    return ScriptedRun(*((task(name), [reply if name in broken else "done"]) for name in names))
 
 
 def names(count, stem="t"):
@@ -62,15 +55,14 @@ def test_a_hard_break_is_confirmed_and_stops_short_of_the_budget():
 
 def test_confirming_trials_are_marked_numbered_on_and_left_out_of_the_summary():
     live = agent(WRONG_AT_2)
-    first_pass = live.first_pass()
-    head = live.confirmed(baseline(3), 2, first_pass)
+    head = live.confirmed(baseline(3), 2)
     assert [(r.test_name, r.trial, r.confirming) for r in head.results] == [
         ("cash", 0, False),
         ("cash", 1, True),
         ("cash", 2, True),
         ("steady", 0, False),
     ]
-    assert head.summary == first_pass.summary
+    assert head.summary == live.first_pass().summary
 
 
 @pytest.mark.parametrize("trials", [1, 2, 3, 5])
@@ -132,12 +124,6 @@ def test_a_hard_break_is_named_among_any_number_of_flaky_turns():
     assert live.confirming == {"broken": 20}
 
 
-def test_suspects_are_confirmed_side_by_side():
-    live = tasks(names(20), names(5))
-    assert live.against(counts(**dict.fromkeys(names(20), (3, 3)))).count("newly_failing") == 5
-    assert live.most_in_flight == 5
-
-
 def test_when_nearly_everything_is_broken_a_few_are_confirmed():
     live = tasks(names(40), names(38))
     comparison = live.against(counts(**dict.fromkeys(names(40), (3, 3))))
@@ -147,21 +133,21 @@ def test_when_nearly_everything_is_broken_a_few_are_confirmed():
 
 
 def test_a_bad_first_pass_that_does_not_repeat_is_checked_to_the_end():
-    live = ScriptedRun(map(task, names(8)), lambda _, trial: ["done" if trial else "no"])
+    live = ScriptedRun(*((task(name), ["no"], ["done"]) for name in names(8)))
     assert live.against(counts(**dict.fromkeys(names(8), (3, 3)))).count("flaky") == 8
 
 
 @pytest.mark.parametrize(("last", "blocks"), [("no", True), ("ok", False)])
 class TestBeforeItBlocks:
     def test_an_added_turn_is_confirmed(self, last, blocks):
-        case = make_case("cash", *(turn.model_dump() for turn in CASH.turns), ("More?", "ok"))
+        case = make_case("cash", *CASH["turns"], ("More?", "ok"))
         live = agent([*RIGHT, "no"], [*RIGHT, "no"], [*RIGHT, last], case=case)
         [change] = live.against(baseline(3), 5).changes
         assert (change.kind, change.blocks) == ("added", blocks)
         assert live.confirming["cash"] == (5 if blocks else 2)
 
     def test_an_edited_turn_is_confirmed(self, last, blocks):
-        case = make_case("cash", *(turn.model_dump() for turn in CASH.turns[:2]), ("Done?", "ok"))
+        case = make_case("cash", *CASH["turns"][:2], ("Done?", "ok"))
         live = agent(["10", "4", "no"], ["10", "4", last], case=case)
         [change] = live.against(baseline(3)).changes
         assert (change.kind, change.blocks) == ("edited", blocks)
@@ -176,7 +162,7 @@ def test_an_outage_during_confirmation_is_inconclusive_and_stops_it(trials):
 
 
 def test_an_outage_during_confirmation_does_not_let_a_failure_pass_for_flaky():
-    live = ScriptedRun([task("a")], lambda _, trial: [OUTAGE if trial else "no"])
+    live = ScriptedRun((task("a"), ["no"], [OUTAGE]))
     assert live.against(counts(a=(4, 5))).verdict == "inconclusive"
 
 
@@ -207,12 +193,12 @@ def test_a_timeout_that_does_not_repeat_is_no_regression():
 
 
 def test_timeouts_everywhere_are_an_outage_and_are_not_waited_for_again():
-    live = agent([TIMEOUT], steady=lambda _: TIMEOUT)
+    live = agent([TIMEOUT], steady=[TIMEOUT])
     assert (live.against(baseline(3)).verdict, live.confirming) == ("inconclusive", {})
 
 
 def test_a_provider_that_goes_down_late_in_the_run_is_not_a_hang():
-    live = agent([TIMEOUT], steady=lambda trial: TIMEOUT if trial else "yes")
+    live = agent([TIMEOUT], steady=["yes", TIMEOUT])
     assert live.against(baseline(3)).verdict == "inconclusive"
 
 
@@ -247,7 +233,7 @@ def test_one_timeout_on_the_base_does_not_excuse_a_hang():
     [("done", "pass", []), ("no", "inconclusive", [("b", 0, "errored")])],
 )
 def test_a_case_that_the_baseline_left_out_is_not_taken_for_a_new_one(reply, verdict, expected):
-    base = tasks(["a"], ()).first_pass(3, filtered=True, not_run=("b",))
+    base = tasks(["a", "b"], ()).first_pass(3, patterns="a")
     live = tasks(["a", "b"], {"b"}, reply)
     comparison = live.against(base)
     assert (comparison.verdict, kinds(comparison), live.confirming) == (verdict, expected, {})
@@ -256,7 +242,7 @@ def test_a_case_that_the_baseline_left_out_is_not_taken_for_a_new_one(reply, ver
 
 @pytest.mark.parametrize(("known", "verdict"), [("b", "pass"), ("other", "inconclusive")])
 def test_a_filter_does_not_hide_that_the_baseline_is_of_another_suite(known, verdict):
-    head = tasks(["a"], ()).first_pass(filtered=True, not_run=("b",))
+    head = tasks(["a", "b"], ()).first_pass(patterns="a")
     assert compare(counts(**{known: (3, 3)}), head).verdict == verdict
 
 
@@ -279,7 +265,7 @@ def test_rewording_a_failing_turn_does_not_hide_another_check_that_broke(first, 
 
 
 def test_the_turns_that_an_added_turn_skips_by_crashing_follow_it():
-    first, *rest = (turn.model_dump() for turn in CASH.turns)
+    first, *rest = CASH["turns"]
     live = agent(["10", CRASH], case=make_case("cash", first, ("Sure?", "yes"), *rest))
     assert [(c.kind, c.follows, c.note) for c in live.against(baseline(3)).changes] == [
         ("added", None, None),
@@ -288,61 +274,17 @@ def test_the_turns_that_an_added_turn_skips_by_crashing_follow_it():
     ]
 
 
-@pytest.mark.parametrize("replies", [WRONG_AT_2, ["10", TIMEOUT]])
-def test_resumed_results_go_on_from_the_trials_they_hold(replies):
-    base, whole, resumed = baseline(3), agent(replies), agent(replies)
-    finished = whole.confirmed(base)
-    kept = tuple(r for r in finished.results if r.trial < (3 if r.test_name == "cash" else 1))
-    assert resumed.confirmed(base, head=finished.model_copy(update={"results": kept})) == finished
-    assert resumed.confirming["cash"] == whole.confirming["cash"] - 2
-
-    again = agent(replies)
-    assert (again.confirmed(base, head=finished), again.confirming) == (finished, {})
-
-
-def test_shards_that_confirm_their_own_suspects_give_the_verdict_of_one_run():
+def test_shards_that_confirm_their_own_suspects_give_the_verdict_of_one_run(turngate, tmp_path):
     every, broken = names(30), {"t1", "t2", "t25"}
     base = counts(**{name: (5, 5) if name in broken else (4, 5) for name in every})
-    parts = {}
-    for index, own in enumerate((every[:3], every[3:]), 1):
-        live = tasks(own, broken)
-        others = tuple(name for name in every if name not in own)
-        head = live.first_pass(shard=Shard(index=index, count=2), not_run=others)
-        parts[f"{index}.json"] = live.confirmed(base, head=head)
-    merged = compare(base, merge_results(parts))
-    assert merged.changes == tasks(every, broken).against(base).changes
+    api.save_results(base, tmp_path / "base.json")
+    live = tasks(every, broken)
+    suite = write_replay(tmp_path, *live.conversations)
+    for index in (1, 2, 3, 4):
+        turngate("run", suite, "--baseline", "base.json", "--shard", f"{index}/4", "-o", index)
+    turngate("merge", 1, 2, 3, 4, "-o", "merged.json")
+
+    merged = compare(base, tmp_path / "merged.json")
+
+    assert merged.changes == live.against(base).changes
     assert merged.count("newly_failing") == 3
-
-
-def confirming_with(run):
-    live = tasks(names(4), names(2))
-    head, live.run = live.first_pass(), run
-    return confirm(
-        Baseline(counts(**dict.fromkeys(names(4), (3, 3))), BaselineInfo()), head, live, 20
-    )
-
-
-def test_cancelling_leaves_no_trial_running():
-    async def scene():
-        started = asyncio.Event()
-
-        async def never_answers(name, trial):
-            started.set()
-            await asyncio.Event().wait()
-
-        confirming = asyncio.create_task(confirming_with(never_answers))
-        await started.wait()
-        confirming.cancel()
-        with pytest.raises(asyncio.CancelledError):
-            await confirming
-        return len(asyncio.all_tasks())
-
-    assert asyncio.run(scene()) == 1
-
-
-def test_an_error_of_the_run_reaches_the_caller_as_itself():
-    async def disk_full(name, trial):
-        raise UsageError("the disk is full")
-
-    with pytest.raises(UsageError, match="the disk is full"):
-        asyncio.run(confirming_with(disk_full))

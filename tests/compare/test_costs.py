@@ -1,8 +1,7 @@
 import pytest
 
+from tests.builders import as_json, from_json, make_results
 from tests.compare.scenes import OUTAGE, compare, task
-from tests.internal_builders import make_results
-from turngate.results.transcript import TokenUsage
 
 
 def spending(measure, amounts, **budgets):
@@ -14,14 +13,14 @@ def spending(measure, amounts, **budgets):
         ),
         comparison=budgets,
     )
-    spent = []
-    for result, amount in zip(results.results, (a or 0 for t in amounts for a in t), strict=True):
-        cost = {"token_usage": TokenUsage.of(amount, 0)}
-        turn = result.turns[0].model_copy(
-            update=cost if measure == "tokens" else {"execution_time_ms": amount}
-        )
-        spent.append(result.model_copy(update={"turns": (turn,)}))
-    return results.model_copy(update={"results": tuple(spent)})
+    stored = as_json(results)
+    for trial, amount in zip(stored["results"], (a or 0 for t in amounts for a in t), strict=True):
+        if measure == "tokens":
+            usage = {"prompt_tokens": amount, "total_tokens": amount}
+            trial["token_usage"] = trial["turns"][0]["token_usage"] = usage
+        else:
+            trial["turns"][0]["execution_time_ms"] = amount
+    return from_json(stored)
 
 
 def costs(measure, before, after, **budgets):

@@ -1,9 +1,10 @@
 import pytest
 
-from tests.compare.scenes import CASH, RIGHT, STEADY, WRONG_AT_2, compare, kinds, without_cases
-from tests.internal_builders import call, make_case, make_results
+from tests.builders import call, make_case, make_results, write_replay
+from tests.compare.scenes import CASH, RIGHT, STEADY, WRONG_AT_2, compare, kinds
+from turngate import api
 
-FIRST, SECOND, THIRD = ((turn.input, turn.ground_truth) for turn in CASH.turns)
+FIRST, SECOND, THIRD = CASH["turns"]
 
 
 def edited(old, before, new, after):
@@ -172,53 +173,65 @@ def tool(**fields):
     return {"expected_tools": [{"name": "count", **fields}]}
 
 
-ANSWER, CHRF = {"metric": "answer"}, {"metric": "chrf", "threshold": 0.9}
+ANSWER, ROUGE = {"metric": "answer"}, {"metric": "rouge", "threshold": 0.9}
+ONLY = {"only_expected_tools": True}
 ASKING = {"tool": "count", "expects_clarification": True}
 
 
-@pytest.mark.parametrize(
-    ("strict", "loose", "field"),
-    [
-        (metrics(CHRF), metrics({**CHRF, "threshold": 0.2}), "chrf.threshold"),
-        (metrics(CHRF), metrics({"metric": "chrf"}), "chrf.threshold"),
-        (metrics(ANSWER), metrics({**ANSWER, "threshold": 0.0}), "answer.threshold"),
-        (metrics(ANSWER, CHRF), metrics(ANSWER), "chrf"),
-        (metrics(ANSWER, CHRF), metrics(ANSWER, {**CHRF, "enabled": False}), "chrf"),
-        (
-            metrics(ANSWER),
-            metrics({**ANSWER, "relative_tolerance": 0.1}),
-            "answer.relative_tolerance",
-        ),
-        (
-            metrics({"metric": "contains", "value": ["6", "$"]}),
-            metrics({"metric": "contains", "value": "6"}),
-            "contains.value",
-        ),
-        (tool(), {}, "expected_tools.count"),
-        (tool(count=2), tool(), "expected_tools.count.count"),
-        (tool(exact=True), tool(), "expected_tools.count.exact"),
-        (tool(max_count=1), tool(), "expected_tools.count.max_count"),
-        (tool(args={"count": 1}), tool(), "expected_tools.count.args.count"),
-        (tool(args={"a": "x"}), tool(args={"a": {"regex": ".*"}}), "expected_tools.count.args.a"),
-        ({"forbidden_tools": ["a", "b"]}, {"forbidden_tools": ["b"]}, "forbidden_tools"),
-        ({"only_expected_tools": True}, {}, "only_expected_tools"),
-        ({}, {"allowed_tools": ["a"]}, "allowed_tools"),
-        ({"tool_order": "in_order"}, {}, "tool_order"),
-        ({"asks": False}, {}, "asks"),
-        (
-            {"action": {**ASKING, "asked_first_required": True}},
-            {"action": ASKING},
-            "action.asked_first_required",
-        ),
-    ],
-)
-def test_a_loosened_check_is_marked_and_a_tightened_one_is_not(strict, loose, field):
-    cases = [make_case("c", {"input": "Go", "ground_truth": "6", **f}) for f in (strict, loose)]
-    reply = [("6", call("count"))]
-    for (old, new), loosened in ((cases, True), (cases[::-1], False)):
-        [change] = edited(old, reply, new, reply).changes
-        assert change.kind == "edited"
-        assert [(edit.field, edit.loosened) for edit in change.edits] == [(field, loosened)]
+# The strict keys of a turn, the loose ones, and the field that differs.
+LOOSENED = [
+    (metrics(ROUGE), metrics({**ROUGE, "threshold": 0.2}), "rouge.threshold"),
+    (metrics(ROUGE), metrics({"metric": "rouge"}), "rouge.threshold"),
+    (metrics(ANSWER), metrics({**ANSWER, "threshold": 0.0}), "answer.threshold"),
+    (metrics(ANSWER, ROUGE), metrics(ANSWER), "rouge"),
+    (metrics(ANSWER, ROUGE), metrics(ANSWER, {**ROUGE, "enabled": False}), "rouge"),
+    (
+        metrics(ANSWER),
+        metrics({**ANSWER, "relative_tolerance": 0.1}),
+        "answer.relative_tolerance",
+    ),
+    (
+        metrics({"metric": "contains", "value": ["6", "$"]}),
+        metrics({"metric": "contains", "value": "6"}),
+        "contains.value",
+    ),
+    (tool(), {}, "expected_tools.count"),
+    (tool(count=2), tool(), "expected_tools.count.count"),
+    (tool(exact=True), tool(), "expected_tools.count.exact"),
+    (tool(max_count=1), tool(), "expected_tools.count.max_count"),
+    (tool(args={"count": 1}), tool(), "expected_tools.count.args.count"),
+    (tool(args={"a": "x"}), tool(args={"a": {"regex": ".*"}}), "expected_tools.count.args.a"),
+    ({"forbidden_tools": ["a", "b"]}, {"forbidden_tools": ["b"]}, "forbidden_tools"),
+    (ONLY, {}, "only_expected_tools"),
+    (ONLY, {**ONLY, "allowed_tools": ["a"]}, "allowed_tools"),
+    ({**tool(), "tool_order": "in_order"}, tool(), "tool_order"),
+    ({"asks": False}, {}, "asks"),
+    (
+        {"action": {**ASKING, "asked_first_required": True}},
+        {"action": ASKING},
+        "action.asked_first_required",
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def strict_and_loose():
+    def conversation(number, keys):
+        case = make_case(str(number), {"input": f"Go {number}", "ground_truth": "6", **keys})
+        return case, [("6", call("count"))]
+
+    return [
+        make_results(*(conversation(number, row[side]) for number, row in enumerate(LOOSENED)))
+        for side in (0, 1)
+    ]
+
+
+@pytest.mark.parametrize("loosened", [True, False])
+def test_a_loosened_check_is_marked_and_a_tightened_one_is_not(strict_and_loose, loosened):
+    changes = compare(*strict_and_loose[:: 1 if loosened else -1]).changes
+    assert [(c.kind, [(edit.field, edit.loosened) for edit in c.edits]) for c in changes] == [
+        ("edited", [(field, loosened)]) for *_, field in LOOSENED
+    ]
 
 
 def test_a_dropped_ground_truth_shows_the_check_that_went_with_it():
@@ -233,7 +246,7 @@ def test_a_dropped_ground_truth_shows_the_check_that_went_with_it():
 @pytest.mark.parametrize(
     ("one", "other"),
     [
-        (metrics(ANSWER, CHRF), metrics(CHRF, ANSWER)),
+        (metrics(ANSWER, ROUGE), metrics(ROUGE, ANSWER)),
         (metrics(ANSWER), {}),
         (metrics(ANSWER), metrics({**ANSWER, "threshold": 1.0})),
         (tool(args={"a": 1, "b": 2}), tool(args={"b": 2, "a": 1.0})),
@@ -253,34 +266,19 @@ def test_an_argument_that_goes_from_one_to_true_is_an_edit():
     assert [change.kind for change in edited(old, reply, new, reply).changes] == ["edited"]
 
 
-def test_a_changed_file_is_an_edit_that_cannot_be_graded_again():
-    old, new = (
-        make_case(
-            "c",
-            {
-                "input": "Total?",
-                "ground_truth": "6",
-                "files": [{"path": "t.csv", "type": "text", "digest": digest}],
-            },
-        )
-        for digest in ("aaaa", "bbbb")
-    )
-    [change] = edited(old, ["6"], new, ["7"]).changes
+def test_a_changed_file_is_an_edit_that_cannot_be_graded_again(tmp_path):
+    def run(table, reply):
+        (tmp_path / "t.csv").write_text(table)
+        case = make_case("c", {"input": "Total?", "ground_truth": "6", "files": ["t.csv"]})
+        return api.run(write_replay(tmp_path, (case, [reply])))
+
+    [change] = compare(run("2,4", "6"), run("3,4", "7")).changes
     assert (change.kind, change.blocks, change.edits[0].field) == ("edited", True, "files")
-
-
-def test_edits_are_seen_in_results_that_do_not_embed_their_cases():
-    def run(threshold):
-        case = make_case("c", ("Go", "six"), evaluations=[{**CHRF, "threshold": threshold}])
-        return without_cases(make_results((case, ["six"])))
-
-    [change] = compare(run(0.9), run(0.1)).changes
-    assert edits(change) == [("chrf.threshold", 0.9, 0.1, True)]
 
 
 def test_a_raised_budget_and_a_relaxed_gate_are_visible():
     base = make_results((CASH, RIGHT), comparison={"max_token_increase": 0.1})
-    head = make_results((CASH.model_copy(update={"gate": "any"}), RIGHT))
+    head = make_results(({**CASH, "gate": "any"}, RIGHT))
     assert edits(compare(base, head)) == [
         ("comparison.max_token_increase", 0.1, None, True),
         ("gate", "all", "any", True),

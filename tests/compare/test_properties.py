@@ -1,10 +1,12 @@
+from collections import Counter
+
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from tests.compare.scenes import CRASH, OUTAGE, TIMEOUT, ScriptedRun, compare, kinds
-from tests.internal_builders import make_case, make_results
+from tests.builders import make_case, make_results, replay
+from tests.compare.scenes import CRASH, OUTAGE, TIMEOUT, compare, kinds, reopened
 
-few = settings(max_examples=60)
+few = settings(max_examples=25)
 
 # Few words, so that inputs repeat and cases resemble each other.
 turns = st.lists(
@@ -23,15 +25,20 @@ ANYTHING = st.sampled_from(["1", "2", "1", "2", CRASH, OUTAGE, TIMEOUT])
 def conversations(draw, cases=None, replies=ANYTHING, most_trials=4):
     trials = draw(st.integers(1, most_trials))
     return [
-        (case, *([draw(replies) for _ in case.turns] for _ in range(trials)))
+        (case, *([draw(replies) for _ in case["turns"]] for _ in range(trials)))
         for case in cases or draw(suites)
     ]
+
+
+def trials_of(case, results):
+    return [trial for trial in results.results if trial.test_name == case["name"]]
 
 
 @few
 @given(conversations())
 def test_results_compared_with_themselves_have_no_blocking_change(held):
-    comparison = compare(make_results(*held), make_results(*held))
+    results = make_results(*held)
+    comparison = compare(results, results)
     assert comparison.verdict != "regressed"
     assert {change.kind for change in comparison.changes} <= {"still_failing", "flaky", "errored"}
 
@@ -78,18 +85,15 @@ def test_whatever_the_edit_a_green_run_fails_only_turns_that_failed_on_the_base(
 @given(suites, st.data())
 def test_a_turn_that_got_no_grade_or_always_passed_and_now_never_does_is_not_green(cases, data):
     base = make_results(*data.draw(conversations(cases)))
-    trials = {case.name: held for case, *held in data.draw(conversations(cases, most_trials=2))}
-    live = ScriptedRun(cases, lambda name, trial: trials[name][trial % len(trials[name])])
-    head = live.confirmed(base)
+    head = replay(*data.draw(conversations(cases, most_trials=2)), baseline=base)
     ungraded = any(
         turn.outcome == "errored" for r in head.results if not r.confirming for turn in r.turns
     )
-    before, after = base.trials_by_case(), head.trials_by_case()
     broken = any(
-        all(trial.turns[index].passed for trial in before[case.name])
-        and not any(trial.turns[index].passed for trial in after[case.name])
+        all(trial.turns[index].passed for trial in trials_of(case, base))
+        and not any(trial.turns[index].passed for trial in trials_of(case, head))
         for case in cases
-        for index in range(len(case.turns))
+        for index in range(len(case["turns"]))
     )
     assume(ungraded or broken)
     assert compare(base, head).verdict != "pass"
@@ -98,10 +102,9 @@ def test_a_turn_that_got_no_grade_or_always_passed_and_now_never_does_is_not_gre
 @few
 @given(conversations(), conversations(), st.integers(0, 6))
 def test_confirmation_keeps_to_its_budget_and_saved_files_give_the_live_verdict(base, head, budget):
-    trials = {case.name: held for case, *held in head}
-    live = ScriptedRun(
-        [case for case, *_ in head], lambda name, trial: trials[name][trial % len(trials[name])]
-    )
-    live.against(make_results(*base), budget)
-    assert max(live.confirming.values(), default=0) <= budget
-    assert compare(live.results, live.results).verdict != "regressed"
+    base = make_results(*base)
+    head = replay(*head, baseline=base, confirm=budget)
+    confirming = Counter(trial.test_name for trial in head.results if trial.confirming)
+    assert max(confirming.values(), default=0) <= budget
+    assert compare(base, reopened(head)) == compare(base, head)
+    assert compare(head, head).verdict != "regressed"

@@ -1,13 +1,14 @@
 from collections import Counter, defaultdict
 from functools import cache
 from itertools import product
+from math import comb
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from tests.builders import make_case, make_results
 from tests.compare.scenes import OUTAGE, compare, counts, task
-from tests.internal_builders import make_case, make_results
 from turngate.compare.significance import Drop, Levels, is_broken, is_open
 from turngate.compare.statistics import Rate, chance_of_at_most, chance_of_drop, stratified_p_value
 
@@ -60,9 +61,7 @@ def test_the_outlook_of_further_trials_is_beta_binomial():
 @cache
 def accusing_records(base, repeats, levels, budget=20):
     """Every way in which the sequential test ends in an accusation, and the number of its paths."""
-    paths = {
-        Rate(k, repeats): stats.binom.pmf(k, repeats, 0.5) * 2**repeats for k in range(repeats)
-    }
+    paths = {Rate(k, repeats): comb(repeats, k) for k in range(repeats)}
     ends = {}
     while paths:
         going_on = defaultdict(float)
@@ -85,10 +84,10 @@ def test_early_stopping_keeps_false_alarms_near_the_level_at_every_pass_rate(
 ):
     levels, rates = Levels.among(unsteady, mostly_failing=unsteady), np.linspace(0, 1, 201)
     false_alarms = sum(
-        stats.binom.pmf(passes, trials, rates)
+        comb(trials, passes)
         * ways
-        * rates**head.passes
-        * (1 - rates) ** head.failures
+        * rates ** (passes + head.passes)
+        * (1 - rates) ** (trials - passes + head.failures)
         for passes in range(trials + 1)
         for head, ways in accusing_records(Rate(passes, trials), repeats, levels).items()
     )
