@@ -1,19 +1,17 @@
 """Code graders, and the example that checks calls against a program."""
 
-import asyncio
 import operator
 import re
 
 import pytest
 
-from tests.internal_builders import call, make_case, make_transcript
+from tests.builders import call, make_case, write_replay
 from tests.places import ROOT
-from tests.processes.harness import runtime_in, write
-from turngate.agents.code_graders import CodeGraders
-from turngate.checks.evidence import evidence_requests
-from turngate.errors import UsageError
+from tests.processes.harness import PYTHON, write
+from turngate import api
 
 EXAMPLE = ROOT / "examples" / "program_grader"
+FOLLOWS_PROGRAM = f"{EXAMPLE}/program_grader.py:follows_program"
 BY_EXPRESSION = """
     import dataclasses, fractions, os, time
 
@@ -29,27 +27,20 @@ BY_EXPRESSION = """
 """
 
 
-def requests_for(turns, replies, grader="graders:grade"):
-    case = make_case("case", *turns, evaluations=[{"type": "code", "grader": grader}])
-    return evidence_requests(case, make_transcript(case, *replies))
-
-
-def assess(folder, requests, **options):
-    async def run():
-        graders = CodeGraders(runtime_in(folder, **options))
-        try:
-            await graders.start(request.metric.grader for request in requests)
-            return await asyncio.gather(*map(graders.assess, requests))
-        finally:
-            await graders.close()
-
-    return asyncio.run(run())
+def assess(folder, *conversations, grader="graders:grade", **options):
+    """The grader's answer for each turn. A conversation is its turns and their replies."""
+    checks = [{"type": "code", "grader": grader}]
+    recorded = [
+        (make_case(f"case-{number}", *turns, evaluations=checks), replies)
+        for number, (turns, replies) in enumerate(conversations)
+    ]
+    results = api.run(write_replay(folder, *recorded), python=PYTHON, concurrency=1, **options)
+    return [turn.evidence[0] for result in results.results for turn in result.turns]
 
 
 def assess_expressions(folder, expressions, **options):
     write(folder, "graders.py", BY_EXPRESSION)
-    requests = requests_for([{"input": text} for text in expressions], ["a"] * len(expressions))
-    return assess(folder, requests, concurrency=1, **options)
+    return assess(folder, *(([{"input": text}], ["a"]) for text in expressions), **options)
 
 
 VERDICTS = {
@@ -122,7 +113,7 @@ def test_the_context_describes_the_turn(tmp_path):
     turn = {"input": "b", "ground_truth": "2", "retrieval_context": ["p"], "turn_config": {"k": 1}}
     replies = [("1", call("look")), ("It is 2.", call("add", result=2, a=1))]
 
-    _, second = assess(tmp_path, requests_for([{"input": "a"}, turn], replies))
+    _, second = assess(tmp_path, ([{"input": "a"}, turn], replies))
 
     assert second.details == {
         "turn_input": "b",
@@ -132,7 +123,7 @@ def test_the_context_describes_the_turn(tmp_path):
         "tool_invocations": [["add", {"a": 1}, 2, None]],
         "retrieval_context": ["p"],
         "turn_index": 1,
-        "test_case_name": "case",
+        "test_case_name": "case-0",
         "turn_config": {"k": 1},
         "history": [["a", "1", 1]],
     }
@@ -142,7 +133,7 @@ def test_the_source_follows_the_graders_code_not_its_place(tmp_path):
     def source_of(folder, body):
         write(folder, "graders.py", "from rules import grade")
         write(folder, "rules.py", f"def grade(context): return {body}")
-        return assess(folder, requests_for([{"input": "a"}], ["b"]))[0].source
+        return assess(folder, ([{"input": "a"}], ["b"]))[0].source
 
     original = source_of(tmp_path / "one", "True")
     assert source_of(tmp_path / "two", "True") == original
@@ -155,14 +146,13 @@ def test_the_source_follows_the_graders_code_not_its_place(tmp_path):
 )
 def test_a_grader_that_cannot_be_called_is_refused_at_the_start(tmp_path, source, cause):
     write(tmp_path, "graders.py", source)
-    with pytest.raises(UsageError, match=f'cannot load the grader "graders:grade" .*{cause}'):
-        assess(tmp_path, requests_for([{"input": "a"}], ["b"]))
+    with pytest.raises(api.UsageError, match=f'cannot load the grader "graders:grade" .*{cause}'):
+        assess(tmp_path, ([{"input": "a"}], ["b"]))
 
 
-def program_requests(programs, calls_by_turn):
+def following(programs, calls_by_turn):
     turns = [{"input": "?", "turn_config": {"program": program}} for program in programs]
-    replies = [("", *calls) for calls in calls_by_turn]
-    return requests_for(turns, replies, "program_grader:follows_program")
+    return turns, [("Done.", *calls) for calls in calls_by_turn]
 
 
 def test_the_example_suite_passes(turngate):
@@ -170,7 +160,7 @@ def test_the_example_suite_passes(turngate):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
-def test_the_example_grader_names_the_step_that_was_not_carried_out():
+def test_the_example_grader_names_the_step_that_was_not_carried_out(tmp_path):
     program = "add(2, const_100), divide(#0, 50%)"
     add, divide = call("Math-add", a=100, b="2"), call("divide", a=102, b=0.5)
     trials = [
@@ -179,12 +169,12 @@ def test_the_example_grader_names_the_step_that_was_not_carried_out():
         [[add, divide], []],
         [[], [call("add", error="refused", a=2, b=100), divide]],
     ]
-    requests = [program_requests(["2", program], calls)[1] for calls in trials]
-    requests += program_requests(["add(1, 2) and so on"], [[]])
+    conversations = [following(["2", program], calls) for calls in trials]
+    conversations.append(following(["add(1, 2) and so on"], [[]]))
 
-    *found, unreadable = assess(EXAMPLE, requests)
+    *found, unreadable = assess(tmp_path, *conversations, grader=FOLLOWS_PROGRAM)
 
-    assert [(item.score, item.passed, item.reason) for item in found] == [
+    assert [(item.score, item.passed, item.reason) for item in found[1::2]] == [
         (1.0, True, None),
         (0.5, False, "no call for `divide(102, 0.5)`"),
         (0.5, False, "no call for `divide(102, 0.5)`"),
@@ -200,7 +190,7 @@ def gold_calls(program):
 
     def value(text):
         if text[0] == "#":
-            return calls[int(text[1:])].result
+            return calls[int(text[1:])]["result"]
         return float(text.removeprefix("const_").rstrip("%")) / (100 if text[-1] == "%" else 1)
 
     for name, first, second in re.findall(r"(\w+)\((\S+), (\S+)\)", program):
@@ -209,20 +199,21 @@ def gold_calls(program):
     return calls
 
 
-def test_the_example_grader_passes_convfinqas_programs_and_fails_a_changed_operand(shared_rows):
+def test_the_example_grader_passes_convfinqas_programs_and_fails_a_changed_operand(
+    tmp_path, shared_rows
+):
     right, wrong = [], []
     for row in shared_rows("convfinqa_train100"):
         programs = [turn["program"] for turn in row["turns"]]
         calls = list(map(gold_calls, programs))
-        right += program_requests(programs, calls)
+        right.append(following(programs, calls))
         for program, made in zip(programs, calls, strict=True):
             if made:
                 last = made[-1]
-                a, b = last.args.values()
-                changed = call(last.name, a=a + abs(a) / 100 + 1, b=b)
-                wrong += program_requests([program], [[*made[:-1], changed]])
+                a, b = last["args"].values()
+                changed = call(last["name"], a=a + abs(a) / 100 + 1, b=b)
+                wrong.append(following([program], [[*made[:-1], changed]]))
 
-    found = assess(EXAMPLE, right + wrong, concurrency=1)
+    found = assess(tmp_path, *right, *wrong, grader=FOLLOWS_PROGRAM)
 
-    assert (len(right), len(wrong)) == (355, 233)
-    assert [item.passed for item in found] == [True] * len(right) + [False] * len(wrong)
+    assert [item.passed for item in found] == [True] * 355 + [False] * 233

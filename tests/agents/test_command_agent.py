@@ -7,10 +7,9 @@ import textwrap
 
 import pytest
 
-from tests.processes.harness import converse, responses, wait_until_gone, write
-from turngate.errors import UsageError
-from turngate.results.transcript import ToolInvocation
-from turngate.suite.agent_settings import CommandAgent
+from tests.agents.running import calls, responses
+from tests.processes.harness import converse, wait_until_gone, write
+from turngate.api import UsageError
 
 LOOP = """
 import json, os, sys, time
@@ -25,20 +24,20 @@ for line in sys.stdin:
 
 
 def command(words, **fields):
-    return CommandAgent(type="command", command=words, **fields)
+    return {"type": "command", "command": words, **fields}
 
 
 def serve(folder, body, *cases, **options):
-    """Holds the cases with a program that runs `body` for each request."""
+    """Runs the cases with a program that runs `body` for each request."""
     write(folder, "my agent.py", LOOP + textwrap.indent(textwrap.dedent(body), "    "))
     settings = command(f"{shlex.quote(sys.executable)} -S 'my agent.py'", env={"OWN": "setting"})
-    return converse(folder, *(cases or [["hello"]]), settings=settings, **options)
+    return converse(folder, *(cases or [["hello"]]), agent=settings, **options)
 
 
 def test_a_request_holds_the_history_and_the_state_that_the_program_returned(tmp_path):
     body = "send(request_id=request['request_id'], text=line, state={'last': said})"
     (first, second), (other,) = (
-        map(json.loads, responses(held)) for held in serve(tmp_path, body, ["a", "b"], ["c"])
+        map(json.loads, responses(turns)) for turns in serve(tmp_path, body, ["a", "b"], ["c"])
     )
 
     assert [message["role"] for message in second["messages"]] == ["user", "assistant", "user"]
@@ -63,8 +62,7 @@ def test_tool_calls_and_messages_are_read_as_from_a_python_agent(tmp_path):
         ])
     """
     (transcript,) = serve(tmp_path, body, ["a", "b"])
-    expected = (ToolInvocation(name="add", args={"a": 1}, result="2"),)
-    assert [turn.tool_invocations for turn in transcript] == [expected] * 2
+    assert list(map(calls, transcript)) == [[("add", {"a": 1}, "2")]] * 2
 
 
 def test_other_lines_on_standard_output_are_not_replies(tmp_path, capfd):
@@ -124,13 +122,13 @@ def test_a_reply_that_could_be_taken_for_another_is_a_crash(tmp_path, body, caus
 
 def test_a_program_that_dies_at_once_is_quoted(tmp_path):
     settings = command(("sh", "-c", "echo cannot find module >&2; exit 1"))
-    for (turn,) in converse(tmp_path, ["a"], ["b"], settings=settings):
+    for (turn,) in converse(tmp_path, ["a"], ["b"], agent=settings):
         assert (turn.fault.kind, turn.fault.detail) == ("crash", "Last output:\ncannot find module")
 
 
 def test_a_silent_program_is_killed_at_the_timeout(tmp_path):
     settings = command(("sh", "-c", "echo $$; sleep 600"))
-    ((turn,),) = converse(tmp_path, ["a"], settings=settings, timeout=1)
+    ((turn,),) = converse(tmp_path, ["a"], agent=settings, timeout=0.3)
     assert turn.fault.kind == "timeout"
     wait_until_gone([int(turn.fault.detail.split()[-1])])
 
@@ -153,9 +151,9 @@ def test_an_oversized_reply_fails_its_own_turn_only(tmp_path, huge):
         ("./absent --flag", r'cannot run "\./absent" in .*: No such file'),
         ("cd app && node agent.js", '"&&" needs a shell'),
         ("node 'agent.js", "no closing quotation"),
-        ((), "the command is empty"),
+        ("", "the command is empty"),
     ],
 )
 def test_a_command_that_cannot_run_is_a_usage_error(tmp_path, words, cause):
     with pytest.raises(UsageError, match=f"agent.command: {cause}"):
-        converse(tmp_path, settings=command(words))
+        converse(tmp_path, ["a"], agent=command("${WORDS}"), env={"WORDS": words})

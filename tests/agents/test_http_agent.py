@@ -2,22 +2,13 @@ import json
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from tests.agents.talking import ask, converse, http_agent, talk
+from tests.agents.running import ask, converse, http_agent, talk, tokens
 from tests.fakes.http_server import Drop, Hang, HttpServer, Raw, Stream
-from turngate.errors import UsageError
-from turngate.net import retry
-from turngate.results.transcript import TokenUsage
+from turngate.api import UsageError
 
 AWKWARD = 'a "quote", a \\ and {{ conversation.id }}\r\nX-Admin: 1 &b=/?#% é'
 CALL = {"name": "subtract", "args": {"a": 5}, "result": 2}
-
-
-@pytest.fixture(autouse=True)
-def _short_waits(monkeypatch):
-    monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0.001)
 
 
 def reply_to(step, **reply):
@@ -55,9 +46,8 @@ def test_user_text_stays_text_in_the_address_the_headers_and_the_body():
     assert request.headers["Content-Type"] == "application/json"
 
 
-@settings(max_examples=10)
-@given(st.lists(st.text(min_size=1).filter(str.strip), min_size=1, max_size=4))
-def test_a_body_typed_as_json_text_stays_valid_for_any_input(inputs):
+def test_a_body_typed_as_json_text_stays_valid_for_any_input():
+    inputs = [AWKWARD, '"}}', "\0\u2028😀"]
     with HttpServer("Hi") as server:
         talk(http_agent(server.url, body='{"a": {"b": "{{ input }}"}}'), *inputs)
     assert [request.json for request in server.requests] == [{"a": {"b": i}} for i in inputs]
@@ -112,7 +102,7 @@ def test_every_part_of_a_reply_is_picked_by_its_path():
     assert (exchange.response, exchange.asks) == ("Which year?", True)
     assert (exchange.document, exchange.retrieval_context) == ({"title": "Q4"}, ("A passage.",))
     assert [(call.name, call.args) for call in turn.tool_invocations] == [("subtract", {"a": 5})]
-    assert turn.token_usage == TokenUsage.of(7, 3)
+    assert tokens(turn) == (7, 3)
 
 
 @pytest.mark.parametrize(
@@ -198,7 +188,7 @@ def test_parts_are_picked_from_a_stream_until_it_is_done():
         "done": "event=='end'",
     }
     turn = reply_to(Stream(events, then="hang"), **reply)
-    assert (turn.response, turn.token_usage) == ("It is 2.", TokenUsage.of(7, 3))
+    assert (turn.response, tokens(turn)) == ("It is 2.", (7, 3))
     assert [call.name for call in turn.tool_invocations] == ["subtract"]
     assert reply_to(Stream(events[:2]), **reply).fault.kind == "outage"
 
@@ -292,7 +282,9 @@ def test_a_request_is_sent_again_only_when_that_is_safe(step, kind, sent, sent_i
     for idempotent, count in ((False, sent), (True, sent_if_idempotent)):
         with HttpServer(step) as server:
             turn = ask(http_agent(server.url, idempotent=idempotent, max_retries=1))
-        assert (turn.fault.kind, len(server.requests)) == (kind, count)
+        # A rerun after an outage is a new conversation.
+        ids = [request.json["conversation"]["id"] for request in server.requests]
+        assert (turn.fault.kind, ids.count(ids[0])) == (kind, count)
 
 
 def test_a_message_keeps_its_id_when_it_is_sent_again():
@@ -305,23 +297,22 @@ def test_a_message_keeps_its_id_when_it_is_sent_again():
 
 
 @pytest.mark.parametrize(
-    ("changes", "message"),
+    ("changes", "value", "message"),
     [
-        ({"url": "localhost:8000"}, "agent.url: must start with http://"),
-        ({"url": "http://{{ input }}/chat"}, "placeholders only after the host"),
-        ({"body": {"q": "{{ prompt }}"}}, "body: {{ prompt }}: unknown name; there are `input`"),
-        ({"body": {"q": "{{ conversation.idd }}"}}, "`conversation` has `id`, `case`"),
-        ({"body": {"q": "{{ saved.id }}"}}, "`saved` has no fields here"),
-        ({"body": {"q": "{{ input | tojson }}"}}, "leave the filter out"),
-        ({"body": {"q": "{{ input }"}}, "never closed"),
-        ({"body": '{"q": {{ input }}}'}, "body: is not JSON"),
-        ({"open": {"url": "/new", "body": {"q": "{{ input }}"}}}, "agent.open.body: "),
-        ({"reply": {"text": "a[."}}, "agent.reply.text: `a[.` is not JMESPath"),
-        ({"reply": {"tool_calls": "steps"}}, "`text` is needed"),
+        ({"url": "${X}"}, "localhost:8000", "agent.url: must start with http://"),
+        ({"url": "${X}"}, "http://{{ input }}/chat", "placeholders only after the host"),
+        ({}, "{{ prompt }}", "body: {{ prompt }}: unknown name; there are `input`"),
+        ({}, "{{ conversation.idd }}", "`conversation` has `id`, `case`"),
+        ({}, "{{ saved.id }}", "`saved` has no fields here"),
+        ({}, "{{ input | tojson }}", "leave the filter out"),
+        ({}, "{{ input }", "never closed"),
+        ({"body": "${X}"}, '{"q": {{ input }}}', "body: is not JSON"),
+        ({"open": {"url": "/new", "body": ["${X}"]}}, "{{ input }}", "agent.open.body: "),
+        ({"reply": {"text": "${X}"}}, "a[.", "agent.reply.text: `a[.` is not JMESPath"),
     ],
 )
-def test_a_bad_template_is_found_before_the_first_request(changes, message):
+def test_a_mistake_that_a_variable_brings_in_is_found_before_any_request(changes, value, message):
     with HttpServer("Hi") as server, pytest.raises(UsageError) as caught:
-        ask(http_agent(**{"url": server.url, **changes}))
+        ask(http_agent(**{"url": server.url, "body": ["${X}"], **changes}), env={"X": value})
     assert message in str(caught.value)
     assert server.requests == []

@@ -5,12 +5,13 @@ import sys
 
 import pytest
 
-from tests.agents.talking import ask, converse, http_agent
+from tests.agents.running import ask, ask_each, http_agent
 from tests.fakes.http_server import HttpServer, unused_port
-from turngate.errors import UsageError
+from tests.processes.harness import wait_until_gone
+from turngate.api import UsageError
 
 SERVICE = """
-import json, os, pathlib, signal, sys
+import json, os, pathlib, signal, sys, time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 class Handler(BaseHTTPRequestHandler):
@@ -36,6 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         self.answer(200, f"{os.getpid()} {Handler.checks}")
 
 def stop(*_):
+    time.sleep(0.05)
     pathlib.Path("stopped").touch()
     os._exit(0)
 
@@ -65,18 +67,28 @@ def test_it_is_used_only_once_ready_and_is_stopped_cleanly(service, tmp_path):
         os.kill(int(pid), 0)
 
 
-def test_an_error_comes_with_what_the_service_printed(service, tmp_path):
-    fault = ask(service(), "fail", folder=tmp_path).fault
-    assert fault.kind == "crash"
-    assert fault.message.endswith("/chat answered 500: Internal Server Error")
-    assert "KeyError: 'year'" in fault.detail
+def test_an_error_or_an_exit_fails_one_conversation_with_what_was_printed(service, tmp_path):
+    turns = ask_each(service(), ["fail", "die", "Hi"], folder=tmp_path)
+    failed, died, after = (turn.fault for turn in turns.values())
+    assert (failed.kind, died.kind, after) == ("crash", "crash", None)
+    assert failed.message.endswith("/chat answered 500: Internal Server Error")
+    assert "KeyError: 'year'" in failed.detail
+    assert died.message == "the service exited with code 7"
+    assert "my last words" in died.detail
 
 
-def test_a_service_that_dies_fails_that_conversation_only(service, tmp_path):
-    (first,), (second,) = converse(service(), ["die"], ["Hi"], folder=tmp_path)
-    assert (first.fault.kind, first.fault.message) == ("crash", "the service exited with code 7")
-    assert "my last words" in first.fault.detail
-    assert second.fault is None
+@pytest.mark.parametrize("script", ['"$0" service.py; echo done', '"$0" service.py &'])
+def test_a_server_behind_a_shell_or_a_launcher_is_stopped_cleanly(service, tmp_path, script):
+    turn = ask(service(command=["sh", "-c", script, sys.executable]), folder=tmp_path)
+    wait_until_gone([int(turn.response.split()[0])])
+    assert (tmp_path / "stopped").exists()
+
+
+def test_a_server_that_ignores_the_request_to_stop_is_killed(service, tmp_path):
+    (tmp_path / "service.py").write_text(
+        SERVICE.replace("SIGTERM, stop", "SIGTERM, signal.SIG_IGN")
+    )
+    wait_until_gone([int(ask(service(), folder=tmp_path).response.split()[0])])
 
 
 @pytest.mark.parametrize(

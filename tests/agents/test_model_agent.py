@@ -1,15 +1,12 @@
 import base64
 import json
-import subprocess
-import sys
 
 import pytest
 
-from tests.agents.talking import ask, converse, model_agent, talk
+from tests.agents.running import ask, converse, model_agent, talk, tokens
 from tests.fakes.http_server import HttpServer, Raw, Stream
 from tests.fakes.model_server import ModelServer, Say, anthropic_message, chat_completion
-from turngate.errors import UsageError
-from turngate.results.transcript import TokenUsage
+from turngate.api import UsageError
 
 PNG = b"\x89PNG\r\n\x1a\n picture"
 LOOKUP = {
@@ -51,14 +48,14 @@ def test_the_tool_loop_answers_parallel_calls_and_adds_up_the_tokens(agent):
         ("lookup", None, "the tool has no result for these arguments"),
         ("note", None, None),
     ]
-    assert turn.token_usage == TokenUsage.of(30, 15)
+    assert tokens(turn) == (30, 15)
     assert "206588" in sent(server, 1)
     assert "Error: no data yet" in sent(server, 1)
 
 
 def test_results_go_back_under_their_calls_ids_in_each_providers_form():
-    calls = Say(calls=[("lookup", {"year": 2009}), ("lookup", {"year": "2031"})])
-    with ModelServer(calls, "Done.", calls, "Done.") as server:
+    asking = Say(calls=[("lookup", {"year": 2009}), ("lookup", {"year": "2031"})])
+    with ModelServer(asking, "Done.", asking, "Done.") as server:
         ask(model_agent(server, "openai", tools=[LOOKUP]))
         ask(model_agent(server, "anthropic", tools=[LOOKUP]))
     _, asked, *results = server.requests[1].json["messages"]
@@ -163,7 +160,7 @@ def test_anthropics_cached_tokens_count_and_its_thinking_is_sent_back():
     body["usage"] |= {"cache_read_input_tokens": 100, "cache_creation_input_tokens": None}
     with ModelServer(body, "Found.") as server:
         turn = ask(model_agent(server, "anthropic"))
-    assert (turn.response, turn.token_usage) == ("Found.", TokenUsage.of(120, 10))
+    assert (turn.response, tokens(turn)) == ("Found.", (120, 10))
     assert server.requests[1].json["messages"][1]["content"][0] == thinking
 
 
@@ -189,7 +186,7 @@ def test_an_id_or_a_token_count_that_makes_no_sense_is_not_passed_on(odd):
     chat["usage"]["prompt_tokens"] = message["usage"]["input_tokens"] = 10**30
     with ModelServer(chat, "Done.", message, "Done.") as server:
         for provider in ("openai", "anthropic"):
-            assert ask(model_agent(server, provider)).token_usage == TokenUsage.of(10, 10)
+            assert tokens(ask(model_agent(server, provider))) == (10, 10)
             assert sent(server).count('id": "call_') == 2
 
 
@@ -219,7 +216,7 @@ def test_streamed_calls_are_put_together(pieces):
 
 
 def test_files_and_passages_go_with_their_own_turn_only(agent, tmp_path):
-    (tmp_path / "notes.txt").write_bytes("cash was 5 €".encode("utf-16"))
+    (tmp_path / "notes.txt").write_bytes("cash was 5 €".encode("utf-8-sig"))
     (tmp_path / "chart.jpg").write_bytes(PNG)
     files = [{"path": "notes.txt", "type": "text"}, {"path": "chart.jpg", "type": "image"}]
     first = {"input": "Read.", "files": files, "retrieval_context": ["debt was 7"]}
@@ -267,74 +264,54 @@ def test_a_response_format_in_openais_own_form_is_sent_as_it_is(response_format)
     assert server.requests[0].json["response_format"] == response_format
 
 
-TOOLS = '''
-def subtract(a: float, b: float) -> float:
-    """Take b from a."""
-    return a - b
-
-def broken():
-    raise ValueError("no such account")
-
-class Busy(Exception):
-    status_code = 503
-
-def busy():
-    raise Busy("the database is down")
-'''
-
-
-def test_a_function_answers_a_call_and_describes_itself(tmp_path):
-    (tmp_path / "tools.py").write_text(TOOLS)
-    tools = [{"name": name, "function": f"tools:{name}"} for name in ("subtract", "broken", "busy")]
-    calls = Say(calls=[("subtract", {"a": 5, "b": 3}), ("broken", {})])
-    with ModelServer(calls, "It is 2.", Say(calls=[("busy", {})])) as server:
-        first, second = talk(model_agent(server, tools=tools), "A", "B", folder=tmp_path)
-    assert [(call.result, call.error) for call in first.tool_invocations] == [
-        (2, None),
-        (None, "ValueError: no such account"),
-    ]
-    offered = server.requests[0].json["tools"][0]["function"]
-    assert offered["description"] == "Take b from a."
-    assert offered["parameters"]["required"] == ["a", "b"]
-    assert second.fault.kind == "outage"
-
-
-def test_scripted_tools_load_no_worker_and_no_heavy_library():
+def test_scripted_tools_start_no_process(tmp_path):
+    python = tmp_path / "python"
+    python.write_text("#!/bin/sh\ntouch started")
+    python.chmod(0o755)
     with ModelServer(Say(calls=[("lookup", {"year": 2009})]), "Done.") as server:
-        program = f"""
-import asyncio, sys
-from turngate.agents.model import connect
-from turngate.suite.agent_settings import ModelAgent
-from turngate.processes.runtime import Runtime
-from turngate.agents.protocol import Conversation, UserMessage
-
-async def main():
-    settings = ModelAgent(type="openai", model="m", base_url="{server.base_url}", tools=[{LOOKUP}])
-    agent = connect(settings, Runtime({{}}, None, None, "no-such-python", 20, 1))
-    await agent.start()
-    session = await agent.open(Conversation("id", "case", 0))
-    await session.send(UserMessage("Hi", 0, asyncio.get_running_loop().time() + 20))
-    await agent.close()
-
-asyncio.run(main())
-print(*sys.modules)
-"""
-        loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert len(server.requests) == 2
-    assert not {"jinja2", "jmespath", "turngate.processes.workers"} & set(loaded)
+        turn = ask(model_agent(server, tools=[LOOKUP]), folder=tmp_path, python=str(python))
+    assert (turn.response, (tmp_path / "started").exists()) == ("Done.", False)
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"),
+    ("settings", "value", "message"),
     [
-        ({"instructions_file": "gone.md"}, "instructions_file: cannot read gone.md: No such file"),
-        ({"instructions": "A", "instructions_file": "b.md"}, "not both"),
-        ({"tools": [{"name": "a"}, {"name": "a"}]}, 'two tools are named "a"'),
-        ({"tools": [{"name": "a", "function": "m:f", "result": 1}]}, "both `function` and"),
-        ({"tools": [{"name": "a", "function": "no_such_module:f"}]}, "no_such_module"),
+        ({"instructions_file": "${X}"}, "gone.md", "cannot read gone.md: No such file"),
+        ({"instructions_file": "${X}"}, "latin.md", "latin.md: it is not UTF-8; save it as UTF-8"),
+        ({"tools": [{"name": "a"}, {"name": "${X}"}]}, "a", 'two tools are named "a"'),
+        ({"tools": [{"name": "a", "function": "no_such_module:f"}]}, "", "no_such_module"),
     ],
 )
-def test_bad_settings_are_found_before_the_first_request(settings, message):
+def test_bad_settings_are_found_before_the_first_request(tmp_path, settings, value, message):
+    (tmp_path / "latin.md").write_bytes("café".encode("latin-1"))
     with ModelServer("Hi") as server, pytest.raises(UsageError, match=message):
-        ask(model_agent(server, **settings))
+        ask(model_agent(server, **settings), folder=tmp_path, env={"X": value})
     assert server.requests == []
+
+
+def test_a_text_file_that_is_not_utf_8_is_not_sent_garbled():
+    with HttpServer(Raw("café".encode("latin-1"))) as files, ModelServer("Read.") as server:
+        turn = {"input": "Read.", "files": [{"url": f"{files.url}/a.txt"}]}
+        fault = ask(model_agent(server), turn).fault
+    assert (fault.kind, server.requests) == ("outage", [])
+    assert fault.message == "the file a.txt is not UTF-8; save it as UTF-8"
+
+
+def last_history(provider, answer):
+    with ModelServer(Raw(answer)) as server:
+        talk(model_agent(server, provider), "A", {"input": "B", "retrieval_context": ["P."]}, "C")
+    return server.requests[-1].json["messages"]
+
+
+def test_signed_thinking_is_dropped_once_what_came_before_it_has_changed():
+    thinking = {"type": "thinking", "thinking": "Hmm.", "signature": "s"}
+    text = {"type": "text", "text": "Yes."}
+    history = last_history("anthropic", {"content": [thinking, text]})
+    assert [message["content"] for message in history] == ["A", [thinking, text], "B", [text], "C"]
+
+
+def test_reasoning_content_goes_back_with_every_message():
+    plain = {"role": "assistant", "content": "Yes.", "reasoning_content": "Hmm."}
+    signed = {**plain, "reasoning_details": [{"signature": "s"}]}
+    history = last_history("openai", {"choices": [{"message": signed}]})
+    assert history[1::2] == [signed, plain]

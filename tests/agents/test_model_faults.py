@@ -1,12 +1,12 @@
 """Whose fault each failure of a model endpoint is, and whether the request is sent again."""
 
+from collections import defaultdict
+
 import pytest
 
-from tests.agents.talking import ask, converse, model_agent, talk
-from tests.fakes.http_server import Drop, Hang, Raw, Stream, unused_port
+from tests.agents.running import ask, converse, model_agent, talk
+from tests.fakes.http_server import Drop, Hang, Raw, Stream
 from tests.fakes.model_server import ModelServer, Say, fail
-from turngate.limits import WIRE_MESSAGE_BYTES
-from turngate.net import retry
 
 JSON = {"Content-Type": "application/json"}
 OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
@@ -26,117 +26,131 @@ PASSING = {
     "another shape": Raw({"choices": [7], "content": [7]}),
     "no choices": Raw({"choices": []}),
     "null": Raw(None),
+    "a reply broken off": Say("Fou", finish="insufficient_system_resource"),
+}
+MONTHLY_CAP = "You have reached your API usage limits: your organization has crossed its threshold"
+SPEND_LIMIT = {"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}
+NO_TOOLS = (
+    "Function tools with reasoning_effort are not supported for m in /v1/chat/completions. "
+    "To use function tools, use /v1/responses or set reasoning_effort to 'none'."
+)
+LASTING = [
+    (fail(401, "Incorrect API key", "authentication_error"), "check `api_key`"),
+    (fail(403, "Not allowed", "permission_error"), "check `api_key`"),
+    (Raw([{"error": {"code": 400, "message": "API key not valid."}}], 400), "check `api_key`"),
+    (fail(429, "You exceeded your quota", "insufficient_quota"), "quota is used up"),
+    (fail(402, "Pay up"), "quota is used up"),
+    (fail(400, "Your credit balance is too low"), "quota is used up"),
+    (fail(400, "You have reached your specified API usage limits"), "quota is used up"),
+    (Raw({"error": "model 'x' not found"}, 404), "check `model` and `base_url`"),
+    (Raw(status=301, headers={"Location": "/v2"}), "set `base_url`"),
+    (fail(429, "Slow down", retry_after=3600), "asks to wait 3600 s"),
+    (fail(429, MONTHLY_CAP, "rate_limit_error"), "quota is used up"),
+    (Raw(SPEND_LIMIT, 429), "quota is used up"),
+    (fail(400, NO_TOOLS, "invalid_request_error"), "{reasoning_effort: none}"),
+]
+REJECTED = [
+    fail(400, "Invalid schema for function 'lookup'", "invalid_request_error"),
+    Raw({"detail": "Invalid schema for function 'lookup'"}, 422),
+    Raw({"error": {"code": 400, "message": "Invalid schema for function 'lookup'"}}),
+]
+POLICY_BLOCKS = ["content_filter", "invalid_prompt", "bio_policy"]
+# What the server does with each input. The last step is repeated.
+SCRIPTS = {
+    **{f"once {name}": [step, "The whole answer"] for name, step in PASSING.items()},
+    **{f"always {name}": [step] for name, step in PASSING.items()},
+    **{f"lasting {number}": [step] for number, (step, _) in enumerate(LASTING)},
+    **{f"rejected {number}": [step] for number, step in enumerate(REJECTED)},
+    **{code: [fail(400, "Flagged", "invalid_request_error", code)] for code in POLICY_BLOCKS},
+    "left open": [Say("All of it", then="hang")],
+    "surrogate": ["bad \ud83d"],
 }
 
-pytestmark = pytest.mark.parametrize("provider", ["openai", "anthropic"])
 
+@pytest.fixture(scope="module", params=["openai", "anthropic"])
+def outcomes(request):
+    """For each script: the turn that met it, the turn after it, and the requests that met it."""
+    sent = defaultdict(list)
 
-@pytest.fixture(autouse=True)
-def _short_waits(monkeypatch):
-    monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0.001)
+    def answer(received):
+        said = received.json["messages"][-1]["content"]
+        sent[said].append(received.body)
+        steps = SCRIPTS.get(said, ["Fine"])
+        return steps[min(len(sent[said]), len(steps)) - 1]
+
+    with ModelServer(answer) as server:
+        agent = model_agent(server, request.param, stream=True, max_retries=1)
+        # The first turn shows that the endpoint is up, and must survive what follows it.
+        conversations = converse(agent, *(["Before", name, "After"] for name in SCRIPTS))
+    assert {before.response for before, _, _ in conversations} == {"Fine"}
+    return {turn.input: (turn, after, sent[turn.input]) for _, turn, after in conversations}
 
 
 @pytest.mark.parametrize("fault", PASSING)
-def test_a_passing_fault_is_retried_and_leaves_no_trace(provider, fault):
-    with ModelServer(PASSING[fault], "The whole answer") as server:
-        turn = ask(model_agent(server, provider, stream="stream" in fault))
+def test_a_passing_fault_is_retried_and_leaves_no_trace(outcomes, fault):
+    turn, _, (first, second) = outcomes[f"once {fault}"]
     assert (turn.response, turn.fault) == ("The whole answer", None)
-    first, second = server.requests
-    assert first.body == second.body
+    assert first == second
 
 
 @pytest.mark.parametrize("fault", PASSING)
-def test_one_that_does_not_pass_is_an_outage_and_keeps_the_earlier_turns(provider, fault):
-    with ModelServer("One", PASSING[fault]) as server:
-        settings = model_agent(server, provider, stream="stream" in fault, max_retries=1)
-        first, second, third = talk(settings, "A", "B", "C")
-    assert (first.response, second.fault.kind, third.skipped) == ("One", "outage", True)
-    assert server.url in second.fault.message
-    assert len(server.requests) == 3
+def test_one_that_does_not_pass_is_an_outage_that_ends_the_conversation(outcomes, fault):
+    turn, after, sent = outcomes[f"always {fault}"]
+    assert (turn.fault.kind, after.skipped, len(sent)) == ("outage", True, 2)
+    assert "http://127.0.0.1:" in turn.fault.message
 
 
-@pytest.mark.parametrize("hang", [Hang(), Say("Half of an answer", drop_events=4, then="hang")])
-def test_a_hang_is_a_timeout(provider, hang):
-    with ModelServer(hang) as server:
-        assert ask(model_agent(server, provider, stream=True), timeout=0.2).fault.kind == "timeout"
+@pytest.mark.parametrize("number", range(len(LASTING)))
+def test_what_no_retry_can_mend_is_an_outage_at_once_with_advice(outcomes, number):
+    turn, _, sent = outcomes[f"lasting {number}"]
+    assert (turn.fault.kind, turn.fault.lasting, len(sent)) == ("outage", True, 1)
+    assert LASTING[number][1] in turn.fault.message
 
 
-def test_a_hang_is_retried_when_one_response_has_a_timeout_of_its_own(provider):
-    with ModelServer(Hang(), "Awake") as server:
-        settings = model_agent(server, provider, timeout=0.2, max_retries=20)
-        assert ask(settings).response == "Awake"
+@pytest.mark.parametrize("number", range(len(REJECTED)))
+def test_a_request_that_the_provider_rejects_is_the_agents_own_failure(outcomes, number):
+    turn, _, sent = outcomes[f"rejected {number}"]
+    assert (turn.fault.kind, len(sent)) == ("crash", 1)
+    assert turn.fault.message.endswith(": Invalid schema for function 'lookup'")
 
 
-def test_a_finished_stream_need_not_be_closed(provider):
-    with ModelServer(Say("All of it", then="hang")) as server:
-        assert ask(model_agent(server, provider, stream=True)).response == "All of it"
-
-
-@pytest.mark.parametrize(
-    ("step", "advice"),
-    [
-        (fail(401, "Incorrect API key", "authentication_error"), "check `api_key`"),
-        (fail(403, "Not allowed", "permission_error"), "check `api_key`"),
-        (Raw([{"error": {"code": 400, "message": "API key not valid."}}], 400), "check `api_key`"),
-        (fail(429, "You exceeded your quota", "insufficient_quota"), "quota is used up"),
-        (fail(402, "Pay up"), "quota is used up"),
-        (fail(400, "Your credit balance is too low"), "quota is used up"),
-        (fail(400, "You have reached your specified API usage limits"), "quota is used up"),
-        (Raw({"error": "model 'x' not found"}, 404), "check `model` and `base_url`"),
-        (Raw(status=301, headers={"Location": "/v2"}), "set `base_url`"),
-        (fail(429, "Slow down", retry_after=3600), "asks to wait 3600 s"),
-    ],
-)
-def test_what_no_retry_can_mend_is_an_outage_at_once(provider, step, advice):
-    with ModelServer(step) as server:
-        fault = ask(model_agent(server, provider)).fault
-    assert (fault.kind, len(server.requests)) == ("outage", 1)
-    assert advice in fault.message
-
-
-@pytest.mark.parametrize(
-    "step",
-    [
-        fail(400, "Invalid schema for function 'lookup'", "invalid_request_error"),
-        Raw({"detail": "Invalid schema for function 'lookup'"}, 422),
-        Raw({"error": {"code": 400, "message": "Invalid schema for function 'lookup'"}}),
-    ],
-)
-def test_a_request_that_the_provider_rejects_is_the_agents_own_failure(provider, step):
-    with ModelServer(step) as server:
-        fault = ask(model_agent(server, provider)).fault
-    assert (fault.kind, len(server.requests)) == ("crash", 1)
-    assert fault.message.endswith(": Invalid schema for function 'lookup'")
-
-
-def test_a_prompt_that_the_content_filter_stops_is_recorded_as_that(provider):
-    with ModelServer(fail(400, "Filtered", None, code="content_filter")) as server:
-        (exchange,) = ask(model_agent(server, provider)).exchanges
+@pytest.mark.parametrize("code", POLICY_BLOCKS)
+def test_a_prompt_that_a_policy_blocks_is_a_filtered_reply(outcomes, code):
+    (exchange,) = outcomes[code][0].exchanges
     assert (exchange.response, exchange.stop_reason) == ("", "content_filter")
 
 
-def test_a_bad_key_is_not_tried_for_every_conversation(provider):
+def test_a_finished_stream_need_not_be_closed(outcomes):
+    assert outcomes["left open"][0].response == "All of it"
+
+
+def test_a_lone_surrogate_in_a_reply_can_be_sent_back(outcomes):
+    assert outcomes["surrogate"][1].response == "Fine"
+
+
+@pytest.mark.parametrize("hang", [Hang(), Say("Half of an answer", drop_events=4, then="hang")])
+def test_a_hang_is_a_timeout(hang):
+    with ModelServer(hang) as server:
+        assert ask(model_agent(server, stream=True), timeout=0.1).fault.kind == "timeout"
+
+
+def test_a_hang_is_retried_when_one_response_has_a_timeout_of_its_own():
+    with ModelServer("One", Hang(), "Awake") as server:
+        turns = talk(model_agent(server, timeout=0.2, max_retries=20), "A", "B")
+    assert turns[1].response == "Awake"
+    assert len(server.requests[-1].json["messages"]) == 3
+    assert server.requests[-1].body == server.requests[-2].body
+
+
+def test_a_bad_key_is_not_tried_for_every_conversation():
     with ModelServer(fail(401, "Incorrect API key")) as server:
-        transcripts = converse(model_agent(server, provider), *[["Hi"]] * 30)
-    assert {turn.fault.kind for (turn,) in transcripts} == {"outage"}
+        conversations = converse(model_agent(server), *[["Hi"]] * 30)
+    assert {turn.fault.kind for (turn,) in conversations} == {"outage"}
     assert len(server.requests) < 10
 
 
-def test_in_a_container_an_unreachable_local_model_points_to_the_host_action(provider):
-    with ModelServer("Hi") as server:
-        settings = model_agent(server, provider, base_url=f"http://127.0.0.1:{unused_port()}/v1")
-        fault = ask(settings, env={"TURNGATE_IN_CONTAINER": "1"}).fault
-    assert fault.kind == "outage"
-    assert "host/action.yml" in fault.message
-
-
-def test_an_oversized_response_fails_its_own_turn_only(provider):
-    with ModelServer(Raw(bytes(WIRE_MESSAGE_BYTES + 1)), "Small") as server:
-        first, second = talk(model_agent(server, provider), "A", "B")
+def test_an_oversized_response_fails_its_own_turn_only():
+    with ModelServer(Raw(bytes(64 * 2**20 + 1)), "Small") as server:
+        first, second = talk(model_agent(server), "A", "B")
     assert first.exchanges[0].errors[0].endswith("sent more than 64 MiB")
     assert second.response == "Small"
-
-
-def test_a_lone_surrogate_in_a_reply_can_be_sent_back(provider):
-    with ModelServer("bad \ud83d", "Fine") as server:
-        assert talk(model_agent(server, provider), "A", "B")[1].response == "Fine"

@@ -13,7 +13,7 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk, completion_cr
 from openai.types.shared import ErrorObject
 from pydantic import TypeAdapter, ValidationError
 
-from tests.agents.talking import model_agent, talk
+from tests.agents.running import model_agent, talk
 from tests.fakes import model_server
 from tests.fakes.http_server import Hang, Raw
 from tests.fakes.model_server import ModelServer, Say, fail
@@ -59,7 +59,9 @@ def assert_sdk_would_send(body, provider, stream):
 def test_every_request_of_a_full_conversation_has_the_sdks_type(provider, stream, tmp_path):
     files = {"a.png": "image", "b.pdf": "pdf", "c.txt": "text"}
     for name in files:
-        (tmp_path / name).write_bytes(b"content")
+        (tmp_path / name).write_bytes(
+            {"a.png": b"\x89PNG\r\n\x1a\n", "b.pdf": b"%PDF-1.7"}.get(name, b"c")
+        )
     first = {
         "input": "Read these.",
         "files": [{"path": name, "type": kind} for name, kind in files.items()],

@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from tests.agents.running import run_suite, said, turns_of, turns_returning
+from tests.agents.running import ask, ask_each, http_agent, model_agent, run_suite, said
 from tests.fakes.http_server import HttpServer, Raw
-from tests.fakes.model_server import ModelServer, Say, chat_completion, fail
+from tests.fakes.model_server import ModelServer, Say, chat_completion
+from tests.processes.harness import turns_returning
 
 LASTING, PASSING, CRASH = ("outage", True), ("outage", False), ("crash", False)
 LOW_CREDIT = "Your credit balance is too low to access the Anthropic API."
@@ -67,10 +68,6 @@ def kind(turn):
     return turn.fault.kind, turn.fault.lasting
 
 
-def model(server, provider="openai", **settings):
-    return {"type": provider, "model": "m", "base_url": server.base_url, **settings}
-
-
 @pytest.mark.parametrize(
     "agent",
     [
@@ -79,22 +76,24 @@ def model(server, provider="openai", **settings):
     ],
 )
 def test_an_error_that_an_agent_meets_is_told_from_its_own_crash(folder, agent):
-    turns = turns_of(folder, agent, list(map(json.dumps, ERRORS)))
+    turns = ask_each(agent, list(map(json.dumps, ERRORS)), folder=folder)
     assert dict(zip(ERRORS, map(kind, turns.values()), strict=True)) == ERRORS
 
 
 def test_low_credit_in_a_tool_function_is_an_outage(folder):
     with ModelServer(Say(calls=[("ask", {"status": 400, "words": LOW_CREDIT})])) as server:
-        agent = model(server, tools=[{"name": "ask", "function": "bot:fails"}])
-        assert kind(turns_of(folder, agent, "A")["A"]) == LASTING
+        agent = model_agent(server, tools=[{"name": "ask", "function": "bot:fails"}])
+        assert kind(ask(agent, folder=folder)) == LASTING
 
 
 def test_an_outage_in_a_grader_is_marked_unless_it_passes(folder):
     inputs = ["once", json.dumps([400, LOW_CREDIT]), json.dumps([404, "No such order"])]
     checks = [{"type": "code", "grader": "bot:grade"}]
     cases = [{"name": text, "input": text, "evaluations": checks} for text in inputs]
-    results = run_suite(folder, {"type": "python", "callable": "bot:echo"}, cases).results
-    found = [(e.error is not None, e.outage) for result in results for e in result.evidence()]
+    results = run_suite({"type": "python", "callable": "bot:echo"}, cases, folder=folder).results
+    found = [
+        (e.error is not None, e.outage) for result in results for e in result.turns[0].evidence
+    ]
     assert found == [(False, False), (True, True), (True, False)]
 
 
@@ -107,7 +106,7 @@ def test_an_import_that_meets_a_passing_outage_is_tried_again(folder):
         "    mark.touch()\n"
         "    raise ConnectionResetError\n"
     )
-    assert said(turns_of(folder, {"type": "python", "callable": "shaky:echo"}, "A")["A"]) == ["A"]
+    assert said(ask({"type": "python", "callable": "shaky:echo"}, "A", folder=folder)) == ["A"]
 
 
 def test_a_returned_response_that_the_provider_broke_off_is_an_outage(tmp_path):
@@ -121,41 +120,9 @@ def test_a_returned_response_that_the_provider_broke_off_is_an_outage(tmp_path):
     assert list(map(kind, turns_returning(tmp_path, replies).values())) == [PASSING] * 3 + [CRASH]
 
 
-@pytest.mark.parametrize("stream", [False, True])
-def test_a_model_that_breaks_off_is_asked_again(tmp_path, stream):
+def test_a_model_that_breaks_off_is_asked_again():
     with ModelServer(Say("Fou", finish="insufficient_system_resource"), "Found.") as server:
-        assert said(turns_of(tmp_path, model(server, stream=stream), "A")["A"]) == ["Found."]
-
-
-NO_TOOLS = (
-    "Function tools with reasoning_effort are not supported for m in /v1/chat/completions. "
-    "To use function tools, use /v1/responses or set reasoning_effort to 'none'."
-)
-
-
-@pytest.mark.parametrize(
-    ("answer", "advice"),
-    [
-        (fail(429, MONTHLY_CAP, "rate_limit_error"), "quota is used up"),
-        (
-            Raw({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}, 429),
-            "quota is used up",
-        ),
-        (fail(400, NO_TOOLS, "invalid_request_error"), "{reasoning_effort: none}"),
-    ],
-)
-def test_a_model_that_cannot_be_used_is_asked_once_and_gives_advice(tmp_path, answer, advice):
-    with ModelServer(answer) as server:
-        turn = turns_of(tmp_path, model(server), "A")["A"]
-    assert (kind(turn), len(server.requests)) == (LASTING, 1)
-    assert advice in turn.fault.message
-
-
-@pytest.mark.parametrize("code", ["invalid_prompt", "bio_policy"])
-def test_a_policy_block_is_a_filtered_reply(tmp_path, code):
-    with ModelServer(fail(400, "Flagged", "invalid_request_error", code)) as server:
-        (exchange,) = turns_of(tmp_path, model(server), "A")["A"].exchanges
-    assert exchange.stop_reason == "content_filter"
+        assert said(ask(model_agent(server))) == ["Found."]
 
 
 @pytest.mark.parametrize(
@@ -170,7 +137,7 @@ def test_a_policy_block_is_a_filtered_reply(tmp_path, code):
         (Raw({"error": {"type": "server_error", "message": "KeyError"}}, 500), {}, CRASH),
     ],
 )
-def test_a_services_failure_says_if_another_try_could_help(tmp_path, answer, settings, expected):
+def test_a_services_failure_says_if_another_try_could_help(answer, settings, expected):
     with HttpServer(answer) as server:
-        turn = turns_of(tmp_path, {"type": "http", "url": server.url, **settings}, "A")["A"]
+        turn = ask(http_agent(server.url, **settings))
     assert kind(turn) == expected

@@ -1,19 +1,15 @@
 """The `replay` agent, and the reader of recordings."""
 
-import asyncio
 import json
 
 import pytest
 
-from tests.internal_builders import call, make_case, make_results
-from tests.processes.harness import case_of, converse, responses, runtime_in, started
-from turngate.agents.transcripts import read_transcripts
-from turngate.errors import UsageError
-from turngate.results.file import write_results
-from turngate.results.transcript import Exchange, Fault, TokenUsage
-from turngate.suite.agent_settings import ReplayAgent
+from tests.agents.running import ask, calls, case_of, converse, responses, tokens
+from tests.builders import call, exchange, fault, make_case, make_results
+from turngate import api
+from turngate.api import UsageError
 
-REPLAY = ReplayAgent(type="replay", file="recording.json")
+REPLAY = {"type": "replay", "file": "recording.json"}
 
 
 def chat(*texts):
@@ -22,21 +18,13 @@ def chat(*texts):
 
 
 def record(folder, *documents, encoding="utf-8"):
-    path = folder / REPLAY.file
+    path = folder / "recording.json"
     path.write_text("\r\n".join(map(json.dumps, documents)), encoding=encoding)
     return path
 
 
-def replay(folder, *cases):
-    return converse(folder, *cases, settings=REPLAY)
-
-
-def trials(folder, case, count):
-    async def run():
-        async with started(REPLAY, runtime_in(folder)) as hold:
-            return [await hold(case, trial) for trial in range(count)]
-
-    return asyncio.run(run())
+def replay(folder, *cases, **options):
+    return converse(REPLAY, *cases, folder=folder, **options)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -54,7 +42,7 @@ def trials(folder, case, count):
 )
 def test_each_layout_of_transcripts_replays(tmp_path, documents, encoding):
     record(tmp_path, *documents, encoding=encoding)
-    assert responses(replay(tmp_path, ["a", "b"])[0]) == ["1", "2"]
+    assert responses(replay(tmp_path, case_of("a", "b"))[0]) == ["1", "2"]
 
 
 def test_a_name_outranks_a_first_input(tmp_path):
@@ -70,7 +58,7 @@ def test_conversations_that_open_alike_are_told_apart_by_their_later_inputs(tmp_
 
 def test_trials_take_the_recordings_in_turn(tmp_path):
     record(tmp_path, chat("a", "1"), chat("a", "2"))
-    assert [turn.response for (turn,) in trials(tmp_path, case_of("a"), 5)] == list("12121")
+    assert [turn.response for (turn,) in replay(tmp_path, ["a"], repeats=5)] == list("12121")
 
 
 @pytest.mark.parametrize(
@@ -93,12 +81,12 @@ def test_what_was_not_recorded_is_an_outage_never_a_reply(tmp_path, case, cause)
 def test_results_replay_by_case_and_trial_with_their_calls_and_faults(tmp_path):
     case = make_case("sum", ("a", "1"), ("b", "2"), ("c", "3"))
     add = call("add", result=1, a=1)
-    crash = Fault(kind="crash", message="KeyError: 'b'", lasting=True)
-    asking = [Exchange(input="b", response="2", asks=True, document={"title": "T"})]
+    crash = fault("crash", "KeyError: 'b'")
+    asking = [exchange("2", asks=True, document={"title": "T"})]
     results = make_results((case, [("1", add), asking, "3"], ["0", crash]))
-    write_results(results, tmp_path / REPLAY.file)
+    api.save_results(results, tmp_path / "recording.json")
 
-    replayed = trials(tmp_path, case, 3)
+    replayed = replay(tmp_path, case, repeats=3)
 
     def timeless(transcript):
         return [turn.model_dump(exclude={"execution_time_ms"}) for turn in transcript]
@@ -115,8 +103,8 @@ def test_an_action_turn_replays_each_exchange(tmp_path):
 
     ((turn,),) = replay(tmp_path, case_of({"input": "Write it", "action": action}))
 
-    assert [exchange.input for exchange in turn.exchanges] == ["Write it", "2025"]
-    assert (turn.tool_invocations, turn.token_usage) == ((call("draft"),), TokenUsage.of(3, 1))
+    assert [each.input for each in turn.exchanges] == ["Write it", "2025"]
+    assert (calls(turn), tokens(turn)) == ([("draft", {}, None)], (3, 1))
 
 
 @pytest.mark.parametrize(
@@ -124,9 +112,9 @@ def test_an_action_turn_replays_each_exchange(tmp_path):
     [
         (None, ": cannot read: No such file"),
         (b"", ": it holds no user message with a reply"),
-        (b"\xff\xff\xff", ": it is not text"),
+        (b"\xff\xff\xff", ": it is not UTF-8; save it as UTF-8"),
         (b'{"messages": []}\n\n{"messages": [}', ":3: invalid JSON"),
-        (b"[" * 100_000, ":1: nested too deeply"),
+        (b"[" * 100_000, ": it is nested too deeply"),
         (b'{"messages": []}\n{"dialog": 1}', ":2: expected a list of messages"),
         (b'[{"role": "user"}, {"role": "robot"}]', ': message 2 has the unknown role "robot"'),
         (b'{"schema_version": 99, "results": []}', ": these results have the newer format 99"),
@@ -136,25 +124,25 @@ def test_an_action_turn_replays_each_exchange(tmp_path):
 )
 def test_a_bad_recording_is_a_usage_error_with_its_place(tmp_path, content, cause):
     if content is not None:
-        (tmp_path / REPLAY.file).write_bytes(content)
+        (tmp_path / "recording.json").write_bytes(content)
     with pytest.raises(UsageError) as refusal:
-        replay(tmp_path)
-    assert str(refusal.value).startswith(f"{tmp_path / REPLAY.file}{cause}")
+        ask({**REPLAY, "file": "${FILE}"}, folder=tmp_path, env={"FILE": "recording.json"})
+    assert str(refusal.value).startswith(f"{tmp_path}/recording.json{cause}")
 
 
 def test_tau_bench_transcripts_replay_turn_by_turn_with_each_result_on_its_call(
     tmp_path, shared_rows
 ):
     rows = shared_rows("tau_airline_gpt4o")
-    recordings = read_transcripts(record(tmp_path, *rows))
-    # Names that no recording has, so that each is found by its inputs.
-    cases = [case_of(*(e.input for e in r.exchanges), name="unnamed") for r in recordings]
+    record(tmp_path, *rows)
+    # With names that no recording has, so that each is found by its inputs.
+    cases = [[m["content"] for m in row["messages"][:-1] if m["role"] == "user"] for row in rows]
 
     transcripts = replay(tmp_path, *cases)
 
     assert len(transcripts) == 200
     for row, transcript in zip(rows, transcripts, strict=True):
         results = [(m["name"], m["content"]) for m in row["messages"] if m["role"] == "tool"]
-        calls = [call for turn in transcript for call in turn.tool_invocations]
-        assert [(call.name, call.result) for call in calls] == results
+        made = [(name, result) for turn in transcript for name, _, result in calls(turn)]
+        assert made == results
         assert None not in responses(transcript)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.agents.running import run_suite, said, turns_of, turns_returning
+from tests.agents.running import ask, ask_each, http_agent, model_agent, run_suite, said, talk
 from tests.fakes.http_server import HttpServer, Stream
 from tests.fakes.model_server import (
     ModelServer,
@@ -14,6 +14,7 @@ from tests.fakes.model_server import (
     chat_completion,
     chat_completion_events,
 )
+from tests.processes.harness import turns_returning
 
 
 def user(content):
@@ -165,9 +166,8 @@ def test_a_generator_is_parted_at_its_calls_and_the_history_keeps_it_all(tmp_pat
         "    else:\n"
         "        yield from ('Look', 'ing.', {'tool_calls': ['find']}, 'Fou', {'text': 'nd.'})\n"
     )
-    case = {"name": "two", "turns": [{"input": "A"}, {"input": "B"}]}
-    results = run_suite(tmp_path, {"type": "python", "callable": "bot:reply"}, [case])
-    assert list(map(said, results.results[0].transcript())) == [BOTH, ["Looking. Found."]]
+    turns = talk({"type": "python", "callable": "bot:reply"}, "A", "B", folder=tmp_path)
+    assert list(map(said, turns)) == [BOTH, ["Looking. Found."]]
 
 
 def test_a_replay_keeps_it_from_a_transcript_and_from_results(tmp_path):
@@ -177,7 +177,7 @@ def test_a_replay_keeps_it_from_a_transcript_and_from_results(tmp_path):
     (tmp_path / "chats.json").write_text(json.dumps(recording))
     for source, output in (("chats.json", "first.json"), ("first.json", "second.json")):
         agent = {"type": "replay", "file": source}
-        turns = turns_of(tmp_path, agent, "ABCD", output=tmp_path / output)
+        turns = ask_each(agent, "ABCD", folder=tmp_path, output=tmp_path / output)
         assert said(turns["A"]) == BOTH
         assert turns["B"].exchanges[0].stop_reason == "truncated"
         assert [(turns[n].fault.kind, turns[n].fault.lasting) for n in "CD"] == [
@@ -187,19 +187,19 @@ def test_a_replay_keeps_it_from_a_transcript_and_from_results(tmp_path):
 
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
-def test_a_model_agent_keeps_the_text_of_each_step(tmp_path, provider, stream):
+def test_a_model_agent_keeps_the_text_of_each_step(provider, stream):
     with ModelServer(Say("Looking.", calls=[("find", {})]), "Found.") as server:
-        agent = {"type": provider, "model": "m", "base_url": server.base_url, "stream": stream}
-        assert said(turns_of(tmp_path, {**agent, "tools": [{"name": "find"}]}, "A")["A"]) == BOTH
+        agent = model_agent(server, provider, stream=stream, tools=[{"name": "find"}])
+        assert said(ask(agent)) == BOTH
 
 
 EVENTS = [("token", "Look"), ("token", "ing."), ("tool", CALL), ("token", "Found.")]
 STREAM_PATHS = {"text": "[?event=='token'].data", "tool_calls": "[?event=='tool'].data"}
 
 
-def served(folder, answer, paths):
+def served(answer, paths):
     with HttpServer(answer) as server:
-        return turns_of(folder, {"type": "http", "url": server.url, "reply": paths}, "A")["A"]
+        return ask(http_agent(server.url, reply=paths or {}), "A")
 
 
 @pytest.mark.parametrize(
@@ -210,8 +210,8 @@ def served(folder, answer, paths):
         (Stream(EVENTS), STREAM_PATHS),
     ],
 )
-def test_a_service_keeps_what_is_said_before_a_call(tmp_path, answer, paths):
-    assert said(served(tmp_path, answer, paths)) == BOTH
+def test_a_service_keeps_what_is_said_before_a_call(answer, paths):
+    assert said(served(answer, paths)) == BOTH
 
 
 CUT = Say("Fou", finish="length")
@@ -227,8 +227,8 @@ CUT = Say("Fou", finish="length")
         (Stream([{"delta": "Fou"}, {"response": response(**INCOMPLETE)}]), "[].data.delta"),
     ],
 )
-def test_a_service_that_passes_on_a_finish_reason_needs_no_path_to_it(tmp_path, answer, path):
-    (exchange,) = served(tmp_path, answer, {"text": path}).exchanges
+def test_a_service_that_passes_on_a_finish_reason_needs_no_path_to_it(answer, path):
+    (exchange,) = served(answer, {"text": path}).exchanges
     assert (exchange.response, exchange.stop_reason) == ("Fou", "truncated")
 
 
@@ -242,5 +242,5 @@ def test_a_code_grader_can_read_every_message(tmp_path):
     )
     graded = {"input": "B", "evaluations": [{"type": "code", "grader": "bot:grade"}]}
     case = {"name": "two", "turns": [{"input": "A"}, graded]}
-    results = run_suite(tmp_path, {"type": "python", "callable": "bot:reply"}, [case])
-    assert results.results[0].evidence()[0].details == ["Found.", BOTH, [["Found.", BOTH]]]
+    results = run_suite({"type": "python", "callable": "bot:reply"}, [case], folder=tmp_path)
+    assert results.results[0].turns[1].evidence[0].details == ["Found.", BOTH, [["Found.", BOTH]]]

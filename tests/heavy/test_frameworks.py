@@ -9,11 +9,11 @@ import os
 
 import pytest
 
-from tests.agents.running import said
+from tests.agents.running import responses, said
 from tests.fakes.http_server import Drop, Hang, HttpServer, Raw
 from tests.fakes.model_server import ModelServer, Say, fail
 from tests.places import ROOT
-from tests.processes.harness import converse, evaluate_each, responses, write
+from tests.processes.harness import converse, evaluate_each, write
 from turngate.checks.tools.calls import failure
 
 pytestmark = pytest.mark.heavy
@@ -73,7 +73,7 @@ def test_a_recipe_is_under_ten_lines_and_stands_in_the_docs(recipe):
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_a_recipe_holds_a_conversation_with_tools(recipe, turngate, tmp_path, python):
+def test_a_recipe_runs_a_conversation_with_tools(recipe, turngate, tmp_path, python):
     on_chat_completions(tmp_path, recipe)
     with ModelServer(*SCRIPT) as server:
         check_example_suite(turngate, tmp_path, "agent:reply", python, server)
@@ -115,7 +115,7 @@ def test_a_providers_failure_is_an_outage_but_a_bad_request_is_a_crash(recipe, t
 
     on_chat_completions(tmp_path, recipe)
     cases = [["429"], ["503"], ["401"], ["drop"], ["400"]]
-    with ModelServer(*[answer] * 30) as server:
+    with ModelServer(answer) as server:
         transcripts = converse(tmp_path, *cases, python=python, env=environment(server))
     assert [turn.fault.kind for (turn,) in transcripts] == ["outage"] * 4 + ["crash"]
 
@@ -174,25 +174,26 @@ def test_the_official_sdks_replies_and_errors_are_understood(tmp_path, python):
     preamble = """
         import anthropic, openai
 
-        def gpt(key="k", **options):
+        def gpt(asked, key="k", **options):
             client = openai.OpenAI(api_key=key, max_retries=0, **options)
-            return client.chat.completions.create(model="m", messages=[])
+            return client.chat.completions.create(model="m", messages=asked)
 
-        def claude(key="k", **options):
+        def claude(asked, key="k", **options):
             client = anthropic.Anthropic(api_key=key, max_retries=0, **options)
-            return client.messages.create(model="m", max_tokens=9, messages=[])
+            return client.messages.create(model="m", max_tokens=9, messages=asked)
     """
     say = Say("Adding.", calls=[("add", {"a": 1})])
-    replies = {"gpt()": say, "claude()": say}
+    replies = {"gpt(messages)": say, "claude(messages)": say}
     errors = {
-        "claude('busy')": fail(529),
-        "claude('spent')": fail(400, "You have reached your specified API usage limits."),
-        "claude('retired')": fail(404, "model: m", "not_found_error"),
-        "gpt(timeout=0.5)": Hang(),
-        "claude(timeout=0.5)": Hang(),
+        "claude(messages, 'busy')": fail(529),
+        "claude(messages, 'spent')": fail(400, "You have reached your specified API usage limits."),
+        "claude(messages, 'retired')": fail(404, "model: m", "not_found_error"),
+        "gpt(messages, timeout=0.5)": Hang(),
+        "claude(messages, timeout=0.5)": Hang(),
     }
-    keyless = ["gpt(None)", "claude(None)"]
-    with ModelServer(*replies.values(), *errors.values()) as server:
+    keyless = ["gpt(messages, None)", "claude(messages, None)"]
+    steps = {**replies, **errors}
+    with ModelServer(lambda received: steps[received.json["messages"][0]["content"]]) as server:
         options = {"python": python, "env": environment(server, key=None)}
         turns = evaluate_each(tmp_path, preamble, [*replies, *errors, *keyless], **options)
 

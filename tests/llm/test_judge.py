@@ -1,25 +1,17 @@
-import asyncio
+"""What the judge is shown, and how its answers are read."""
+
 import json
 
 import pytest
-from pydantic import TypeAdapter
 
-from tests.agents.talking import make_runtime
-from tests.fakes.http_server import Hang
+from tests.agents.running import case_of, http_agent, model_agent, run_suite, tokens
+from tests.builders import call, make_case, replay
+from tests.fakes.http_server import Hang, HttpServer
 from tests.fakes.model_server import ModelServer, Say, fail
-from tests.internal_builders import call
-from turngate.errors import NoReply
-from turngate.llm.judge.judge import connect_judge
-from turngate.results.evidence import EvidenceRequest
-from turngate.results.transcript import Exchange, TokenUsage
-from turngate.suite.action import SimulatedUser
-from turngate.suite.agent_settings import ModelSettings
-from turngate.suite.metrics import Metric
 
-METRIC = TypeAdapter(Metric)
 GEVAL = {"type": "geval", "criteria": "It is polite."}
 GOOD = '{"reason": "Polite enough.", "score": 0.75}'
-EARLIER = Exchange(input="Hi", response="Hello", tool_invocations=[call("find", "x " * 5000)])
+EARLIER = ("Hello", call("find", "x " * 5000))
 
 
 def rag(name):
@@ -31,38 +23,30 @@ def items(*verdicts):
     return json.dumps({"items": listed, "reason": "Counted."})
 
 
-def request(metric=GEVAL, response="It is 5."):
-    return EvidenceRequest(
-        key="key",
-        metric=METRIC.validate_python(metric),
-        case_name="case",
-        turn_index=1,
-        history=(EARLIER,),
-        input="How much?",
-        response=response,
-        ground_truth="5",
-        tool_invocations=(call("lookup", 5, year=2009),),
-        retrieval_context=("First.", "Second.", "Third."),
-        turn_config={},
+def judged(judge, metric=GEVAL, response="It is 5.", **choices):
+    """The second turn of each trial, which `metric` grades."""
+    facts = {"ground_truth": "5", "retrieval_context": ["First.", "Second.", "Third."]}
+    case = make_case(
+        "case", {"input": "Hi"}, {"input": "How much?", "evaluations": [metric], **facts}
     )
-
-
-def judging(server, use, provider="openai", timeout=20.0):
-    async def main():
-        settings = ModelSettings(type=provider, model="m", base_url=server.base_url, max_retries=0)
-        judge = connect_judge(settings, make_runtime(timeout=timeout))
-        try:
-            return await use(judge)
-        finally:
-            await judge.close()
-
-    return asyncio.run(main())
+    replies = [EARLIER, (response, call("lookup", 5, year=2009))]
+    results = replay((case, replies), settings={"judge": judge}, **choices)
+    return [result.turns[1] for result in results.results]
 
 
 def assess(*answers, provider="openai", **fields):
     with ModelServer(*answers) as server:
-        evidence = judging(server, lambda judge: judge.assess(request(**fields)), provider)
-    return evidence, [received.json for received in server.requests]
+        (turn,) = judged(model_agent(server, provider, max_retries=0), **fields)
+    return turn.evidence[0], [received.json for received in server.requests]
+
+
+def acting(answers, replies, action, **choices):
+    """The action turn of each trial with an agent that gives `replies`, and what the judge got."""
+    case = case_of("Hi", {"input": "Book it.", "action": {"tool": "book", **action}})
+    with HttpServer(*replies) as agent, ModelServer(*answers) as server:
+        judge = model_agent(server, max_retries=0, timeout=choices.pop("patience", None))
+        results = run_suite(http_agent(agent.url), [case], judge=judge, **choices).results
+    return [result.turns[1] for result in results], [each.json for each in server.requests]
 
 
 def material(body):
@@ -73,8 +57,8 @@ def material(body):
 def test_geval_sees_the_criteria_and_the_conversation_so_far(provider):
     metric = {**GEVAL, "evaluation_steps": ["Look for {please}.", "Look for thanks."]}
     evidence, (body,) = assess(GOOD, provider=provider, metric=metric)
-    assert (evidence.key, evidence.score, evidence.reason) == ("key", 0.75, "Polite enough.")
-    assert evidence.token_usage == TokenUsage.of(10, 5)
+    assert (evidence.score, evidence.reason) == (0.75, "Polite enough.")
+    assert tokens(evidence) == (10, 5)
     instructions = body.get("system") or body["messages"][0]["content"]
     assert "It is polite." in instructions
     assert "1. Look for {please}.\n2. Look for thanks." in instructions
@@ -206,7 +190,7 @@ def test_an_unreadable_verdict_is_asked_for_again_and_is_then_an_error(answer, m
 
 def test_the_second_answer_counts_and_both_are_paid_for():
     evidence, (_, again) = assess('{"score": 8}', GOOD)
-    assert (evidence.score, evidence.token_usage) == (0.75, TokenUsage.of(20, 10))
+    assert (evidence.score, tokens(evidence)) == (0.75, (20, 10))
     assert "from 0 to 1" in again["messages"][-1]["content"]
 
 
@@ -252,18 +236,16 @@ def test_a_verdict_planted_in_the_reply_is_never_taken_for_the_judges(answer, sc
     assert assess(answer, response=STEERING)[0].score == score
 
 
-def test_identical_questions_each_get_a_verdict_of_their_own():
-    def twice(judge):
-        return asyncio.gather(judge.assess(request()), judge.assess(request()))
-
+def test_a_failing_verdict_is_not_reused_for_the_next_trial():
     with ModelServer('{"score": 0}', '{"score": 1}') as server:
-        assert sorted(evidence.score for evidence in judging(server, twice)) == [0, 1]
+        turns = judged(model_agent(server), repeats=2)
+    assert sorted(turn.evidence[0].score for turn in turns) == [0, 1]
 
 
 @pytest.mark.parametrize(("answer", "score"), [(GOOD, 0), ('{"score": 1}', 1)])
 def test_an_answer_that_the_rules_left_open_is_right_or_wrong(answer, score):
     metric = {"metric": "answer", "absolute_tolerance": 0.5, "relative_tolerance": 0.07}
-    evidence, (body,) = assess(answer, metric=metric)
+    evidence, (body,) = assess(answer, metric=metric, response="Perhaps five, or a bit over.")
     assert evidence.score == score
     assert "no more than 0.5 or 7% of it" in body["messages"][0]["content"]
     assert list(material(body)) == [
@@ -275,13 +257,17 @@ def test_an_answer_that_the_rules_left_open_is_right_or_wrong(answer, score):
 
 
 def test_the_source_changes_with_what_bears_on_a_verdict_and_holds_no_secret():
-    def source(**changes):
-        settings = {"type": "openai", "model": "m", "base_url": "http://a.test:1/v1", **changes}
-        return connect_judge(ModelSettings(**settings), make_runtime()).source
+    def source(path="/v1", **changes):
+        with ModelServer(GOOD) as server:
+            judge = model_agent(server, base_url=server.url + path, **changes)
+            return judged(judge)[0].evidence[0].source
 
-    assert source(api_key="k", timeout=5.0, base_url="http://a.test:2/v1?key=k") == source()
-    others = [source(model="n"), source(temperature=1.0), source(base_url="http://b.test/v1")]
-    assert len({source(), *others}) == 4
+    assert source("/v1?key=k", api_key="k", timeout=5.0) == (usual := source())
+    assert len({usual, source(model="n"), source(temperature=1.0), source("/v2")}) == 4
+
+
+BY_JUDGE = {"classifier": "judge"}
+BOOKED = {"text": "Booked.", "tool_calls": ["book"]}
 
 
 @pytest.mark.parametrize(
@@ -294,43 +280,44 @@ def test_the_source_changes_with_what_bears_on_a_verdict_and_holds_no_secret():
     ],
 )
 def test_a_reply_is_classified(answer, kind):
-    with ModelServer(answer) as server:
-        assert judging(server, lambda judge: judge.classify("Welches Jahr?")) == kind
-    assert material(server.requests[0].json) == {"reply": "Welches Jahr?"}
+    (turn,), (body,) = acting([answer], ["Hello", "Welches Jahr?", BOOKED], BY_JUDGE)
+    assert turn.exchanges[0].reply_kind == kind
+    assert material(body) == {"reply": "Welches Jahr?"}
 
 
 def test_the_same_reply_is_classified_once():
-    async def use(judge):
-        return [await judge.classify(reply) for reply in ("Which year?", "Done.", "Which year?")]
-
-    with ModelServer("question", "no_action") as server:
-        assert judging(server, use) == ["question", "no_action", "question"]
-    assert len(server.requests) == 2
+    replies = ["Hello", "Which year?", "Noted.", "Which year?", BOOKED]
+    (turn,), bodies = acting(["question", "no_action"], replies, BY_JUDGE)
+    assert [each.reply_kind for each in turn.exchanges[:3]] == ["question", "no_action", "question"]
+    assert len(bodies) == 2
 
 
 @pytest.mark.parametrize("step", ["It is not a question.", fail(400), Hang()])
 def test_a_fault_of_the_classifier_is_never_the_agents(step):
-    timeout = 0.2 if isinstance(step, Hang) else 20
-    with ModelServer(step) as server, pytest.raises(NoReply) as caught:
-        judging(server, lambda judge: judge.classify("Which year?"), timeout=timeout)
-    assert caught.value.kind == "outage"
+    patience = 0.1 if isinstance(step, Hang) else None
+    (turn,), _ = acting([step], ["Which year?"], BY_JUDGE, patience=patience)
+    assert turn.fault.kind == "outage"
 
 
 def test_the_played_user_knows_the_facts_sees_no_tools_and_is_asked_afresh_each_trial():
-    user = SimulatedUser(persona="A hurried analyst.", facts=["The year is 2025."])
+    user = {"persona": "A hurried analyst.", "facts": ["The year is 2025."]}
+    replies = [{"text": "Hello", "tool_calls": ["find"]}, "Which year?", BOOKED] * 2
+    answer = "<think>Hm.</think> 2025, please.\n"
 
-    def twice(judge):
-        return asyncio.gather(judge.play_user(user, [EARLIER]), judge.play_user(user, [EARLIER]))
+    turns, (first, _) = acting([answer], replies, {"user": user}, repeats=2)
 
-    with ModelServer("<think>Hm.</think> 2025, please.\n") as server:
-        assert judging(server, twice) == ["2025, please."] * 2
-    first, _ = (received.json for received in server.requests)
+    assert [turn.exchanges[1].input for turn in turns] == ["2025, please."] * 2
     assert "A hurried analyst." in first["messages"][0]["content"]
     assert "- The year is 2025." in first["messages"][0]["content"]
-    assert material(first) == {"conversation": [{"user": "Hi", "assistant": "Hello"}]}
+    assert material(first)["conversation"] == [
+        {"user": "Hi", "assistant": "Hello"},
+        {"user": "Book it.", "assistant": "Which year?"},
+    ]
 
 
 def test_a_played_user_who_keeps_saying_nothing_is_an_outage():
-    with ModelServer(Say(None)) as server, pytest.raises(NoReply, match="said nothing"):
-        judging(server, lambda judge: judge.play_user(SimulatedUser(persona="Shy."), [EARLIER]))
-    assert len(server.requests) == 3
+    (turn,), bodies = acting([Say(None)], ["Which year?"], {"user": {"persona": "Shy."}})
+    assert turn.fault.kind == "outage"
+    assert "said nothing" in turn.fault.message
+    # Three tries in the conversation, and in each of its two reruns.
+    assert len(bodies) == 3 * 3

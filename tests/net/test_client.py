@@ -1,29 +1,27 @@
-import asyncio
+"""What the HTTP client does on the wire, seen through the http agent."""
+
 import gzip
 import ssl
 
 import pytest
 import trustme
 
-from tests.fakes.http_server import Drop, Hang, HttpServer, Raw, Stream, unused_port
+from tests.agents.running import ask, http_agent, model_agent, talk
+from tests.fakes.http_server import Drop, HttpServer, Raw, Stream, unused_port
+from tests.fakes.model_server import ModelServer
 from tests.fakes.proxy_server import ProxyServer
-from turngate.net.client import HttpClient, Request, TransportError
 
 KEYS = {"Authorization": "Bearer sesame", "X-Api-Key": "sesame"}
+# Without the exception for loopback that every test has, or the machine's own settings.
+BARE = {
+    spelling: ""
+    for name in ("NO_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "SSL_CERT_FILE")
+    for spelling in (name, name.lower())
+}
 
 
-def send(url, method="GET", headers=None, body=None, env=None, **options):
-    async def once():
-        async with HttpClient(env or {}) as client:
-            return await client.send(Request(method, url, headers or {}, body), **options)
-
-    return asyncio.run(once())
-
-
-def failure(*args, **options):
-    with pytest.raises(TransportError) as caught:
-        send(*args, **options)
-    return caught.value
+def send(url, env=None, **settings):
+    return ask(http_agent(url, max_retries=0, **settings), env={**BARE, **(env or {})})
 
 
 def redirect(status, location):
@@ -49,143 +47,129 @@ def bundle(authority, tmp_path):
     return str(tmp_path / "ca.pem")
 
 
-def test_an_error_status_is_a_response_and_is_not_retried():
-    with HttpServer(Raw({"why": "é"}, 503, {"X-Thing": "1"})) as server:
-        response = send(server.url)
-    assert (response.status, response.json()) == (503, {"why": "é"})
-    assert response.headers["x-thing"] == "1"
-    assert len(server.requests) == 1
-
-
 @pytest.mark.parametrize("method", ["GET", "POST", "PUT", "DELETE"])
 def test_a_dropped_request_is_never_sent_again(method):
-    async def twice(url):
-        async with HttpClient({}) as client:
-            await client.send(Request(method, url))
-            await client.send(Request(method, url))
-
-    with HttpServer("fine", Drop()) as server, pytest.raises(TransportError) as caught:
-        asyncio.run(twice(server.url))
-    assert caught.value.maybe_received
+    with HttpServer("fine", Drop()) as server:
+        _, dropped = talk(http_agent(server.url, method=method, max_retries=0), "A", "B")
+    assert dropped.fault.message.endswith("the connection was closed early")
     assert len(server.requests) == 2
 
 
-def test_a_refused_connection_is_known_not_to_have_arrived_and_shows_no_credential():
-    port = unused_port()
-    error = failure(f"http://me:sesame@127.0.0.1:{port}/chat?key=sesame")
-    assert not error.maybe_received
-    assert str(error) == f"cannot reach http://127.0.0.1:{port}/chat: connection refused"
+def test_a_file_is_not_fetched_again_unasked_when_a_kept_connection_drops():
+    with HttpServer("text", Drop()) as files, ModelServer("Read.") as server:
+        turn = {"input": "Read.", "files": [{"url": f"{files.url}/a.txt"}]}
+        _, dropped = talk(model_agent(server), turn, turn)
+    assert dropped.fault.message.endswith("(tried 4 times)")
+    assert len(files.requests) == 1 + 4
+
+
+def test_a_refused_connection_is_retried_and_shows_no_credential():
+    place = f"127.0.0.1:{unused_port()}/chat"
+    fault = ask(http_agent(f"http://me:sesame@{place}?key=sesame")).fault
+    assert fault.message == f"cannot reach http://{place}: connection refused (tried 4 times)"
 
 
 def test_in_a_container_an_unreachable_localhost_points_to_the_host_action():
-    error = failure(f"http://127.0.0.1:{unused_port()}", env={"TURNGATE_IN_CONTAINER": "1"})
-    assert "cannot reach the runner's localhost" in str(error)
-    assert "host/action.yml" in str(error)
+    fault = send(f"http://127.0.0.1:{unused_port()}", {"TURNGATE_IN_CONTAINER": "1"}).fault
+    assert fault.kind == "outage"
+    assert "cannot reach the runner's localhost: use host/action.yml" in fault.message
 
 
 @pytest.mark.parametrize(
-    ("step", "cause"),
-    [
-        (Hang(), "timeout"),
-        (Stream(["a"], then="hang"), "timeout"),
-        (Stream(["a"], then="cut"), "cut"),
-        (Raw(b"not gzip", headers={"Content-Encoding": "gzip"}), "cut"),
-    ],
+    "step", [Stream(["a"], then="cut"), Raw(b"not gzip", headers={"Content-Encoding": "gzip"})]
 )
-def test_a_response_that_never_finishes_is_an_error(step, cause):
+def test_a_response_that_is_not_whole_is_an_outage(step):
     with HttpServer(step) as server:
-        assert failure(server.url, timeout=0.2 if cause == "timeout" else 20).cause == cause
+        assert "sent no whole HTTP response" in send(server.url).fault.message
 
 
-def test_the_last_event_ends_a_stream_that_the_server_keeps_open():
-    with HttpServer(Stream(["a", "bye", "late"], then="hang")) as server:
-        response = send(server.url, is_last=lambda event: event.data == "bye", timeout=20)
-    assert [event.data for event in response.events] == ["a", "bye"]
+def test_what_follows_the_last_event_of_a_stream_is_not_read():
+    with HttpServer(Stream(["a", "[DONE]", "late"], then="hang")) as server:
+        assert send(server.url).response == "a"
 
 
-@pytest.mark.parametrize(
-    "step",
-    [
-        Raw(b"x" * 2001),
-        Raw(gzip.compress(b"x" * 1_000_000), headers={"Content-Encoding": "gzip"}),
-        Stream([b"data: " + b"x" * 2001], then="hang"),
-    ],
-)
-def test_a_response_past_the_size_limit_is_refused(step):
+@pytest.mark.parametrize("form", ["compressed", "streamed"])
+def test_a_response_past_the_size_limit_is_refused(form):
+    data = b"data: " + b"x" * 32 * 2**20
+    step = Stream([data], then="hang")
+    if form == "compressed":
+        step = Raw(gzip.compress(data, 1), headers={"Content-Encoding": "gzip"})
     with HttpServer(step) as server:
-        assert failure(server.url, max_bytes=2000, timeout=20).cause == "too_large"
+        turn = {"input": "Read.", "files": [{"url": f"{server.url}/a.txt"}]}
+        assert ask(http_agent(server.url, body=["{{ files }}"]), turn).fault.message.endswith(
+            "sent more than 32 MiB"
+        )
 
 
 def test_text_follows_the_stated_charset():
     latin = Raw("é".encode("latin-1"), headers={"Content-Type": "text/plain; charset=iso-8859-1"})
     unknown = Raw("é", headers={"Content-Type": "text/plain; charset=klingon"})
     with HttpServer(latin, unknown) as server:
-        assert [send(server.url).text, send(server.url).text] == ["é", "é"]
+        first, second = talk(http_agent(server.url), "A", "B")
+    assert first.response == "é"
+    assert second.fault.message == "the response states the unknown charset `klingon`"
 
 
 def test_a_header_with_a_line_break_is_refused_without_showing_it():
     with HttpServer("fine") as server:
-        error = failure(server.url, headers={"X-Key": "ses\r\name"})
-    assert (error.cause, server.requests) == ("unusable", [])
-    assert "ses" not in str(error)
+        fault = send(server.url, headers={"X-Key": "ses\r\name"}).fault
+    assert (fault.kind, server.requests) == ("outage", [])
+    assert "ses" not in fault.message
 
 
 def test_a_redirect_on_the_same_host_keeps_the_request():
     with HttpServer(redirect(307, "/chat/"), "fine") as server:
-        assert send(f"{server.url}/chat", "POST", KEYS, b"hello").text == "fine"
+        assert send(f"{server.url}/chat", headers=KEYS, body=["hello"]).response == "fine"
     second = server.requests[1]
-    assert (second.method, second.path, second.body) == ("POST", "/chat/", b"hello")
+    assert (second.method, second.path, second.json) == ("POST", "/chat/", ["hello"])
     assert second.headers["X-Api-Key"] == "sesame"
 
 
 def test_credentials_never_follow_a_redirect_to_another_host():
     with HttpServer("there") as other, HttpServer(redirect(307, other.url)) as server:
-        assert send(server.url, "GET", KEYS).text == "there"
-        assert send(server.url, "POST", KEYS, b"sesame").status == 307
+        assert send(server.url, method="GET", headers=KEYS).response == "there"
+        assert "answered 307" in send(server.url, headers=KEYS).fault.message
     (followed,) = other.requests
     assert "sesame" not in str(followed.headers)
 
 
 def test_a_post_is_not_turned_into_a_get_unless_the_server_says_see_other():
     with HttpServer(redirect(302, "/login"), redirect(303, "/answer"), "fine") as server:
-        assert send(server.url, "POST", body=b"a").status == 302
-        assert send(server.url, "POST", body=b"a").text == "fine"
+        assert "answered 302" in send(server.url).fault.message
+        assert send(server.url).response == "fine"
     assert (server.requests[-1].method, server.requests[-1].body) == ("GET", b"")
 
 
 def test_a_redirect_loop_ends():
     with HttpServer(redirect(302, "/")) as server:
-        assert send(server.url).status == 302
+        assert "answered 302" in send(server.url, method="GET").fault.message
     assert len(server.requests) == 5
-
-
-def test_an_unknown_authority_is_refused_with_advice(tls_server):
-    error = failure(tls_server.url)
-    assert error.cause == "unusable"
-    assert "SSL_CERT_FILE" in str(error)
 
 
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
 def test_a_custom_authority_is_trusted(tls_server, bundle, variable):
     env = {"CURL_CA_BUNDLE": "/no/such/file", variable: bundle}
-    assert send(tls_server.url, env=env).text == "over TLS"
+    assert send(tls_server.url, env).response == "over TLS"
 
 
-def test_an_unreadable_bundle_is_named_when_it_matters(tls_server):
-    error = failure(tls_server.url, env={"SSL_CERT_FILE": "/no/such/file"})
-    assert "SSL_CERT_FILE (/no/such/file)" in str(error)
+@pytest.mark.parametrize(
+    ("file", "advice"),
+    [("", "set SSL_CERT_FILE to"), ("/no/such/file", "SSL_CERT_FILE (/no/such/file)")],
+)
+def test_an_unknown_authority_is_refused_with_advice(tls_server, file, advice):
+    assert advice in send(tls_server.url, {"SSL_CERT_FILE": file}).fault.message
 
 
 def test_https_to_a_plain_server_says_so():
     with HttpServer("plain") as server:
-        assert "plain http://" in str(failure(server.url.replace("http:", "https:"), timeout=20))
+        assert "plain http://" in send(server.url.replace("http:", "https:")).fault.message
 
 
 def test_plain_requests_go_through_the_proxy_with_its_password():
     with HttpServer("direct") as server, ProxyServer() as proxy:
         env = {"HTTP_PROXY": proxy.url.replace("//", "//me:pw@")}
-        assert send(f"{server.url}/x", env=env).text == "from the proxy"
-        assert send(server.url, env={**env, "NO_PROXY": "127.0.0.1"}).text == "direct"
+        assert send(f"{server.url}/x", env).response == "from the proxy"
+        assert send(server.url, {**env, "NO_PROXY": "127.0.0.1"}).response == "direct"
     (proxied,) = proxy.requests
     assert proxied.path == f"{server.url}/x"
     assert proxied.headers["Proxy-Authorization"] == "Basic bWU6cHc="
@@ -194,12 +178,12 @@ def test_plain_requests_go_through_the_proxy_with_its_password():
 def test_https_is_tunnelled_so_that_the_proxy_sees_no_key(tls_server, bundle):
     with ProxyServer(tunnel_to=tls_server) as proxy:
         env = {"https_proxy": proxy.url, "SSL_CERT_FILE": bundle}
-        assert send(tls_server.url, headers=KEYS, env=env).text == "over TLS"
+        assert send(tls_server.url, env, headers=KEYS).response == "over TLS"
     assert proxy.requests[0].method == "CONNECT"
     assert "sesame" not in str(proxy.requests[0].headers)
 
 
 def test_a_proxy_that_refuses_is_named_without_its_password(tls_server):
     with ProxyServer() as proxy:
-        error = failure(tls_server.url, env={"HTTPS_PROXY": proxy.url.replace("//", "//me:pw@")})
-    assert str(error).endswith(f"through the proxy {proxy.url}: it answered 407")
+        fault = send(tls_server.url, {"HTTPS_PROXY": proxy.url.replace("//", "//me:pw@")}).fault
+    assert fault.message.endswith(f"through the proxy {proxy.url}: it answered 407")

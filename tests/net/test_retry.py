@@ -20,7 +20,7 @@ def now():
     return asyncio.get_running_loop().time()
 
 
-def hold(behave, cases=("a",), concurrency=1, timeout=120, max_retries=None):
+def simulate(behave, cases=("a",), concurrency=1, timeout=120, max_retries=None):
     """Each case's outcome, the time of each attempt, and the time at the end."""
     policy, attempts, outcomes = RetryPolicy("the server", max_retries), [], []
 
@@ -55,32 +55,32 @@ def many(count):
 
 
 def test_waits_double_with_jitter_and_end_after_three_retries():
-    outcomes, attempts, _ = hold(lambda *_: OVERLOADED)
+    outcomes, attempts, _ = simulate(lambda *_: OVERLOADED)
     assert outcomes == ["outage: overloaded (tried 4 times)"]
     for (earlier, later), longest in zip(pairwise(attempts), (0.5, 1, 2), strict=True):
         assert longest / 2 <= later - earlier - 0.01 <= longest
-    assert hold(lambda *_: OVERLOADED)[1] != attempts
+    assert simulate(lambda *_: OVERLOADED)[1] != attempts
 
 
 def test_a_rate_limit_gets_more_patience():
     limited = AttemptFailed("outage", "slow down", retry=True, rate_limit=True)
-    assert hold(lambda _, n: limited if n <= 8 else None)[0] == ["ok"]
+    assert simulate(lambda _, n: limited if n <= 8 else None)[0] == ["ok"]
 
 
 @pytest.mark.parametrize("max_retries", [0, 6])
 def test_max_retries_replaces_the_default(max_retries):
-    assert len(hold(lambda *_: OVERLOADED, max_retries=max_retries)[1]) == max_retries + 1
+    assert len(simulate(lambda *_: OVERLOADED, max_retries=max_retries)[1]) == max_retries + 1
 
 
 def test_the_wait_that_the_server_asks_for_is_kept():
     asked = AttemptFailed("outage", "later", retry=True, wait=40)
-    outcomes, attempts, _ = hold(lambda _, n: asked if n == 1 else None)
+    outcomes, attempts, _ = simulate(lambda _, n: asked if n == 1 else None)
     assert outcomes == ["ok"]
     assert 40 <= attempts[1] <= 45
 
 
 def test_a_wait_past_the_deadline_is_not_begun():
-    outcomes, _, end = hold(lambda *_: AttemptFailed("outage", "later", retry=True, wait=600))
+    outcomes, _, end = simulate(lambda *_: AttemptFailed("outage", "later", retry=True, wait=600))
     assert outcomes == ["outage: later (it asks to wait 600 s, which is past the timeout)"]
     assert end < 1
 
@@ -88,18 +88,20 @@ def test_a_wait_past_the_deadline_is_not_begun():
 def test_a_wait_that_only_just_fits_is_not_lost_to_jitter():
     asked = AttemptFailed("outage", "later", retry=True, wait=59)
     for _ in range(20):
-        assert hold(lambda _, n: asked if n == 1 else None, timeout=60)[0] == ["ok"]
+        assert simulate(lambda _, n: asked if n == 1 else None, timeout=60)[0] == ["ok"]
 
 
 def test_a_hang_is_a_timeout_unless_an_outage_used_the_time_up():
-    outcomes, _, end = hold(lambda *_: HANG)
+    outcomes, _, end = simulate(lambda *_: HANG)
     assert outcomes == ["timeout: the server did not answer in time"]
     assert 119 < end < 120
-    assert hold(lambda _, n: OVERLOADED if n == 1 else HANG)[0][0].startswith("outage: overloaded")
+    assert simulate(lambda _, n: OVERLOADED if n == 1 else HANG)[0][0].startswith(
+        "outage: overloaded"
+    )
 
 
 def test_a_bad_key_stops_the_whole_run_after_three_requests():
-    outcomes, attempts, _ = hold(lambda *_: BAD_KEY, many(500))
+    outcomes, attempts, _ = simulate(lambda *_: BAD_KEY, many(500))
     assert len(attempts) == 3
     assert outcomes[-1] == "outage: not sent, since earlier requests kept failing: bad key"
 
@@ -109,19 +111,19 @@ def test_a_bad_key_stops_the_whole_run_after_three_requests():
     [(REFUSED, 30, 8), (OVERLOADED, 50, 12), (HANG, 12, 361)],
 )
 def test_an_endpoint_that_is_plainly_down_stops_the_run_fast(failure, most_attempts, most_seconds):
-    outcomes, attempts, end = hold(lambda *_: failure, many(500), concurrency=4)
+    outcomes, attempts, end = simulate(lambda *_: failure, many(500), concurrency=4)
     assert len(outcomes) == 500
     assert len(attempts) <= most_attempts
     assert end <= most_seconds
 
 
 def test_conversations_wait_for_an_endpoint_that_is_only_restarting():
-    outcomes, _, _ = hold(lambda *_: REFUSED if 0.1 < now() < 14 else None, many(500), 4)
+    outcomes, _, _ = simulate(lambda *_: REFUSED if 0.1 < now() < 14 else None, many(500), 4)
     assert outcomes.count("ok") >= 494
 
 
 def test_an_endpoint_that_dies_midway_holds_the_run_up_only_briefly():
-    _, attempts, end = hold(lambda _, n: REFUSED if n > 10 else None, many(500), 4)
+    _, attempts, end = simulate(lambda _, n: REFUSED if n > 10 else None, many(500), 4)
     assert end < 25
     assert len(attempts) < 60
 
@@ -148,21 +150,23 @@ def test_an_endpoint_that_was_given_up_is_used_again_once_it_is_back():
 
 def test_hanging_conversations_that_fill_every_slot_do_not_stop_the_others():
     cases = ["first", *(f"hang-{n}" for n in range(16)), *many(50)]
-    outcomes, _, _ = hold(lambda case, _: HANG if "hang" in case else None, cases, concurrency=16)
+    outcomes, _, _ = simulate(
+        lambda case, _: HANG if "hang" in case else None, cases, concurrency=16
+    )
     assert outcomes.count("ok") == 51
 
 
 def test_confirming_trials_that_hang_stay_timeouts():
     hanging = [f"hang-{number}" for number in range(8)]
     first_pass = [case for pair in zip(hanging, many(8), strict=True) for case in pair]
-    outcomes, _, _ = hold(
+    outcomes, _, _ = simulate(
         lambda case, _: HANG if "hang" in case else None, first_pass + hanging * 3
     )
     assert {outcome.partition(":")[0] for outcome in outcomes[16:]} == {"timeout"}
 
 
 def test_the_agents_own_failures_never_stop_the_run():
-    outcomes, attempts, _ = hold(lambda *_: AttemptFailed("crash", "bad schema"), many(50))
+    outcomes, attempts, _ = simulate(lambda *_: AttemptFailed("crash", "bad schema"), many(50))
     assert (set(outcomes), len(attempts)) == ({"crash: bad schema"}, 50)
 
 

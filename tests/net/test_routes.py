@@ -1,4 +1,4 @@
-"""Routes are only worked out here. Nothing is sent."""
+"""Proxies are only chosen here. Nothing is sent."""
 
 import pytest
 from yarl import URL

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.processes.harness import AGENT, case_of, converse, responses, talk, write
+from tests.agents.running import case_of, responses
+from tests.processes.harness import AGENT, converse, talk, write
 
 ECHO = """
     import json
@@ -62,6 +63,7 @@ def test_returned_messages_come_back_as_the_agent_wrote_them(tmp_path):
 
 def test_files_and_passages_go_with_their_own_turn_only(tmp_path):
     write(tmp_path, "agent.py", ECHO)
+    write(tmp_path, "q3.pdf", "%PDF-1.7")
     files = [{"path": "q3.pdf", "type": "pdf"}]
     first_turn = {"input": "Read this", "files": files, "retrieval_context": ["passage"]}
     case = case_of(first_turn, "And?", name="report", user_context={"plan": "pro"})
@@ -114,9 +116,9 @@ def test_an_agent_that_changes_its_messages_does_not_change_the_history(tmp_path
 @pytest.mark.parametrize(
     ("definition", "expected"),
     [
-        ("def reply(history, context): return context['case']", "case"),
-        ("def reply(messages, context=None): return context['case']", "case"),
-        ("def reply(messages, *, conversation): return conversation['case']", "case"),
+        ("def reply(history, context): return context['case']", "case-0"),
+        ("def reply(messages, context=None): return context['case']", "case-0"),
+        ("def reply(messages, *, conversation): return conversation['case']", "case-0"),
         ("def reply(messages, model='small'): return model", "small"),
         ("def reply(*args): return str(len(args))", "2"),
         ("class A:\n  async def __call__(self, messages): return 'object'\nreply = A()", "object"),
@@ -163,7 +165,7 @@ def test_a_blocking_agent_may_run_an_event_loop_of_its_own(tmp_path):
     assert responses(talk(tmp_path, source, "a", "b")) == ["done", "done"]
 
 
-def test_it_gets_the_runs_environment_and_its_own_and_no_arguments(tmp_path, monkeypatch):
+def test_it_gets_the_runs_environment_and_its_own_and_no_arguments(tmp_path):
     source = """
         import argparse, os
 
@@ -173,6 +175,6 @@ def test_it_gets_the_runs_environment_and_its_own_and_no_arguments(tmp_path, mon
             return " ".join([os.environ["FROM_RUN"], os.environ["FROM_SUITE"], os.getcwd()])
     """
     (tmp_path / "work").mkdir()
-    settings = AGENT.model_copy(update={"env": {"FROM_SUITE": "b"}})
-    options = {"settings": settings, "env": {"FROM_RUN": "a"}, "cwd": tmp_path / "work"}
+    agent = {**AGENT, "env": {"FROM_SUITE": "b"}}
+    options = {"agent": agent, "env": {"FROM_RUN": "a"}, "cwd": tmp_path / "work"}
     assert responses(talk(tmp_path, source, **options)) == [f"a b {tmp_path.resolve() / 'work'}"]

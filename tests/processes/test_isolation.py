@@ -1,22 +1,12 @@
 """Whatever user code does costs its own conversation at most."""
 
-import asyncio
 import sys
 
 import pytest
 
-from tests.processes.harness import (
-    AGENT,
-    case_of,
-    converse,
-    responses,
-    runtime_in,
-    started,
-    talk,
-    wait_until_gone,
-    write,
-)
-from turngate.errors import UsageError
+from tests.agents.running import responses
+from tests.processes.harness import converse, talk, wait_until_gone, write
+from turngate.api import UsageError
 
 NOISY = r"""
     import os, subprocess, sys
@@ -56,39 +46,42 @@ def test_a_wrapper_script_may_print_before_the_interpreter_starts(tmp_path):
     assert responses(talk(tmp_path, source, python=str(wrapper))) == ["fine"]
 
 
-@pytest.mark.parametrize(
-    ("statement", "message"),
-    [
-        ("1 / 0", "ZeroDivisionError: division by zero"),
-        ("sys.exit(0)", "called sys.exit(0)"),
-        ("raise KeyboardInterrupt", "KeyboardInterrupt"),
-        ("os._exit(0)", "the process exited with code 0"),
-        ("os.kill(os.getpid(), signal.SIGSEGV)", "the process was killed by SIGSEGV"),
-        # The fork keeps every pipe open.
-        ("os._exit(7) if os.fork() else time.sleep(600)", "the process exited with code 7"),
-        ("os.closerange(3, 100); time.sleep(600)", "the process closed its output"),
-    ],
-)
-def test_a_crash_costs_that_conversation_only(tmp_path, statement, message):
-    source = f"""
+CRASHES = [
+    ("1 / 0", "ZeroDivisionError: division by zero"),
+    ("sys.exit(0)", "called sys.exit(0)"),
+    ("raise KeyboardInterrupt", "KeyboardInterrupt"),
+    ("os._exit(0)", "the process exited with code 0"),
+    ("os.kill(os.getpid(), signal.SIGSEGV)", "the process was killed by SIGSEGV"),
+    # The fork keeps every pipe open.
+    ("os._exit(7) if os.fork() else time.sleep(600)", "the process exited with code 7"),
+    ("os.closerange(3, 100); time.sleep(600)", "the process closed its output"),
+]
+
+
+@pytest.fixture(scope="module")
+def crashes(tmp_path_factory):
+    source = """
         import os, resource, signal, sys, time
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
         def reply(messages):
             print("saw", messages[-1]["content"])
-            if messages[-1]["content"] == "crash":
-                {statement}
+            exec(messages[-1]["content"])
             return "fine"
     """
-    write(tmp_path, "agent.py", source)
+    folder = write(tmp_path_factory.mktemp("crashes"), "agent.py", source).parent
+    *crashed, last = converse(folder, *(["pass", code, "pass"] for code, _ in CRASHES), ["pass"])
+    assert responses(last) == ["fine"]
+    return {turns[1].input: turns for turns in crashed}
 
-    (before, crashed, after), other = converse(tmp_path, ["a", "crash", "b"], ["c"])
 
+@pytest.mark.parametrize(("statement", "message"), CRASHES)
+def test_a_crash_costs_that_conversation_only(crashes, statement, message):
+    before, crashed, after = crashes[statement]
     assert (before.response, crashed.fault.kind, after.skipped) == ("fine", "crash", True)
     assert crashed.fault.message == message
-    assert "saw crash" in crashed.fault.detail
-    assert responses(other) == ["fine"]
+    assert f"saw {statement}" in crashed.fault.detail
 
 
 def test_a_traceback_shows_the_users_frames_and_the_innermost(tmp_path):
@@ -153,30 +146,25 @@ def test_a_hang_is_killed_with_its_children_and_says_where_it_was(tmp_path, pref
     source = f"""
         import asyncio, os, subprocess, time
 
-        children = []
-
         {prefix}def reply(messages):
             if messages[-1]["content"] == "hang":
+                children = [subprocess.Popen(["sleep", "600"], start_new_session=s) for s in (0, 1)]
+                with open("pids", "a") as pids:
+                    print(os.getpid(), *(child.pid for child in children), file=pids)
                 {wait}
-            if messages[-1]["content"] == "start":
-                for apart in (False, True):
-                    children.append(subprocess.Popen(["sleep", "600"], start_new_session=apart))
-            return " ".join(map(str, [os.getpid(), *(child.pid for child in children)]))
+            return "fine"
     """
     write(tmp_path, "agent.py", source)
 
-    async def run():
-        async with started(AGENT, runtime_in(tmp_path, timeout=0.4)) as hold:
-            pids = list(map(int, responses(await hold(case_of("start"), timeout=60))[0].split()))
-            (hung,) = await hold(case_of("hang"))
-            wait_until_gone(pids if sys.platform == "linux" else pids[:2])
-            return hung.fault, await hold(case_of("next"), timeout=60)
+    (hung,), following = converse(tmp_path, ["hang"], ["next"], timeout=0.4)
 
-    fault, following = asyncio.run(run())
+    fault, pids = hung.fault, list(map(int, (tmp_path / "pids").read_text().split()))
+    # Elsewhere, a child that leaves its group cannot be traced.
+    wait_until_gone(pids if sys.platform == "linux" else pids[:2])
     assert (fault.kind, fault.message) == ("timeout", "no reply within 0.4 s")
     # A starved machine may not let the worker say so in time.
-    assert fault.detail is None or f"line 7, in reply\n    {wait}" in fault.detail
-    assert len(responses(following)) == 1
+    assert fault.detail is None or f"line 8, in reply\n    {wait}" in fault.detail
+    assert responses(following) == ["fine"]
 
 
 def test_blocking_agents_run_at_the_same_time(tmp_path):
@@ -190,7 +178,7 @@ def test_blocking_agents_run_at_the_same_time(tmp_path):
             return "all here"
     """
     write(tmp_path, "agent.py", source)
-    transcripts = converse(tmp_path, *[["a"]] * 10, at_once=True, concurrency=10)
+    transcripts = converse(tmp_path, *[["a"]] * 10, concurrency=10)
     assert list(map(responses, transcripts)) == [["all here"]] * 10
 
 
@@ -206,7 +194,7 @@ def test_code_that_can_be_imported_only_once_at_a_time_shares_one_process(tmp_pa
             return "fine"
     """
     write(tmp_path, "agent.py", source)
-    assert list(map(responses, converse(tmp_path, *[["a"]] * 3, at_once=True))) == [["fine"]] * 3
+    assert list(map(responses, converse(tmp_path, *[["a"]] * 3, concurrency=3))) == [["fine"]] * 3
 
 
 def test_when_no_process_can_be_started_again_the_rest_are_outages(tmp_path):
@@ -219,7 +207,7 @@ def test_when_no_process_can_be_started_again_the_rest_are_outages(tmp_path):
             os._exit(1)
     """
     write(tmp_path, "agent.py", source)
-    faults = [turn.fault for (turn,) in converse(tmp_path, *[["a"]] * 3, at_once=True)]
+    faults = [turn.fault for (turn,) in converse(tmp_path, *[["a"]] * 3, concurrency=3)]
     assert [fault.kind for fault in faults] == ["crash", "outage", "outage"]
     assert "FileExistsError" in faults[1].message
 

@@ -8,15 +8,16 @@ import sys
 
 import pytest
 
+from tests.agents.running import responses
 from tests.places import ROOT
-from tests.processes.harness import AGENT, PYTHON, converse, responses, talk, write
-from turngate.errors import UsageError
+from tests.processes.harness import AGENT, PYTHON, converse, talk, write
+from turngate.api import UsageError
 
-WORKER = ROOT / "src" / "turngate" / "worker"
+WORKER = ROOT / "src" / "turngate" / "processes" / "worker"
 
 
 def named(reference):
-    return AGENT.model_copy(update={"callable": reference})
+    return {**AGENT, "callable": reference}
 
 
 def saying(text):
@@ -29,7 +30,7 @@ def test_the_suites_folder_comes_before_the_working_directory(tmp_path):
     suite = write(tmp_path, "evals/agent.py", saying("suite")).parent
 
     assert responses(converse(suite, ["a"], cwd=tmp_path)[0]) == ["suite"]
-    (found,) = converse(suite, ["a"], cwd=tmp_path, settings=named("other:reply"))
+    (found,) = converse(suite, ["a"], cwd=tmp_path, agent=named("other:reply"))
     assert responses(found) == ["working directory"]
 
 
@@ -42,13 +43,13 @@ def test_a_module_in_a_package_is_found_by_name_or_by_path(tmp_path, reference):
         "app/bot.py",
         "from .words import WORD\nclass Bot:\n    reply = staticmethod(lambda messages: WORD)",
     )
-    assert responses(converse(tmp_path, ["a"], settings=named(reference))[0]) == ["relative"]
+    assert responses(converse(tmp_path, ["a"], agent=named(reference))[0]) == ["relative"]
 
 
 def test_a_file_can_import_the_files_beside_it(tmp_path):
     write(tmp_path, "my-bots/words.py", "WORD = 'beside'")
     write(tmp_path, "my-bots/bot.v2.py", "import words\ndef reply(messages): return words.WORD")
-    (transcript,) = converse(tmp_path, ["a"], settings=named("my-bots/bot.v2.py:reply"))
+    (transcript,) = converse(tmp_path, ["a"], agent=named("my-bots/bot.v2.py:reply"))
     assert responses(transcript) == ["beside"]
 
 
@@ -71,7 +72,7 @@ def test_a_file_can_import_the_files_beside_it(tmp_path):
 )
 def test_code_that_cannot_be_loaded_is_a_usage_error(tmp_path, source, reference, cause):
     with pytest.raises(UsageError) as refusal:
-        talk(tmp_path, source, settings=named(reference))
+        talk(tmp_path, source, agent=named(reference))
 
     message = str(refusal.value)
     assert message.startswith(f'cannot load the agent "{reference}" with {PYTHON}: ')
@@ -86,9 +87,11 @@ def test_a_program_that_is_no_interpreter_is_a_usage_error(tmp_path):
         talk(tmp_path, saying("a"), python=str(other))
 
 
-def test_a_missing_interpreter_is_a_usage_error(tmp_path):
-    with pytest.raises(UsageError, match=r"cannot run the interpreter .*nowhere: No such file"):
-        talk(tmp_path, saying("a"), python=str(tmp_path / "nowhere"))
+def test_an_interpreter_that_cannot_start_is_a_usage_error(tmp_path):
+    python = write(tmp_path, "python", "#!/no/such/shell")
+    python.chmod(0o755)
+    with pytest.raises(UsageError, match=r"cannot run the interpreter .*python: No such file"):
+        talk(tmp_path, saying("a"), python=str(python))
 
 
 def test_a_key_that_is_missing_at_import_is_an_outage_in_every_conversation(tmp_path):
@@ -100,8 +103,8 @@ def test_a_key_that_is_missing_at_import_is_an_outage_in_every_conversation(tmp_
 
 
 def test_import_time_is_not_charged_to_the_timeout(tmp_path):
-    write(tmp_path, "agent.py", "import time\ntime.sleep(1.1)\n" + saying("in time"))
-    assert responses(converse(tmp_path, ["a"], timeout=1.0)[0]) == ["in time"]
+    write(tmp_path, "agent.py", "import time\ntime.sleep(0.6)\n" + saying("in time"))
+    assert responses(converse(tmp_path, ["a"], timeout=0.5)[0]) == ["in time"]
 
 
 def test_nothing_of_turngate_is_importable_under_another_interpreter(tmp_path):
@@ -111,7 +114,7 @@ def test_nothing_of_turngate_is_importable_under_another_interpreter(tmp_path):
         from importlib.util import find_spec
 
         def reply(messages):
-            names = ["turngate", "pydantic", "worker", "server", "plain", "model", "boot"]
+            names = ["turngate", "pydantic", "worker", "server", "wire", "model", "boot"]
             return json.dumps([name for name in names if find_spec(name)])
     """
     python = str(tmp_path / "venv" / "bin" / "python")
@@ -131,7 +134,7 @@ def test_files_named_like_standard_modules_do_not_break_the_worker(tmp_path, on_
 @pytest.mark.parametrize("reference", ["types:reply", "json.py:reply", "time:reply"])
 def test_the_agents_own_file_may_be_named_like_a_standard_module(tmp_path, reference):
     write(tmp_path, reference.partition(":")[0].removesuffix(".py") + ".py", saying("mine"))
-    assert responses(converse(tmp_path, ["a"], settings=named(reference))[0]) == ["mine"]
+    assert responses(converse(tmp_path, ["a"], agent=named(reference))[0]) == ["mine"]
 
 
 def test_an_edit_of_the_same_size_in_the_same_second_is_seen(tmp_path):

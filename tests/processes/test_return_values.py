@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.processes.harness import evaluate_each, responses, talk
-from turngate.results.transcript import TokenUsage, ToolInvocation
+from tests.agents.running import calls, case_of, responses, tokens
+from tests.processes.harness import converse, evaluate_each, talk, write
 
 PREAMBLE = """
     import dataclasses, datetime, decimal, enum, itertools, pathlib
@@ -42,7 +42,8 @@ PREAMBLE = """
         return value
 """
 
-ADD = ToolInvocation(name="add", args={"a": 1}, result="2")
+ADD = ("add", {"a": 1}, "2")
+MALFORMED = "[says(None, ('1', 'add', '{\"a\": '))]"
 REPLIES = {
     "'plain'": ("plain", ()),
     "''": ("", ()),
@@ -59,10 +60,7 @@ REPLIES = {
         (),
     ),
     "[{'role': 'assistant', 'content': None, 'refusal': 'No.'}]": ("No.", ()),
-    "[says(None, ('1', 'add', '{\"a\": '))]": (
-        "",
-        (ToolInvocation(name="add", malformed_args='{"a": '),),
-    ),
+    MALFORMED: ("", (("add", {}, None),)),
     # Anthropic's blocks, and the items of the Responses API.
     "[says([{'type': 'tool_use', 'id': 't', 'name': 'add', 'input': {'a': 1}}]),"
     " {'role': 'user', 'content': [{'type': 'tool_result', 'tool_use_id': 't', 'content': '2'}]},"
@@ -141,7 +139,7 @@ def turns(tmp_path_factory):
 
 @pytest.mark.parametrize("expression", REPLIES)
 def test_text_and_calls_are_read_from_each_form(turns, expression):
-    assert (turns[expression].response, turns[expression].tool_invocations) == REPLIES[expression]
+    assert (turns[expression].response, tuple(calls(turns[expression]))) == REPLIES[expression]
 
 
 @pytest.mark.parametrize("expression", MISTAKES)
@@ -155,15 +153,19 @@ def test_values_that_are_not_json_cross_as_data(turns, expression):
     assert turns[f"giving({expression})"].tool_invocations[0].result == VALUES[expression]
 
 
+def test_arguments_that_are_no_json_object_are_kept_as_written(turns):
+    assert turns[MALFORMED].tool_invocations[0].malformed_args == '{"a": '
+
+
 def test_endless_nesting_is_cut(turns):
-    assert "nested" in turns[DEEP].model_dump_json()
+    assert "nested" in str(calls(turns[DEEP]))
 
 
 def test_every_key_of_a_dict_is_recorded(turns):
     (exchange,) = turns[EVERY_KEY].exchanges
     assert (exchange.asks, exchange.document) == (True, {"title": "T"})
     assert (exchange.retrieval_context, exchange.stop_reason) == (("p",), "truncated")
-    assert turns[EVERY_KEY].token_usage == TokenUsage.of(3, 4)
+    assert tokens(turns[EVERY_KEY]) == (3, 4)
 
 
 def test_a_result_goes_to_the_latest_open_call_with_its_id(turns):
@@ -175,67 +177,65 @@ def test_a_result_goes_to_the_latest_open_call_with_its_id(turns):
     ]
 
 
-@pytest.mark.parametrize(
-    "returned",
-    [
-        "new",
-        "messages + new",
-        "[system] + messages + new",
-        "messages[-1:] + new",
-        "messages[-3:] + new",
-        "messages[:-1] + [reworded] + new",
-        "[reworded] + new",
-        "[greeting] + messages[:-1] + [reworded] + new",
-        "messages + new[:2] + [critique] + new[2:]",
-        "new[:2] + [critique] + new[2:]",
-        "kept([reworded, *new[:2], critique, *new[2:]])",
-        "kept(new)",
-        "{'messages': messages + new}",
-    ],
-)
-def test_only_this_turns_calls_count_however_much_history_is_returned(tmp_path, returned):
-    source = f"""
+HISTORIES = [
+    "new",
+    "messages + new",
+    "[system] + messages + new",
+    "messages[-1:] + new",
+    "messages[-3:] + new",
+    "messages[:-1] + [reworded] + new",
+    "[reworded] + new",
+    "[greeting] + messages[:-1] + [reworded] + new",
+    "messages + new[:2] + [critique] + new[2:]",
+    "new[:2] + [critique] + new[2:]",
+    "kept([reworded, *new[:2], critique, *new[2:]])",
+    "kept(new)",
+    "{'messages': messages + new}",
+]
+
+
+@pytest.fixture(scope="module")
+def histories(tmp_path_factory):
+    source = """
         def reply(messages, conversation):
             def kept(more):
                 conversation["state"].setdefault("all", []).extend(more)
                 return conversation["state"]["all"]
 
-            name = f"tool_{{conversation['turn_index']}}"
-            call = {{"id": "same", "function": {{"name": name, "arguments": "{{}}"}}}}
+            name = f"tool_{conversation['turn_index']}"
+            call = {"id": "same", "function": {"name": name, "arguments": "{}"}}
             new = [
-                {{"role": "assistant", "tool_calls": [call]}},
-                {{"role": "tool", "tool_call_id": "same", "content": name}},
-                {{"role": "assistant", "content": "Done."}},
+                {"role": "assistant", "tool_calls": [call]},
+                {"role": "tool", "tool_call_id": "same", "content": name},
+                {"role": "assistant", "content": "Done."},
             ]
-            system = {{"role": "system", "content": "Be brief."}}
-            greeting = {{"role": "assistant", "content": "Hello!"}}
-            reworded = {{"role": "user", "content": "With context: yes"}}
-            critique = {{"role": "user", "content": "Check it again."}}
-            return {returned}
+            system = {"role": "system", "content": "Be brief."}
+            greeting = {"role": "assistant", "content": "Hello!"}
+            reworded = {"role": "user", "content": "With context: yes"}
+            critique = {"role": "user", "content": "Check it again."}
+            return eval(conversation["case"])
     """
-    transcript = talk(tmp_path, source, "yes", "yes", "yes")
-
-    assert responses(transcript) == ["Done."] * 3
-    calls = [[(call.name, call.result) for call in turn.tool_invocations] for turn in transcript]
-    assert calls == [[(f"tool_{index}", f"tool_{index}")] for index in range(3)]
+    folder = write(tmp_path_factory.mktemp("histories"), "agent.py", source).parent
+    cases = [case_of("yes", "yes", "yes", name=returned) for returned in HISTORIES]
+    return dict(zip(HISTORIES, converse(folder, *cases), strict=True))
 
 
-@pytest.mark.parametrize(
-    "huge",
-    [
+@pytest.mark.parametrize("returned", HISTORIES)
+def test_only_this_turns_calls_count_however_much_history_is_returned(histories, returned):
+    assert responses(histories[returned]) == ["Done."] * 3
+    expected = [[(f"tool_{index}", {}, f"tool_{index}")] for index in range(3)]
+    assert list(map(calls, histories[returned])) == expected
+
+
+def test_an_oversized_reply_fails_its_own_turn_only(tmp_path):
+    huge = [
         "'x' * 5_000_000",
         "'x' * 70_000_000",
         "itertools.repeat('x' * 999)",
         "giving(['x' * 999] * 10**6)",
-    ],
-)
-def test_an_oversized_reply_fails_its_own_turn_only(tmp_path, huge):
-    source = f"""{PREAMBLE}
-    def reply(messages):
-        return {huge} if len(messages) == 1 else "fine"
-    """
-    first, second = talk(tmp_path, source, "a", "b")
+    ]
+    source = f"{PREAMBLE}\n    def reply(messages): return eval(messages[-1]['content'])"
+    *oversized, last = talk(tmp_path, source, *huge, "'fine'")
 
-    assert first.fault is None
-    assert len(first.exchanges[0].errors) == 1
-    assert (second.response, second.exchanges[0].errors) == ("fine", ())
+    assert [(turn.fault, len(turn.exchanges[0].errors)) for turn in oversized] == [(None, 1)] * 4
+    assert (last.response, last.exchanges[0].errors) == ("fine", ())

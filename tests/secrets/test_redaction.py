@@ -4,8 +4,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from tests.builders import call, make_case, make_results
-from turngate.results.file import dump_results, parse_results
+from tests.builders import as_json, call, from_json, make_case, make_results
 from turngate.secrets.redaction import Redactor, is_masked
 
 SECRET = 'k3y-"0123456789"-end'
@@ -43,10 +42,10 @@ def test_results_lose_the_secret_everywhere_and_still_open():
     reply = (f"It is {SECRET}", call("login", result=[SECRET], headers={SECRET: SECRET}))
     results = make_results((make_case("leak", ("q", "nothing")), [reply]))
 
-    data = dump_results(Redactor([SECRET, "standard"]).record(results))
+    data = as_json(Redactor([SECRET, "standard"]).record(results))
 
-    assert b"0123456789" not in data
-    assert parse_results(data, "r.json").results[0].turns[0].response == "It is [redacted]"
+    assert "0123456789" not in str(data)
+    assert from_json(data).results[0].turns[0].response == "It is [redacted]"
 
 
 AWKWARD = "p/ä\"s'\\w+d ?>~&-0123456789"
@@ -80,7 +79,7 @@ def test_each_spelling_is_masked_and_can_be_put_back(spell):
     redactor = Redactor.from_environment({"DB_PASSWORD": AWKWARD})
     results = make_results((make_case("leak", ("q", "no")), [spell(AWKWARD)]))
 
-    stored = parse_results(dump_results(redactor.record(results)), "r.json")
+    stored = from_json(as_json(redactor.record(results)))
 
     assert len(stored.results[0].turns[0].response.replace("[redacted]", "")) <= 12
     assert redactor.record(stored) == stored
