@@ -15,8 +15,8 @@ class RenderOptions:
     brief: bool = False
     # Markdown: the source of a user's template for the comment.
     template: str | None = None
-    # Markdown: UTF-8 bytes. A comparison defaults to a comment's limit, results to none.
-    max_bytes: int | None = None
+    # Markdown: the most UTF-8 bytes for a comparison.
+    max_bytes: int = COMMENT_BYTES
     # Where the reader finds the run's log and files.
     run_url: str | None = None
     # Where the "Reproduce" command must run, from the repository's root.

@@ -48,13 +48,10 @@ class ResultsView:
             repeats=_repeat_rates(results),
             cases=tuple(self._case(name, limit) for name in shown_failing + shown_passing),
             failing_omitted=len(failing) - len(shown_failing),
-            passing_omitted=len(passing) - len(shown_passing),
             conversations=tuple(self._conversation(trial, limit) for trial in trials),
             notes=headlines.note_sentences(results.notices, limit),
             reproduce=again.command,
             reproduce_label=again.label,
-            run_url=self.options.run_url,
-            shortened=detail.shortened,
         )
 
     def grid(self) -> Iterator[tuple[str, list[GridCell]]]:

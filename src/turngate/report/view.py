@@ -129,8 +129,6 @@ class Report:
     conversations: tuple[ConversationView, ...] = ()
     reproduce: str | None = None
     reproduce_label: str = "Reproduce"
-    run_url: str | None = None
-    shortened: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -152,6 +150,8 @@ class ComparisonReport(Report):
     # Fixed, flaky and the other changes that do not block. None is empty.
     others: tuple[Section, ...] = ()
     conversations_omitted: int = 0
+    run_url: str | None = None
+    shortened: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,4 +194,3 @@ class ResultsReport(Report):
     # The conversations that did not pass come first.
     cases: tuple[CaseSummary, ...]
     failing_omitted: int
-    passing_omitted: int

@@ -1,6 +1,6 @@
 """The pull request comment, and the results of one run, in GitHub's Markdown.
 
-To keep to a size limit it drops detail, the least important first.
+To keep to its size limit the comment drops detail, the least important first.
 """
 
 from collections.abc import Callable, Iterator
@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from turngate.report.comparison_view import ComparisonView, View
 from turngate.report.markdown_text import finish, prose
-from turngate.report.options import COMMENT_BYTES, Detail
-from turngate.report.results_view import ResultsView
+from turngate.report.options import Detail
 from turngate.report.templates import COMMENT_TEMPLATE, UsersTemplate, markdown_template
 
 Render = Callable[[Detail], str]
@@ -23,18 +22,11 @@ _TEMPLATE_TOO_LONG = "The custom template's output is over the size limit, so it
 
 
 def render(view: View) -> str:
+    if not isinstance(view, ComparisonView):
+        report = view.report(Detail(conversations=0, characters=500))
+        return finish(markdown_template("results.md.j2").render(report=report))
     limit = view.options.max_bytes
-    if isinstance(view, ComparisonView):
-        limit = COMMENT_BYTES if limit is None else limit
-        return _comment(view, limit) or _headline_alone(view, limit)
-    if limit is None:
-        return _results(view, Detail(conversations=0, characters=500))
-    fitted = _fit_results(lambda detail: _results(view, detail), limit)
-    return fitted or _headline_alone(view, limit)
-
-
-def _results(view: ResultsView, detail: Detail) -> str:
-    return finish(markdown_template("results.md.j2").render(report=view.report(detail)))
+    return _comment(view, limit) or _headline_alone(view, limit)
 
 
 def _comment(view: ComparisonView, limit: int) -> str | None:
@@ -117,16 +109,4 @@ def _fit_comment(render: Render, limit: int) -> str | None:
         _most(lambda count: render(replace(detail, rows=count)), few, rows, limit)
         or _most(lambda count: render(replace(detail, rows=few, names=count)), 0, names, limit)
         or _most(lambda count: render(replace(bare, rows=count, groups=count)), 0, few, limit)
-    )
-
-
-def _fit_results(render: Render, limit: int) -> str | None:
-    most = limit // _ROW_BYTES + 1
-    detail = Detail(rows=most, quiet_rows=most, conversations=0, characters=500)
-    text = render(detail)
-    if _size(text) <= limit:
-        return text
-    detail = replace(detail, shortened=True, characters=200)
-    return _most(lambda count: render(replace(detail, quiet_rows=count)), 0, most, limit) or _most(
-        lambda count: render(replace(detail, quiet_rows=0, rows=count)), 0, most, limit
     )
