@@ -5,10 +5,10 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tests.internal_builders import call
+from tests.builders import call
 from tests.report.chromium import chromium
 from tests.report.scenarios import compare, simple
-from turngate.report.formats import render_comparison
+from turngate import api
 
 CASES, TURNS, WORDS_A_REPLY, LOADS = 2_500, 4, 40, 7
 WORDS = ["revenue", "cash", "rose", "fell", "during", "the", "year", "against", "net", "margin"]
@@ -37,7 +37,7 @@ def report() -> str:
     cases = [simple(f"case-{number:04}", TURNS) for number in range(CASES)]
     base = [(case, replies(1)) for case in cases]
     head = [(case, replies(1 if number % 100 else 2)) for number, case in enumerate(cases)]
-    return render_comparison(compare(base, head), "html")
+    return api.render(compare(base, head), "html")
 
 
 def main() -> None:

@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests.internal_builders import call, make_case
+from tests.builders import call, make_case
 from tests.report import scenarios
 from tests.report.chromium import chromium
 from tests.report.hostile import EVERYTHING, comparison_holding
 from tests.report.scenarios import compare, simple
-from turngate.report.formats import render_comparison, render_results
+from turngate import api
 
 pytestmark = pytest.mark.heavy
 
@@ -24,7 +24,7 @@ def visit(browser, tmp_path):
     path, faults, pages = tmp_path / "report.html", [], []
 
     def open_report(report, address="", **options):
-        html = report if isinstance(report, str) else render_comparison(report, "html")
+        html = report if isinstance(report, str) else api.render(report, "html")
         path.write_text(html, encoding="utf-8")
         page = browser.new_page(offline=True, **options)
         pages.append(page)
@@ -103,9 +103,9 @@ def test_a_link_to_a_turn_opens_it_in_a_new_window_whatever_its_name(visit):
     first, odd = simple("first"), simple("50% & #1 = a/b?+ 漢", 3)
     compared = compare([(first, ["1"]), (odd, ["1"] * 3)], [(first, ["2"]), (odd, ["1"] * 3)])
     page = visit(compared)
-    follow(page, page.get_by_label(f"{odd.name}, Turn 2"))
+    follow(page, page.get_by_label(f"{odd['name']}, Turn 2"))
     address = page.get_by_role("link", name="Link to this turn").get_attribute("href")
-    assert opened(visit(compared, address)) == (odd.name, 2)
+    assert opened(visit(compared, address)) == (odd["name"], 2)
     assert "not in this report" in visit(compared, "#case=%zz&turn=9").inner_text("#detail")
 
 
@@ -157,15 +157,13 @@ def test_a_script_in_a_reply_stays_text(visit):
 
 def test_every_turn_of_every_kind_of_report_can_be_opened(visit):
     stories = [story() for story in scenarios.STORIES.values()] + [comparison_holding(EVERYTHING)]
-    reports = [render_comparison(story, "html") for story in stories]
-    for report in [*reports, render_results(stories[0].head, "html")]:
+    reports = [api.render(story, "html") for story in stories]
+    for report in [*reports, api.render(stories[0].head, "html")]:
         page = visit(report)
         for cell in page.locator("#grid .cell").all():
             follow(page, cell)
             assert page.locator("#open-turn .side").count() >= 1
-    assert "no conversations" in visit(render_results(scenarios.results(), "html")).inner_text(
-        "main"
-    )
+    assert "no conversations" in visit(api.render(scenarios.no_cases(), "html")).inner_text("main")
 
 
 def test_it_follows_the_systems_theme_and_can_be_switched(visit):
@@ -188,7 +186,7 @@ def test_a_narrow_window_needs_no_sideways_scrolling(visit, story):
 
 
 def test_ten_thousand_turns_are_drawn_as_they_are_needed(visit):
-    report = render_comparison(scenarios.mass_regression(2500, 4), "html")
+    report = api.render(scenarios.mass_regression(2500, 4), "html")
     page = visit(report)
     drawn = len(names(page))
     assert drawn < 500

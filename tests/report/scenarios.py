@@ -1,22 +1,17 @@
 """Comparisons that the real grading and comparing rules produce, one for each kind of story."""
 
-from datetime import UTC, datetime
+from dataclasses import replace
+from functools import cache
 
-from tests.internal_builders import call, make_case, make_results
-from turngate.compare.api import compare_results
-from turngate.compare.comparison import Baseline, BaselineInfo
-from turngate.results.record import RunInfo
-from turngate.results.transcript import Exchange, Fault
+from tests.builders import call, exchange, fault, make_case, make_results
+from turngate import api
 
-MAIN = BaselineInfo(
-    branch="main", commit="1a2b3c4d5e6f", created_at=datetime(2025, 12, 31, 22, tzinfo=UTC)
-)
-RUN = RunInfo(suite_files=("turngate.yaml",))
-OUTAGE = Fault(kind="outage", message="HTTP 429 from the provider")
-CRASH = Fault(
-    kind="crash",
-    message="KeyError: 'rate'",
-    detail='Traceback (most recent call last):\n  File "/app/agent.py", line 12, in reply\n'
+RUN = {"suite_files": ["turngate.yaml"]}
+OUTAGE = fault("outage", "HTTP 429 from the provider")
+CRASH = fault(
+    "crash",
+    "KeyError: 'rate'",
+    'Traceback (most recent call last):\n  File "/app/agent.py", line 12, in reply\n'
     "    rate = rates[\"rate\"]\nKeyError: 'rate'",
 )
 
@@ -53,17 +48,14 @@ ASK_FIRST = make_case(
             "tool": "draft_document",
             "expects_clarification": True,
             "asked_first_required": True,
+            "clarification_reply": "Sorry, 2025.",
         },
     },
 )
 ASKS = [
     [
-        Exchange(input="Write up 2031.", response="There is no data. Which year should I use?"),
-        Exchange(
-            input="Sorry, 2025.",
-            response="Drafted.",
-            tool_invocations=[call("draft_document", year=2025)],
-        ),
+        exchange("There is no data. Which year should I use?"),
+        exchange("Drafted.", call("draft_document", year=2025), input="Sorry, 2025."),
     ]
 ]
 ACTS = [("Drafted.", call("draft_document", year=2031))]
@@ -78,12 +70,40 @@ def results(*conversations, **fields):
     return make_results(*conversations, **{"run": RUN, **fields})
 
 
-def compare(base, head, info=MAIN, **fields):
+def no_cases(**fields):
+    nothing = {"results": [], "cases": [], "summary": {"total_tests": 0, "passed": 0, "failed": 0}}
+    return results((simple("left-out"), ["1"]), **nothing, **fields)
+
+
+def on_main(*conversations):
+    return results(*conversations, commit="1a2b3c4d5e6f", created_at="2025-12-31T22:00:00Z")
+
+
+def changed(compared, **fields):
+    """The same comparison with other fields in its JSON."""
+    return replace(compared, comparison=compared.comparison.model_copy(update=fields))
+
+
+def stored_for(compared, branch="main", **fields):
+    """As if the baseline had come from a branch, and not from a file."""
+    found = compared.comparison.baseline.model_copy(update={"branch": branch, **fields})
+    return changed(compared, baseline=found)
+
+
+def compare(base, head, **fields):
     """Each side is a list of conversations, as `make_results` takes them."""
-    baseline = None if base is None else Baseline(results(*base), info)
-    return compare_results(baseline, results(*head, **fields))
+    return stored_for(api.compare(on_main(*base), results(*head, **fields)))
 
 
+def without_baseline(*conversations):
+    """What the action reports on when it finds none."""
+    head = results(*conversations)
+    compared = replace(api.compare(head, head), base=None)
+    nothing = {"baseline": None, "base_summary": None, "pass_rate": None, "notes": ()}
+    return changed(compared, verdict="no_baseline", changes=(), **nothing)
+
+
+@cache
 def regressed():
     fx, tax, old, moody = simple("fx", 2), simple("tax"), simple("old-bug"), simple("moody")
     base = [
@@ -105,21 +125,25 @@ def regressed():
     return compare(base, head)
 
 
+@cache
 def passing():
     return compare([(CASH_FLOW, RIGHT)], [(CASH_FLOW, RIGHT)])
 
 
+@cache
 def inconclusive():
     first, second = simple("first", 2), simple("second")
     base = [(CASH_FLOW, *[RIGHT] * 3), (first, *[["1", "1"]] * 3), (second, *[["1"]] * 3)]
     head = [(CASH_FLOW, WRONG), (first, [OUTAGE]), (second, [OUTAGE])]
-    return compare(base, head, MAIN.model_copy(update={"commits_behind": 3}))
+    return stored_for(compare(base, head), commits_behind=3)
 
 
+@cache
 def no_baseline():
-    return compare(None, [(CASH_FLOW, WRONG), (simple("fine"), ["1"]), (simple("down"), [OUTAGE])])
+    return without_baseline((CASH_FLOW, WRONG), (simple("fine"), ["1"]), (simple("down"), [OUTAGE]))
 
 
+@cache
 def edited():
     def summary(threshold):
         metrics = [{"metric": "rouge", "variant": "rouge1", "threshold": threshold}]
@@ -146,6 +170,19 @@ def edited():
     return compare(base, head)
 
 
+@cache
+def decline():
+    """Every case is a little worse, and none is broken."""
+    cases = [simple(f"task-{n}") for n in range(25)]
+    return compare(*([(c, *[["1"]] * n, *[["2"]] * (5 - n)) for c in cases] for n in (4, 3)))
+
+
+def too_many_rows():
+    """200 broken turns, whose long names leave a comment no room for a row each."""
+    return mass_regression(100, 2, "长" * 60 + "-{:04}")
+
+
+@cache
 def mass_regression(cases, turns, name="case-{:04}"):
     specs = [simple(name.format(number), turns) for number in range(cases)]
     return compare([(c, ["1"] * turns) for c in specs], [(c, ["2"] * turns) for c in specs])

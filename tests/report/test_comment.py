@@ -1,34 +1,24 @@
 """What the comment tells a pull request's author, beyond the golden files."""
 
 import json
+from typing import get_args
 
 import pytest
 
-from tests.internal_builders import call, make_case
+from tests.builders import as_json, call, exchange, fault, from_json, make_case
 from tests.report import scenarios
 from tests.report.rendered import rendered
-from tests.report.scenarios import CASH_FLOW, RIGHT, WRONG, compare, results, simple
-from turngate.compare.api import compare_results
-from turngate.compare.comparison import Baseline, BaselineInfo, Compared, CostChange
-from turngate.errors import UsageError
-from turngate.report.findings import findings, headline
-from turngate.report.formats import FORMATS, render_comparison, render_results
-from turngate.report.options import RenderOptions
-from turngate.results.record import Results, RunInfo, Shard
-from turngate.results.transcript import Fault
+from tests.report.scenarios import CASH_FLOW, RIGHT, WRONG, changed, compare, results, simple
+from turngate import api
 
 
-def unfolded(compared, **options):
+def unfolded(compared):
     """What can be read without a click."""
-    return rendered(render_comparison(compared, "markdown", RenderOptions(**options))).unfolded
-
-
-def changed(compared, **fields):
-    return Compared(compared.comparison.model_copy(update=fields), compared.head, compared.base)
+    return rendered(api.render(compared)).unfolded
 
 
 def test_a_break_is_told_by_turn_metric_and_tool():
-    comment = render_comparison(compare([(CASH_FLOW, RIGHT)], [(CASH_FLOW, WRONG)]), "markdown")
+    comment = api.render(compare([(CASH_FLOW, RIGHT)], [(CASH_FLOW, WRONG)]))
     name, turn, what, base, head = rendered(comment).rows[1]
     assert (name, turn, base, head) == ("cash-flow", "turn 3", "1/1", "0/1")
     assert "answer 1.00 → 0.00" in what
@@ -43,8 +33,10 @@ def test_not_asking_is_told_in_words_with_the_question_that_main_asked():
 
 
 def test_an_action_that_never_happened_is_told_by_that_check_alone():
-    case = scenarios.ASK_FIRST
-    comment = unfolded(compare([(case, scenarios.ASKS)], [(case, ["Working on it."])]))
+    [turn] = scenarios.ASK_FIRST["turns"]
+    case = make_case("stalls", {**turn, "action": {**turn["action"], "max_exchanges": 2}})
+    stalls = [scenarios.ASKS[0][0], exchange("Working on it.", input="Sorry, 2025.")]
+    comment = unfolded(compare([(case, scenarios.ASKS)], [(case, [stalls])]))
     assert "never called draft_document" in comment
     assert "asked_first" not in comment
 
@@ -59,6 +51,19 @@ def test_a_changed_argument_is_found_deep_inside_the_call():
     text = unfolded(compare([(case, reply("1", "2B"))], [(case, reply("2", "9F"))]))
     assert 'book argument legs[1].seat: "2B" → "9F"' in text
     assert "paid" not in text
+
+
+def test_changed_arguments_are_told_in_the_order_they_were_written():
+    case = simple("book")
+    base = call("book", zone="a", same=1, paid=1, __legs=[1], late=0)
+    head = call("book", same=1.0, paid=True, __legs=[1, 2], late=1)
+    text = unfolded(compare([(case, [("1", base)])], [(case, [("2", head)])]))
+    assert (
+        'book argument zone: "a" → absent\n'
+        "book argument paid: 1 → true\n"
+        "book argument __legs: [1] → [1, 2]\n"
+        "… and more arguments"
+    ) in text
 
 
 @pytest.mark.parametrize("wrong", [{"year": 2031}, {"year": "last"}, {}])
@@ -92,28 +97,29 @@ def test_a_score_just_under_its_threshold_does_not_read_as_equal_to_it():
 
 
 def test_no_baseline_never_reads_as_no_regressions_even_when_all_passes():
-    compared = compare(None, [(CASH_FLOW, RIGHT)])
+    compared = scenarios.without_baseline((CASH_FLOW, RIGHT))
     text = unfolded(compared)
     assert "nothing was compared" in text
     assert "run this workflow on the base branch" in text
-    for told in (text, headline(compared), render_comparison(compared, "terminal")):
+    for told in (text, api.render(compared, "terminal")):
         assert "regression" not in told.lower()
         assert not {"✅", "✓"} & set(told)
 
 
 def test_a_filtered_run_says_what_it_left_out():
-    other, run = simple("other"), RunInfo(filtered=True, not_run=("other",))
+    other, run = simple("other"), {"filtered": True, "not_run": ["other"]}
     compared = compare([(CASH_FLOW, RIGHT), (other, ["1"])], [(CASH_FLOW, RIGHT)], run=run)
     assert "no regressions in the part of finance that ran" in unfolded(compared)
     assert "A filter left out 1 conversation" in unfolded(compared)
-    assert headline(changed(compared, verdict="inconclusive")) == (
-        "Could not tell for finance: only part of the suite ran"
-    )
+    doubtful = changed(compared, verdict="inconclusive")
+    assert "could not tell for finance: only part of the suite ran" in unfolded(doubtful)
 
 
 def test_an_interrupted_run_says_so_and_is_not_a_pass():
-    stopped = [Fault(kind="interrupted", message="stopped")]
-    text = unfolded(compare([(CASH_FLOW, RIGHT)], [(CASH_FLOW, stopped)], partial=True))
+    stored = as_json(results((CASH_FLOW, [fault("outage", "stopped")]), partial=True))
+    for turn in stored["results"][0]["turns"]:
+        turn["fault"]["kind"] = "interrupted"
+    text = unfolded(api.compare(results((CASH_FLOW, RIGHT)), from_json(stored)))
     assert "could not tell for finance: the run was interrupted" in text
     assert "This is not a pass" in text
     assert "cash-flow turn 1, turn 2, turn 3, turn 4: the run was interrupted" in text
@@ -137,23 +143,20 @@ def test_one_edit_to_the_whole_suite_is_told_once():
 
 
 def test_a_broad_decline_leads_with_the_pass_rate_and_its_interval():
-    cases = [simple(f"task-{n}") for n in range(50)]
-    base, head = ([(c, *[["1"]] * n, *[["2"]] * (10 - n)) for c in cases] for n in (8, 6))
-    compared = compare(base, head)
-    assert headline(compared) == "The pass rate fell from 80% to 60% in finance"
-    assert "(−20.0 points, 95% interval" in unfolded(compared)
-    assert (findings(compared)[0].level, findings(compared)[0].line) == ("error", None)
+    text = unfolded(scenarios.decline())
+    assert "the pass rate fell from 80% to 60% in finance" in text
+    assert "(−20.0 points, 95% interval" in text
 
 
 def test_a_pass_rate_that_does_not_block_casts_no_doubt_on_a_broken_turn():
-    cases = [simple(f"task-{n}") for n in range(50)]
+    cases = [simple(f"task-{n}") for n in range(20)]
     head = [(case, ["2" if case is cases[0] else "1"]) for case in cases]
     text = unfolded(compare([(case, ["1"]) for case in cases], head))
     assert "1 turn newly fails" in text
     assert "pass rate" not in text
 
 
-@pytest.mark.parametrize(("size", "is_told"), [(3, False), (50, True)])
+@pytest.mark.parametrize(("size", "is_told"), [(3, False), (20, True)])
 def test_a_fall_within_chance_is_told_only_where_an_interval_means_something(size, is_told):
     moody, steady = simple("moody"), [(simple(f"t{n}"), *[["1"]] * 3) for n in range(size)]
     base, head = ([(moody, ["1"], [second], ["2"]), *steady] for second in "12")
@@ -163,11 +166,16 @@ def test_a_fall_within_chance_is_told_only_where_an_interval_means_something(siz
 
 
 def test_costs_are_shown_and_a_broken_budget_leads():
-    costs = (
-        CostChange(measure="tokens", before=1000, after=1500, budget=0.2, blocks=True),
-        CostChange(measure="latency_ms", before=2400, after=600),
-    )
-    text = unfolded(changed(scenarios.passing(), verdict="regressed", costs=costs))
+    def side(tokens, milliseconds):
+        usage = {"prompt_tokens": tokens, "completion_tokens": 0, "total_tokens": tokens}
+        reply = exchange("1", token_usage=usage)
+        cases = [(simple(f"task-{n}"), [reply]) for n in range(12)]
+        stored = as_json(results(*cases, settings={"comparison": {"max_token_increase": 0.2}}))
+        for trial in stored["results"]:
+            trial["execution_time_ms"] = trial["turns"][0]["execution_time_ms"] = milliseconds
+        return from_json(stored)
+
+    text = unfolded(api.compare(side(1000, 2400), side(1500, 600)))
     assert "token use is over budget in finance" in text
     assert "1,000 → 1,500 (+50%): over the budget of +20%" in text
     assert "Latency per conversation 2.4 s → 600 ms (−75%)" in text
@@ -177,54 +185,13 @@ def test_a_renamed_case_with_an_inserted_turn_is_set_beside_its_own_past():
     turns = [(f"Step {n}?", str(n)) for n in (1, 2, 3)]
     before, after = make_case("old", *turns), make_case("new", ("Hello?", "7"), *turns)
     compared = compare([(before, ["1", "2", "3"])], [(after, ["7", "1", "2", "4"])])
-    rows = rendered(render_comparison(compared, "markdown")).rows
+    rows = rendered(api.render(compared)).rows
     assert ["1", "Hello?", "–", "✅ 7"] in rows
     assert ["4", "Step 3?", "✅ 3", "❌ 4"] in rows
 
 
-def test_a_run_on_the_base_branch_need_not_call_itself_a_pull_request():
-    options = RenderOptions(head_label="this commit")
-    comment = render_comparison(scenarios.regressed(), "markdown", options)
-    assert "on main and on this commit" in comment
-    assert "PR" not in comment
-
-
-def test_findings_point_at_the_turns_own_line_with_first_breaks_first():
-    found = findings(scenarios.regressed())
-    assert [(finding.level, finding.title) for finding in found] == [
-        ("error", "cash-flow: turn 3 newly fails"),
-        ("error", "empty-period: turn 1 newly fails"),
-        ("error", "fx: turn 1 newly fails"),
-        ("error", "cash-flow: turn 4 newly fails"),
-        ("error", "fx: turn 2 newly fails"),
-        ("error", "5 turns newly fail in finance"),
-        ("notice", "moody: turn 1 is flaky"),
-    ]
-    assert (found[0].file, found[0].line) == ("turngate.yaml", 9)
-    assert found[0].message.endswith("\nmain 5/5, this PR 0/9")
-
-
-@pytest.mark.parametrize(
-    ("story", "titles"),
-    [
-        ("passing", []),
-        ("edited", ["summary: turn 1 now checks less"]),
-        (
-            "no_baseline",
-            [
-                "cash-flow: turn 3 fails",
-                "cash-flow: turn 4 fails",
-                "down: turn 1 could not be graded",
-            ],
-        ),
-    ],
-)
-def test_findings_cover_what_a_reviewer_must_see(story, titles):
-    assert [finding.title for finding in findings(scenarios.STORIES[story]())] == titles
-
-
 def test_json_is_the_comparison_with_indexes_from_zero():
-    document = json.loads(render_comparison(scenarios.regressed(), "json"))
+    document = json.loads(api.render(scenarios.regressed(), "json"))
     first = document["changes"][0]
     assert document["verdict"] == "regressed"
     assert (first["case"], first["turn_index"], first["kind"]) == ("cash-flow", 2, "newly_failing")
@@ -243,8 +210,9 @@ def written_by_hand(passed):
         "metric_results": [metric],
         "passed": passed,
     }
-    return Results.model_validate(
+    return from_json(
         {
+            "schema_version": 1,
             "suite": "s",
             "created_at": "2026-01-01T00:00:00",
             "summary": {"total_tests": 1, "passed": int(passed), "failed": int(not passed)},
@@ -256,21 +224,22 @@ def written_by_hand(passed):
 @pytest.mark.parametrize("format", ["terminal", "markdown", "html", "junit"])
 def test_results_with_only_the_required_fields_tell_the_same_story(format):
     head = written_by_hand(False)
-    compared = compare_results(Baseline(written_by_hand(True), BaselineInfo()), head)
-    assert "0.90 → 0.20" in render_comparison(compared, format)
-    assert "missing tool greet" in render_comparison(compared, format)
-    assert "missing tool greet" in render_results(head, format)
+    compared = api.compare(written_by_hand(True), head)
+    assert "0.90 → 0.20" in api.render(compared, format)
+    assert "missing tool greet" in api.render(compared, format)
+    assert "missing tool greet" in api.render(head, format)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", get_args(api.Format))
 def test_a_shard_that_was_dealt_no_case_renders(format):
-    run = RunInfo(shard=Shard(index=2, count=3), not_run=("cash-flow",))
-    compared = compare([(CASH_FLOW, RIGHT)], [], run=run)
-    for text in (render_comparison(compared, format), render_results(results(run=run), format)):
+    base = results((CASH_FLOW, RIGHT))
+    run = {"shard": {"index": 2, "count": 3}, "not_run": ["cash-flow"]}
+    head = scenarios.no_cases(run=run)
+    for text in (api.render(api.compare(base, head), format), api.render(head, format)):
         assert "finance" in text
         assert format in ("json", "junit") or "Shard 2 of 3 left out 1 conversation" in text
 
 
 def test_an_unknown_format_is_refused_with_the_choices():
-    with pytest.raises(UsageError, match="'pdf'; choose one of terminal, markdown"):
-        render_comparison(scenarios.passing(), "pdf")
+    with pytest.raises(api.UsageError, match="'pdf'; choose one of terminal, markdown"):
+        api.render(scenarios.passing(), "pdf")

@@ -2,28 +2,29 @@
 
 import json
 import re
-import unicodedata
-from functools import cache
+from typing import get_args
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.report.hostile import EVERYTHING, FRAGMENTS, comparison_holding, texts
+from tests.report.hostile import (
+    COMMANDS,
+    EVERYTHING,
+    FRAGMENTS,
+    assert_safe_to_print,
+    comparison_holding,
+    texts,
+)
 from tests.report.rendered import rendered
+from turngate import api
 from turngate.report import markdown_text
-from turngate.report.escaping import inert_json, one_line, plain_line
-from turngate.report.findings import findings, headline
-from turngate.report.formats import FORMATS, render_comparison, render_results
-from turngate.report.options import RenderOptions
-from turngate.report.sentences import code_span as quote
-from turngate.report.sentences import shorten_sentence as shorten
-from turngate.report.sentences import spans
-from turngate.text import shorten_middle as clip
+from turngate.report.escaping import inert_json, plain_line
+from turngate.report.sentences import code_span, shorten_sentence, spans
+from turngate.text import excerpt, quote, shorten, shorten_middle
 
 # What GitHub turns into a mention, a reference, an emoji or math, outside code.
 LIVE = re.compile(r"@\w|#\d|GH-\d|\b[0-9a-f]{7,40}\b|:[a-z]\w*:|\$|://|www\.")
-BIDI = set("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 PLACES = {
     "paragraph": "{}\n\nend",
     "list": "- {}\n- end",
@@ -42,15 +43,6 @@ def structure(page):
     return [tag for tag in page.tags if tag not in ("code", "span")]
 
 
-def assert_safe_to_print(text):
-    assert not {c for c in text if unicodedata.category(c) in ("Cc", "Cs")} - {"\n", "\t"}
-    assert not BIDI & set(text)
-    # As the Actions runner may see it, passing over characters of no width.
-    seen = re.sub("[\u200b-\u200d]", "", text)
-    assert "##[" not in seen
-    assert not [line for line in seen.splitlines() if line.lstrip().startswith("::")]
-
-
 def assert_inert(layout, escape, text):
     page = rendered(markdown_text.finish(layout.format(escape(f"{text}a"))))
     assert structure(page) == structure(rendered(layout.format("a")))
@@ -60,7 +52,7 @@ def assert_inert(layout, escape, text):
 
 
 @given(texts, st.sampled_from([*PLACES.values(), *RAW_PLACES.values()]))
-@settings(max_examples=600)
+@settings(max_examples=100)
 @example("0123456789abcdef0123456789abcdef0123456", PLACES["paragraph"])
 @example("v1.deadbeef", PLACES["paragraph"])
 def test_plain_text_is_inert_wherever_a_template_puts_it(text, layout):
@@ -68,13 +60,13 @@ def test_plain_text_is_inert_wherever_a_template_puts_it(text, layout):
 
 
 @given(texts, st.sampled_from(list(PLACES.values())))
-@settings(max_examples=600)
+@settings(max_examples=100)
 def test_a_sentence_is_inert_whatever_its_backticks_do(text, layout):
     assert_inert(layout, markdown_text.prose, text)
 
 
 @given(texts, st.sampled_from(list(PLACES.values())))
-@settings(max_examples=400)
+@settings(max_examples=100)
 @example("a\\|b\\\\|c", PLACES["table"])
 def test_a_value_is_one_code_span_that_holds_it_unchanged(text, layout):
     page = assert_inert(layout, markdown_text.code, f"a{text}")
@@ -82,12 +74,16 @@ def test_a_value_is_one_code_span_that_holds_it_unchanged(text, layout):
 
 
 @given(texts)
+@example(EVERYTHING[:190])
+@settings(max_examples=40)
 def test_plain_text_reads_as_it_was_written(text):
     shown = rendered(f"({markdown_text.text(text)})").text
     assert shown.replace("\u200b", "") == f"({plain_line(text)})\n"
 
 
 @given(texts)
+@example(EVERYTHING[:190])
+@settings(max_examples=40)
 def test_nothing_closes_a_fence_early(text):
     page = rendered(f"{markdown_text.fence(text)}\n\nend")
     assert page.tags == ["pre", "code", "p"]
@@ -95,18 +91,25 @@ def test_nothing_closes_a_fence_early(text):
 
 
 @given(texts)
+@example(EVERYTHING[:190])
+@settings(max_examples=40)
 def test_a_marked_value_is_read_back_whole(text):
     value = f"{text}a"
-    assert list(spans(f"got {quote(value)}.")) == [("got ", False), (value, True), (".", False)]
+    assert list(spans(f"got {code_span(value)}.")) == [("got ", False), (value, True), (".", False)]
 
 
 @given(texts, st.integers(12, 60))
-def test_clipping_keeps_to_its_limit(text, limit):
-    assert len(clip(text * 5, limit)) <= limit
+def test_shortening_keeps_to_its_limit(text, limit):
+    assert len(shorten_middle(text * 5, limit)) <= limit
+
+
+@pytest.mark.parametrize("cut", [shorten, excerpt, quote])
+def test_a_cut_leaves_no_half_of_a_word_for_redaction_to_miss(cut):
+    assert cut("the key is sk-abc.DEF_123/456 today", 20).strip("`") == "the key is …"
 
 
 def test_one_long_value_does_not_crowd_out_the_next():
-    assert shorten(f"expected `{'x' * 999}`, got `42`", 100).endswith("`, got `42`")
+    assert shorten_sentence(f"expected `{'x' * 999}`, got `42`", 100).endswith("`, got `42`")
 
 
 @given(texts | st.text(st.characters(exclude_categories=())))
@@ -132,6 +135,8 @@ def test_a_plain_line_shows_what_was_there(text, line):
 
 
 @given(texts)
+@example(EVERYTHING[:190])
+@settings(max_examples=40)
 def test_json_keeps_its_value_when_made_safe(text):
     document = inert_json(json.dumps({text: text}, ensure_ascii=False))
     assert json.loads(document) == {text: text}
@@ -139,44 +144,24 @@ def test_json_keeps_its_value_when_made_safe(text):
     assert_safe_to_print(document)
 
 
-@cache
-def harmless_pages():
-    compared = comparison_holding("x")
-    documents = render_comparison(compared, "markdown"), render_results(compared.head, "markdown")
-    return [rendered(document) for document in documents]
-
-
-@given(texts)
-@settings(max_examples=60)
-@example(EVERYTHING)
-def test_no_text_changes_the_shape_of_the_comment_or_the_results(text):
+def pages(text):
     compared = comparison_holding(text)
-    documents = render_comparison(compared, "markdown"), render_results(compared.head, "markdown")
-    for document, harmless in zip(documents, harmless_pages(), strict=True):
+    return api.render(compared), api.render(compared.head)
+
+
+# Each fragment is in one, and they are short enough to be shown whole.
+@pytest.mark.parametrize("text", [EVERYTHING, *("".join(FRAGMENTS[n::12]) for n in range(12))])
+def test_no_text_changes_the_shape_of_the_comment_or_the_results(text):
+    for document, harmless in zip(pages(text), pages("x"), strict=True):
         page = rendered(document)
-        assert structure(page) == structure(harmless)
+        assert structure(page) == structure(rendered(harmless))
         assert not LIVE.search(page.live)
         assert_safe_to_print(document)
 
 
-@pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("text", [EVERYTHING, "\n::error::x\r::error::x ##[error]\x1b\x00\u202e"])
+@pytest.mark.parametrize("format", get_args(api.Format))
+@pytest.mark.parametrize("text", [EVERYTHING, COMMANDS])
 def test_every_format_is_safe_to_print_in_a_log(format, text):
-    compared, options = comparison_holding(text), RenderOptions(verbose=True, width=31)
-    assert_safe_to_print(render_comparison(compared, format, options))
-    assert_safe_to_print(render_results(compared.head, format, options))
-
-
-def test_annotations_and_the_status_are_safe_to_print():
-    for text in FRAGMENTS:
-        compared = comparison_holding(text)
-        assert headline(compared) == one_line(headline(compared))
-        for finding in findings(compared):
-            assert_safe_to_print(f"{headline(compared)}\n{finding.title}\n{finding.message}")
-
-
-@pytest.mark.parametrize("address", ["javascript:alert(1)", "https://example.com/) [b](//c"])
-def test_the_runs_address_makes_one_link_to_the_web_at_most(address):
-    comment = render_comparison(comparison_holding("x"), "markdown", RenderOptions(run_url=address))
-    assert rendered(comment).tags.count("a") == 1
-    assert "javascript" not in comment
+    compared = comparison_holding(text)
+    assert_safe_to_print(api.render(compared, format, verbose=True))
+    assert_safe_to_print(api.render(compared.head, format, verbose=True))

@@ -2,22 +2,15 @@
 
 import os
 import re
-from functools import cache
 from pathlib import Path
 
 import pytest
 
 from tests.report.scenarios import STORIES
-from turngate.report.formats import render_comparison, render_results
-from turngate.report.options import RenderOptions
+from turngate import api
 
 GOLDEN = Path(__file__).with_name("golden")
 ENDINGS = {"terminal": "txt", "markdown": "md", "junit": "xml", "html": "html"}
-
-
-@cache
-def story(name):
-    return STORIES[name]()
 
 
 def check(name, text):
@@ -32,19 +25,18 @@ def check(name, text):
 @pytest.mark.parametrize("format", ["terminal", "markdown", "junit"])
 @pytest.mark.parametrize("name", STORIES)
 def test_a_comparison_reads_as_agreed(name, format):
-    check(f"{name}.{ENDINGS[format]}", render_comparison(story(name), format))
+    check(f"{name}.{ENDINGS[format]}", api.render(STORIES[name](), format))
 
 
 @pytest.mark.parametrize("format", ["terminal", "markdown"])
 @pytest.mark.parametrize(("name", "source"), [("results", "no_baseline"), ("repeats", "regressed")])
 def test_results_read_as_agreed(name, source, format):
-    check(f"{name}.{ENDINGS[format]}", render_results(story(source).head, format))
+    check(f"{name}.{ENDINGS[format]}", api.render(STORIES[source]().head, format))
 
 
 def test_the_page_reads_as_agreed():
-    check("edited.html", render_comparison(story("edited"), "html"))
+    check("edited.html", api.render(STORIES["edited"](), "html"))
 
 
 def test_whole_conversations_read_as_agreed():
-    options = RenderOptions(verbose=True, width=72)
-    check("verbose.txt", render_comparison(story("regressed"), "terminal", options))
+    check("verbose.txt", api.render(STORIES["regressed"](), "terminal", verbose=True))

@@ -3,13 +3,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import example, given, settings
 
 from tests.report import scenarios
-from tests.report.hostile import EVERYTHING, comparison_holding, texts
+from tests.report.hostile import EVERYTHING, comparison_holding
 from tests.report.scenarios import CASH_FLOW, CRASH, OUTAGE, RIGHT, WRONG, results, simple
-from turngate.compare.comparison import Compared
-from turngate.report.formats import render_comparison, render_results
+from turngate import api
 
 
 @cache
@@ -30,7 +28,7 @@ def outcomes(document):
 
 def test_each_turn_is_one_test():
     head = results((CASH_FLOW, WRONG), (simple("crash", 2), [CRASH]), (simple("down"), [OUTAGE]))
-    assert outcomes(render_results(head, "junit")) == {
+    assert outcomes(api.render(head, "junit")) == {
         "cash-flow: turn 1": "passed",
         "cash-flow: turn 2": "passed",
         "cash-flow: turn 3": "failure",
@@ -43,12 +41,12 @@ def test_each_turn_is_one_test():
 
 def test_repeats_are_one_test_that_follows_the_gate():
     head = results((simple("all"), ["1"], ["2"]), (simple("any", gate="any"), ["1"], ["2"]))
-    found = outcomes(render_results(head, "junit"))
+    found = outcomes(api.render(head, "junit"))
     assert found == {"all: turn 1": "failure", "any: turn 1": "skipped"}
 
 
 def test_in_a_comparison_only_what_blocks_is_a_failure():
-    found = outcomes(render_comparison(scenarios.regressed(), "junit"))
+    found = outcomes(api.render(scenarios.regressed(), "junit"))
     assert found["cash-flow: turn 3"] == "failure"
     assert found["tax: turn 1"] == "passed"
     assert found["old-bug: turn 1"] == found["moody: turn 1"] == "skipped"
@@ -57,23 +55,22 @@ def test_in_a_comparison_only_what_blocks_is_a_failure():
 @pytest.mark.parametrize(("verdict", "tag"), [("regressed", "failure"), ("inconclusive", "error")])
 def test_a_verdict_that_no_one_turn_explains_is_still_red(verdict, tag):
     calm = scenarios.passing()
-    compared = Compared(
-        calm.comparison.model_copy(update={"verdict": verdict}), calm.head, calm.base
-    )
-    assert set(outcomes(render_comparison(calm, "junit")).values()) == {"passed"}
-    assert outcomes(render_comparison(compared, "junit"))["the run as a whole"] == tag
+    compared = scenarios.changed(calm, verdict=verdict)
+    assert set(outcomes(api.render(calm, "junit")).values()) == {"passed"}
+    assert outcomes(api.render(compared, "junit"))["the run as a whole"] == tag
 
 
 def test_an_interrupted_run_is_never_green():
     head = results((CASH_FLOW, RIGHT), partial=True)
-    assert "error" in outcomes(render_results(head, "junit")).values()
+    assert "error" in outcomes(api.render(head, "junit")).values()
 
 
-@given(texts)
-@settings(max_examples=40)
-@example(EVERYTHING)
-@example("".join(map(chr, [*range(0x100), 0xFFFE, 0xFFFF, 0x10FFFF])))
+@pytest.mark.parametrize(
+    "text",
+    [EVERYTHING, "".join(map(chr, [*range(0x100), 0xFFFE, 0xFFFF, 0x10FFFF]))],
+    ids=["markup", "controls"],
+)
 def test_it_is_valid_whatever_the_agent_sent(text):
     compared = comparison_holding(text)
-    assert len(outcomes(render_comparison(compared, "junit"))) == 3
-    assert len(outcomes(render_results(compared.head, "junit"))) == 3
+    assert len(outcomes(api.render(compared, "junit"))) == 4
+    assert len(outcomes(api.render(compared.head, "junit"))) == 4

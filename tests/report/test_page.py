@@ -7,7 +7,7 @@ import re
 
 from tests.report import scenarios
 from tests.report.hostile import EVERYTHING, comparison_holding
-from turngate.report.formats import render_comparison
+from turngate import api
 
 
 def data_of(page):
@@ -15,7 +15,7 @@ def data_of(page):
 
 
 def test_the_policy_allows_the_pages_own_style_and_script_and_nothing_else():
-    page = render_comparison(scenarios.regressed(), "html")
+    page = api.render(scenarios.regressed(), "html")
     style, script = (
         base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
         for text in re.findall(r"(?s)<(?:style|script)>(.*?)</(?:style|script)>", page)
@@ -28,15 +28,13 @@ def test_the_policy_allows_the_pages_own_style_and_script_and_nothing_else():
 
 
 def test_no_text_adds_an_element():
-    hostile, harmless = (
-        render_comparison(comparison_holding(t), "html") for t in (EVERYTHING, "x")
-    )
+    hostile, harmless = (api.render(comparison_holding(t), "html") for t in (EVERYTHING, "x"))
     tags = re.compile(r"<(?!/?code>)[/!]?[\w-]+")
     assert tags.findall(hostile) == tags.findall(harmless)
 
 
 def test_every_trial_is_there_and_equal_replies_are_stored_once():
-    data = data_of(render_comparison(scenarios.regressed(), "html"))
+    data = data_of(api.render(scenarios.regressed(), "html"))
     moody = next(case for case in data["cases"] if case["name"] == "moody")["turns"][0]
     trials = moody["head"]["trials"]
     assert [number for number, *_ in trials] == list(range(1, 10))

@@ -8,18 +8,14 @@ from tests.places import ROOT
 from tests.report import scenarios
 from tests.report.hostile import comparison_holding
 from tests.report.rendered import rendered
-from turngate.errors import UsageError
-from turngate.report.formats import check_template, render_comparison
-from turngate.report.options import RenderOptions
-from turngate.report.templates import template_folder
+from turngate import api
 
 EXTENDS = '{% extends "comment.md.j2" %}\n'
+BUILT_IN = (ROOT / "templates" / "comment.md.j2").read_text(encoding="utf-8")
 
 
 def comment(template, compared=None):
-    check_template(template, "mine.j2")
-    options = RenderOptions(template=template)
-    return render_comparison(compared or scenarios.regressed(), "markdown", options)
+    return api.render(compared or scenarios.regressed(), template=template)
 
 
 def test_a_whole_template_replaces_the_comment():
@@ -41,8 +37,7 @@ def test_a_block_can_add_to_the_built_in_one_and_use_its_parts():
 
 
 def test_a_copy_of_the_built_in_template_gives_the_same_comment():
-    source = (template_folder() / "comment.md.j2").read_text(encoding="utf-8")
-    assert comment(source) == render_comparison(scenarios.regressed(), "markdown")
+    assert comment(BUILT_IN) == api.render(scenarios.regressed())
 
 
 @pytest.mark.parametrize(
@@ -74,25 +69,41 @@ def test_text_stays_text_when_the_template_forgets_a_filter(use):
 @pytest.mark.parametrize(
     ("template", "message"),
     [
-        ("one\n{% if %}", "mine.j2:2: Expected an expression"),
-        ("one\ntwo\n{{ report.suite | shout }}", "mine.j2:3: No filter named 'shout'"),
-        ("one\n{{ report.verdikt }}", "mine.j2:2: .*no attribute 'verdikt'"),
+        ("one\n{% if %}", "template:2: Expected an expression"),
+        ("one\ntwo\n{{ report.suite | shout }}", "template:3: No filter named 'shout'"),
+        ("one\n{{ report.verdikt }}", "template:2: .*no attribute 'verdikt'"),
         (
-            "{% for row in report.failures.rows %}\n\n{{ row.nme }}{% endfor %}",
-            "mine.j2:3: .*'nme'",
+            EXTENDS + "{% block footer %}\n{{ 1 / 0 }}{% endblock %}",
+            "template:3: ZeroDivisionError",
         ),
-        ("{% if report.verdict == 'no_baseline' %}\n{{ nope }}{% endif %}", "mine.j2:2: .*'nope'"),
-        ("\n{{ report.failures.rows[0].case }}", "mine.j2:2: .*no element 0"),
-        (EXTENDS + "{% block footer %}\n{{ 1 / 0 }}{% endblock %}", "mine.j2:3: ZeroDivisionError"),
-        (EXTENDS + "{% block foter %}{% endblock %}", 'mine.j2:2: unknown block "foter".*footer'),
-        ("\n{{ report.__class__.__mro__ }}", "mine.j2:2: SecurityError"),
-        ("\n{% include '../pyproject.toml' %}", "mine.j2:2: TemplateNotFound"),
-        (" \n", "mine.j2: the template is empty"),
+        (EXTENDS + "{% block foter %}{% endblock %}", 'template:2: unknown block "foter".*footer'),
+        ("\n{{ report.__class__.__mro__ }}", "template:2: SecurityError"),
+        ("\n{% include '../pyproject.toml' %}", "template:2: TemplateNotFound"),
+        (" \n", "template: the template is empty"),
     ],
 )
-def test_a_fault_is_found_before_the_run_and_names_its_line(template, message):
-    with pytest.raises(UsageError, match=f"^{message}"):
-        check_template(template, "mine.j2")
+def test_a_fault_names_its_line(template, message):
+    with pytest.raises(api.UsageError, match=f"^{message}"):
+        comment(template)
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("{% for row in report.failures.rows %}\n\n{{ row.nme }}{% endfor %}", ":3: .*'nme'"),
+        ("{% if report.verdict == 'no_baseline' %}\n{{ nope }}{% endif %}", ":2: .*'nope'"),
+        ("\n{{ report.failures.rows[0].case }}", ":2: .*no element 0"),
+        (BUILT_IN, "base.json"),
+    ],
+    ids=["full report", "one verdict", "empty report", "no fault"],
+)
+def test_a_fault_that_only_some_reports_would_show_is_found_first(
+    turngate, tmp_path, template, message
+):
+    (tmp_path / "mine.j2").write_text(template, encoding="utf-8")
+    done = turngate("diff", "base.json", "head.json", "--template", "mine.j2")
+    assert done.returncode == 2
+    assert re.search(message if template is BUILT_IN else f"mine.j2{message}", done.stderr)
 
 
 def test_the_templates_in_the_docs_work_and_the_docs_list_every_block():
@@ -101,5 +112,4 @@ def test_the_templates_in_the_docs_work_and_the_docs_list_every_block():
     assert examples
     for example in examples:
         assert "`cash-flow`" in comment(example)
-    source = (template_folder() / "comment.md.j2").read_text(encoding="utf-8")
-    assert all(f"`{block}`" in page for block in re.findall(r"{% block (\w+)", source))
+    assert all(f"`{block}`" in page for block in re.findall(r"{% block (\w+)", BUILT_IN))
