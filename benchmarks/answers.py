@@ -12,9 +12,8 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from turngate.checks.metrics.answer import score_answer
+from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.score import Sample
-from turngate.suite.metrics import AnswerMetric
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # Model-written and model-labelled: short replies that hold several numbers each.
@@ -24,7 +23,7 @@ METRIC = AnswerMetric(metric="answer", absolute_tolerance=0.0001, relative_toler
 
 
 def passes(reply: str, reference: float, question: str = "") -> bool:
-    return score_answer(METRIC, Sample(reply, str(reference), question)).value == 1
+    return METRIC.score(Sample(reply, str(reference), question)).value == 1
 
 
 def read_rows(path: Path) -> list[dict]:
@@ -56,7 +55,7 @@ def report_agreement(name: str, rows: list[dict], reader: Callable[[dict], bool]
 
 def meets_its_ground_truth(row: dict) -> bool:
     sample = Sample(row["reply"], row["ground_truth"], row["question"])
-    return score_answer(AnswerMetric(metric="answer"), sample).value == 1
+    return AnswerMetric(metric="answer").score(sample).value == 1
 
 
 def report_runs(rows: list[dict]) -> None:
@@ -79,7 +78,7 @@ def report_busy(rows: list[dict]) -> None:
 
     def met(row: dict, truths: list[str]) -> list[bool]:
         samples = (Sample(row["reply"], truth, row["question"]) for truth in truths)
-        return [score_answer(exact, sample).value == 1 for sample in samples]
+        return [exact.score(sample).value == 1 for sample in samples]
 
     verdicts = [(all(met(row, row["meets"])), any(met(row, row["misses"]))) for row in rows]
     print(

@@ -12,9 +12,8 @@ from functools import partial
 
 from rouge_score.rouge_scorer import RougeScorer
 
-from turngate.checks.metrics.rouge import score_rouge
+from turngate.checks.metrics.rouge import RougeMetric
 from turngate.checks.metrics.score import Sample
-from turngate.suite.metrics import RougeMetric
 
 SIZES = (30, 300, 3000)
 REQUIRED_SPEEDUP = 50
@@ -40,7 +39,7 @@ def main() -> None:
     for words in SIZES:
         truth, reply = texts(words)
         theirs = partial(RougeScorer(["rougeL"]).score, truth, reply)
-        ours = partial(score_rouge, RougeMetric(metric="rouge"), Sample(reply, truth, ""))
+        ours = partial(RougeMetric(metric="rouge").score, Sample(reply, truth, ""))
         if not math.isclose(ours().value, theirs()["rougeL"].fmeasure):
             sys.exit(f"the scores differ at {words} words")
         slow, fast = best_seconds(theirs), best_seconds(ours)

@@ -10,12 +10,11 @@ import atheris
 
 with atheris.instrument_imports(include=["turngate.language"]):
     import turngate.language.answers.final  # noqa: F401 (imported late otherwise, uninstrumented)
-    from turngate.checks.metrics.answer import score_answer
-    from turngate.checks.metrics.numeric import score_numeric
     from turngate.checks.metrics.score import Sample
     from turngate.language.numbers import find_numbers, parse_number
 
-from turngate.suite.metrics import AnswerMetric, NumericMetric
+from turngate.checks.metrics.answer import AnswerMetric
+from turngate.checks.metrics.numeric import NumericMetric
 
 ANSWER = AnswerMetric(metric="answer")
 NUMERIC = NumericMetric(metric="numeric", accept_percent=True, accept_thousands_separators=True)
@@ -45,10 +44,10 @@ def check(data: bytes) -> None:
 
     reply, _, truth = text.partition("|")
     for sample in (Sample(reply, truth or "25587", truth), Sample(text, "14.1%", "The change?")):
-        for score in (score_answer(ANSWER, sample), score_numeric(NUMERIC, sample)):
+        for score in (ANSWER.score(sample), NUMERIC.score(sample)):
             assert score.value == 1 or 0 < len(score.reason) < 500
     # A reply that repeats the ground truth is right.
-    assert score_answer(ANSWER, Sample(text, text, "")).value == 1
+    assert ANSWER.score(Sample(text, text, "")).value == 1
 
 
 if __name__ == "__main__":

@@ -5,9 +5,8 @@ A row is `ground truth | reply`, then the question if it matters. All are model-
 
 import pytest
 
-from turngate.checks.metrics.answer import score_answer
+from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.score import Sample
-from turngate.suite.metrics import AnswerMetric
 
 RIGHT = """
 approved | No problem, it is approved.
@@ -263,7 +262,7 @@ def rows(table):
 
 
 def verdict(truth, reply, question="Well?", earlier=()):
-    score = score_answer(AnswerMetric(metric="answer"), Sample(reply, truth, question, earlier))
+    score = AnswerMetric(metric="answer").score(Sample(reply, truth, question, earlier))
     assert not (score.undecided and score.value)
     return "undecided" if score.undecided else "right" if score.value else "wrong"
 

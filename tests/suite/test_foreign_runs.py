@@ -87,7 +87,7 @@ def test_a_holodeck_check_on_context_passes_over_a_turn_with_none(
         done, turn = run("agent.yaml", "--agent", "own:reply")
 
     assert (done.returncode, checks(turn), server.requests) == (code, expected, [])
-    assert ("is passed over on any turn that retrieves nothing" in done.stderr) is not bool(setting)
+    assert ("is skipped on any turn that retrieves nothing" in done.stderr) is not bool(setting)
 
 
 ITEM = {

@@ -137,7 +137,7 @@ def test_other_keys_get_one_notice(folder, load):
     ).notices
 
     assert notice == (
-        "agent.yaml: HoloDeck settings that are passed over: author, observability, "
+        "agent.yaml: HoloDeck settings that are ignored: author, observability, "
         "execution.cache_dir, a metric's custom_prompt, a metric's strip_whitespace, "
         "the file config.yaml"
     )

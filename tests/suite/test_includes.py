@@ -71,14 +71,14 @@ def test_problems_of_all_files_come_together_each_under_its_file(folder):
     ]
 
 
-def test_a_results_file_that_a_pattern_catches_is_passed_over(folder):
+def test_a_results_file_that_a_pattern_catches_is_ignored(folder):
     folder.write("results.json", {"schema_version": 1, "results": []})
     folder.write("cases.json", [{"input": "a", "ground_truth": "b"}])
 
     suite = folder.load("include: '*.json'")
 
     assert names(suite) == ["a"]
-    assert suite.notices == ("results.json: is a file that Turngate wrote, so it was passed over",)
+    assert suite.notices == ("results.json: is a file that Turngate wrote, so it was ignored",)
 
 
 def test_a_link_that_leads_nowhere_is_a_problem_like_any_other(folder):

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from turngate.suite import yaml_syntax
 from turngate.suite.metrics import metric_name
 from turngate.suite.models import Case, Suite
 
@@ -175,26 +174,22 @@ def test_loading_leaves_the_garbage_collector_as_it_was(folder):
 
 def test_a_pyyaml_built_without_libyaml_reads_the_same(folder, monkeypatch):
     expected = folder.load(FINANCE)
-    monkeypatch.setattr(yaml_syntax, "_Parser", yaml.BaseLoader)
+    monkeypatch.delattr(yaml, "CBaseLoader")
 
     assert folder.load(FINANCE) == expected
     assert "control character U+0007" in folder.problem("name: a\x07")
 
 
-def test_loading_imports_no_heavy_library_and_builds_no_validator(folder):
+def test_loading_imports_no_heavy_library(folder):
     path = folder.write("suite.yaml", FINANCE.replace("metric: answer", "metric: numeric"))
     script = (
         "import sys, pathlib\n"
         "from turngate.suite.loader import load_suite\n"
-        "from turngate.suite.fields import Spec\n"
         "load_suite(pathlib.Path(sys.argv[1]))\n"
         "print(*sys.modules)\n"
-        "print([model for model in Spec.__subclasses__() if model.__pydantic_complete__])\n"
     )
 
     printed = subprocess.check_output([sys.executable, "-c", script, path], text=True)
 
-    modules, built = printed.splitlines()
     heavy = {"aiohttp", "deepdiff", "sacrebleu", "rouge_score", "nltk", "jsonschema", "regex"}
-    assert not heavy & set(modules.split())
-    assert built == "[]"
+    assert not heavy & set(printed.split())

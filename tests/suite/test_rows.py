@@ -31,9 +31,7 @@ SAVED = {
     "clean": CLEAN.encode(),
     "semicolons": separated(";").encode(),
     "a sep line": f"sep=;\n{separated(';')}".encode(),
-    "Unicode text": separated("\t").replace("\n", "\r\n").encode("utf-16"),
     "BOM and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "other header case": "".join(["Case,INPUT,Ground Truth,expected-tools,Asks,Tags\n", *ROWS]),
     "a title row": f"Finance questions, draft 2,,,,\n\n{CLEAN}",
     "empty rows": "\n,,,,,\n".join(CLEAN.splitlines()) + "\n \n",
@@ -96,12 +94,6 @@ def test_a_cell_may_be_longer_than_the_csv_modules_own_limit(folder):
     assert len(suite.test_cases[0].turns[0].input) == 200_000
 
 
-def test_reading_a_sheet_as_windows_text_is_said(folder):
-    [notice] = folder.load(SAVED["Windows-1252"], "cases.csv").notices
-
-    assert notice.startswith("cases.csv:2: is not UTF-8, so it was read as Windows-1252")
-
-
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -116,6 +108,8 @@ def test_reading_a_sheet_as_windows_text_is_said(folder):
         ("case,input,,tags\na,q,lost,t", 'column 3 holds "lost", but has no header'),
         ("case,inptu\na,q", ':1: no header row names an "input" column; is "inptu" misspelt?'),
         ("case,input\n", "holds no case"),
+        (CLEAN.encode("cp1252"), ':2: is not UTF-8 text; save it as "CSV UTF-8"'),
+        (CLEAN.encode("utf-16"), ':1: is not UTF-8 text; save it as "CSV UTF-8"'),
         ("case,input\na,q\na,", ':3: the "input" cell is empty'),
         ("input,ground_truth\n,(EUR)", ':2: the "input" cell is empty'),
         ("input,ground_truth\nq,1250.75-", "minus sign after the number; write -1250.75"),

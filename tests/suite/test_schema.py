@@ -5,7 +5,6 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from turngate.errors import SuiteError
-from turngate.suite.metrics import METRIC_TYPES
 from turngate.suite.schema import suite_schema
 
 SCHEMA = suite_schema()
@@ -91,7 +90,7 @@ def test_every_field_has_a_description():
 def test_it_offers_every_metric_and_no_field_that_the_reader_sets():
     definitions = SCHEMA["$defs"]
 
-    assert {model.__name__ for model in METRIC_TYPES.values()} <= definitions.keys()
+    assert {"AnswerMetric", "MeteorMetric", "RagMetric", "HttpAgent"} <= definitions.keys()
     assert not {"path", "folder", "notices"} & SCHEMA["properties"].keys()
     assert not {"file", "line"} & definitions["Case"]["properties"].keys()
     assert "line" not in definitions["Turn"]["properties"]

@@ -6,13 +6,14 @@ from typing import Any
 
 from turngate.checks.document import Draft
 from turngate.checks.referee import RuleReferee
-from turngate.checks.tools.calls import names_tool, refusal, successful_call
+from turngate.checks.tools.calls import refusal, successful_call
 from turngate.checks.tools.matchers import describe, differences
 from turngate.language.classifier import asking_sentence
 from turngate.patterns import PatternTimeout
 from turngate.results.record import MetricResult
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.suite.action import Action
+from turngate.suite.matchers import names_tool
 from turngate.suite.models import Turn
 from turngate.text import counted, listed, quote
 

@@ -4,10 +4,11 @@ import hashlib
 import json
 from collections.abc import Sequence
 
+from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.plan import Check, plan_turn
 from turngate.results.evidence import EvidenceRequest
 from turngate.results.transcript import Exchange, ToolInvocation, Transcript
-from turngate.suite.metrics import AnswerMetric, CodeMetric, EvidenceMetric
+from turngate.suite.metrics import CodeMetric, EvidenceMetric
 from turngate.suite.models import Case, Turn
 
 

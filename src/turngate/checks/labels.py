@@ -3,15 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from turngate.checks.metrics.contains import ContainsMetric
+from turngate.checks.metrics.pattern import RegexMetric
+from turngate.checks.metrics.rouge import RougeMetric
 from turngate.results.record import MetricResult
-from turngate.suite.metrics import (
-    CodeMetric,
-    ContainsMetric,
-    GevalMetric,
-    Metric,
-    RegexMetric,
-    RougeMetric,
-)
+from turngate.suite.metrics import CodeMetric, GevalMetric, Metric
 from turngate.text import quote_start
 
 _DETAIL_CHARACTERS = 30

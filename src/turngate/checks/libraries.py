@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from turngate.checks.metrics.meteor import load_wordnet
-from turngate.checks.metrics.score import CannotScore
-from turngate.checks.metrics.table import SCORERS
+from turngate.checks.metrics.meteor import MeteorMetric, load_wordnet
+from turngate.checks.metrics.score import CannotScore, LocalMetric
 from turngate.errors import UsageError
 from turngate.results.transcript import Transcript
-from turngate.suite.metrics import LocalMetric, MeteorMetric, Metric, RougeMetric
+from turngate.suite.metrics import Metric
 from turngate.suite.models import Case, Turn
 
 # Up to this much in a conversation, the checks that need no library take milliseconds.
@@ -57,10 +56,7 @@ def _metrics(case: Case) -> Iterator[Metric]:
 
 def _libraries(metric: Metric) -> list[str]:
     names = ["jmespath"] if metric.response_path else []
-    # ROUGE-L has an implementation of its own.
-    if isinstance(metric, RougeMetric) and metric.variant == "rougeL":
-        return names
-    library = SCORERS[metric.metric].library if isinstance(metric, LocalMetric) else None
+    library = metric.library() if isinstance(metric, LocalMetric) else None
     return [*names, library] if library else names
 
 

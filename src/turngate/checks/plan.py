@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from turngate.checks.ask_first import GateCheck, check_gate, document_text
-from turngate.checks.metrics.answer import score_answer
+from turngate.checks.metrics.answer import AnswerMetric
+from turngate.checks.metrics.contains import ContainsMetric
+from turngate.checks.metrics.json_schema import JsonSchemaMetric
 from turngate.checks.metrics.score import Sample
 from turngate.checks.tools.calls import failure
 from turngate.language.json_reply import UnusableReply, pick_field
 from turngate.results.record import never_acted
 from turngate.results.transcript import TurnTranscript
 from turngate.suite.metrics import (
-    AnswerMetric,
-    ContainsMetric,
     EvidenceMetric,
     GevalMetric,
-    JsonSchemaMetric,
     JudgedMetric,
     Metric,
     needs_ground_truth,
@@ -79,7 +78,7 @@ def _checks(case: Case, turn: Turn, held: TurnTranscript) -> Iterator[Check]:
             continue
         check = _check(metric, turn, held)
         if case.has_judge and isinstance(metric, AnswerMetric) and check.obstacle is None:
-            check = replace(check, left_to_judge=score_answer(metric, check.sample).undecided)
+            check = replace(check, left_to_judge=metric.score(check.sample).undecided)
         optional = isinstance(metric, JudgedMetric) and not metric.require_context
         if not (optional and check.obstacle == _NO_CONTEXT):
             yield check

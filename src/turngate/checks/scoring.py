@@ -1,15 +1,13 @@
 """Turns one check into its result: a score, held against a threshold."""
 
-from turngate.checks.metrics.score import CannotScore, Score, mismatch
-from turngate.checks.metrics.table import SCORERS
+from turngate.checks.metrics.answer import AnswerMetric
+from turngate.checks.metrics.score import CannotScore, LocalMetric, Score, mismatch
 from turngate.checks.plan import Check
 from turngate.language.json_reply import UnusableReply
 from turngate.results.evidence import Evidence
 from turngate.results.record import MetricResult
 from turngate.suite.metrics import (
-    AnswerMetric,
     CodeMetric,
-    EvidenceMetric,
     GevalMetric,
     Metric,
     metric_name,
@@ -24,10 +22,10 @@ def score_check(check: Check, evidence: Evidence | None) -> MetricResult:
     metric, sample = check.metric, check.sample
     if check.obstacle is not None:
         return _scored(metric, Score(0.0, check.obstacle))
-    if check.left_to_judge or isinstance(metric, EvidenceMetric):
+    if check.left_to_judge or not isinstance(metric, LocalMetric):
         return score_evidence(metric, evidence)
     try:
-        result = _scored(metric, SCORERS[metric.metric].score(metric, sample))
+        result = _scored(metric, metric.score(sample))
     except UnusableReply as error:
         return _scored(metric, Score(0.0, str(error)))
     except CannotScore as error:

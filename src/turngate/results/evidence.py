@@ -5,7 +5,7 @@ from typing import Any
 
 from turngate.results.transcript import Exchange, TokenUsage, ToolInvocation
 from turngate.suite.fields import Record
-from turngate.suite.metrics import AnswerMetric, EvidenceMetric
+from turngate.suite.metrics import EvidenceMetric, StandardMetric
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +14,7 @@ class EvidenceRequest:
 
     # A digest of the question and all it shows. The threshold is not part of it.
     key: str
-    metric: EvidenceMetric | AnswerMetric
+    metric: EvidenceMetric | StandardMetric
     case_name: str
     turn_index: int
     # Every exchange before the one being graded.

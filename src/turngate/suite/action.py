@@ -1,10 +1,16 @@
 """A turn that goes on until the agent acts, and the user who answers it meanwhile."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from pydantic import Field
 
-from turngate.suite.fields import Flag, NonBlank, PositiveCount, Spec
+from turngate.patterns import pattern_problem
+from turngate.suite.fields import Data, Flag, NonBlank, PositiveCount
+from turngate.suite.matchers import matcher_mistakes
+from turngate.suite.source import Loading, Mistake, Source
+from turngate.suite.spec import Spec
+from turngate.suite.syntax.nodes import MapNode, Null
 
 
 class Period(Spec):
@@ -28,6 +34,10 @@ class Document(Spec):
     visualizations: tuple[Visualization, ...] = Field((), description="The charts it must hold.")
     narrative: NonBlank | None = Field(None, description="What its text must say. Needs a judge.")
 
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if self.narrative is not None:
+            yield from loading.needs_judge("narrative")
+
 
 class SimulatedUser(Spec):
     """The suite's judge model plays the user where no scripted answer applies."""
@@ -40,9 +50,9 @@ class Action(Spec):
     """The turn goes on, exchange by exchange, until the agent calls `tool` successfully."""
 
     tool: NonBlank = Field(description="The tool whose successful call is the action.")
-    args: dict[str, Any] | None = Field(None, description="Matchers for that call's arguments.")
+    args: dict[str, Data] | None = Field(None, description="Matchers for that call's arguments.")
     document: Document | None = Field(None, description="What the drafted document must hold.")
-    success_when: dict[str, Any] | None = Field(
+    success_when: dict[str, Data] | None = Field(
         None, description="Matchers on the result that define success, replacing the usual rules."
     )
     max_exchanges: PositiveCount = Field(4, description="The most replies the agent gets.")
@@ -62,3 +72,26 @@ class Action(Spec):
     classifier: Literal["rules", "judge"] = Field(
         "rules", description="What decides whether a reply asks."
     )
+
+    @classmethod
+    def prepare(cls, fields: dict[str, Any], node: MapNode, source: Source) -> None:
+        if isinstance(reply := node.get("clarification_reply"), Null):
+            source.report(reply, "must not be blank")
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        yield from matcher_mistakes("args", self.args)
+        yield from matcher_mistakes("success_when", self.success_when)
+        if self.success_when == {}:
+            yield ("success_when",), "is empty, so a refused call would count; remove it"
+        for key in ("asked_first_required", "clarification_reply"):
+            if getattr(self, key) and not self.expects_clarification:
+                yield (key,), "needs `expects_clarification: true`"
+        if self.asked_first_required and self.max_exchanges == 1:
+            yield ("max_exchanges",), "must be at least 2 for the agent to ask and then act"
+        for pattern in self.clarifying_answers:
+            if cause := pattern_problem(pattern):
+                yield ("clarifying_answers", pattern), cause
+        if self.user is not None:
+            yield from loading.needs_judge("user")
+        if self.classifier == "judge":
+            yield from loading.needs_judge("classifier")

@@ -1,60 +1,82 @@
 """Files sent with a turn: where they are, what they are, and a digest of what they hold."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from pydantic import Field
+
 from turngate import limits
-from turngate.suite.document import Document
-from turngate.suite.nodes import Node, Unreadable
-from turngate.suite.text import read_bytes
-from turngate.suite.wording import quote
+from turngate.suite.fields import NonBlank
+from turngate.suite.files import read_bytes
+from turngate.suite.messages import in_quotes
+from turngate.suite.source import Loading, Mistake, Source
+from turngate.suite.spec import Spec
+from turngate.suite.syntax.nodes import MapNode, Scalar, Unreadable
 
 _TYPES = {".pdf": "pdf", **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".webp"), "image")}
 _TEXT_ENDINGS = (".txt", ".md", ".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml", ".xml", ".html")
-_WEB = ("http://", "https://")
 
 
-def complete_attachment(values: dict[str, Any], node: Node, document: Document) -> str | None:
-    if "url" not in values and values.get("path", "").startswith(_WEB):
-        values["url"] = values.pop("path")
-    if ("path" in values) == ("url" in values):
-        return "needs `path` or `url`, and only one of them"
+class Attachment(Spec):
+    """A file sent with one turn. A suite may give the path alone."""
+
+    shorthand = "path"
+    derived = ("digest",)
+
+    path: NonBlank | None = Field(None, description="A file, from the suite's folder.")
+    url: NonBlank | None = Field(None, description="An address, in place of `path`.")
+    type: Literal["text", "image", "pdf"] = Field(description="Known by its ending if left out.")
+    description: str | None = Field(None, description="A note for readers of the suite.")
+    # So that a changed file shows as an edited turn.
+    digest: str | None = None
+
+    @classmethod
+    def prepare(cls, fields: dict[str, Any], node: MapNode, source: Source) -> None:
+        if "url" not in fields and str(fields.get("path")).startswith(("http://", "https://")):
+            fields["url"] = fields.pop("path")
+        match [fields[key] for key in ("path", "url") if key in fields]:
+            case [Scalar() as place] if place.strip():
+                try:
+                    if "url" in fields:
+                        _complete_address(fields)
+                    else:
+                        _complete_file(fields, source)
+                except Unreadable as error:
+                    source.report(node, f"{in_quotes(place)}: {error.cause}")
+        fields.setdefault("type", "text")
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if (self.path is None) == (self.url is None):
+            yield (), "needs `path` or `url`, and only one of them"
+
+
+def _complete_address(fields: dict[str, Any]) -> None:
     try:
-        if "url" in values:
-            _complete_address(values)
-        else:
-            _complete_file(values, document)
-    except Unreadable as error:
-        return f"{quote(values.get('url') or values['path'])}: {error.cause}"
-    return None
-
-
-def _complete_address(values: dict[str, Any]) -> None:
-    try:
-        address = urlsplit(values["url"])
+        address = urlsplit(fields["url"])
     except ValueError as error:
         raise Unreadable(None, f"is not an address: {error}") from None
     if address.scheme not in ("http", "https") or not address.netloc:
         raise Unreadable(None, "is not an http or https address")
     ending = PurePosixPath(address.path).suffix.lower()
-    if "type" not in values and ending not in (*_TYPES, *_TEXT_ENDINGS):
+    if "type" not in fields and ending not in (*_TYPES, *_TEXT_ENDINGS):
         raise Unreadable(None, "its ending does not tell its type; add `type`: text, image or pdf")
-    values.setdefault("type", _TYPES.get(ending, "text"))
+    fields.setdefault("type", _TYPES.get(ending, "text"))
 
 
-def _complete_file(values: dict[str, Any], document: Document) -> None:
-    reading = document.reading
-    path = document.attachment_folder / values["path"]
-    kind = values.setdefault("type", _TYPES.get(path.suffix.lower(), "text"))
-    if (path, kind) not in reading.digests:
-        reading.digests[path, kind] = _digest(path, kind)
-    values["digest"] = reading.digests[path, kind]
+def _complete_file(fields: dict[str, Any], source: Source) -> None:
+    loading, written = source.loading, Path(str(fields["path"]))
+    path = source.attachment_folder / written
+    kind = str(fields.setdefault("type", _TYPES.get(path.suffix.lower(), "text")))
+    if (path, kind) not in loading.digests:
+        loading.digests[path, kind] = _digest(path, kind)
+    fields["digest"] = loading.digests[path, kind]
     # An included file names its attachments from its own folder; a run starts from the suite's.
-    if document.attachment_folder != reading.folder and not Path(values["path"]).is_absolute():
-        real = os.path.relpath(path.parent.resolve() / path.name, reading.folder.resolve())
-        values["path"] = Path(real).as_posix()
+    if source.attachment_folder != loading.folder and not written.is_absolute():
+        real = os.path.relpath(path.parent.resolve() / path.name, loading.folder.resolve())
+        fields["path"] = Path(real).as_posix()
 
 
 def _digest(path: Path, kind: str) -> str:

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from turngate import limits
-from turngate.suite import gooddata
-from turngate.suite.document import Document, Reading
-from turngate.suite.files import SYNTAXES, parse_file
-from turngate.suite.forms import CasesFile
+from turngate.suite.formats import FORMATS, parse_file
+from turngate.suite.importers import gooddata
+from turngate.suite.importers.rows import group_rows
+from turngate.suite.messages import in_quotes
 from turngate.suite.metrics import Metric
 from turngate.suite.models import Case
-from turngate.suite.nodes import ListNode, MapNode, Node, child, nearest
-from turngate.suite.rows import group_rows
-from turngate.suite.shapes import read_model
-from turngate.suite.wording import quote
+from turngate.suite.source import Loading, Source
+from turngate.suite.suite_file import CasesFile
+from turngate.suite.syntax.nodes import ListNode, MapNode, Node, nearest
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,83 +25,65 @@ class WrittenCase:
     case: Case
     inherited: tuple[Metric, ...]
     node: Node
-    document: Document
+    source: Source
 
 
 def is_bare_cases(root: Node) -> bool:
     """Whether the file is a list of cases, rows or items, or one of them, with no settings."""
     if not isinstance(root, MapNode):
         return isinstance(root, ListNode)
-    is_suite = not {"test_cases", "include", "agent"}.isdisjoint(root.entries)
-    is_case = "input" in root.entries or "turns" in root.entries
+    is_suite = not {"test_cases", "include", "agent"}.isdisjoint(root)
+    is_case = "input" in root or "turns" in root
     return gooddata.is_item(root) or (is_case and not is_suite)
 
 
 def is_results(root: Node) -> bool:
-    keys = root.entries.keys() if isinstance(root, MapNode) else set[str]()
+    keys = root.keys() if isinstance(root, MapNode) else set[str]()
     return {"schema_version", "results"} <= keys or {"verdict", "changes"} <= keys
 
 
-def settings_of(root: Node, document: Document) -> Node:
-    """The top mapping without its cases, which are read one by one: a bad one hides no other."""
-    if not isinstance(root, MapNode) or not isinstance(root.entries.get("test_cases"), ListNode):
-        return root
-    entries = {key: value for key, value in root.entries.items() if key != "test_cases"}
-    return document.stand_in(MapNode(root.line, entries), root)
-
-
 class CaseCollector:
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, loading: Loading) -> None:
+        self._loading = loading
         self._seen: set[str] = set()
         self.cases: list[WrittenCase] = []
 
     def add_listed(
-        self,
-        nodes: Iterable[Node],
-        document: Document,
-        inherited: tuple[Metric, ...],
-        *,
-        items: bool = False,
+        self, nodes: Iterable[Node], source: Source, inherited: tuple[Metric, ...]
     ) -> None:
         for node in nodes:
-            written: Node | None = node
-            if items and isinstance(node, MapNode) and gooddata.is_item(node):
-                written = gooddata.item_as_case(node, document)
-            if written is not None and (case := read_model(Case, written, document)):
-                self.cases.append(WrittenCase(case, inherited, written, document))
+            if case := Case.read(node, source):
+                self.cases.append(WrittenCase(case, inherited, node, source))
 
-    def add_bare(self, root: Node, document: Document, inherited: tuple[Metric, ...]) -> None:
-        nodes = group_rows(root.items if isinstance(root, ListNode) else [root], document)
-        document.root = ListNode(root.line, nodes)
-        if not nodes and not document.reading.problem_count:
-            document.report(None, "holds no case")
-        self.add_listed(nodes, document, inherited, items=True)
+    def add_bare(self, root: Node, source: Source, inherited: tuple[Metric, ...]) -> None:
+        nodes = group_rows(root if isinstance(root, ListNode) else [root], source)
+        source.root = ListNode(root.line, nodes)
+        if not nodes and not source.loading.problem_count:
+            source.report(None, "holds no case")
+        self.add_listed(gooddata.items_as_cases(nodes, source), source, inherited)
 
     def add_file(
         self,
         settings: CasesFile,
         root: Node,
-        document: Document,
+        source: Source,
         inherited: tuple[Metric, ...],
         depth: int = 0,
     ) -> None:
         """A file's own cases, then those of each file that it includes."""
-        self._seen.add(os.path.realpath(document.path))
+        self._seen.add(os.path.realpath(source.path))
         if settings.evaluations is not None and settings.evaluations.metrics:
             inherited = settings.evaluations.metrics
-        listed = child(root, "test_cases")
-        if isinstance(listed, ListNode):
-            self.add_listed(listed.items, document, inherited)
+        self.add_listed(settings.test_cases, source, inherited)
         include = settings.include or ()
         for index, pattern in enumerate((include,) if isinstance(include, str) else include):
             node = nearest(root, ("include", index))
             if depth == limits.INCLUDE_DEPTH:
-                document.report(node, f"includes are nested deeper than the limit of {depth}")
+                source.report(node, f"includes are nested deeper than the limit of {depth}")
                 return
-            paths = _matches(pattern, document.path.parent)
+            paths = _matches(pattern, source.path.parent)
             if not paths:
-                document.report(node, f"{quote(pattern)} matches no file of cases")
+                source.report(node, f"{in_quotes(pattern)} matches no file of cases")
             self.add_paths(paths, inherited, depth + 1)
 
     def add_paths(self, paths: Sequence[Path], inherited: tuple[Metric, ...], depth: int) -> None:
@@ -111,16 +92,16 @@ class CaseCollector:
             if (real := os.path.realpath(path)) in self._seen:
                 continue
             self._seen.add(real)
-            document = self._reading.open(path)
-            root = parse_file(document)
+            source = self._loading.open(path)
+            root = parse_file(source)
             if root is None:
                 continue
             if is_results(root):
-                document.notice(None, "is a file that Turngate wrote, so it was passed over")
+                source.notice(None, "is a file that Turngate wrote, so it was ignored")
             elif is_bare_cases(root):
-                self.add_bare(root, document, inherited)
-            elif settings := read_model(CasesFile, settings_of(root, document), document):
-                self.add_file(settings, root, document, inherited, depth)
+                self.add_bare(root, source, inherited)
+            elif settings := CasesFile.read(root, source):
+                self.add_file(settings, root, source, inherited, depth)
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -146,5 +127,5 @@ def _globbed(pattern: str, folder: Path) -> list[Path]:
     return [
         path
         for path in paths
-        if path.suffix.lower() in SYNTAXES and not path.name.startswith("~$") and not path.is_dir()
+        if path.suffix.lower() in FORMATS and not path.name.startswith("~$") and not path.is_dir()
     ]

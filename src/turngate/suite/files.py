@@ -1,63 +1,66 @@
-"""A file's nodes, in the syntax that its ending names."""
+"""Reads the bytes or the text of a file that a suite is made of or names."""
 
-from contextlib import suppress
+import io
+import json
+import stat
+from pathlib import Path
 
-from turngate.suite.document import Document
-from turngate.suite.json_syntax import parse_json
-from turngate.suite.nodes import ListNode, Node, Unreadable
-from turngate.suite.text import read_text
+from turngate import limits
+from turngate.suite.messages import closest, in_quotes
+from turngate.suite.syntax.nodes import Unreadable
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_LFS_POINTER = b"version https://git-lfs."
 
 
-def _yaml(document: Document) -> Node | None:
-    from turngate.suite.yaml_syntax import parse_yaml
-
-    text = read_text(document)
+def read_bytes(path: Path, limit: int = limits.SUITE_FILE_BYTES) -> bytes:
     try:
-        return parse_yaml(text, document)
-    except Unreadable:
-        # Not quite all JSON is YAML: an emoji written as two escapes, for one.
-        if text.lstrip().startswith(("{", "[")):
-            with suppress(Unreadable):
-                return _one_or_many(parse_json(text, document))
-        raise
+        if stat.S_ISDIR(path.stat().st_mode):
+            raise Unreadable(None, "is a folder, not a file")
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except FileNotFoundError:
+        raise Unreadable(None, f"no such file{_similar_name(path)}") from None
+    except (OSError, ValueError) as error:
+        raise Unreadable(None, f"cannot be read: {getattr(error, 'strerror', error)}") from None
+    if len(data) > limit:
+        raise Unreadable(None, f"is larger than the limit of {limit / limits.MIB:g} MiB")
+    if data.startswith(_LFS_POINTER):
+        raise Unreadable(None, "is a Git LFS pointer; fetch the file with `git lfs pull`")
+    return data
 
 
-def _json(document: Document) -> Node | None:
-    return _one_or_many(parse_json(read_text(document), document))
-
-
-def _json_lines(document: Document) -> Node | None:
-    return _one_or_many(parse_json(read_text(document), document, lines=True))
-
-
-def _csv(document: Document) -> Node | None:
-    from turngate.suite.csv_table import parse_csv
-
-    return ListNode(1, parse_csv(read_text(document, from_spreadsheet=True), document))
-
-
-def _one_or_many(values: list[Node]) -> Node | None:
-    return ListNode(1, values) if len(values) > 1 else next(iter(values), None)
-
-
-SYNTAXES = {
-    ".yaml": _yaml,
-    ".yml": _yaml,
-    ".json": _json,
-    ".jsonl": _json_lines,
-    ".ndjson": _json_lines,
-    ".csv": _csv,
-    ".tsv": _csv,
-}
-
-
-def parse_file(document: Document) -> Node | None:
-    """The file's top value, also kept as the document's root. None once the cause is reported."""
-    problems_before = document.reading.problem_count
+def read_text(path: Path, *, is_sheet: bool = False) -> str:
+    """A file's text, with every line ending in `\\n`."""
+    data = read_bytes(path)
+    if data.startswith(_WORKBOOK_STARTS):
+        raise Unreadable(None, 'is a workbook or an archive, not text; save it as "CSV UTF-8"')
+    # As `json.loads` decodes bytes. YAML's specification has the same rule.
+    encoding = "utf-8-sig" if is_sheet else json.detect_encoding(data)
     try:
-        document.root = SYNTAXES.get(document.path.suffix.lower(), _yaml)(document)
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        form = '"CSV UTF-8"' if is_sheet else "UTF-8"
+        raise Unreadable(line, f"is not UTF-8 text; save it as {form}") from None
+    if text.startswith("```"):
+        raise Unreadable(1, "starts with a Markdown code fence; remove the ``` lines")
+    return text
+
+
+def file_problem(name: str, folder: Path) -> str | None:
+    """Why a file that the agent needs cannot be read, where that can be known before the run."""
+    try:
+        if "${" not in name:
+            read_bytes(folder / name)
     except Unreadable as error:
-        document.report(None, error.cause, error.line)
-    if document.root is None and document.reading.problem_count == problems_before:
-        document.report(None, "is empty, so it holds no case")
-    return document.root
+        return f"{in_quotes(name)}: {error.cause}"
+    return None
+
+
+def _similar_name(path: Path) -> str:
+    try:
+        guess = closest(path.name, [entry.name for entry in path.parent.iterdir()])
+    except OSError:
+        return ""
+    return f'; did you mean "{guess}"?' if guess and guess != path.name else ""

@@ -12,17 +12,15 @@ from turngate.suite.cases import (
     files_in,
     is_bare_cases,
     is_results,
-    settings_of,
 )
-from turngate.suite.document import Document, Reading, TooManyProblems
-from turngate.suite.files import parse_file
-from turngate.suite.forms import SuiteFile
-from turngate.suite.metrics import AnswerMetric, Metric
+from turngate.suite.formats import parse_file
+from turngate.suite.messages import in_quotes, printable_name
+from turngate.suite.metrics import Metric, metric_class
 from turngate.suite.models import Case, ComparisonSettings, Execution, Suite
-from turngate.suite.nodes import MapNode, Node, child, is_null
 from turngate.suite.notices import coverage_notices
-from turngate.suite.shapes import read_model
-from turngate.suite.wording import printable_name, quote
+from turngate.suite.source import Loading, Source, TooManyProblems
+from turngate.suite.suite_file import SuiteFile
+from turngate.suite.syntax.nodes import MapNode, given, nearest
 
 _BARE_JUDGE_ADVICE = "`include` this file from a suite that has a `judge`"
 
@@ -33,30 +31,30 @@ def load_suite(path: Path, *, agent_overridden: bool = False) -> Suite:
     `agent_overridden` says that the file's own agent will not be run, so it need not be able to.
     """
     is_folder = os.path.isdir(path)  # noqa: PTH112 - `Path.is_dir` raises on a name too long
-    reading = Reading(path if is_folder else path.parent, agent_overridden)
+    loading = Loading(path if is_folder else path.parent, agent_overridden)
     with garbage_collection_paused():
         try:
-            return _load(reading.open(path), is_folder=is_folder)
+            return _load(loading.open(path), is_folder=is_folder)
         except TooManyProblems:
             cause = f"stopped after {limits.SUITE_PROBLEMS} problems; there are more"
-            raise SuiteError([*reading.problems(), Problem(path.as_posix(), None, cause)]) from None
+            raise SuiteError([*loading.problems(), Problem(path.as_posix(), None, cause)]) from None
         finally:
             # This breaks the one cycle, so the nodes are freed at once and never scanned.
-            reading.documents.clear()
+            loading.sources.clear()
 
 
-def _load(document: Document, *, is_folder: bool) -> Suite:
-    reading, path = document.reading, document.path
-    collector = CaseCollector(reading)
-    written = (_read_folder if is_folder else _read_file)(document, collector)
+def _load(source: Source, *, is_folder: bool) -> Suite:
+    loading, path = source.loading, source.path
+    collector = CaseCollector(loading)
+    written = (_read_folder if is_folder else _read_file)(source, collector)
     _check_names(collector.cases)
-    if not collector.cases and not reading.problem_count:
-        _report_no_case(document)
-    if reading.problem_count:
-        raise SuiteError(reading.problems())
+    if not collector.cases and not loading.problem_count:
+        _report_no_case(source)
+    if loading.problem_count:
+        raise SuiteError(loading.problems())
     settings = written or SuiteFile.model_construct()
     cases = tuple(_resolved(case, settings) for case in collector.cases)
-    coverage = (f"{document.name}: {notice}" for notice in coverage_notices(cases))
+    coverage = (f"{source.name}: {notice}" for notice in coverage_notices(cases))
     return Suite.model_construct(
         name=settings.name or _default_name(path, is_folder=is_folder),
         description=settings.description,
@@ -66,20 +64,18 @@ def _load(document: Document, *, is_folder: bool) -> Suite:
         comparison=settings.comparison or ComparisonSettings.model_construct(),
         test_cases=cases,
         path=path,
-        folder=reading.folder.resolve(),
-        notices=(*reading.notices(), *coverage),
-        files=_files_read(reading),
+        folder=loading.folder.resolve(),
+        notices=(*loading.notices(), *coverage),
+        files=_files_read(loading),
     )
 
 
-def _files_read(reading: Reading) -> tuple[Path, ...]:
-    """Results that an `include` glob matched were passed over, and the next run replaces them."""
+def _files_read(loading: Loading) -> tuple[Path, ...]:
+    """Results that an `include` glob matched were ignored, and the next run replaces them."""
     parsed = (
-        each.path
-        for each in reading.documents
-        if each.root is not None and not is_results(each.root)
+        each.path for each in loading.sources if each.root is not None and not is_results(each.root)
     )
-    attached = (path for path, _ in reading.digests)
+    attached = (path for path, _ in loading.digests)
     return tuple(path.absolute() for path in (*parsed, *attached))
 
 
@@ -88,50 +84,51 @@ def _default_name(path: Path, *, is_folder: bool) -> str:
 
 
 def _default_metrics() -> tuple[Metric, ...]:
-    return (AnswerMetric.model_construct(metric="answer"),)
+    fields = {"metric": "answer"}
+    return (metric_class(fields).model_validate(fields),)
 
 
-def _read_folder(document: Document, collector: CaseCollector) -> SuiteFile | None:
-    document.reading.judge_advice = _BARE_JUDGE_ADVICE
-    paths = files_in(document.path)
+def _read_folder(source: Source, collector: CaseCollector) -> SuiteFile | None:
+    source.loading.judge_advice = _BARE_JUDGE_ADVICE
+    paths = files_in(source.path)
     # Which of several YAML files is the suite, and which are its parts, is not ours to guess.
     if suites := [path for path in paths if path.suffix.lower() in (".yaml", ".yml")]:
         paths = [path for path in paths if path not in suites]
         advice = f"to run a suite, name its file, such as {suites[0].as_posix()}"
-        remark = document.notice if paths else document.report
+        remark = source.notice if paths else source.report
         remark(None, f"the YAML files in a folder are not read; {advice}")
     collector.add_paths(paths, _default_metrics(), depth=1)
     return None
 
 
-def _read_file(document: Document, collector: CaseCollector) -> SuiteFile | None:
-    root = parse_file(document)
+def _read_file(source: Source, collector: CaseCollector) -> SuiteFile | None:
+    root = parse_file(source)
     if root is None:
         return None
     if is_results(root):
-        document.report(None, "is a file that Turngate wrote, not a suite")
+        source.report(None, "is a file that Turngate wrote, not a suite")
         return None
     if is_bare_cases(root):
-        document.reading.judge_advice = _BARE_JUDGE_ADVICE
-        collector.add_bare(root, document, _default_metrics())
+        source.loading.judge_advice = _BARE_JUDGE_ADVICE
+        collector.add_bare(root, source, _default_metrics())
         return None
-    if isinstance(root, MapNode) and {"model", "instructions"} <= root.entries.keys():
-        from turngate.suite.holodeck import read_holodeck
+    if isinstance(root, MapNode) and {"model", "instructions"} <= root.keys():
+        from turngate.suite.importers.holodeck import HoloDeckReader
 
-        return read_holodeck(root, document, collector)
-    document.reading.has_judge = not is_null(child(root, "judge"))
-    settings = read_model(SuiteFile, settings_of(root, document), document)
+        return HoloDeckReader(root, source).read(collector)
+    source.loading.has_judge = given(root, "judge") is not None
+    settings = SuiteFile.read(root, source)
     if settings is not None:
-        collector.add_file(settings, root, document, _default_metrics())
+        collector.add_file(settings, root, source, _default_metrics())
     return settings
 
 
-def _report_no_case(document: Document) -> None:
-    if document.root is None:
-        document.report(None, "holds no case: it has no JSON, JSON Lines or CSV file of them")
+def _report_no_case(source: Source) -> None:
+    if source.root is None:
+        source.report(None, "holds no case: it has no JSON, JSON Lines or CSV file of them")
         return
-    node: Node = child(document.root, "test_cases") or document.root
-    document.report(node, "the suite has no case; add one to `test_cases`")
+    node = nearest(source.root, ["test_cases"])
+    source.report(node, "the suite has no case; add one to `test_cases`")
 
 
 def _check_names(cases: list[WrittenCase]) -> None:
@@ -141,12 +138,12 @@ def _check_names(cases: list[WrittenCase]) -> None:
         if first is written:
             continue
         place = f"on line {first.node.line}"
-        if first.document is not written.document:
-            place = f"at {first.document.name}:{first.node.line}"
-        cause = f"duplicate case name {quote(written.case.name)}, first used {place}"
-        if is_null(child(written.node, "name")):
+        if first.source is not written.source:
+            place = f"at {first.source.name}:{first.node.line}"
+        cause = f"duplicate case name {in_quotes(written.case.name)}, first used {place}"
+        if given(written.node, "name") is None:
             cause += "; a case with no name is known by its first input, so name one of them"
-        written.document.report(written.node, cause)
+        written.source.report(written.node, cause)
 
 
 def _resolved(written: WrittenCase, settings: SuiteFile) -> Case:

@@ -1,8 +1,27 @@
-"""How a suite writes a matcher. Grading applies them, and the scripted user reads them out."""
+"""How a suite names a tool and writes a matcher, and which matchers cannot be used."""
 
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 
+from turngate.patterns import pattern_problem
+from turngate.suite.source import Mistake
+from turngate.suite.syntax.nodes import Step
+
 MATCHER_KEYS = frozenset({"fuzzy", "regex", "literal", "any_order"})
+# A single underscore is not one: `resend_email` and `dry_run_send_email` are other tools.
+_NAMESPACE_ENDS = ("-", ".", "__", "/", ":")
+
+
+def names_tool(wanted: str, called: str) -> bool:
+    """The whole name, or the part after a namespace. `*` stands for any text."""
+    if "*" in wanted:
+        pattern = wanted.replace("[", "[[]").replace("?", "[?]")
+        starts = ("", *(f"*{end}" for end in _NAMESPACE_ENDS))
+        return any(fnmatchcase(called, start + pattern) for start in starts)
+    if not called.endswith(wanted):
+        return False
+    return called == wanted or called.removesuffix(wanted).endswith(_NAMESPACE_ENDS)
 
 
 def as_matcher(expected: Any) -> tuple[str | None, Any]:
@@ -15,3 +34,43 @@ def as_matcher(expected: Any) -> tuple[str | None, Any]:
         if key in MATCHER_KEYS:
             return key, operand
     return None, expected
+
+
+def matcher_mistakes(field: str, matchers: Mapping[str, Any] | None) -> Iterator[Mistake]:
+    for key, value in (matchers or {}).items():
+        yield from _mistakes(value, (field, key))
+
+
+def _mistakes(expected: Any, place: tuple[Step, ...]) -> Iterator[Mistake]:
+    kind, operand = as_matcher(expected)
+    if kind is not None:
+        if cause := _operand_problem(kind, operand):
+            yield (*place, kind), cause
+        elif kind == "any_order":
+            yield from _mistakes(operand, (*place, kind))
+    elif isinstance(expected, dict):
+        if expected and expected.keys() <= MATCHER_KEYS:
+            keys = " and ".join(f'"{key}"' for key in expected)
+            yield place, f"{keys} cannot be combined; {_escape_advice('...')}"
+            return
+        for key, value in expected.items():
+            yield from _mistakes(value, (*place, key))
+    elif isinstance(expected, list | tuple):
+        for index, value in enumerate(expected):
+            yield from _mistakes(value, (*place, index))
+
+
+def _operand_problem(kind: str, operand: Any) -> str | None:
+    scalar = isinstance(operand, str | int | float) and not isinstance(operand, bool)
+    advice = _escape_advice(f"{kind}: ...")
+    if kind == "any_order" and not isinstance(operand, list | tuple):
+        return f"needs a list; {advice}"
+    if kind == "fuzzy" and not scalar:
+        return f"needs text or a number; {advice}"
+    if kind == "regex":
+        return pattern_problem(str(operand)) if scalar else f"needs a pattern in quotes; {advice}"
+    return None
+
+
+def _escape_advice(inside: str) -> str:
+    return f"if the argument really is this mapping, write {{literal: {{{inside}}}}}"

@@ -1,16 +1,29 @@
-"""What a suite can ask to be measured on a turn."""
+"""What every metric shares, and the settings of those that a judge or a code grader scores.
 
-from typing import Annotated, Any, Literal
+The others are defined beside their scoring, in `checks/metrics`.
+"""
 
-from pydantic import ConfigDict, Discriminator, Field, Tag
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, get_args
 
+from pydantic import Field
+
+from turngate.checks.metrics.table import METRICS
 from turngate.suite.agent_settings import ModelSettings
-from turngate.suite.fields import Amount, Flag, Fraction, NonBlank, Reference, Spec
+from turngate.suite.expressions import jmespath_problem
+from turngate.suite.fields import Flag, Fraction, NonBlank, Reference
+from turngate.suite.messages import closest, expected, in_quotes
+from turngate.suite.source import Loading, Mistake
+from turngate.suite.spec import OneOf, Spec, UnknownKind, kind_of
 
 MetricKind = Literal["standard", "gate", "code", "geval", "rag"]
 
 
-class BaseMetric(Spec):
+class Metric(Spec):
+    """The settings of one check on a reply."""
+
     name: NonBlank | None = Field(None, description="What reports call this check.")
     threshold: Fraction | None = Field(None, description="The lowest passing score, 0 to 1.")
     response_path: NonBlank | None = Field(
@@ -18,103 +31,59 @@ class BaseMetric(Spec):
     )
     enabled: Flag = Field(True, description="`false` turns the check off.")
 
+    if TYPE_CHECKING:
+        # A field of each subclass, whose place among the fields is part of a suite's digest.
+        type: MetricKind
 
-class StandardMetric(BaseMetric):
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if self.enabled:
+            if self.response_path and (cause := jmespath_problem(self.response_path)):
+                yield ("response_path",), cause
+            yield from self.own_mistakes(loading)
+
+    def own_mistakes(self, loading: Loading) -> Iterable[Mistake]:
+        """Which of this metric's own settings could never work."""
+        return ()
+
+
+class StandardMetric(Metric):
+    """A metric that its `metric` key names."""
+
+    # With None the score is recorded, and never fails a turn.
+    default_threshold: ClassVar[float | None] = 1.0
+
     type: Literal["standard"] = Field("standard", description="Implied when `metric` is given.")
 
+    if TYPE_CHECKING:
+        metric: str
 
-class AnswerMetric(StandardMetric):
-    """The reply's final answer equals a numeric ground truth, or contains a text one."""
+    def reads_ground_truth(self) -> bool:
+        return True
 
-    metric: Literal["answer"] = Field(description="The metric.")
-    absolute_tolerance: Amount | None = Field(None, description="Accept a difference this large.")
-    relative_tolerance: Amount | None = Field(
-        None, description="Accept a difference of this share of the ground truth."
-    )
-
-
-class NumericMetric(StandardMetric):
-    """The whole reply is a number close to the ground truth."""
-
-    metric: Literal["numeric"] = Field(description="The metric.")
-    absolute_tolerance: Amount = Field(1e-6, description="Accept a difference this large.")
-    relative_tolerance: Amount = Field(
-        0.0, description="Accept a difference of this share of the ground truth."
-    )
-    accept_percent: Flag = Field(False, description="Read `14%` as 0.14.")
-    accept_thousands_separators: Flag = Field(False, description="Read `1,234` as 1234.")
+    def rejects(self, truth: str) -> bool:
+        """Whether no reply could pass against this ground truth."""
+        return False
 
 
-class EqualityMetric(StandardMetric):
-    """The reply equals the ground truth."""
-
-    metric: Literal["equality"] = Field(description="The metric.")
-    case_insensitive: Flag = Field(False, description="Ignore case.")
-    strip_whitespace: Flag = Field(False, description="Trim, and fold runs of white space.")
-    strip_punctuation: Flag = Field(False, description="Ignore punctuation.")
-
-
-class OverlapMetric(StandardMetric):
-    """Overlap with the ground truth: BLEU on words, chrF on characters."""
-
-    metric: Literal["bleu", "chrf"] = Field(description="The metric.")
-
-
-class RougeMetric(StandardMetric):
-    """ROUGE F-measure against the ground truth."""
-
-    metric: Literal["rouge"] = Field(description="The metric.")
-    variant: Literal["rouge1", "rouge2", "rougeL"] = Field("rougeL", description="Which ROUGE.")
-
-
-class MeteorMetric(StandardMetric):
-    """METEOR against the ground truth."""
-
-    metric: Literal["meteor"] = Field(description="The metric.")
-    wordnet: Flag = Field(False, description="Match synonyms too. WordNet must be installed.")
-
-
-class ContainsMetric(StandardMetric):
-    """The reply contains every given text (`contains`) or none of them (`not_contains`)."""
-
-    metric: Literal["contains", "not_contains"] = Field(description="The metric.")
-    value: str | tuple[str, ...] | None = Field(
-        None, description="A text or a list of texts; the ground truth by default."
-    )
-    case_insensitive: Flag = Field(False, description="Ignore case.")
-
-
-class RegexMetric(StandardMetric):
-    """The reply has a match for a regular expression."""
-
-    metric: Literal["regex"] = Field(description="The metric.")
-    pattern: str = Field(min_length=1, description="Searched for anywhere in the reply.")
-    case_insensitive: Flag = Field(False, description="Ignore case.")
-
-
-class JsonSchemaMetric(StandardMetric):
-    """The reply is JSON that a schema accepts."""
-
-    model_config = ConfigDict(serialize_by_alias=True)
-
-    metric: Literal["json_schema"] = Field(description="The metric.")
-    json_schema: dict[str, Any] = Field(alias="schema", description="The JSON Schema.")
-
-
-class CodeMetric(BaseMetric):
+class CodeMetric(Metric):
     """Your own Python function grades the turn."""
 
     type: Literal["code"] = Field(description="The kind of check.")
     grader: Reference = Field(description="`module:function`, found like a Python agent.")
 
 
-class JudgedMetric(BaseMetric):
+class JudgedMetric(Metric):
     model: ModelSettings | None = Field(None, description="A judge other than the suite's.")
     require_context: Flag = Field(
         True,
         description="If the check needs retrieval context, a turn with none fails. With `false` "
-        "such a turn is passed over.",
+        "such a turn is skipped.",
     )
+
+    def own_mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if self.model is None and not loading.has_judge:
+            advice = f"{loading.judge_advice}, or `model` to this metric"
+            yield (), f"{in_quotes(metric_name(self))} needs a judge; {advice}"
 
 
 class GevalMetric(JudgedMetric):
@@ -128,7 +97,7 @@ class GevalMetric(JudgedMetric):
     ] = Field(
         (),
         description="What the judge needs. With `expected_output`, turns with no ground truth are "
-        "passed over; with either context, a turn that has none fails.",
+        "skipped; with either context, a turn that has none fails.",
     )
     strict_mode: Flag = Field(False, description="Score 1 or 0, with nothing between.")
 
@@ -153,68 +122,59 @@ class QualityMetric(JudgedMetric, StandardMetric):
         description="The metric."
     )
 
+    def reads_ground_truth(self) -> bool:
+        return False
 
-LocalMetric = (
-    AnswerMetric
-    | NumericMetric
-    | EqualityMetric
-    | OverlapMetric
-    | RougeMetric
-    | MeteorMetric
-    | ContainsMetric
-    | RegexMetric
-    | JsonSchemaMetric
-)
+
 JudgeMetric = GevalMetric | RagMetric | QualityMetric
 EvidenceMetric = CodeMetric | JudgeMetric
 
-# A metric's `metric` key, or its `type` where that is not "standard".
-METRIC_TYPES: dict[str, type[BaseMetric]] = {
-    "answer": AnswerMetric,
-    "numeric": NumericMetric,
-    "equality": EqualityMetric,
-    "bleu": OverlapMetric,
-    "chrf": OverlapMetric,
-    "rouge": RougeMetric,
-    "meteor": MeteorMetric,
-    "contains": ContainsMetric,
-    "not_contains": ContainsMetric,
-    "regex": RegexMetric,
-    "json_schema": JsonSchemaMetric,
-    "groundedness": QualityMetric,
-    "relevance": QualityMetric,
-    "coherence": QualityMetric,
-    "fluency": QualityMetric,
-    "code": CodeMetric,
-    "geval": GevalMetric,
-    "rag": RagMetric,
-}
+_BY_TYPE: dict[str, type[Metric]] = {"code": CodeMetric, "geval": GevalMetric, "rag": RagMetric}
+_TYPES = ("standard", *_BY_TYPE)
 
 
-def _metric_tag(value: object) -> str | None:
-    if not isinstance(value, dict):
-        return type(value).__name__
-    kind = value.get("type", "standard")
-    key = value.get("metric") if kind == "standard" else kind
-    return METRIC_TYPES[key].__name__ if isinstance(key, str) and key in METRIC_TYPES else None
+@cache
+def _named(name: str) -> type[Metric]:
+    return _BY_TYPE.get(name) or resolve_name(METRICS[name])
 
 
-Metric = Annotated[
-    Annotated[AnswerMetric, Tag("AnswerMetric")]
-    | Annotated[NumericMetric, Tag("NumericMetric")]
-    | Annotated[EqualityMetric, Tag("EqualityMetric")]
-    | Annotated[OverlapMetric, Tag("OverlapMetric")]
-    | Annotated[RougeMetric, Tag("RougeMetric")]
-    | Annotated[MeteorMetric, Tag("MeteorMetric")]
-    | Annotated[ContainsMetric, Tag("ContainsMetric")]
-    | Annotated[RegexMetric, Tag("RegexMetric")]
-    | Annotated[JsonSchemaMetric, Tag("JsonSchemaMetric")]
-    | Annotated[CodeMetric, Tag("CodeMetric")]
-    | Annotated[GevalMetric, Tag("GevalMetric")]
-    | Annotated[RagMetric, Tag("RagMetric")]
-    | Annotated[QualityMetric, Tag("QualityMetric")],
-    Discriminator(_metric_tag),
-]
+def metric_class(fields: Any) -> type[Metric]:
+    """The class that a metric's `type` or `metric` names. Raises `UnknownKind`."""
+    if not isinstance(fields, dict):
+        advice = f"write {_spelling(str(fields)) or '{metric: NAME}'}"
+        raise UnknownKind(expected("a mapping", fields, advice))
+    key, kinds = "metric", tuple(METRICS)
+    if fields.get("type", "standard") != "standard":
+        key, kinds = "type", _TYPES
+    elif "metric" not in fields:
+        for kind, model in _BY_TYPE.items():
+            required = {name for name, field in model.model_fields.items() if field.is_required()}
+            if not required.isdisjoint(fields.keys() - {"type"}):
+                raise UnknownKind(f'the key "type" is missing; add `type: {kind}`')
+    word = fields.get(key)
+    if isinstance(word, str) and word not in kinds:
+        spelling = _spelling(word)
+        if spelling and not spelling.startswith(f"{{{key}: {closest(word, kinds)}}}"):
+            raise UnknownKind(f"unknown {key} {in_quotes(word)}; write {spelling}", key)
+    return _named(kind_of(fields, key, kinds))
+
+
+def _spelling(word: str) -> str | None:
+    """How the check that `word` probably names is written."""
+    rag_metrics = get_args(RagMetric.model_fields["metric_type"].annotation)
+    variants = get_args(_named("rouge").model_fields["variant"].annotation)
+    spellings = {
+        **{name: f"{{metric: {name}}}" for name in METRICS},
+        **{name: f"{{type: {name}}}" for name in _BY_TYPE},
+        **{name: f"{{type: rag, metric_type: {name}}}" for name in rag_metrics},
+        **{name: f"{{metric: rouge, variant: {name}}}" for name in variants},
+    }
+    guess = closest(word, spellings)
+    return spellings[guess] if guess else None
+
+
+# A field that holds a metric of any class.
+AnyMetric = Annotated[Metric, OneOf(metric_class, lambda: map(_named, (*METRICS, *_BY_TYPE)))]
 
 
 def metric_name(metric: Metric) -> str:
@@ -225,19 +185,17 @@ def metric_name(metric: Metric) -> str:
         return metric.grader.rpartition(":")[2]
     if isinstance(metric, RagMetric):
         return metric.metric_type
-    return "geval" if isinstance(metric, GevalMetric) else metric.metric
+    return metric.metric if isinstance(metric, StandardMetric) else metric.type
 
 
 def needs_ground_truth(metric: Metric) -> bool:
-    """Whether the metric is passed over on a turn that has no ground truth."""
+    """Whether the metric is skipped on a turn that has no ground truth."""
     match metric:
-        case ContainsMetric():
-            return metric.value is None
         case GevalMetric():
             return "expected_output" in metric.evaluation_params
         case RagMetric():
             return metric.metric_type in ("contextual_precision", "contextual_recall")
-    return not isinstance(metric, RegexMetric | JsonSchemaMetric | CodeMetric | QualityMetric)
+    return isinstance(metric, StandardMetric) and metric.reads_ground_truth()
 
 
 def needs_retrieval_context(metric: Metric) -> bool:
@@ -256,8 +214,6 @@ def threshold_of(metric: Metric) -> float | None:
     """The suite's, or else the default. With None the score is recorded and never fails a turn."""
     if metric.threshold is not None:
         return metric.threshold
-    if isinstance(metric, OverlapMetric | RougeMetric | MeteorMetric):
-        return None
     rate_the_retriever = ("contextual_relevancy", "contextual_precision")
     if isinstance(metric, RagMetric) and metric.metric_type in rate_the_retriever:
         # A sound retriever also returns passages that turn out not to be needed.
@@ -265,4 +221,4 @@ def threshold_of(metric: Metric) -> float | None:
     if isinstance(metric, JudgedMetric):
         # "Small lapses" (0.75) pass. "Could go either way" (0.5) and two claims in three do not.
         return 0.7
-    return 0.5 if isinstance(metric, CodeMetric) else 1.0
+    return metric.default_threshold if isinstance(metric, StandardMetric) else 0.5

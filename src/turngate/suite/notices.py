@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from turngate.suite import metrics
+from turngate.suite.messages import in_quotes
 from turngate.suite.models import Case, Turn
-from turngate.suite.wording import some
+from turngate.text import first_few
 
 _ADD_A_CHECK = "add a `ground_truth`, `expected_tools` or a metric with a `threshold`"
 _IDLE_SUITE = f"nothing is checked, so only a crash can fail this suite; {_ADD_A_CHECK}"
@@ -12,7 +13,7 @@ _IDLE = f"nothing is checked in {{}}, so only a crash can fail there; {_ADD_A_CH
 _UNREAD = "a ground truth goes unchecked in {}: add a metric that reads it, such as `answer`"
 _UNRUN = "a turn's own metric will not run in {}: it needs a `ground_truth`"
 _MAY_SKIP = (
-    "a check on retrieval context in {} is passed over on any turn that retrieves nothing: "
+    "a check on retrieval context in {} is skipped on any turn that retrieves nothing: "
     "set `require_context: true` on it to fail such turns"
 )
 _NOT_A_NUMBER = (
@@ -29,7 +30,7 @@ def coverage_notices(cases: Sequence[Case]) -> Iterator[str]:
             names_with.setdefault(notice, []).append(case.name)
     for notice, names in names_with.items():
         whole_suite = notice == _IDLE and len(names) == len(cases)
-        yield _IDLE_SUITE if whole_suite else notice.format(some(names))
+        yield _IDLE_SUITE if whole_suite else notice.format(first_few(map(in_quotes, names)))
 
 
 def _gaps(case: Case) -> Iterator[str]:
@@ -45,7 +46,7 @@ def _gaps(case: Case) -> Iterator[str]:
                 yield _UNRUN
         elif not checks.need_truth and not checks.have_code:
             yield _UNREAD
-        elif any(_rejects(metric, turn.ground_truth) for metric in checks.numeric):
+        elif any(metric.rejects(turn.ground_truth) for metric in checks.standard):
             yield _NOT_A_NUMBER
     if not can_fail:
         yield _IDLE
@@ -56,20 +57,12 @@ def _asserts(turn: Turn) -> bool:
     return bool(on_tools) or turn.asks is not None or turn.action is not None
 
 
-def _rejects(metric: metrics.NumericMetric, truth: str) -> bool:
-    """Whether even the ground truth itself would be a wrong reply."""
-    from turngate.checks.metrics.numeric import score_numeric
-    from turngate.checks.metrics.score import Sample
-
-    return score_numeric(metric, Sample(reply=truth, truth=truth, question="")).value == 0
-
-
 class _Checks:
     def __init__(self, evaluations: Sequence[metrics.Metric]) -> None:
         enabled = [metric for metric in evaluations if metric.enabled]
         self.need_truth = any(map(metrics.needs_ground_truth, enabled))
         self.have_code = any(isinstance(metric, metrics.CodeMetric) for metric in enabled)
-        self.numeric = [metric for metric in enabled if isinstance(metric, metrics.NumericMetric)]
+        self.standard = [metric for metric in enabled if isinstance(metric, metrics.StandardMetric)]
         self.may_skip = any(
             isinstance(metric, metrics.JudgedMetric)
             and metrics.needs_retrieval_context(metric)

@@ -1,9 +1,14 @@
 """The `{{ ... }}` in an http agent's requests, and the names that they may use."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
 
-from turngate.suite.agent_settings import HttpAgent
+from turngate.suite.source import Mistake
+from turngate.suite.syntax.nodes import Step
+
+if TYPE_CHECKING:
+    from turngate.suite.agent_settings import HttpAgent
 
 # Each name, and the fields that it has where they are fixed.
 Names = Mapping[str, Collection[str]]
@@ -18,7 +23,7 @@ _ROOT = re.compile(r"(\w+)(?:\.(\w+))?")
 _JINJA_FILTER = re.compile(r"(?<!\|)\|\s*\w+\s*$")
 
 
-def conversation_names(agent: HttpAgent) -> Names:
+def conversation_names(agent: "HttpAgent") -> Names:
     """What `open` and `close` may use: they belong to no message."""
     saved = dict.fromkeys((*(agent.open.save if agent.open else ()), *agent.save))
     return {"conversation": CONVERSATION_FIELDS, "saved": saved}
@@ -28,6 +33,19 @@ def root_of(expression: str) -> tuple[str, str | None]:
     """The name that an expression starts with, and its first field."""
     match = _ROOT.match(expression)
     return (match[1], match[2]) if match else ("", None)
+
+
+def placeholder_mistakes(path: tuple[Step, ...], value: object, names: Names) -> Iterator[Mistake]:
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from placeholder_mistakes((*path, key), item, names)
+    elif _is_final_text(value) and (cause := placeholder_problem(str(value), names)):
+        yield path, cause
+
+
+def _is_final_text(value: object) -> bool:
+    """A run fills in variables, and parses a body typed as JSON, before it checks the rest."""
+    return isinstance(value, str) and "${" not in value and '{"' not in "".join(value.split())
 
 
 def placeholder_problem(text: str, names: Names) -> str | None:

@@ -1,12 +1,16 @@
 """`answer`: the reply gives the ground truth as its answer, in whatever spelling."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
+from typing import Literal
 
-from turngate.checks.metrics.score import PERFECT, Sample, Score
-from turngate.checks.metrics.tolerance import same_number
-from turngate.language.numbers import Number, parse_number
-from turngate.suite.metrics import AnswerMetric
+from pydantic import Field
+
+from turngate.checks.metrics.score import PERFECT, LocalMetric, Sample, Score
+from turngate.language.numbers import Number, parse_number, within_tolerance
+from turngate.suite.fields import Amount
 
 # The commonest reply, "The total is $25,587.", needs no reader, which costs many times as much.
 _PLAIN_STATEMENT = re.compile(
@@ -15,25 +19,68 @@ _PLAIN_STATEMENT = re.compile(
 )
 
 
-def score_answer(metric: AnswerMetric, sample: Sample) -> Score:
-    if sample.reply.strip() == sample.truth.strip():
-        return PERFECT
-    sample = replace(sample, question=sample.question[-2000:].lower().replace("’", "'"))
-    truth = _numeric_truth(sample.truth)
-    # Each reader compiles many patterns, so only the one that is needed is imported.
-    if truth is None:
-        from turngate.checks.metrics.answer_text import score_text
+class AnswerMetric(LocalMetric):
+    """The reply's final answer equals a numeric ground truth, or contains a text one."""
 
-        return score_text(sample)
-    plain = _PLAIN_STATEMENT.fullmatch(sample.reply) if len(sample.reply) < 150 else None
-    if plain and (stated := parse_number(plain[1])) and same_number(metric, stated, truth):
-        return PERFECT
-    from turngate.checks.metrics.answer_number import score_number
+    metric: Literal["answer"] = Field(description="The metric.")
+    absolute_tolerance: Amount | None = Field(None, description="Accept a difference this large.")
+    relative_tolerance: Amount | None = Field(
+        None, description="Accept a difference of this share of the ground truth."
+    )
 
-    return score_number(metric, sample, truth)
+    def score(self, sample: Sample) -> Score:
+        if sample.reply.strip() == sample.truth.strip():
+            return PERFECT
+        sample = replace(sample, question=sample.question[-2000:].lower().replace("’", "'"))
+        truth = _numeric_truth(sample.truth)
+        # Each reader compiles many patterns, so only the one that is needed is imported.
+        if truth is None:
+            from turngate.checks.metrics.answer_text import score_text
+
+            return score_text(sample)
+        plain = _PLAIN_STATEMENT.fullmatch(sample.reply) if len(sample.reply) < 150 else None
+        if plain and (stated := parse_number(plain[1])) and self.same_number(stated, truth):
+            return PERFECT
+        from turngate.checks.metrics.answer_number import score_number
+
+        return score_number(self, sample, truth)
+
+    def same_number(self, number: Number, truth: Number) -> bool:
+        if number.currency and truth.currency and number.currency != truth.currency:
+            return False
+        return any(self._close(value, truth) for value in _readings(number, truth))
+
+    def _close(self, value: Fraction, truth: Number) -> bool:
+        if value == truth.value:
+            return True
+        absolute, relative = self.absolute_tolerance, self.relative_tolerance
+        if absolute is not None or relative is not None:
+            return within_tolerance(value, truth.value, absolute or 0.0, relative or 0.0)
+        if not truth.step:
+            return False
+        # A half rounds away from zero.
+        excess = (value - truth.value) * (-1 if value < 0 else 1)
+        return -truth.step <= 2 * excess < truth.step
 
 
 def _numeric_truth(text: str) -> Number | None:
     text = text.strip().strip("*`").removesuffix(".")
     # Leading zeros make it a code, such as a postal one.
     return None if re.fullmatch(r"0\d+", text) else parse_number(text)
+
+
+def _readings(number: Number, truth: Number) -> Iterator[Fraction]:
+    """The values that the number can stand for, in the unit in which the truth is written."""
+    if number.out_of is not None and not truth.percent and "/" not in truth.text:
+        yield number.value * number.out_of
+    if (number.percent, number.scale) == (truth.percent, truth.scale):
+        yield number.value
+        return
+    if (number.percent and (truth.currency or truth.scale)) or (
+        truth.percent and (number.currency or number.scale)
+    ):
+        return
+    yield number.value * number.factor / truth.factor
+    # A bare truth may be in millions, as its source was; a percentage matches at either scale.
+    if not truth.scale:
+        yield number.value

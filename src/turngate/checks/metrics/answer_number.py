@@ -3,13 +3,12 @@
 import re
 from dataclasses import replace
 
+from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
-from turngate.checks.metrics.tolerance import same_number
 from turngate.language.answers.final import Answer, Reading
 from turngate.language.answers.mentions import ABOUT, STATING, Mention
 from turngate.language.answers.stance import DISCLAIMER, Stance
 from turngate.language.numbers import Number
-from turngate.suite.metrics import AnswerMetric
 from turngate.text import quote_start
 
 _NONE = re.compile(
@@ -58,7 +57,7 @@ def _score_message(metric: AnswerMetric, reading: Reading, truth: Number) -> Sco
 def _wrong(metric: AnswerMetric, answer: Answer, truth: Number, held: list[Mention]) -> Score:
     number = answer.forms[0].number
     reason = mismatch(truth.text, number.text)
-    if same_number(metric, replace(number, value=-number.value), truth):
+    if metric.same_number(replace(number, value=-number.value), truth):
         reason += " (the sign differs)"
     elif held:
         reason += " (the expected number appears, but not as the final answer)"
@@ -75,7 +74,7 @@ def _agrees(metric: AnswerMetric, mention: Mention, truth: Number) -> bool:
         # Brackets are a minus sign in accounts, and may be mere brackets elsewhere.
         in_accounts = (number.currency or "," in number.text) and "answer" not in before
         signs = [-1] if in_accounts else [1, -1]
-    return any(same_number(metric, replace(number, value=s * number.value), truth) for s in signs)
+    return any(metric.same_number(replace(number, value=s * number.value), truth) for s in signs)
 
 
 def _is_bracketed_value(before: str, after: str) -> bool:

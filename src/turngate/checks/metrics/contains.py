@@ -1,31 +1,48 @@
 """`contains` and `not_contains`: plain texts that the reply must, or must not, hold."""
 
-from turngate.checks.metrics.score import PERFECT, Sample, Score
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from turngate.checks.metrics.score import PERFECT, LocalMetric, Sample, Score
 from turngate.language.words import composed
-from turngate.suite.metrics import ContainsMetric
-from turngate.text import quote_start
-
-_NAMED = 3
-
-
-def score_contains(metric: ContainsMetric, sample: Sample) -> Score:
-    """The share of the texts that are as they should be."""
-    value = sample.truth if metric.value is None else metric.value
-    texts = (value,) if isinstance(value, str) else value
-    wanted = metric.metric == "contains"
-    searched = _normalised(metric, sample.whole_text)
-    wrong = [text for text in texts if (_normalised(metric, text) in searched) != wanted]
-    if not wrong:
-        return PERFECT
-    named = ", ".join(map(quote_start, wrong[:_NAMED]))
-    if len(wrong) > _NAMED:
-        named += f" and {len(wrong) - _NAMED} more"
-    reason = f"must not contain {named}"
-    if wanted:
-        reason = f"missing {named} in {quote_start(sample.whole_text)}"
-    return Score(1 - len(wrong) / len(texts), reason, faults=tuple(wrong), forbidden=not wanted)
+from turngate.suite.fields import Flag, OneOrMany
+from turngate.suite.source import Loading, Mistake
+from turngate.text import first_few, quote_start
 
 
-def _normalised(metric: ContainsMetric, text: str) -> str:
-    text = composed(text)
-    return text.casefold() if metric.case_insensitive else text
+class ContainsMetric(LocalMetric):
+    """The reply contains every given text (`contains`) or none of them (`not_contains`)."""
+
+    metric: Literal["contains", "not_contains"] = Field(description="The metric.")
+    value: OneOrMany[str] | None = Field(
+        None, description="A text or a list of texts; the ground truth by default."
+    )
+    case_insensitive: Flag = Field(False, description="Ignore case.")
+
+    def own_mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if self.value is not None and not (self.value and all(self.value)):
+            yield ("value",), "must not be empty: every reply contains nothing"
+
+    def reads_ground_truth(self) -> bool:
+        return self.value is None
+
+    def score(self, sample: Sample) -> Score:
+        """The share of the texts that are as they should be."""
+        value = sample.truth if self.value is None else self.value
+        texts = (value,) if isinstance(value, str) else value
+        wanted = self.metric == "contains"
+        searched = self._normalised(sample.whole_text)
+        wrong = [text for text in texts if (self._normalised(text) in searched) != wanted]
+        if not wrong:
+            return PERFECT
+        named = first_few(map(quote_start, wrong), 3)
+        reason = f"must not contain {named}"
+        if wanted:
+            reason = f"missing {named} in {quote_start(sample.whole_text)}"
+        return Score(1 - len(wrong) / len(texts), reason, faults=tuple(wrong), forbidden=not wanted)
+
+    def _normalised(self, text: str) -> str:
+        text = composed(text)
+        return text.casefold() if self.case_insensitive else text

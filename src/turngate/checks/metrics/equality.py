@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
+from typing import Literal
 
-from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
+from pydantic import Field
+
+from turngate.checks.metrics.score import PERFECT, LocalMetric, Sample, Score, mismatch
 from turngate.language.words import composed
-from turngate.suite.metrics import EqualityMetric
+from turngate.suite.fields import Flag
 
 # How much of the common start is shown before the first difference.
 _LEAD = 20
@@ -15,29 +18,38 @@ _IN_NUMBER = re.compile(
 )
 
 
-def score_equality(metric: EqualityMetric, sample: Sample) -> Score:
-    got, expected = _normalised(metric, sample.reply), _normalised(metric, sample.truth)
-    if got == expected:
-        return PERFECT
-    if got.split() == expected.split():
-        return Score(0.0, "differs only in white space; `strip_whitespace: true` would accept it")
-    pairs = enumerate(zip(got, expected, strict=False))
-    same = next((index for index, (a, b) in pairs if a != b), min(len(got), len(expected)))
-    if same > 2 * _LEAD:
-        got, expected = "…" + got[same - _LEAD :], "…" + expected[same - _LEAD :]
-    return Score(0.0, mismatch(expected, got))
+class EqualityMetric(LocalMetric):
+    """The reply equals the ground truth."""
 
+    metric: Literal["equality"] = Field(description="The metric.")
+    case_insensitive: Flag = Field(False, description="Ignore case.")
+    strip_whitespace: Flag = Field(False, description="Trim, and fold runs of white space.")
+    strip_punctuation: Flag = Field(False, description="Ignore punctuation.")
 
-def _normalised(metric: EqualityMetric, text: str) -> str:
-    text = composed(text)
-    if metric.case_insensitive:
-        text = text.casefold()
-    if metric.strip_punctuation:
-        marks = {ord(mark): None for mark in set(text) if _is_punctuation(mark)}
-        pieces = _IN_NUMBER.split(text.replace("−", "-"))
-        pieces[::2] = [piece.translate(marks) for piece in pieces[::2]]
-        text = "".join(pieces)
-    return " ".join(text.split()) if metric.strip_whitespace else text
+    def score(self, sample: Sample) -> Score:
+        got, expected = self._normalised(sample.reply), self._normalised(sample.truth)
+        if got == expected:
+            return PERFECT
+        if got.split() == expected.split():
+            return Score(
+                0.0, "differs only in white space; `strip_whitespace: true` would accept it"
+            )
+        pairs = enumerate(zip(got, expected, strict=False))
+        same = next((index for index, (a, b) in pairs if a != b), min(len(got), len(expected)))
+        if same > 2 * _LEAD:
+            got, expected = "…" + got[same - _LEAD :], "…" + expected[same - _LEAD :]
+        return Score(0.0, mismatch(expected, got))
+
+    def _normalised(self, text: str) -> str:
+        text = composed(text)
+        if self.case_insensitive:
+            text = text.casefold()
+        if self.strip_punctuation:
+            marks = {ord(mark): None for mark in set(text) if _is_punctuation(mark)}
+            pieces = _IN_NUMBER.split(text.replace("−", "-"))
+            pieces[::2] = [piece.translate(marks) for piece in pieces[::2]]
+            text = "".join(pieces)
+        return " ".join(text.split()) if self.strip_whitespace else text
 
 
 def _is_punctuation(character: str) -> bool:

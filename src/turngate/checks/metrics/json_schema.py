@@ -1,47 +1,72 @@
 """`json_schema`: the reply is JSON that the suite's schema accepts."""
 
+import json
 from collections.abc import Hashable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
-from turngate.checks.metrics.score import PERFECT, CannotScore, Sample, Score
+from pydantic import ConfigDict, Field
+
+from turngate.checks.metrics.score import PERFECT, CannotScore, LocalMetric, Sample, Score
 from turngate.language.json_reply import parse_reply
 from turngate.patterns import PatternTimeout, pattern_matches
-from turngate.suite.metrics import JsonSchemaMetric
+from turngate.suite.fields import Data
+from turngate.suite.messages import in_quotes
+from turngate.suite.source import Loading, Mistake
 from turngate.text import quote_start
 
 _ERRORS_READ = 20
 _MESSAGE_CHARACTERS = 120
 
 
-def score_json_schema(metric: JsonSchemaMetric, sample: Sample) -> Score:
-    from jsonschema.exceptions import UnknownType, best_match
-    from referencing.exceptions import Unresolvable
+class JsonSchemaMetric(LocalMetric):
+    """The reply is JSON that a schema accepts."""
 
-    value = parse_reply(sample.reply)
-    try:
-        errors = list(islice(_validator(metric.json_schema).iter_errors(value), _ERRORS_READ))
-    except Unresolvable as error:
-        raise CannotScore(
-            f"the schema refers to {quote_start(error.ref)}, which is not in it; "
-            "nothing is fetched, so put it under `$defs`"
-        ) from None
-    except PatternTimeout as timeout:
-        raise CannotScore(f"{timeout}; simplify it") from None
-    except RecursionError:
-        raise CannotScore("the schema or the reply nests too deeply to be checked") from None
-    except (UnknownType, ArithmeticError, AttributeError, TypeError, ValueError) as error:
-        raise CannotScore(f"the schema cannot be applied: {quote_start(str(error))}") from None
-    if not errors:
-        return PERFECT
-    worst = best_match(errors)
-    # The message starts with the value, which may be long, and ends with what is wrong with it.
-    shown = repr(worst.instance)
-    message = worst.message.replace(shown, quote_start(shown, 40).strip("`"), 1)
-    more = ", among other errors" if len(errors) > 1 else ""
-    reason = f"at {quote_start(worst.json_path)}: {quote_start(message, _MESSAGE_CHARACTERS)}{more}"
-    return Score(0.0, reason, faults=tuple(dict.fromkeys(map(_broken_rule, errors))))
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    metric: Literal["json_schema"] = Field(description="The metric.")
+    json_schema: dict[str, Data] = Field(alias="schema", description="The JSON Schema.")
+
+    def own_mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if mistake := _schema_mistake(json.dumps(self.json_schema)):
+            yield ("schema", *mistake[0]), mistake[1]
+
+    def reads_ground_truth(self) -> bool:
+        return False
+
+    def library(self) -> str | None:
+        return "jsonschema"
+
+    def score(self, sample: Sample) -> Score:
+        from jsonschema.exceptions import UnknownType, best_match
+        from referencing.exceptions import Unresolvable
+
+        value = parse_reply(sample.reply)
+        try:
+            errors = list(islice(_validator(self.json_schema).iter_errors(value), _ERRORS_READ))
+        except Unresolvable as error:
+            raise CannotScore(
+                f"the schema refers to {quote_start(error.ref)}, which is not in it; "
+                "nothing is fetched, so put it under `$defs`"
+            ) from None
+        except PatternTimeout as timeout:
+            raise CannotScore(f"{timeout}; simplify it") from None
+        except RecursionError:
+            raise CannotScore("the schema or the reply nests too deeply to be checked") from None
+        except (UnknownType, ArithmeticError, AttributeError, TypeError, ValueError) as error:
+            raise CannotScore(f"the schema cannot be applied: {quote_start(str(error))}") from None
+        if not errors:
+            return PERFECT
+        worst = best_match(errors)
+        # The message starts with the value, which may be long, and ends with what is wrong with it.
+        shown = repr(worst.instance)
+        message = worst.message.replace(shown, quote_start(shown, 40).strip("`"), 1)
+        more = ", among other errors" if len(errors) > 1 else ""
+        reason = (
+            f"at {quote_start(worst.json_path)}: {quote_start(message, _MESSAGE_CHARACTERS)}{more}"
+        )
+        return Score(0.0, reason, faults=tuple(dict.fromkeys(map(_broken_rule, errors))))
 
 
 def _broken_rule(error: Any) -> str:
@@ -85,3 +110,40 @@ def _hashable(value: Any) -> Hashable:
         return "array", *map(_hashable, value)
     # In JSON, 1 equals 1.0 but not true.
     return isinstance(value, bool), value
+
+
+@lru_cache(maxsize=256)
+def _schema_mistake(text: str) -> Mistake | None:
+    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema.validators import validator_for
+
+    schema = json.loads(text)
+    if not isinstance(schema.get("$schema", ""), str):
+        return ("$schema",), "not a valid JSON Schema: expected the address of a draft"
+    try:
+        validator_for(schema, default=Draft202012Validator).check_schema(schema)
+    except SchemaError as error:
+        return tuple(error.absolute_path), f"not a valid JSON Schema: {error.message[:200]}"
+    except (RecursionError, OverflowError, ValueError) as error:
+        return (), f"not a valid JSON Schema: {error}"
+    return _dangling_reference(schema)
+
+
+def _dangling_reference(schema: dict[str, Any]) -> Mistake | None:
+    from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
+    from referencing import Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    root = Resource.from_contents(schema, default_specification=DRAFT202012)
+    pending = [(root, REGISTRY.resolver_with_root(root))]
+    while pending:
+        resource, resolver = pending.pop()
+        target = resource.contents.get("$ref") if isinstance(resource.contents, dict) else None
+        if isinstance(target, str):
+            try:
+                resolver.lookup(target)
+            except (Unresolvable, ValueError, TypeError):
+                return (), f"$ref {in_quotes(target)} is not in this schema, and nothing is fetched"
+        pending.extend((part, resolver.in_subresource(part)) for part in resource.subresources())
+    return None

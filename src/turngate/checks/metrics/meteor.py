@@ -3,27 +3,39 @@
 import warnings
 from functools import cache
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import Field
+
+from turngate.checks.metrics.overlap import OverlapMetric
 from turngate.checks.metrics.score import CannotScore, Sample, Score
 from turngate.language.words import split_words
-from turngate.suite.metrics import MeteorMetric
+from turngate.suite.fields import Flag
 
 _NO_SYNONYMS = SimpleNamespace(synsets=lambda word: ())
 
 
-def score_meteor(metric: MeteorMetric, sample: Sample) -> Score:
-    from nltk.stem.porter import PorterStemmer
-    from nltk.translate.meteor_score import single_meteor_score
+class MeteorMetric(OverlapMetric):
+    """METEOR against the ground truth."""
 
-    value = single_meteor_score(
-        split_words(sample.truth),
-        split_words(sample.reply),
-        stemmer=SimpleNamespace(stem=cache(PorterStemmer().stem)),
-        wordnet=load_wordnet() if metric.wordnet else _NO_SYNONYMS,
-    )
-    stages = "words, stems and WordNet synonyms" if metric.wordnet else "words and stems"
-    return Score(value, f"matched on {stages}")
+    metric: Literal["meteor"] = Field(description="The metric.")
+    wordnet: Flag = Field(False, description="Match synonyms too. WordNet must be installed.")
+
+    def library(self) -> str | None:
+        return "nltk"
+
+    def overlap(self, sample: Sample) -> Score:
+        from nltk.stem.porter import PorterStemmer
+        from nltk.translate.meteor_score import single_meteor_score
+
+        value = single_meteor_score(
+            split_words(sample.truth),
+            split_words(sample.reply),
+            stemmer=SimpleNamespace(stem=cache(PorterStemmer().stem)),
+            wordnet=load_wordnet() if self.wordnet else _NO_SYNONYMS,
+        )
+        stages = "words, stems and WordNet synonyms" if self.wordnet else "words and stems"
+        return Score(value, f"matched on {stages}")
 
 
 def load_wordnet() -> Any:

@@ -1,37 +1,71 @@
-"""`bleu` and `chrf`, scored by sacrebleu."""
+"""What the overlap metrics share; and `bleu` and `chrf`, which sacrebleu scores."""
 
+from abc import abstractmethod
+from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from turngate.checks.metrics.score import PERFECT, Sample, Score
+from pydantic import Field
+
+from turngate.checks.metrics.score import PERFECT, CannotScore, LocalMetric, Sample, Score
 from turngate.language.words import is_unspaced
-from turngate.suite.metrics import OverlapMetric
 
 if TYPE_CHECKING:
     from sacrebleu.metrics.bleu import BLEU
 
+_MOST_CHARACTERS = 200_000
 _FIRST_HAN = "\u3400"
 
 
-def score_bleu(metric: OverlapMetric, sample: Sample) -> Score:
-    reply, truth = sample.reply, sample.truth
-    if reply.split() == truth.split():
-        return PERFECT
+class OverlapMetric(LocalMetric):
+    """A metric whose time and memory grow with the texts, which are therefore bounded."""
+
+    default_threshold = None
+
+    @abstractmethod
+    def overlap(self, sample: Sample) -> Score: ...
+
+    def score(self, sample: Sample) -> Score:
+        if len(sample.truth) > _MOST_CHARACTERS // 2:
+            raise CannotScore(
+                f"the ground truth is over {_MOST_CHARACTERS // 2:,} characters; shorten it"
+            )
+        if len(sample.reply) <= _MOST_CHARACTERS:
+            return self.overlap(sample)
+        start = replace(sample, reply=sample.reply[:_MOST_CHARACTERS])
+        reason = f"scored on the reply's first {_MOST_CHARACTERS:,} characters"
+        return Score(self.overlap(start).value, reason)
+
+
+class SacrebleuMetric(OverlapMetric):
+    """Overlap with the ground truth: BLEU on words, chrF on characters."""
+
+    metric: Literal["bleu", "chrf"] = Field(description="The metric.")
+
+    def library(self) -> str | None:
+        return "sacrebleu"
+
+    def overlap(self, sample: Sample) -> Score:
+        if sample.reply.split() == sample.truth.split():
+            return PERFECT
+        percent = _bleu_percent if self.metric == "bleu" else _chrf_percent
+        return Score(percent(sample.reply, sample.truth) / 100)
+
+
+def _chrf_percent(reply: str, truth: str) -> float:
+    from sacrebleu.metrics.chrf import CHRF
+
+    return float(CHRF().sentence_score(reply, [truth]).score)
+
+
+def _bleu_percent(reply: str, truth: str) -> float:
     # The ground truth alone picks the tokenizer, so that two replies' scores can be compared.
     unspaced = not truth.isascii() and any(map(is_unspaced, set(truth)))
     if unspaced:
         # sacrebleu's Chinese tokenizer leaves kana, Thai and the like in one piece.
         apart = {ord(c): f" {c} " for c in {*reply, *truth} if c < _FIRST_HAN and is_unspaced(c)}
         reply, truth = reply.translate(apart), truth.translate(apart)
-    return Score(_bleu("zh" if unspaced else "13a").sentence_score(reply, [truth]).score / 100)
-
-
-def score_chrf(metric: OverlapMetric, sample: Sample) -> Score:
-    from sacrebleu.metrics.chrf import CHRF
-
-    if sample.reply.split() == sample.truth.split():
-        return PERFECT
-    return Score(CHRF().sentence_score(sample.reply, [sample.truth]).score / 100)
+    return float(_bleu("zh" if unspaced else "13a").sentence_score(reply, [truth]).score)
 
 
 @cache

@@ -2,26 +2,38 @@
 
 from collections.abc import Sequence
 from types import SimpleNamespace
+from typing import Literal
 
+from pydantic import Field
+
+from turngate.checks.metrics.overlap import OverlapMetric
 from turngate.checks.metrics.score import PERFECT, Sample, Score
 from turngate.language.words import split_words
-from turngate.suite.metrics import RougeMetric
 
 
-def score_rouge(metric: RougeMetric, sample: Sample) -> Score:
-    reply, truth = split_words(sample.reply), split_words(sample.truth)
-    if not reply or not truth:
-        return Score(float(sample.reply.split() == sample.truth.split()))
-    # Said first because one word has no pair of words, and rouge2 would give it 0.
-    if reply == truth:
-        return PERFECT
-    if metric.variant == "rougeL":
-        return Score(2 * _common_subsequence(truth, reply) / (len(truth) + len(reply)))
+class RougeMetric(OverlapMetric):
+    """ROUGE F-measure against the ground truth."""
 
-    from rouge_score.rouge_scorer import RougeScorer
+    metric: Literal["rouge"] = Field(description="The metric.")
+    variant: Literal["rouge1", "rouge2", "rougeL"] = Field("rougeL", description="Which ROUGE.")
 
-    scorer = RougeScorer([metric.variant], tokenizer=SimpleNamespace(tokenize=str.split))
-    return Score(scorer.score(" ".join(truth), " ".join(reply))[metric.variant].fmeasure)
+    def library(self) -> str | None:
+        return None if self.variant == "rougeL" else "rouge-score"
+
+    def overlap(self, sample: Sample) -> Score:
+        reply, truth = split_words(sample.reply), split_words(sample.truth)
+        if not reply or not truth:
+            return Score(float(sample.reply.split() == sample.truth.split()))
+        # Said first because one word has no pair of words, and rouge2 would give it 0.
+        if reply == truth:
+            return PERFECT
+        if self.variant == "rougeL":
+            return Score(2 * _common_subsequence(truth, reply) / (len(truth) + len(reply)))
+
+        from rouge_score.rouge_scorer import RougeScorer
+
+        scorer = RougeScorer([self.variant], tokenizer=SimpleNamespace(tokenize=str.split))
+        return Score(scorer.score(" ".join(truth), " ".join(reply))[self.variant].fmeasure)
 
 
 def _common_subsequence(first: Sequence[str], second: Sequence[str]) -> int:

@@ -1,7 +1,9 @@
-"""What a metric is given, and what it hands back."""
+"""The base of the metrics in this folder: what one is given, and what it hands back."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 
+from turngate.suite.metrics import StandardMetric
 from turngate.text import quote_start
 
 
@@ -42,3 +44,15 @@ class CannotScore(Exception):
 
 def mismatch(expected: str, got: str) -> str:
     return f"expected {quote_start(expected)}, got {quote_start(got)}"
+
+
+class LocalMetric(StandardMetric):
+    """A metric that needs nothing but the reply and the suite. `table.py` lists them."""
+
+    @abstractmethod
+    def score(self, sample: Sample) -> Score:
+        """Raises `CannotScore`, or `UnusableReply` for a reply that scores 0."""
+
+    def library(self) -> str | None:
+        """The distribution that scoring imports on first use."""
+        return None

@@ -3,17 +3,15 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from typing import Any
 
 from turngate.checks.tools.matchers import describe, differences
 from turngate.patterns import PatternTimeout
 from turngate.results.transcript import ToolInvocation
 from turngate.suite.action import Action
+from turngate.suite.matchers import names_tool
 from turngate.text import quote, quote_json
 
-# A single underscore is not one: `resend_email` and `dry_run_send_email` are other tools.
-_NAMESPACE_ENDS = ("-", ".", "__", "/", ":")
 _FAILED = frozenset({"error", "failed", "failure"})
 _REFUSED = _FAILED | {"refused", "rejected", "denied"}
 _ERROR_FLAGS = ("is_error", "isError")
@@ -29,17 +27,6 @@ _ERROR_TEXT = re.compile(
     r"\s*+(?:(?i:error\b(?![ -](?:rate|log|count|budget|report|summary|list|free)s?\b))"
     r"|[\w.]{1,80}(?:Error|Exception)[:(]|An error occurred|Traceback \(most recent)"
 )
-
-
-def names_tool(wanted: str, called: str) -> bool:
-    """The whole name, or the part after a namespace. `*` stands for any text."""
-    if "*" in wanted:
-        pattern = wanted.replace("[", "[[]").replace("?", "[?]")
-        starts = ("", *(f"*{end}" for end in _NAMESPACE_ENDS))
-        return any(fnmatchcase(called, start + pattern) for start in starts)
-    if not called.endswith(wanted):
-        return False
-    return called == wanted or called.removesuffix(wanted).endswith(_NAMESPACE_ENDS)
 
 
 def holds_name(wanted: str, called: str) -> bool:

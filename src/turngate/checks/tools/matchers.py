@@ -11,8 +11,8 @@ from itertools import takewhile
 from typing import Any, Final
 
 from turngate.checks.tools.pairing import bit_set, pair_most
-from turngate.patterns import pattern_matches, pattern_problem
-from turngate.suite.matchers import MATCHER_KEYS, as_matcher
+from turngate.patterns import pattern_matches
+from turngate.suite.matchers import as_matcher
 from turngate.text import json_text, quote, quote_json
 
 Place = tuple[str | int, ...]
@@ -78,12 +78,6 @@ def describe(found: Sequence[Difference]) -> str:
     text = "; ".join(map(str, found[:_DIFFERENCES_SHOWN]))
     rest = len(found) - _DIFFERENCES_SHOWN
     return f"{text}; and {rest} more" if rest > 0 else text
-
-
-def matcher_problems(expected: Mapping[str, Any]) -> Iterator[tuple[Place, str]]:
-    """The place and cause of each matcher that cannot be used."""
-    for key, value in expected.items():
-        yield from _problems(value, (key,))
 
 
 def _compare(expected: Any, actual: Any, place: Place) -> Iterator[Difference]:
@@ -198,38 +192,3 @@ def _wanted(expected: Any) -> str:
 def _dotted(place: Place) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
     return "".join(steps).removeprefix(".")
-
-
-def _problems(expected: Any, place: Place) -> Iterator[tuple[Place, str]]:
-    kind, operand = as_matcher(expected)
-    if kind is not None:
-        if cause := _operand_problem(kind, operand):
-            yield (*place, kind), cause
-        elif kind == "any_order":
-            yield from _problems(operand, (*place, kind))
-    elif isinstance(expected, dict):
-        if expected and expected.keys() <= MATCHER_KEYS:
-            keys = " and ".join(f'"{key}"' for key in expected)
-            yield place, f"{keys} cannot be combined; {_escape_advice('...')}"
-            return
-        for key, value in expected.items():
-            yield from _problems(value, (*place, key))
-    elif isinstance(expected, list | tuple):
-        for index, value in enumerate(expected):
-            yield from _problems(value, (*place, index))
-
-
-def _operand_problem(kind: str, operand: Any) -> str | None:
-    scalar = isinstance(operand, str | int | float) and not isinstance(operand, bool)
-    advice = _escape_advice(f"{kind}: ...")
-    if kind == "any_order" and not isinstance(operand, list | tuple):
-        return f"needs a list; {advice}"
-    if kind == "fuzzy" and not scalar:
-        return f"needs text or a number; {advice}"
-    if kind == "regex":
-        return pattern_problem(str(operand)) if scalar else f"needs a pattern in quotes; {advice}"
-    return None
-
-
-def _escape_advice(inside: str) -> str:
-    return f"if the argument really is this mapping, write {{literal: {{{inside}}}}}"

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from turngate.checks.tools.calls import names_tool
 from turngate.checks.tools.expectations import Expectation, pair_calls
 from turngate.checks.tools.misses import missing_problems
 from turngate.checks.tools.pairing import members
 from turngate.results.record import ToolProblem
 from turngate.results.transcript import ToolInvocation
+from turngate.suite.matchers import names_tool
 from turngate.suite.models import Turn
 from turngate.text import listed, quote, quote_json, times
 

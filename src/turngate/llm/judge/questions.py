@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from turngate.checks.metrics.answer import AnswerMetric
 from turngate.llm.judge import prompts
 from turngate.llm.judge.prompts import Rubric, Shown
 from turngate.results.evidence import EvidenceRequest
 from turngate.results.transcript import Exchange, ReplyKind, ToolInvocation
 from turngate.suite.action import SimulatedUser
-from turngate.suite.metrics import AnswerMetric, GevalMetric, JudgeMetric, RagMetric
+from turngate.suite.metrics import GevalMetric, JudgeMetric, RagMetric, StandardMetric
 from turngate.text import json_text
 
 # Results of earlier turns' calls are background, and would otherwise fill the judge's context.
@@ -51,7 +52,7 @@ class Question:
     schema: dict[str, Any] | None = None
 
 
-def rubric_for(metric: JudgeMetric | AnswerMetric) -> Rubric:
+def rubric_for(metric: JudgeMetric | StandardMetric) -> Rubric:
     if isinstance(metric, AnswerMetric):
         return _answer_rubric(metric)
     if not isinstance(metric, GevalMetric):

@@ -1,16 +1,17 @@
-"""YAML text to nodes, from the events of PyYAML's C parser. PyYAML gives no value a type."""
+"""YAML text to nodes, from the events of PyYAML's parser, which gives no value a type.
+
+`yaml.compose` would build a whole file in memory before a limit on its size or depth could apply.
+"""
 
 import re
 from typing import Any
 
 import yaml
 
-from turngate.suite.document import Document
-from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, Style, Unreadable, is_null
-from turngate.suite.tree import TreeBuilder, too_deep
-from turngate.suite.wording import quote, shorten
-
-_Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+from turngate.suite.messages import in_quotes, visible
+from turngate.suite.source import Source
+from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Null, Style, Unreadable
+from turngate.suite.syntax.tree import TreeBuilder, too_deep
 
 _CORE = "tag:yaml.org,2002:"
 _TAG_STYLES: dict[str, Style] = {
@@ -38,11 +39,11 @@ _PROSE_KEYS = ("input", "ground_truth")
 _COLON = re.compile(r"\s*:")
 
 
-def parse_yaml(text: str, document: Document, first_line: int = 1) -> Node | None:
+def parse_yaml(text: str, source: Source, first_line: int = 1) -> Node | None:
     """The file's one document, or None if it is empty."""
-    builder = TreeBuilder(document)
+    builder = TreeBuilder(source)
     try:
-        _Events(text, document, builder, first_line).feed()
+        _Events(text, source, builder, first_line).feed()
     except yaml.MarkedYAMLError as error:
         line, cause = _explain(error, text)
         raise Unreadable(line + first_line, cause) from None
@@ -51,7 +52,7 @@ def parse_yaml(text: str, document: Document, first_line: int = 1) -> Node | Non
         line = text.count("\n", 0, max(text.find(character), 0)) + first_line
         cause = f"holds the control character U+{ord(character):04X}; remove it"
         raise Unreadable(line, f"{cause}, or write it as an escape in double quotes") from None
-    roots = [root for root in builder.finish() if not is_null(root)]
+    roots = [root for root in builder.finish() if not isinstance(root, Null)]
     if len(roots) > 1:
         cause = "a second YAML document starts here; remove the `---` above it, or split the file"
         raise Unreadable(roots[1].line, cause)
@@ -59,9 +60,9 @@ def parse_yaml(text: str, document: Document, first_line: int = 1) -> Node | Non
 
 
 class _Events:
-    def __init__(self, text: str, document: Document, builder: TreeBuilder, first_line: int):
+    def __init__(self, text: str, source: Source, builder: TreeBuilder, first_line: int):
         self._text = text
-        self._document = document
+        self._source = source
         self._builder = builder
         self._first_line = first_line
         self._has_traps = "\u00a0" in text or _GLUED_COMMENT.search(text) is not None
@@ -69,7 +70,8 @@ class _Events:
     def feed(self) -> None:
         builder, first_line = self._builder, self._first_line
         previous = None
-        for event in iter(_Parser(self._text).get_event, None):
+        loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+        for event in iter(loader(self._text).get_event, None):
             kind = type(event)
             if kind is yaml.ScalarEvent:
                 style: Style = "quoted" if event.style else "plain"
@@ -78,7 +80,7 @@ class _Events:
                 elif style == "plain" and (self._has_traps or not event.value):
                     self._check_unquoted(event, previous)
                 line = event.start_mark.line + first_line
-                builder.scalar(Scalar(line, event.value, style), event.anchor)
+                builder.scalar(line, event.value, style, event.anchor)
             elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
                 builder.close()
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
@@ -86,17 +88,17 @@ class _Events:
                     self._tagged(event)
                 line = event.start_mark.line + first_line
                 is_map = kind is yaml.MappingStartEvent
-                builder.open(MapNode(line, {}) if is_map else ListNode(line, []), event.anchor)
+                builder.open(MapNode(line) if is_map else ListNode(line), event.anchor)
             elif kind is yaml.AliasEvent:
                 builder.alias(event.anchor, event.start_mark.line + first_line)
             previous = event
 
     def _tagged(self, event: Any) -> Style:
         if event.tag not in _TAG_STYLES:
-            tag = shorten(event.tag.replace(_CORE, "!!"))
+            tag = visible(event.tag.replace(_CORE, "!!"))
             line = event.start_mark.line + self._first_line
             cause = f"the YAML tag {tag} is not supported; {_QUOTE_IT}"
-            self._document.report(self._builder.container, cause, line)
+            self._source.report(self._builder.container, cause, line)
         return _TAG_STYLES.get(event.tag, "quoted")
 
     def _check_unquoted(self, event: Any, previous: Any) -> None:
@@ -105,12 +107,16 @@ class _Events:
         if key is None and event.value.startswith("\u00a0") and isinstance(container, MapNode):
             raise Unreadable(event.start_mark.line + self._first_line, _odd_indent("\u00a0"))
         comment = _GLUED_COMMENT.match(self._text, event.end_mark.index)
-        if comment and (comment[1].isdigit() or (key and key.text in _PROSE_KEYS)):
-            cut = f"the value ends at {quote(event.value)}, since # starts a comment"
+        if comment and (comment[1].isdigit() or key in _PROSE_KEYS):
+            cut = f"the value ends at {in_quotes(event.value)}, since # starts a comment"
             line = event.end_mark.line + self._first_line
-            self._document.notice(container, f"{cut}; {_QUOTE_IT}", line)
-        if key and not event.value and not _COLON.match(self._text, previous.end_mark.index):
-            cause = f"{quote(key.text)} has no value: inside {{ }}, text with a comma needs quotes"
+            self._source.notice(container, f"{cut}; {_QUOTE_IT}", line)
+        if key is None or event.value:
+            return
+        if not _COLON.match(self._text, previous.end_mark.index):
+            cause = (
+                f"{in_quotes(str(key))} has no value: inside {{ }}, text with a comma needs quotes"
+            )
             raise Unreadable(key.line, f"{cause}, a colon needs a space, and decimals a point")
 
 

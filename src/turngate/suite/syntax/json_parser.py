@@ -3,9 +3,9 @@
 import json
 import re
 
-from turngate.suite.document import Document
-from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, Unreadable
-from turngate.suite.tree import TreeBuilder, too_deep
+from turngate.suite.source import Source
+from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Unreadable
+from turngate.suite.syntax.tree import TreeBuilder, too_deep
 
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[\]{}\n]|[^\s\[\]{},:"]++')
 _NOT_SPACE = re.compile(r"[^ \t\n]")
@@ -28,9 +28,9 @@ _CHECKER = json.JSONDecoder(
 )
 
 
-def parse_json(text: str, document: Document, *, lines: bool = False) -> list[Node]:
+def parse_json(text: str, source: Source, *, lines: bool = False) -> list[Node]:
     """Every top-level value. With `lines`, a bad line is reported and the rest are still read."""
-    builder = TreeBuilder(document)
+    builder = TreeBuilder(source)
     position, line = 0, 1
     while found := _NOT_SPACE.search(text, position):
         start = found.start()
@@ -42,7 +42,7 @@ def parse_json(text: str, document: Document, *, lines: bool = False) -> list[No
                 raise
             ran_on = error.line != line
             cause = "not valid JSON: the line ends inside a value" if ran_on else error.cause
-            document.report(None, cause, line)
+            source.report(None, cause, line)
             position = text.find("\n", start) % (len(text) + 1)
         else:
             line = _build(text, start, position, line, builder)
@@ -72,17 +72,17 @@ def _build(text: str, start: int, end: int, line: int, builder: TreeBuilder) -> 
         token = match[0]
         if token[0] == '"':
             value = _unescape(token, line) if "\\" in token else token[1:-1]
-            builder.scalar(Scalar(line, value, "quoted"))
+            builder.scalar(line, value, "quoted")
         elif token == "\n":
             line += 1
         elif token == "{":
-            builder.open(MapNode(line, {}))
+            builder.open(MapNode(line))
         elif token == "[":
-            builder.open(ListNode(line, []))
+            builder.open(ListNode(line))
         elif token in ("}", "]"):
             builder.close()
         else:
-            builder.scalar(Scalar(line, token, "plain"))
+            builder.scalar(line, token, "plain")
     return line
 
 

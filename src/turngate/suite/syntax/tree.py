@@ -4,9 +4,18 @@ from copy import copy
 from dataclasses import dataclass
 
 from turngate import limits
-from turngate.suite.document import Document
-from turngate.suite.nodes import ListNode, MapNode, Node, Scalar, Unreadable
-from turngate.suite.wording import quote, shorten
+from turngate.suite.messages import in_quotes, visible
+from turngate.suite.source import Source
+from turngate.suite.syntax.nodes import (
+    NULLS,
+    ListNode,
+    MapNode,
+    Node,
+    Null,
+    Scalar,
+    Style,
+    Unreadable,
+)
 
 # A long text counts as several values, since each alias of it is written to the results in full.
 _CHARACTERS_PER_VALUE = 100
@@ -18,7 +27,7 @@ class _Open:
     anchor: str | None
     size_before: int
     height: int = 1
-    key: Scalar | None = None
+    key: Scalar | Null | None = None
     merges: tuple[Node, ...] = ()
 
 
@@ -41,33 +50,34 @@ def too_many_values(line: int) -> Unreadable:
 class TreeBuilder:
     """An alias shares its anchor's children, so a bomb is refused without being expanded."""
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
-        self._top = ListNode(1, [])
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._top = ListNode(1)
         self._stack = [_Open(self._top, None, 0)]
         self._anchors: dict[str, _Anchored] = {}
-        self._written = document.values_written
-        self._aliased = document.values_aliased
+        self._written = source.values_written
+        self._aliased = source.values_aliased
         self._characters = 0
 
     def finish(self) -> list[Node]:
         """The top-level values. The counts go on, since each cell of a sheet has its own tree."""
-        self._document.values_written = self._written
-        self._document.values_aliased = self._aliased
-        return self._top.items
+        self._source.values_written = self._written
+        self._source.values_aliased = self._aliased
+        return self._top
 
     @property
     def container(self) -> Node:
         return self._stack[-1].node
 
     @property
-    def pending_key(self) -> Scalar | None:
+    def pending_key(self) -> Scalar | Null | None:
         return self._stack[-1].key
 
-    def scalar(self, node: Scalar, anchor: str | None = None) -> None:
-        self._characters += len(node.text)
+    def scalar(self, line: int, text: str, style: Style, anchor: str | None = None) -> None:
+        node = Null(line, text) if style == "plain" and text in NULLS else Scalar(line, text, style)
+        self._characters += len(text)
         if anchor is not None:
-            self._anchors[anchor] = _Anchored(node, 1 + len(node.text) // _CHARACTERS_PER_VALUE, 0)
+            self._anchors[anchor] = _Anchored(node, 1 + len(text) // _CHARACTERS_PER_VALUE, 0)
         self._add(node)
 
     def open(self, node: ListNode | MapNode, anchor: str | None = None) -> None:
@@ -89,10 +99,10 @@ class TreeBuilder:
 
     def alias(self, name: str, line: int) -> None:
         if any(level.anchor == name for level in self._stack):
-            raise Unreadable(line, f"the alias *{shorten(name)} is inside its own anchor")
+            raise Unreadable(line, f"the alias *{visible(name)} is inside its own anchor")
         if name not in self._anchors:
             advice = "if this is text, put it in quotes"
-            raise Unreadable(line, f"the alias *{shorten(name)} has no anchor above it; {advice}")
+            raise Unreadable(line, f"the alias *{visible(name)} has no anchor above it; {advice}")
         anchored = self._anchors[name]
         self._aliased += anchored.size
         allowed = max(limits.ALIAS_NODES, limits.ALIAS_RATIO * self._written)
@@ -116,27 +126,27 @@ class TreeBuilder:
         level = self._stack[-1]
         parent, key = level.node, level.key
         if isinstance(parent, ListNode):
-            parent.items.append(node)
+            parent.append(node)
         elif key is None:
-            if not isinstance(node, Scalar):
+            if isinstance(node, (ListNode, MapNode)):
                 advice = "put text that starts with { or [ in quotes"
                 raise Unreadable(node.line, f"a list or mapping cannot be a key; {advice}")
             level.key = node
         else:
             level.key = None
             node.line = key.line
-            if key.text == "<<" and key.style == "plain":
+            if key == "<<" and isinstance(key, Scalar) and key.style == "plain":
                 level.merges += (node,)
-            elif (first := parent.entries.setdefault(key.text, node)) is not node:
-                cause = f"duplicate key {quote(key.text)}, first given on line {first.line}"
-                self._document.report(parent, cause, key.line)
+            elif (first := parent.setdefault(str(key), node)) is not node:
+                cause = f"duplicate key {in_quotes(str(key))}, first given on line {first.line}"
+                self._source.report(parent, cause, key.line)
 
     def _merge(self, target: MapNode, merges: tuple[Node, ...]) -> None:
         for merge in merges:
-            for source in merge.items if isinstance(merge, ListNode) else [merge]:
-                if not isinstance(source, MapNode):
+            for merged in merge if isinstance(merge, ListNode) else [merge]:
+                if not isinstance(merged, MapNode):
                     cause = "`<<` merges a mapping or a list of mappings, such as `<<: *defaults`"
-                    self._document.report(target, cause, merge.line)
+                    self._source.report(target, cause, merge.line)
                     continue
-                for key, value in source.entries.items():
-                    target.entries.setdefault(key, value)
+                for key, value in merged.items():
+                    target.setdefault(key, value)

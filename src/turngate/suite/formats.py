@@ -1,0 +1,63 @@
+"""Parses a file into nodes, in the format that its ending names."""
+
+from contextlib import suppress
+
+from turngate.suite.files import read_text
+from turngate.suite.source import Source
+from turngate.suite.syntax.json_parser import parse_json
+from turngate.suite.syntax.nodes import ListNode, Node, Unreadable
+
+
+def _yaml(source: Source) -> Node | None:
+    from turngate.suite.syntax.yaml_parser import parse_yaml
+
+    text = read_text(source.path)
+    try:
+        return parse_yaml(text, source)
+    except Unreadable:
+        # Not quite all JSON is YAML: an emoji written as two escapes, for one.
+        if text.lstrip().startswith(("{", "[")):
+            with suppress(Unreadable):
+                return _one_or_many(parse_json(text, source))
+        raise
+
+
+def _json(source: Source) -> Node | None:
+    return _one_or_many(parse_json(read_text(source.path), source))
+
+
+def _json_lines(source: Source) -> Node | None:
+    return _one_or_many(parse_json(read_text(source.path), source, lines=True))
+
+
+def _csv(source: Source) -> Node | None:
+    from turngate.suite.importers.sheet import parse_sheet
+
+    return ListNode(1, parse_sheet(read_text(source.path, is_sheet=True), source))
+
+
+def _one_or_many(values: list[Node]) -> Node | None:
+    return ListNode(1, values) if len(values) > 1 else next(iter(values), None)
+
+
+FORMATS = {
+    ".yaml": _yaml,
+    ".yml": _yaml,
+    ".json": _json,
+    ".jsonl": _json_lines,
+    ".ndjson": _json_lines,
+    ".csv": _csv,
+    ".tsv": _csv,
+}
+
+
+def parse_file(source: Source) -> Node | None:
+    """The file's top value, also kept as the source's root. None once the cause is reported."""
+    problems_before = source.loading.problem_count
+    try:
+        source.root = FORMATS.get(source.path.suffix.lower(), _yaml)(source)
+    except Unreadable as error:
+        source.report(None, error.cause, error.line)
+    if source.root is None and source.loading.problem_count == problems_before:
+        source.report(None, "is empty, so it holds no case")
+    return source.root

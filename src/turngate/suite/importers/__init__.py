@@ -1,0 +1,1 @@
+"""Reads other formats as cases: spreadsheets, rows, gooddata-eval and HoloDeck."""

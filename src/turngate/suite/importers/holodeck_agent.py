@@ -1,0 +1,148 @@
+"""HoloDeck's `model`, `instructions`, `response_format` and `tools`, as a model agent."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from turngate.suite.agent_settings import AgentSettings, ModelSettings, agent_class
+from turngate.suite.fields import Amount, Data, Flag, Fraction, NonBlank, PositiveCount, json_value
+from turngate.suite.files import file_problem
+from turngate.suite.formats import parse_file
+from turngate.suite.messages import expected, in_quotes
+from turngate.suite.source import Loading, Mistake, Source
+from turngate.suite.spec import Spec
+from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Scalar, child, given, text_at
+
+_OLLAMA = "http://localhost:11434"
+# These models refuse sampling settings, so HoloDeck leaves them out.
+_REASONING_MODEL = re.compile(r"(?<![a-z0-9])(?:o[134]|gpt-5)(?![a-z0-9])", re.IGNORECASE)
+_AGENT_DEFAULTS = {"temperature": 0.3, "max_tokens": 1000}
+_OWN_AGENT = "run your own agent with `--agent MODULE:FUNCTION`"
+
+
+class _Model(Spec):
+    provider: Literal["openai", "azure_openai", "anthropic", "ollama"]
+    name: NonBlank
+    endpoint: NonBlank | None = None
+    api_key: str | None = None
+    api_version: str | None = None
+    auth_provider: str | None = None
+    temperature: Amount | None = None
+    max_tokens: PositiveCount | None = None
+    top_p: Fraction | None = None
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        way = self.auth_provider
+        if self.provider == "anthropic" and way is not None and way not in ("api_key", "custom"):
+            yield (
+                ("auth_provider",),
+                f"{in_quotes(way)} cannot be used; Turngate sends an `api_key`",
+            )
+
+    def settings(self) -> dict[str, Any]:
+        endpoint, key, is_azure = self.endpoint, self.api_key, self.provider == "azure_openai"
+        if is_azure:
+            endpoint, key = endpoint or "${AZURE_OPENAI_ENDPOINT}", key or "${AZURE_OPENAI_API_KEY}"
+        elif self.provider == "ollama":
+            endpoint = (endpoint or _OLLAMA).rstrip("/").removesuffix("/v1") + "/v1"
+        samples = "openai" not in self.provider or not _REASONING_MODEL.search(self.name)
+        return {
+            "type": "anthropic" if self.provider == "anthropic" else "openai",
+            "model": self.name,
+            "base_url": endpoint,
+            "api_key": key,
+            "api_version": (self.api_version or "v1") if is_azure else None,
+            "max_tokens": self.max_tokens,
+            "temperature": self.temperature if samples else None,
+            "parameters": {"top_p": self.top_p} if samples and self.top_p is not None else {},
+        }
+
+
+class _Instructions(Spec):
+    file: NonBlank | None = None
+    inline: NonBlank | None = None
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if (self.file is None) == (self.inline is None):
+            yield (), "needs `file` or `inline`, and only one of them"
+        elif self.file and (cause := file_problem(self.file, loading.folder)):
+            yield ("file",), cause
+
+
+class _FunctionTool(Spec):
+    type: Literal["function"] = "function"
+    name: NonBlank
+    description: str | None = None
+    file: NonBlank
+    function: NonBlank
+    parameters: dict[str, dict[str, Data]] | None = None
+    defer_loading: Flag = True
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if cause := file_problem(self.file, loading.folder):
+            yield ("file",), cause
+        if not re.fullmatch(r"[^:\s]+", self.function):
+            yield ("function",), f"{in_quotes(self.function)} is not the name of a function"
+
+    def settings(self) -> dict[str, Any]:
+        # HoloDeck's `parameters` are the properties alone, and all of them are required.
+        fields = self.parameters or {}
+        schema = {"type": "object", "properties": fields, "required": list(fields)}
+        return {
+            "name": self.name,
+            "description": self.description,
+            "function": f"{self.file}:{self.function}",
+            "parameters": schema if fields else None,
+        }
+
+
+def read_judge(node: Node, source: Source) -> ModelSettings | None:
+    model = _Model.read(node, source)
+    return None if model is None else ModelSettings(**model.settings())
+
+
+def read_agent(root: MapNode, source: Source) -> AgentSettings | None:
+    model = _Model.read(root["model"], source)
+    instructions = _Instructions.read(root["instructions"], source)
+    tools = _tools(given(root, "tools"), source)
+    response_format = _response_format(given(root, "response_format"), source)
+    if model is None or instructions is None or source.loading.problem_count:
+        return None
+    # HoloDeck hands Anthropic's models to an SDK that takes none of its defaults.
+    if model.provider != "anthropic":
+        unset = {k: v for k, v in _AGENT_DEFAULTS.items() if child(root["model"], k) is None}
+        model = model.model_copy(update=unset)
+    fields = model.settings() | {
+        "instructions": instructions.inline,
+        "instructions_file": instructions.file,
+        "tools": [tool.settings() for tool in tools],
+        "response_format": response_format,
+    }
+    return agent_class(fields).model_validate(fields)
+
+
+def _tools(node: Node | None, source: Source) -> list[_FunctionTool]:
+    if node is not None and not isinstance(node, ListNode):
+        source.report(node, expected("a list", node))
+        return []
+    tools: dict[str, _FunctionTool] = {}
+    for item in node or ():
+        kind = text_at(item, "type") or "function"
+        if kind != "function":
+            name = in_quotes(text_at(item, "name") or "")
+            reason = f"the {in_quotes(kind)} tool {name} cannot run here, only function tools can"
+            source.report(item, f"{reason}; {_OWN_AGENT}, or remove the tool")
+        elif (tool := _FunctionTool.read(item, source)) and tools.setdefault(
+            tool.name, tool
+        ) is not tool:
+            source.report(item, f"duplicate tool name {in_quotes(tool.name)}")
+    return list(tools.values())
+
+
+def _response_format(node: Node | None, source: Source) -> Any:
+    if isinstance(node, Scalar):
+        source = source.loading.open(source.path.parent / str(node))
+        node = parse_file(source)
+    if node is not None and not isinstance(node, MapNode):
+        source.report(node, expected("a JSON Schema", node))
+    return json_value(node, source)

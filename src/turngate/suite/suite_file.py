@@ -1,0 +1,58 @@
+"""The top of a suite file, and of a file of cases that it includes."""
+
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from turngate.suite.agent_settings import AgentSettings, ModelSettings
+from turngate.suite.fields import NonBlank, OneOrMany
+from turngate.suite.metrics import AnyMetric
+from turngate.suite.models import ComparisonSettings, Execution, Gate
+from turngate.suite.spec import Spec
+
+
+class Evaluations(Spec):
+    """The checks for every turn that has none of its own."""
+
+    misplaced: ClassVar = {"model": 'the judge is the suite\'s "judge"'}
+
+    metrics: tuple[AnyMetric, ...] = Field((), description="`answer` if none is given.")
+
+
+class CasesFile(Spec):
+    """A file of cases that a suite includes."""
+
+    free_keys = ("x-", "$schema")
+    misplaced = dict.fromkeys(
+        ("name", "agent", "judge", "execution", "comparison", "gate"),
+        "an included file holds only cases; this belongs in the suite that includes it",
+    )
+
+    description: str | None = Field(None, description="A note for readers of the suite.")
+    evaluations: Evaluations | None = Field(None, description="The default checks.")
+    include: OneOrMany[NonBlank] | None = Field(
+        None, description="Globs for more files of cases: YAML, JSON, JSON Lines or CSV."
+    )
+    # Left as nodes and validated one by one, so that a bad case hides no other.
+    test_cases: tuple[Any, ...] = ()
+
+
+class SuiteFile(CasesFile):
+    """A Turngate suite: conversations, the agent under test, and how they are graded."""
+
+    misplaced: ClassVar = {
+        **dict.fromkeys(Execution.model_fields, 'it belongs under "execution"'),
+        **dict.fromkeys(ComparisonSettings.model_fields, 'it belongs under "comparison"'),
+        **dict.fromkeys(("tests", "cases"), 'did you mean "test_cases"?'),
+        "metrics": 'it belongs under "evaluations"',
+        "turns": 'it belongs in a case under "test_cases"',
+    }
+
+    name: NonBlank | None = Field(
+        None, description="Names the baseline and the comment; the file's stem by default."
+    )
+    agent: AgentSettings | None = Field(None, description="The agent under test.")
+    judge: ModelSettings | None = Field(None, description="The model behind judged checks.")
+    execution: Execution | None = Field(None, description="How it is run. Flags override it.")
+    comparison: ComparisonSettings | None = Field(None, description="What counts as a change.")
+    gate: Gate = Field("all", description="Whether all repeats of a case must pass, or any one.")

@@ -1,0 +1,1 @@
+"""Parses YAML and JSON into values that know their lines."""
