@@ -1,6 +1,7 @@
 import pytest
 
-from turngate.checks.tools.matchers import args_match, matcher_problems
+from turngate.checks.tools.matchers import args_match
+from turngate.suite.matchers import matcher_mistakes
 
 
 def accepts(matcher, value):
@@ -81,7 +82,7 @@ def test_extra_arguments_are_fine_but_a_missing_one_is_not_null():
 
 def test_an_argument_may_be_named_like_a_matcher():
     assert args_match({"regex": "("}, {"regex": "("})
-    assert list(matcher_problems({"regex": "("})) == []
+    assert list(matcher_mistakes("args", {"regex": "("})) == []
 
 
 @pytest.mark.parametrize(
@@ -97,10 +98,10 @@ def test_an_argument_may_be_named_like_a_matcher():
     ],
 )
 def test_an_unusable_matcher_is_reported_with_its_place(matcher, place, cause):
-    [(found_place, found_cause)] = matcher_problems({"x": matcher})
-    assert found_place == place
+    [(found_place, found_cause)] = matcher_mistakes("args", {"x": matcher})
+    assert found_place[1:] == place
     assert cause in found_cause
 
 
 def test_nothing_inside_a_literal_is_a_matcher():
-    assert list(matcher_problems({"x": {"literal": {"a": {"regex": "("}}}})) == []
+    assert list(matcher_mistakes("args", {"x": {"literal": {"a": {"regex": "("}}}})) == []
