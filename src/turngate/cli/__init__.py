@@ -1,1 +1,1 @@
-"""Commands, action inputs and exit codes. The only layer that reads the environment."""
+"""The `turngate` command. Commands import what they need when they run, so `--help` is quick."""

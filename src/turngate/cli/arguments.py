@@ -1,18 +1,21 @@
 """Arguments that several commands take."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from turngate.errors import Problem, SuiteError, UsageError
+from turngate.report.formats import FORMATS
 
 if TYPE_CHECKING:
     from turngate.results.outputs import Kind, OutputGuard
     from turngate.results.record import Results
     from turngate.suite.models import Suite
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 DEFAULT_SUITE = Path("turngate.yaml")
 DEFAULT_RESULTS = Path("results.json")
@@ -21,6 +24,9 @@ FILE = click.Path(path_type=Path, readable=False)
 
 suites_argument = click.argument("suites", nargs=-1, type=FILE, metavar="[SUITE]...")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="Show whole conversations.")
+agent_option = click.option(
+    "--agent", metavar="MODULE:FUNCTION", help="A Python agent, in place of the suite's."
+)
 python_option = click.option(
     "--python", metavar="PATH", help="The interpreter for the agent and code graders."
 )
@@ -30,7 +36,7 @@ print_or_write_option = click.option(
 
 
 def load_suites(paths: Sequence[Path], *, agent_overridden: bool = False) -> list["Suite"]:
-    """The problems of all the files are reported together."""
+    """Loads the suites named, or the default one. All their problems are reported together."""
     from turngate.suite.loader import load_suite
 
     if not paths and not DEFAULT_SUITE.exists():
@@ -52,7 +58,7 @@ def load_suites(paths: Sequence[Path], *, agent_overridden: bool = False) -> lis
 def claim_output(
     output: Path | None, kind: "Kind", runs: Iterable["Results"], inputs: Iterable[Path | None]
 ) -> "OutputGuard":
-    """For a command that reads results, but is given no suite."""
+    """Refuses an output that would replace an input, or a file that the runs' suites read."""
     from turngate.results.outputs import OutputGuard
 
     if output is not None and os.path.isfile(output):  # noqa: PTH113 - no error on a long name
@@ -64,8 +70,20 @@ def claim_output(
     return guard
 
 
-def format_for(chosen: str | None, output: Path | None, offered: Sequence[str]) -> str:
-    """`--format`, else what the output file's ending says, else the terminal's."""
-    endings = {".md": "markdown", ".json": "json", ".html": "html", ".xml": "junit"}
-    implied = endings.get(output.suffix.lower()) if output else None
-    return chosen or (implied if implied in offered and implied else "terminal")
+def format_option(*, diff: bool) -> Callable[[Command], Command]:
+    return click.option(
+        "--format",
+        "form",
+        type=click.Choice(_formats(diff)),
+        help="By default, what the ending of --output implies, or else terminal."
+        + " markdown is the PR comment." * diff,
+    )
+
+
+def implied_format(output: Path | None, *, diff: bool) -> str:
+    ending = output.suffix.lower() if output else ""
+    return next((name for name in _formats(diff) if FORMATS[name].ending == ending), "terminal")
+
+
+def _formats(diff: bool) -> list[str]:
+    return [name for name, format in FORMATS.items() if diff or not format.diff_only]

@@ -9,13 +9,11 @@ from turngate.cli.arguments import FILE
 from turngate.errors import UsageError
 from turngate.memory import garbage_collection_paused
 
-FORMATS = ("terminal", "markdown", "json", "html", "junit")
-
 
 @click.command()
 @click.argument("base", type=FILE, metavar="BASE.json")
 @click.argument("head", type=FILE, metavar="HEAD.json")
-@click.option("--format", "form", type=click.Choice(FORMATS), help="markdown is the PR comment.")
+@arguments.format_option(diff=True)
 @arguments.print_or_write_option
 @click.option("--template", type=FILE, metavar="FILE", help="Your own template for the comment.")
 @arguments.verbose_option
@@ -36,9 +34,9 @@ def diff(
     from turngate.report.formats import render_comparison
     from turngate.results.file import read_results
 
-    form = arguments.format_for(form or ("markdown" if template else None), output, FORMATS)
+    form = form or ("markdown" if template else arguments.implied_format(output, diff=True))
     if template is not None and form != "markdown":
-        raise UsageError(f"--template shapes the Markdown comment, and the format is {form}")
+        raise UsageError(f"--template is for the Markdown comment, but the format is {form}")
     source = None if template is None else _read_template(template)
     options = render_options(output, verbose=verbose, template=source)
     baseline, results = without_excuses(read_baseline(base)), read_results(head)
@@ -57,6 +55,6 @@ def _read_template(path: Path) -> str:
     except OSError as error:
         raise UsageError(f"{path}: cannot read: {error.strerror}") from error
     except UnicodeDecodeError:
-        raise UsageError(f"{path}: cannot read: it is not UTF-8 text") from None
+        raise UsageError(f"{path}: it is not UTF-8; save it as UTF-8") from None
     check_template(source, str(path))
     return source

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from turngate.suite.models import Suite
 
 # A name, if the conversation has one, and what was said.
-Observed = tuple[str | None, list["Exchange"]]
+Recorded = tuple[str | None, list["Exchange"]]
 
 
 @click.command()
@@ -28,9 +28,9 @@ Observed = tuple[str | None, list["Exchange"]]
     "transcript",
     type=FILE,
     metavar="FILE",
-    help="Read OpenAI-form transcripts instead of talking to the agent.",
+    help="Read transcripts in OpenAI's format instead of talking to the agent.",
 )
-@click.option("--agent", metavar="MODULE:FUNCTION", help="A Python agent, in place of the suite's.")
+@arguments.agent_option
 @arguments.python_option
 @click.option("--name", help="The case's name; its first words by default.")
 @click.option("--append", is_flag=True, help="Add the case to SUITE instead of printing it.")
@@ -44,7 +44,7 @@ def record(
     append: bool,
     output: Path | None,
 ) -> int:
-    """Talk to the agent, and get a test case of what it did.
+    """Talk to the agent, and turn what it did into a case.
 
     Type one message a line, and end with an empty line. SUITE is turngate.yaml by default.
     """
@@ -63,27 +63,27 @@ def record(
         overridden = agent is not None or transcript is not None
         [loaded] = arguments.load_suites([suite] if suite else [], agent_overridden=overridden)
 
-    broke_off = False
+    cut_short = False
     if transcript is not None:
-        observed = _read(transcript)
+        conversations = _read(transcript)
     else:
-        exchanges, broke_off = _talk(loaded, agent, python, output)
-        observed = [(None, exchanges)] if exchanges else []
-    if not observed:
-        if broke_off:
+        exchanges, cut_short = _talk(loaded, agent, python, output)
+        conversations = [(None, exchanges)] if exchanges else []
+    if not conversations:
+        if cut_short:
             return exit_codes.COULD_NOT_TELL
         raise UsageError("there is no message with a reply, so there is nothing to record")
 
     taken = {case.name for case in loaded.test_cases} if loaded else set()
     cases = []
-    for own_name, exchanges in observed:
+    for own_name, exchanges in conversations:
         taken.add(chosen := free_name(name or own_name, exchanges[0].input, taken))
         cases.append(case_from(chosen, exchanges))
-    _deliver(cases, loaded.path if loaded and append else None, output)
-    return exit_codes.COULD_NOT_TELL if broke_off else exit_codes.OK
+    _write_cases(cases, loaded.path if loaded and append else None, output)
+    return exit_codes.COULD_NOT_TELL if cut_short else exit_codes.OK
 
 
-def _read(path: Path) -> list[Observed]:
+def _read(path: Path) -> list[Recorded]:
     from turngate.agents.transcripts import read_transcripts
     from turngate.results.storable import storable_text
     from turngate.results.transcript import Reply
@@ -96,11 +96,11 @@ def _read(path: Path) -> list[Observed]:
         reply = Reply(said.response, said.tool_invocations, said.asks)
         return redactor.record(record_reply(storable_text(said.input), reply))
 
-    observed = (
+    conversations = (
         (recorded.name, [safe(said) for said in recorded.exchanges if said.input.strip()])
         for recorded in read_transcripts(path)
     )
-    return [(name, exchanges) for name, exchanges in observed if exchanges]
+    return [(name, exchanges) for name, exchanges in conversations if exchanges]
 
 
 def _talk(
@@ -114,13 +114,13 @@ def _talk(
 
     turns: list[TurnTranscript] = []
 
-    def show(held: "TurnTranscript") -> None:
-        turns.append(held)
-        for call in held.tool_invocations:
+    def show(turn: "TurnTranscript") -> None:
+        turns.append(turn)
+        for call in turn.tool_invocations:
             tell(f"  tool: {call.name}({', '.join(f'{k}={v!r}' for k, v in call.args.items())})")
-        if held.fault is not None:
-            tell(f"No reply: {held.fault.message}")
-        for index, line in enumerate((held.response or "").splitlines()):
+        if turn.fault is not None:
+            tell(f"No reply: {turn.fault.message}")
+        for index, line in enumerate((turn.response or "").splitlines()):
             tell(f"{'agent>' if index == 0 else '     >'} {line}")
 
     suite = suite or Suite.model_construct(name="", test_cases=(), path=Path(), folder=Path.cwd())
@@ -130,27 +130,27 @@ def _talk(
     # Ctrl-C ends the conversation, and keeps what has been said.
     with suppress(KeyboardInterrupt):
         talk(suite, options, _typed_messages(), show, env=os.environ, cwd=Path.cwd())
-    answered = [held.exchanges[0] for held in turns if held.fault is None]
+    answered = [turn.exchanges[0] for turn in turns if turn.fault is None]
     return answered, len(answered) < len(turns)
 
 
 def _typed_messages() -> Iterator[str]:
     from turngate.results.storable import storable_text
 
-    by_hand = sys.stdin.isatty()
-    if by_hand:
+    interactive = sys.stdin.isatty()
+    if interactive:
         click.echo("Type a message, or an empty line to finish.", err=True)
     while True:
-        if by_hand:
+        if interactive:
             click.echo("you> ", nl=False, err=True)
         line = sys.stdin.readline()
-        if not line or (by_hand and not line.strip()):
+        if not line or (interactive and not line.strip()):
             return
         if line.strip():
             yield storable_text(line.strip())
 
 
-def _deliver(cases: list[dict[str, Any]], suite: Path | None, output: Path | None) -> None:
+def _write_cases(cases: list[dict[str, Any]], suite: Path | None, output: Path | None) -> None:
     from turngate.cli.console import emit, tell
     from turngate.run.recorded_case import ADVICE, append_to_suite, as_suite
 

@@ -19,7 +19,7 @@ def regrade(
 ) -> int:
     """Grade saved conversations again, with no agent call.
 
-    The suite's present expectations are applied. A turn whose input changed needs a fresh run.
+    The suite's current checks are applied. A turn whose input changed needs a fresh run.
     """
     import asyncio
 

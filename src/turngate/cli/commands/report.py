@@ -4,14 +4,12 @@ import click
 
 from turngate.cli import arguments
 
-FORMATS = ("terminal", "markdown", "html", "junit")
-
 
 @click.command()
 @click.argument(
     "results", type=arguments.FILE, default=arguments.DEFAULT_RESULTS, metavar="[RESULTS.json]"
 )
-@click.option("--format", "form", type=click.Choice(FORMATS))
+@arguments.format_option(diff=False)
 @arguments.print_or_write_option
 @arguments.verbose_option
 def report(results: Path, form: str | None, output: Path | None, verbose: bool) -> None:
@@ -20,7 +18,7 @@ def report(results: Path, form: str | None, output: Path | None, verbose: bool) 
     from turngate.report.formats import render_results
     from turngate.results.file import read_results
 
-    form = arguments.format_for(form, output, FORMATS)
+    form = form or arguments.implied_format(output, diff=False)
     saved = read_results(results)
     arguments.claim_output(output, "report", [saved], [results])
     text = render_results(saved, form, render_options(output, verbose=verbose))

@@ -30,7 +30,7 @@ _AT_LEAST_ONE = click.IntRange(min=1)
     help="Where --base finds stored baselines.",
 )
 @click.option("--diff-output", type=FILE, metavar="FILE", help="Write the comparison as JSON.")
-@click.option("--agent", metavar="MODULE:FUNCTION", help="A Python agent, in place of the suite's.")
+@arguments.agent_option
 @arguments.python_option
 @click.option("--repeats", type=_AT_LEAST_ONE, metavar="N", help="Trials of each conversation.")
 @click.option(
@@ -40,7 +40,7 @@ _AT_LEAST_ONE = click.IntRange(min=1)
     help="The most extra trials for a conversation that looks newly broken.  [default: 20]",
 )
 @click.option("--concurrency", type=_AT_LEAST_ONE, metavar="N", help="Conversations at once.")
-@click.option("--timeout", type=float, metavar="SECONDS", help="For each request.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Time limit for each request.")
 @click.option(
     "-k",
     "patterns",
@@ -64,7 +64,7 @@ def run(
     verbose: bool,
     **choices: Any,
 ) -> int:
-    """Hold a suite's conversations, and grade each turn.
+    """Run a suite's conversations, and grade each turn.
 
     SUITE is turngate.yaml by default. With --baseline or --base, only what got worse fails the run.
     """

@@ -13,6 +13,7 @@ def validate(suites: tuple[Path, ...]) -> None:
     from turngate.cli.console import emit, tell
     from turngate.report.escaping import plain_line
     from turngate.suite.variables import expand_settings
+    from turngate.text import counted
 
     # The file may be meant for --agent, so an agent that cannot run by itself is no error here.
     for suite in arguments.load_suites(suites, agent_overridden=True):
@@ -22,11 +23,6 @@ def validate(suites: tuple[Path, ...]) -> None:
             expanded = expand_settings(settings, os.environ)
             for name in (*expanded.missing_credentials, *expanded.missing):
                 tell(f"note: {suite.path}: {name} is not set here, and a run will need it")
-        cases = len(suite.test_cases)
-        turns = sum(len(case.turns) for case in suite.test_cases)
-        emit(
-            plain_line(
-                f"{suite.path} is valid: {cases:,} case{'s' * (cases != 1)}, "
-                f"{turns:,} turn{'s' * (turns != 1)}"
-            )
-        )
+        cases = counted(len(suite.test_cases), "case")
+        turns = counted(sum(len(case.turns) for case in suite.test_cases), "turn")
+        emit(plain_line(f"{suite.path} is valid: {cases}, {turns}"))

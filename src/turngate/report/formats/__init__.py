@@ -3,9 +3,8 @@
 `--help` reads the table, so all else is imported only when a report is made.
 """
 
-from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from turngate.errors import UsageError
 from turngate.report.options import RenderOptions
@@ -16,8 +15,7 @@ if TYPE_CHECKING:
     from turngate.results.record import Results
 
 
-@dataclass(frozen=True, slots=True)
-class ReportFormat:
+class ReportFormat(NamedTuple):
     # An output file with this ending implies the format.
     ending: str | None
     # `turngate report` does not offer it.
