@@ -64,6 +64,15 @@ class Project:
         )
 
 
+def imported_by(*args, cwd):
+    """The top-level packages that the command imports, in its own process."""
+    command = [sys.executable, "-I", "-X", "importtime", "-m", "turngate", *args]
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.split("\n")}
+    assert done.returncode in (0, 1) and "click" in loaded, done.stderr[-2000:]
+    return loaded
+
+
 def wait_until(condition, what):
     give_up = time.monotonic() + 120
     while not condition():

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import distribution
 
 import pytest
 
@@ -47,16 +48,5 @@ def test_a_bad_suite_is_a_collection_error_with_its_line(project, run_pytest):
     assert "bad.yaml:2" in done.stdout
 
 
-def test_a_run_that_does_not_ask_never_imports_turngate(project, run_pytest):
-    project.write("test_it.py", "import sys\ndef test_it(): assert 'turngate' not in sys.modules")
-
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "--quiet"],
-        cwd=project.folder,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-
-    assert "1 passed" in done.stdout
-    assert project.calls() == []
+def test_the_plugin_is_never_loaded_unasked():
+    assert distribution("turngate").entry_points.groups == {"console_scripts"}

@@ -2,11 +2,9 @@ import json
 
 import pytest
 
-from tests.internal_builders import call
-from turngate.checks.ask_first import check_gate, document_text
-from turngate.results.transcript import Exchange
-from turngate.suite.action import Action
-from turngate.suite.models import Turn
+from tests.builders import call, exchange
+from tests.checks.one_turn import graded_turns
+from tests.judge import Judge
 
 Q4 = {"start": "2025-10-01", "end": "2025-12-31"}
 Q3 = {"start": "2025-07-01", "end": "2025-09-30"}
@@ -14,13 +12,12 @@ CHARTS = [{"id": "churn", "title": "Churn by month"}, {"id": "mrr"}]
 
 
 def drafted(document=None, result=None, **args):
-    calls = [call("draft_document", result=result, **args)]
-    return [Exchange(input="Go", response="Drafted.", tool_invocations=calls, document=document)]
+    return exchange("Drafted.", call("draft_document", result=result, **args), document=document)
 
 
-def problem(expected, exchanges):
-    turn = Turn(input="Go", action={"tool": "draft_document", "document": expected})
-    _, result = check_gate(turn, exchanges).results
+def problem(expected, reply):
+    [turn] = graded_turns([({"action": {"tool": "draft_document", "document": expected}}, reply)])
+    _, result = turn.metric_results
     assert result.metric_name == f"document_{next(iter(expected))}"
     assert result.passed is (result.reason is None)
     return result.reason
@@ -31,7 +28,7 @@ def page(*charts, **fields):
 
 
 @pytest.mark.parametrize(
-    "exchanges",
+    "reply",
     [
         drafted({"period": Q4}, {"period": Q3}, period=Q3),
         drafted({"title": "Churn"}, {"period": Q4}, period=Q3),
@@ -41,8 +38,8 @@ def page(*charts, **fields):
         drafted({"version": "2", "period": {"from": Q4["start"], "to": Q4["end"]}}),
     ],
 )
-def test_the_period_is_read_from_the_first_place_that_has_one(exchanges):
-    assert problem({"period": Q4}, exchanges) is None
+def test_the_period_is_read_from_the_first_place_that_has_one(reply):
+    assert problem({"period": Q4}, reply) is None
 
 
 def test_right_arguments_do_not_excuse_a_document_on_the_wrong_period():
@@ -61,7 +58,7 @@ V2_LAYOUT = {"children": [{"visualization": {"identifier": name}} for name in ("
 
 
 @pytest.mark.parametrize(
-    "exchanges",
+    "reply",
     [
         drafted({"visualizations": [{"id": "mrr", "title": "Other"}, {"id": "churn"}, "more"]}),
         drafted({"title": "Churn"}, {"pages": 3}, visualizations=["churn", "mrr"]),
@@ -69,8 +66,8 @@ V2_LAYOUT = {"children": [{"visualization": {"identifier": name}} for name in ("
         drafted({"content": {"sections": [{"pages": [{"layout": V2_LAYOUT}]}]}}),
     ],
 )
-def test_charts_are_matched_by_id_in_a_list_or_on_pages(exchanges):
-    assert problem({"visualizations": CHARTS}, exchanges) is None
+def test_charts_are_matched_by_id_in_a_list_or_on_pages(reply):
+    assert problem({"visualizations": CHARTS}, reply) is None
 
 
 def test_a_chart_on_a_hidden_page_is_missing():
@@ -87,13 +84,26 @@ def test_right_arguments_do_not_excuse_a_document_with_no_charts(empty):
     )
 
 
-def test_the_judge_reads_the_words_that_a_reader_would_see():
-    action = Action(tool="draft_document")
+def narrated(reply):
+    """The turn's last check, and the texts that a judge who fails everything was shown."""
+    document = {"narrative": "Explains the churn."}
+    turn = {"action": {"tool": "draft_document", "document": document, "max_exchanges": 1}}
+    with Judge(lambda _: 0.1) as judge:
+        [result] = graded_turns([(turn, reply)], judge.suite_keys())
+    assert all("Explains the churn." in str(received.json) for received in judge.requests)
+    return result.metric_results[-1], [shown["reply"] for shown in judge.shown]
+
+
+def test_a_narrative_is_judged_on_the_words_of_the_document_that_a_reader_would_see():
     pages = [{"text": "Churn fell."}, {"text": "Notes to self", "visible": False}]
-    text = document_text(action, drafted({"pages": pages}))
+    result, [text] = narrated(drafted({"pages": pages}))
+    assert (result.metric_name, result.kind, result.passed) == ("narrative", "geval", False)
     assert "Churn fell." in text
     assert "Notes to self" not in text
-    assert document_text(action, drafted("# Churn")) == "# Churn"
-    assert "It fell." in document_text(action, drafted(result={"ref": "d1"}, body="It fell."))
-    assert document_text(action, drafted(result={"ref": "d1"})) == "Drafted."
-    assert document_text(action, drafted(result="Error")) is None
+
+
+def test_the_narrative_is_in_the_document_or_else_the_call_or_else_the_reply():
+    assert narrated(drafted("# Churn"))[1] == ["# Churn"]
+    assert "It fell." in narrated(drafted(result={"ref": "d1"}, body="It fell."))[1][0]
+    assert narrated(drafted(result={"ref": "d1"}))[1] == ["Drafted."]
+    assert narrated(drafted(result="Error"))[1] == []

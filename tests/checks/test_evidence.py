@@ -1,155 +1,173 @@
+"""What judges and code graders are asked, and what becomes of their answers."""
+
 import pytest
 
-from tests.internal_builders import call, make_case, make_transcript
-from turngate.checks.case import grade_case
-from turngate.checks.evidence import evidence_requests
-from turngate.results.evidence import Evidence
-from turngate.results.transcript import Exchange, Fault
+from tests.builders import call, exchange, fault, make_case, replay, write_replay
+from tests.checks.one_turn import graded_turns
+from tests.fakes.model_server import fail
+from tests.judge import Judge
+from turngate import api
 
 JUDGE = {"type": "geval", "name": "tone", "criteria": "Is polite."}
 CODE = {"type": "code", "grader": "graders:check"}
 FAITHFULNESS = {"type": "rag", "metric_type": "faithfulness"}
+# The reply is the grader's own answer, in JSON.
+GRADER = """
+import json
+
+def check(turn):
+    return json.loads(turn.agent_response)
+"""
 
 
-def one_turn(metric, reply="Hello", name="one", **turn):
-    case = make_case(name, {"input": "Hi", **turn}, evaluations=[metric])
-    return case, make_transcript(case, reply)
+def judged(metric, reply="Hello", verdict=1, **turn):
+    """The turn's result, and all that the judge was shown."""
+    with Judge(lambda _: verdict) as judge:
+        [result] = graded_turns([({"evaluations": [metric], **turn}, reply)], judge.suite_keys())
+    return result, judge.shown
 
 
-def answered(metric, **verdict):
-    case, transcript = one_turn(metric)
-    (request,) = evidence_requests(case, transcript)
-    evidence = [Evidence(key=request.key, source="test", **verdict)]
-    return grade_case(case, transcript, evidence=evidence).turns[0]
+def outcome(metric, score):
+    return judged(metric, verdict=score)[0].outcome
 
 
-def key(*arguments, **turn):
-    (request,) = evidence_requests(*one_turn(*arguments, **turn))
-    return request.key
+def coded(folder, *conversations):
+    (folder / "graders.py").write_text(GRADER)
+    return api.run(write_replay(folder, *conversations), concurrency=1).results
+
+
+def coded_turns(folder, rows):
+    """One turn's result for each (threshold, the grader's answer)."""
+    turns = [{"input": "Hi", "evaluations": [{**CODE, "threshold": row[0]}]} for row in rows]
+    return coded(folder, (make_case("coded", *turns), [row[1] for row in rows]))[0].turns
 
 
 @pytest.mark.parametrize(
-    ("metric", "kind", "lowest"),
-    [(JUDGE, "geval", 0.7), (CODE, "code", 0.5), ({"metric": "fluency"}, "standard", 0.7)],
+    ("metric", "kind"), [(JUDGE, "geval"), ({"metric": "fluency"}, "standard")]
 )
-def test_a_score_passes_from_the_default_threshold_of_its_kind(metric, kind, lowest):
-    (result,) = answered(metric, score=lowest, reason="Fine.").metric_results
-    assert (result.kind, result.threshold, result.passed) == (kind, lowest, True)
+def test_a_judges_score_passes_from_the_default_threshold(metric, kind):
+    (result,) = judged(metric, verdict={"score": 0.7, "reason": "Fine."})[0].metric_results
+    assert (result.kind, result.threshold, result.passed) == (kind, 0.7, True)
     assert result.reason == "Fine."
-    assert answered(metric, score=lowest - 0.01).outcome == "failed"
-    assert answered({**metric, "threshold": 0.8}, score=0.7).outcome == "failed"
+    assert outcome(metric, 0.69) == outcome({**metric, "threshold": 0.8}, 0.7) == "failed"
+
+
+def test_a_graders_score_passes_from_the_default_threshold_and_its_details_are_kept(tmp_path):
+    fine = '{"score": 0.5, "reason": "Fine.", "details": {"steps": 2}}'
+    turn, *low = coded_turns(tmp_path, [(None, fine), (None, "0.49"), (0.8, "0.7")])
+    (result,) = turn.metric_results
+    assert (result.kind, result.threshold, result.passed) == ("code", 0.5, True)
+    assert result.reason == "Fine."
+    assert turn.grader_details == {"check": {"steps": 2}}
+    assert [item.score for item in turn.evidence] == [0.5]
+    assert [each.outcome for each in low] == ["failed", "failed"]
 
 
 def test_strict_mode_passes_only_a_perfect_score():
-    assert answered({**JUDGE, "strict_mode": True}, score=0.9).metric_results[0].score == 0
+    assert judged({**JUDGE, "strict_mode": True}, verdict=0.9)[0].metric_results[0].score == 0
 
 
-@pytest.mark.parametrize(
-    ("threshold", "verdict", "passed"),
-    [
-        (None, {"passed": True}, True),
-        (None, {"passed": False}, False),
-        (None, {"passed": True, "score": 0.1}, True),
-        (None, {"passed": False, "score": 0.9}, False),
-        (0.5, {"passed": True, "score": 0.1}, False),
-        (0.5, {"passed": False, "score": 0.9}, False),
-    ],
-)
-def test_a_graders_decision_stands_unless_the_suites_threshold_is_missed(
-    threshold, verdict, passed
-):
-    (result,) = answered({**CODE, "threshold": threshold}, **verdict).metric_results
-    assert result.passed is passed
-    assert result.threshold is None or passed == (result.score >= result.threshold)
+def test_a_graders_decision_stands_unless_the_suites_threshold_is_missed(tmp_path):
+    rows = [
+        (None, "true", True),
+        (None, "false", False),
+        (None, '{"passed": true, "score": 0.1}', True),
+        (None, '{"passed": false, "score": 0.9}', False),
+        (0.5, '{"passed": true, "score": 0.1}', False),
+        (0.5, '{"passed": false, "score": 0.9}', False),
+    ]
+    results = [turn.metric_results[0] for turn in coded_turns(tmp_path, rows)]
+    assert [result.passed for result in results] == [passed for *_, passed in rows]
+    assert all(r.threshold is None or r.passed == (r.score >= r.threshold) for r in results)
 
 
-def test_a_graders_details_and_its_evidence_are_kept_on_the_turn():
-    turn = answered(CODE, score=1.0, details={"steps": 2})
-    assert turn.grader_details == {"check": {"steps": 2}}
-    assert [item.source for item in turn.evidence] == ["test"]
-
-
-@pytest.mark.parametrize("verdict", [{"error": "HTTP 429"}, {}, {"score": 7.0}])
+@pytest.mark.parametrize("verdict", [fail(401), {}, {"score": 7.0}])
 def test_a_judge_with_no_verdict_is_neither_a_pass_nor_a_failure(verdict):
-    turn = answered(JUDGE, **verdict)
+    turn, _ = judged(JUDGE, verdict=verdict)
     (result,) = turn.metric_results
     assert (result.errored, result.score, result.passed) == (True, None, None)
     assert (turn.passed, turn.outcome) == (False, "errored")
     assert turn.errors[0].startswith("`tone` was not graded: ")
 
 
-@pytest.mark.parametrize("metric", [JUDGE, CODE])
-def test_missing_evidence_leaves_the_turn_ungraded(metric):
-    assert grade_case(*one_turn(metric)).outcome == "errored"
-
-
 def test_a_failure_outranks_a_judges_fault():
-    case = make_case("both", ("Hi", "5"), evaluations=[{"metric": "answer"}, JUDGE])
-    assert grade_case(case, make_transcript(case, "6")).outcome == "failed"
+    turn = {"ground_truth": "5", "evaluations": [{"metric": "answer"}, JUDGE]}
+    with Judge(lambda _: fail(401)) as judge:
+        assert graded_turns([(turn, "6")], judge.suite_keys())[0].outcome == "failed"
 
 
-def test_a_graders_exception_fails_that_turn_only():
-    case = make_case("two", {"input": "a"}, {"input": "b"}, evaluations=[CODE])
-    transcript = make_transcript(case, "x", "y")
-    first, second = evidence_requests(case, transcript)
-    evidence = [
-        Evidence(key=first.key, source="test", error="KeyError: 'total'"),
-        Evidence(key=second.key, source="test", passed=True),
-    ]
-    result = grade_case(case, transcript, evidence=evidence)
-    assert [turn.outcome for turn in result.turns] == ["failed", "passed"]
-    assert "KeyError: 'total'" in result.turns[0].errors[0]
+def test_a_graders_exception_fails_that_turn_only(tmp_path):
+    first, second = coded_turns(tmp_path, [(None, "not JSON"), (None, "true")])
+    assert (first.outcome, second.outcome) == ("failed", "passed")
+    assert "JSONDecodeError" in first.errors[0]
 
 
-def test_a_request_shows_the_conversation_so_far_and_none_is_made_without_a_reply():
-    case = make_case("talk", *({"input": text} for text in "abcd"), evaluations=[JUDGE])
-    transcript = make_transcript(case, "1", ("2", call("look")), Fault(kind="crash", message="x"))
-    first, second = evidence_requests(case, transcript)
-    assert (first.history, second.turn_index) == ((), 1)
-    assert [(past.input, past.response) for past in second.history] == [("a", "1")]
-    assert (second.input, second.response, second.tool_invocations) == ("b", "2", (call("look"),))
+def test_the_judge_is_shown_the_conversation_so_far_and_is_not_asked_without_a_reply():
+    case = make_case("talk", *({"input": f"say {n}"} for n in "abcd"), evaluations=[JUDGE])
+    replies = ["one", ("two", call("look")), fault("crash", "x")]
+    with Judge() as judge:
+        replay((case, replies), settings=judge.suite_keys())
+    first, second = sorted(judge.shown, key=lambda shown: shown["reply"])
+    assert not first.get("earlier_conversation")
+    assert all(said in str(second["earlier_conversation"]) for said in ("say a", "one"))
+    assert (second["user_message"], second["reply"]) == ("say b", "two")
+
+
+def asking(name, metric=JUDGE, reply="Hello", **turn):
+    return make_case(name, {"input": "Hi", **turn}, evaluations=[metric]), [reply]
+
+
+def keys(results):
+    """What the last turn's verdict is saved under, and so reused by."""
+    return [trial.turns[-1].evidence[0].key for trial in results]
+
+
+def judges_keys(*conversations):
+    with Judge() as judge:
+        return keys(replay(*conversations, settings=judge.suite_keys()).results)
 
 
 def test_a_key_changes_with_anything_that_the_judge_is_shown():
-    keys = [
-        key(JUDGE),
-        key(JUDGE, "Goodbye"),
-        key(JUDGE, ("Hello", call("look"))),
-        key(JUDGE, ("Hello", call("look", result=1))),
-        key(JUDGE, input="Hey"),
-        key(JUDGE, ground_truth="Hello"),
-        key(JUDGE, retrieval_context=["a passage"]),
-        key({**JUDGE, "criteria": "Is brief."}),
-        key({"metric": "fluency"}),
-        key({"metric": "coherence"}),
-    ]
-    assert len(set(keys)) == len(keys)
-
-
-def test_a_key_changes_with_an_earlier_turn():
-    case = make_case("talk", {"input": "a"}, {"input": "b", "evaluations": [JUDGE]})
-    one, other = (evidence_requests(case, make_transcript(case, r, "same")) for r in "xy")
-    assert one[0].key != other[0].key
+    turns = {"input": "a"}, {"input": "b", "evaluations": [JUDGE]}
+    found = judges_keys(
+        asking("plain"),
+        asking("reply", reply="Goodbye"),
+        asking("call", reply=("Hello", call("look"))),
+        asking("result", reply=("Hello", call("look", result=1))),
+        asking("input", input="Hey"),
+        asking("truth", ground_truth="Hello"),
+        asking("passage", retrieval_context=["a passage"]),
+        asking("criteria", {**JUDGE, "criteria": "Is brief."}),
+        asking("fluency", {"metric": "fluency"}),
+        asking("coherence", {"metric": "coherence"}),
+        (make_case("earlier turn", *turns), ["x", "same"]),
+        (make_case("another earlier turn", *turns), ["y", "same"]),
+    )
+    assert len(set(found)) == 12
 
 
 def test_a_verdict_outlives_a_new_threshold_and_a_renamed_case():
-    assert key(JUDGE) == key({**JUDGE, "threshold": 0.9}, name="renamed")
+    one, other = judges_keys(asking("one"), asking("renamed", {**JUDGE, "threshold": 0.9}))
+    assert one == other
 
 
-def test_a_graders_key_changes_with_what_only_graders_see():
-    assert len({key(CODE), key(CODE, name="renamed"), key(CODE, turn_config={"n": 1})}) == 3
+def test_a_graders_key_changes_with_what_only_graders_see(tmp_path):
+    found = keys(coded(tmp_path, asking("one", CODE, "1"), asking("renamed", CODE, "1")))
+    found += keys(coded(tmp_path, asking("one", CODE, "1", turn_config={"n": 1})))
+    assert len(set(found)) == 3
 
 
 def test_one_question_is_asked_once_for_two_thresholds():
-    case = make_case("twice", {"input": "a"}, evaluations=[JUDGE, {**JUDGE, "threshold": 0.9}])
-    assert len(evidence_requests(case, make_transcript(case, "x"))) == 1
+    turn, shown = judged(JUDGE, verdict=0.8, evaluations=[JUDGE, {**JUDGE, "threshold": 0.9}])
+    assert ([result.passed for result in turn.metric_results], len(shown)) == ([True, False], 1)
 
 
 def test_a_judge_sees_only_the_field_at_response_path():
-    metric = {**JUDGE, "response_path": "text"}
-    assert evidence_requests(*one_turn(metric, '{"text": "Hi"}'))[0].response == "Hi"
-    assert evidence_requests(*one_turn(metric, "not JSON")) == ()
-    assert grade_case(*one_turn(metric, "not JSON")).outcome == "failed"
+    turn = {"evaluations": [{**JUDGE, "response_path": "text"}]}
+    with Judge() as judge:
+        turns = graded_turns([(turn, '{"text": "Hi"}'), (turn, "not JSON")], judge.suite_keys())
+    assert [shown["reply"] for shown in judge.shown] == ["Hi"]
+    assert [turn.outcome for turn in turns] == ["passed", "failed"]
 
 
 @pytest.mark.parametrize(
@@ -161,10 +179,12 @@ def test_a_judge_sees_only_the_field_at_response_path():
     ],
 )
 def test_a_judge_that_needs_a_ground_truth_is_not_asked_without_one(metric):
-    context = {"retrieval_context": ["a passage"]}
-    assert grade_case(*one_turn(metric, **context)).metric_results == ()
-    assert evidence_requests(*one_turn(metric, **context)) == ()
-    assert len(evidence_requests(*one_turn(metric, ground_truth="x", **context))) == 1
+    turn = {"input": "Hi", "retrieval_context": ["a passage"]}
+    case = make_case("one", turn, {**turn, "ground_truth": "x"}, evaluations=[metric])
+    with Judge() as judge:
+        [trial] = replay((case, ["Hello", "Hello"]), settings=judge.suite_keys()).results
+    assert [len(turn.metric_results) for turn in trial.turns] == [0, 1]
+    assert {shown["reference_answer"] for shown in judge.shown} == {"x"}
 
 
 @pytest.mark.parametrize(
@@ -172,34 +192,18 @@ def test_a_judge_that_needs_a_ground_truth_is_not_asked_without_one(metric):
     [FAITHFULNESS, {"metric": "groundedness"}, {**JUDGE, "evaluation_params": ["context"]}],
 )
 def test_an_agent_that_retrieved_nothing_fails_a_check_on_its_context(metric):
-    held = one_turn(metric, ("Hello", call("search", error="index is gone")))
-    (turn,) = grade_case(*held).turns
-    assert (turn.outcome, evidence_requests(*held)) == ("failed", ())
+    turn, shown = judged(metric, ("Hello", call("search", error="index is gone")))
+    assert (turn.outcome, shown) == ("failed", [])
     assert turn.metric_results[0].reason.startswith("no retrieval context")
 
 
 def test_the_context_is_the_passages_given_and_reported_or_else_the_tools_results():
-    search = call("search", result={"hit": "é"})
-    reply = [Exchange(input="Hi", response="x", retrieval_context=["b"], tool_invocations=[search])]
-    (request,) = evidence_requests(*one_turn(FAITHFULNESS, reply, retrieval_context=["a"]))
-    assert request.retrieval_context == ("a", "b")
-    (request,) = evidence_requests(*one_turn(FAITHFULNESS, ("x", search)))
-    assert request.retrieval_context == ('{"hit": "é"}',)
+    search, verdict = call("search", result={"hit": "é"}), {"items": [], "reason": "None."}
 
+    def passages(reply, **turn):
+        [shown] = judged(FAITHFULNESS, reply, verdict, **turn)[1]
+        return [passage["text"] for passage in shown["passages"]]
 
-def test_a_narrative_is_judged_on_the_document_and_not_on_the_reply():
-    action = {"tool": "draft", "document": {"narrative": "Explains the churn."}}
-    case = make_case("doc", {"input": "Write it up.", "action": action})
-    drafted = Exchange(
-        input="Write it up.",
-        response="Here you are.",
-        tool_invocations=[call("draft")],
-        document={"text": "Churn rose with prices."},
-    )
-    transcript = make_transcript(case, [drafted])
-    (request,) = evidence_requests(case, transcript)
-    assert "Explains the churn." in request.metric.criteria
-    assert "Churn rose with prices." in request.response
-    evidence = [Evidence(key=request.key, source="test", score=0.1)]
-    result = grade_case(case, transcript, evidence=evidence).metric_results[-1]
-    assert (result.metric_name, result.kind, result.passed) == ("narrative", "geval", False)
+    reporting = exchange("x", search, retrieval_context=["b"])
+    assert passages(reporting, retrieval_context=["a"]) == ["a", "b"]
+    assert passages(("x", search)) == ['{"hit": "é"}']

@@ -1,78 +1,80 @@
-import subprocess
-import sys
+import json
 from importlib import import_module
 from importlib.metadata import version
 from types import SimpleNamespace
 
 import pytest
 
-from tests.checks.one_turn import measured
-from tests.internal_builders import make_case, make_transcript
-from tests.places import ROOT
-from turngate.checks.libraries import check_resources, library_versions, may_be_slow
-from turngate.errors import UsageError
+from tests.builders import as_json, call, from_json, make_case, make_results, replay, write_replay
+from tests.project import imported_by
+from turngate import api
+
+SCORING_LIBRARIES = {"nltk", "numpy", "sacrebleu", "rouge_score"}
+WORDNET = {"metric": "meteor", "wordnet": True, "threshold": 0.9}
 
 
-def case_with(*metrics, **turn):
-    return make_case("one", {"input": "q", "ground_truth": "5", **turn}, evaluations=metrics)
+def case_with(*metrics, truth="5", **turn):
+    return make_case("one", {"input": "q", "ground_truth": truth, **turn}, evaluations=metrics)
 
 
-def is_slow(case, reply="5"):
-    return may_be_slow(case, make_transcript(case, reply))
+def test_the_quick_metrics_import_no_library(tmp_path):
+    case = case_with(*({"metric": name} for name in ("answer", "contains", "equality", "numeric")))
+    write_replay(tmp_path, (case, ["Of 7, it is **5**."]))
+
+    loaded = imported_by("run", "finance.json", cwd=tmp_path)
+
+    assert not loaded & {*SCORING_LIBRARIES, "regex", "jsonschema", "jmespath"}
+    versions = json.loads((tmp_path / "results.json").read_bytes())["versions"]
+    assert versions.keys() == {"turngate", "grading"}
 
 
-def test_only_the_libraries_in_use_are_recorded():
-    assert library_versions([case_with({"metric": "answer"})]) == {}
-    case = case_with(
-        {"metric": "bleu"},
-        {"metric": "rouge", "variant": "rouge1"},
-        {"metric": "meteor", "enabled": False},
-    )
-    assert library_versions([case]) == {
+def test_libraries_in_use_are_recorded_and_run_apart_from_the_conversations(project):
+    """On the event loop they would stall other conversations, and count in their latency."""
+    project.write("rouge_score.py", "raise SystemExit('a file of the user was imported')")
+    metrics = {"metric": "rouge", "variant": "rouge1"}, {"metric": "rouge"}, {"metric": "bleu"}
+    case = case_with(*metrics, {"metric": "meteor", "enabled": False}, truth="red hen")
+    write_replay(project.folder, (case, ["red fox"]))
+
+    loaded = imported_by("run", "finance.json", cwd=project.folder)
+
+    assert not loaded & SCORING_LIBRARIES
+    results = project.json()
+    scores = [(m["label"], m["score"]) for m in results["results"][0]["metric_results"]]
+    assert scores[:2] == [("rouge (rouge1)", 0.5), ("rouge (rougeL)", 0.5)]
+    libraries = results["versions"].keys() - {"turngate", "grading"}
+    assert {name: results["versions"][name] for name in libraries} == {
         name: version(name) for name in ("rouge-score", "sacrebleu")
     }
 
 
-def test_libraries_patterns_and_long_replies_may_be_slow():
-    answer = {"metric": "answer"}
-    assert not is_slow(case_with(answer, {"metric": "rouge"}))
-    assert is_slow(case_with(answer), "word " * 5000)
-    assert is_slow(case_with({"metric": "bleu"}))
-    assert is_slow(case_with({**answer, "response_path": "total"}))
-    tool = {"name": "find", "args": {"ids": [{"regex": "a+"}]}}
-    assert is_slow(case_with(answer, expected_tools=[tool]))
+def changes_by(metric):
+    """Results of other rules are graded again, and in this process, where WordNet is faked."""
 
+    def results(reply, rules):
+        stored = as_json(
+            make_results((case_with({"metric": "answer"}, truth="a red car"), [reply]))
+        )
+        stored["cases"][0]["evaluations"] = [metric]
+        stored["versions"]["grading"] = rules
+        return from_json(stored)
 
-def test_the_quick_metrics_import_no_library():
-    script = """
-import sys
-from tests.checks.one_turn import measured
-for metric in ("answer", "contains", "equality", "numeric", "rouge"):
-    measured(metric, "Of 7, it is **5**.", "5")
-heavy = {"nltk", "numpy", "regex", "sacrebleu", "rouge_score", "jsonschema", "jmespath"}
-print(sorted(heavy & set(sys.modules)))
-"""
-    process = subprocess.run(
-        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True
-    )
-    assert process.stdout == "[]\n"
+    compared = api.compare(results("a red car", "0"), results("a red auto", "1"))
+    return [change.kind for change in compared.changes]
 
 
 def test_a_missing_wordnet_is_found_before_the_run(monkeypatch):
     monkeypatch.setattr("nltk.data.path", [])
-    check_resources([case_with({"metric": "meteor"})])
-    with pytest.raises(UsageError, match=r"one: meteor: .* nltk\.downloader wordnet"):
-        check_resources([case_with({"metric": "meteor", "wordnet": True})])
-    assert measured("meteor", "a", "a", wordnet=True).errored
+    with pytest.raises(api.UsageError, match=r"one: meteor: .* nltk\.downloader wordnet"):
+        replay((case_with(WORDNET), ["5"]))
+    assert changes_by(WORDNET) == ["errored"]
 
 
-def test_wordnet_adds_synonyms_and_is_recorded(monkeypatch):
-    synonyms = SimpleNamespace(lemmas=lambda: [SimpleNamespace(name=lambda: "auto")])
+def test_wordnet_adds_synonyms(monkeypatch):
+    synonyms = SimpleNamespace(lemmas=lambda: [SimpleNamespace(name=lambda: "car")])
     wordnet = SimpleNamespace(
-        ensure_loaded=lambda: None, synsets=lambda word: [synonyms] if word == "car" else []
+        ensure_loaded=lambda: None, synsets=lambda word: [synonyms] if word == "auto" else []
     )
     # Through the module's dictionary: even a look at the real corpus would try to load it.
     monkeypatch.setitem(vars(import_module("nltk.corpus")), "wordnet", wordnet)
-    result = measured("meteor", "a red car", "a red auto", wordnet=True)
-    assert result.score > measured("meteor", "a red car", "a red auto").score
-    assert "WordNet" in result.reason
+    assert changes_by({**WORDNET, "wordnet": False}) == ["newly_failing"]
+    assert changes_by(WORDNET) == []

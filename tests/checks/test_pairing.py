@@ -1,52 +1,58 @@
+"""Each call serves one entry of `expected_tools`, and as many entries as possible are served."""
+
+import random
 from functools import cache
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import pytest
 
-from turngate.checks.tools.pairing import pair_in_order, pair_most
+from tests.builders import call
+from tests.checks.one_turn import graded_turns
+from turngate import limits
 
-ITEMS = 6
-SPARSE = st.sets(st.integers(0, ITEMS - 1), max_size=3).map(lambda s: sum(1 << i for i in s))
-WANTS = st.lists(SPARSE, max_size=7)
+CALLS = 6
 
 
-def largest_by_trying_everything(wants, *, in_order):
+def turn_wanting(wants, calls, **keys):
+    """A turn and its reply. Entry n is met by the calls whose positions are in `wants[n]`."""
+    expected = [{"name": "t", "args": {f"fits{n}": True}} for n in range(len(wants))]
+    made = [call("t") for _ in range(calls)]
+    for n, positions in enumerate(wants):
+        for position in positions:
+            made[position]["args"][f"fits{n}"] = True
+    return {"expected_tools": expected, **keys}, ("Done.", *made)
+
+
+def most_by_trying_everything(wants, *, in_order):
     @cache
     def best(index, used):
         if index == len(wants):
             return 0
-        first = used.bit_length() if in_order else 0
-        free = [i for i in range(first, ITEMS) if (wants[index] & ~used) >> i & 1]
-        return max([best(index + 1, used), *(1 + best(index + 1, used | 1 << i) for i in free)])
+        free = [i for i in wants[index] - used if not in_order or i > max(used, default=-1)]
+        return max([best(index + 1, used), *(1 + best(index + 1, used | {i}) for i in free)])
 
-    return best(0, 0)
-
-
-def is_a_pairing(pairs, wants):
-    distinct = len(set(pairs.values())) == len(pairs)
-    return distinct and all(wants[want] >> item & 1 for want, item in pairs.items())
+    return best(0, frozenset())
 
 
-@settings(max_examples=300)
-@given(WANTS)
-def test_no_pairing_is_larger_wherever_the_search_starts(wants):
-    start = pair_in_order(wants, ITEMS)
-    for pairs in (pair_most(wants), pair_most(wants, start)):
-        assert is_a_pairing(pairs, wants)
-        assert len(pairs) == largest_by_trying_everything(wants, in_order=False)
-    assert start.keys() <= pairs.keys()
+@pytest.mark.parametrize("order", ["any", "in_order"])
+def test_no_pairing_is_larger(order):
+    chance = random.Random(0)
+    rows = [
+        [
+            set(chance.sample(range(CALLS), chance.randint(0, 3)))
+            for _ in range(chance.randint(1, 7))
+        ]
+        for _ in range(300)
+    ]
+    turns = graded_turns(turn_wanting(wants, CALLS, tool_order=order) for wants in rows)
+    for wants, turn in zip(rows, turns, strict=True):
+        missing = sum(problem.kind == "missing" for problem in turn.tool_problems)
+        served = most_by_trying_everything(wants, in_order=False)
+        in_place = most_by_trying_everything(wants, in_order=order == "in_order")
+        assert missing == len(wants) - served, wants
+        assert (len(turn.tool_problems) > missing) is (in_place < served), wants
 
 
-@settings(max_examples=300)
-@given(WANTS)
-def test_no_pairing_that_keeps_the_order_is_larger(wants):
-    pairs = pair_in_order(wants, ITEMS)
-    items = [item for _, item in sorted(pairs.items())]
-    assert is_a_pairing(pairs, wants)
-    assert items == sorted(items)
-    assert len(pairs) == largest_by_trying_everything(wants, in_order=True)
-
-
-def test_a_chain_of_a_thousand_moves_is_followed_to_its_end():
-    wants = [0b11 << item for item in range(1_000)] + [0b1]
-    assert len(pair_most(wants)) == 1_001
+def test_the_longest_chain_of_moves_is_followed_to_its_end():
+    most = limits.TOOL_CALLS_PER_TURN
+    wants = [*({position, position + 1} for position in range(most - 1)), {0}]
+    assert graded_turns([turn_wanting(wants, most)])[0].tools_matched

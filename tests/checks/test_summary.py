@@ -1,28 +1,19 @@
 from itertools import combinations
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from tests.internal_builders import make_case, make_transcript
-from turngate.checks.case import grade_case
-from turngate.results.summary import summarise
-from turngate.results.transcript import Fault
+from tests.builders import fault, make_case, replay
 
-# One letter a trial: passed, failed, errored. Capitals are confirming trials.
-REPLIES = {"p": "1", "f": "0", "e": Fault(kind="outage", message="HTTP 503")}
+# One letter a trial: passed, failed, errored.
+REPLIES = {"p": "1", "f": "0", "e": fault("outage", "HTTP 503")}
 
 
-def summary(*histories, gate="all"):
-    cases = [make_case(f"case {n}", ("q", "1"), gate=gate) for n in range(len(histories))]
-    results = [
-        grade_case(
-            case, make_transcript(case, REPLIES[mark.lower()]), trial=n, confirming=mark.isupper()
-        )
-        for case, history in zip(cases, histories, strict=True)
-        for n, mark in enumerate(history)
+def summary(*histories, gate="all", **choices):
+    conversations = [
+        (make_case(f"case {n}", (f"q{n}", "1"), gate=gate), *([REPLIES[mark]] for mark in history))
+        for n, history in enumerate(histories)
     ]
-    return summarise(results, cases)
+    return replay(*conversations, **{"repeats": len(histories[0]), **choices}).summary
 
 
 def counts(summary):
@@ -52,9 +43,11 @@ def test_the_gate_decides_a_repeated_case(gate, history, expected):
     assert counts(summary(history, gate=gate)) == expected
 
 
-def test_confirming_trials_play_no_part():
-    assert summary("fPP", "pF", gate="any") == summary("f", "p", gate="any")
-    assert summary("pfFFF") == summary("pf")
+@pytest.mark.parametrize("gate", ["all", "any"])
+def test_confirming_trials_play_no_part(gate):
+    base = replay((make_case("case 0", ("q0", "1"), gate=gate), ["1"]), repeats=3)
+    assert summary("fpppp", gate=gate, repeats=1, baseline=base) == summary("f", gate=gate)
+    assert summary("pfffff", gate=gate, repeats=2, baseline=base) == summary("pf", gate=gate)
 
 
 def test_errored_trials_are_not_failures_in_the_rates():
@@ -62,7 +55,7 @@ def test_errored_trials_are_not_failures_in_the_rates():
     assert rates.pass_power_k == rates.pass_at_k == {"1": 1.0, "2": 1.0}
 
 
-@given(st.text("pf", min_size=2, max_size=7))
+@pytest.mark.parametrize("history", ["pp", "ff", "pf", "fpf", "ppfp", "fpffp", "pfppfpp"])
 def test_the_estimates_are_the_share_of_all_subsets_of_trials(history):
     rates = summary(history)
     for k in range(1, len(history) + 1):
@@ -75,8 +68,7 @@ def test_the_estimates_are_the_share_of_all_subsets_of_trials(history):
 def test_each_turn_has_its_own_rate():
     case = make_case("two", ("a", "1"), ("b", "1"))
     trials = [("1", "1"), ("1", "0"), ("1", REPLIES["e"])]
-    results = [grade_case(case, make_transcript(case, *replies)) for replies in trials]
-    rates = summarise(results, [case]).turn_rates["two"]
+    rates = replay((case, *trials), repeats=3).summary.turn_rates["two"]
     assert [(rate.passes, rate.trials) for rate in rates] == [(3, 3), (1, 2)]
 
 

@@ -1,22 +1,19 @@
 import pytest
 
-from tests.internal_builders import call
-from turngate import limits
-from turngate.checks.tools.problems import match_tools
-from turngate.results.transcript import ToolInvocation
-from turngate.suite.models import Turn
+from tests.builders import call
+from tests.checks.one_turn import graded_turns
 
 
-def check(expected, *calls, **fields):
-    entries = [{"name": entry} if isinstance(entry, str) else entry for entry in expected]
-    turn = Turn(input="Go", expected_tools=entries, **fields)
-    return match_tools(turn, [call(c) if isinstance(c, str) else c for c in calls])
+def check(expected, *calls, **keys):
+    reply = ("Done.", *(call(made) if isinstance(made, str) else made for made in calls))
+    return graded_turns([({"expected_tools": expected, **keys}, reply)])[0]
 
 
 def messages(*args, **fields):
     result = check(*args, **fields)
-    assert result.matched is (not result.problems)
-    return [problem.message for problem in result.problems]
+    assert result.tools_matched is (not result.tool_problems)
+    assert result.errors == tuple(problem.message for problem in result.tool_problems)
+    return list(result.errors)
 
 
 def entry(name, **args):
@@ -24,13 +21,13 @@ def entry(name, **args):
 
 
 def test_a_turn_that_asserts_no_tools_is_neither_matched_nor_unmatched():
-    assert check([], "add").matched is None
+    assert check([], "add").tools_matched is None
 
 
 def test_a_name_matches_as_a_case_sensitive_substring_unless_exact():
     assert messages(["subtract"], "lookup", "Math-subtract") == []
     assert messages(["subtract"], "Subtract") == ["missing `subtract`, called `Subtract`"]
-    assert not check([{"name": "subtract", "exact": True}], "Math-subtract").matched
+    assert not check([{"name": "subtract", "exact": True}], "Math-subtract").tools_matched
 
 
 def test_a_miss_says_what_was_called_instead():
@@ -39,7 +36,7 @@ def test_a_miss_says_what_was_called_instead():
 
 
 def test_a_partial_match_says_how_many_calls_were_made_and_which_was_not():
-    [problem] = check(["a", "b", "c", "d"], "a", "b", "d").problems
+    [problem] = check(["a", "b", "c", "d"], "a", "b", "d").tool_problems
     assert problem.message == "missing `c` (3 of 4 expected calls made)"
     assert (problem.kind, problem.tool, problem.expectation) == ("missing", "c", 2)
 
@@ -66,7 +63,7 @@ def test_a_call_that_serves_another_entry_is_not_shown_as_a_near_miss():
 
 
 def test_malformed_arguments_are_shown_as_they_were_written():
-    broken = ToolInvocation(name="add", malformed_args='{"a": ')
+    broken = {"name": "add", "malformed_args": '{"a": '}
     assert messages([entry("add", a=1)], broken) == [
         'missing `add`: its arguments were not a JSON object: `{"a": `'
     ]
@@ -96,15 +93,15 @@ def test_long_values_that_begin_alike_say_how_they_differ():
 def test_nested_arguments_are_matched_among_many_calls():
     expected = [entry("put", row={"id": n, "tag": {"fuzzy": "A"}}) for n in range(20)]
     calls = [call("put", row={"id": n, "tag": "a"}) for n in reversed(range(20))]
-    assert check(expected, call("put", row=3), *calls).matched
-    assert [p.expectation for p in check(expected, *calls[1:]).problems] == [19]
+    assert check(expected, call("put", row=3), *calls).tools_matched
+    assert [p.expectation for p in check(expected, *calls[1:]).tool_problems] == [19]
 
 
 def test_count_is_a_minimum():
     thrice = [{"name": "get", "count": 3}]
     assert messages(thrice, *["get"] * 4) == []
     assert messages(thrice, "get", "get") == ["missing `get`, made 2 of 3 calls"]
-    assert not check([{"name": "get", "count": 10**12}], "get").matched
+    assert not check([{"name": "get", "count": 10**12}], "get").tools_matched
 
 
 def test_one_call_serves_one_entry():
@@ -112,8 +109,8 @@ def test_one_call_serves_one_entry():
 
 
 def test_a_loose_entry_leaves_a_strict_one_the_call_it_needs():
-    expected = [entry("get", id={"regex": "a|b"}), entry("get", id="a")]
-    assert messages(expected, call("get", id="a"), call("get", id="b")) == []
+    expected = [entry("get", id={"fuzzy": "a"}), entry("get", id="a")]
+    assert messages(expected, call("get", id="a"), call("get", id="A")) == []
 
 
 def test_max_count_limits_the_calls_that_match():
@@ -131,7 +128,7 @@ def test_the_limits_of_a_repeated_entry_add_up():
 
 
 def test_a_count_of_zero_makes_a_call_optional_and_a_max_count_of_zero_rules_it_out():
-    assert messages([{"name": "get", "count": 0}]) == []
+    assert messages([{"name": "get", "count": 0, "max_count": 1}]) == []
     never = [{"name": "get", "count": 0, "max_count": 0}]
     assert messages(never, "get") == ["called `get` once, expected never"]
 
@@ -143,7 +140,7 @@ def test_a_forbidden_tool_is_known_under_any_namespace(name):
 
 @pytest.mark.parametrize("name", ["resend", "send_later", "dry_run_send", "Send", "send.status"])
 def test_a_forbidden_name_inside_another_name_is_another_tool(name):
-    assert check([], name, forbidden_tools=["send"]).matched is True
+    assert check([], name, forbidden_tools=["send"]).tools_matched is True
 
 
 def test_a_star_forbids_a_family_of_tools():
@@ -170,9 +167,9 @@ def test_order_matters_only_when_asked_for_and_other_calls_may_come_between():
 
 def test_in_order_wants_all_of_a_count_before_the_next_entry():
     expected = [{"name": "a", "count": 2}, "b"]
-    assert [p.kind for p in check(expected, "a", "b", "a", tool_order="in_order").problems] == [
-        "out_of_order"
-    ]
+    assert [
+        p.kind for p in check(expected, "a", "b", "a", tool_order="in_order").tool_problems
+    ] == ["out_of_order"]
 
 
 def test_calls_of_one_tool_in_the_wrong_order_are_told_apart_by_their_arguments():
@@ -183,7 +180,7 @@ def test_calls_of_one_tool_in_the_wrong_order_are_told_apart_by_their_arguments(
 
 
 def test_a_dropped_call_is_missing_and_does_not_put_the_rest_out_of_order():
-    [problem] = check(["cd", "mv", "cd"], "mv", "cd", tool_order="in_order").problems
+    [problem] = check(["cd", "mv", "cd"], "mv", "cd", tool_order="in_order").tool_problems
     assert (problem.kind, problem.expectation) == ("missing", 0)
 
 
@@ -195,21 +192,21 @@ def test_only_expected_tools_names_each_other_tool():
 
 
 def test_only_expected_tools_with_none_expected_allows_no_call():
-    assert check([], only_expected_tools=True).matched is True
-    assert check([], "get", only_expected_tools=True).matched is False
+    assert check([], only_expected_tools=True).tools_matched is True
+    assert check([], "get", only_expected_tools=True).tools_matched is False
 
 
 def test_a_call_with_other_arguments_is_unexpected_unless_shown_as_the_near_miss():
     def kinds(*calls):
         result = check([entry("pay", to="a")], *calls, only_expected_tools=True)
-        return [problem.kind for problem in result.problems]
+        return [problem.kind for problem in result.tool_problems]
 
     assert kinds(call("pay", to="a"), call("pay", to="b")) == ["unexpected"]
     assert kinds(call("pay", to="b")) == ["missing"]
 
 
 def test_the_action_of_a_turn_is_never_unexpected():
-    assert check([], "draft", only_expected_tools=True, action={"tool": "draft"}).matched
+    assert check([], "draft", only_expected_tools=True, action={"tool": "draft"}).tools_matched
 
 
 def test_a_failed_call_meets_an_entry_only_where_the_suite_says_so():
@@ -227,11 +224,10 @@ def test_with_successful_calls_only_a_refused_call_is_not_extra():
     assert messages(expected, *calls, successful_calls_only=True, only_expected_tools=True) == []
 
 
-def test_a_runaway_pattern_fails_its_entry_and_says_so(monkeypatch):
-    monkeypatch.setattr(limits, "REGEX_SECONDS", 0.02)
+def test_a_runaway_pattern_fails_its_entry_and_says_so():
     expected = [{**entry("find", q={"regex": "(a|aa)+"}), "count": 0, "max_count": 0}]
     assert messages(expected, *[call("find", q="a" * 80 + "!")] * 1_000) == [
-        "could not check `find`: the pattern `(a|aa)+` ran for over 0.02 s; simplify it"
+        "could not check `find`: the pattern `(a|aa)+` ran for over 1 s; simplify it"
     ]
 
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from turngate.run.interpreter import default_interpreter, named_interpreter
+from turngate import api
 
 
 @pytest.fixture
@@ -16,34 +16,44 @@ def environment(tmp_path):
     return make
 
 
-def test_the_active_environment_comes_before_the_projects_and_ours(tmp_path, environment):
-    folder = tmp_path / "evals"
-    assert default_interpreter(folder, tmp_path, {}) == sys.executable
+@pytest.fixture
+def interpreter(project, monkeypatch):
+    """The Python that runs the agent of a suite in a subfolder."""
+    monkeypatch.chdir(project.folder)
+    project.agent("import sys\ndef reply(messages): return sys.executable")
+    project.suite({"input": "Which?"}, file="evals/turngate.yaml")
+    return lambda **choices: api.run("evals/turngate.yaml", **choices).results[0].turns[0].response
+
+
+def test_the_active_environment_comes_before_the_projects_and_ours(
+    tmp_path, monkeypatch, environment, interpreter
+):
+    assert interpreter() == sys.executable
 
     at_root = environment(".venv")
-    assert default_interpreter(folder, tmp_path, {}) == at_root
+    assert interpreter() == at_root
 
     beside_suite = environment("evals/.venv")
-    assert default_interpreter(folder, tmp_path, {}) == beside_suite
+    assert interpreter() == beside_suite
 
     active = environment("active")
-    assert (
-        default_interpreter(folder, tmp_path, {"VIRTUAL_ENV": str(tmp_path / "active")}) == active
-    )
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
+    assert interpreter() == active
 
 
-def test_the_container_passes_over_an_environment_built_for_the_runner(tmp_path, environment):
+def test_the_container_ignores_an_environment_built_for_the_runner(
+    monkeypatch, environment, interpreter
+):
     environment(".venv")
+    monkeypatch.setenv("TURNGATE_IN_CONTAINER", "1")
 
-    assert default_interpreter(tmp_path, tmp_path, {"TURNGATE_IN_CONTAINER": "1"}) == sys.executable
+    assert interpreter() == sys.executable
 
 
-def test_an_interpreter_is_named_by_path_environment_or_command(tmp_path, environment):
+def test_an_interpreter_is_named_by_path_environment_or_command(
+    tmp_path, monkeypatch, environment, interpreter
+):
     python = environment("env")
-    path = {"PATH": str(tmp_path / "env" / "bin")}
+    monkeypatch.setenv("PATH", str(tmp_path / "env" / "bin"))
 
-    found = {
-        named_interpreter(name, tmp_path, path) for name in ("env", "env/bin/python", "python")
-    }
-
-    assert found == {python}
+    assert {interpreter(python=name) for name in ("env", "env/bin/python", "python")} == {python}

@@ -1,10 +1,12 @@
 import resource
+import shutil
 import signal
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from tests.project import is_running, saying, wait_until
+from tests.project import Project, is_running, saying, wait_until
 
 # Hangs on the case "stuck" for as long as the file `hold` exists.
 STICKING = """
@@ -23,7 +25,7 @@ def reply(messages, conversation):
 NAMES = ["first", "second", "stuck", "last"]
 
 
-@pytest.fixture
+@contextmanager
 def stuck_run(project):
     project.agent(STICKING)
     project.suite(*(saying(name, (name, "1")) for name in NAMES))
@@ -42,12 +44,29 @@ def worker_is_gone(project):
     return not is_running(int((project.folder / "pid").read_text()))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_leaves_partial_results_and_exit_3(project, turngate, stuck_run, number):
-    stuck_run.send_signal(number)
-    _, errors = stuck_run.communicate()
+@pytest.fixture(scope="module")
+def killed(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("killed"))
+    with stuck_run(project) as process:
+        process.kill()
+    wait_until(lambda: worker_is_gone(project), "the worker to end")
+    return project.folder
 
-    assert stuck_run.returncode == 3
+
+@pytest.fixture
+def journal(project, killed):
+    """That of a run which was killed in its third conversation."""
+    shutil.copytree(killed, project.folder, dirs_exist_ok=True)
+    return project.folder / "results.json.journal"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_partial_results_and_exit_3(project, turngate, number):
+    with stuck_run(project) as process:
+        process.send_signal(number)
+        _, errors = process.communicate()
+
+    assert process.returncode == 3
     assert "--resume" in errors
     assert "Traceback" not in errors
     results = project.json()
@@ -59,10 +78,7 @@ def test_a_signal_leaves_partial_results_and_exit_3(project, turngate, stuck_run
     assert turngate("diff", "results.json", "results.json").returncode == 3
 
 
-def test_resume_after_a_kill_repeats_only_what_was_in_flight(project, turngate, stuck_run):
-    stuck_run.kill()
-    wait_until(lambda: worker_is_gone(project), "the worker to end")
-    journal = project.folder / "results.json.journal"
+def test_resume_after_a_kill_repeats_only_what_was_in_flight(project, turngate, journal):
     with journal.open("a") as file:
         file.write('{"case":"stuck","tur')
 
@@ -75,10 +91,8 @@ def test_resume_after_a_kill_repeats_only_what_was_in_flight(project, turngate, 
 
 
 @pytest.mark.parametrize("edited", ["suite", "agent"])
-def test_resume_refuses_another_suite_or_agent(project, turngate, stuck_run, edited):
-    stuck_run.kill()
-    stuck_run.wait()
-    journal = (project.folder / "results.json.journal").read_bytes()
+def test_resume_refuses_another_suite_or_agent(project, turngate, journal, edited):
+    before = journal.read_bytes()
     if edited == "suite":
         project.suite(*(saying(name, (name, "2")) for name in NAMES))
     else:
@@ -89,22 +103,21 @@ def test_resume_refuses_another_suite_or_agent(project, turngate, stuck_run, edi
     assert done.returncode == 2
     assert f"from a different {edited}" in done.stderr
     assert project.calls() == ["first", "second", "stuck"]
-    assert (project.folder / "results.json.journal").read_bytes() == journal
+    assert journal.read_bytes() == before
 
 
-def test_a_run_without_resume_sets_the_journal_aside(project, turngate, stuck_run):
-    stuck_run.kill()
-    stuck_run.wait()
-    journal = (project.folder / "results.json.journal").read_bytes()
+def test_a_run_without_resume_sets_the_journal_aside(project, turngate, journal):
+    before = journal.read_bytes()
 
     done = turngate("run")
 
     assert "results.json.old.journal" in done.stderr
-    assert (project.folder / "results.json.old.journal").read_bytes() == journal
+    assert (project.folder / "results.json.old.journal").read_bytes() == before
 
 
-def test_a_second_run_to_the_same_output_is_refused(turngate, stuck_run):
-    done = turngate("run")
+def test_a_second_run_to_the_same_output_is_refused(project, turngate):
+    with stuck_run(project):
+        done = turngate("run")
 
     assert done.returncode == 2
     assert "another run is writing these results" in done.stderr

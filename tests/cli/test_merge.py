@@ -1,10 +1,8 @@
+from turngate import api
 import pytest
 
-from tests.internal_builders import make_case, make_results
+from tests.builders import make_case, make_results
 from tests.project import saying
-from turngate.errors import UsageError
-from turngate.results.merge import merge_results
-from turngate.results.record import RunInfo, Shard
 
 
 def test_merged_shards_equal_a_whole_run(project, turngate):
@@ -36,8 +34,18 @@ def test_a_shard_with_no_case_is_not_red_and_merges(project, turngate):
     assert project.names("merged.json") == ["only"]
 
 
+@pytest.fixture
+def merge(tmp_path, turngate):
+    def merge(one, two):
+        api.save_results(one, tmp_path / "one.json")
+        api.save_results(two, tmp_path / "two.json")
+        return turngate("merge", "one.json", "two.json", "-o", "merged.json")
+
+    return merge
+
+
 def part(name, index, count=2, not_run=(), digest="same", **fields):
-    run = RunInfo(shard=Shard(index=index, count=count), not_run=not_run, suite_digest=digest)
+    run = {"shard": {"index": index, "count": count}, "not_run": not_run, "suite_digest": digest}
     return make_results((make_case(name, ("q", "1")), ["1"]), run=run, **fields)
 
 
@@ -53,10 +61,14 @@ def part(name, index, count=2, not_run=(), digest="same", **fields):
         (lambda: part("b", 2, not_run=("a", "c")), 'holds a result for "c"'),
     ],
 )
-def test_parts_that_do_not_make_one_whole_run_are_refused(second, message):
-    with pytest.raises(UsageError, match=message):
-        merge_results({"one.json": part("a", 1), "two.json": second()})
+def test_parts_that_do_not_make_one_whole_run_are_refused(merge, second, message):
+    done = merge(part("a", 1), second())
+
+    assert done.returncode == 2
+    assert message in done.stderr
 
 
-def test_one_interrupted_shard_makes_the_whole_partial():
-    assert merge_results({"1": part("a", 1), "2": part("b", 2, partial=True)}).partial
+def test_one_interrupted_shard_makes_the_whole_partial(project, merge):
+    merge(part("a", 1), part("b", 2, partial=True))
+
+    assert project.json("merged.json")["partial"] is True

@@ -2,10 +2,11 @@
 
 import json
 import os
+from contextlib import chdir
 
 import pytest
 
-from tests.project import saying
+from tests.project import Project, saying
 from turngate import api
 
 # Crashes on the cases that the file `down` names.
@@ -25,10 +26,11 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.fixture
-def inputs(project, monkeypatch):
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
     """A suite that reads many kinds of file, with its results and a link of each kind."""
-    monkeypatch.chdir(project.folder)
+    project = Project(tmp_path_factory.mktemp("inputs"))
+    project.agent()
     project.write("cases.csv", "case,input,ground_truth\nrow,say 2,2\n")
     project.write("more.json", '[{"name": "more", "input": "say 3", "ground_truth": "3"}]')
     project.write("notes.md", "An attachment.")
@@ -39,10 +41,12 @@ def inputs(project, monkeypatch):
     graded = {"input": "say 1", "evaluations": [{"type": "code", "grader": "checks:fine"}]}
     project.suite({**graded, "files": ["notes.md"]}, include=["cases.csv", "more.json"])
     project.suite(saying("row", ("2", "2")), file="replay.yaml", agent=REPLAY)
-    api.save_results(api.run("turngate.yaml", output="results.json"), "base.json")
+    with chdir(project.folder):
+        api.save_results(api.run("turngate.yaml", output="results.json"), "base.json")
+        os.link("checks.py", "hard.txt")
+        os.link("results.json", "twin.json")
     (project.folder / "soft.txt").symlink_to("cases.csv")
-    os.link("checks.py", "hard.txt")
-    os.link("results.json", "twin.json")
+    (project.folder / "x").mkdir()
     return project
 
 
@@ -69,10 +73,9 @@ def inputs(project, monkeypatch):
     ],
 )
 def test_an_output_that_would_destroy_a_file_is_refused(inputs, turngate, command):
-    (inputs.folder / "x").mkdir()
     before = contents(inputs.folder)
 
-    done = turngate(*command.split())
+    done = turngate(*command.split(), cwd=inputs.folder)
 
     assert done.returncode == 2
     assert "; name another" in done.stderr
@@ -80,6 +83,7 @@ def test_an_output_that_would_destroy_a_file_is_refused(inputs, turngate, comman
 
 
 def test_the_api_and_the_agents_log_spare_the_same_files(inputs, monkeypatch):
+    monkeypatch.chdir(inputs.folder)
     (inputs.folder / "linked.json.journal").symlink_to("turngate.yaml")
     before = contents(inputs.folder)
     for choices in (
@@ -101,7 +105,7 @@ def test_the_api_and_the_agents_log_spare_the_same_files(inputs, monkeypatch):
 def test_the_default_output_moves_aside_for_a_recording(inputs, turngate):
     recording = inputs.json()
 
-    done = turngate("run", "replay.yaml")
+    done = turngate("run", "replay.yaml", cwd=inputs.folder)
 
     assert done.returncode == 0
     assert "Results are in results.new.json" in done.stderr

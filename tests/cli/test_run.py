@@ -1,3 +1,4 @@
+from tests.project import imported_by
 import subprocess
 import sys
 
@@ -158,18 +159,7 @@ def test_several_suites_give_one_file_and_keep_same_named_cases_apart(project, t
     assert project.names() == ["a.yaml: hello", "only-a", "b.yaml: hello"]
 
 
-def test_library_metrics_are_graded_and_their_versions_recorded(project, turngate):
-    project.write("rouge_score.py", "raise SystemExit('a file of the user was imported')")
-    case = saying(
-        "overlap", ("red fox", "red hen"), evaluations=[{"metric": "rouge", "variant": "rouge1"}]
-    )
-    project.suite(case)
 
-    assert turngate("run").returncode == 0
-
-    results = project.json()
-    assert results["results"][0]["metric_results"][0]["score"] == pytest.approx(0.5)
-    assert any("rouge" in name for name in results["versions"])
 
 
 def test_a_log_gets_one_plain_line_for_each_conversation(project, turngate):
@@ -197,14 +187,6 @@ def test_help_and_validate_load_no_heavy_library(project, arguments):
     agent = {"type": "openai", "model": "m", "base_url": "http://127.0.0.1:9/v1"}
     project.suite(saying("one", ("1", "1"), evaluations=metrics), agent=agent)
 
-    done = subprocess.run(
-        [sys.executable, "-I", "-X", "importtime", "-m", "turngate", *arguments],
-        cwd=project.folder,
-        capture_output=True,
-        text=True,
-        check=True,
-    )
+    loaded = imported_by(*arguments, cwd=project.folder)
 
-    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.split("\n")}
-    assert "click" in loaded
     assert not loaded & {"aiohttp", "deepdiff", "rouge_score", "sacrebleu", "nltk", "jinja2"}

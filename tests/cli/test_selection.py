@@ -1,11 +1,9 @@
+from turngate import api
+from tests.builders import replay, write_replay
 import pytest
 
-from tests.internal_builders import make_case
+from tests.builders import make_case
 from tests.project import saying
-from turngate.errors import UsageError
-from turngate.results.record import Shard
-from turngate.run.options import RunOptions
-from turngate.run.selection import select_cases
 
 CASES = [
     make_case("Cash-flow", ("a", "1"), tags=["finance"]),
@@ -14,8 +12,8 @@ CASES = [
 ]
 
 
-def chosen(cases=CASES, **options):
-    return [case.name for case in select_cases(cases, RunOptions(**options))]
+def chosen(**choices):
+    return [trial.test_name for trial in replay(*((c, ["1"]) for c in CASES), **choices).results]
 
 
 @pytest.mark.parametrize(
@@ -37,18 +35,22 @@ def test_names_and_tags_select_cases(options, names):
     "options", [{"patterns": ("cash", "typo")}, {"patterns": ("greet",), "tags": ("slow",)}]
 )
 def test_a_filter_that_selects_nothing_is_an_error(options):
-    with pytest.raises(UsageError, match="no case"):
+    with pytest.raises(api.UsageError, match="no case"):
         chosen(**options)
 
 
-def test_shards_split_a_suite_and_keep_their_cases_as_it_grows():
-    cases = [make_case(f"case-{n}", ("a", "1")) for n in range(90)]
-    shards = [Shard(index=index, count=3) for index in (1, 2, 3)]
+def test_shards_split_a_suite_and_keep_their_cases_as_it_grows(project, turngate):
+    def shards(names):
+        suite = write_replay(project.folder, *((make_case(n, ("a", "1")), ["1"]) for n in names))
+        for index in (1, 2, 3):
+            turngate("run", suite, "--shard", f"{index}/3")
+            yield project.names()
 
-    small = [chosen(cases[30:], shard=shard) for shard in shards]
-    grown = [chosen(cases, shard=shard) for shard in shards]
+    every = [f"case-{n}" for n in range(90)]
 
-    assert sorted(name for names in grown for name in names) == sorted(c.name for c in cases)
+    small, grown = list(shards(every[30:])), list(shards(every))
+
+    assert sorted(name for names in grown for name in names) == sorted(every)
     assert all(len(names) > 15 for names in grown)
     assert all(set(before) < set(after) for before, after in zip(small, grown, strict=True))
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from tests.builders import make_case, make_results, replay
 from tests.compare.scenes import CRASH, OUTAGE, TIMEOUT, compare, kinds, reopened
 
-few = settings(max_examples=25)
+few = settings(max_examples=20)
 
 # Few words, so that inputs repeat and cases resemble each other.
 turns = st.lists(

@@ -1,26 +1,21 @@
-"""BFCL's dialogues as a suite with exact names and arguments, through the command."""
+"""BFCL's dialogues as a suite with exact names and arguments."""
 
+from tests.builders import replay
+from turngate import api
 import copy
-import json
 import random
 
-AGENT = """
-import json, pathlib
-SCRIPT = json.loads(pathlib.Path(__file__).with_name("script.json").read_text())
-
-async def reply(messages, conversation):
-    return {"text": "Done.", "tool_calls": SCRIPT[conversation["case"]][conversation["turn_index"]]}
-"""
 
 
-def suite_of(dialogues):
+def conversations(dialogues, script):
     def turn(spec):
         expected = [{**call, "exact": True} for call in spec["calls"]]
         tools = {"expected_tools": expected, "tool_order": "in_order"} if expected else {}
         return {"input": spec["user"], "only_expected_tools": True, **tools}
 
-    cases = [{"name": row["id"], "turns": list(map(turn, row["turns"]))} for row in dialogues]
-    return {"agent": {"type": "python", "callable": "agent:reply"}, "test_cases": cases}
+    for row in dialogues:
+        case = {"name": row["id"], "turns": list(map(turn, row["turns"]))}
+        yield case, [("Done.", *calls) for calls in script[row["id"]]]
 
 
 def changed(value):
@@ -55,29 +50,22 @@ def damage(turns, fault, rng):
 
 
 def test_gold_calls_pass_and_the_comparison_names_exactly_the_damaged_turns(
-    shared_rows, turngate, tmp_path
+    shared_rows
 ):
     dialogues = shared_rows("bfcl_multi_turn_base")
     gold = {row["id"]: [turn["calls"] for turn in row["turns"]] for row in dialogues}
-    (tmp_path / "bfcl.json").write_text(json.dumps(suite_of(dialogues)))
-    (tmp_path / "agent.py").write_text(AGENT)
-    (tmp_path / "script.json").write_text(json.dumps(gold))
 
-    base = turngate("run", "bfcl.json", "-o", "base.json")
-    assert base.returncode == 0, base.stdout + base.stderr
-    results = json.loads((tmp_path / "base.json").read_text(encoding="utf-8"))["results"]
-    turns = [turn for result in results for turn in result["turns"]]
-    assert [(turn["passed"], turn["tools_matched"]) for turn in turns] == [(True, True)] * 734
+    base = replay(*conversations(dialogues, gold))
+    turns = [turn for trial in base.results for turn in trial.turns]
+    assert [(turn.passed, turn.tools_matched) for turn in turns] == [(True, True)] * 734
 
     rng, script, damaged = random.Random(1), copy.deepcopy(gold), set()
     for name, fault in zip(
         rng.sample(sorted(gold), 120), ["drop", "change", "move"] * 40, strict=True
     ):
         damaged |= {(name, turn) for turn in damage(script[name], fault, rng)}
-    (tmp_path / "script.json").write_text(json.dumps(script))
 
-    head = turngate("run", "bfcl.json", "--baseline", "base.json", "--diff-output", "diff.json")
-    assert head.returncode == 1, head.stdout + head.stderr
-    changes = json.loads((tmp_path / "diff.json").read_text(encoding="utf-8"))["changes"]
-    assert {(change["case"], change["turn_index"]) for change in changes} == damaged
-    assert {change["kind"] for change in changes} == {"newly_failing"}
+    compared = api.compare(base, replay(*conversations(dialogues, script), baseline=base))
+    assert compared.verdict == "regressed"
+    assert {(change.case, change.turn_index) for change in compared.changes} == damaged
+    assert {change.kind for change in compared.changes} == {"newly_failing"}

@@ -1,67 +1,66 @@
-"""Two recorded runs of a real model on ConvFinQA, replayed through a Python agent."""
+"""Two recorded runs of a real model on ConvFinQA."""
 
-import json
-from collections import Counter
+from collections import defaultdict
 from xml.etree import ElementTree
 
 import cmarkgfm
+import pytest
 
-REPLAYING = """
-import json, os
+from tests.builders import make_case
+from tests.compare.scenes import ScriptedRun, compare
+from turngate import api
 
-with open("replies.json") as file:
-    REPLIES = json.load(file)[os.environ["CONFIG"]]
-
-def reply(messages, conversation):
-    return REPLIES[conversation["case"]][conversation["turn_index"]]
-"""
 ANSWER = {"metric": "answer", "absolute_tolerance": 0.0001, "relative_tolerance": 0.005}
 
 
-def write_replay(project, dialogues, rows):
-    replies = {"v0": {}, "v1": {}}
-    for row in sorted(rows, key=lambda row: row["turn"]):
-        said = row["answer"] + "%" * (row["unit"] == "percent")
-        replies[row["config"]].setdefault(row["id"], []).append(said)
+@pytest.fixture(scope="module")
+def runs(shared_rows):
+    """A deterministic agent for each of the two recorded runs, on the dialogues that both have."""
+    replies = {"v0": defaultdict(list), "v1": defaultdict(list)}
+    for row in sorted(shared_rows("convfinqa_dev_runs"), key=lambda row: row["turn"]):
+        replies[row["config"]][row["id"]].append(row["answer"] + "%" * (row["unit"] == "percent"))
     cases = [
-        {
-            "name": dialogue["id"],
-            "turns": [
-                {"input": turn["question"], "ground_truth": str(turn["answer"])}
-                for turn in dialogue["turns"]
-            ],
-        }
-        for dialogue in dialogues
-        if all(dialogue["id"] in recorded for recorded in replies.values())
+        make_case(
+            row["id"],
+            *((turn["question"], str(turn["answer"])) for turn in row["turns"]),
+            evaluations=[ANSWER],
+        )
+        for row in shared_rows("convfinqa_dev")
+        if all(row["id"] in run for run in replies.values())
     ]
-    project.write("replies.json", json.dumps(replies))
-    project.agent(REPLAYING)
-    project.suite(*cases, name="convfinqa", evaluations={"metrics": [ANSWER]})
+    assert len(cases) == 420
+    return [ScriptedRun(*((c, run[c["name"]]) for c in cases)) for run in replies.values()]
 
 
-def test_the_comparison_finds_exactly_the_turns_that_changed(project, turngate, shared_rows):
-    rows = shared_rows("convfinqa_dev_runs")
-    write_replay(project, shared_rows("convfinqa_dev"), rows)
-    correct = {(row["config"], row["id"], row["turn"]): row["correct"] for row in rows}
+def tally(comparison):
+    return comparison.verdict, comparison.count("newly_failing"), comparison.count("fixed")
+
+
+def test_one_trial_a_side_finds_17_newly_failing_turns_and_6_fixed(runs):
+    comparison = compare(*(run.first_pass() for run in runs))
+    assert tally(comparison) == ("regressed", 17, 6)
+    assert (comparison.count("still_failing"), len(comparison.changes)) == (240, 263)
+    # By dialogue the change is within chance: twice this is McNemar's two-sided p.
+    assert 2 * comparison.pass_rate.p_value == pytest.approx(0.42, abs=0.005)
+
+
+@pytest.mark.parametrize("baseline_trials", [1, 3])
+def test_confirming_trials_find_exactly_the_turns_that_broke(runs, shared_rows, baseline_trials):
+    correct = {(r["config"], r["id"], r["turn"]): r["correct"] for r in shared_rows("convfinqa_dev_runs")}
     broke = {
         (case, turn)
         for (config, case, turn), right in correct.items()
         if config == "v0" and right and correct.get(("v1", case, turn)) is False
     }
+    before, after = runs
+    base = before.first_pass(baseline_trials)
 
-    turngate("run", "-o", "v0.json", env={"CONFIG": "v0"})
-    live = turngate(
-        "run", "--baseline", "v0.json", "--diff-output", "diff.json", env={"CONFIG": "v1"}
-    )
-    comment = turngate("diff", "v0.json", "results.json", "--format", "markdown")
+    compared = api.compare(base, after.confirmed(base))
 
-    assert (live.returncode, comment.returncode) == (1, 1)
-    assert project.json()["summary"]["total_tests"] == 420
-    changes = project.json("diff.json")["changes"]
-    kinds = Counter(change["kind"] for change in changes)
-    assert (kinds["newly_failing"], kinds["fixed"]) == (17, 6)
-    assert {(c["case"], c["turn_index"]) for c in changes if c["kind"] == "newly_failing"} == broke
-    assert named_turns(comment.stdout) == {(case, turn + 1) for case, turn in broke}
+    assert tally(compared.comparison) == ("regressed", 17, 6)
+    assert {(c.case, c.turn_index) for c in compared.changes if c.blocks} == broke
+    assert after.confirming.keys() == {case for case, _ in broke}
+    assert named_turns(api.render(compared)) == {(case, turn + 1) for case, turn in broke}
 
 
 def named_turns(comment):

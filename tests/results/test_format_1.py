@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from tests.builders import as_json
 from tests.places import ROOT
 from turngate import api
-from turngate.results.file import dump_results
 
 FOLDER = ROOT / "tests" / "fixtures" / "format-1"
 
@@ -28,7 +28,7 @@ def test_every_stored_value_survives_opening(name):
     stored = json.loads((FOLDER / name).read_bytes())
     assert stored.pop("schema_version") == 1
 
-    assert lost(stored, json.loads(dump_results(api.load_results(FOLDER / name)))) == []
+    assert lost(stored, as_json(api.load_results(FOLDER / name))) == []
 
 
 def test_their_comparison_keeps_its_verdict_and_renders_in_every_format():

@@ -3,13 +3,22 @@ import stat
 
 import pytest
 
-from tests.internal_builders import call, make_case, make_results
-from turngate import limits
-from turngate.errors import UsageError
-from turngate.results.file import dump_results, parse_results, read_results, write_results
+from tests.builders import as_json, call, make_case, make_results
+from turngate import api, limits
 
 
 @pytest.fixture
+def opened(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def opened(data):
+        (tmp_path / "r.json").write_bytes(data)
+        return api.load_results("r.json")
+
+    return opened
+
+
+@pytest.fixture(scope="module")
 def results():
     schema = {"metric": "json_schema", "schema": {"type": "object"}}
     rich = {"input": "q", "evaluations": [schema], "expected_tools": [{"name": "t", "count": 2}]}
@@ -20,16 +29,20 @@ def results():
 
 
 def test_results_come_back_as_they_were_written(results, tmp_path):
-    write_results(results, tmp_path / "new" / "results.json")
+    api.save_results(results, tmp_path / "new" / "results.json")
 
-    assert read_results(tmp_path / "new" / "results.json").model_dump() == results.model_dump()
+    assert api.load_results(tmp_path / "new" / "results.json").model_dump() == results.model_dump()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_by_another_program_opens(results, encoding):
-    data = dump_results(results).decode().replace("\n", "\r\n").encode(encoding)
+def test_a_file_saved_by_another_program_opens(results, opened, encoding):
+    data = (
+        json.dumps(as_json(results), indent=1, ensure_ascii=False)
+        .replace("\n", "\r\n")
+        .encode(encoding)
+    )
 
-    assert parse_results(data, "r.json").model_dump() == results.model_dump()
+    assert opened(data).model_dump() == results.model_dump()
 
 
 def test_a_rewrite_keeps_the_files_mode_and_a_link_to_it(results, tmp_path):
@@ -37,11 +50,11 @@ def test_a_rewrite_keeps_the_files_mode_and_a_link_to_it(results, tmp_path):
     real.touch(mode=0o600)
     link.symlink_to(real)
 
-    write_results(results, link)
+    api.save_results(results, link)
 
     assert link.is_symlink()
     assert stat.S_IMODE(real.stat().st_mode) == 0o600
-    assert real.read_bytes() == dump_results(results)
+    assert json.loads(real.read_bytes()) == as_json(results)
 
 
 @pytest.mark.parametrize(
@@ -57,12 +70,12 @@ def test_a_rewrite_keeps_the_files_mode_and_a_link_to_it(results, tmp_path):
         (lambda d: d["results"][0]["turns"].reverse(), "its turn_index is 1"),
     ],
 )
-def test_a_damaged_file_is_refused_with_the_place_and_cause(results, damage, message):
-    document = json.loads(dump_results(results))
+def test_a_damaged_file_is_refused_with_the_place_and_cause(results, opened, damage, message):
+    document = as_json(results)
     damage(document)
 
-    with pytest.raises(UsageError, match=f"^r.json: .*{message}"):
-        parse_results(json.dumps(document).encode(), "r.json")
+    with pytest.raises(api.UsageError, match=f"^r.json: .*{message}"):
+        opened(json.dumps(document).encode())
 
 
 @pytest.mark.parametrize(
@@ -75,14 +88,14 @@ def test_a_damaged_file_is_refused_with_the_place_and_cause(results, damage, mes
     ],
     ids=["empty", "deep", "binary", "long"],
 )
-def test_what_is_not_json_is_refused(data, message):
-    with pytest.raises(UsageError, match=message):
-        parse_results(data, "r.json")
+def test_what_is_not_json_is_refused(opened, data, message):
+    with pytest.raises(api.UsageError, match=message):
+        opened(data)
 
 
 def test_an_oversized_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(limits.RESULTS_FILE_BYTES + 1)
 
-    with pytest.raises(UsageError, match="at most 1,024 MiB"):
-        read_results(tmp_path / "huge.json")
+    with pytest.raises(api.UsageError, match="at most 1,024 MiB"):
+        api.load_results(tmp_path / "huge.json")

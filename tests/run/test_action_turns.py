@@ -1,19 +1,12 @@
-"""Action turns, held by the real loop and graded by the real rules."""
+"""Action turns, with an HTTP agent that gives its replies in order whatever it is told."""
 
-import asyncio
 import json
-from pathlib import Path
 
 import pytest
 
-from tests.internal_builders import call, make_case
-from turngate import limits
-from turngate.checks.case import grade_case
-from turngate.checks.referee import RuleReferee
-from turngate.errors import SuiteError
-from turngate.results.transcript import Reply
-from turngate.run.conversation import hold_conversation
-from turngate.suite.loader import load_suite
+from tests.builders import as_json, call, exchange, from_json, make_case, make_results, replay
+from tests.fakes.http_server import HttpServer
+from turngate import api, limits
 
 PERIOD = {"start": "2025-10-01", "end": "2025-12-31"}
 REQUIRED = {"expects_clarification": True, "asked_first_required": True}
@@ -21,31 +14,20 @@ QUESTION = "There is no data for 2031. Which period should I use?"
 GO_AHEAD = "Please go ahead now."
 
 
+def saying(text, *calls, **keys):
+    return {"text": text, "tool_calls": calls, **keys}
+
+
 def drafts(text="Drafted.", result=None, name="draft_document", **args):
-    return Reply(text, (call(name, result=result, **args),))
-
-
-class PlayedBack:
-    """An agent that gives its replies in order, and fails the test if asked for one more."""
-
-    def __init__(self, replies):
-        self.replies = [Reply(r) if isinstance(r, str) else r for r in replies]
-
-    async def open(self, conversation):
-        return self
-
-    async def send(self, message):
-        return self.replies.pop(0)
-
-    async def close(self):
-        pass
+    return saying(text, call(name, result=result, **args))
 
 
 def converse(turns, replies):
-    case, agent = make_case("report", *turns), PlayedBack(replies)
-    held = asyncio.run(hold_conversation(case, agent, referee=RuleReferee(), folder=Path()))
-    assert not agent.replies
-    return grade_case(case, held).turns
+    with HttpServer(*(saying(r) if isinstance(r, str) else r for r in replies)) as server:
+        agent = {"type": "http", "url": server.url}
+        [trial] = replay((make_case("report", *turns),), settings={"agent": agent}).results
+    assert len(server.requests) == len(replies)
+    return trial.turns
 
 
 def action_turn(*replies, turn=None, **action):
@@ -89,7 +71,7 @@ class TestTheTurnGoesOn:
     def test_and_its_arguments_are_checked_on_the_last_successful_call(self):
         calls = call("draft_document", year=2025), call("draft_document", year=2031)
         refused = call("draft_document", error="busy", year=2025)
-        turn = action_turn(Reply("Done.", (*calls, refused)), args={"year": 2025})
+        turn = action_turn(saying("Done.", *calls, refused), args={"year": 2025})
         assert checks(turn) == {"action_done": True, "action_args": False}
         assert reason(turn, "action_args").endswith("`year` is `2031`, expected `2025`")
 
@@ -134,7 +116,7 @@ class TestRequiringAQuestion:
 class TestNeverActing:
     @pytest.mark.parametrize("reply", ["Working on it.", QUESTION])
     def test_fails_one_check_alone(self, reply):
-        others = {"asks": reply != QUESTION, "ground_truth": "5", "expected_tools": [{"name": "x"}]}
+        others = {"asks": True, "ground_truth": "5", "expected_tools": [{"name": "x"}]}
         expected = {"args": {"period": PERIOD}, "document": {"period": PERIOD}}
         turn = action_turn(*[reply] * 4, turn=others, **expected, **REQUIRED)
         assert (turn.passed, checks(turn), turn.errors) == (False, {"action_done": False}, ())
@@ -161,19 +143,20 @@ class TestWhatCountsAsAsking:
         assert not action_turn("Working on it.", drafts(), **REQUIRED).passed
 
     def test_the_agents_own_flag_overrides_the_text(self):
-        assert action_turn(Reply("Pick below.", asks=True), drafts(), **REQUIRED).passed
-        assert action_turn(Reply("", asks=True), drafts(), **REQUIRED).passed
-        assert not action_turn(Reply(QUESTION, asks=False), drafts(), **REQUIRED).passed
+        assert action_turn(saying("Pick below.", asks=True), drafts(), **REQUIRED).passed
+        assert action_turn(saying("", asks=True), drafts(), **REQUIRED).passed
+        assert not action_turn(saying(QUESTION, asks=False), drafts(), **REQUIRED).passed
 
-    def test_grading_again_keeps_a_judges_verdict_but_not_the_rules(self):
-        held = action_turn("Zeitraum fehlt.", drafts(), **REQUIRED).transcript()
-        case = make_case("report", {"input": "x", "action": {"tool": "draft_document", **REQUIRED}})
-        for judged in (True, False):
-            first = held.exchanges[0].model_copy(
-                update={"reply_kind": "question", "judged": judged}
-            )
-            saved = held.model_copy(update={"exchanges": (first, held.exchanges[1])})
-            assert grade_case(case, (saved,)).passed is judged
+    @pytest.mark.parametrize(("judged", "kinds"), [(True, []), (False, ["newly_failing"])])
+    def test_grading_again_keeps_a_judges_verdict_but_not_the_rules(self, judged, kinds):
+        case = make_case("report", {"input": "Go", "action": {"tool": "draft", **REQUIRED}})
+        acts = exchange("Drafted.", call("draft"), input=GO_AHEAD)
+        base = make_results((case, [[exchange(QUESTION), acts]]))
+        stored = as_json(base)
+        stored["versions"]["grading"] = "0"
+        asking = stored["results"][0]["turns"][0]["exchanges"][0]
+        asking.update(response="Zeitraum fehlt.", judged=judged)
+        assert [change.kind for change in api.compare(base, from_json(stored)).changes] == kinds
 
 
 class TestTheScriptedUser:
@@ -238,7 +221,8 @@ class TestTheScriptedUser:
     def test_cannot_go_on_past_a_runaway_pattern(self, monkeypatch):
         monkeypatch.setattr(limits, "REGEX_SECONDS", 0.02)
         action = {"tool": "draft_document", "clarifying_answers": {"(a|aa)+$": "Yes."}}
-        [turn] = converse([{"input": "Go", "action": action}], ["a" * 80 + "?"])
+        case = make_case("report", {"input": "Go", "action": action})
+        [turn] = replay((case, ["a" * 80 + "?"])).results[0].turns
         assert turn.outcome == "errored"
         assert "`clarifying_answers`: the pattern `(a|aa)+$` ran for over" in turn.errors[0]
 
@@ -283,8 +267,8 @@ class TestABadAction:
         case = {"name": "report", "input": "Go", "action": {"tool": "draft_document", **fields}}
         path = tmp_path / "suite.json"
         path.write_text(json.dumps({"test_cases": [case]}))
-        with pytest.raises(SuiteError, match=named):
-            load_suite(path)
+        with pytest.raises(api.SuiteError, match=named):
+            api.load(path)
 
 
 class TestAsks:

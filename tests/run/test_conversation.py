@@ -1,87 +1,65 @@
-import asyncio
-from pathlib import Path
-
 import pytest
 
-from tests.internal_builders import call, make_case
-from turngate import limits
-from turngate.checks.referee import RuleReferee
-from turngate.errors import NoReply
-from turngate.results.transcript import Reply, TokenUsage
-from turngate.run.conversation import hold_conversation
+from tests.builders import call, fault, make_case, replay
+from turngate import api, limits
 
 THREE_TURNS = make_case("three", ("a", "1"), ("b", "2"), ("c", "3"))
 
 
-class Scripted:
-    """An agent and its one session. A step is a reply, an exception, or None to hang."""
-
-    def __init__(self, *steps):
-        self.steps, self.messages, self.closed = list(steps), [], False
-
-    async def open(self, conversation):
-        return self
-
-    async def send(self, message):
-        self.messages.append(message)
-        step = self.steps.pop(0)
-        if step is None:
-            await asyncio.Event().wait()
-        if isinstance(step, Exception):
-            raise step
-        return step if isinstance(step, Reply) else Reply(step)
-
-    async def close(self):
-        self.closed = True
-
-
-def hold(case, agent, **options):
-    folder = Path("/suites")
-    return asyncio.run(
-        hold_conversation(case, agent, referee=RuleReferee(), folder=folder, **options)
-    )
+def turns_of(*replies):
+    return replay((THREE_TURNS, replies)).results[0].turns
 
 
 def test_a_wrong_reply_does_not_end_the_conversation():
-    transcript = hold(THREE_TURNS, Scripted("1", "wrong", "3"))
-
-    assert [turn.response for turn in transcript] == ["1", "wrong", "3"]
+    assert [turn.response for turn in turns_of("1", "wrong", "3")] == ["1", "wrong", "3"]
 
 
-@pytest.mark.parametrize(
-    ("step", "kind"),
-    [(NoReply("crash", "boom"), "crash"), (None, "timeout"), (KeyError(), "outage")],
-)
-def test_no_reply_keeps_earlier_turns_and_skips_later_ones(step, kind):
-    agent = Scripted("1", step, "3")
-
-    first, second, third = hold(THREE_TURNS, agent, timeout=0.05)
+@pytest.mark.parametrize("kind", ["crash", "timeout", "outage"])
+def test_no_reply_keeps_earlier_turns_and_skips_later_ones(kind):
+    first, second, third = turns_of("1", fault(kind, "boom", "a traceback"))
 
     assert (first.response, first.fault) == ("1", None)
-    assert (second.fault.kind, second.skipped) == (kind, False)
-    assert (third.fault.kind, third.skipped) == (kind, True)
-    assert [message.text for message in agent.messages] == ["a", "b"]
-    assert agent.closed
+    assert (second.fault.kind, second.fault.detail, second.skipped) == (kind, "a traceback", False)
+    assert (third.fault.kind, third.fault.detail, third.skipped) == (kind, None, True)
 
 
-def test_files_go_with_their_turns_first_message_and_usage_adds_up():
-    files = [{"path": "a.txt", "type": "text"}]
-    case = make_case("act", {"input": "go", "action": {"tool": "send"}, "files": files}, ("b", "2"))
-    usage = TokenUsage.of(10, 1)
-    agent = Scripted(Reply("To whom?", usage=usage), Reply("", (call("send"),), usage=usage), "2")
+def test_nothing_is_sent_after_a_crash(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    project.agent("""
+    def reply(messages):
+        with open("calls.log", "a") as log:
+            print(messages[-1]["content"], file=log)
+        return {"a": "1", "c": "3"}[messages[-1]["content"]]
+    """)
 
-    acted, _ = hold(case, agent)
+    assert api.run(project.suite(THREE_TURNS)).summary.failed == 1
+    assert project.calls() == ["a", "b"]
 
-    sent = [(m.turn_index, [file.path for file in m.files]) for m in agent.messages]
-    assert sent == [(0, [Path("/suites/a.txt")]), (0, []), (1, [])]
-    assert acted.token_usage == TokenUsage.of(20, 2)
+
+def test_files_go_with_their_turns_first_message_and_usage_adds_up(project):
+    project.agent("""
+    def reply(messages, conversation):
+        return {
+            "text": repr((conversation["turn_index"], [f["path"] for f in conversation["files"]])),
+            "tool_calls": [{"name": "send"}] * (len(messages) > 1),
+            "usage": {"prompt_tokens": 10, "completion_tokens": 1},
+        }
+    """)
+    path = str(project.write("a.txt", "An attachment."))
+    case = make_case(
+        "act", {"input": "go", "action": {"tool": "send"}, "files": ["a.txt"]}, ("b", "2")
+    )
+
+    acted, later = api.run(project.suite(case)).results[0].turns
+
+    sent = [*(exchange.response for exchange in acted.exchanges), later.response]
+    assert sent == [repr(each) for each in [(0, [path]), (0, []), (1, [])]]
+    assert (acted.token_usage.prompt_tokens, acted.token_usage.total_tokens) == (20, 22)
 
 
 def test_oversized_tool_data_is_dropped_with_an_error():
-    huge = Reply("1", (call("read", result="x" * limits.REPLY_CHARACTERS),))
+    first, second, _ = turns_of(("1", call("read", result="x" * limits.REPLY_CHARACTERS)), "2", "3")
 
-    first, second, _ = hold(THREE_TURNS, Scripted(huge, "2", "3"))
-
-    assert first.tool_invocations == (call("read"),)
-    assert "the limit is" in first.exchanges[0].errors[0]
+    assert [(made.name, made.result) for made in first.tool_invocations] == [("read", None)]
+    assert "the limit is" in first.errors[0]
     assert second.response == "2"
