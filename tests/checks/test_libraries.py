@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.builders import as_json, call, from_json, make_case, make_results, replay, write_replay
+from tests.builders import as_json, from_json, make_case, make_results, replay, write_replay
 from tests.project import imported_by
 from turngate import api
 

@@ -1,8 +1,8 @@
-from turngate import api
 import pytest
 
 from tests.builders import make_case, make_results
 from tests.project import saying
+from turngate import api
 
 
 def test_merged_shards_equal_a_whole_run(project, turngate):

@@ -1,10 +1,6 @@
-from tests.project import imported_by
-import subprocess
-import sys
-
 import pytest
 
-from tests.project import saying
+from tests.project import imported_by, saying
 
 CASH_FLOW = {
     "name": "cash-flow",
@@ -157,9 +153,6 @@ def test_several_suites_give_one_file_and_keep_same_named_cases_apart(project, t
 
     assert project.json()["suite"] == "a+b"
     assert project.names() == ["a.yaml: hello", "only-a", "b.yaml: hello"]
-
-
-
 
 
 def test_a_log_gets_one_plain_line_for_each_conversation(project, turngate):

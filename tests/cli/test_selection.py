@@ -1,9 +1,8 @@
-from turngate import api
-from tests.builders import replay, write_replay
 import pytest
 
-from tests.builders import make_case
+from tests.builders import make_case, replay, write_replay
 from tests.project import saying
+from turngate import api
 
 CASES = [
     make_case("Cash-flow", ("a", "1"), tags=["finance"]),

@@ -1,10 +1,10 @@
 """BFCL's dialogues as a suite with exact names and arguments."""
 
-from tests.builders import replay
-from turngate import api
 import copy
 import random
 
+from tests.builders import replay
+from turngate import api
 
 
 def conversations(dialogues, script):
@@ -49,9 +49,7 @@ def damage(turns, fault, rng):
     return {turn, target}
 
 
-def test_gold_calls_pass_and_the_comparison_names_exactly_the_damaged_turns(
-    shared_rows
-):
+def test_gold_calls_pass_and_the_comparison_names_exactly_the_damaged_turns(shared_rows):
     dialogues = shared_rows("bfcl_multi_turn_base")
     gold = {row["id"]: [turn["calls"] for turn in row["turns"]] for row in dialogues}
 

@@ -46,7 +46,9 @@ def test_one_trial_a_side_finds_17_newly_failing_turns_and_6_fixed(runs):
 
 @pytest.mark.parametrize("baseline_trials", [1, 3])
 def test_confirming_trials_find_exactly_the_turns_that_broke(runs, shared_rows, baseline_trials):
-    correct = {(r["config"], r["id"], r["turn"]): r["correct"] for r in shared_rows("convfinqa_dev_runs")}
+    correct = {
+        (r["config"], r["id"], r["turn"]): r["correct"] for r in shared_rows("convfinqa_dev_runs")
+    }
     broke = {
         (case, turn)
         for (config, case, turn), right in correct.items()

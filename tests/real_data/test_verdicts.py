@@ -1,11 +1,10 @@
-from turngate import api
 import json
-from collections import defaultdict
 
 import pytest
 
-from tests.compare.scenes import ScriptedRun, compare, counts
-from tests.builders import make_case
+from tests.compare.scenes import counts
+from turngate import api
+
 
 @pytest.mark.parametrize(
     ("config", "verdict", "code"), [("cand_0007_rerun", "pass", 0), ("seed", "regressed", 1)]
