@@ -77,7 +77,7 @@ def damaged(value, source):
 
 
 def check_reader(client, stream, source):
-    """A damaged stream is a failure or a sound response, and never another exception."""
+    """A damaged stream is a failed attempt or a sound response, and never another exception."""
     events = [ServerEvent("message", json_bytes(damaged(data, source)).decode()) for data in stream]
     try:
         completion = client.read(Response(200, {}, b"", events=tuple(events)))
@@ -87,7 +87,7 @@ def check_reader(client, stream, source):
     assert completion.usage is None or completion.usage.total_tokens < 2**63
     for call in completion.calls:
         assert isinstance(call.id, str) and call.id
-        assert isinstance(call.name, str) and isinstance(call.args, dict)
+        assert call.invocation.name and isinstance(call.invocation.args, dict)
 
 
 def check(data):

@@ -45,6 +45,11 @@ def test_each_layout_of_transcripts_replays(tmp_path, documents, encoding):
     assert responses(replay(tmp_path, case_of("a", "b"))[0]) == ["1", "2"]
 
 
+def test_an_accent_stored_apart_from_its_letter_is_the_same_input(tmp_path):
+    record(tmp_path, chat("cafe\u0301", "1"))
+    assert responses(replay(tmp_path, ["caf\u00e9"])[0]) == ["1"]
+
+
 def test_a_name_outranks_a_first_input(tmp_path):
     record(tmp_path, {"messages": chat("a", "unnamed")}, {"id": 7, "messages": chat("a", "named")})
     assert responses(replay(tmp_path, case_of("a", name="7"))[0]) == ["named"]

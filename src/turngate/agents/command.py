@@ -16,7 +16,7 @@ from turngate.processes.runtime import Runtime
 from turngate.processes.worker.wire import Oversized
 from turngate.results.transcript import Reply
 from turngate.suite.agent_settings import CommandAgent
-from turngate.text import as_text
+from turngate.text import as_text, excerpt
 
 _REPLY_MARKS = frozenset({"text", "tool_calls", "messages", "role", "choices", "error"})
 # Keys of structured logs, and of a request that the program has printed back.
@@ -47,7 +47,7 @@ def decode_reply(line: bytes, whole: bool, request_id: int) -> object | None:
         return None if _REPLY_MARKS.isdisjoint(fields) else fields
     if answered != request_id:
         return ProcessEnded(
-            f"answered request {as_text(answered)[:40]} during request {request_id}"
+            f"answered request {excerpt(as_text(answered), 40)} during request {request_id}"
         )
     answer: object = fields
     return answer

@@ -1,13 +1,12 @@
 """Reads lists of chat messages: OpenAI's form, and the Responses and Anthropic forms beside it."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
 from turngate.llm.responses import finish_reason, stop_reason, tool_invocation
 from turngate.results.transcript import StopReason, TokenUsage, ToolInvocation, total_usage
-from turngate.text import as_text
+from turngate.text import as_text, excerpt, json_text
 
 Message = dict[str, Any]
 
@@ -130,7 +129,7 @@ def read_messages(items: Sequence[object]) -> list[Message]:
 def _from_chat(item: Message, number: int) -> Iterator[Message]:
     role = _ROLE_ALIASES.get(as_text(item["role"]), item["role"])
     if role not in _ROLES:
-        raise InvalidReply(f"message {number} has the unknown role {json.dumps(role)[:60]}")
+        raise InvalidReply(f"message {number} has the unknown role {excerpt(json_text(role), 60)}")
     content = item.get("content")
     blocks = [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
     if role == "assistant":
@@ -182,7 +181,9 @@ def _add_response_item(messages: list[Message], item: Message, number: int) -> N
         if kind not in ("function_call", "custom_tool_call") and "call_id" not in item:
             messages.append(_result(call_id, item.get("output"), item))
     elif not kind.startswith(("reasoning", "mcp_", "compaction", "item_reference", "tool_search")):
-        raise InvalidReply(f'message {number} has no "role", and the unknown type "{kind[:60]}"')
+        raise InvalidReply(
+            f'message {number} has no "role", and the unknown type "{excerpt(kind, 60)}"'
+        )
 
 
 def calls_in(messages: Sequence[Message]) -> tuple[ToolInvocation, ...]:

@@ -3,6 +3,7 @@
 Where the recording has no answer, the fault is an `outage`: nothing is known of the agent.
 """
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,8 +15,6 @@ from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Reply
 from turngate.suite.agent_settings import ReplayAgent
 from turngate.text import excerpt
-
-_SHOWN_CHARACTERS = 200
 
 
 def connect(settings: ReplayAgent, runtime: Runtime) -> Agent:
@@ -36,7 +35,7 @@ class ReplayConnector:
                 self._by_opening[opening].append(recording)
 
     async def open(self, conversation: Conversation) -> AgentSession:
-        inputs = [text.strip() for text in conversation.inputs]
+        inputs = list(map(_comparable, conversation.inputs))
         candidates = self._by_name.get(conversation.case) or (
             self._by_opening.get(inputs[0]) if inputs else None
         )
@@ -53,9 +52,14 @@ def _no_answer(message: str) -> NoReply:
     return NoReply("outage", message, lasting=True)
 
 
+def _comparable(text: str) -> str:
+    """Some systems store an accent apart from its letter, which looks the same."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
 def _inputs(recording: RecordedConversation) -> list[str]:
     texts = [*(exchange.input for exchange in recording.exchanges), recording.unanswered]
-    return [text.strip() for text in texts if text is not None]
+    return [_comparable(text) for text in texts if text is not None]
 
 
 def _closest(
@@ -97,7 +101,7 @@ class ReplaySession:
         if self._position == len(self._recording.exchanges):
             raise self._past_the_end(message.text)
         exchange = self._recording.exchanges[self._position]
-        if exchange.input.strip() != message.text.strip():
+        if _comparable(exchange.input) != _comparable(message.text):
             raise self._changed(exchange.input)
         usage = self._recording.usages[self._position]
         self._position += 1
@@ -118,7 +122,7 @@ class ReplaySession:
 
     def _past_the_end(self, text: str) -> NoReply:
         unanswered, fault = self._recording.unanswered, self._recording.fault
-        if unanswered is not None and unanswered.strip() != text.strip():
+        if unanswered is not None and _comparable(unanswered) != _comparable(text):
             return self._changed(unanswered)
         if fault is not None:
             # It is the recording that was interrupted, not this run.
@@ -131,7 +135,7 @@ class ReplaySession:
         return _no_answer(f"the recording in {self._label} {cause}")
 
     def _changed(self, recorded: str) -> NoReply:
-        shown = excerpt(recorded, _SHOWN_CHARACTERS)
+        shown = excerpt(recorded, 200)
         return _no_answer(
             f'the input differs from the one in {self._label}, "{shown}"; '
             "record the conversation again"

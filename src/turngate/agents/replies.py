@@ -24,7 +24,7 @@ from turngate.llm.responses import finish_reason, stop_reason
 from turngate.processes.worker.providers import is_outage, lasting_cause
 from turngate.processes.worker.wire import REPLY_KEYS
 from turngate.results.transcript import Reply, ToolInvocation
-from turngate.text import as_text
+from turngate.text import as_text, excerpt
 
 _CALL_KEYS = ("name", "args", "result", "error")
 _OTHER_CALL_KEYS = ("id", "type", "function", "custom", "arguments", "input", *FAILURE_KEYS)
@@ -146,9 +146,9 @@ def _check_keys(fields: dict[str, Any], known: Sequence[str], where: str, lenien
         close = get_close_matches(key[:80].lower(), missing, n=1, cutoff=0.8)
         meant = _SYNONYMS.get(key, close[0] if close else None)
         if meant in missing and (meant in known[:4] or not lenient):
-            raise InvalidReply(f'unknown key "{key[:80]}"{where}; did you mean "{meant}"?')
+            raise InvalidReply(f'unknown key "{excerpt(key, 80)}"{where}; did you mean "{meant}"?')
     if not lenient:
-        raise InvalidReply(f'unknown key "{unknown[0][:80]}", and no "text"')
+        raise InvalidReply(f'unknown key "{excerpt(unknown[0], 80)}", and no "text"')
 
 
 def _typed(fields: dict[str, Any], key: str, kind: type, expected: str) -> Any:

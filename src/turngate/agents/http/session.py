@@ -1,0 +1,255 @@
+"""Runs an http agent's conversations: the requests that open, continue and close each."""
+
+import asyncio
+import os
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from yarl import URL
+
+from turngate.agents.attachments import Attachments, LoadedFile
+from turngate.agents.history import ChatHistory
+from turngate.agents.http.replies import Body, ReplyReader
+from turngate.agents.http.service import Service, absolute
+from turngate.agents.http.templates import RequestTemplate
+from turngate.agents.protocol import AgentSession, Conversation, UserMessage
+from turngate.errors import NoReply
+from turngate.net.client import (
+    HttpClient,
+    IsLast,
+    Request,
+    Response,
+    TransportError,
+    merge_headers,
+    new_cookie_jar,
+    parse_url,
+    public_address,
+)
+from turngate.net.retry import (
+    AttemptFailed,
+    RetryPolicy,
+    full_detail,
+    retry_after,
+    transport_failure,
+)
+from turngate.net.routes import is_loopback
+from turngate.processes.runtime import Runtime
+from turngate.processes.worker.providers import is_outage, lasting_cause
+from turngate.processes.worker.wire import Oversized
+from turngate.results.transcript import Reply
+from turngate.suite.agent_settings import HttpAgent, HttpRequest
+from turngate.suite.placeholders import (
+    CONVERSATION_FIELDS,
+    MESSAGE_NAMES,
+    Names,
+    conversation_names,
+)
+from turngate.text import excerpt
+
+CLOSE_SECONDS = 5.0
+_HURRIED_CLOSE_SECONDS = 1.0
+_DEFAULT_BODY = {name: f"{{{{ {name} }}}}" for name in (*MESSAGE_NAMES, "conversation")}
+_FILES_NOT_SENT = "the turn has `files`, but the agent's request has no {{ files }} to send them in"
+
+
+class HttpConnector:
+    def __init__(self, settings: HttpAgent, runtime: Runtime) -> None:
+        self._settings = settings
+        self.runtime = runtime
+        self.attachments = Attachments(runtime.env)
+        names = conversation_names(settings)
+        bare = settings.body is None and settings.method != "GET"
+        spec = settings.model_copy(update={"body": _DEFAULT_BODY}) if bare else settings
+        self.message = RequestTemplate(spec, "agent", {**MESSAGE_NAMES, **names})
+        url = parse_url(settings.url.partition("{{")[0])
+        self.opening = self._open_or_close(settings.open, "open", url, names)
+        self.closing = self._open_or_close(settings.close, "close", url, names)
+        self.reader = ReplyReader(settings.reply)
+        self.policy = RetryPolicy(str(url.origin()), settings.max_retries)
+        self.http = HttpClient(self._network_settings(url), keep_alive=False)
+        self.service = Service(settings.start, url, self.http, runtime) if settings.start else None
+
+    async def start(self) -> None:
+        if self.service is not None:
+            await self.service.start()
+
+    async def open(self, conversation: Conversation) -> AgentSession:
+        process = await self.service.running() if self.service else None
+        session = HttpSession(self, conversation, process)
+        await session.open()
+        return session
+
+    async def close(self) -> None:
+        await self.http.close()
+        await self.attachments.close()
+        if self.service is not None:
+            await self.service.stop()
+
+    def _open_or_close(
+        self, spec: HttpRequest | None, name: str, url: URL, names: Names
+    ) -> RequestTemplate | None:
+        if spec is None:
+            return None
+        shared = {
+            header: text
+            for header, text in self._settings.headers.items()
+            if spec.body is not None or header.lower() != "content-type"
+        }
+        changes = {"url": absolute(spec.url, url), "headers": merge_headers(shared, spec.headers)}
+        return RequestTemplate(
+            spec.model_copy(update=changes), f"agent.{name}", names, MESSAGE_NAMES
+        )
+
+    def _network_settings(self, url: URL) -> dict[str, str]:
+        env = dict(self.runtime.env)
+        if self._settings.start is not None and is_loopback(url.host or ""):
+            # A service that we start lies beside us, whatever proxy or container there is.
+            env["no_proxy"] = f"{url.host},{env.get('no_proxy') or env.get('NO_PROXY', '')}"
+            env.pop("TURNGATE_IN_CONTAINER", None)
+        return env
+
+
+class HttpSession:
+    def __init__(
+        self,
+        agent: HttpConnector,
+        conversation: Conversation,
+        process: asyncio.subprocess.Process | None,
+    ) -> None:
+        self._agent = agent
+        self._process = process
+        self._case = conversation.case
+        self._history = ChatHistory(conversation)
+        self._cookies = new_cookie_jar()
+        self._saved: dict[str, Any] = {}
+        self._variables = {
+            "conversation": {name: getattr(conversation, name) for name in CONVERSATION_FIELDS},
+            "saved": self._saved,
+        }
+        self._has_sent = False
+
+    async def open(self) -> None:
+        template = self._agent.opening
+        if template is None:
+            return
+        deadline = asyncio.get_running_loop().time() + self._agent.runtime.timeout
+        try:
+            response = await self._request(template, self._variables, deadline)
+            if template.saves:
+                self._save(template, Body.of(response))
+        except Oversized as error:
+            raise NoReply("crash", f"cannot open the conversation: {error}") from None
+        except NoReply as fault:
+            message = f"cannot open the conversation: {fault.message}"
+            raise NoReply(fault.kind, message, fault.detail, lasting=fault.lasting) from None
+
+    async def send(self, message: UserMessage) -> Reply:
+        agent, template = self._agent, self._agent.message
+        sends_files = "files" in template.used
+        files = await agent.attachments.load(message) if sends_files else []
+        variables = {
+            **self._variables,
+            "input": message.text,
+            "messages": self._history.request(message)["messages"],
+            "turn_index": message.turn_index,
+            "message_id": os.urandom(16).hex(),
+            "files": [_file_value(loaded) for loaded in files],
+            "retrieval_context": list(message.retrieval_context),
+        }
+        try:
+            response = await self._request(
+                template, variables, message.deadline, agent.reader.is_last
+            )
+        except Oversized:
+            return self._history.oversized()
+        body = Body.of(response)
+        reply = agent.reader.reply(response, body, self._history)
+        self._save(template, body)
+        if message.files and not sends_files:
+            return replace(reply, errors=(*reply.errors, _FILES_NOT_SENT))
+        return reply
+
+    async def close(self) -> None:
+        template = self._agent.closing
+        if template is None or not self._has_sent:
+            return
+        task = asyncio.current_task()
+        patience = _HURRIED_CLOSE_SECONDS if task and task.cancelling() else CLOSE_SECONDS
+        # The conversation is over and graded as it stands, whatever becomes of this.
+        with suppress(TransportError, NoReply):
+            if template.has_address(self._variables):
+                request = template.render(self._variables)
+                await self._agent.http.send(request, timeout=patience, cookies=self._cookies)
+
+    async def _request(
+        self,
+        template: RequestTemplate,
+        variables: dict[str, Any],
+        deadline: float,
+        is_last: IsLast | None = None,
+    ) -> Response:
+        request = template.render(variables)
+        return await self._agent.policy.run(
+            lambda: self._attempt(request, template.idempotent, is_last),
+            deadline=deadline,
+            case=self._case,
+        )
+
+    async def _attempt(
+        self, request: Request, idempotent: bool, is_last: IsLast | None
+    ) -> Response:
+        service, process = self._agent.service, self._process
+        if service and process and await service.has_ended(process):
+            raise NoReply("outage", "the service exited between this conversation's requests")
+        self._has_sent = True
+        try:
+            response = await self._agent.http.send(request, cookies=self._cookies, is_last=is_last)
+        except TransportError as error:
+            if error.cause == "too_large":
+                raise Oversized(error) from None
+            failure = transport_failure(error, repeatable=idempotent)
+            if service and process:
+                failure = await service.explain(failure, process, dropped=error.maybe_received)
+            raise failure from None
+        if response.ok:
+            return response
+        failure = _status_failure(request, response, idempotent)
+        raise await service.with_output(failure) if service else failure
+
+    def _save(self, template: RequestTemplate, body: Body) -> None:
+        for name, path in template.saves.items():
+            value = body.single(path)
+            if value is not None:
+                self._saved[name] = value
+            elif name not in self._saved:
+                raise body.missing(path)
+
+
+def _file_value(loaded: LoadedFile) -> dict[str, Any]:
+    value = {"name": loaded.name, "type": loaded.file.type, "media_type": loaded.media_type}
+    if loaded.file.type == "text":
+        return {**value, "text": loaded.text}
+    return {**value, "base64": loaded.base64}
+
+
+def _status_failure(request: Request, response: Response, idempotent: bool) -> AttemptFailed:
+    """Classifies an error status. The service is under test, so most are the agent's own."""
+    status, words = response.status, excerpt(response.text)
+    if 300 <= status < 400:
+        words = "a redirect that cannot be followed safely; use the address it leads to"
+    message = f"{public_address(request.url.strip())} answered {status}"
+    message += f": {words}" if words else ""
+    detail = full_detail(response.text)
+    if status in (401, 402, 403, 407):
+        return AttemptFailed("outage", message, detail, endpoint_wide=status != 403, lasting=True)
+    # The service may pass on the words of its model's provider, under a status of its own.
+    if lasting_cause(None, response.text):
+        return AttemptFailed("outage", message, detail, lasting=True)
+    if status not in (408, 429) and status < 502 and not is_outage(None, response.text):
+        return AttemptFailed("crash", message, detail)
+    wait = retry_after(response.headers)
+    # These say that the request was turned away. A gateway's error leaves that open.
+    turned_away = status in (408, 429) or (status == 503 and wait is not None)
+    retry = idempotent or turned_away
+    return AttemptFailed("outage", message, detail, retry, rate_limit=status == 429, wait=wait)
