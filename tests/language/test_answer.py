@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.checks.one_turn import measured
+from turngate.checks.metrics.answer import AnswerMetric
+from turngate.checks.metrics.score import Sample
 
 # Model-written and model-labelled: each reply with the ground truths it meets and misses.
 WRITTEN = [
@@ -17,15 +19,20 @@ WRITTEN = [
 TOLERANCES = {"absolute_tolerance": 0.0001, "relative_tolerance": 0.005}
 
 
+def scored(reply, truth, question="Well?", **settings):
+    return AnswerMetric(metric="answer", **settings).score(Sample(reply, truth, question))
+
+
 def passes(reply, truth, **settings):
-    return measured("answer", reply, truth, **settings).passed
+    return scored(reply, truth, **settings).value == 1
 
 
-@pytest.mark.parametrize("row", WRITTEN, ids=lambda row: f"{row['style']}: {row['reply'][:40]}")
-def test_the_final_answer_is_found_in_prose(row):
-    truths = row["meets"] + row["misses"]
-    met = [truth for truth in truths if passes(row["reply"], truth, question=row["question"])]
-    assert met == row["meets"]
+@pytest.mark.parametrize("style", sorted({row["style"] for row in WRITTEN}))
+def test_the_final_answer_is_found_in_prose(style):
+    for row in (row for row in WRITTEN if row["style"] == style):
+        truths = row["meets"] + row["misses"]
+        met = [truth for truth in truths if passes(row["reply"], truth, question=row["question"])]
+        assert met == row["meets"], row["reply"]
 
 
 @pytest.mark.parametrize(
@@ -143,8 +150,6 @@ def test_zero_can_be_said_with_no_number():
         ("No problem! Yes, it is.", "yes", True),
         ("No, there is no fee.", "no", True),
         ("Yes, there is no fee.", "no fee", True),
-        ("<think>Paris or Lyon?</think>Lyon.", "Paris", False),
-        ("<think>Paris or Lyon?</think>Lyon.", "Lyon", True),
         ("What?!", "?!", True),
     ],
 )
@@ -168,11 +173,16 @@ def test_a_text_ground_truth_is_found_as_whole_words(reply, truth, expected):
     ],
 )
 def test_the_reason_says_what_was_read(reply, reason):
-    assert measured("answer", reply, "25587").reason == reason
+    assert scored(reply, "25587").reason == reason
+
+
+@pytest.mark.parametrize(("truth", "expected"), [("Paris", False), ("Lyon", True)])
+def test_thinking_is_not_graded(truth, expected):
+    assert measured("answer", "<think>Paris or Lyon?</think>Lyon.", truth).passed is expected
 
 
 def test_a_quoted_reply_is_one_short_line_that_cannot_close_its_backticks():
-    reason = measured("answer", "`@team`\n\n" + "word " * 1000, "Paris").reason
+    reason = scored("`@team`\n\n" + "word " * 1000, "Paris").reason
     assert reason.startswith("expected `Paris`, got `'@team' word word")
     assert reason.endswith("…`")
     assert len(reason) < 100
@@ -201,8 +211,8 @@ PIECES = "5|25,587|2009|0.5|-|−|(|)|%|$|**|=|≈| |\n|. |, | or | to | and |x|
 
 @given(st.lists(st.sampled_from(PIECES.split("|")), max_size=25).map("".join) | st.text())
 def test_any_reply_is_graded_and_none_holds_a_number_that_it_lacks(reply):
-    result = measured("answer", reply, "987654.321")
-    assert result.passed is False
+    result = scored(reply, "987654.321")
+    assert result.value == 0
     assert result.reason.startswith("expected `987654.321`")
 
 

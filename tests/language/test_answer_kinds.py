@@ -267,19 +267,16 @@ def verdict(truth, reply, question="Well?", earlier=()):
     return "undecided" if score.undecided else "right" if score.value else "wrong"
 
 
-@pytest.mark.parametrize(("truth", "reply", "question"), rows(RIGHT))
-def test_the_same_answer_passes_in_any_spelling(truth, reply, question):
-    assert verdict(truth, reply, question) == "right"
+def test_the_same_answer_passes_in_any_spelling():
+    assert [row for row in rows(RIGHT) if verdict(*row) != "right"] == []
 
 
-@pytest.mark.parametrize(("truth", "reply", "question"), rows(WRONG))
-def test_a_clearly_wrong_reply_fails_with_no_judge_asked(truth, reply, question):
-    assert verdict(truth, reply, question) == "wrong"
+def test_a_clearly_wrong_reply_fails_with_no_judge_asked():
+    assert [row for row in rows(WRONG) if verdict(*row) != "wrong"] == []
 
 
-@pytest.mark.parametrize(("truth", "reply", "question"), rows(UNDECIDED))
-def test_a_reply_that_the_rules_cannot_read_is_left_to_a_judge(truth, reply, question):
-    assert verdict(truth, reply, question) == "undecided"
+def test_a_reply_that_the_rules_cannot_read_is_left_to_a_judge():
+    assert [row for row in rows(UNDECIDED) if verdict(*row) != "undecided"] == []
 
 
 @pytest.mark.parametrize(

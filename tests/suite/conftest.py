@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from turngate.errors import SuiteError
-from turngate.suite.loader import load_suite
+from turngate.api import SuiteError, load
 
 
 class Folder:
@@ -22,16 +21,16 @@ class Folder:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    def load(self, content, name="suite.yaml", **options):
-        return load_suite(self.write(name, content), **options)
+    def load(self, content, name="suite.yaml"):
+        return load(self.write(name, content))
 
-    def problems(self, content, name="suite.yaml", **options):
+    def problems(self, content, name="suite.yaml"):
         with pytest.raises(SuiteError) as raised:
-            self.load(content, name, **options)
+            self.load(content, name)
         return [str(problem) for problem in raised.value.problems]
 
-    def problem(self, content, name="suite.yaml", **options):
-        [problem] = self.problems(content, name, **options)
+    def problem(self, content, name="suite.yaml"):
+        [problem] = self.problems(content, name)
         return problem
 
     def turn(self, keys):

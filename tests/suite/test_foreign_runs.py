@@ -1,12 +1,11 @@
 """HoloDeck's and gooddata-eval's files, run as they are by the command line."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from tests.command import run_turngate
 from tests.fakes.model_server import ModelServer, Say
 
 HOLODECK = """
@@ -32,8 +31,7 @@ def reply(messages):
 
 
 def run(*arguments):
-    command = [sys.executable, "-m", "turngate", "run", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    done = run_turngate("run", *arguments, cwd=Path.cwd())
     assert Path("results.json").exists(), done.stderr
     return done, json.loads(Path("results.json").read_text())["results"][0]["turns"][0]
 
@@ -77,7 +75,7 @@ def test_a_holodeck_agent_runs_with_its_own_model_and_tools(folder, monkeypatch,
         ("require_context: true,", 1, {"numeric": True, "faithfulness": False}),
     ],
 )
-def test_a_holodeck_check_on_context_passes_over_a_turn_with_none(
+def test_a_holodeck_check_on_context_skips_a_turn_with_none(
     folder, monkeypatch, setting, code, expected
 ):
     folder.write("agent.yaml", HOLODECK.replace("rag,", f"rag, {setting}"))

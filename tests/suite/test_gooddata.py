@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from turngate.errors import SuiteError
-from turngate.suite.loader import load_suite
+from turngate.api import SuiteError, load
 
 EXPECTED = {
     "expects_clarification": True,
@@ -24,9 +23,9 @@ def test_an_item_is_a_case_with_one_drafting_action(folder):
         expected=EXPECTED | {"visualizations": charts},
         test_kind="agentic_document_skill",
         user_context={"view": {"page": 2}},
-        dataset_name="passed over",
-        input="passed over",
-        case="passed over",
+        dataset_name="ignored",
+        input="ignored",
+        case="ignored",
     )
 
     suite = folder.load(written, "item.json")
@@ -65,7 +64,7 @@ def test_a_list_json_lines_and_a_folder_read_alike(folder):
 
     listed = folder.load(items, "items.json")
     lines = folder.load("\n".join(map(json.dumps, items)), "items.jsonl")
-    from_folder = load_suite(Path("items"))
+    from_folder = load(Path("items"))
 
     assert [case.name for case in listed.test_cases] == ["a", "b"]
     assert folder.content(listed) == folder.content(lines) == folder.content(from_folder)
@@ -80,7 +79,7 @@ def test_a_folder_with_no_item_is_refused(folder, file, expected):
     folder.write(f"items/{file}", "test_cases: [{input: a}]")
 
     with pytest.raises(SuiteError, match=expected):
-        load_suite(Path("items"))
+        load(Path("items"))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from turngate.suite.models import Suite
+from turngate.api import Suite
 
 TOP = "name: helper\ninstructions: {inline: Be brief.}\n"
 OPENAI = "model: {provider: openai, name: gpt-4o}\n"
@@ -10,12 +10,12 @@ JUDGE = "model: {provider: anthropic, name: claude}"
 
 @pytest.fixture
 def load(folder):
-    return lambda *parts, **options: folder.load("".join([TOP, *parts]), "agent.yaml", **options)
+    return lambda *parts: folder.load("".join([TOP, *parts]), "agent.yaml")
 
 
 @pytest.fixture
 def problem(folder):
-    return lambda *parts, **options: folder.problem("".join([TOP, *parts]), "agent.yaml", **options)
+    return lambda *parts: folder.problem("".join([TOP, *parts]), "agent.yaml")
 
 
 def metric_suite(metric):
@@ -120,12 +120,12 @@ def test_a_tool_that_cannot_run_is_refused_by_name(problem):
     assert "--agent" in refusal
 
 
-def test_with_another_agent_the_model_instructions_and_tools_are_passed_over(folder):
+def test_with_another_agent_the_model_instructions_and_tools_are_not_read(folder, turngate):
     text = f"model: {{provider: other}}\ninstructions: {{file: gone.md}}\n{UNRUNNABLE}{CASE}"
 
-    suite = folder.load(text, "agent.yaml", agent_overridden=True)
+    done = turngate("validate", folder.write("agent.yaml", text))
 
-    assert (suite.agent, suite.notices, len(suite.test_cases)) == (None, (), 1)
+    assert (done.stdout, done.stderr) == ("agent.yaml is valid: 1 case, 1 turn\n", "")
 
 
 def test_other_keys_get_one_notice(folder, load):

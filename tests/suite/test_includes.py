@@ -1,7 +1,5 @@
 from pathlib import Path
 
-from turngate.suite.metrics import metric_name
-
 
 def names(suite):
     return [case.name for case in suite.test_cases]
@@ -47,7 +45,7 @@ def test_included_cases_take_the_nearest_files_metrics(folder):
         "{evaluations: {metrics: [{metric: rouge}]}, include: [plain.csv, sub/own.yaml]}"
     )
 
-    assert [metric_name(case.evaluations[0]) for case in suite.test_cases] == ["rouge", "bleu"]
+    assert [case.evaluations[0].metric for case in suite.test_cases] == ["rouge", "bleu"]
 
 
 def test_a_pattern_that_matches_nothing_is_an_error(folder):

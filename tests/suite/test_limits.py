@@ -11,11 +11,11 @@ resource = pytest.importorskip("resource")
 CASE = "test_cases:\n  - input: a\n    turn_config:\n"
 LOAD_EACH = """
 import pathlib, sys
-from turngate.errors import SuiteError
-from turngate.suite.loader import load_suite
+from turngate.api import SuiteError
+from turngate.api import load
 for name in sys.argv[1:]:
     try:
-        load_suite(pathlib.Path(name))
+        load(pathlib.Path(name))
         print(name, "was accepted")
     except SuiteError as error:
         print(error.problems[-1])

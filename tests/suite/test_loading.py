@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from turngate.suite.metrics import metric_name
-from turngate.suite.models import Case, Suite
+from tests.builders import as_json, from_json, make_case, make_results
+from turngate import api
 
 FINANCE = """
     agent: {type: python, callable: "finance_agent:reply"}
@@ -34,7 +34,7 @@ FINANCE = """
 
 
 def names(metrics):
-    return [metric_name(metric) for metric in metrics]
+    return [metric.metric for metric in metrics]
 
 
 def test_a_suite_is_read_with_its_settings_and_places(folder):
@@ -48,12 +48,21 @@ def test_a_suite_is_read_with_its_settings_and_places(folder):
     assert [turn.line for case in suite.test_cases for turn in case.turns] == [10, 12, 18]
 
 
-def test_what_the_reader_builds_is_what_pydantic_would(folder):
+def test_a_suite_holds_plain_values_that_survive_a_round_trip(folder):
     suite = folder.load(FINANCE)
 
-    assert Suite.model_validate(suite.model_dump()).model_dump() == suite.model_dump()
-    assert Case.model_validate_json(suite.test_cases[0].model_dump_json()) == suite.test_cases[0]
+    assert api.Suite.model_validate(suite.model_dump()) == suite
     assert pickle.loads(pickle.dumps(suite)) == suite
+    assert b"Scalar" not in pickle.dumps(suite)
+
+
+def test_a_stored_case_opens_when_its_files_and_its_judge_are_gone(folder):
+    stored = as_json(make_results((make_case("a", ("Hi", "Hello")), ["Hello"])))
+    turn = stored["cases"][0]["turns"][0]
+    turn["files"] = [{"path": "gone.pdf", "type": "pdf", "digest": "0"}]
+    turn["evaluations"] = [{"metric": "fluency"}]
+
+    assert from_json(stored).cases[0].turns[0].files[0].digest == "0"
 
 
 def test_a_single_turn_case_equals_a_case_of_one_turn(folder):
@@ -180,16 +189,21 @@ def test_a_pyyaml_built_without_libyaml_reads_the_same(folder, monkeypatch):
     assert "control character U+0007" in folder.problem("name: a\x07")
 
 
-def test_loading_imports_no_heavy_library(folder):
-    path = folder.write("suite.yaml", FINANCE.replace("metric: answer", "metric: numeric"))
-    script = (
-        "import sys, pathlib\n"
-        "from turngate.suite.loader import load_suite\n"
-        "load_suite(pathlib.Path(sys.argv[1]))\n"
-        "print(*sys.modules)\n"
+@pytest.mark.parametrize(
+    "agent",
+    [
+        '{type: python, callable: "a:b"}',
+        "{type: http, url: 'http://127.0.0.1:1/chat'}",
+        "{type: openai, model: m, base_url: 'http://127.0.0.1:1'}",
+    ],
+)
+def test_validate_imports_no_heavy_library(folder, agent):
+    suite = FINANCE.replace('{type: python, callable: "finance_agent:reply"}', agent)
+    command = [sys.executable, "-X", "importtime", "-m", "turngate", "validate"]
+
+    done = subprocess.run(
+        [*command, folder.write("suite.yaml", suite)], capture_output=True, text=True, check=True
     )
 
-    printed = subprocess.check_output([sys.executable, "-c", script, path], text=True)
-
     heavy = {"aiohttp", "deepdiff", "sacrebleu", "rouge_score", "nltk", "jsonschema", "regex"}
-    assert not heavy & set(printed.split())
+    assert not heavy & set(done.stderr.split())

@@ -2,8 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from turngate.errors import SuiteError
-from turngate.suite.loader import load_suite
+from turngate.api import SuiteError, load
 
 
 def test_every_problem_is_reported_together_with_its_place(folder):
@@ -236,9 +235,9 @@ def test_a_missing_file_gets_a_suggestion(folder):
     folder.write("turngate.yaml", "")
 
     with pytest.raises(SuiteError, match=r'no such file; did you mean "turngate\.yaml"'):
-        load_suite(Path("turngate.yml"))
+        load(Path("turngate.yml"))
 
 
 def test_a_path_that_the_system_refuses_is_a_problem_like_any_other(folder):
     with pytest.raises(SuiteError, match="cannot be read"):
-        load_suite(Path("a" * 5000))
+        load(Path("a" * 5000))

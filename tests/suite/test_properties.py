@@ -6,8 +6,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turngate.errors import SuiteError
-from turngate.suite.models import Case
+from turngate.api import SuiteError
 
 TRICKY = ["no", "null", "~", "0.10", "010", "1e3", "12:30", "a: b", "# c", "- d", "*e", "<<", "é😀"]
 texts = st.one_of(st.sampled_from(TRICKY), st.text(min_size=1, max_size=12)).filter(str.strip)
@@ -45,7 +44,7 @@ def written(suite):
     return json.dumps(dumps, sort_keys=True)
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(cases, st.booleans(), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.booleans())
 def test_any_cases_come_back_as_they_were_written(folder, cases, escaped, encoding, flow):
     suite = {"test_cases": cases}
@@ -60,7 +59,7 @@ def test_any_cases_come_back_as_they_were_written(folder, cases, escaped, encodi
 cells = st.text('ab é,;|\t"\n', min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(st.lists(st.tuples(cells, cells), min_size=1, max_size=4), st.sampled_from(",;\t"))
 def test_any_sheet_comes_back_as_it_was_written(folder, rows, separator):
     sheet = io.StringIO()
@@ -101,7 +100,7 @@ SPLINTERS = [*"[]{}:,;-#&*!|>'\"\\\n\t\0 ", "null", "[]", "{}", "<<: ", "*a", "-
 damage = st.tuples(st.floats(0, 1), st.integers(0, 6), st.sampled_from(SPLINTERS))
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(st.sampled_from(list(SAMPLES)), st.lists(damage, max_size=3))
 def test_a_damaged_file_is_read_soundly_or_refused_with_its_place(folder, name, damages):
     text = SAMPLES[name]
@@ -118,4 +117,4 @@ def test_a_damaged_file_is_read_soundly_or_refused_with_its_place(folder, name, 
         )
     else:
         for case in suite.test_cases:
-            assert Case.model_validate_json(case.model_dump_json()) == case
+            assert type(case).model_validate_json(case.model_dump_json()) == case

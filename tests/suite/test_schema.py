@@ -4,11 +4,19 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from turngate.errors import SuiteError
-from turngate.suite.schema import suite_schema
+from tests.command import run_turngate
+from turngate.api import SuiteError
 
-SCHEMA = suite_schema()
-VALIDATOR = Draft202012Validator(SCHEMA)
+
+@pytest.fixture(scope="module")
+def schema(tmp_path_factory):
+    return json.loads(run_turngate("schema", cwd=tmp_path_factory.mktemp("schema")).stdout)
+
+
+@pytest.fixture(scope="module")
+def validator(schema):
+    return Draft202012Validator(schema)
+
 
 TURN = {
     "input": "Hi",
@@ -74,39 +82,38 @@ def loader_problems(folder, suite):
     return []
 
 
-def test_it_is_a_valid_schema_in_plain_json():
-    Draft202012Validator.check_schema(SCHEMA)
-    assert json.loads(json.dumps(SCHEMA)) == SCHEMA
+def test_it_is_a_valid_schema(schema):
+    Draft202012Validator.check_schema(schema)
 
 
-def test_every_field_has_a_description():
-    definitions = [SCHEMA, *SCHEMA["$defs"].values()]
-    fields = [item for schema in definitions for item in schema["properties"].items()]
+def test_every_field_has_a_description(schema):
+    definitions = [schema, *schema["$defs"].values()]
+    fields = [item for model in definitions for item in model["properties"].items()]
 
     assert len(fields) > 200
     assert [name for name, field in fields if not field.get("description")] == []
 
 
-def test_it_offers_every_metric_and_no_field_that_the_reader_sets():
-    definitions = SCHEMA["$defs"]
+def test_it_offers_every_metric_and_no_field_that_the_reader_sets(schema):
+    definitions = schema["$defs"]
 
     assert {"AnswerMetric", "MeteorMetric", "RagMetric", "HttpAgent"} <= definitions.keys()
-    assert not {"path", "folder", "notices"} & SCHEMA["properties"].keys()
+    assert not {"path", "folder", "notices"} & schema["properties"].keys()
     assert not {"file", "line"} & definitions["Case"]["properties"].keys()
     assert "line" not in definitions["Turn"]["properties"]
     assert "digest" not in definitions["Attachment"]["properties"]
 
 
 @pytest.mark.parametrize("suite", SUITES)
-def test_it_agrees_with_the_loader_on_every_near_miss(folder, suite):
+def test_it_agrees_with_the_loader_on_every_near_miss(folder, validator, suite):
     folder.write("a.txt", "content")
-    assert VALIDATOR.is_valid(suite)
+    assert validator.is_valid(suite)
     verdicts = set()
 
     for sample in near_misses(suite):
         problems = loader_problems(folder, sample)
         verdicts.add(bool(problems))
-        assert VALIDATOR.is_valid(sample) == (not problems), (sample, problems)
+        assert validator.is_valid(sample) == (not problems), (sample, problems)
 
     assert verdicts == {True, False}
 
@@ -126,7 +133,7 @@ def test_it_agrees_with_the_loader_on_every_near_miss(folder, suite):
         ({"include": "more.csv", "agent": {"type": "replay", "callable": "a:b"}}, False),
     ],
 )
-def test_it_agrees_with_the_loader_on_the_forms_of_a_suite(folder, suite, valid):
+def test_it_agrees_with_the_loader_on_the_forms_of_a_suite(folder, validator, suite, valid):
     folder.write("more.csv", "input\nq")
 
-    assert VALIDATOR.is_valid(suite) == (not loader_problems(folder, suite)) == valid
+    assert validator.is_valid(suite) == (not loader_problems(folder, suite)) == valid

@@ -1,9 +1,13 @@
-"""Reads a reply as JSON, and picks the field that `response_path` names."""
+"""Reads the JSON in a reply: the whole of it, one field, or the values among its prose."""
 
 import json
+import re
 from typing import Any, NoReturn
 
 from turngate.text import quote_start
+
+# Each failed attempt to find JSON among prose may read the whole reply.
+_ATTEMPTS = 20
 
 
 class UnusableReply(Exception):
@@ -11,7 +15,7 @@ class UnusableReply(Exception):
 
 
 def parse_reply(reply: str) -> Any:
-    """The reply's JSON value. Models often wrap it in a code fence, which is passed over."""
+    """The reply's JSON value. Models often wrap it in a code fence, which is ignored."""
     text = reply.strip().removeprefix("\ufeff")
     if text.startswith("```") and text.endswith("```"):
         text = text.strip("`")
@@ -44,3 +48,33 @@ def pick_field(reply: str, path: str, *, as_json: bool = False) -> str:
     # JSON can spell a lone surrogate, which no results file could hold.
     chosen = value if isinstance(value, str) and not as_json else text
     return chosen.encode("utf-8", "replace").decode()
+
+
+def json_values(text: str) -> list[Any]:
+    """The objects and arrays in a text, whether bare, fenced or among prose."""
+    values, end, failures = [], 0, 0
+    for opening in re.finditer(r"[{\[]", text):
+        if opening.start() >= end and failures < _ATTEMPTS:
+            try:
+                value, end = json.JSONDecoder().raw_decode(text, opening.start())
+                values.append(value)
+            except json.JSONDecodeError as error:
+                # What lies inside broken JSON is not a value of its own.
+                end, failures = error.pos, failures + 1
+            except (ValueError, RecursionError):
+                break
+    return values
+
+
+def same_data(one: Any, other: Any) -> bool:
+    """Keys may come in any order, and 1.0 is 1, but `true` is not."""
+    pairs = [(one, other)]
+    while pairs:
+        a, b = pairs.pop()
+        if isinstance(a, dict) and isinstance(b, dict) and a.keys() == b.keys():
+            pairs += [(a[key], b[key]) for key in a]
+        elif isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
+            pairs += zip(a, b, strict=True)
+        elif isinstance(a, dict | list) or a != b or isinstance(a, bool) != isinstance(b, bool):
+            return False
+    return True

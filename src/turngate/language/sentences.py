@@ -38,7 +38,7 @@ _SENTENCE_END = (
     rf"|[.!]{_NOT_ABBREVIATED}[*_)\]\"”]{{0,4}}+(?=\s|(?<=[a-z][.!])[A-Z][a-z])"
 )
 _LINE_START = r"[ \t]*+(?:(?P<heading>#{1,6} )|(?P<item>[-*+•] |\(?(?:\d{1,3}|[a-z])[.)](?:\s|$)))"
-# The start and the end of a sentence say what it does. Beyond this, its middle is passed over.
+# The start and the end of a sentence say what it does. Beyond this, its middle is ignored.
 _LONGEST = 600
 
 

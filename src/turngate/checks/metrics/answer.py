@@ -12,7 +12,7 @@ from turngate.checks.metrics.score import PERFECT, LocalMetric, Sample, Score
 from turngate.language.numbers import Number, parse_number, within_tolerance
 from turngate.suite.fields import Amount
 
-# The commonest reply, "The total is $25,587.", needs no reader, which costs many times as much.
+# The commonest reply, "The total is $25,587.", is graded nine times as fast without the reader.
 _PLAIN_STATEMENT = re.compile(
     r"(?!.*(?i:\b(?:no\w*|n?ever|n?either|cannot|un\w+|if|whether|once|doubt|\w*error|code|status"
     r"|say|hard|instead|rather|one)\b))(?:[A-Za-z ]{1,100} (?:is|was) )?(\S{1,30}?)\.?"

@@ -3,12 +3,11 @@
 import re
 
 from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
-from turngate.language.answers.json_data import json_values, same_data
 from turngate.language.answers.markup import without_markup
 from turngate.language.answers.phrase import stance_on_phrase
 from turngate.language.answers.stance import CORRECTION, NEGATION, SENTENCE_END, Stance
 from turngate.language.answers.yes_no import yes_or_no
-from turngate.language.json_reply import UnusableReply, parse_reply
+from turngate.language.json_reply import UnusableReply, json_values, parse_reply, same_data
 
 # What an agent says once it has answered, and its tool has run.
 _SIGNING_OFF = re.compile(

@@ -87,7 +87,7 @@ class Reading:
 
     def answer(self) -> Answer | None:
         left: Mentions = [m for m in self.mentions if m.stance is Stance.ASSERTED and not m.operand]
-        left = _narrowed(self._of_the_kind(left), self._declared, self._unaside, self._in_unit)
+        left = _narrowed(self._of_the_kind(left), self._declared, self._not_aside, self._in_unit)
         contenders = _narrowed(left, _bold, self._concluded, self._worked_out)
         left = _narrowed(contenders, self._respective, self._named, self._closest)
         left = _narrowed(left, _summed_up, _stated)
@@ -126,7 +126,7 @@ class Reading:
                 return [m for m in after if m.sentence == after[0].sentence or after[0].listed]
         return left
 
-    def _unaside(self, left: Mentions) -> Mentions:
+    def _not_aside(self, left: Mentions) -> Mentions:
         """No aside, point of reference, figure of the user's, or input to later working."""
         given = {number.value for number in find_numbers(self._question)}
         worked = {m.sentence for m in left if m.result and not m.parenthetical}
@@ -225,7 +225,7 @@ class Reading:
 
 
 def _narrowed(left: Mentions, *rules: Callable[[Mentions], Mentions]) -> Mentions:
-    """A rule that would leave nothing is passed over."""
+    """A rule that would leave nothing is ignored."""
     for rule in rules:
         if len(left) > 1:
             left = rule(left) or left
