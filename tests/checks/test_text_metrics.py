@@ -3,8 +3,10 @@ import socket
 
 import pytest
 
-from tests.checks.one_turn import graded_turn, measured
+from tests.checks.one_turn import graded_turn, measured, measured_all
+from tests.checks.scores import passes, scored
 from turngate import api, limits
+from turngate.checks.metrics.score import CannotScore
 
 
 @pytest.mark.parametrize(
@@ -17,15 +19,15 @@ from turngate import api, limits
 )
 def test_equality_overlooks_only_what_it_is_told_to(reply, flag):
     flags = dict.fromkeys(["case_insensitive", "strip_whitespace", "strip_punctuation"], True)
-    assert measured("equality", reply, "Yes, sir", **{flag: True}).passed is True
-    assert measured("equality", reply, "Yes, sir", **{**flags, flag: False}).passed is False
+    assert passes("equality", reply, "Yes, sir", **{flag: True})
+    assert not passes("equality", reply, "Yes, sir", **{**flags, flag: False})
 
 
 def test_equality_shows_a_difference_that_is_far_in_or_cannot_be_seen():
     start = "word " * 100
-    reason = measured("equality", start + "cat", start + "dog").reason
+    reason = scored("equality", start + "cat", start + "dog").reason
     assert reason == "expected `…word word word word dog`, got `…word word word word cat`"
-    assert "strip_whitespace" in measured("equality", "yes\n", "yes").reason
+    assert "strip_whitespace" in scored("equality", "yes\n", "yes").reason
 
 
 @pytest.mark.parametrize(
@@ -49,7 +51,7 @@ def test_equality_shows_a_difference_that_is_far_in_or_cannot_be_seen():
     ],
 )
 def test_numeric_takes_the_whole_reply_as_a_number(reply, truth, settings, expected):
-    assert measured("numeric", reply, truth, **settings).passed is expected
+    assert passes("numeric", reply, truth, **settings) is expected
 
 
 @pytest.mark.parametrize(
@@ -62,48 +64,42 @@ def test_numeric_takes_the_whole_reply_as_a_number(reply, truth, settings, expec
     ],
 )
 def test_numeric_says_which_setting_would_help(reply, truth, advice):
-    assert advice in measured("numeric", reply, truth).reason
+    assert advice in scored("numeric", reply, truth).reason
 
 
 def test_contains_scores_the_share_found_and_names_what_is_missing():
-    result = measured("contains", "a refund", value=["refund", "5 days"])
-    assert (result.score, result.passed) == (0.5, False)
+    result = scored("contains", "a refund", value=["refund", "5 days"])
+    assert result.value == 0.5
     assert result.reason == "missing `5 days` in `a refund`"
     assert measured("contains", "a refund", value=["refund", "5 days"], threshold=0.5).passed
 
 
 def test_contains_looks_for_the_ground_truth_and_minds_case():
-    assert measured("contains", "a REFUND", "refund").passed is False
-    assert measured("contains", "a REFUND", "refund", case_insensitive=True).passed is True
+    assert not passes("contains", "a REFUND", "refund")
+    assert passes("contains", "a REFUND", "refund", case_insensitive=True)
 
 
 def test_not_contains_fails_on_any_one_text():
-    assert measured("not_contains", "Fine.", value=["sorry", "cannot"]).passed is True
-    result = measured("not_contains", "I cannot.", value=["sorry", "cannot"])
-    assert (result.passed, result.reason) == (False, "must not contain `cannot`")
+    assert passes("not_contains", "Fine.", value=["sorry", "cannot"])
+    result = scored("not_contains", "I cannot.", value=["sorry", "cannot"])
+    assert (result.value, result.reason) == (0.5, "must not contain `cannot`")
 
 
 def test_regex_searches_the_reply():
-    assert measured("regex", "Ticket ab-12 is open", pattern=r"[A-Z]+-\d+").passed is False
-    assert measured("regex", "Ticket ab-12", pattern=r"[A-Z]+-\d+", case_insensitive=True).passed
+    assert not passes("regex", "Ticket ab-12 is open", pattern=r"[A-Z]+-\d+")
+    assert passes("regex", "Ticket ab-12", pattern=r"[A-Z]+-\d+", case_insensitive=True)
 
 
 RUNAWAY = r"^(a|aa)+$"
 
 
-@pytest.mark.parametrize(
-    "metric",
-    [
-        {"metric": "regex", "pattern": RUNAWAY},
-        {"metric": "json_schema", "schema": {"pattern": RUNAWAY}},
-    ],
-)
-def test_a_runaway_pattern_is_stopped_and_the_turn_is_not_graded(metric, monkeypatch):
+def test_a_runaway_pattern_is_stopped_and_gives_no_score(monkeypatch):
     monkeypatch.setattr(limits, "REGEX_SECONDS", 0.02)
     text = "a" * 80 + "b"
-    turn = graded_turn(text if metric["metric"] == "regex" else json.dumps(text), **metric)
-    assert turn.outcome == "errored"
-    assert "simplify it" in turn.errors[0]
+    with pytest.raises(CannotScore, match="simplify it"):
+        scored("regex", text, pattern=RUNAWAY)
+    with pytest.raises(CannotScore, match="simplify it"):
+        scored("json_schema", json.dumps(text), schema={"pattern": RUNAWAY})
 
 
 ORDER = {
@@ -114,27 +110,27 @@ ORDER = {
 }
 
 
-@pytest.mark.parametrize(
-    ("reply", "reason"),
-    [
-        ('{"id": 7, "tags": [1, true, {"a": 1}, {"a": 2}]}', None),
-        ('```json\n{"id": 7}\n```', None),
-        ('{"id": "7"}', "at `$.id`: `'7' is not of type 'integer'`"),
-        ("{}", "at `$`: `'id' is a required property`"),
-        ('{"id": 7, "tags": [1, 1.0]}', "at `$.tags`: `[1, 1.0] has non-unique elements`"),
-        ('Sure: {"id": 7}', 'expected JSON, got `Sure: {"id": 7}`'),
-        ('{"id": NaN}', 'expected JSON, got `{"id": NaN}`'),
-        ("[" * 200_000, "the reply's JSON is nested too deeply"),
-    ],
-    ids=lambda value: str(value)[:20],
-)
-def test_json_schema_names_the_place_and_the_cause(reply, reason):
-    result = measured("json_schema", reply, schema=ORDER)
-    assert (result.passed, result.reason) == (reason is None, reason)
+ORDERS = [
+    ('{"id": 7, "tags": [1, true, {"a": 1}, {"a": 2}]}', None),
+    ('```json\n{"id": 7}\n```', None),
+    ('{"id": "7"}', "at `$.id`: `'7' is not of type 'integer'`"),
+    ("{}", "at `$`: `'id' is a required property`"),
+    ('{"id": 7, "tags": [1, 1.0]}', "at `$.tags`: `[1, 1.0] has non-unique elements`"),
+    ('Sure: {"id": 7}', 'expected JSON, got `Sure: {"id": 7}`'),
+    ('{"id": NaN}', 'expected JSON, got `{"id": NaN}`'),
+    ("[" * 200_000, "the reply's JSON is nested too deeply"),
+]
+
+
+def test_json_schema_names_the_place_and_the_cause():
+    results = measured_all(("json_schema", reply, None, {"schema": ORDER}) for reply, _ in ORDERS)
+    assert [(result.passed, result.reason) for result in results] == [
+        (reason is None, reason) for _, reason in ORDERS
+    ]
 
 
 def test_json_schema_keeps_the_cause_when_the_value_is_long():
-    result = measured("json_schema", json.dumps({"id": "x" * 5000}), schema=ORDER)
+    result = scored("json_schema", json.dumps({"id": "x" * 5000}), schema=ORDER)
     assert result.reason.endswith("… is not of type 'integer'`")
 
 
@@ -144,8 +140,8 @@ def test_json_schema_follows_the_draft_that_the_schema_names():
         "maximum": 5,
         "exclusiveMaximum": True,
     }
-    assert measured("json_schema", "4", schema=schema).passed is True
-    assert measured("json_schema", "5", schema=schema).passed is False
+    assert passes("json_schema", "4", schema=schema)
+    assert not passes("json_schema", "5", schema=schema)
 
 
 def test_json_schema_fetches_no_reference():
@@ -161,30 +157,37 @@ def test_json_schema_fetches_no_reference():
 REPORT = '{"total": 25587, "note": "see 12", "paid": false, "lines": [{"sku": "7"}], "tax": null}'
 
 
-def test_response_path_grades_one_field():
-    assert measured("numeric", REPORT, "25587", response_path="total").passed
-    assert measured("equality", REPORT, "see 12", response_path="note").passed
-    assert measured("equality", REPORT, "false", response_path="paid").passed
+def test_response_path_grades_one_field_and_keeps_its_type_for_a_schema():
+    results = measured_all(
+        [
+            ("numeric", REPORT, "25587", {"response_path": "total"}),
+            ("equality", REPORT, "see 12", {"response_path": "note"}),
+            ("equality", REPORT, "false", {"response_path": "paid"}),
+            (
+                "json_schema",
+                REPORT,
+                None,
+                {"response_path": "lines[0].sku", "schema": {"type": "string"}},
+            ),
+        ]
+    )
+    assert [result.passed for result in results] == [True] * 4
 
 
-def test_response_path_keeps_a_fields_type_for_a_schema():
-    path = "lines[0].sku"
-    assert measured("json_schema", REPORT, schema={"type": "string"}, response_path=path).passed
-
-
-@pytest.mark.parametrize(
-    ("reply", "path", "reason"),
-    [
+def test_a_missing_field_fails_even_a_check_that_nothing_would_meet():
+    rows = [
         (REPORT, "missing", "no `missing` in"),
         (REPORT, "tax", "no `tax` in"),
         (REPORT, "abs(note)", "cannot read `abs(note)`"),
         ("Sorry.", "total", "expected JSON, got `Sorry.`"),
-    ],
-)
-def test_a_missing_field_fails_even_a_check_that_nothing_would_meet(reply, path, reason):
-    result = measured("not_contains", reply, value="secret", response_path=path)
-    assert result.passed is False
-    assert result.reason.startswith(reason)
+    ]
+    results = measured_all(
+        ("not_contains", reply, None, {"value": "secret", "response_path": path})
+        for reply, path, _ in rows
+    )
+    for result, (_, _, reason) in zip(results, rows, strict=True):
+        assert result.passed is False
+        assert result.reason.startswith(reason)
 
 
 def test_a_lone_surrogate_spelt_in_json_leaves_the_result_storable():

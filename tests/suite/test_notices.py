@@ -5,7 +5,7 @@ import pytest
     ("keys", "expected"),
     [
         ("", "nothing is checked, so only a crash can fail this suite"),
-        ("ground_truth: a\nevaluations: [{metric: rouge}]", "nothing is checked"),
+        ("ground_truth: a\nevaluations: [{metric: rouge}, {metric: meteor}]", "nothing is checked"),
         ("ground_truth: a\nevaluations: [{metric: bleu, threshold: 0}]", "nothing is checked"),
         ("ground_truth: a\nevaluations: [{metric: answer, enabled: false}]", "nothing is checked"),
         ("ground_truth: a\nevaluations: [{metric: regex, pattern: b}]", 'goes unchecked in "c"'),

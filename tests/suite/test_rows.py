@@ -117,6 +117,8 @@ def test_a_cell_may_be_longer_than_the_csv_modules_own_limit(folder):
         ("case,input\n,q", ":2: q: the first turn of a case needs a name"),
         ("case,turn,input\na,1,q\n,1,r", ":3: r: the first turn of a case needs a name"),
         ("case,input\ncash,q\nCash,r", ':3: cash: turn 2: the case "Cash" is spelt "cash" on'),
+        ("case,input\ncash,q\ncash.,r", 'the case "cash." is spelt "cash"'),
+        ("case,input\ncash,q\nｃａｓｈ,r", 'the case "ｃａｓｈ" is spelt "cash"'),
         ("case,turn,input\na,1,q\na,1,r", 'turn number "1" is also on line 2'),
         ("case,turn,input\na,1,q\na,,r", 'has no "turn" number'),
         ("turn,input\n1,q", 'needs a "case" column'),

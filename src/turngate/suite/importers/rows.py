@@ -24,7 +24,7 @@ def group_rows(rows: list[Node], source: Source) -> list[Node]:
             continue
         # Two spellings of one name would silently cut a conversation in two.
         spelling = unicodedata.normalize("NFC", written)
-        name = " ".join(spelling.casefold().split())
+        name = " ".join(unicodedata.normalize("NFKC", written).casefold().split()).rstrip(".")
         if name not in named:
             named[name] = MapNode(row.line, {"name": Scalar(row.line, spelling)}), []
             cases.append(named[name][0])

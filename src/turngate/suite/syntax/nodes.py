@@ -23,9 +23,6 @@ class Scalar(str):
         scalar.line, scalar.style = line, style
         return scalar
 
-    def __copy__(self) -> "Scalar":
-        return Scalar(self.line, self, self.style)
-
 
 class Null:
     __slots__ = ("line", "origin", "text")
@@ -68,6 +65,15 @@ class Unreadable(Exception):
         super().__init__(cause)
         self.line = line
         self.cause = cause
+
+
+def moved(node: Node, line: int) -> Node:
+    """The same value on another line, as an alias is. Its children are shared."""
+    if isinstance(node, Scalar):
+        return Scalar(line, node, node.style)
+    if isinstance(node, Null):
+        return Null(line, node.text)
+    return ListNode(line, node) if isinstance(node, ListNode) else MapNode(line, node)
 
 
 def in_place_of(written: Node, made: N) -> N:

@@ -1,6 +1,5 @@
 """Builds nodes from a parser's events, within the limits on size and nesting."""
 
-from copy import copy
 from dataclasses import dataclass
 
 from turngate import limits
@@ -15,6 +14,7 @@ from turngate.suite.syntax.nodes import (
     Scalar,
     Style,
     Unreadable,
+    moved,
 )
 
 # A long text counts as several values, since each alias of it is written to the results in full.
@@ -112,9 +112,7 @@ class TreeBuilder:
             raise too_deep(line)
         level = self._stack[-1]
         level.height = max(level.height, anchored.height + 1)
-        node = copy(anchored.node)
-        node.line = line
-        self._add(node)
+        self._add(moved(anchored.node, line))
 
     def _size(self) -> int:
         return self._written + self._aliased + self._characters // _CHARACTERS_PER_VALUE
