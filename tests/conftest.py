@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from functools import cache, partial
@@ -22,6 +23,15 @@ settings.load_profile("seeded")
 
 _OUTSIDE_PREFIXES = ("GITHUB_", "INPUT_", "ACTIONS_", "RUNNER_", "OPENAI_", "ANTHROPIC_", "AZURE_")
 _OUTSIDE_NAMES = {"CI", "GH_TOKEN", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "VIRTUAL_ENV"}
+
+
+def pytest_collection():
+    # As the command does. By default, the collector would rescan every loaded library all the time.
+    gc.set_threshold(100_000, 20, 1_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -26,8 +26,8 @@ def saying(name, *pairs, **fields):
 
 
 class Project:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, **suite_keys):
+        self.folder, self.suite_keys = folder, suite_keys
 
     def write(self, name, text):
         path = self.folder / name
@@ -40,7 +40,9 @@ class Project:
 
     def suite(self, *cases, file="turngate.yaml", **keys):
         keys.setdefault("agent", {"type": "python", "callable": "agent:reply"})
-        return self.write(file, yaml.safe_dump({**keys, "test_cases": list(cases)}))
+        return self.write(
+            file, yaml.safe_dump({**self.suite_keys, **keys, "test_cases": list(cases)})
+        )
 
     def json(self, name="results.json"):
         return json.loads((self.folder / name).read_text(encoding="utf-8"))

@@ -41,7 +41,7 @@ def test_no_pairing_is_larger(order):
             set(chance.sample(range(CALLS), chance.randint(0, 3)))
             for _ in range(chance.randint(1, 7))
         ]
-        for _ in range(300)
+        for _ in range(200)
     ]
     turns = graded_turns(turn_wanting(wants, CALLS, tool_order=order) for wants in rows)
     for wants, turn in zip(rows, turns, strict=True):

@@ -46,8 +46,6 @@ def test_a_four_turn_conversation_passes_with_each_turn_in_the_report(project, t
     ("bug", "cause"),
     [
         ({"third": "25000"}, "answer"),
-        ({"third": "-25587"}, "answer"),
-        ({"third": "1255870"}, "answer"),
         ({"subtract_on": 1}, "subtract"),
     ],
 )

@@ -41,20 +41,17 @@ def test_init_in_a_subfolder_puts_the_workflow_where_github_looks(tmp_path, turn
     assert workflow[True]["push"]["branches"] == ["master"]
 
 
-def test_the_demo_finds_both_bugs_and_can_be_run_again(tmp_path, turngate):
+def test_the_demo_finds_both_bugs_leaves_an_edited_copy_alone_and_can_be_run_again(
+    project, turngate
+):
+    mine = project.write("turngate-demo/finance_agent.py", "mine")
     for _ in range(2):
         done = turngate("demo")
 
         assert done.returncode == 0
         assert "5 of 5 conversations pass" in done.stdout
-        assert "turngate-demo/comment.md" in done.stdout
-        comment = (tmp_path / "turngate-demo/comment.md").read_text()
+        assert "turngate-demo-2/comment.md" in done.stdout
+        comment = (project.folder / "turngate-demo-2/comment.md").read_text()
         for words in ("turn 3", "387,589", "subtract", "draft_document", "without asking"):
             assert words in comment
-
-
-def test_the_demo_leaves_an_edited_copy_alone(project, turngate):
-    mine = project.write("turngate-demo/finance_agent.py", "mine")
-
-    assert "turngate-demo-2/comment.md" in turngate("demo").stdout
     assert mine.read_text() == "mine"

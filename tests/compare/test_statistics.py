@@ -5,7 +5,6 @@ from math import comb
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from tests.builders import make_case, make_results
 from tests.compare.scenes import OUTAGE, compare, counts, task
@@ -13,8 +12,16 @@ from turngate.compare.significance import Drop, Levels, is_broken, is_open
 from turngate.compare.statistics import Rate, chance_of_at_most, chance_of_drop, stratified_p_value
 
 
+@pytest.fixture(scope="module")
+def stats():
+    """Imported late, since it takes seconds and every worker collects this file."""
+    from scipy import stats
+
+    return stats
+
+
 @pytest.mark.parametrize(("base", "head"), [((5, 5), (0, 9)), ((8, 10), (6, 10)), ((2, 7), (3, 4))])
-def test_one_conversation_gives_fishers_test(base, head):
+def test_one_conversation_gives_fishers_test(stats, base, head):
     base, head = Rate(*base), Rate(*head)
     table = [[base.passes, base.failures], [head.passes, head.failures]]
     expected = stats.fisher_exact(table, alternative="greater").pvalue
@@ -22,7 +29,7 @@ def test_one_conversation_gives_fishers_test(base, head):
 
 
 @pytest.mark.parametrize(("broke", "fixed", "tolerance"), [(15, 10, 1e-9), (640, 560, 0.01)])
-def test_one_trial_a_side_gives_mcnemars_test(broke, fixed, tolerance):
+def test_one_trial_a_side_gives_mcnemars_test(stats, broke, fixed, tolerance):
     yes, no = Rate(1, 1), Rate(0, 1)
     strata = {(yes, no): broke, (no, yes): fixed, (yes, yes): 100, (no, no): 7}
     expected = stats.binomtest(fixed, broke + fixed, alternative="less").pvalue
@@ -30,7 +37,7 @@ def test_one_trial_a_side_gives_mcnemars_test(broke, fixed, tolerance):
 
 
 @pytest.mark.parametrize(("times", "tolerance"), [(1, 1e-9), (150, 0.02)])
-def test_many_conversations_give_the_sum_of_their_hypergeometric_draws(times, tolerance):
+def test_many_conversations_give_the_sum_of_their_hypergeometric_draws(stats, times, tolerance):
     strata = [((4, 5), (0, 1)), ((1, 3), (1, 2)), ((5, 5), (2, 3)), ((2, 9), (2, 4))] * times
     total = np.ones(1)
     for (b, nb), (h, nh) in strata:
@@ -44,7 +51,7 @@ def test_many_conversations_give_the_sum_of_their_hypergeometric_draws(times, to
     ("base", "head", "first"),
     [((5, 5), (0, 9), 1), ((4, 5), (3, 21), 1), ((10, 10), (6, 10), 10), ((90, 99), (70, 99), 3)],
 )
-def test_the_chance_of_a_drop_is_that_of_the_most_misleading_pass_rate(base, head, first):
+def test_the_chance_of_a_drop_is_that_of_the_most_misleading_pass_rate(stats, base, head, first):
     rates = np.linspace(0, 1, 5001)
     as_bad = stats.binom.cdf(head[0], head[1], rates)
     never_run_again = rates**first * stats.binom.cdf(head[0] - first, head[1] - first, rates)
@@ -54,7 +61,7 @@ def test_the_chance_of_a_drop_is_that_of_the_most_misleading_pass_rate(base, hea
     assert chance_of_drop(Rate(*base), Rate(*head), first) == pytest.approx(expected, rel=1e-3)
 
 
-def test_the_outlook_of_further_trials_is_beta_binomial():
+def test_the_outlook_of_further_trials_is_beta_binomial(stats):
     assert chance_of_at_most(4, 18, Rate(1, 3)) == pytest.approx(stats.betabinom.cdf(4, 18, 2, 3))
 
 
