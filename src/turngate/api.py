@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
 from turngate.baselines.file import as_baseline
-from turngate.baselines.local import checked_out_commit
+from turngate.baselines.git import checked_out_commit
 from turngate.compare.api import compare_results
 from turngate.compare.comparison import Baseline, Change, Compared
 from turngate.compare.crashes import without_excuses

@@ -1,4 +1,4 @@
-"""The versions that results files record."""
+"""The versions that files record, and the check that a file is not too new."""
 
 VERSION = "0.1.0"
 
@@ -7,3 +7,13 @@ SCHEMA_VERSION = 1
 
 # Raised when a grading rule changes, so that baselines are graded again before comparing.
 GRADING_VERSION = "2"
+
+
+def format_problem(found: int, newest: int) -> str | None:
+    """Why a file of format `found` cannot be read, by a reader that knows those up to `newest`."""
+    if found <= newest:
+        return None
+    return (
+        f"this file has format {found}, and Turngate {VERSION} reads formats up to {newest}; "
+        "upgrade Turngate"
+    )

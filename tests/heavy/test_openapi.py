@@ -13,7 +13,7 @@ from jsonschema import Draft4Validator
 
 from tests.fakes.github import TRAFFIC_LOG
 from tests.places import ROOT
-from turngate.action.github.event import Payload
+from turngate.action.event import Payload
 from turngate.suite.fields import Record
 
 pytestmark = pytest.mark.heavy

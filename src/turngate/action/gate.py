@@ -1,17 +1,17 @@
-"""Whether the step fails."""
+"""Decides the exit code of each suite, and of the step."""
 
 from collections.abc import Iterable
 
-from turngate.action.github.api import State
+from turngate.action.github import CommitState
 from turngate.action.inputs import FailOn
 from turngate.compare.comparison import Compared
 from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK, exit_code
 
-STATES: dict[int, State] = {OK: "success", BLOCKED: "failure", COULD_NOT_TELL: "error"}
+STATES: dict[int, CommitState] = {OK: "success", BLOCKED: "failure", COULD_NOT_TELL: "error"}
 
 
 def outcome_code(compared: Compared, fail_on: FailOn, *, is_baseline: bool) -> int:
-    """`never` is left to `step_code`: it silences the job, but not a commit status."""
+    """One suite's code. `never` is left to `step_code`: it must not silence a commit status."""
     summary = compared.head.summary
     if fail_on == "failure" and summary.failed > summary.errored:
         return BLOCKED

@@ -2,144 +2,134 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, get_args, get_type_hints
+from typing import Annotated, Literal, Self
 
-from turngate.action.publish import CommentMode
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
+
 from turngate.baselines.branch import DEFAULT_BRANCH
 from turngate.errors import UsageError
 from turngate.results.record import Shard
 from turngate.run.selection import parse_shard
 
-FailOn = Literal["regression", "failure", "never"]
-Fallback = Literal["none", "run"]
-
 DEFAULT_REPEATS = 1
 DEFAULT_BASELINE_REPEATS = 3
 
 # What `git check-ref-format` refuses.
-_NOT_IN_A_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock$")
+_NOT_IN_A_BRANCH = r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock$"
 
 
-def _lines(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, text.splitlines())))
+def _must_be(expected: str, read: Callable[[str], object] = str) -> WrapValidator:
+    """Reads an input's text and validates it. Any failure says what was expected."""
+
+    def validate(text: str, check: Callable[[object], object]) -> object:
+        try:
+            return check(read(text))
+        except (ValueError, UsageError):
+            raise ValueError(f'"{text}" must be {expected}') from None
+
+    return WrapValidator(validate)
 
 
-def _items(text: str) -> tuple[str, ...]:
-    return _lines(text.replace(",", "\n"))
-
-
-def _whole_number(least: int) -> Callable[[str], int]:
-    def read(text: str) -> int:
-        if not re.fullmatch(r"[0-9]{1,9}", text) or int(text) < least:
-            raise ValueError(f"a whole number of {least} or more")
-        return int(text)
-
-    return read
+def _lines(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, text.splitlines())))
 
 
 def _pull_number(text: str) -> int | None:
     # A dispatch input of type `number` that was left empty arrives as 0.
-    return _whole_number(0)(text.removeprefix("#")) or None
+    return int(text.removeprefix("#")) or None
 
 
-def _one_of(*choices: str) -> Callable[[str], str]:
-    def read(text: str) -> str:
-        if text.lower() not in choices:
-            raise ValueError(f"{', '.join(choices[:-1])} or {choices[-1]}")
-        return text.lower()
-
-    return read
+def _flag(text: str) -> bool | None:
+    return {"true": True, "false": False}.get(text.lower())
 
 
-def _flag(text: str) -> bool:
-    return _one_of("true", "false")(text) == "true"
+Lines = Annotated[tuple[str, ...], BeforeValidator(_lines)]
+LinesOrCommas = Annotated[Lines, BeforeValidator(lambda text: text.replace(",", "\n"))]
+_Whole = Annotated[int, Field(ge=0, lt=10**9)]
+ZeroOrMore = Annotated[_Whole, _must_be("a whole number of 0 or more")]
+OneOrMore = Annotated[_Whole, Field(ge=1), _must_be("a whole number of 1 or more")]
+PullNumber = Annotated[_Whole | None, _must_be("a whole number of 0 or more", _pull_number)]
+TrueOrFalse = Annotated[bool, _must_be("true or false", _flag)]
+ShardInput = Annotated[Shard, _must_be("I/N with I from 1 to N, such as 1/3", parse_shard)]
+BranchName = Annotated[
+    str,
+    Field(pattern=re.compile(f"(?s)^(?!.*(?:{_NOT_IN_A_BRANCH}))")),
+    _must_be("the name of a branch"),
+]
+Fallback = Annotated[Literal["none", "run"], _must_be("none or run", str.lower)]
+FailOn = Annotated[
+    Literal["regression", "failure", "never"], _must_be("regression, failure or never", str.lower)
+]
+CommentMode = Annotated[
+    Literal["true", "false", "on-failure"], _must_be("true, false or on-failure", str.lower)
+]
 
 
-def _branch(text: str) -> str:
-    if _NOT_IN_A_BRANCH.search(text):
-        raise ValueError("the name of a branch")
-    return text
+class Inputs(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=lambda name: name.replace("_", "-"))
 
+    suite: LinesOrCommas = ("turngate.yaml",)
+    name: str | None = None
+    working_directory: str = "."
+    agent: str | None = None
+    requirements: Lines = ()
+    python: str | None = None
+    repeats: OneOrMore = DEFAULT_REPEATS
+    confirm: ZeroOrMore | None = None
+    concurrency: OneOrMore | None = None
+    filter: Lines = ()
+    shard: ShardInput | None = None
+    results: LinesOrCommas = ()
+    baseline: str | None = None
+    baseline_branch: BranchName = DEFAULT_BRANCH
+    baseline_repeats: OneOrMore = DEFAULT_BASELINE_REPEATS
+    baseline_fallback: Fallback = "none"
+    baselines_kept: OneOrMore = 100
+    base_branches: LinesOrCommas = ()
+    fail_on: FailOn = "regression"
+    pr_number: PullNumber = None
+    comment: CommentMode = "true"
+    comment_author: str | None = None
+    template: str | None = None
+    commit_status: TrueOrFalse = False
+    output_dir: str = "turngate-results"
+    github_token: str | None = Field(None, repr=False)
 
-@dataclass(frozen=True, slots=True)
-class _Text:
-    """How an input's text is read, and the text that stands in when it is empty."""
-
-    read: Callable[[str], object] = str
-    default: str = ""
-
-    def value(self, given: str) -> object:
-        text = given or self.default
-        return self.read(text) if text or self.read in (_lines, _items) else None
-
-
-@dataclass(frozen=True, slots=True)
-class Inputs:
-    suite: Annotated[tuple[str, ...], _Text(_items, "turngate.yaml")]
-    name: Annotated[str | None, _Text()]
-    working_directory: Annotated[str, _Text(str, ".")]
-    agent: Annotated[str | None, _Text()]
-    requirements: Annotated[tuple[str, ...], _Text(_lines)]
-    python: Annotated[str | None, _Text()]
-    repeats: Annotated[int, _Text(_whole_number(1), str(DEFAULT_REPEATS))]
-    confirm: Annotated[int | None, _Text(_whole_number(0))]
-    concurrency: Annotated[int | None, _Text(_whole_number(1))]
-    filter: Annotated[tuple[str, ...], _Text(_lines)]
-    shard: Annotated[Shard | None, _Text(parse_shard)]
-    results: Annotated[tuple[str, ...], _Text(_items)]
-    baseline: Annotated[str | None, _Text()]
-    baseline_branch: Annotated[str, _Text(_branch, DEFAULT_BRANCH)]
-    baseline_repeats: Annotated[int, _Text(_whole_number(1), str(DEFAULT_BASELINE_REPEATS))]
-    baseline_fallback: Annotated[Fallback, _Text(_one_of(*get_args(Fallback)), "none")]
-    baselines_kept: Annotated[int, _Text(_whole_number(1), "100")]
-    base_branches: Annotated[tuple[str, ...], _Text(_items)]
-    fail_on: Annotated[FailOn, _Text(_one_of(*get_args(FailOn)), "regression")]
-    pr_number: Annotated[int | None, _Text(_pull_number)]
-    comment: Annotated[CommentMode, _Text(_one_of(*get_args(CommentMode)), "true")]
-    comment_author: Annotated[str | None, _Text()]
-    template: Annotated[str | None, _Text()]
-    commit_status: Annotated[bool, _Text(_flag, "false")]
-    output_dir: Annotated[str, _Text(str, "turngate-results")]
-    github_token: Annotated[str | None, _Text()] = field(repr=False)
-
-
-def _texts() -> dict[str, _Text]:
-    hints = get_type_hints(Inputs, include_extras=True)
-    return {name.replace("_", "-"): get_args(hint)[1] for name, hint in hints.items()}
-
-
-def input_defaults() -> dict[str, str]:
-    return {name: text.default for name, text in _texts().items()}
+    @model_validator(mode="after")
+    def _go_together(self) -> Self:
+        if not self.suite:
+            raise UsageError("input `suite` names no file")
+        if self.results and (self.filter or self.shard):
+            name = "filter" if self.filter else "shard"
+            raise UsageError(f"input `{name}` chooses what to run, but `results` runs nothing")
+        if self.baseline_fallback == "run" and (self.results or self.shard):
+            raise UsageError(
+                "`baseline-fallback: run` needs one job that both runs and publishes the whole "
+                "suite, so it cannot go with `shard` or `results`"
+            )
+        return self
 
 
 def read_inputs(env: Mapping[str, str]) -> Inputs:
-    """An empty input takes its default, since `${{ inputs.x }}` is empty on other events."""
-    values: dict[str, Any] = {}
-    problems = []
-    for name, text in _texts().items():
-        given = env.get(f"INPUT_{name.upper()}", "").strip()
-        try:
-            values[name.replace("-", "_")] = text.value(given)
-        except ValueError as error:
-            problems.append(f'input `{name}`: "{given}" must be {error}')
-        except UsageError as error:
-            problems.append(f"input `{name}`: {error}")
-    if problems:
-        raise UsageError("\n".join(problems))
-    inputs = Inputs(**values)
-    _check_together(inputs)
-    return inputs
-
-
-def _check_together(inputs: Inputs) -> None:
-    if not inputs.suite:
-        raise UsageError("input `suite` names no file")
-    for name in ("filter", "shard"):
-        if inputs.results and getattr(inputs, name):
-            raise UsageError(f"input `{name}` chooses what to run, but `results` runs nothing")
-    if inputs.baseline_fallback == "run" and (inputs.results or inputs.shard):
-        raise UsageError(
-            "`baseline-fallback: run` needs one job that both runs and publishes the whole suite, "
-            "so it cannot go with `shard` or `results`"
+    """Reads `INPUT_*`. An empty one takes its default: `${{ inputs.x }}` is empty on a push."""
+    given = {
+        name.removeprefix("INPUT_").lower(): text.strip()
+        for name, text in env.items()
+        if name.startswith("INPUT_") and text.strip()
+    }
+    try:
+        return Inputs.model_validate(given)
+    except ValidationError as error:
+        problems = (
+            f"input `{problem['loc'][0]}`: {problem['msg'].removeprefix('Value error, ')}"
+            for problem in error.errors()
         )
+        raise UsageError("\n".join(problems)) from None

@@ -1,152 +1,158 @@
-"""Tells of a comparison: in files, in the job, and on the pull request."""
+"""Publishes a comparison: in files, in the job's log and summary, and on the pull request."""
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
-from turngate.action.github.api import GitHub, State
-from turngate.action.github.client import GitHubError, Refused
-from turngate.action.github.comment import COMMENT_BYTES, Draft, post_comment
-from turngate.action.github.log import Log
-from turngate.action.github.step_files import StepFiles
-from turngate.action.supplied_results import RESULTS_FILE
-from turngate.action.target import Target
+from turngate.action.comments import COMMENT_BYTES, PullRequestComments
+from turngate.action.commits import Commits
+from turngate.action.context import StepContext
+from turngate.action.github import CommitState, GitHubError
+from turngate.action.log import SUMMARY_BYTES
 from turngate.baselines.index import SuiteKey
 from turngate.compare.comparison import Compared
 from turngate.errors import UsageError
 from turngate.report.findings import findings, headline
-from turngate.report.formats import render_comparison
+from turngate.report.formats import check_template, render_comparison
+from turngate.report.markdown_text import code, finish
 from turngate.report.options import RenderOptions
 from turngate.results.atomic import write_atomically
-from turngate.secrets.redaction import Redactor
+from turngate.results.outputs import OutputGuard
+from turngate.text import counted, first_few, shorten_middle
 
-CommentMode = Literal["true", "false", "on-failure"]
-
+# The files in a suite's folder. Each has an output, such as `results-path`.
+OUTPUT_FILES = {
+    "results": "results.json",
+    "diff": "diff.json",
+    "comment": "comment.md",
+    "report": "report.html",
+}
 # Left free for what goes wrong after the findings are out.
 _SPARE_ANNOTATIONS = 2
+_SHOWN_NAMES = 20
+_NAME_CHARACTERS = 100
 
 
-@dataclass(frozen=True, slots=True)
-class OutputFolder:
-    """One suite's files."""
-
-    path: Path
-
-    @property
-    def results(self) -> Path:
-        return self.path / RESULTS_FILE
-
-    @property
-    def diff(self) -> Path:
-        return self.path / "diff.json"
-
-    @property
-    def comment(self) -> Path:
-        return self.path / "comment.md"
-
-    @property
-    def report(self) -> Path:
-        return self.path / "report.html"
+def claim_reports(folder: Path, guard: OutputGuard) -> None:
+    """Raises `UsageError` if a report would replace a file that the step reads."""
+    guard.claim(folder / OUTPUT_FILES["diff"], "comparison")
+    guard.claim(folder / OUTPUT_FILES["comment"], "report")
+    guard.claim(folder / OUTPUT_FILES["report"], "report")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
 class Publisher:
-    """Nothing that GitHub does or fails to do here changes the verdict."""
+    """Publishes one step's reports. Nothing that GitHub fails to do here changes the verdict."""
 
-    github: GitHub
-    log: Log
-    step_files: StepFiles
-    redactor: Redactor
-    target: Target
-    options: RenderOptions
-    comment_mode: CommentMode
-    comment_author: str | None
-    step_id: str
+    def __init__(self, step: StepContext, commits: Commits) -> None:
+        self._step, self._log, self._head = step, step.log, commits.head
+        template = step.inputs.template
+        self.template_path = step.cwd / template if template else None
+        folder = step.path_from_root(".", "working-directory")
+        self._options = RenderOptions(
+            template=template and _read_template(template),
+            run_url=step.event.run_url,
+            working_directory=None if folder == "." else folder,
+            head_label="this commit" if commits.pull_number is None else "this PR",
+        )
+        self._comments = None
+        if commits.pull_number is not None and step.inputs.comment != "false":
+            self._comments = PullRequestComments(step, commits.pull_number, commits.head)
 
-    def write_files(self, compared: Compared, folder: OutputFolder, summary_bytes: int) -> str:
-        """Needs no network and no token. Returns the comment."""
-        self._write(folder.diff, render_comparison(compared, "json"))
+    def write_reports(
+        self, compared: Compared, folder: Path, suite_count: int, *, becomes_baseline: bool
+    ) -> str:
+        """Writes the files, the summary and the log, which need no token. Returns the comment."""
+
+        def write(name: str, text: str) -> None:
+            write_atomically(folder / OUTPUT_FILES[name], text.encode(errors="replace"))
+
+        options = replace(self._options, becomes_baseline=becomes_baseline)
+        limits = (COMMENT_BYTES, SUMMARY_BYTES // suite_count)
+        write("diff", render_comparison(compared, "json"))
         try:
-            comment, summary = self._markdown(compared, self.options, summary_bytes)
+            comment, summary = (self._markdown(compared, options, limit) for limit in limits)
         except UsageError as error:
-            self.log.warn(f"The built-in comment stands in for `template`: {error}")
-            built_in = replace(self.options, template=None)
-            comment, summary = self._markdown(compared, built_in, summary_bytes)
-        self._write(folder.comment, comment)
-        self.step_files.add_summary(summary)
+            self._log.warn(f"The built-in comment stands in for `template`: {error}")
+            built_in = replace(options, template=None)
+            comment, summary = (self._markdown(compared, built_in, limit) for limit in limits)
+        write("comment", comment)
+        self._log.add_summary(summary)
+        write("report", render_comparison(compared, "html", options))
+        self._log.say(render_comparison(compared, "terminal", replace(options, brief=True)))
         return comment
 
-    def write_report(self, compared: Compared, folder: OutputFolder) -> None:
-        self._write(folder.report, render_comparison(compared, "html", self.options))
-
-    def show(self, compared: Compared) -> None:
-        options = replace(self.options, brief=True)
-        self.log.say(render_comparison(compared, "terminal", options))
-
     def annotate(self, compared: Compared) -> None:
+        """Marks failing turns on their lines in the suite."""
+        if self._step.event.is_privileged:
+            return  # The job belongs to another commit than the results do.
+        start = self._options.working_directory or ""
         for finding in findings(compared):
-            if self.log.room(finding.level) <= _SPARE_ANNOTATIONS:
+            if self._log.annotations_left(finding.level) <= _SPARE_ANNOTATIONS:
                 continue
-            start = self.options.working_directory or ""
             file = finding.file and posixpath.normpath(posixpath.join(start, finding.file))
-            self.log.annotate(
+            self._log.annotate(
                 finding.level, finding.message, title=finding.title, file=file, line=finding.line
             )
 
     def comment(self, text: str, keys: Sequence[SuiteKey], *, passed: bool) -> None:
-        number = self.target.pull_number
-        if number is None or self.comment_mode == "false":
+        if self._comments is None:
             return
-        draft = Draft(
-            text=text,
-            ids=[key.id for key in keys],
-            pull_number=number,
-            head=self.target.head,
-            create=self.comment_mode == "true" or not passed,
-            author=self.comment_author,
-            step_id=self.step_id,
+        try:
+            create = self._step.inputs.comment == "true" or not passed
+            self._comments.post(text, keys, create=create)
+        except GitHubError as error:
+            self._warn_not_posted("comment", error, "pull-requests: write")
+
+    def set_status(self, compared: Compared, key: SuiteKey, state: CommitState) -> None:
+        description = self._log.redactor.text(headline(compared))
+        context, url = f"turngate/{key.label}", self._options.run_url
+        try:
+            self._step.github.set_status(self._head, context, state, description, url)
+        except GitHubError as error:
+            self._warn_not_posted("commit status", error, "statuses: write")
+
+    def report_removed_suite(self, key: SuiteKey, case_names: Sequence[str]) -> None:
+        """Says that a suite is no longer run. As with a removed case, nothing blocks."""
+        redact = self._log.redactor.text
+        suite, *cases = (
+            code(shorten_middle(redact(name), _NAME_CHARACTERS)) for name in (key.name, *case_names)
         )
-        try:
-            posted = post_comment(self.github, draft)
-        except GitHubError as error:
-            self._could_not("comment", error, "pull-requests: write")
-            return
-        if posted.outcome == "outdated":
-            self.log.notice("The PR has a newer commit, so this run leaves its comment alone.")
-        elif posted.url is not None:
-            self.log.say(f"Comment {posted.outcome}: {posted.url}")
-        if posted.unexpected_author:
-            self.log.warn(
-                f"Set `comment-author: {posted.unexpected_author}`. This token cannot tell "
-                "Turngate who it is, so without that each run adds a new comment."
-            )
+        conversations = counted(len(cases), "conversation")
+        markdown = finish(
+            f"### ⚠️ Turngate: the suite {suite} was removed\n\n"
+            f"{code(redact(key.file))} was run on the base branch, and is not run here. This does "
+            f"not block.\n\n{conversations} removed: {first_few(cases, _SHOWN_NAMES)}"
+        )
+        self._log.warn(f"The suite {key.file} was removed, with its {conversations}.")
+        self._log.add_summary(markdown)
+        self.comment(markdown, [key], passed=True)
 
-    def set_status(self, compared: Compared, key: SuiteKey, state: State) -> None:
-        description = self.redactor.text(headline(compared))
-        context, url = f"turngate/{key.label}", self.options.run_url
-        try:
-            self.github.set_status(self.target.head, context, state, description, url)
-        except GitHubError as error:
-            self._could_not("commit status", error, "statuses: write")
+    def clear_comments(self, *, except_for: Sequence[SuiteKey]) -> None:
+        """Clears those on a suite that the PR added and dropped again, which no baseline lists."""
+        if self._comments is not None:
+            text = "### Turngate\n\nThe suite that this comment was about is no longer run here."
+            self._comments.replace_all(text, except_for=except_for)
 
-    def _could_not(self, what: str, error: GitHubError, permission: str) -> None:
+    def _markdown(self, compared: Compared, options: RenderOptions, max_bytes: int) -> str:
+        markdown = render_comparison(compared, "markdown", replace(options, max_bytes=max_bytes))
+        return self._log.redactor.text(markdown)
+
+    def _warn_not_posted(self, what: str, error: GitHubError, permission: str) -> None:
         advice = ""
-        if isinstance(error, Refused) and "locked" not in str(error):
+        if error.is_forbidden and "locked" not in str(error):
             advice = f" It needs `{permission}`, which a run for a fork never gets."
-        self.log.warn(
+        self._log.warn(
             f"The {what} was not posted ({error}).{advice} The report is in the job's summary."
         )
 
-    def _markdown(
-        self, compared: Compared, options: RenderOptions, summary_bytes: int
-    ) -> tuple[str, str]:
-        comment, summary = (
-            render_comparison(compared, "markdown", replace(options, max_bytes=limit))
-            for limit in (COMMENT_BYTES, summary_bytes)
-        )
-        return self.redactor.text(comment), self.redactor.text(summary)
 
-    def _write(self, path: Path, text: str) -> None:
-        write_atomically(path, text.encode(errors="replace"))
+def _read_template(name: str) -> str:
+    try:
+        source = Path(name).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"input `template`: {name}: cannot read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"input `template`: {name}: cannot read: save it as UTF-8") from None
+    check_template(source, name)
+    return source

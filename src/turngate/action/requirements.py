@@ -1,9 +1,8 @@
-"""An environment for the agent alone, so that its dependencies never meet Turngate's."""
+"""Installs the agent's dependencies apart, so that they never meet Turngate's."""
 
 import os
 import subprocess
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from turngate.errors import UsageError
@@ -12,20 +11,26 @@ from turngate.processes.runtime import Runtime
 _SHOWN_LINES = 12
 
 
-@dataclass(frozen=True, slots=True)
-class AgentEnvironment:
-    folder: Path
+def install_requirements(requirements: Sequence[str], folder: Path, runtime: Runtime) -> Path:
+    """Makes a virtual environment in `folder`, installs into it, and returns its interpreter.
 
-    @property
-    def python(self) -> str:
-        return str(self.folder / "bin" / "python")
+    Installing runs other people's code, so it gets the agent's variables: no GitHub token.
+    """
+    arguments = _pip_arguments(requirements, runtime.cwd)
+    python = folder / "bin" / "python"
+    _run("the environment could not be made", [runtime.python, "-Im", "venv", str(folder)], runtime)
+    pip = [str(python), "-Im", "pip", "install", "--disable-pip-version-check", "--no-input"]
+    _run("pip could not install them", [*pip, "--quiet", "--no-cache-dir", *arguments], runtime)
+    return python
 
-    def activated(self, path: str) -> dict[str, str]:
-        """The variables by which a command agent, or a service that is started, finds it too."""
-        return {"VIRTUAL_ENV": str(self.folder), "PATH": f"{self.folder / 'bin'}{os.pathsep}{path}"}
+
+def activated(env: Mapping[str, str], python: Path) -> dict[str, str]:
+    """The variables by which a command agent, or a service that is started, finds it too."""
+    path = f"{python.parent}{os.pathsep}{env.get('PATH', os.defpath)}"
+    return {**env, "VIRTUAL_ENV": str(python.parents[1]), "PATH": path}
 
 
-def pip_arguments(requirements: Sequence[str], cwd: Path) -> list[str]:
+def _pip_arguments(requirements: Sequence[str], cwd: Path) -> list[str]:
     """Each is a requirements file, or a project's folder with any extras: `.[test]`."""
     arguments = []
     for entry in requirements:
@@ -43,18 +48,6 @@ def pip_arguments(requirements: Sequence[str], cwd: Path) -> list[str]:
                 "requirements file, or a folder with a pyproject.toml"
             )
     return arguments
-
-
-def build_environment(
-    requirements: Sequence[str], folder: Path, runtime: Runtime
-) -> AgentEnvironment:
-    """Installing runs other people's code, so it gets the agent's variables: no GitHub token."""
-    arguments = pip_arguments(requirements, runtime.cwd)
-    environment = AgentEnvironment(folder)
-    _run("the environment could not be made", [runtime.python, "-Im", "venv", str(folder)], runtime)
-    pip = [environment.python, "-Im", "pip", "install", "--disable-pip-version-check", "--no-input"]
-    _run("pip could not install them", [*pip, "--quiet", "--no-cache-dir", *arguments], runtime)
-    return environment
 
 
 def _run(failure: str, argv: Sequence[str], runtime: Runtime) -> None:

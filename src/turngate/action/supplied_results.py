@@ -1,16 +1,16 @@
-"""Finished results handed to the action: a matrix's shards, or a fork's artifact."""
+"""Reads the results that input `results` names: a matrix's shards, or a fork's artifact."""
 
 import glob
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from turngate.action.publish import OUTPUT_FILES
 from turngate.errors import UsageError
 from turngate.limits import MIB
 from turngate.results.file import read_results
 from turngate.results.merge import merge_results
 from turngate.results.record import Results
 
-RESULTS_FILE = "results.json"
 # A stranger's artifact must not fill the runner's memory, or the PR with comments.
 UNTRUSTED_BYTES = 256 * MIB
 UNTRUSTED_SUITES = 20
@@ -20,7 +20,7 @@ def results_files(patterns: Sequence[str], start: Path) -> list[Path]:
     return list(dict.fromkeys(file for pattern in patterns for file in _files(pattern, start)))
 
 
-def collect_results(files: Sequence[Path], start: Path, *, trusted: bool) -> list[Results]:
+def read_supplied_results(files: Sequence[Path], start: Path, *, trusted: bool) -> list[Results]:
     """One `Results` for each suite, with its shards merged. All are of one commit."""
     if not trusted:
         _check_untrusted(files, start)
@@ -31,7 +31,7 @@ def collect_results(files: Sequence[Path], start: Path, *, trusted: bool) -> lis
         parts.setdefault(suite, {})[_name(file, start)] = results
     if not trusted and len(parts) > UNTRUSTED_SUITES:
         raise UsageError(f"`results`: an artifact may hold at most {UNTRUSTED_SUITES} suites")
-    merged = [_whole(group) for group in parts.values()]
+    merged = [_merged(group) for group in parts.values()]
     if len(commits := {results.commit or "none" for results in merged}) > 1:
         shown = " and ".join(sorted(commit[:7] for commit in commits))
         raise UsageError(f"`results`: the files are of different commits ({shown})")
@@ -43,7 +43,7 @@ def _files(pattern: str, start: Path) -> Iterator[Path]:
     matches = exact or sorted(glob.glob(pattern, root_dir=start, recursive=True))  # noqa: PTH207
     found = False
     for match in (start / name for name in matches):
-        for file in sorted(match.rglob(RESULTS_FILE)) if match.is_dir() else [match]:
+        for file in sorted(match.rglob(OUTPUT_FILES["results"])) if match.is_dir() else [match]:
             found = True
             yield file
     if not found:
@@ -66,7 +66,7 @@ def _name(file: Path, start: Path) -> str:
     return str(file.relative_to(start) if file.is_relative_to(start) else file)
 
 
-def _whole(parts: dict[str, Results]) -> Results:
+def _merged(parts: dict[str, Results]) -> Results:
     first = next(iter(parts.values()))
     is_whole = len(parts) == 1 and first.run.shard is None and first.results
     return first if is_whole else merge_results(parts)

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from turngate.action.baseline_lookup import Lookup
+from turngate.baselines.lookup import LookupResult
 from turngate.compare.comparison import Compared, Verdict
 from turngate.compare.crashes import crashed
 from turngate.results.record import Results
+from turngate.text import quote
 
 WORST_FIRST: tuple[Verdict, ...] = ("regressed", "inconclusive", "no_baseline", "pass")
 
@@ -31,14 +32,14 @@ def _hidden_by_a_crash(compared: Compared) -> str | None:
     return None
 
 
-def settle(compared: Compared, lookup: Lookup) -> Compared:
-    """A check speaks for the whole suite against its baseline, or it is not green."""
+def with_final_verdict(compared: Compared, lookup: LookupResult) -> Compared:
+    """Makes the verdict inconclusive unless the whole suite was compared with a sound baseline."""
     comparison, summary = compared.comparison, compared.head.summary
     verdict, notes = comparison.verdict, list(lookup.notes)
-    if lookup.problem is not None:
+    if lookup.error is not None:
         verdict = "inconclusive"
-        cause = " ".join(lookup.problem.replace("`", "'").split())
-        notes.append(f"The baseline could not be read, so nothing was compared: `{cause}`")
+        cause = quote(lookup.error, 1_000)
+        notes.append(f"The baseline could not be read, so nothing was compared: {cause}")
     elif is_filtered(compared.head):
         nothing_fails = verdict == "no_baseline" and summary.failed == summary.errored
         if verdict == "pass" or nothing_fails:
@@ -48,10 +49,9 @@ def settle(compared: Compared, lookup: Lookup) -> Compared:
                 notes.append("There is also no baseline, so nothing was compared.")
     elif verdict == "pass" and (case := _hidden_by_a_crash(compared)) is not None:
         verdict = "inconclusive"
-        name = " ".join(case.replace("`", "'").split())
         notes.append(
-            f"`{name}` fails here, and the base crashed before it could be graded. An outage or a "
-            "missing file may have been the cause, so its crash proves nothing."
+            f"{quote(case, 200)} fails here, and the base crashed before it could be graded. An "
+            "outage or a missing file may have been the cause, so its crash proves nothing."
         )
     update = {"verdict": verdict, "notes": (*notes, *comparison.notes)}
     return replace(compared, comparison=comparison.model_copy(update=update))

@@ -1,1 +1,1 @@
-"""Stores baselines on a branch, and finds the one for a commit."""
+"""Stores baselines on a git branch, and finds the one for a commit."""

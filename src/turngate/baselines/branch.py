@@ -1,4 +1,4 @@
-"""Baselines on an orphan branch: one commit, replaced whole by each write."""
+"""Reads and writes the baseline branch: an orphan whose one commit each write replaces."""
 
 import gzip
 import io
@@ -11,14 +11,13 @@ from dataclasses import dataclass
 from turngate.baselines.git import Git, GitError
 from turngate.baselines.index import (
     INDEX_FILE,
-    Entry,
-    ForeignBranch,
-    Index,
-    StoreError,
+    BaselineBranchError,
+    BranchIndex,
+    IndexEntry,
     SuiteKey,
     lasting_crashes,
 )
-from turngate.baselines.origin import NotOnOrigin, Origin
+from turngate.baselines.repository import NotOnOrigin, Repository, fetch
 from turngate.limits import RESULTS_FILE_BYTES
 from turngate.results.file import dump_results, parse_results
 from turngate.results.record import CaseResult, Results
@@ -42,6 +41,10 @@ _AUTHOR = {
 }
 
 
+class ForeignBranchError(BaselineBranchError):
+    """The branch that was named holds something else."""
+
+
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     """The baseline branch at one moment. A baseline is downloaded only when it is read."""
@@ -50,53 +53,52 @@ class Snapshot:
     git: Git
     # None: origin has no such branch.
     tip: str | None
-    index: Index
+    index: BranchIndex
     # Object ids by path.
     files: Mapping[str, str]
 
-    def read(self, entry: Entry) -> Results:
+    def read(self, entry: IndexEntry) -> Results:
         source = f"{self.branch}:{entry.path}"
         if entry.path not in self.files:
-            raise StoreError(f"{source} is listed in {INDEX_FILE}, but is not there")
+            raise BaselineBranchError(f"{source} is listed in {INDEX_FILE}, but is not there")
         packed = self.git.output("cat-file", "blob", self.files[entry.path])
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:
                 data = stream.read(RESULTS_FILE_BYTES + 1)
         except (OSError, EOFError, zlib.error) as error:
-            raise StoreError(f"{source} is damaged: {error}") from None
+            raise BaselineBranchError(f"{source} is damaged: {error}") from None
         if len(data) > RESULTS_FILE_BYTES:
-            raise StoreError(f"{source} unpacks to more than {RESULTS_FILE_BYTES:,} bytes")
+            raise BaselineBranchError(f"{source} unpacks to more than {RESULTS_FILE_BYTES:,} bytes")
         return parse_results(data, source)
 
 
 @dataclass(frozen=True, slots=True)
-class BaselineStore:
-    origin: Origin
-    branch: str = DEFAULT_BRANCH
-    # Who writes.
+class BaselineBranch:
+    repository: Repository
+    name: str = DEFAULT_BRANCH
+    # The job and the step that write.
     job_id: str = ""
     step_id: str = ""
 
     def snapshot(self) -> Snapshot:
-        """Raises when origin cannot be asked: that is not the same as having no baseline."""
-        scratch = self.origin.scratch()
-        git = scratch.git
+        """Fetches the index. Raises when origin cannot be asked: baselines may still exist."""
+        git = self.repository.empty_repository()
         try:
-            scratch.fetch(f"+refs/heads/{self.branch}:refs/heads/store", depth=1, omit="blob:none")
+            fetch(git, f"+refs/heads/{self.name}:refs/heads/store", omit="blob:none")
         except NotOnOrigin:
-            return Snapshot(self.branch, git, None, Index(), {})
+            return Snapshot(self.name, git, None, BranchIndex(), {})
         tip = git.text("rev-parse", "refs/heads/store")
         listing = (line.split(None, 3) for line in git.text("ls-tree", "-rz", tip).split("\0"))
         files = {fields[3]: fields[2] for fields in listing if fields}
         if INDEX_FILE not in files:
             # A write replaces the whole branch, so it must be ours.
-            raise ForeignBranch(
-                f"the branch `{self.branch}` holds something other than Turngate's baselines; "
+            raise ForeignBranchError(
+                f"the branch `{self.name}` holds something other than Turngate's baselines; "
                 "set `baseline-branch` to a name that is not in use"
             )
         data = git.output("cat-file", "blob", files[INDEX_FILE])
-        index = Index.parse(data, f"{self.branch}:{INDEX_FILE}")
-        return Snapshot(self.branch, git, tip, index, files)
+        index = BranchIndex.parse(data, f"{self.name}:{INDEX_FILE}")
+        return Snapshot(self.name, git, tip, index, files)
 
     def write(
         self,
@@ -105,11 +107,10 @@ class BaselineStore:
         commit: str,
         branch: str,
         keep: int,
-        crash_runs: Mapping[str, int] | None = None,
+        crash_runs: Mapping[str, int],
     ) -> bool:
-        """False when the commit already has a baseline with fewer ungraded trials, which stays."""
-        counts = crash_runs or {}
-        entry = Entry(
+        """Stores a baseline. False if the commit keeps one that has fewer ungraded trials."""
+        entry = IndexEntry(
             suite=key.name,
             suite_file=key.file,
             commit=commit,
@@ -117,28 +118,31 @@ class BaselineStore:
             created_at=results.created_at,
             path=f"{key.id}/{commit}.json.gz",
             ungraded=sum(map(_lacks_a_grade, results.results)),
-            lasting_crashes=tuple(sorted(lasting_crashes(counts))),
+            lasting_crashes=tuple(sorted(lasting_crashes(crash_runs))),
             job_id=self.job_id,
             step_id=self.step_id,
         )
 
-        def with_entry(index: Index) -> Index | None:
+        def add_entry(index: BranchIndex) -> BranchIndex | None:
             earlier = index.find(key, commit)
             if earlier is not None and earlier.ungraded < entry.ungraded:
                 return None
-            return index.adding(entry, keep).counting(key, branch, counts)
+            return index.with_entry(entry, keep).with_crash_runs(key, branch, crash_runs)
 
         packed = gzip.compress(dump_results(results), compresslevel=6, mtime=0)
         subject = f"Store the baseline of {key.id} at {commit[:12]}"
-        return self._update(with_entry, {entry.path: packed}, subject)
+        return self._update(add_entry, {entry.path: packed}, subject)
 
     def count_crashes(self, key: SuiteKey, branch: str, crash_runs: Mapping[str, int]) -> None:
-        """For a run that is not stored: the next one must know that this one crashed."""
+        """Records the crashes of a run that is not stored, for the next run to know."""
         subject = f"Count the crashes of {key.id}"
-        self._update(lambda index: index.counting(key, branch, crash_runs), {}, subject)
+        self._update(lambda index: index.with_crash_runs(key, branch, crash_runs), {}, subject)
 
     def _update(
-        self, change: Callable[[Index], Index | None], added: Mapping[str, bytes], subject: str
+        self,
+        change: Callable[[BranchIndex], BranchIndex | None],
+        added: Mapping[str, bytes],
+        subject: str,
     ) -> bool:
         pauses = list(PUSH_PAUSES)
         snapshot = self.snapshot()
@@ -155,10 +159,12 @@ class BaselineStore:
                     if not pauses:
                         raise
                     time.sleep(pauses.pop(0))
-        raise StoreError(f"other runs changed `{self.branch}` {WRITE_ATTEMPTS} times in a row")
+        raise BaselineBranchError(
+            f"other runs changed `{self.name}` {WRITE_ATTEMPTS} times in a row"
+        )
 
     def _replace(
-        self, snapshot: Snapshot, index: Index, added: Mapping[str, bytes], message: str
+        self, snapshot: Snapshot, index: BranchIndex, added: Mapping[str, bytes], message: str
     ) -> None:
         git = snapshot.git.with_env(**_AUTHOR)
         files = {
@@ -167,7 +173,7 @@ class BaselineStore:
         for path, data in {**added, INDEX_FILE: index.dump(), "README.md": _README}.items():
             files[path] = git.text("hash-object", "-w", "--stdin", stdin=data)
         tree = _write_tree(git, files)
-        ref = f"refs/heads/{self.branch}"
+        ref = f"refs/heads/{self.name}"
         # The lease makes the push fail, and not overwrite, when another run wrote first.
         lease = f"--force-with-lease={ref}:{snapshot.tip or ''}"
         try:
@@ -186,7 +192,7 @@ def _lacks_a_grade(trial: CaseResult) -> bool:
 
 
 def _write_tree(git: Git, files: Mapping[str, str]) -> str:
-    """Needs only the files' ids, so the baselines that stay are never downloaded."""
+    """Builds a tree from the files' ids alone, so the baselines that stay are never downloaded."""
     lines = []
     folders: dict[str, dict[str, str]] = {}
     for path, object_id in files.items():

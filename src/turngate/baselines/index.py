@@ -1,4 +1,4 @@
-"""The baseline branch's table of contents."""
+"""The baseline branch's index, and the key by which it knows a suite."""
 
 import hashlib
 import json
@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from turngate.errors import TurngateError
 from turngate.suite.fields import Record
+from turngate.version import format_problem
 
 INDEX_FILE = "turngate-index.json"
 INDEX_FORMAT = 1
@@ -20,12 +21,8 @@ INDEX_FORMAT = 1
 LASTING_RUNS = 3
 
 
-class StoreError(TurngateError):
+class BaselineBranchError(TurngateError):
     """The baseline branch is there, but cannot be used."""
-
-
-class ForeignBranch(StoreError):
-    """The branch that was named holds something else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +33,16 @@ class SuiteKey:
     # From the repository's root. Empty when the results do not say.
     file: str = ""
 
+    @classmethod
+    def of(cls, name: str, file: Path | None, root: Path) -> "SuiteKey":
+        """The key of a suite file. One outside the repository's `root` is known by name alone."""
+        if file is None or not (file := file.resolve()).is_relative_to(root):
+            return cls(name)
+        return cls(name, file.relative_to(root).as_posix())
+
     @property
     def id(self) -> str:
-        """Unique, and safe as a folder's name or inside an HTML comment."""
+        """A unique name that is safe as a folder's name or inside an HTML comment."""
         digest = hashlib.sha256(json.dumps([self.name, self.file]).encode()).hexdigest()
         return f"{_slug(self.name)}-{digest[:8]}"
 
@@ -60,7 +64,9 @@ def lasting_crashes(crash_runs: Mapping[str, int]) -> frozenset[str]:
     return frozenset(name for name, runs in crash_runs.items() if runs >= LASTING_RUNS)
 
 
-class Entry(Record):
+class IndexEntry(Record):
+    """One stored baseline."""
+
     suite: str
     suite_file: str = ""
     commit: str
@@ -80,32 +86,32 @@ class Entry(Record):
         return SuiteKey(self.suite, self.suite_file)
 
 
-class Index(Record):
+class BranchIndex(Record):
     format: int = INDEX_FORMAT
     # In the order in which they were stored.
-    baselines: tuple[Entry, ...] = ()
+    baselines: tuple[IndexEntry, ...] = ()
     # By suite and branch, then by conversation: the latest runs in a row in which it crashed.
     crash_runs: dict[str, dict[str, int]] = Field(default_factory=dict)
 
     @classmethod
-    def parse(cls, data: bytes, source: str) -> "Index":
+    def parse(cls, data: bytes, source: str) -> "BranchIndex":
         try:
             document = json.loads(data)
-            if document["format"] > INDEX_FORMAT:
-                raise StoreError(f"{source} was written by a newer Turngate; upgrade to read it")
+            if problem := format_problem(document["format"], INDEX_FORMAT):
+                raise BaselineBranchError(f"{source}: {problem}")
             return cls.model_validate(document)
-        except (ValueError, ValidationError, TypeError, KeyError, RecursionError):
+        except (ValueError, TypeError, KeyError, RecursionError):
             advice = "delete the branch, and the next run on the base branch starts it anew"
-            raise StoreError(f"{source} is damaged; {advice}") from None
+            raise BaselineBranchError(f"{source} is damaged; {advice}") from None
 
     def dump(self) -> bytes:
         return self.model_dump_json(indent=1).encode() + b"\n"
 
-    def find(self, key: SuiteKey, commit: str) -> Entry | None:
+    def find(self, key: SuiteKey, commit: str) -> IndexEntry | None:
         return next((e for e in self.baselines if (e.commit, e.key) == (commit, key)), None)
 
-    def adding(self, entry: Entry, keep: int) -> "Index":
-        """Each base branch keeps its own latest, so that a busy one cannot evict a quiet one."""
+    def with_entry(self, entry: IndexEntry, keep: int) -> "BranchIndex":
+        """Adds an entry. Each base branch keeps its own latest, so a busy one evicts no other."""
         entries = [*(e for e in self.baselines if e.path != entry.path), entry]
         seen: Counter[str] = Counter()
         kept = []
@@ -120,6 +126,8 @@ class Index(Record):
     def crash_runs_of(self, key: SuiteKey, branch: str) -> Mapping[str, int]:
         return self.crash_runs.get(f"{key.id} {branch}", {})
 
-    def counting(self, key: SuiteKey, branch: str, crash_runs: Mapping[str, int]) -> "Index":
+    def with_crash_runs(
+        self, key: SuiteKey, branch: str, crash_runs: Mapping[str, int]
+    ) -> "BranchIndex":
         counts = {**self.crash_runs, f"{key.id} {branch}": dict(crash_runs)}
         return self.model_copy(update={"crash_runs": {k: v for k, v in counts.items() if v}})

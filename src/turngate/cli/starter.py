@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from turngate.baselines.local import default_branch, repository_root
+from turngate.baselines.git import default_branch, repository_root
 from turngate.report.templates import template_folder
 from turngate.results.atomic import cannot_write
 from turngate.suite.schema import suite_schema

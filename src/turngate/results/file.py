@@ -13,7 +13,7 @@ from turngate.results.atomic import write_atomically
 from turngate.results.consistency import contradiction
 from turngate.results.record import CaseResult, MetricResult, Results, TurnResult
 from turngate.suite.models import Case
-from turngate.version import SCHEMA_VERSION, VERSION
+from turngate.version import SCHEMA_VERSION, format_problem
 
 _SHOWN_PROBLEMS = 5
 _TURN_FIELDS = set(TurnResult.model_fields)
@@ -99,11 +99,8 @@ def _check_format(document: object, source: str) -> None:
             f"{source}: not a results file: it has no valid `schema_version`; "
             "`turngate run` writes results files"
         )
-    if version > SCHEMA_VERSION:
-        raise UsageError(
-            f"{source}: this file has format {version}, and Turngate {VERSION} reads formats up "
-            f"to {SCHEMA_VERSION}; upgrade Turngate"
-        )
+    if problem := format_problem(version, SCHEMA_VERSION):
+        raise UsageError(f"{source}: {problem}")
 
 
 def _validate_in_place(document: object, key: str, validate: Callable[[object], BaseModel]) -> None:

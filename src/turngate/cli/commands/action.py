@@ -7,5 +7,7 @@ import click
 def action() -> int:
     """The entrypoint of the GitHub Action. It reads INPUT_* and GITHUB_*."""
     from turngate.action.step import run_step
+    from turngate.cli.arguments import load_suites
+    from turngate.cli.running import run_with_progress
 
-    return run_step(dict(os.environ))
+    return run_step(dict(os.environ), load_suites, run_with_progress)

@@ -68,7 +68,7 @@ def run(
 
     SUITE is turngate.yaml by default. With --baseline or --base, only what got worse fails the run.
     """
-    from turngate.baselines.local import checked_out_commit
+    from turngate.baselines.git import checked_out_commit
     from turngate.cli.running import run_with_progress
     from turngate.run.options import RunOptions
     from turngate.run.selection import parse_shard
@@ -113,7 +113,7 @@ def _find_baseline(
 
     if base is None:
         return None if file is None else without_excuses(read_baseline(file))
-    from turngate.baselines.nearest import find_local_baseline
+    from turngate.baselines.lookup import find_local_baseline
 
     name = run_name(suites)
     only = suites[0] if len(suites) == 1 else None

@@ -11,23 +11,20 @@ from turngate.errors import UsageError
 from turngate.suite.fields import Record
 
 
-class Repository(Record):
-    default_branch: str | None = None
-
-
-class SourceRepository(Record):
+class GitHubRepository(Record):
     full_name: str | None = None
+    default_branch: str | None = None
 
 
 class BranchTip(Record):
     sha: str
     ref: str = ""
     # None once a fork has been deleted.
-    repo: SourceRepository | None = None
+    repo: GitHubRepository | None = None
 
 
 class PullRequest(Record):
-    """As both payloads and the REST API give it."""
+    """A pull request, as both payloads and the REST API give it."""
 
     number: int
     head: BranchTip
@@ -47,11 +44,11 @@ class TriggeringRun(Record):
     event: str
     head_sha: str
     head_branch: str | None = None
-    head_repository: SourceRepository | None = None
+    head_repository: GitHubRepository | None = None
 
 
 class Payload(Record):
-    repository: Repository | None = None
+    repository: GitHubRepository | None = None
     pull_request: PullRequest | None = None
     merge_group: MergeGroup | None = None
     workflow_run: TriggeringRun | None = None
@@ -61,7 +58,7 @@ class Payload(Record):
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class WorkflowEvent:
     name: str
     payload: Payload
     repository: str
@@ -71,14 +68,22 @@ class Event:
     api_url: str
     server_url: str
     run_url: str | None
+    workspace: Path
 
     @property
     def is_privileged(self) -> bool:
-        """The job has secrets and a token that can write, on behalf of anyone who opens a PR."""
+        """Whether anyone who opens a PR starts a job that has secrets and can write."""
         return self.name in ("pull_request_target", "workflow_run")
 
+    @property
+    def head(self) -> str:
+        """The author's commit that the event is about. For a PR, `sha` is its trial merge."""
+        if self.payload.workflow_run is not None:
+            return self.payload.workflow_run.head_sha
+        return self.payload.pull_request.head.sha if self.payload.pull_request else self.sha
 
-def read_event(env: Mapping[str, str]) -> Event:
+
+def read_event(env: Mapping[str, str]) -> WorkflowEvent:
     name = env.get("GITHUB_EVENT_NAME")
     if not name:
         raise UsageError(
@@ -88,7 +93,7 @@ def read_event(env: Mapping[str, str]) -> Event:
     repository, ref = env.get("GITHUB_REPOSITORY", ""), env.get("GITHUB_REF", "")
     server_url, run_id = env.get("GITHUB_SERVER_URL", "").rstrip("/"), env.get("GITHUB_RUN_ID")
     has_run = server_url and run_id
-    return Event(
+    return WorkflowEvent(
         name=name,
         payload=_read_payload(env.get("GITHUB_EVENT_PATH")),
         repository=repository,
@@ -97,6 +102,7 @@ def read_event(env: Mapping[str, str]) -> Event:
         api_url=env.get("GITHUB_API_URL", "").rstrip("/"),
         server_url=server_url,
         run_url=f"{server_url}/{repository}/actions/runs/{run_id}" if has_run else None,
+        workspace=Path(env.get("GITHUB_WORKSPACE") or ".").resolve(),
     )
 
 

@@ -1,1 +1,0 @@
-"""The event, the comment, the summary, annotations and outputs."""

@@ -1,0 +1,162 @@
+"""Finds the baseline of a suite at a commit, in a workflow and on a laptop alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from turngate.baselines.branch import DEFAULT_BRANCH, BaselineBranch, Snapshot
+from turngate.baselines.git import Checkout, GitError
+from turngate.baselines.index import IndexEntry, SuiteKey
+from turngate.baselines.repository import NotOnOrigin, Repository, open_repository
+from turngate.compare.comparison import Baseline, BaselineInfo
+from turngate.compare.crashes import without_excuses
+from turngate.errors import UsageError
+from turngate.results.file import parse_results
+from turngate.results.record import Results
+from turngate.suite.models import Case, Suite
+
+
+@dataclass(frozen=True, slots=True)
+class LookupResult:
+    """A baseline, or what is known about why there is none."""
+
+    baseline: Baseline | None = None
+    # Where the baseline is stored. After a rename its key is the suite's former one.
+    entry: IndexEntry | None = None
+    # Why a baseline that may exist could not be read.
+    error: str | None = None
+    # Sentences for the report.
+    notes: tuple[str, ...] = ()
+    # By case, the base branch's latest runs in a row in which it crashed.
+    crash_runs: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def none_exists(self) -> bool:
+        return self.baseline is None and self.error is None
+
+
+@dataclass(frozen=True)
+class BaselineFinder:
+    repository: Repository
+    branch: BaselineBranch
+    base_commit: str
+    base_branch: str | None = None
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return self.branch.snapshot()
+
+    def stored(
+        self, key: SuiteKey, cases: Sequence[Case], *, name_is_fixed: bool = False
+    ) -> LookupResult:
+        """The baseline of the base commit or of its nearest stored ancestor, following renames.
+
+        `cases` identify the suite when both its name and its file have changed. `name_is_fixed`
+        says that names keep apart several runs of one file, so another name is another suite.
+        Raises `TurngateError` when a baseline may exist but cannot be read.
+        """
+        index, base_branch = self.snapshot.index, self.base_branch or ""
+        for entries, cases_must_agree in self._candidates(key, bool(cases), name_is_fixed):
+            commits = {entry.commit for entry in entries}
+            ancestor = self.repository.nearest_ancestor(self.base_commit, commits)
+            if ancestor is None:
+                continue
+            stored = [(e, self.snapshot.read(e)) for e in entries if e.commit == ancestor.commit]
+            entry, results = max(stored, key=lambda pair: _share_in_common(cases, pair[1]))
+            if cases_must_agree and _share_in_common(cases, results) < 0.5:
+                continue
+            info = BaselineInfo(
+                branch=entry.branch,
+                commit=entry.commit,
+                created_at=results.created_at,
+                commits_behind=ancestor.commits_behind,
+                source="stored",
+            )
+            return LookupResult(
+                without_excuses(Baseline(results, info), entry.lasting_crashes),
+                entry,
+                notes=() if entry.key == key else (_rename_note(entry.key),),
+                crash_runs=index.crash_runs_of(entry.key, base_branch),
+            )
+        return LookupResult(crash_runs=index.crash_runs_of(key, base_branch))
+
+    def committed(self, file: str) -> LookupResult:
+        """A results file as the base commit has it. `file` starts at the repository's root."""
+        commit = self.base_commit
+        try:
+            data = self.repository.read_file(commit, file)
+        except GitError as error:
+            return LookupResult(error=str(error))
+        if data is None:
+            note = f"The base commit has no `{file}`. Commit a results file there to compare with."
+            return LookupResult(notes=(note,))
+        results = parse_results(data, f"{file} at {commit[:7]}")
+        info = BaselineInfo(branch=self.base_branch, commit=commit, created_at=results.created_at)
+        return LookupResult(without_excuses(Baseline(results, info)))
+
+    def _candidates(
+        self, key: SuiteKey, has_cases: bool, name_is_fixed: bool
+    ) -> Iterator[tuple[list[IndexEntry], bool]]:
+        """Entries that may be this suite's, the surest first, and whether the cases must agree."""
+        entries, checkout = self.snapshot.index.baselines, self.repository.checkout
+        yield [entry for entry in entries if entry.key == key], False
+
+        others = [entry for entry in entries if entry.key != key]
+        same_name = [entry for entry in others if entry.suite == key.name]
+        if checkout is None or not key.file:
+            # A file that moved cannot be told from a suite of that name in another folder.
+            yield same_name, has_cases
+            gone = set()
+        else:
+            files = {entry.suite_file for entry in others}
+            gone = {file for file in files if file and not checkout.has(file)}
+            yield [e for e in same_name if e.suite_file in gone or not e.suite_file], False
+        if not name_is_fixed:
+            yield [entry for entry in others if key.file and entry.suite_file == key.file], False
+            yield [entry for entry in others if entry.suite_file in gone], True
+
+
+def _rename_note(former: SuiteKey) -> str:
+    file = former.file or "?"
+    return f"The baseline is that of `{former.name}` in `{file}`, as this suite was known then."
+
+
+def _share_in_common(cases: Sequence[Case], results: Results) -> float:
+    """The share of cases that open alike, of the smaller of the two suites."""
+    ours = {case.turns[0].input for case in cases}
+    theirs = {result.turns[0].input for result in results.results}
+    return len(ours & theirs) / max(1, min(len(ours), len(theirs)))
+
+
+def find_local_baseline(
+    suite_name: str,
+    base: str,
+    cwd: Path,
+    env: Mapping[str, str],
+    baseline_branch: str = DEFAULT_BRANCH,
+    suite: Suite | None = None,
+) -> Baseline | None:
+    """The stored baseline of the commit at which the checkout left `base`.
+
+    With `suite`, renames are followed and suites of one name are told apart. Raises
+    `TurngateError` when a baseline may exist but cannot be read.
+    """
+    checkout = Checkout.find(cwd, env)
+    head = checkout.commit() if checkout else None
+    if checkout is None or head is None:
+        raise UsageError(f"--base needs a git checkout with a commit, and {cwd} is not in one")
+    key = SuiteKey.of(suite_name, cwd / suite.path if suite else None, checkout.root)
+    with open_repository(checkout, env) as repository:
+        try:
+            fork = checkout.merge_base(head, base, f"refs/remotes/origin/{base}")
+            fork = fork or repository.merge_base(head, base.removeprefix("origin/"))
+        except NotOnOrigin:
+            fork = None
+        if fork is None:
+            raise UsageError(
+                f'--base: "{base}" is not a branch or commit that shares history with this '
+                "checkout; check the name, or fetch more history"
+            )
+        finder = BaselineFinder(repository, BaselineBranch(repository, baseline_branch), fork)
+        return finder.stored(key, suite.test_cases if suite else ()).baseline

@@ -1,0 +1,192 @@
+"""The repository's commits and files: from the checkout where it has them, or else from origin.
+
+Origin is fetched into temporary repositories. Fetching into the checkout itself would make a full
+clone shallow and, in a container, leave files there that only root can remove.
+"""
+
+import base64
+import tempfile
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from turngate.baselines.git import Checkout, Git, GitError, GitSetting
+
+FETCH_PAUSES = (0.3, 1.5)
+# How many commits are fetched at first, and at most. They come without their files.
+FETCH_DEPTHS = (500, 20_000)
+
+_NOT_ON_ORIGIN = ("couldn't find remote ref", "not our ref")
+_SETTINGS = (
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+    ("http.lowSpeedLimit", "1"),
+    ("http.lowSpeedTime", "60"),
+)
+
+
+class NotOnOrigin(GitError):
+    """Origin answered, and it has no such branch or commit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ancestor:
+    commit: str
+    commits_behind: int
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    checkout: Checkout | None
+    # False: the checkout has no remote, so its own branches stand in for origin's.
+    has_origin: bool
+    # Runs in the folder of the temporary repositories, configured to reach origin.
+    _git: Git
+    _object_format: str
+    _fetched_trees: dict[str, Git] = field(default_factory=dict)
+
+    def empty_repository(self) -> Git:
+        """Makes a temporary bare repository that reaches origin as the checkout does."""
+        folder = tempfile.mkdtemp(dir=self._git.folder)
+        object_format = f"--object-format={self._object_format}"
+        self._git.output("init", "--quiet", "--bare", "--template=", object_format, folder)
+        return self._git.with_env(GIT_DIR=folder)
+
+    def default_branch(self) -> str | None:
+        listing = self.empty_repository().text("ls-remote", "--symref", "origin", "HEAD")
+        for line in listing.splitlines():
+            if line.startswith("ref: refs/heads/"):
+                return line.removeprefix("ref: refs/heads/").split("\t")[0]
+        return None
+
+    def parents(self, commit: str) -> tuple[str, ...]:
+        # Read from the commit itself: a shallow checkout hides them from every other command.
+        git = self._checkout_with(commit) or fetch(self.empty_repository(), commit, omit="tree:0")
+        header = git.text("cat-file", "commit", commit).partition("\n\n")[0].split("\n")
+        return tuple(line.removeprefix("parent ") for line in header if line.startswith("parent "))
+
+    def merge_base(self, commit: str, branch: str) -> str | None:
+        """Where a commit left a branch, as that branch stands on origin."""
+        for git in self._ever_deeper(commit, f"+refs/heads/{branch}:refs/heads/base"):
+            if found := git.ask("merge-base", commit, "refs/heads/base"):
+                return found
+        return None
+
+    def nearest_ancestor(self, commit: str, among: Collection[str]) -> Ancestor | None:
+        """The commit itself, or the latest of its ancestors that is among those given."""
+        if commit in among:
+            return Ancestor(commit, 0)
+        if not among:
+            return None
+        for git in self._histories(commit):
+            for ancestor in git.text("rev-list", "--date-order", commit).split():
+                if ancestor in among:
+                    behind = git.text("rev-list", "--count", f"{ancestor}..{commit}")
+                    return Ancestor(ancestor, int(behind))
+        return None
+
+    def read_file(self, commit: str, path: str) -> bytes | None:
+        """A file as a commit has it, or None when the commit has no such file."""
+        if git := self._checkout_with(commit):
+            # A partial clone has the commit, but not every file.
+            with suppress(GitError):
+                return _read_file(git, commit, path)
+        return _read_file(self._trees_of(commit), commit, path)
+
+    def has_path(self, commit: str, path: str) -> bool:
+        git = self._checkout_with(commit) or self._trees_of(commit)
+        return bool(git.text("ls-tree", commit, "--", path))
+
+    def export(self, commit: str, folder: Path) -> None:
+        """Writes a commit's files into an empty folder."""
+        git = fetch(self.empty_repository(), commit).with_env(GIT_WORK_TREE=str(folder))
+        git.output("read-tree", "--reset", "-u", commit)
+
+    def _checkout_with(self, commit: str) -> Git | None:
+        return self.checkout.git if self.checkout and self.checkout.commit(commit) else None
+
+    def _trees_of(self, commit: str) -> Git:
+        if commit not in self._fetched_trees:
+            self._fetched_trees[commit] = fetch(self.empty_repository(), commit, omit="blob:none")
+        return self._fetched_trees[commit]
+
+    def _histories(self, commit: str) -> Iterator[Git]:
+        """Repositories that hold more and more of a commit's ancestors."""
+        local = self._checkout_with(commit)
+        if local and not local.is_shallow():
+            yield local
+            return
+        try:
+            yield from self._ever_deeper(commit)
+        except NotOnOrigin:
+            if local is None:
+                raise
+            # A commit that was never pushed still has ancestors that were.
+            yield local
+
+    def _ever_deeper(self, *refspecs: str) -> Iterator[Git]:
+        git = self.empty_repository()
+        for depth in FETCH_DEPTHS:
+            yield fetch(git, *refspecs, depth=depth, omit="tree:0")
+            if not git.is_shallow():
+                return
+
+
+def fetch(git: Git, *refspecs: str, depth: int = 1, omit: str | None = None) -> Git:
+    """Fetches from origin. Objects that the filter `omit` matches come only when they are read."""
+    options = ["--quiet", "--no-tags", f"--depth={depth}", *([f"--filter={omit}"] if omit else [])]
+    pauses = list(FETCH_PAUSES)
+    while True:
+        try:
+            git.output("fetch", *options, "--end-of-options", "origin", *refspecs)
+            return git
+        except GitError as error:
+            if any(phrase in str(error) for phrase in _NOT_ON_ORIGIN):
+                raise NotOnOrigin(str(error)) from None
+            if not pauses:
+                raise
+            time.sleep(pauses.pop(0))
+
+
+def _read_file(git: Git, commit: str, path: str) -> bytes | None:
+    listed = git.text("ls-tree", commit, "--", path).split()
+    return git.output("cat-file", "blob", listed[2]) if listed[1:2] == ["blob"] else None
+
+
+@contextmanager
+def open_repository(
+    checkout: Checkout | None,
+    env: Mapping[str, str],
+    *,
+    server_url: str = "",
+    name: str = "",
+    token: str | None = None,
+) -> Iterator[Repository]:
+    """Opens the checkout's repository or, with no checkout, the workflow's own on `server_url`."""
+    settings: list[GitSetting] = list(_SETTINGS)
+    has_origin, object_format = True, "sha1"
+    if checkout is None:
+        settings.append(("remote.origin.url", f"{server_url}/{name}"))
+    else:
+        url = checkout.origin_url()
+        has_origin = url is not None
+        object_format = checkout.git.text("rev-parse", "--show-object-format")
+        settings += checkout.connection_settings()
+        settings.append(("remote.origin.url", url or str(checkout.root)))
+        if push_url := checkout.origin_url("--push"):
+            settings.append(("remote.origin.pushurl", push_url))
+    # GitHub refuses a request with two Authorization headers.
+    if token and not any(map(_is_authorization, settings)):
+        basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        # The header is tied to GitHub's address, so an origin elsewhere never sees the token.
+        settings.append((f"http.{server_url}/.extraheader", f"Authorization: Basic {basic}"))
+    with tempfile.TemporaryDirectory(prefix="turngate-git-") as folder:
+        git = Git.at(Path(folder), env).with_config(settings)
+        yield Repository(checkout, has_origin, git, object_format)
+
+
+def _is_authorization(setting: GitSetting) -> bool:
+    key, value = setting
+    return key.endswith(".extraheader") and value.lower().startswith("authorization:")
