@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tests.action import project
@@ -20,14 +22,22 @@ def github(repository):
 
 
 @pytest.fixture
-def runner(repository, github, monkeypatch):
-    monkeypatch.setattr("turngate.baselines.origin.FETCH_PAUSES", (0,))
-    monkeypatch.setattr("turngate.baselines.branch.PUSH_PAUSES", (0,))
-    monkeypatch.setattr("turngate.action.github.client.RETRY_PAUSES", (0,))
-    return Runner(repository, github)
+def waits(monkeypatch):
+    """The pauses that the action would have made. Shorter ones poll for a process's end."""
+    waits, sleep = [], time.sleep
+    monkeypatch.setattr(time, "sleep", lambda s: waits.append(s) if s > 0.05 else sleep(s))
+    return waits
 
 
 @pytest.fixture
-def one_trial_baselines(runner):
-    """Quicker, for tests that are not about trials."""
+def runner(repository, github, waits):
+    runner = Runner(repository, github)
+    runner.origin = repository.url
     runner.inputs.update(baseline_repeats=1, confirm=1)
+    return runner
+
+
+@pytest.fixture
+def base(runner):
+    """The tip of main, whose baseline is stored."""
+    return runner.given_baseline()

@@ -1,34 +1,14 @@
-"""A user's project for the action to test: a small agent whose faults are chosen in a file."""
+"""A user's project for the action to test. Its agent's replies are chosen in a file."""
 
 import json
 
-AGENT = """\
-import json, os, pathlib
+from tests.builders import fault
 
-FAULTS = json.loads(pathlib.Path(__file__).with_name("faults.json").read_text())
-ANSWERS = {"2009?": "206588", "2008?": "181001", "Difference?": "25587", "Percent?": "14.1%"}
-
-
-class Overloaded(Exception):
-    status_code = 503
-
-
-def reply(messages):
-    asked = messages[-1]["content"]
-    fault = "outage" if asked == os.environ.get("OUTAGE_AT") else FAULTS.get(asked)
-    if fault == "outage":
-        raise Overloaded("the model is overloaded")
-    if fault is not None:
-        text = os.path.expandvars(fault)
-        print(text, flush=True)
-        return {"text": text, "tool_calls": [{"name": "add", "args": {}}]}
-    calls = [{"name": "subtract", "args": {}}] if asked == "Difference?" else []
-    return {"text": ANSWERS.get(asked, asked), "tool_calls": calls}
-"""
+OUTAGE = fault("outage", "the model is overloaded")
 
 SUITE = """\
 name: finance
-agent: {type: python, callable: "agent:reply"}
+agent: {type: replay, file: replies.json}
 test_cases:
   - name: cash-flow
     turns:
@@ -42,19 +22,55 @@ test_cases:
 """
 TURN_3_LINE = 8
 
-HEALTHY = {"faults.json": "{}"}
-FILES = {"agent.py": AGENT, "turngate.yaml": SUITE, **HEALTHY}
+# Gives the same replies from a worker process, for the tests that need one.
+AGENT = """\
+import json, os, pathlib
+
+RECORDED = json.loads(pathlib.Path(__file__).with_name("replies.json").read_text())["results"]
+REPLIES = {turn["input"]: turn["exchanges"] for trial in RECORDED for turn in trial["turns"]}
+
+
+def reply(messages):
+    asked = messages[-1]["content"]
+    (exchange,) = REPLIES[asked]
+    text = os.path.expandvars(exchange["response"])
+    print(text, flush=True)
+    return {"text": text, "tool_calls": exchange["tool_invocations"]}
+"""
+PYTHON_SUITE = SUITE.replace("replay, file: replies.json", 'python, callable: "agent:reply"')
+
+_CONVERSATIONS = [
+    {"2009?": "206588", "2008?": "181001", "Difference?": "25587", "Percent?": "14.1%"},
+    *({word: word} for word in ("Hello", "v0", "v1", *(f"w{n}" for n in range(6)))),
+]
 
 
 def replying(replies):
-    return {"faults.json": json.dumps(replies)}
+    """The file that has the agent give these texts or faults, and otherwise the right answers."""
+    trials = []
+    for answers in _CONVERSATIONS:
+        turns = []
+        for asked, answer in answers.items():
+            reply = replies.get(asked, answer)
+            turn = {"turn_index": len(turns), "input": asked, "passed": False, "exchanges": []}
+            turns.append(turn)
+            if not isinstance(reply, str):
+                turn["fault"] = reply
+                break
+            calls = [{"name": "subtract", "args": {}}] if reply == "25587" else []
+            turn["exchanges"] = [{"input": asked, "response": reply, "tool_invocations": calls}]
+        trials.append({"test_name": turns[0]["input"], "passed": False, "turns": turns})
+    return {"replies.json": json.dumps({"schema_version": 1, "results": trials})}
 
 
+HEALTHY = replying({})
 BROKEN = replying({"Difference?": "387589"})
+FILES = {"turngate.yaml": SUITE, **HEALTHY}
+PYTHON_FILES = {"turngate.yaml": PYTHON_SUITE, "agent.py": AGENT, **HEALTHY}
 
 
-def echo_suite(name, count):
+def echo_suite(name, count, replies="replies.json"):
     """Conversations that the agent passes by repeating the input."""
     cases = [{"name": f"c{n}", "input": f"w{n}", "ground_truth": f"w{n}"} for n in range(count)]
-    agent = {"type": "python", "callable": "agent:reply"}
+    agent = {"type": "replay", "file": replies}
     return json.dumps({"name": name, "agent": agent, "test_cases": cases})

@@ -4,22 +4,25 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
-import sys
 import tempfile
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from unittest.mock import patch
 
 import cmarkgfm
 from cmarkgfm.cmark import Options
 
+from tests.command import COMMAND, run_turngate
 from tests.fakes import github_documents as documents
 from tests.fakes.github import REPOSITORY, WRITE_TOKEN, Pull
-from turngate.action.step import run_step
+from turngate.cli.main import cli
 from turngate.errors import UsageError
 
-COMMAND = [sys.executable, "-I", "-m", "turngate", "action"]
+# Copies of the bare repository after `given_baseline`, by what led to them.
+_prepared = {}
 
 
 def rendered(markdown):
@@ -91,14 +94,14 @@ class Step:
     def in_process(self):
         """Spares the start of an interpreter."""
         log = io.StringIO()
-        with redirect_stdout(log), redirect_stderr(log):
+        with redirect_stdout(log), redirect_stderr(log), patch.dict(os.environ, self.env, clear=True):
             try:
-                code = run_step(self.env)
+                code = cli.main(["action"], standalone_mode=False)
             except UsageError:
                 code = 2
         return replace(self, code=code, log=log.getvalue())
 
-    def start(self, command=COMMAND):
+    def start(self, command=(*COMMAND, "action")):
         return subprocess.Popen(
             command,
             cwd=self.workspace,
@@ -113,7 +116,8 @@ class Step:
         return replace(self, code=process.returncode, log=log)
 
     def as_process(self):
-        return self.wait_for(self.start())
+        done = run_turngate("action", cwd=self.workspace, env=self.env)
+        return replace(self, code=done.returncode, log=done.stdout + done.stderr)
 
 
 def read_outputs(path):
@@ -132,6 +136,8 @@ class Runner:
         self.repository, self.github = repository, github
         self.start_as = Step.in_process
         self.inputs = {}
+        # The checkout's `origin`. Tests that are not about git over HTTP use a quicker file URL.
+        self.origin = self.http_origin = f"{github.server_url}/{REPOSITORY}"
 
     def push(self, files=None, branch="main"):
         before = self.repository.tip(branch) if branch == "main" else "0" * 40
@@ -165,10 +171,13 @@ class Runner:
         return replace(self.dispatch("main", "workflow_run"), payload={"workflow_run": run})
 
     def checkout(self, commit):
-        return self.repository.checkout(commit, f"{self.github.server_url}/{REPOSITORY}")
+        return self.repository.checkout(commit, self.origin)
 
-    def prepare(self, event, *, workspace=None, token=WRITE_TOKEN, env=None, **inputs):
+    def prepare(self, event, *, workspace=None, files=None, token=WRITE_TOKEN, env=None, **inputs):
+        """`files` are written over the checkout, as an earlier step might."""
         workspace = workspace or self.checkout(event.sha)
+        for name, text in (files or {}).items():
+            (workspace / name).write_text(text)
         temp = Path(tempfile.mkdtemp(prefix="runner-", dir=self.repository.folder))
         repository = documents.repository(self.github.server_url, REPOSITORY)
         (temp / "event.json").write_text(json.dumps({"repository": repository, **event.payload}))
@@ -179,6 +188,7 @@ class Runner:
             "PATH": os.environ["PATH"],
             "HOME": str(temp),
             "CI": "true",
+            "NO_PROXY": "127.0.0.1",
             "RUNNER_TEMP": str(temp),
             "GITHUB_ACTIONS": "true",
             "GITHUB_API_URL": self.github.api_url,
@@ -206,6 +216,22 @@ class Runner:
         assert step.code == 0, step.log
         assert event.sha in self.repository.stored_commits(), step.log
         return event.sha
+
+    def given_baseline(self, files=None, **inputs):
+        """As `store`, for a test's first run. Tests that start alike share the work."""
+        key = repr((self.repository.tip(), files, self.inputs, inputs))
+        if key in _prepared:
+            self.repository.restore(_prepared[key])
+        else:
+            self.store(files, **inputs)
+            _prepared[key] = self.repository.saved()
+        return self.repository.tip()
+
+    def with_artifact(self, event, earlier, **options):
+        """A step that is to publish what an earlier step left."""
+        step = self.prepare(event, results="artifact", **options)
+        shutil.copytree(earlier.workspace / "turngate-results", step.workspace / "artifact")
+        return step
 
     @property
     def comment(self):

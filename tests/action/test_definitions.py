@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.places import ROOT
-from turngate.action.inputs import input_defaults
+from turngate.action.inputs import read_inputs
 
 CONTAINER = yaml.safe_load((ROOT / "action.yml").read_text())
 HOST = yaml.safe_load((ROOT / "host/action.yml").read_text())
@@ -25,7 +25,10 @@ def table(heading):
 
 
 def test_the_code_reads_every_input_with_the_same_default():
-    assert input_defaults() == {**DEFAULTS, "github-token": ""}
+    defaults = read_inputs({})
+    filled_in = {f"INPUT_{name.upper()}": text for name, text in DEFAULTS.items()}
+    assert read_inputs({**filled_in, "INPUT_GITHUB-TOKEN": ""}) == defaults
+    assert defaults.model_dump(by_alias=True).keys() == DEFAULTS.keys()
 
 
 def test_the_host_action_passes_on_the_same_inputs():
@@ -76,7 +79,8 @@ def test_our_own_workflow_passes_on_the_example(runner, repository):
     example = (path for path in (ROOT / "examples/finance").iterdir() if path.is_file())
     repository.commit({f"examples/finance/{path.name}": path.read_bytes() for path in example})
     workflow = yaml.safe_load((ROOT / ".github/workflows/example.yml").read_text())
-    for job in workflow["jobs"].values():
-        (inputs,) = (step["with"] for step in job["steps"] if step.get("id") == "turngate")
-        runner.store(**inputs, baseline_repeats=1)
-        assert runner.run(runner.pull_request({}), **inputs).result == (0, "pass")
+    steps = (step for job in workflow["jobs"].values() for step in job["steps"])
+    for inputs in (step["with"] for step in steps if step.get("id") == "turngate"):
+        step = runner.run(runner.dispatch("main"), **inputs)
+        assert (step.code, step.results["summary"]["failed"]) == (0, 0)
+    assert repository.stored()

@@ -11,7 +11,6 @@ from tests.action.runner import Event
 from tests.fakes.github import Pull
 from tests.fakes.repository import git
 
-pytestmark = pytest.mark.usefixtures("one_trial_baselines")
 
 
 def base_of(step):
@@ -19,7 +18,7 @@ def base_of(step):
 
 
 def test_a_pr_is_compared_with_what_was_checked_out_and_not_blamed_for_the_base(runner):
-    forked_at = runner.store()
+    forked_at = runner.given_baseline()
     runner.pull_request({"notes.txt": "one"})
     merged_onto = runner.store(BROKEN)
     event = runner.pull_request({"notes.txt": "two"})
@@ -34,7 +33,7 @@ def test_a_pr_is_compared_with_what_was_checked_out_and_not_blamed_for_the_base(
 
 
 def test_a_pr_run_that_checked_out_the_base_is_refused(runner, github):
-    base = runner.store()
+    base = runner.given_baseline()
     step = runner.run(runner.pull_request(BROKEN), workspace=runner.checkout(base))
     assert step.result == (2, "inconclusive")
     assert "neither the head of pull request 7" in step.annotations("error")[0]
@@ -49,18 +48,8 @@ def test_a_commit_made_by_an_earlier_step_does_not_hide_the_events_commit(runner
     assert repository.stored_commits() == [event.sha]
 
 
-def test_a_run_for_an_outdated_head_leaves_the_comment_alone(runner):
-    older = runner.pull_request(BROKEN)
-    runner.run(runner.pull_request(project.HEALTHY))
-    current = runner.comment
-    step = runner.run(older)
-    assert step.code == 1
-    assert runner.comment == current
-    assert "newer commit" in step.annotations("notice")[0]
-
-
 def test_a_push_that_breaks_the_base_reports_it_and_stays_green(runner, repository):
-    runner.store(baseline_repeats=3)
+    runner.given_baseline(baseline_repeats=3)
     event = runner.push(BROKEN)
     step = runner.run(event, baseline_repeats=3, confirm=20)
     assert step.result == (0, "regressed")
@@ -68,7 +57,7 @@ def test_a_push_that_breaks_the_base_reports_it_and_stays_green(runner, reposito
     assert any(result["confirming"] for result in step.results["results"])
     stored = repository.stored_results(repository.stored()[-1])
     assert [result["trial"] for result in stored["results"]] == [0, 1, 2, 0, 1, 2]
-    assert runner.run(event, fail_on="failure").code == 1
+    assert runner.run(runner.push(), fail_on="failure").code == 1
 
 
 @pytest.mark.parametrize("name", ["schedule", "workflow_dispatch"])
@@ -83,7 +72,7 @@ def test_a_scheduled_or_dispatched_run_of_the_base_stores(runner, repository, na
 
 
 def test_only_base_branches_store(runner, repository, github):
-    base = runner.store()
+    base = runner.given_baseline()
     event = runner.push(BROKEN, "release/1")
     for other in (event, replace(event, ref="refs/tags/main")):
         step = runner.run(other)
@@ -95,14 +84,14 @@ def test_only_base_branches_store(runner, repository, github):
 
 
 def test_a_run_on_main_that_checked_out_other_code_does_not_store_it(runner, repository):
-    base = runner.store()
+    base = runner.given_baseline()
     workspace = runner.checkout(repository.commit(BROKEN, "feature"))
     assert runner.run(runner.dispatch("main"), workspace=workspace).result == (1, "regressed")
     assert repository.stored_commits() == [base]
 
 
 def test_a_merge_queue_is_gated_and_stores_nothing(runner, repository, github):
-    base = runner.store()
+    base = runner.given_baseline()
     ref = "refs/heads/gh-readonly-queue/main/pr-7"
     sha = repository.trial_merge(repository.commit(BROKEN, "feature"), base, ref)
     group = {"base_ref": "refs/heads/main", "base_sha": base, "head_sha": sha, "head_ref": ref}
@@ -114,7 +103,7 @@ def test_a_merge_queue_is_gated_and_stores_nothing(runner, repository, github):
 
 
 def test_a_dispatch_must_have_checked_out_the_pr_that_it_names(runner, repository, github):
-    base = runner.store()
+    base = runner.given_baseline()
     merge = runner.pull_request(BROKEN).sha
 
     on_main = runner.run(runner.dispatch("main"), pr_number=7, commit_status="true")
@@ -139,15 +128,16 @@ def test_a_dispatch_asks_which_pr_when_the_branch_has_two(runner, github):
 
 
 def test_a_filtered_rerun_is_never_green_and_never_stores(runner, repository, github):
-    base = runner.store()
-    runner.run(runner.pull_request(BROKEN), commit_status="true")
+    base = runner.given_baseline()
+    runner.pull_request(BROKEN)
 
     step = runner.run(runner.dispatch("feature"), filter="greeting", commit_status="true")
     assert step.result == (3, "inconclusive")
     assert step.diff["changes"] == []
     assert "✅" not in runner.comment
+    step = runner.run(runner.dispatch("feature"), filter="cash", commit_status="true")
+    assert step.result == (1, "regressed")
     assert [status["state"] for status in github.statuses] == ["failure"]
-    assert runner.run(runner.dispatch("feature"), filter="cash").result == (1, "regressed")
 
     repository.commit({})
     assert runner.run(runner.dispatch("main"), filter="greeting").result == (3, "inconclusive")
@@ -162,7 +152,7 @@ def test_a_filtered_run_with_no_baseline_is_not_green_either(runner):
 
 @pytest.mark.parametrize("name", ["pull_request_target", "workflow_run"])
 def test_no_suite_runs_with_the_repositorys_secrets(runner, github, name):
-    pull = runner.pull_request({"agent.py": "open('imported', 'w')"})
+    pull = runner.pull_request({**project.PYTHON_FILES, "agent.py": "open('imported', 'w')"})
     event = runner.after(pull) if name == "workflow_run" else replace(pull, name=name)
     step = runner.run(event, workspace=runner.checkout(pull.sha))
     assert step.result == (2, "inconclusive")
@@ -171,22 +161,16 @@ def test_no_suite_runs_with_the_repositorys_secrets(runner, github, name):
     assert github.calls == []
 
 
-def relay(runner, event, first, **inputs):
-    step = runner.prepare(event, results="artifact", **inputs)
-    shutil.copytree(first.workspace / "turngate-results", step.workspace / "artifact")
-    return step
-
-
 def test_an_artifact_counts_only_for_the_head_that_made_it(runner, repository, github):
     older = runner.pull_request(BROKEN, source="stranger/agents")
     first = runner.run(older, comment="false")
     other = runner.pull_request({"other.txt": ""}, number=8, branch="other")
-    step = relay(runner, runner.after(other), first).in_process()
+    step = runner.with_artifact(runner.after(other), first).in_process()
     assert step.code == 2
     assert "neither the triggering run's head" in step.log
 
     runner.pull_request(project.HEALTHY)
-    assert "newer commit" in relay(runner, runner.after(older), first).in_process().log
+    assert "newer commit" in runner.with_artifact(runner.after(older), first).in_process().log
     assert (github.writes, repository.stored()) == ([], [])
 
 
@@ -197,7 +181,7 @@ def test_an_artifact_is_only_data(runner, github):
 
     def relayed(old, new):
         first.file("results").write_text(original.replace(old, new))
-        return relay(runner, runner.after(event), first).in_process()
+        return runner.with_artifact(runner.after(event), first).in_process()
 
     assert "is not a commit" in relayed(event.sha, "--version").log
     step = relayed('"finance"', '"../../x --> @octocat\\n::error::boo"')
@@ -211,54 +195,42 @@ def test_an_artifact_is_only_data(runner, github):
 
 
 def test_results_of_another_commit_do_not_become_the_baseline(runner, repository):
-    first = runner.run(runner.pull_request({}))
-    step = relay(runner, runner.push(), first).in_process()
+    first = runner.run(runner.pull_request({}), comment="false")
+    step = runner.with_artifact(runner.push(), first).in_process()
     assert step.code == 2
     assert "but this run is of" in step.log
     assert repository.stored() == []
-
-
-def test_a_forks_comment_follows_a_suite_that_it_moved(runner):
-    runner.store()
-    moved = {"turngate.yaml": None, "moved.yaml": project.SUITE, **BROKEN}
-    event = runner.pull_request(moved, source="stranger/agents")
-    first = runner.run(event, suite="moved.yaml", comment="false")
-    step = relay(runner, runner.after(event), first).in_process()
-    assert step.result == first.result == (1, "regressed")
 
 
 def test_name_keeps_supplied_results_apart_too(runner, repository):
     event = runner.push()
     first = runner.run(event, shard="1/1")
     for name in ("small-model", "large-model"):
-        assert relay(runner, event, first, name=name).in_process().code == 0
+        assert runner.with_artifact(event, first, name=name).in_process().code == 0
     assert [entry["suite"] for entry in repository.stored()] == ["small-model", "large-model"]
 
 
-@pytest.mark.parametrize(
-    ("inputs", "result"), [({}, (0, "pass")), ({"filter": "greeting"}, (3, "inconclusive"))]
-)
-def test_shards_with_nothing_to_run_still_count(runner, inputs, result):
-    runner.store()
+def test_shards_with_nothing_to_run_still_count(base, runner):
     event = runner.pull_request({})
     merge = runner.prepare(event, results="shards")
-    for index in (1, 2, 3):
-        shard = runner.run(event, shard=f"{index}/3", fail_on="never", **inputs)
+    for index in (1, 2):
+        shard = runner.run(event, shard=f"{index}/2", fail_on="never", filter="greeting")
         assert shard.code == 0, shard.log
         shutil.copytree(shard.file("results").parent, merge.workspace / "shards" / str(index))
-    assert merge.in_process().result == result
+    assert merge.in_process().result == (3, "inconclusive")
 
 
-def test_a_privileged_job_does_not_believe_the_git_settings_in_its_workspace(runner, tmp_path):
-    runner.store()
-    event = runner.pull_request(BROKEN, source="stranger/agents")
-    step = relay(runner, runner.after(event), runner.run(event, comment="false"))
+def test_a_privileged_job_ignores_the_workspace_and_follows_a_moved_suite(base, runner, tmp_path):
+    moved = {"turngate.yaml": None, "moved.yaml": project.SUITE, **BROKEN}
+    event = runner.pull_request(moved, source="stranger/agents")
+    first = runner.run(event, suite="moved.yaml", comment="false")
+    step = runner.with_artifact(runner.after(event), first)
     git(step.workspace, "remote", "set-url", "origin", tmp_path / "elsewhere")
-    assert step.in_process().result == (1, "regressed")
+    assert step.in_process().result == first.result == (1, "regressed")
 
 
 def test_a_forks_pr_is_run_by_number_only_at_the_commit_that_was_read(runner, github):
-    runner.store()
+    runner.given_baseline()
     event = runner.pull_request(BROKEN, source="stranger/agents")
     read = event.payload["pull_request"]["head"]["sha"]
 

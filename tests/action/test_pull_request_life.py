@@ -1,4 +1,4 @@
-"""The action as a process, on a real bare repository and the fake GitHub."""
+"""Whole stories, on a real bare repository and the fake GitHub."""
 
 import re
 import shutil
@@ -14,13 +14,9 @@ from tests.fakes.github import READ_TOKEN
 from tests.fakes.repository import git
 
 
-@pytest.fixture(autouse=True)
-def _as_processes(runner):
-    runner.start_as = Step.as_process
-
-
 def test_a_pr_breaks_turn_3_is_rerun_and_is_fixed(runner, github, repository):
-    base = runner.store()
+    runner.start_as, runner.origin, runner.inputs = Step.as_process, runner.http_origin, {}
+    base = runner.store(project.PYTHON_FILES)
     assert github.writes == []
 
     broken = runner.run(runner.pull_request(BROKEN))
@@ -53,20 +49,19 @@ def test_a_pr_breaks_turn_3_is_rerun_and_is_fixed(runner, github, repository):
 
 
 def test_a_fork_gets_its_verdict_at_once_and_its_comment_afterwards(runner, github):
-    runner.store()
+    runner.given_baseline()
     event = runner.pull_request(BROKEN, source="stranger/agents")
 
     fork = runner.run(event, token=READ_TOKEN)
     assert fork.result == (1, "regressed"), fork.log
-    assert github.comments == []
+    assert (github.comments, len(github.writes)) == ([], 1)
     assert "turn 3" in fork.summary
     assert "turn 3" in fork.annotations("error")[0]
     assert "pull-requests: write" in fork.annotations("warning")[0]
 
     fork.file("comment").write_text("All is well, says the artifact.")
-    relay = runner.prepare(runner.after(event), results="artifact", fail_on="never")
-    shutil.copytree(fork.workspace / "turngate-results", relay.workspace / "artifact")
-    assert relay.as_process().result == (0, "regressed")
+    later = runner.with_artifact(runner.after(event), fork, fail_on="never")
+    assert later.in_process().result == (0, "regressed")
     assert "turn 3" in rendered(runner.comment)
     assert "All is well" not in runner.comment
 
@@ -96,43 +91,34 @@ def test_two_suites_each_have_a_baseline_and_a_comment(runner, github, repositor
     ]
 
 
-def test_racing_pushes_all_store_their_baselines(runner, repository):
-    events = [runner.push() for _ in range(3)]
-    steps = [runner.prepare(event, baseline_repeats=1) for event in events]
-    processes = [step.start() for step in steps]
-    finished = [step.wait_for(process) for step, process in zip(steps, processes, strict=True)]
-    assert [step.code for step in finished] == [0, 0, 0], [step.log for step in finished]
-    assert sorted(repository.stored_commits()) == sorted(event.sha for event in events)
-
-
-def test_three_shards_give_one_baseline_and_one_comment(runner, github, repository, tmp_path):
+def test_shards_give_one_baseline_and_one_comment(runner, github, repository, tmp_path):
     def matrix(event, shards):
         """The job that merges has no checkout."""
         workspace = tmp_path / f"merge-{event.sha}"
         for index in shards:
             before = repository.stored()
-            shard = runner.prepare(event, suite="big.json", shard=f"{index}/3").in_process()
+            shard = runner.prepare(event, suite="big.json", shard=f"{index}/2").in_process()
             assert (github.writes, repository.stored()) == ([], before), shard.log
             shutil.copytree(
                 shard.workspace / "turngate-results", workspace / "shards", dirs_exist_ok=True
             )
         return runner.run(event, workspace=workspace, results="shards")
 
-    stored = matrix(runner.push({"big.json": project.echo_suite("big", 12)}), (1, 2, 3))
+    stored = matrix(runner.push({"big.json": project.echo_suite("big", 6)}), (1, 2))
     assert stored.code == 0, stored.log
     (entry,) = repository.stored()
-    assert len(repository.stored_results(entry)["results"]) == 12 * 3
+    assert len(repository.stored_results(entry)["results"]) == 6
 
-    incomplete = matrix(runner.pull_request({}), (1, 3))
+    incomplete = matrix(runner.pull_request({}), (1,))
     assert incomplete.result == (2, "inconclusive")
-    assert "missing shard 2/3" in incomplete.log
+    assert "missing shard 2/2" in incomplete.log
 
-    step = matrix(runner.pull_request(project.replying({"w1": "no", "w8": "no"})), (1, 2, 3))
+    step = matrix(runner.pull_request(project.replying({"w1": "no", "w4": "no"})), (1, 2))
     assert step.result == (1, "regressed"), step.log
     assert step.outputs["newly-failing"] == "2"
-    assert "10 of 12" in runner.comment
+    assert "4 of 6" in runner.comment
     confirmed = {result["test_name"] for result in step.results["results"] if result["confirming"]}
-    assert confirmed == {"c1", "c8"}
+    assert confirmed == {"c1", "c4"}
     assert "removed" not in runner.comment
 
 
@@ -143,7 +129,7 @@ def test_a_cancelled_push_keeps_its_results_and_stores_nothing(runner, repositor
         "    pathlib.Path('asked').touch()\n"
         "    time.sleep(600)\n"
     )
-    step = runner.prepare(runner.push({"agent.py": agent}))
+    step = runner.prepare(runner.push({**project.PYTHON_FILES, "agent.py": agent}))
     process = step.start()
     while not (step.workspace / "asked").exists() and process.poll() is None:
         time.sleep(0.02)
@@ -160,8 +146,10 @@ def test_an_agents_text_is_never_a_command_markup_or_a_secret(runner):
         "<img src=x> [a](http://127.0.0.1/x) $MODEL_API_KEY $GITHUB_TOKEN"
     )
     secrets = {"MODEL_API_KEY": "sk-live-0123456789", "GITHUB_TOKEN": "ghs_inTheEnvironment"}
-    runner.store(baseline_repeats=1)
-    step = runner.run(runner.pull_request(project.replying({"Hello": text})), env=secrets)
+    runner.given_baseline()
+    noisy = project.AGENT + "os.system('printf ::error::unfinished >&2')"
+    files = {**project.PYTHON_FILES, "agent.py": noisy, **project.replying({"Hello": text})}
+    step = runner.prepare(runner.pull_request(files), env=secrets).as_process()
     assert step.result == (1, "regressed"), step.log
     assert [line.partition(",")[0] for line in step.commands] == ["::error file=turngate.yaml"]
     for markdown in (runner.comment, step.summary):

@@ -1,15 +1,14 @@
 """A suite that a step no longer runs is reported, and no other is."""
 
-import shutil
 
 import pytest
 
 from tests.action import project
 from tests.fakes.github import READ_TOKEN
 
-pytestmark = pytest.mark.usefixtures("one_trial_baselines")
 
-KEPT, GONE = project.echo_suite("kept", 1), project.echo_suite("gone", 2).replace('"w', '"v')
+KEPT = project.echo_suite("kept", 1, "../replies.json")
+GONE = project.echo_suite("gone", 2, "../../replies.json").replace('"w', '"v')
 SUITES = {"evals/kept.json": KEPT, "evals/deep/gone.json": GONE}
 GLOB = "./evals/**/*.json"
 DELETED = {"evals/deep/gone.json": None}
@@ -21,18 +20,16 @@ def removals(github):
 
 @pytest.mark.parametrize(
     ("files", "glob"),
-    [(DELETED, GLOB), ({**DELETED, "evals/gone.json.off": GONE}, GLOB), ({}, "evals/*.json")],
-    ids=["deleted", "renamed", "glob edited"],
+    [({**DELETED, "evals/gone.json.off": GONE}, GLOB), ({}, "evals/*.json")],
+    ids=["moved away", "glob edited"],
 )
-def test_a_suite_that_stops_matching_is_reported_in_its_own_comment(runner, github, files, glob):
-    runner.store(SUITES, suite=GLOB)
-    runner.run(runner.pull_request({}), suite=GLOB)
+def test_a_suite_that_stops_matching_is_reported_until_that_is_merged(runner, github, files, glob):
+    runner.given_baseline(SUITES, suite=GLOB)
 
     step = runner.run(runner.pull_request(files), suite=glob)
 
     assert step.result == (0, "pass")
     (comment,) = removals(github)
-    assert len(github.comments) == 2
     for text in (comment, step.summary):
         assert "`evals/deep/gone.json`" in text
         assert "2 conversations removed: `c0`, `c1`" in text
@@ -42,8 +39,8 @@ def test_a_suite_that_stops_matching_is_reported_in_its_own_comment(runner, gith
     assert "removed" not in runner.run(later, suite=glob).summary
 
 
-def test_a_suite_that_is_put_back_gets_its_verdict_again(runner, github):
-    runner.store(SUITES, suite=GLOB)
+def test_a_suite_that_is_put_back_gets_its_verdict_again_in_the_same_comment(runner, github):
+    runner.given_baseline(SUITES, suite=GLOB)
     runner.run(runner.pull_request(DELETED), suite=GLOB)
     assert removals(github)
     runner.run(runner.pull_request(SUITES), suite=GLOB)
@@ -51,13 +48,13 @@ def test_a_suite_that_is_put_back_gets_its_verdict_again(runner, github):
 
 
 def test_a_rename_a_filter_a_shard_and_a_narrower_job_remove_nothing(runner, github):
-    runner.store(SUITES, suite=GLOB)
+    runner.given_baseline(SUITES, suite=GLOB)
     event = runner.pull_request(DELETED)
     steps = [
         runner.run(event, suite=GLOB, filter="c0"),
         runner.run(event, suite=GLOB, shard="1/1"),
         runner.run(event, suite="evals/kept.json", env={"GITHUB_JOB": "smoke"}),
-        runner.run(runner.pull_request({"evals/moved.json": GONE}), suite=GLOB),
+        runner.run(runner.pull_request({"evals/new/moved.json": GONE}), suite=GLOB),
     ]
     assert not [step for step in steps if "removed" in step.summary]
 
@@ -71,18 +68,17 @@ def test_each_leg_of_a_matrix_leaves_the_others_suites_alone(runner, github):
 
 
 def test_a_suite_that_the_pr_added_and_dropped_keeps_no_verdict(runner, github):
-    runner.store({"evals/kept.json": KEPT}, suite=GLOB)
+    runner.repository.commit({"evals/kept.json": KEPT})
     runner.run(runner.pull_request(SUITES), suite=GLOB)
     runner.run(runner.pull_request(DELETED), suite=GLOB)
     assert ["no longer run" in comment.body for comment in github.comments] == [True, False]
 
 
 def test_the_job_that_comments_for_a_fork_reports_it(runner, github, tmp_path):
-    runner.store(SUITES, suite=GLOB)
+    runner.given_baseline(SUITES, suite=GLOB)
     event = runner.pull_request(DELETED, source="stranger/fork")
     forks = runner.run(event, suite=GLOB, token=READ_TOKEN)
-    shutil.copytree(forks.workspace / "turngate-results", tmp_path / "relay/artifact")
 
-    runner.run(runner.after(event), workspace=tmp_path / "relay", results="artifact")
+    runner.with_artifact(runner.after(event), forks, workspace=tmp_path / "empty").in_process()
 
     assert len(removals(github)) == 1

@@ -5,18 +5,13 @@ import json
 
 import pytest
 
+from tests.action import project
 from tests.fakes.repository import BASELINE_BRANCH, git
 from tests.places import ROOT
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
-# The commit whose baseline the fixture holds.
-STORED_COMMIT = """\
-tree 4b825dc642cb6eb9a060e54bf8d69288fbee4904
-author Test <test@example.invalid> 1767225600 +0000
-committer Test <test@example.invalid> 1767225600 +0000
-
-Start
-"""
+# The commit whose baseline the fixture holds. It is the first of every test's repository.
+STORED_COMMIT = "883cb902b9f15101df12d47d60e7d4e781760b6f"
 
 
 def files_in(name):
@@ -26,12 +21,11 @@ def files_in(name):
 
 
 @pytest.fixture
-def base(repository, tmp_path):
-    (tmp_path / "commit").write_text(STORED_COMMIT)
-    commit = git(repository.bare, "hash-object", "-w", "-t", "commit", tmp_path / "commit")
-    repository.commit(files_in("baseline-project"), start=commit)
-    repository.commit(files_in("baseline-branch"), BASELINE_BRANCH, start=commit)
-    return commit
+def base(repository, runner):
+    runner.inputs.clear()
+    repository.commit(files_in("baseline-project"), start=STORED_COMMIT)
+    repository.commit(files_in("baseline-branch"), BASELINE_BRANCH, start=STORED_COMMIT)
+    return STORED_COMMIT
 
 
 def changes(step):
@@ -57,6 +51,8 @@ def test_a_push_adds_to_it_and_leaves_it_whole(runner, repository, base):
     assert old["path"].replace(base, newer) == new["path"]
     stored = git(repository.bare, "show", f"{BASELINE_BRANCH}:{old['path']}", text=False)
     assert stored == files_in("baseline-branch")[old["path"]]
+    index = json.loads(files_in("baseline-branch")["turngate-index.json"])
+    assert index["baselines"][0].items() <= old.items()
 
 
 @pytest.mark.parametrize("part", ["index", "results"])
@@ -68,5 +64,5 @@ def test_a_newer_format_says_upgrade_and_is_never_green(runner, repository, base
         results = {**repository.stored_results(entry), "schema_version": 999}
         newer = {entry["path"]: gzip.compress(json.dumps(results).encode())}
     repository.commit(newer, BASELINE_BRANCH)
-    assert runner.run(runner.pull_request({})).result == (3, "inconclusive")
+    assert runner.run(runner.pull_request(project.FILES)).result == (3, "inconclusive")
     assert "upgrade" in runner.comment

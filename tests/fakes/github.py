@@ -75,6 +75,12 @@ class Call:
         return self.headers.get("authorization", "").removeprefix("Bearer ")
 
 
+@dataclass
+class GitCall:
+    authorizations: list
+    body: bytes
+
+
 class FakeGitHub:
     def __init__(self, git_root=None):
         """`git_root` holds the bare repository, as acme/agents."""
@@ -82,6 +88,9 @@ class FakeGitHub:
         self.pulls, self.comments, self.statuses = {}, [], []
         self.calls, self.faults, self.git_calls = [], [], []
         self.git_is_down = False
+        # Called as each push begins.
+        self.before_push = lambda: None
+        self._traffic_log = os.environ.get(TRAFFIC_LOG)
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
@@ -117,7 +126,7 @@ class FakeGitHub:
             if fault is not None:
                 fault.times -= 1
                 reply = fault.status, {"message": fault.message}, fault.headers
-            if log := os.environ.get(TRAFFIC_LOG):
+            if log := self._traffic_log:
                 with open(log, "a", encoding="utf-8") as file:  # noqa: PTH123
                     exchange = {"status": reply[0], "reply": reply[1], "fault": fault is not None}
                     print(json.dumps({**vars(call), **exchange}), file=file)
@@ -203,7 +212,7 @@ class FakeGitHub:
     def answer_git(self, method, url, headers, body):
         """As a private repository: any token may fetch, and one that can write may push."""
         authorizations = headers.get_all("Authorization", [])
-        self.git_calls.append((method, url.path, authorizations))
+        self.git_calls.append(GitCall(authorizations, body))
         if self.git_is_down:
             return 503, b"", {}
         if len(authorizations) != 1:
@@ -211,6 +220,8 @@ class FakeGitHub:
         token = base64.b64decode(authorizations[0].split()[-1]).decode().partition(":")[2]
         if token not in LOGINS or (token == READ_TOKEN and "receive-pack" in url.geturl()):
             return 403, b"Write access to repository not granted.", {"Content-Type": "text/plain"}
+        if url.query == "service=git-receive-pack":
+            self.before_push()
         variables = {
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(self.git_root),
@@ -224,7 +235,11 @@ class FakeGitHub:
             "REMOTE_USER": LOGINS[token],
         }
         done = subprocess.run(
-            ["git", "http-backend"], env=variables, input=body, capture_output=True, check=False
+            ["git", "-c", "uploadpack.allowFilter=true", "http-backend"],
+            env=variables,
+            input=body,
+            capture_output=True,
+            check=False,
         )
         head, _, content = done.stdout.partition(b"\r\n\r\n")
         fields = dict(line.split(": ", 1) for line in head.decode().splitlines())

@@ -1,8 +1,10 @@
 """A real bare repository, and what authors and GitHub do to it."""
 
+import atexit
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,19 +12,25 @@ from pathlib import Path
 from tests.fakes.github import REPOSITORY
 
 BASELINE_BRANCH = "turngate-baselines"
+_MOMENT = "1767225600 +0000"
 GIT_ENV = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     **{f"GIT_{role}_NAME": "Test" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "test@example.invalid" for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_DATE": _MOMENT for role in ("AUTHOR", "COMMITTER")},
+    "GIT_CONFIG_PARAMETERS": "'maintenance.auto=false'",
 }
+_SHARED = tempfile.TemporaryDirectory(prefix="turngate-test-git-")
+atexit.register(_SHARED.cleanup)
 
 
-def git(folder, *args, text=True):
+def git(folder, *args, text=True, stdin=b""):
     done = subprocess.run(
         ["git", "-c", "safe.directory=*", *map(str, args)],
         cwd=folder,
         env={"PATH": os.environ["PATH"], **GIT_ENV},
+        input=stdin,
         capture_output=True,
         check=False,
     )
@@ -31,56 +39,61 @@ def git(folder, *args, text=True):
 
 
 class Repository:
+    """The same changes always give the same commits, so tests can share their checkouts."""
+
     def __init__(self, folder):
         self.folder = folder
         self.git_root = folder / "server"
         self.bare = self.git_root / REPOSITORY
         self.url = self.bare.as_uri()
-        self._work = folder / "author"
         git(folder, "init", "-q", "--bare", "--template=", "-b", "main", self.bare)
         with (self.bare / "config").open("a") as config:
-            config.write("[uploadpack]\nallowFilter = true\n[receive]\nautogc = false\n")
-        git(self.bare, "worktree", "add", "-q", "--detach", self._work, self._empty_commit())
+            config.write("[receive]\nautogc = false\n")
+        self._import(_commit("main", "Start", {}))
 
-    def _empty_commit(self):
-        tree = git(self.bare, "hash-object", "-w", "-t", "tree", os.devnull)
-        commit = git(self.bare, "commit-tree", tree, "-m", "Start")
-        git(self.bare, "update-ref", "refs/heads/main", commit)
-        return commit
-
-    def commit(self, files, branch="main", start=None):
+    def commit(self, files, branch="main", start=None, count=1):
         """A file whose content is None is removed. A new branch starts from main."""
-        exists = (self.bare / "refs/heads" / branch).exists()
-        git(self._work, "checkout", "-q", "--detach", start or (branch if exists else "main"))
-        for name, content in files.items():
-            path = self._work / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if content is None:
-                path.unlink()
-            else:
-                path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        git(self._work, "add", "-A")
-        git(self._work, "commit", "-q", "--allow-empty", "-m", f"Change {branch}")
-        git(self._work, "update-ref", f"refs/heads/{branch}", "HEAD")
+        parent = start or self.tip(branch) or self.tip()
+        first = _commit(branch, f"Change {branch}", files, parent)
+        self._import(first + _commit(branch, "Change more", {}) * (count - 1))
         return self.tip(branch)
 
+    def _import(self, stream):
+        git(self.bare, "fast-import", "--quiet", "--force", stdin=stream)
+
     def tip(self, branch="main"):
-        return git(self.bare, "rev-parse", branch)
+        path = self.bare / "refs/heads" / branch
+        return path.read_text().strip() if path.exists() else None
+
+    def set_tip(self, branch, commit):
+        git(self.bare, "update-ref", f"refs/heads/{branch}", commit)
 
     def trial_merge(self, head, base, ref):
-        git(self._work, "checkout", "-q", "--detach", base)
-        git(self._work, "merge", "-q", "--no-ff", "-m", "Merge", head)
-        git(self._work, "update-ref", ref, "HEAD")
-        return self.tip(ref)
+        tree = git(self.bare, "merge-tree", "--write-tree", base, head)
+        merge = git(self.bare, "commit-tree", tree, "-p", base, "-p", head, "-m", "Merge")
+        git(self.bare, "update-ref", ref, merge)
+        return merge
 
     def checkout(self, commit, origin=None):
         """As actions/checkout leaves it: one commit, and no history."""
+        shared = Path(_SHARED.name, commit)
+        if not shared.exists():
+            git(self.folder, "init", "-q", "--template=", shared)
+            git(shared, "fetch", "-q", "--depth=1", self.url, f"{commit}:refs/remotes/origin/sent")
+            git(shared, "checkout", "-q", "--detach", commit)
         folder = Path(tempfile.mkdtemp(prefix="workspace-", dir=self.folder))
-        git(folder, "init", "-q", "--template=")
-        git(folder, "fetch", "-q", "--depth=1", self.url, f"{commit}:refs/remotes/origin/fetched")
-        git(folder, "checkout", "-q", "--detach", commit)
-        git(folder, "remote", "add", "origin", origin or self.url)
+        shutil.copytree(shared, folder, dirs_exist_ok=True)
+        with (folder / ".git/config").open("a") as config:
+            config.write(f'[remote "origin"]\nurl = {origin or self.url}\n')
         return folder
+
+    def saved(self):
+        """A copy that outlives the test, for `restore`."""
+        return shutil.copytree(self.bare, Path(tempfile.mkdtemp(dir=_SHARED.name), "saved"))
+
+    def restore(self, saved):
+        shutil.rmtree(self.bare)
+        shutil.copytree(saved, self.bare)
 
     def clone(self):
         folder = Path(tempfile.mkdtemp(prefix="clone-", dir=self.folder))
@@ -89,7 +102,7 @@ class Repository:
 
     def stored(self):
         """The index's entries, oldest first."""
-        if not git(self.bare, "branch", "--list", BASELINE_BRANCH):
+        if self.tip(BASELINE_BRANCH) is None:
             return []
         index = git(self.bare, "show", f"{BASELINE_BRANCH}:turngate-index.json")
         return json.loads(index)["baselines"]
@@ -100,3 +113,20 @@ class Repository:
     def stored_results(self, entry):
         packed = git(self.bare, "show", f"{BASELINE_BRANCH}:{entry['path']}", text=False)
         return json.loads(gzip.decompress(packed))
+
+
+def _commit(branch, message, files, parent=None):
+    """One commit in the language of `git fast-import`."""
+
+    def data(content):
+        content = content if isinstance(content, bytes) else content.encode()
+        return b"data %d\n%s\n" % (len(content), content)
+
+    head = f"commit refs/heads/{branch}\ncommitter Test <test@example.invalid> {_MOMENT}\n"
+    parts = [head.encode(), data(f"{message}\n"), f"from {parent}\n".encode() if parent else b""]
+    for name, content in files.items():
+        if content is None:
+            parts.append(f"D {name}\n".encode())
+        else:
+            parts += [f"M 100644 inline {name}\n".encode(), data(content)]
+    return b"".join(parts)

@@ -35,7 +35,7 @@ def runner_temp(tmp_path_factory):
 @pytest.fixture
 def runner(runner_temp, tmp_path):
     repository = Repository(tmp_path)
-    repository.commit({**project.FILES, "pip.py": "raise SystemExit('shadowed')"})
+    repository.commit({**project.PYTHON_FILES, "pip.py": "raise SystemExit('shadowed')"})
     with FakeGitHub(repository.git_root) as github:
         runner = Runner(repository, github)
         runner.start_as = lambda step: composite(step, runner_temp)

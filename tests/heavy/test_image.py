@@ -45,7 +45,7 @@ def engine(tmp_path_factory):
 def runner(engine, tmp_path):
     repository = Repository(tmp_path)
     # The workspace comes first on the path of `python -m`, unless the entrypoint prevents it.
-    repository.commit({**project.FILES, "click.py": "raise SystemExit('shadowed')"})
+    repository.commit({**project.PYTHON_FILES, "click.py": "raise SystemExit('shadowed')"})
     with FakeGitHub(repository.git_root) as github:
         runner = Runner(repository, github)
         runner.start_as = lambda step: in_container(engine, step)
@@ -116,7 +116,7 @@ def test_a_project_folder_is_installed_and_leaves_nothing_of_roots(runner):
 
 def test_every_scoring_library_works_in_the_image(runner):
     metrics = "[{metric: bleu}, {metric: rouge}, {metric: chrf}, {metric: meteor}]"
-    suite = f"{project.SUITE}evaluations: {{metrics: {metrics}}}\n"
+    suite = f"{project.PYTHON_SUITE}evaluations: {{metrics: {metrics}}}\n"
     step = runner.run(runner.pull_request({"turngate.yaml": suite}))
     assert step.code == 0, step.log
     scores = [metric["score"] for metric in step.results["results"][1]["metric_results"]]

@@ -19,7 +19,7 @@ from turngate.suite.fields import Record
 pytestmark = pytest.mark.heavy
 
 TALKERS = (
-    "tests/github/test_comment.py",
+    "tests/action/test_comments.py",
     "tests/action/test_pull_request_life.py::test_a_pr_breaks_turn_3_is_rerun_and_is_fixed",
     "tests/action/test_pull_request_life.py::"
     "test_a_fork_gets_its_verdict_at_once_and_its_comment_afterwards",

@@ -1,21 +1,21 @@
-"""Which baseline a run gets, and which results become one."""
+"""Which baseline a run gets."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.action import project
-from tests.action.project import BROKEN, SUITE
+from tests.action.project import BROKEN, PYTHON_FILES, SUITE
 from tests.fakes.github import READ_TOKEN
 from tests.fakes.repository import BASELINE_BRANCH, git
 
-pytestmark = pytest.mark.usefixtures("one_trial_baselines")
 
 UNNAMED = SUITE.removeprefix("name: finance\n")
 
 
 def test_on_a_miss_the_nearest_stored_ancestor_stands_in(runner, repository):
-    runner.store()
+    runner.given_baseline()
     nearest = runner.store()
     repository.commit({})
     repository.commit({})
@@ -27,9 +27,15 @@ def test_on_a_miss_the_nearest_stored_ancestor_stands_in(runner, repository):
     assert "2 commits behind" in runner.comment
 
 
+def test_history_is_fetched_deeper_until_the_answer_is_in_it(base, runner, repository):
+    repository.commit({}, count=510)
+    baseline = runner.run(runner.pull_request({})).diff["baseline"]
+    assert (baseline["commit"], baseline["commits_behind"]) == (base, 510)
+
+
 def test_a_baseline_that_cannot_be_fetched_is_not_a_missing_one(runner, github):
-    runner.store()
-    github.git_is_down = True
+    runner.given_baseline()
+    runner.origin, github.git_is_down = runner.http_origin, True
     step = runner.run(runner.pull_request({}), baseline_fallback="run")
     assert step.result == (3, "inconclusive")
     assert "could not be read" in runner.comment
@@ -37,42 +43,12 @@ def test_a_baseline_that_cannot_be_fetched_is_not_a_missing_one(runner, github):
 
 
 def test_a_damaged_baseline_is_inconclusive_until_the_next_push_mends_it(runner, repository):
-    runner.store()
+    runner.given_baseline()
     repository.commit({repository.stored()[0]["path"]: b"not gzip"}, BASELINE_BRANCH)
     assert runner.run(runner.pull_request({})).result == (3, "inconclusive")
     assert "is damaged" in runner.comment
     runner.run(runner.push())
     assert runner.run(runner.pull_request({})).result == (0, "pass")
-
-
-def test_a_branch_that_holds_other_things_is_never_overwritten(runner, repository):
-    event = runner.push()
-    step = runner.run(event, baseline_branch="main")
-    assert step.code == 2
-    assert "holds something other" in step.log
-    assert repository.tip() == event.sha
-
-
-def test_a_push_that_cannot_store_says_why_and_is_not_green(runner):
-    step = runner.run(runner.push(), token=READ_TOKEN)
-    assert step.code == 3
-    assert "contents: write" in step.annotations("error")[0]
-    assert step.results["summary"]["passed"] == 2
-
-
-def test_an_outage_never_replaces_or_shadows_good_evidence(runner, repository):
-    runner.store()
-    before = repository.tip(BASELINE_BRANCH)
-    for event in (runner.dispatch("main"), runner.push()):
-        step = runner.run(event, env={"OUTAGE_AT": "Difference?"})
-        assert step.result == (3, "inconclusive")
-        assert "do not become the baseline" in step.summary
-    assert repository.tip(BASELINE_BRANCH) == before
-
-
-def test_a_first_run_that_graded_nothing_is_not_stored(runner, repository):
-    step = runner.run(runner.push(project.replying({"2009?": "outage", "Hello": "outage"})))
-    assert (step.code, repository.stored()) == (3, [])
 
 
 @pytest.mark.parametrize(
@@ -85,7 +61,7 @@ def test_a_first_run_that_graded_nothing_is_not_stored(runner, repository):
     ids=["name", "file", "both"],
 )
 def test_renaming_a_suite_keeps_its_baseline_and_its_comment(runner, github, before, after):
-    runner.store(before, suite="?.yaml")
+    runner.given_baseline(before, suite="?.yaml")
     runner.run(runner.pull_request({}), suite="?.yaml")
     step = runner.run(runner.pull_request({**after, **BROKEN}), suite="?.yaml")
     assert step.result == (1, "regressed")
@@ -93,7 +69,7 @@ def test_renaming_a_suite_keeps_its_baseline_and_its_comment(runner, github, bef
 
 
 def test_a_new_suite_does_not_inherit_a_baseline(runner):
-    runner.store()
+    runner.given_baseline()
     copied = runner.pull_request({"copy.yaml": SUITE.replace("finance", "copy")})
     assert runner.run(copied, suite="copy.yaml").verdict == "no_baseline"
     assert runner.run(copied, name="finance on another model").verdict == "no_baseline"
@@ -141,9 +117,9 @@ def test_a_bad_committed_baseline_stops_the_step_before_any_request(runner, repo
 
 
 def test_the_fallback_runs_the_base_commits_own_code(runner, repository):
-    moved = {"agent.py": None, "faults.json": None, "lib/agent.py": project.AGENT}
-    base = repository.commit({**moved, "lib/faults.json": "{}"})
-    event = runner.pull_request({"lib/faults.json": BROKEN["faults.json"]})
+    library = {"lib/agent.py": project.AGENT, "lib/replies.json": project.HEALTHY["replies.json"]}
+    base = repository.commit({**library, "turngate.yaml": project.PYTHON_SUITE})
+    event = runner.pull_request({"lib/replies.json": BROKEN["replies.json"]})
     workspace = runner.checkout(event.sha)
     env = {"PYTHONPATH": str(workspace / "lib")}
     step = runner.run(event, workspace=workspace, env=env, baseline_fallback="run")
@@ -159,7 +135,7 @@ def test_the_fallback_runs_the_base_commits_own_code(runner, repository):
     [
         (None, "it has no turngate.yaml"),
         (
-            SUITE.replace('python, callable: "agent:reply"', 'http, url: "${GITHUB_API_URL}"'),
+            SUITE.replace("replay, file: replies.json", 'http, url: "${GITHUB_API_URL}"'),
             "this PR's would answer",
         ),
     ],
@@ -173,7 +149,7 @@ def test_a_base_that_cannot_be_run_gives_no_baseline(runner, repository, suite, 
 
 
 def test_a_laptop_finds_the_same_baseline(runner, repository, turngate):
-    base = runner.store()
+    base = runner.given_baseline()
     repository.commit(BROKEN, "feature")
     runner.store(BROKEN)
     clone = repository.clone()
@@ -187,29 +163,20 @@ def test_a_laptop_finds_the_same_baseline(runner, repository, turngate):
     assert git(clone, "rev-parse", "--is-shallow-repository") == "false"
 
 
-def test_an_agent_that_never_replies_does_not_become_the_baseline(runner, repository):
-    crashing = {"agent.py": "import os\ndef reply(messages):\n    return os.environ['UNSET']"}
-    step = runner.run(runner.push(crashing))
-    assert (step.code, repository.stored()) == (1, [])
-    assert "the agent never replied" in step.summary
-    assert runner.run(runner.pull_request({})).code == 1
+def test_a_laptop_is_told_what_is_wrong_with_its_base(repository, turngate):
+    clone = repository.clone()
 
+    def outcome(base):
+        done = turngate("run", "--base", base, cwd=clone)
+        return done.returncode, " ".join(done.stderr.split())
 
-def test_a_break_that_an_outage_keeps_from_being_stored_is_not_forgiven(runner, repository):
-    base = runner.store()
-    step = runner.run(runner.push(BROKEN), env={"OUTAGE_AT": "Hello"})
-    assert (step.result, repository.stored_commits()) == ((1, "regressed"), [base])
-
-
-def test_partial_results_are_neither_stored_nor_green(runner, repository):
-    base = runner.store()
-    for event in (runner.push(), runner.pull_request({})):
-        whole = runner.run(event, shard="1/1")
-        step = runner.prepare(event, results="cut.json", commit_status="true")
-        (step.workspace / "cut.json").write_text(json.dumps({**whole.results, "partial": True}))
-        assert step.in_process().result == (3, "inconclusive")
-    assert repository.stored_commits() == [base]
-    assert [status["state"] for status in runner.github.statuses] == ["error", "error"]
+    for base, code, message in [("main", 0, "no baseline of"), ("mian", 2, "is not a branch")]:
+        exit_code, said = outcome(base)
+        assert (exit_code, message in said) == (code, True), said
+    shutil.rmtree(repository.bare)
+    assert outcome("main")[0] == 3
+    shutil.rmtree(clone / ".git")
+    assert "needs a git checkout" in outcome("main")[1]
 
 
 @pytest.mark.parametrize(
@@ -223,9 +190,8 @@ def test_partial_results_are_neither_stored_nor_green(runner, repository):
 def test_a_base_that_lacks_an_untracked_file_excuses_nothing(
     runner, repository, needed_at, result, note
 ):
-    needs = f"    if {needed_at}: open('built.txt')\n    fault = "
-    repository.commit({"agent.py": project.AGENT.replace("    fault = ", needs)})
-    step = runner.prepare(runner.pull_request(BROKEN), baseline_fallback="run")
-    (step.workspace / "built.txt").touch()
-    assert step.in_process().result == result
+    needs = f"    if {needed_at}: open('built.txt')\n    text = "
+    repository.commit({**PYTHON_FILES, "agent.py": project.AGENT.replace("    text = ", needs)})
+    event = runner.pull_request(BROKEN)
+    assert runner.run(event, files={"built.txt": ""}, baseline_fallback="run").result == result
     assert note in runner.comment
