@@ -94,7 +94,11 @@ class Step:
     def in_process(self):
         """Spares the start of an interpreter."""
         log = io.StringIO()
-        with redirect_stdout(log), redirect_stderr(log), patch.dict(os.environ, self.env, clear=True):
+        with (
+            redirect_stdout(log),
+            redirect_stderr(log),
+            patch.dict(os.environ, self.env, clear=True),
+        ):
             try:
                 code = cli.main(["action"], standalone_mode=False)
             except UsageError:

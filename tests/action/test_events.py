@@ -12,7 +12,6 @@ from tests.fakes.github import Pull
 from tests.fakes.repository import git
 
 
-
 def base_of(step):
     return step.diff["baseline"]["commit"]
 

@@ -3,14 +3,11 @@
 import json
 import socket
 
-import pytest
-
 from tests.action import project
 from tests.action.project import BROKEN
 from tests.action.runner import rendered
 from tests.builders import as_json, make_case, make_results
 from tests.fakes.github import WRITE_TOKEN
-
 
 
 def test_fail_on_decides_the_exit_code_but_never_silences_the_status(runner, github):
@@ -39,15 +36,15 @@ def test_a_template_can_override_one_block(runner):
 
 
 def test_a_comment_and_a_status_are_cut_to_what_github_accepts(runner, repository, github):
-    cases = [make_case(f"🔥 {'long ' * 30}{n}", (f"question {n}", "1")) for n in range(120)]
+    cases = [make_case(f"🔥 {'long ' * 30}{n}", (f"question {n}", "1")) for n in range(500)]
     before, after = (
         json.dumps(as_json(make_results(*((case, [reply]) for case in cases))))
-        for reply in ("1", "That is 2, " + "as I said. " * 40)
+        for reply in ("1", "2")
     )
     repository.commit({"base.json": before})
     event = runner.pull_request({"head.json": after})
     step = runner.run(event, results="head.json", baseline="base.json", commit_status="true")
-    assert (step.code, step.outputs["newly-failing"]) == (1, "120")
+    assert (step.code, step.outputs["newly-failing"]) == (1, "500")
     assert len(runner.comment.encode()) < 65_000
     assert rendered(runner.comment).count("<details") == rendered(runner.comment).count("</details")
     assert "Shortened to fit" in runner.comment
@@ -84,7 +81,9 @@ def test_a_bad_suite_is_annotated_on_its_line_whatever_fail_on_says(runner):
 
 
 def test_bad_inputs_are_named_before_anything_runs(runner, github):
-    event = runner.pull_request({"twin.yaml": project.SUITE, "bad.j2": "{% if %}", "wide.j2": "é".encode("utf-16")})
+    event = runner.pull_request(
+        {"twin.yaml": project.SUITE, "bad.j2": "{% if %}", "wide.j2": "é".encode("utf-16")}
+    )
     workspace = runner.checkout(event.sha)
     for inputs, message in [
         ({"repeats": "0"}, '`repeats`: "0" must be a whole number of 1 or more'),

@@ -5,8 +5,6 @@ import shutil
 import signal
 import time
 
-import pytest
-
 from tests.action import project
 from tests.action.project import BROKEN, HEALTHY
 from tests.action.runner import Step, rendered

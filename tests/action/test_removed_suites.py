@@ -1,11 +1,9 @@
 """A suite that a step no longer runs is reported, and no other is."""
 
-
 import pytest
 
 from tests.action import project
 from tests.fakes.github import READ_TOKEN
-
 
 KEPT = project.echo_suite("kept", 1, "../replies.json")
 GONE = project.echo_suite("gone", 2, "../../replies.json").replace('"w', '"v')

@@ -52,7 +52,9 @@ def test_a_write_that_loses_a_race_keeps_the_winners_baseline_unread(
     repository.set_tip(BASELINE_BRANCH, before)
 
     runner.origin = runner.http_origin
-    github.before_push = lambda: winners_tip and repository.set_tip(BASELINE_BRANCH, winners_tip.pop())
+    github.before_push = lambda: (
+        winners_tip and repository.set_tip(BASELINE_BRANCH, winners_tip.pop())
+    )
     loser = runner.store()
 
     assert repository.stored_commits() == [base, winner, loser]

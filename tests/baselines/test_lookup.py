@@ -7,9 +7,7 @@ import pytest
 
 from tests.action import project
 from tests.action.project import BROKEN, PYTHON_FILES, SUITE
-from tests.fakes.github import READ_TOKEN
 from tests.fakes.repository import BASELINE_BRANCH, git
-
 
 UNNAMED = SUITE.removeprefix("name: finance\n")
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.action import project
-from tests.action.project import BROKEN, OUTAGE, replying
+from tests.action.project import OUTAGE, replying
 from tests.builders import fault
 from tests.fakes.http_server import HttpServer, Raw
 from tests.fakes.repository import BASELINE_BRANCH
