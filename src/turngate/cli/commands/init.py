@@ -1,12 +1,27 @@
+import json
 import os
 import re
 import shlex
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from turngate.cli.arguments import FILE
 from turngate.errors import UsageError
+
+_ACTION_PLACEHOLDER = "OWNER/turngate@main"
+_SUITE = "turngate.yaml"
+_AGENT = "turngate_agent.py"
+_SCHEMA = "turngate.schema.json"
+_WORKFLOW = ".github/workflows/turngate.yml"
+
+
+class _StarterFile(NamedTuple):
+    path: Path
+    purpose: str
+    # False: a file of that name was there, and is as it was.
+    written: bool
 
 
 @click.command()
@@ -19,12 +34,11 @@ from turngate.errors import UsageError
 def init(folder: Path, action: str | None) -> None:
     """Write a suite, a small agent and the workflow. Nothing is overwritten."""
     from turngate.cli.console import emit
-    from turngate.cli.starter import ACTION_PLACEHOLDER, installed_from, write_starter
 
     if action is not None and not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*", action):
         raise UsageError(f'the action "{action}" must be OWNER/REPO@REF, or a path from ./')
-    action = action or installed_from()
-    files = write_starter(folder, action or ACTION_PLACEHOLDER, os.environ)
+    action = action or _installed_from()
+    files = _write_files(folder, action or _ACTION_PLACEHOLDER)
 
     paths = [os.path.relpath(file.path) for file in files]
     width = max(map(len, paths))
@@ -35,3 +49,66 @@ def init(folder: Path, action: str | None) -> None:
         emit(f"\nBefore you push, set OWNER in {paths[-1]} to where Turngate is hosted.")
     suite = "" if paths[0] == "turngate.yaml" else f" {shlex.quote(paths[0])}"
     emit(f"\nNext: turngate run{suite}")
+
+
+def _write_files(folder: Path, action: str) -> list[_StarterFile]:
+    """Writes the files. The workflow goes to the repository's root, where GitHub looks."""
+    from turngate.baselines.git import default_branch, repository_root
+    from turngate.report.templates import template_folder
+    from turngate.suite.schema import suite_schema
+
+    examples = template_folder().parent / "examples"
+    files = []
+    link = f"# yaml-language-server: $schema={_SCHEMA}\n"
+    suite = (examples / "starter" / _SUITE).read_text("utf-8")
+    files.append(_create(folder / _SUITE, "the conversations and their checks", link + suite))
+    if files[0].written:
+        agent = (examples / "starter" / _AGENT).read_text("utf-8")
+        files.append(_create(folder / _AGENT, "a small agent, to replace with yours", agent))
+    schema = json.dumps(suite_schema(), indent=2, ensure_ascii=False) + "\n"
+    files.append(_create(folder / _SCHEMA, "lets your editor complete the suite", schema))
+
+    root = repository_root(folder, os.environ) or folder.resolve()
+    suite_path = (folder.resolve() / _SUITE).relative_to(root).as_posix()
+    workflow = (
+        (examples / "workflows" / "turngate.yml")
+        .read_text("utf-8")
+        .replace(_ACTION_PLACEHOLDER, action)
+        .replace(f"suite: {_SUITE}", f"suite: {_scalar(suite_path)}")
+        .replace("[main]", f"[{_scalar(default_branch(folder, os.environ) or 'main')}]")
+    )
+    files.append(_create(root / _WORKFLOW, "checks each pull request", workflow))
+    return files
+
+
+def _installed_from() -> str | None:
+    """The action's address, when this copy was installed from a GitHub repository."""
+    from importlib.metadata import PackageNotFoundError, distribution
+
+    try:
+        origin = json.loads(distribution("turngate").read_text("direct_url.json") or "{}")
+    except PackageNotFoundError:
+        return None
+    address = re.search(
+        r"[/@]github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", origin.get("url", "")
+    )
+    commit = origin.get("vcs_info", {}).get("commit_id")
+    return f"{address[1]}@{commit}" if address and commit else None
+
+
+def _scalar(text: str) -> str:
+    return text if re.fullmatch(r"[A-Za-z][\w./-]{3,}", text, re.ASCII) else json.dumps(text)
+
+
+def _create(path: Path, purpose: str, text: str) -> _StarterFile:
+    from turngate.results.atomic import cannot_write
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() or path.is_symlink():
+            return _StarterFile(path, purpose, written=False)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    return _StarterFile(path, purpose, written=True)
