@@ -8,9 +8,13 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: test demo lint format
 
-# Hundreds of tests start the command, and each would compile it again.
+# One more than the cores, so that a test which waits leaves none idle. Each costs a few seconds.
+WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min((os.cpu_count() or 1) + 1, 8))')
+
+# A file stays in one worker, which builds its fixtures once.
+# Bytecode is written, or each agent's process would compile the same modules again.
 test: $(VENV)/.test
-	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --quiet
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadfile --quiet
 
 demo: $(VENV)/.package
 	$(BIN)/turngate demo

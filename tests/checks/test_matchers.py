@@ -1,7 +1,8 @@
 import pytest
 
+from tests.builders import make_case, write_replay
+from turngate import api
 from turngate.checks.tools.matchers import args_match
-from turngate.suite.matchers import matcher_mistakes
 
 
 def accepts(matcher, value):
@@ -80,28 +81,34 @@ def test_extra_arguments_are_fine_but_a_missing_one_is_not_null():
     assert not args_match({"a": None}, {})
 
 
-def test_an_argument_may_be_named_like_a_matcher():
-    assert args_match({"regex": "("}, {"regex": "("})
-    assert list(matcher_mistakes("args", {"regex": "("})) == []
+def loaded_args(folder, args):
+    case = make_case("one", {"input": "Go", "expected_tools": [{"name": "t", "args": args}]})
+    return api.load(write_replay(folder, (case,))).test_cases[0].turns[0].expected_tools[0].args
+
+
+def test_an_argument_may_be_named_like_a_matcher(tmp_path):
+    assert args_match(loaded_args(tmp_path, {"regex": "("}), {"regex": "("})
 
 
 @pytest.mark.parametrize(
     ("matcher", "place", "cause"),
     [
-        ({"regex": "("}, ("x", "regex"), "not a valid regular expression"),
-        ([1, {"a": {"regex": "["}}], ("x", 1, "a", "regex"), "not a valid regular expression"),
-        ({"any_order": [{"regex": "("}]}, ("x", "any_order", 0, "regex"), "not a valid"),
-        ({"regex": ["a-z"]}, ("x", "regex"), "needs a pattern in quotes"),
-        ({"fuzzy": True}, ("x", "fuzzy"), "{literal: {fuzzy: ...}}"),
-        ({"any_order": "a"}, ("x", "any_order"), "needs a list"),
-        ({"fuzzy": "a", "regex": "a"}, ("x",), "cannot be combined"),
+        ({"regex": "("}, "x.regex", "not a valid regular expression"),
+        ([1, {"a": {"regex": "["}}], "x item 2: a.regex", "not a valid regular expression"),
+        ({"any_order": [{"regex": "("}]}, "x.any_order item 1: regex", "not a valid"),
+        ({"regex": ["a-z"]}, "x.regex", "needs a pattern in quotes"),
+        ({"fuzzy": True}, "x.fuzzy", "{literal: {fuzzy: ...}}"),
+        ({"any_order": "a"}, "x.any_order", "needs a list"),
+        ({"fuzzy": "a", "regex": "a"}, "x", "cannot be combined"),
     ],
 )
-def test_an_unusable_matcher_is_reported_with_its_place(matcher, place, cause):
-    [(found_place, found_cause)] = matcher_mistakes("args", {"x": matcher})
-    assert found_place[1:] == place
-    assert cause in found_cause
+def test_an_unusable_matcher_is_reported_with_its_place(tmp_path, matcher, place, cause):
+    with pytest.raises(api.SuiteError) as raised:
+        loaded_args(tmp_path, {"x": matcher})
+    assert f"args.{place}: " in str(raised.value)
+    assert cause in str(raised.value)
 
 
-def test_nothing_inside_a_literal_is_a_matcher():
-    assert list(matcher_mistakes("args", {"x": {"literal": {"a": {"regex": "("}}}})) == []
+def test_nothing_inside_a_literal_is_a_matcher(tmp_path):
+    value = {"a": {"regex": "("}}
+    assert args_match(loaded_args(tmp_path, {"x": {"literal": value}}), {"x": value})

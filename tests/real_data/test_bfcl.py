@@ -63,7 +63,7 @@ def test_gold_calls_pass_and_the_comparison_names_exactly_the_damaged_turns(shar
     ):
         damaged |= {(name, turn) for turn in damage(script[name], fault, rng)}
 
-    compared = api.compare(base, replay(*conversations(dialogues, script), baseline=base))
+    compared = api.compare(base, replay(*conversations(dialogues, script)))
     assert compared.verdict == "regressed"
     assert {(change.case, change.turn_index) for change in compared.changes} == damaged
     assert {change.kind for change in compared.changes} == {"newly_failing"}
