@@ -8,11 +8,16 @@ from tests.fakes.github import FakeGitHub
 from tests.fakes.repository import Repository
 
 
-@pytest.fixture
-def repository(tmp_path):
-    repository = Repository(tmp_path)
+@pytest.fixture(scope="session")
+def saved_project(tmp_path_factory):
+    repository = Repository(tmp_path_factory.mktemp("project"))
     repository.commit(project.FILES)
-    return repository
+    return repository.bare
+
+
+@pytest.fixture
+def repository(tmp_path, saved_project):
+    return Repository(tmp_path, copy_of=saved_project)
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def test_a_template_can_override_one_block(runner):
 
 
 def test_a_comment_and_a_status_are_cut_to_what_github_accepts(runner, repository, github):
-    cases = [make_case(f"🔥 {'long ' * 30}{n}", (f"question {n}", "1")) for n in range(500)]
+    cases = [make_case(f"🔥 {n} {'长' * 190}", (f"question {n}", "1")) for n in range(130)]
     before, after = (
         json.dumps(as_json(make_results(*((case, [reply]) for case in cases))))
         for reply in ("1", "2")
@@ -44,7 +44,7 @@ def test_a_comment_and_a_status_are_cut_to_what_github_accepts(runner, repositor
     repository.commit({"base.json": before})
     event = runner.pull_request({"head.json": after})
     step = runner.run(event, results="head.json", baseline="base.json", commit_status="true")
-    assert (step.code, step.outputs["newly-failing"]) == (1, "500")
+    assert (step.code, step.outputs["newly-failing"]) == (1, "130")
     assert len(runner.comment.encode()) < 65_000
     assert rendered(runner.comment).count("<details") == rendered(runner.comment).count("</details")
     assert "Shortened to fit" in runner.comment

@@ -185,7 +185,7 @@ def test_a_laptop_is_told_what_is_wrong_with_its_base(repository, turngate):
     ],
     ids=["every turn", "one turn"],
 )
-def test_a_base_that_lacks_an_untracked_file_excuses_nothing(
+def test_a_base_that_lacks_an_untracked_file_hides_no_break(
     runner, repository, needed_at, result, note
 ):
     needs = f"    if {needed_at}: open('built.txt')\n    text = "

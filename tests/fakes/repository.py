@@ -41,11 +41,14 @@ def git(folder, *args, text=True, stdin=b""):
 class Repository:
     """The same changes always give the same commits, so tests can share their checkouts."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, copy_of=None):
         self.folder = folder
         self.git_root = folder / "server"
         self.bare = self.git_root / REPOSITORY
         self.url = self.bare.as_uri()
+        if copy_of is not None:
+            shutil.copytree(copy_of, self.bare)
+            return
         git(folder, "init", "-q", "--bare", "--template=", "-b", "main", self.bare)
         with (self.bare / "config").open("a") as config:
             config.write("[receive]\nautogc = false\n")

@@ -11,16 +11,19 @@ from turngate.errors import UsageError
 from turngate.suite.fields import Record
 
 
-class GitHubRepository(Record):
-    full_name: str | None = None
+class OwnRepository(Record):
     default_branch: str | None = None
+
+
+class SourceRepository(Record):
+    full_name: str | None = None
 
 
 class BranchTip(Record):
     sha: str
     ref: str = ""
     # None once a fork has been deleted.
-    repo: GitHubRepository | None = None
+    repo: SourceRepository | None = None
 
 
 class PullRequest(Record):
@@ -44,11 +47,11 @@ class TriggeringRun(Record):
     event: str
     head_sha: str
     head_branch: str | None = None
-    head_repository: GitHubRepository | None = None
+    head_repository: SourceRepository | None = None
 
 
 class Payload(Record):
-    repository: GitHubRepository | None = None
+    repository: OwnRepository | None = None
     pull_request: PullRequest | None = None
     merge_group: MergeGroup | None = None
     workflow_run: TriggeringRun | None = None
