@@ -14,7 +14,7 @@ from turngate.suite.messages import in_quotes
 from turngate.suite.metrics import Metric
 from turngate.suite.models import Case
 from turngate.suite.source import Loading, Source
-from turngate.suite.suite_file import CasesFile
+from turngate.suite.suite_file import IncludedFile
 from turngate.suite.syntax.nodes import ListNode, MapNode, Node, nearest
 
 
@@ -64,7 +64,7 @@ class CaseCollector:
 
     def add_file(
         self,
-        settings: CasesFile,
+        settings: IncludedFile,
         root: Node,
         source: Source,
         inherited: tuple[Metric, ...],
@@ -100,7 +100,7 @@ class CaseCollector:
                 source.notice(None, "is a file that Turngate wrote, so it was ignored")
             elif is_bare_cases(root):
                 self.add_bare(root, source, inherited)
-            elif settings := CasesFile.read(root, source):
+            elif settings := IncludedFile.read(root, source):
                 self.add_file(settings, root, source, inherited, depth)
 
 

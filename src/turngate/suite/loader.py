@@ -19,7 +19,7 @@ from turngate.suite.metrics import Metric, metric_class
 from turngate.suite.models import Case, ComparisonSettings, Execution, Suite
 from turngate.suite.notices import coverage_notices
 from turngate.suite.source import Loading, Source, TooManyProblems
-from turngate.suite.suite_file import SuiteFile
+from turngate.suite.suite_file import WrittenSuite
 from turngate.suite.syntax.nodes import MapNode, given, nearest
 
 _BARE_JUDGE_ADVICE = "`include` this file from a suite that has a `judge`"
@@ -52,7 +52,7 @@ def _load(source: Source, *, is_folder: bool) -> Suite:
         _report_no_case(source)
     if loading.problem_count:
         raise SuiteError(loading.problems())
-    settings = written or SuiteFile.model_construct()
+    settings = written or WrittenSuite.model_construct()
     cases = tuple(_resolved(case, settings) for case in collector.cases)
     coverage = (f"{source.name}: {notice}" for notice in coverage_notices(cases))
     return Suite.model_construct(
@@ -88,7 +88,7 @@ def _default_metrics() -> tuple[Metric, ...]:
     return (metric_class(fields).model_validate(fields),)
 
 
-def _read_folder(source: Source, collector: CaseCollector) -> SuiteFile | None:
+def _read_folder(source: Source, collector: CaseCollector) -> WrittenSuite | None:
     source.loading.judge_advice = _BARE_JUDGE_ADVICE
     paths = files_in(source.path)
     # Which of several YAML files is the suite, and which are its parts, is not ours to guess.
@@ -101,7 +101,7 @@ def _read_folder(source: Source, collector: CaseCollector) -> SuiteFile | None:
     return None
 
 
-def _read_file(source: Source, collector: CaseCollector) -> SuiteFile | None:
+def _read_file(source: Source, collector: CaseCollector) -> WrittenSuite | None:
     root = parse_file(source)
     if root is None:
         return None
@@ -117,7 +117,7 @@ def _read_file(source: Source, collector: CaseCollector) -> SuiteFile | None:
 
         return HoloDeckReader(root, source).read(collector)
     source.loading.has_judge = given(root, "judge") is not None
-    settings = SuiteFile.read(root, source)
+    settings = WrittenSuite.read(root, source)
     if settings is not None:
         collector.add_file(settings, root, source, _default_metrics())
     return settings
@@ -146,7 +146,7 @@ def _check_names(cases: list[WrittenCase]) -> None:
         written.source.report(written.node, cause)
 
 
-def _resolved(written: WrittenCase, settings: SuiteFile) -> Case:
+def _resolved(written: WrittenCase, settings: WrittenSuite) -> Case:
     """The case with what it takes from the suite, so that it can be graded on its own."""
     case = written.case
     gate = case.gate if "gate" in case.model_fields_set else settings.gate

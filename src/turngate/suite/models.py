@@ -47,7 +47,8 @@ class ExpectedTool(Spec):
     name: NonBlank = Field(description="Matches a name that holds this, from the start of a word.")
     exact: Flag = Field(False, description="Match the whole name only.")
     args: dict[str, Data] = Field(
-        {}, description="Matchers by argument: a literal, `{fuzzy: ...}` or `{regex: ...}`."
+        default_factory=dict,
+        description="Matchers by argument: a literal, `{fuzzy: ...}` or `{regex: ...}`.",
     )
     count: Count = Field(1, description="The fewest matching calls.")
     max_count: Count | None = Field(None, description="The most matching calls.")
@@ -96,7 +97,9 @@ class Turn(Spec):
     action: Action | None = Field(None, description="Go on until the agent calls a tool.")
     files: tuple[Attachment, ...] = Field((), description="Files sent with this turn only.")
     retrieval_context: tuple[str, ...] = Field((), description="Passages for this turn only.")
-    turn_config: dict[str, Data] = Field({}, description="Handed to code graders as it is.")
+    turn_config: dict[str, Data] = Field(
+        default_factory=dict, description="Handed to code graders as it is."
+    )
     # Set by the reader, for annotations.
     line: int | None = None
 

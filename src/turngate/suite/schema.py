@@ -8,15 +8,15 @@ from pydantic_core import core_schema
 
 from turngate.suite.attachments import Attachment
 from turngate.suite.models import Case
-from turngate.suite.suite_file import SuiteFile
+from turngate.suite.suite_file import WrittenSuite
 
 _NULL = {"type": "null"}
 # An editor takes an unquoted 25587 for a number, where the reader keeps it as text.
 _TEXT_TYPES = ["string", "number", "boolean"]
 
 
-class _WholeSuite(SuiteFile):
-    __doc__ = SuiteFile.__doc__
+class _WholeSuite(WrittenSuite):
+    __doc__ = WrittenSuite.__doc__
 
     test_cases: tuple[Case, ...] = Field((), description="The conversations.")
 

@@ -19,7 +19,7 @@ class Evaluations(Spec):
     metrics: tuple[AnyMetric, ...] = Field((), description="`answer` if none is given.")
 
 
-class CasesFile(Spec):
+class IncludedFile(Spec):
     """A file of cases that a suite includes."""
 
     free_keys = ("x-", "$schema")
@@ -37,7 +37,7 @@ class CasesFile(Spec):
     test_cases: tuple[Any, ...] = ()
 
 
-class SuiteFile(CasesFile):
+class WrittenSuite(IncludedFile):
     """A Turngate suite: conversations, the agent under test, and how they are graded."""
 
     misplaced: ClassVar = {

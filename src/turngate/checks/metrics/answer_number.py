@@ -37,13 +37,13 @@ def _score_message(metric: AnswerMetric, reading: Reading, truth: Number) -> Sco
     stated = answer and STATING.search(answer.forms[0].before)
     if truth.value == 0 and _NONE.search(reading.text) and not stated:
         return PERFECT
-    held = [mention for mention in reading.mentions if _agrees(metric, mention, truth)]
+    agreeing = [mention for mention in reading.mentions if _agrees(metric, mention, truth)]
     expected = f"expected {quote_start(truth.text)}"
-    if answer and any(form in held for form in answer.forms):
-        if all(rival in held for rival in answer.rivals):
+    if answer and any(form in agreeing for form in answer.forms):
+        if all(rival in agreeing for rival in answer.rivals):
             return PERFECT
     elif not answer:
-        if not (refused := [m.stance for m in held if m.stance is not Stance.ASSERTED]):
+        if not (refused := [m.stance for m in agreeing if m.stance is not Stance.ASSERTED]):
             return None
         reason = f"{mismatch(truth.text, reading.text)} (the reply {refused[-1].value})"
         return Score(0.0, reason, undecided=refused[-1] is Stance.DOUBTED)
@@ -51,17 +51,17 @@ def _score_message(metric: AnswerMetric, reading: Reading, truth: Number) -> Sco
         offered = sorted((answer.forms[0], *answer.rivals), key=lambda m: m.number.start)
         values = ", ".join(quote_start(mention.number.text) for mention in offered[:3])
         return Score(0.0, f"{expected}, got more than one answer: {values}", undecided=True)
-    return _wrong(metric, answer, truth, held)
+    return _wrong(metric, answer, truth, agreeing)
 
 
-def _wrong(metric: AnswerMetric, answer: Answer, truth: Number, held: list[Mention]) -> Score:
+def _wrong(metric: AnswerMetric, answer: Answer, truth: Number, agreeing: list[Mention]) -> Score:
     number = answer.forms[0].number
     reason = mismatch(truth.text, number.text)
     if metric.same_number(replace(number, value=-number.value), truth):
         reason += " (the sign differs)"
-    elif held:
+    elif agreeing:
         reason += " (the expected number appears, but not as the final answer)"
-    return Score(0.0, reason, undecided=any(mention in held for mention in answer.contenders))
+    return Score(0.0, reason, undecided=any(mention in agreeing for mention in answer.contenders))
 
 
 def _agrees(metric: AnswerMetric, mention: Mention, truth: Number) -> bool:

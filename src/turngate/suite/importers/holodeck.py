@@ -18,7 +18,7 @@ from turngate.suite.metrics import Metric
 from turngate.suite.models import Execution
 from turngate.suite.source import Source
 from turngate.suite.spec import Spec
-from turngate.suite.suite_file import Evaluations, SuiteFile
+from turngate.suite.suite_file import Evaluations, WrittenSuite
 from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Null, given, in_place_of
 
 _AGENT_KEYS = ("model", "instructions", "tools", "response_format")
@@ -50,7 +50,7 @@ class HoloDeckReader:
         self._ignored: list[str] = []
         source.loading.judge_advice = "add `evaluations.model`"
 
-    def read(self, collector: CaseCollector) -> SuiteFile:
+    def read(self, collector: CaseCollector) -> WrittenSuite:
         root, source = self._root, self._source
         top = _Top.read(self._only(root, _Top.model_fields, _READ_KEYS), source) or _Top()
         agent = None if source.loading.agent_overridden else read_agent(root, source)
@@ -59,7 +59,7 @@ class HoloDeckReader:
         self._cases(top, metrics, collector)
         collector.cases[:] = _told_apart(collector.cases)
         self._note_what_is_ignored()
-        return SuiteFile(
+        return WrittenSuite(
             name=top.name,
             description=top.description,
             agent=agent,

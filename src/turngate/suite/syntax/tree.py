@@ -27,7 +27,10 @@ class _Open:
     anchor: str | None
     size_before: int
     height: int = 1
-    key: Scalar | Null | None = None
+    # In a mapping: the key that waits for its value, and whether it is `<<`.
+    key: str | None = None
+    key_line: int = 0
+    is_merge: bool = False
     merges: tuple[Node, ...] = ()
 
 
@@ -70,15 +73,24 @@ class TreeBuilder:
         return self._stack[-1].node
 
     @property
-    def pending_key(self) -> Scalar | Null | None:
+    def pending_key(self) -> str | None:
         return self._stack[-1].key
 
     def scalar(self, line: int, text: str, style: Style, anchor: str | None = None) -> None:
-        node = Null(line, text) if style == "plain" and text in NULLS else Scalar(line, text, style)
         self._characters += len(text)
+        level = self._stack[-1]
+        is_key = level.key is None and isinstance(level.node, MapNode)
+        if is_key:
+            self._written += 1
+            level.key, level.key_line = text, line
+            level.is_merge = text == "<<" and style == "plain"
+            if anchor is None:
+                return
+        node = Null(line, text) if style == "plain" and text in NULLS else Scalar(line, text, style)
         if anchor is not None:
             self._anchors[anchor] = _Anchored(node, 1 + len(text) // _CHARACTERS_PER_VALUE, 0)
-        self._add(node)
+        if not is_key:
+            self._add(node)
 
     def open(self, node: ListNode | MapNode, anchor: str | None = None) -> None:
         if len(self._stack) > limits.NESTING_DEPTH:
@@ -129,15 +141,15 @@ class TreeBuilder:
             if isinstance(node, (ListNode, MapNode)):
                 advice = "put text that starts with { or [ in quotes"
                 raise Unreadable(node.line, f"a list or mapping cannot be a key; {advice}")
-            level.key = node
+            level.key, level.key_line, level.is_merge = str(node), node.line, False
         else:
             level.key = None
-            node.line = key.line
-            if key == "<<" and isinstance(key, Scalar) and key.style == "plain":
+            node.line = level.key_line
+            if level.is_merge:
                 level.merges += (node,)
-            elif (first := parent.setdefault(str(key), node)) is not node:
-                cause = f"duplicate key {in_quotes(str(key))}, first given on line {first.line}"
-                self._source.report(parent, cause, key.line)
+            elif (first := parent.setdefault(key, node)) is not node:
+                cause = f"duplicate key {in_quotes(key)}, first given on line {first.line}"
+                self._source.report(parent, cause, node.line)
 
     def _merge(self, target: MapNode, merges: tuple[Node, ...]) -> None:
         for merge in merges:

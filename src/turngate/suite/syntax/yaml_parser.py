@@ -114,10 +114,9 @@ class _Events:
         if key is None or event.value:
             return
         if not _COLON.match(self._text, previous.end_mark.index):
-            cause = (
-                f"{in_quotes(str(key))} has no value: inside {{ }}, text with a comma needs quotes"
-            )
-            raise Unreadable(key.line, f"{cause}, a colon needs a space, and decimals a point")
+            cause = f"{in_quotes(key)} has no value: inside {{ }}, text with a comma needs quotes"
+            line = previous.start_mark.line + self._first_line
+            raise Unreadable(line, f"{cause}, a colon needs a space, and decimals a point")
 
 
 def _odd_indent(character: str) -> str:
