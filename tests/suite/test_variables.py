@@ -1,6 +1,8 @@
 import pytest
 
-from turngate.suite.agent_settings import HttpAgent, ModelAgent, PythonAgent
+from turngate.agents.http.agent import HttpAgent
+from turngate.agents.model import ModelAgent
+from turngate.agents.python import PythonAgent
 from turngate.suite.variables import expand_settings
 
 

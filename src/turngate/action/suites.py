@@ -12,6 +12,7 @@ from turngate.action.commits import Commits
 from turngate.action.context import StepContext
 from turngate.action.inputs import DEFAULT_BASELINE_REPEATS, DEFAULT_REPEATS
 from turngate.action.requirements import activated, install_requirements
+from turngate.agents.http.agent import HttpAgent
 from turngate.baselines.base_commit import BaseCommit
 from turngate.baselines.git import GitError
 from turngate.baselines.lookup import LookupResult
@@ -19,7 +20,6 @@ from turngate.compare.comparison import Baseline, Compared
 from turngate.errors import UsageError
 from turngate.run.options import RunOptions
 from turngate.run.setting import runtime_for
-from turngate.suite.agent_settings import HttpAgent
 from turngate.suite.models import Suite
 from turngate.text import quote
 

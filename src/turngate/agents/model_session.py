@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from turngate.agents.attachments import Attachments, LoadedFile
+from turngate.agents.model import ModelAgent
 from turngate.agents.model_tools import ModelTools
 from turngate.agents.protocol import AgentSession, Conversation, UserMessage
 from turngate.errors import UsageError
@@ -13,7 +14,6 @@ from turngate.llm.client import ModelClient
 from turngate.llm.completion import Completion, Media, Message, RequestSetup
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Reply, StopReason, ToolInvocation, total_usage
-from turngate.suite.agent_settings import ModelAgent
 
 
 class ModelConnector:

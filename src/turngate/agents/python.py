@@ -1,55 +1,33 @@
-"""The `python` agent: a function of the user's, with one worker for each conversation in flight."""
+"""The `python` agent: a function of the user's."""
 
-from turngate.agents.history import ChatHistory
-from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
-from turngate.agents.replies import reported_fault
-from turngate.processes.runtime import Runtime
-from turngate.processes.worker.wire import Oversized
-from turngate.processes.workers import Worker, WorkerPool
-from turngate.results.transcript import Reply
-from turngate.suite.agent_settings import PythonAgent
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from turngate.suite.agent_settings import AgentSettings, module_files
+from turngate.suite.fields import NonBlank, Reference
+
+if TYPE_CHECKING:
+    from turngate.agents.protocol import Agent
+    from turngate.processes.runtime import Runtime
 
 
-def connect(settings: PythonAgent, runtime: Runtime) -> Agent:
+class PythonAgent(AgentSettings):
+    """A Python function, run in a worker process under your own interpreter."""
+
+    type: Literal["python"] = Field(description="The kind of agent.")
+    callable: Reference = Field(
+        description="`module:function`, found from the suite's folder, then the working directory."
+    )
+    python: NonBlank | None = Field(None, description="The interpreter that runs the function.")
+    env: dict[str, str] = Field({}, description="Extra environment variables.")
+
+    def named_files(self) -> list[str]:
+        return module_files(self.callable)
+
+
+def connect(settings: PythonAgent, runtime: "Runtime") -> "Agent":
+    # It loads asyncio, which only a run should wait for.
+    from turngate.agents.python_session import PythonConnector
+
     return PythonConnector(settings, runtime)
-
-
-class PythonConnector:
-    def __init__(self, settings: PythonAgent, runtime: Runtime) -> None:
-        self._reference = settings.callable
-        self._workers = WorkerPool(runtime, env=settings.env)
-        self._timeout = runtime.timeout
-
-    async def start(self) -> None:
-        await self._workers.check("agent", self._reference)
-
-    async def open(self, conversation: Conversation) -> AgentSession:
-        await self._workers.load("agent", self._reference)
-        worker = await self._workers.acquire()
-        return PythonSession(self._workers, worker, ChatHistory(conversation), self._timeout)
-
-    async def close(self) -> None:
-        await self._workers.close()
-
-
-class PythonSession:
-    def __init__(
-        self, workers: WorkerPool, worker: Worker, history: ChatHistory, timeout: float
-    ) -> None:
-        self._workers = workers
-        self._worker = worker
-        self._history = history
-        self._timeout = timeout
-
-    async def send(self, message: UserMessage) -> Reply:
-        try:
-            with self._worker.explaining_timeout(message.deadline, self._timeout):
-                value = await self._worker.run("reply", **self._history.request(message))
-        except Oversized:
-            return self._history.oversized()
-        if isinstance(value, dict) and value.get("error") and not value.get("text"):
-            raise reported_fault(value["error"], await self._worker.with_last_output(None))
-        return self._history.reply(value)
-
-    async def close(self) -> None:
-        self._workers.release(self._worker)

@@ -7,14 +7,28 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
 
 from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
 from turngate.agents.transcripts import RecordedConversation, read_transcripts
 from turngate.errors import NoReply
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Reply
-from turngate.suite.agent_settings import ReplayAgent
+from turngate.suite.agent_settings import AgentSettings
+from turngate.suite.fields import NonBlank
 from turngate.text import excerpt
+
+
+class ReplayAgent(AgentSettings):
+    """Replies taken from a recording."""
+
+    type: Literal["replay"] = Field(description="The kind of agent.")
+    file: NonBlank = Field(description="An earlier results file, or OpenAI-form transcripts.")
+
+    def named_files(self) -> list[str]:
+        return [self.file]
 
 
 def connect(settings: ReplayAgent, runtime: Runtime) -> Agent:

@@ -1,23 +1,25 @@
 """The agent types. Each module is imported only when a suite uses it."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-from turngate.agents.protocol import Agent
-from turngate.processes.runtime import Runtime
-from turngate.suite.agent_settings import AgentSettings
+if TYPE_CHECKING:
+    from turngate.agents.protocol import Agent
+    from turngate.processes.runtime import Runtime
+    from turngate.suite.agent_settings import AgentSettings
 
-# Each has `connect(settings, runtime) -> Agent`.
-_MODULES = {
-    "python": "turngate.agents.python",
-    "command": "turngate.agents.command",
-    "replay": "turngate.agents.replay",
-    "http": "turngate.agents.http.agent",
-    "openai": "turngate.agents.model",
-    "anthropic": "turngate.agents.model",
+# The class of each type's settings. Its module also has `connect(settings, runtime) -> Agent`.
+AGENTS = {
+    "python": "turngate.agents.python:PythonAgent",
+    "command": "turngate.agents.command:CommandAgent",
+    "replay": "turngate.agents.replay:ReplayAgent",
+    "http": "turngate.agents.http.agent:HttpAgent",
+    "openai": "turngate.agents.model:ModelAgent",
+    "anthropic": "turngate.agents.model:ModelAgent",
 }
 
 
-def connect_agent(settings: AgentSettings, runtime: Runtime) -> Agent:
+def connect_agent(settings: "AgentSettings", runtime: "Runtime") -> "Agent":
     """Raises `UsageError` for settings that cannot work. Nothing runs until `Agent.start`."""
-    agent: Agent = import_module(_MODULES[settings.type]).connect(settings, runtime)
+    agent: Agent = import_module(type(settings).__module__).connect(settings, runtime)
     return agent

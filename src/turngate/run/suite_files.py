@@ -9,15 +9,7 @@ from turngate.errors import SuiteError
 from turngate.processes.output import LOG_VARIABLE
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import Results
-from turngate.suite.agent_settings import (
-    AgentSettings,
-    CommandAgent,
-    HttpAgent,
-    HttpService,
-    ModelAgent,
-    PythonAgent,
-    ReplayAgent,
-)
+from turngate.suite.agent_settings import AgentSettings, module_files
 from turngate.suite.loader import load_suite
 from turngate.suite.metrics import CodeMetric
 from turngate.suite.models import Suite
@@ -63,38 +55,14 @@ def _files_of(suite: Suite, agent: str | None, env: Mapping[str, str], cwd: Path
         if isinstance(metric, CodeMetric)
     }
     for reference in filter(None, (agent, *graders)):
-        for name in _module_files(reference):
+        for name in module_files(reference):
             yield from _find(name, folders)
 
 
 def agent_files(settings: AgentSettings, folders: Sequence[Path]) -> Iterator[Path]:
     """Those that the settings name."""
-    for name in _named_files(settings):
+    for name in settings.named_files():
         yield from _find(name, folders)
-
-
-def _named_files(settings: AgentSettings) -> list[str]:
-    match settings:
-        case PythonAgent():
-            return _module_files(settings.callable)
-        case CommandAgent(command=command) | HttpAgent(start=HttpService(command=command)):
-            words = command.split() if isinstance(command, str) else command
-            return [word.strip("\"'") for word in words[1:] or words]
-        case ReplayAgent():
-            return [settings.file]
-        case ModelAgent():
-            functions = (tool.function for tool in settings.tools if tool.function)
-            files = [file for function in functions for file in _module_files(function)]
-            return [*files, settings.instructions_file or ""]
-    return []
-
-
-def _module_files(reference: str) -> list[str]:
-    module = reference.rpartition(":")[0]
-    if module.endswith(".py"):
-        return [module]
-    top = module.partition(".")[0]
-    return [f"{top}.py", f"{top}/"]
 
 
 def _find(name: str, folders: Iterable[Path]) -> Iterator[Path]:

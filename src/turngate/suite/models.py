@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from turngate.suite.action import Action
-from turngate.suite.agent_settings import AgentSettings, ModelSettings
+from turngate.suite.agent_settings import AnyAgent, ModelSettings
 from turngate.suite.attachments import Attachment
 from turngate.suite.fields import (
     Amount,
@@ -219,7 +219,7 @@ class Suite(Spec):
         description="Names the baseline and comment; the file's stem by default."
     )
     description: str | None = Field(None, description="A note for readers of the suite.")
-    agent: AgentSettings | None = Field(None, description="The agent under test.")
+    agent: AnyAgent | None = Field(None, description="The agent under test.")
     judge: ModelSettings | None = Field(None, description="The model behind judged checks.")
     execution: Execution = Field(
         default_factory=Execution, description="How the suite is run. Flags override it."

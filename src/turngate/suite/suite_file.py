@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from turngate.suite.agent_settings import AgentSettings, ModelSettings
+from turngate.suite.agent_settings import AnyAgent, ModelSettings
 from turngate.suite.fields import NonBlank, OneOrMany
 from turngate.suite.metrics import AnyMetric
 from turngate.suite.models import ComparisonSettings, Execution, Gate
@@ -51,7 +51,7 @@ class WrittenSuite(IncludedFile):
     name: NonBlank | None = Field(
         None, description="Names the baseline and the comment; the file's stem by default."
     )
-    agent: AgentSettings | None = Field(None, description="The agent under test.")
+    agent: AnyAgent | None = Field(None, description="The agent under test.")
     judge: ModelSettings | None = Field(None, description="The model behind judged checks.")
     execution: Execution | None = Field(None, description="How it is run. Flags override it.")
     comparison: ComparisonSettings | None = Field(None, description="What counts as a change.")

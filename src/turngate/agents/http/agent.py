@@ -1,11 +1,137 @@
 """The `http` agent: a team's own service."""
 
-from turngate.agents.protocol import Agent
-from turngate.processes.runtime import Runtime
-from turngate.suite.agent_settings import HttpAgent
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from turngate.agents.http.placeholders import (
+    CONVERSATION_FIELDS,
+    MESSAGE_NAMES,
+    Names,
+    placeholder_mistakes,
+)
+from turngate.suite.agent_settings import (
+    MAX_RETRIES_HELP,
+    AgentSettings,
+    command_files,
+    command_mistakes,
+)
+from turngate.suite.expressions import jmespath_problem
+from turngate.suite.fields import Count, Data, Flag, NonBlank, OneOrMany, Seconds
+from turngate.suite.source import Loading, Mistake
+from turngate.suite.spec import Spec
+
+if TYPE_CHECKING:
+    from turngate.agents.protocol import Agent
+    from turngate.processes.runtime import Runtime
 
 
-def connect(settings: HttpAgent, runtime: Runtime) -> Agent:
+HttpMethod = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+
+
+class HttpRequest(Spec):
+    """A request to your service. `{{ ... }}` is filled in, in the address, headers and body."""
+
+    url: NonBlank = Field(description="Where the request goes.")
+    method: HttpMethod = Field("POST", description="The HTTP method.")
+    headers: dict[str, str] = Field({}, description="Headers, beside those of the agent.")
+    body: Data = Field(None, description="The JSON body, written as a mapping or a list.")
+    save: dict[str, NonBlank] = Field(
+        {}, description="A name and the JMESPath of a response field, kept as `{{ saved.NAME }}`."
+    )
+    idempotent: Flag = Field(
+        False, description="Sending it twice does no harm, so it is retried after any outage."
+    )
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        for name, expression in self.save.items():
+            if "${" not in expression and (cause := jmespath_problem(expression)):
+                yield ("save", name), cause
+
+
+class HttpReply(Spec):
+    """Where the parts of a reply lie in the response, as JMESPath expressions.
+
+    An event stream is read as a list of `{event, data}`.
+    """
+
+    text: NonBlank | None = Field(None, description="The reply's text, or its pieces in order.")
+    tool_calls: NonBlank | None = Field(None, description="The list of tool calls.")
+    asks: NonBlank | None = Field(None, description="Whether the reply asks the user something.")
+    usage: NonBlank | None = Field(None, description="The object with the token counts.")
+    document: NonBlank | None = Field(None, description="The document that the agent drafted.")
+    retrieval_context: NonBlank | None = Field(None, description="The passages it retrieved.")
+    error: NonBlank | None = Field(
+        None, description="A field that, when it holds anything, means that the agent failed."
+    )
+    done: NonBlank | None = Field(
+        None, description="True for the `{event, data}` that ends a stream."
+    )
+    optional: tuple[
+        Literal["text", "tool_calls", "asks", "usage", "document", "retrieval_context"], ...
+    ] = Field((), description="Parts that a response may lack. Any other miss is an error.")
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        paths = {name: path for name, path in self if isinstance(path, str)}
+        if paths.keys() - {"error", "done"} and self.text is None:
+            yield (), "`text` is needed as soon as any part is named"
+        for name, expression in paths.items():
+            if "${" not in expression and (cause := jmespath_problem(expression)):
+                yield (name,), cause
+
+
+class HttpService(Spec):
+    """A service that Turngate starts before the first request and stops after the last."""
+
+    command: OneOrMany[str] = Field(
+        description="The command line, or its words as a list. It runs in the suite's folder."
+    )
+    ready: NonBlank | None = Field(
+        None, description="An address that answers 2xx once it is up. By default: its port opens."
+    )
+    timeout: Seconds = Field(60.0, description="Seconds to wait until it is ready.")
+    env: dict[str, str] = Field({}, description="Extra environment variables.")
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        return command_mistakes(self.command)
+
+
+class HttpAgent(HttpRequest, AgentSettings):
+    """Your own service."""
+
+    type: Literal["http"] = Field(description="The kind of agent.")
+    url: NonBlank = Field(description="Where each message is sent.")
+    headers: dict[str, str] = Field({}, description="Headers for every request.")
+    reply: HttpReply | None = Field(None, description="Where the reply lies in the response.")
+    open: HttpRequest | None = Field(None, description="A request that opens a conversation.")
+    close: HttpRequest | None = Field(None, description="A request that closes a conversation.")
+    start: HttpService | None = Field(None, description="Start the service for the run.")
+    max_retries: Count | None = Field(None, description=MAX_RETRIES_HELP)
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        yield from super().mistakes(loading)
+        if not self.url.strip().lower().startswith(("http://", "https://", "${")):
+            yield ("url",), "is not an http or https address; start it with http:// or https://"
+        lasting = self.conversation_names()
+        every = {**MESSAGE_NAMES, **lasting}
+        for field in ("url", "headers", "body"):
+            yield from placeholder_mistakes((field,), getattr(self, field), every)
+            for name in ("open", "close"):
+                if (request := getattr(self, name)) is not None:
+                    names = every if field == "headers" else lasting
+                    yield from placeholder_mistakes((name, field), getattr(request, field), names)
+
+    def named_files(self) -> list[str]:
+        return command_files(self.start.command) if self.start else []
+
+    def conversation_names(self) -> Names:
+        """What `open` and `close` may use: they belong to no message."""
+        saved = dict.fromkeys((*(self.open.save if self.open else ()), *self.save))
+        return {"conversation": CONVERSATION_FIELDS, "saved": saved}
+
+
+def connect(settings: HttpAgent, runtime: "Runtime") -> "Agent":
     # It loads aiohttp, which only a run should wait for.
     from turngate.agents.http.session import HttpConnector
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from turngate.agents.history import ChatHistory
+from turngate.agents.http.agent import HttpReply
 from turngate.agents.http.paths import FieldPath
 from turngate.agents.messages import InvalidReply, text_of
 from turngate.agents.replies import reported_fault
@@ -14,7 +15,6 @@ from turngate.llm.responses import finish_reason
 from turngate.net.client import Response, parse_json
 from turngate.net.sse import ServerEvent
 from turngate.results.transcript import Reply
-from turngate.suite.agent_settings import HttpReply
 from turngate.text import as_text, excerpt, json_text
 
 _LIST_PARTS = ("tool_calls", "retrieval_context", "interim_messages")

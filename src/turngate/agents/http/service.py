@@ -7,6 +7,7 @@ from subprocess import PIPE, STDOUT
 
 from yarl import URL
 
+from turngate.agents.http.agent import HttpService
 from turngate.errors import NoReply, UsageError
 from turngate.net.client import HttpClient, Request, TransportError, parse_url, public_address
 from turngate.net.retry import AttemptFailed
@@ -14,7 +15,6 @@ from turngate.processes import children
 from turngate.processes.channel import how_it_ended
 from turngate.processes.output import Output
 from turngate.processes.runtime import Runtime
-from turngate.suite.agent_settings import HttpService
 
 STOP_SECONDS = 1.5
 _FIRST_POLL_SECONDS = 0.05

@@ -10,6 +10,8 @@ from yarl import URL
 
 from turngate.agents.attachments import Attachments, LoadedFile
 from turngate.agents.history import ChatHistory
+from turngate.agents.http.agent import HttpAgent, HttpRequest
+from turngate.agents.http.placeholders import CONVERSATION_FIELDS, MESSAGE_NAMES, Names
 from turngate.agents.http.replies import Body, ReplyReader
 from turngate.agents.http.service import Service, absolute
 from turngate.agents.http.templates import RequestTemplate
@@ -38,13 +40,6 @@ from turngate.processes.runtime import Runtime
 from turngate.processes.worker.providers import is_outage, lasting_cause
 from turngate.processes.worker.wire import Oversized
 from turngate.results.transcript import Reply
-from turngate.suite.agent_settings import HttpAgent, HttpRequest
-from turngate.suite.placeholders import (
-    CONVERSATION_FIELDS,
-    MESSAGE_NAMES,
-    Names,
-    conversation_names,
-)
 from turngate.text import excerpt
 
 CLOSE_SECONDS = 5.0
@@ -58,7 +53,7 @@ class HttpConnector:
         self._settings = settings
         self.runtime = runtime
         self.attachments = Attachments(runtime.env)
-        names = conversation_names(settings)
+        names = settings.conversation_names()
         bare = settings.body is None and settings.method != "GET"
         spec = settings.model_copy(update={"body": _DEFAULT_BODY}) if bare else settings
         self.message = RequestTemplate(spec, "agent", {**MESSAGE_NAMES, **names})

@@ -2,13 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from turngate.suite.source import Mistake
 from turngate.suite.syntax.nodes import Step
-
-if TYPE_CHECKING:
-    from turngate.suite.agent_settings import HttpAgent
 
 # Each name, and the fields that it has where they are fixed.
 Names = Mapping[str, Collection[str]]
@@ -21,12 +17,6 @@ MESSAGE_NAMES: Names = dict.fromkeys(
 
 _ROOT = re.compile(r"(\w+)(?:\.(\w+))?")
 _JINJA_FILTER = re.compile(r"(?<!\|)\|\s*\w+\s*$")
-
-
-def conversation_names(agent: "HttpAgent") -> Names:
-    """What `open` and `close` may use: they belong to no message."""
-    saved = dict.fromkeys((*(agent.open.save if agent.open else ()), *agent.save))
-    return {"conversation": CONVERSATION_FIELDS, "saved": saved}
 
 
 def root_of(expression: str) -> tuple[str, str | None]:
