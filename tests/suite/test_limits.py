@@ -43,8 +43,8 @@ HOSTILE = {
     "deep.jsonl": ("[" * 100 + "]" * 100, "nested deeper than the limit of 64"),
     "deep.csv": ("input,turn_config\na," + "{a: " * 100_000, "nested deeper than the limit of 64"),
     "laughs.csv": (
-        "input;turn_config\n" + f"a;{{a: &a [{'1,' * 500}], b: [{'*a,' * 500}]}}\n" * 1000,
-        "aliases expand to more than|stopped after",
+        "case;input;turn_config\n" + f"c;a;{{a: &a {'x' * 100_000}, b: [{'*a,' * 400}]}}\n" * 3,
+        "aliases expand to more than",
     ),
     "digits.yaml": (f"{CASE}      a: {'9' * 1_000_000}", "JSON cannot hold the number"),
     "wrong.yaml": ("test_cases:\n" + "  - {inptu: a}\n" * 5000, "stopped after 200 problems"),
