@@ -1,7 +1,7 @@
 """How often a verdict is wrong, on simulated pull requests to a realistically flaky agent.
 
 Each task passes with the probability that it had in two recorded runs of one agent on
-tau2-bench's airline tasks. Only the agent is simulated: conversations are held, graded, confirmed
+tau2-bench's airline tasks. Only the agent is simulated: conversations are run, graded, confirmed
 and compared by the code that `turngate run` uses.
 
     python benchmarks/verdicts.py [--prs 1000] [--seed 1] [--repeats 1] [--data ../shared/data]
@@ -14,19 +14,17 @@ import json
 import random
 import sys
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from turngate.checks.case import grade_case
-from turngate.checks.referee import RuleReferee
-from turngate.compare.api import compare_results
-from turngate.compare.comparison import Baseline, BaselineInfo
-from turngate.results.record import Results
-from turngate.results.summary import summarise
+from turngate.checks.grade import grade_case
+from turngate.compare.comparison import Baseline
+from turngate.compare.runs import Comparer
+from turngate.results.record import RunInfo, RunResult, Trial
 from turngate.results.transcript import Reply
 from turngate.run.confirm import confirm
-from turngate.run.conversation import hold_conversation
+from turngate.run.conversation import run_conversation
 from turngate.suite.models import Case, Execution
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -64,25 +62,35 @@ class Coin:
 
 @dataclass
 class Run:
-    """A run of the suite against one agent. It is also the `Trials` of confirmation."""
+    """A run of the suite against one agent, as confirmation needs it."""
 
     cases: dict[str, Case]
     agent: Coin
+    trials: list[Trial]
 
-    async def run(self, case_name, trial, confirming=True):
-        case = self.cases[case_name]
-        transcript = await hold_conversation(
-            case, self.agent, trial=trial, referee=RuleReferee(), folder=Path()
-        )
-        return grade_case(case, transcript, trial=trial, confirming=confirming)
+    baseline_evidence = ()
 
     async def first_pass(self, repeats):
-        return [await self.run(name, n, False) for name in self.cases for n in range(repeats)]
+        for name in self.cases:
+            for number in range(repeats):
+                await self._trial(name, number, "first")
 
-    def results(self, trials):
-        cases = tuple(self.cases.values())
-        summary, now = summarise(trials, cases), datetime.now(UTC)
-        return Results(suite="tasks", created_at=now, summary=summary, results=trials, cases=cases)
+    async def confirming_trial(self, case_name, number):
+        return await self._trial(case_name, number, "confirming")
+
+    async def _trial(self, name, number, purpose):
+        said = await run_conversation(self.cases[name], self.agent, trial=number, folder=Path())
+        self.trials.append(grade_case(self.cases[name], said, (), number, purpose))
+        return self.trials[-1]
+
+    def results(self):
+        return RunResult(
+            suite="tasks",
+            created_at=datetime.now(UTC),
+            run=RunInfo(confirm=Execution().confirm),
+            trials=tuple(self.trials),
+            cases=tuple(self.cases.values()),
+        )
 
 
 @dataclass
@@ -110,21 +118,25 @@ class Simulation:
 
     async def baselines(self):
         """Fresh for each pull request. The smaller ones are the first trials of the largest."""
-        run = Run(self.cases, Coin(self.chances, self.dice))
-        held = await run.first_pass(max(BASELINE_TRIALS))
+        run = Run(self.cases, Coin(self.chances, self.dice), [])
+        await run.first_pass(max(BASELINE_TRIALS))
         return {
-            trials: Baseline(run.results([r for r in held if r.trial < trials]), BaselineInfo())
-            for trials in BASELINE_TRIALS
+            count: Baseline.of(
+                replace(run, trials=[t for t in run.trials if t.number < count]).results()
+            )
+            for count in BASELINE_TRIALS
         }
 
     async def pull_request(self, kind, baselines, changed):
-        run = Run(self.cases, Coin({**self.chances, **changed}, self.dice))
-        first_pass = run.results(await run.first_pass(self.repeats))
+        first_pass = Run(self.cases, Coin({**self.chances, **changed}, self.dice), [])
+        await first_pass.first_pass(self.repeats)
         score = self.scores[kind]
         for trials, baseline in baselines.items():
-            run.agent.calls = len(first_pass.results)
-            head = await confirm(baseline, first_pass, run, Execution().confirm)
-            compared = compare_results(baseline, head)
+            run = replace(first_pass, trials=list(first_pass.trials))
+            run.agent.calls = len(run.trials)
+            comparer = Comparer(baseline, run.results(), {})
+            await confirm(comparer, run)
+            compared = comparer.compared()
             score.prs[trials] += 1
             score.blocked[trials] += compared.verdict != "pass"
             score.named[trials] += any(
@@ -132,12 +144,12 @@ class Simulation:
                 for change in compared.changes
             )
             score.passes[trials] += run.agent.calls / len(self.cases)
-        return first_pass
+        return first_pass.results()
 
     async def round(self, worse=None):
         baselines = await self.baselines()
         head = await self.pull_request("unchanged", baselines, {})
-        pairs = zip(baselines[1].results.results, head.results[:: self.repeats], strict=True)
+        pairs = zip(baselines[1].results.trials, head.trials[:: self.repeats], strict=True)
         self.plain_diff_blocked += any(old.passed and not new.passed for old, new in pairs)
         await self.pull_request("broken", baselines, {self.task_with(RELIABLE): 0.0})
         await self.pull_request("halved", baselines, {self.task_with(1.0): 0.5})

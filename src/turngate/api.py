@@ -4,20 +4,20 @@ import asyncio
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
-from turngate.baselines.file import as_baseline
 from turngate.baselines.git import checked_out_commit
-from turngate.compare.api import compare_results
-from turngate.compare.comparison import Baseline, Change, Compared
-from turngate.compare.crashes import without_excuses
+from turngate.compare.comparison import Baseline, Change, ComparedRuns, Comparison, Verdict
+from turngate.compare.runs import compare_runs
 from turngate.errors import SuiteError, TurngateError, UsageError
 from turngate.report.formats import render_comparison, render_results
 from turngate.report.options import RenderOptions
 from turngate.results.file import read_results, write_results
+from turngate.results.format import CaseResult, Results, TurnResult, recorded, stored
 from turngate.results.outputs import OutputGuard
-from turngate.results.record import CaseResult, Results, TurnResult
+from turngate.results.record import RunResult
 from turngate.run.options import RunOptions
 from turngate.run.suite_files import guard_for_run
 from turngate.run.suites import run_suites
@@ -65,32 +65,49 @@ class RunChoices(TypedDict, total=False):
     resume: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Compared:
+    """A comparison, with the two runs behind it."""
+
+    comparison: Comparison
+    head: Results
+    base: Results | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.comparison.verdict
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return self.comparison.changes
+
+
 def load(path: AnyPath) -> Suite:
     """Reads a suite. `SuiteError` lists everything that is wrong in it."""
     return load_suite(Path(path))
 
 
 def load_results(path: AnyPath) -> Results:
-    return read_results(Path(path))
+    return stored(read_results(Path(path)))
 
 
 def save_results(results: Results, path: AnyPath) -> None:
     OutputGuard().claim(Path(path), "results")
-    write_results(results, Path(path))
+    write_results(recorded(results), Path(path))
 
 
 async def run_async(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Results:
-    """Holds and grades the conversations. With a `baseline`, what looks broken is confirmed."""
+    """Runs and grades the conversations. With a `baseline`, what looks broken is confirmed."""
     options = _options(choices)
     if not isinstance(suite, Suite):
         suite = load_suite(Path(suite), agent_overridden=options.agent is not None)
     base = choices.get("baseline")
-    baseline = None if base is None else _baseline(base)
+    baseline = None if base is None else Baseline.of(_results(base))
     file = None if base is None or isinstance(base, Results) else Path(base)
     env, cwd = os.environ, Path.cwd()
     guard = guard_for_run([suite], options.agent, env, cwd, [file])
     compared = await run_suites([suite], options, env=env, cwd=cwd, baseline=baseline, guard=guard)
-    return compared.head
+    return stored(compared.head)
 
 
 def run(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Results:
@@ -106,7 +123,9 @@ def run(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Results:
 
 def compare(base: Results | AnyPath, head: Results | AnyPath) -> Compared:
     """What changed from `base` to `head`: see its `verdict` and `changes`."""
-    return compare_results(_baseline(base), _results(head), os.environ)
+    baseline, after = Baseline.of(_results(base)), _results(head)
+    comparison = compare_runs(baseline, after, os.environ).comparison
+    return Compared(comparison, stored(after), stored(baseline.results))
 
 
 def render(
@@ -119,16 +138,14 @@ def render(
     """A report of results or of a comparison. A comparison's Markdown is the PR comment."""
     options = RenderOptions(verbose=verbose, template=template)
     if isinstance(subject, Compared):
-        return render_comparison(subject, format, options)
-    return render_results(subject, format, options)
+        base = recorded(subject.base) if subject.base else None
+        runs = ComparedRuns(subject.comparison, recorded(subject.head), base)
+        return render_comparison(runs, format, options)
+    return render_results(recorded(subject), format, options)
 
 
-def _baseline(source: Results | AnyPath) -> Baseline:
-    return without_excuses(as_baseline(_results(source)))
-
-
-def _results(source: Results | AnyPath) -> Results:
-    return source if isinstance(source, Results) else load_results(source)
+def _results(source: Results | AnyPath) -> RunResult:
+    return recorded(source) if isinstance(source, Results) else read_results(Path(source))
 
 
 def _options(choices: RunChoices) -> RunOptions:

@@ -4,6 +4,7 @@ It has no entry point, so a test run that does not ask for it never imports it.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ import pytest
 
 from turngate import api
 from turngate.report.escaping import plain_line
-from turngate.results.summary import summarise
+from turngate.results.format import recorded, stored
+from turngate.results.record import RunResult
 from turngate.suite.loader import load_suite
 from turngate.suite.models import Case
 
@@ -42,37 +44,36 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 class SuiteFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         self._agent = self.config.getoption("turngate_agent")
-        self._results: dict[str, api.Results] = {}
+        self._results: dict[str, RunResult] = {}
         try:
             self._suite = load_suite(self.path, agent_overridden=self._agent is not None)
         except api.SuiteError as error:
             raise self.CollectError(str(error)) from error
         for case in self._suite.test_cases:
-            yield Conversation.from_parent(self, name=plain_line(case.name), case=case)
+            yield CaseItem.from_parent(self, name=plain_line(case.name), case=case)
 
-    def results_of(self, case: Case) -> api.Results:
-        """The first test of a file holds all of its selected conversations, concurrently."""
+    def results_of(self, case: Case) -> RunResult:
+        """The first test of a file runs all of its selected cases, concurrently."""
         if case.name not in self._results:
             # An xdist worker is not told which of the selected tests will be its own.
             together = [case] if hasattr(self.config, "workerinput") else self._selected()
-            results = api.run(
+            stored_results = api.run(
                 self._suite.model_copy(update={"test_cases": tuple(together)}),
                 agent=self._agent,
                 repeats=self.config.getoption("turngate_repeats"),
             )
-            trials = results.trials_by_case()
-            for asked, held in zip(together, results.cases, strict=True):
-                own = {"results": tuple(trials[held.name]), "cases": (held,)}
-                summary = summarise(trials[held.name], [held])
-                self._results[asked.name] = results.model_copy(update={**own, "summary": summary})
+            results = recorded(stored_results)
+            for asked, ran in zip(together, results.cases, strict=True):
+                trials = tuple(results.trials_by_case[ran.name])
+                self._results[asked.name] = replace(results, trials=trials, cases=(ran,))
         return self._results[case.name]
 
     def _selected(self) -> list[Case]:
         items = self.session.items
-        return [i.case for i in items if isinstance(i, Conversation) and i.parent is self]
+        return [i.case for i in items if isinstance(i, CaseItem) and i.parent is self]
 
 
-class Conversation(pytest.Item):
+class CaseItem(pytest.Item):
     def __init__(self, *, case: Case, **node: Any) -> None:
         super().__init__(**node)
         self.case = case
@@ -86,7 +87,7 @@ class Conversation(pytest.Item):
         except api.TurngateError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if results.summary.failed:
-            pytest.fail(api.render(results, "terminal"), pytrace=False)
+            pytest.fail(api.render(stored(results), "terminal"), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, (self.case.turns[0].line or 1) - 1, self.name

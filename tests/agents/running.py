@@ -41,9 +41,22 @@ def case_of(*turns, name="case", **fields):
     return {"name": name, "turns": turns, **fields}
 
 
+def transcript(result):
+    """The turns, each with its `exchanges`, which results leave empty for a plain reply."""
+    return tuple(
+        turn if turn.exchanges or turn.response is None else _with_its_exchange(turn)
+        for turn in result.turns
+    )
+
+
+def _with_its_exchange(turn):
+    exchange = turn.model_dump(include={"input", "response", "tool_invocations"})
+    return api.TurnResult.model_validate({**turn.model_dump(), "exchanges": [exchange]})
+
+
 def converse(agent, *cases, **options):
     """The turns of each trial of each case."""
-    return [result.transcript() for result in run_suite(agent, cases, **options).results]
+    return [transcript(result) for result in run_suite(agent, cases, **options).results]
 
 
 def talk(agent, *turns, **options):

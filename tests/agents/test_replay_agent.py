@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.agents.running import ask, calls, case_of, converse, responses, tokens
+from tests.agents.running import ask, calls, case_of, converse, responses, tokens, transcript
 from tests.builders import call, exchange, fault, make_case, make_results
 from turngate import api
 from turngate.api import UsageError
@@ -93,10 +93,13 @@ def test_results_replay_by_case_and_trial_with_their_calls_and_faults(tmp_path):
 
     replayed = replay(tmp_path, case, repeats=3)
 
-    def timeless(transcript):
-        return [turn.model_dump(exclude={"execution_time_ms"}) for turn in transcript]
+    def timeless(turns):
+        return [
+            turn.model_dump(include={"input", "exchanges", "fault", "skipped", "token_usage"})
+            for turn in turns
+        ]
 
-    recorded = [timeless(result.transcript()) for result in results.results]
+    recorded = [timeless(transcript(result)) for result in results.results]
     assert list(map(timeless, replayed)) == [*recorded, recorded[0]]
 
 
@@ -146,8 +149,8 @@ def test_tau_bench_transcripts_replay_turn_by_turn_with_each_result_on_its_call(
     transcripts = replay(tmp_path, *cases)
 
     assert len(transcripts) == 200
-    for row, transcript in zip(rows, transcripts, strict=True):
+    for row, turns in zip(rows, transcripts, strict=True):
         results = [(m["name"], m["content"]) for m in row["messages"] if m["role"] == "tool"]
-        made = [(name, result) for turn in transcript for name, _, result in calls(turn)]
+        made = [(name, result) for turn in turns for name, _, result in calls(turn)]
         assert made == results
-        assert None not in responses(transcript)
+        assert None not in responses(turns)

@@ -198,38 +198,6 @@ def test_json_is_the_comparison_with_indexes_from_zero():
     assert first["tools"]["missing"] == ["subtract"]
 
 
-def written_by_hand(passed):
-    metric = {"metric_name": "bleu", "score": 0.9 if passed else 0.2, "passed": passed}
-    turn = {
-        "turn_index": 0,
-        "input": "Hi",
-        "response": "Hello",
-        "tool_calls": ["greet" if passed else "wave"],
-        "tools_matched": passed,
-        "errors": [] if passed else ["missing tool greet"],
-        "metric_results": [metric],
-        "passed": passed,
-    }
-    return from_json(
-        {
-            "schema_version": 1,
-            "suite": "s",
-            "created_at": "2026-01-01T00:00:00",
-            "summary": {"total_tests": 1, "passed": int(passed), "failed": int(not passed)},
-            "results": [{"test_name": "greeting", "passed": passed, "turns": [turn]}],
-        }
-    )
-
-
-@pytest.mark.parametrize("format", ["terminal", "markdown", "html", "junit"])
-def test_results_with_only_the_required_fields_tell_the_same_story(format):
-    head = written_by_hand(False)
-    compared = api.compare(written_by_hand(True), head)
-    assert "0.90 → 0.20" in api.render(compared, format)
-    assert "missing tool greet" in api.render(compared, format)
-    assert "missing tool greet" in api.render(head, format)
-
-
 @pytest.mark.parametrize("format", get_args(api.Format))
 def test_a_shard_that_was_dealt_no_case_renders(format):
     base = results((CASH_FLOW, RIGHT))

@@ -7,13 +7,29 @@ import pytest
 from tests.report import scenarios
 from tests.report.hostile import COMMANDS, EVERYTHING, assert_safe_to_print, comparison_holding
 from tests.report.rendered import rendered
-from turngate.report.findings import findings, headline
+from turngate.compare.comparison import ComparedRuns
+from turngate.report import findings as for_github
 from turngate.report.formats import render_comparison
 from turngate.report.options import RenderOptions
+from turngate.results.format import recorded
+
+
+def runs(compared):
+    return ComparedRuns(
+        compared.comparison, recorded(compared.head), compared.base and recorded(compared.base)
+    )
+
+
+def findings(compared):
+    return for_github.findings(runs(compared))
+
+
+def headline(compared):
+    return for_github.headline(runs(compared))
 
 
 def comment(compared, **options):
-    return render_comparison(compared, "markdown", RenderOptions(**options))
+    return render_comparison(runs(compared), "markdown", RenderOptions(**options))
 
 
 def test_a_run_on_the_base_branch_need_not_call_itself_a_pull_request():

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from turngate.action.commits import CommitFinder
 from turngate.action.context import StepContext
-from turngate.action.gate import STATES, outcome_code
+from turngate.action.github import CommitState
 from turngate.action.publish import OUTPUT_FILES, Publisher, claim_reports
 from turngate.action.suites import SuiteRunner
-from turngate.action.verdict import is_filtered, with_final_verdict
 from turngate.baselines.base_commit import BaseCommit
 from turngate.baselines.branch import BaselineBranch, ForeignBranchError
 from turngate.baselines.index import SuiteKey
@@ -18,15 +17,18 @@ from turngate.baselines.lookup import BaselineFinder, LookupResult
 from turngate.baselines.removed_suites import removed_suites
 from turngate.baselines.repository import Repository
 from turngate.baselines.storing import StorageDecision, decide_storage, without_confirming_trials
-from turngate.compare.api import compare_results
-from turngate.compare.comparison import Compared, Comparison
+from turngate.compare.comparison import ComparedRuns, Comparison
+from turngate.compare.runs import compare_runs
+from turngate.compare.verdict import exit_code
 from turngate.errors import TurngateError, UsageError
 from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
 from turngate.results.file import read_results, write_results
 from turngate.results.outputs import OutputGuard, same_file
-from turngate.results.record import Results
+from turngate.results.record import RunResult
 from turngate.run.suite_files import guard_for_run
 from turngate.suite.models import Case, Suite
+
+_STATES: dict[int, CommitState] = {OK: "success", BLOCKED: "failure", COULD_NOT_TELL: "error"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +77,7 @@ class Job:
             if fallback is not None and lookup.none_exists:
                 lookup = runner.run_base_commit(suite, fallback)
             output = self._folder(key) / OUTPUT_FILES["results"]
-            compared = runner.run(suite, commits, lookup.baseline, output)
+            compared = runner.run(suite, commits, lookup, output)
             yield self._finish(compared, key, lookup, len(suites))
             if compared.head.partial:
                 return
@@ -83,12 +85,14 @@ class Job:
             patterns = [os.path.relpath(step.cwd / pattern, step.root) for pattern in inputs.suite]
             self._report_removed_suites(keys, lookups, patterns)
 
-    def publish(self, supplied: Sequence[Results], files: Sequence[Path]) -> Iterator[SuiteOutcome]:
+    def publish(
+        self, supplied: Sequence[RunResult], files: Sequence[Path]
+    ) -> Iterator[SuiteOutcome]:
         """Compares finished results, which were read from `files`, and publishes that."""
         if (name := self._inputs.name) is not None:
             if (count := len(supplied)) > 1:
                 raise UsageError(f"input `name` is for one suite, but `results` has {count}")
-            supplied = [supplied[0].model_copy(update={"suite": name})]
+            supplied = [replace(supplied[0], suite=name)]
         keys = _require_distinct([self._key(r.suite, r.run.suite_files) for r in supplied])
         lookups = [self._look_up(k, r.cases) for k, r in zip(keys, supplied, strict=True)]
         guard = OutputGuard([*files, self._publisher.template_path])
@@ -100,9 +104,9 @@ class Job:
             if not any(same_file(file, output) for file in files) or read_results(output) != head:
                 guard.claim(output, "results")
                 write_results(head, output)
-            compared = compare_results(lookup.baseline, head, self._step.env)
+            compared = compare_runs(lookup.baseline, head, self._step.env, lookup.check)
             yield self._finish(compared, key, lookup, len(supplied))
-        if not any(results.partial or is_filtered(results) for results in supplied):
+        if not any(results.partial or results.run.is_filtered for results in supplied):
             self._report_removed_suites(keys, lookups, ())
 
     def _look_up(self, key: SuiteKey, cases: Sequence[Case]) -> LookupResult:
@@ -127,17 +131,17 @@ class Job:
         return BaseCommit(self._repository, commits.base, commits.base_branch, folder)
 
     def _finish(
-        self, compared: Compared, key: SuiteKey, lookup: LookupResult, suite_count: int
+        self, compared: ComparedRuns, key: SuiteKey, lookup: LookupResult, suite_count: int
     ) -> SuiteOutcome:
         """Writes a suite's files, then stores and posts: GitHub being down must lose nothing."""
         inputs, publisher, folder = self._inputs, self._publisher, self._folder(key)
-        compared = with_final_verdict(self._redacted(compared), lookup)
-        filtered = is_filtered(compared.head)
+        compared = compared.redacted(self._log.redactor)
+        filtered = compared.head.run.is_filtered
         decision = None
         if self._commits.stores_baseline and inputs.baseline is None and not filtered:
             decision = decide_storage(compared.head, lookup)
         becomes_baseline = decision is not None and decision.refusal is None
-        code = outcome_code(compared, inputs.fail_on, is_baseline=becomes_baseline)
+        code = exit_code(compared, inputs.fail_on, becomes_baseline=becomes_baseline)
         comment = publisher.write_reports(
             compared, folder, suite_count, becomes_baseline=becomes_baseline
         )
@@ -154,22 +158,16 @@ class Job:
         publisher.comment(comment, keys, passed=code == OK and compared.base is not None)
         # A filtered run can show a break. Otherwise the whole suite's status stands.
         if inputs.commit_status and (code == BLOCKED or not filtered):
-            publisher.set_status(compared, key, STATES[code])
+            publisher.set_status(compared, key, _STATES[code])
         return SuiteOutcome(key, compared.comparison, folder, code)
 
-    def _redacted(self, compared: Compared) -> Compared:
-        """Masks what the baseline holds that has since become known as a secret."""
-        record = self._log.redactor.record
-        base = compared.base and record(compared.base)
-        return replace(compared, comparison=record(compared.comparison), base=base)
-
-    def _store(self, head: Results, key: SuiteKey, decision: StorageDecision) -> bool:
+    def _store(self, head: RunResult, key: SuiteKey, decision: StorageDecision) -> bool:
         """Acts on the decision. False on a failure, which must show: PRs would lack a baseline."""
         commit, base_branch = self._commits.tested, self._commits.base_branch or ""
         refusal, crash_runs = decision.refusal, decision.crash_runs
         try:
             if refusal is None:
-                results = without_confirming_trials(head).model_copy(update={"commit": commit})
+                results = replace(without_confirming_trials(head), commit=commit)
                 keep = self._inputs.baselines_kept
                 if not self._branch.write(results, key, commit, base_branch, keep, crash_runs):
                     refusal = "an earlier run of this commit graded more trials"
@@ -207,7 +205,7 @@ class Job:
             )
             try:
                 for entry in entries:
-                    removed[entry.key] = list(self._finder.snapshot.read(entry).trials_by_case())
+                    removed[entry.key] = list(self._finder.snapshot.read(entry).trials_by_case)
             except TurngateError as error:
                 self._log.warn(f"Could not tell whether a suite was removed: {error}")
                 return

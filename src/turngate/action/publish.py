@@ -11,7 +11,7 @@ from turngate.action.context import StepContext
 from turngate.action.github import CommitState, GitHubError
 from turngate.action.log import SUMMARY_BYTES
 from turngate.baselines.index import SuiteKey
-from turngate.compare.comparison import Compared
+from turngate.compare.comparison import ComparedRuns
 from turngate.errors import UsageError
 from turngate.report.findings import findings, headline
 from turngate.report.formats import check_template, render_comparison
@@ -60,7 +60,7 @@ class Publisher:
             self._comments = PullRequestComments(step, commits.pull_number, commits.head)
 
     def write_reports(
-        self, compared: Compared, folder: Path, suite_count: int, *, becomes_baseline: bool
+        self, compared: ComparedRuns, folder: Path, suite_count: int, *, becomes_baseline: bool
     ) -> str:
         """Writes the files, the summary and the log, which need no token. Returns the comment."""
 
@@ -82,7 +82,7 @@ class Publisher:
         self._log.say(render_comparison(compared, "terminal", replace(options, brief=True)))
         return comment
 
-    def annotate(self, compared: Compared) -> None:
+    def annotate(self, compared: ComparedRuns) -> None:
         """Marks failing turns on their lines in the suite."""
         if self._step.event.is_privileged:
             return  # The job belongs to another commit than the results do.
@@ -104,7 +104,7 @@ class Publisher:
         except GitHubError as error:
             self._warn_not_posted("comment", error, "pull-requests: write")
 
-    def set_status(self, compared: Compared, key: SuiteKey, state: CommitState) -> None:
+    def set_status(self, compared: ComparedRuns, key: SuiteKey, state: CommitState) -> None:
         description = self._log.redactor.text(headline(compared))
         context, url = f"turngate/{key.label}", self._options.run_url
         try:
@@ -134,7 +134,7 @@ class Publisher:
             text = "### Turngate\n\nThe suite that this comment was about is no longer run here."
             self._comments.replace_all(text, except_for=except_for)
 
-    def _markdown(self, compared: Compared, options: RenderOptions, max_bytes: int) -> str:
+    def _markdown(self, compared: ComparedRuns, options: RenderOptions, max_bytes: int) -> str:
         markdown = render_comparison(compared, "markdown", replace(options, max_bytes=max_bytes))
         return self._log.redactor.text(markdown)
 

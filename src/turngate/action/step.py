@@ -10,15 +10,15 @@ from pathlib import Path
 from turngate.action.comments import PullRequestComments
 from turngate.action.context import StepContext
 from turngate.action.event import read_event
-from turngate.action.gate import step_code
 from turngate.action.job import Job, SuiteOutcome
 from turngate.action.log import StepLog
 from turngate.action.publish import OUTPUT_FILES
 from turngate.action.suites import LoadSuites, RunSuites, SuiteRunner
 from turngate.action.supplied_results import read_supplied_results, results_files
-from turngate.action.verdict import WORST_FIRST
 from turngate.baselines.repository import open_repository
+from turngate.compare.verdict import WORST_FIRST
 from turngate.errors import SuiteError, TurngateError, UsageError
+from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
 from turngate.report.escaping import plain_line
 from turngate.report.markdown_text import fence
 
@@ -39,7 +39,8 @@ def run_step(env: Mapping[str, str], load_suites: LoadSuites, run_suites: RunSui
                 for outcome in _run_job(step, load_suites, run_suites):
                     outcomes.append(outcome)
         verdict = min((outcome.comparison.verdict for outcome in outcomes), key=WORST_FIRST.index)
-        return step_code((outcome.exit_code for outcome in outcomes), step.inputs.fail_on)
+        codes = [] if step.inputs.fail_on == "never" else [each.exit_code for each in outcomes]
+        return next((code for code in (BLOCKED, COULD_NOT_TELL) if code in codes), OK)
     except TurngateError as error:
         message = log.redactor.text(str(error))
         markdown = _error_markdown(message, event.run_url)

@@ -16,16 +16,16 @@ from turngate.agents.http.agent import HttpAgent
 from turngate.baselines.base_commit import BaseCommit
 from turngate.baselines.git import GitError
 from turngate.baselines.lookup import LookupResult
-from turngate.compare.comparison import Baseline, Compared
+from turngate.compare.comparison import ComparedRuns
 from turngate.errors import UsageError
+from turngate.run.environment import runtime_for
 from turngate.run.options import RunOptions
-from turngate.run.setting import runtime_for
 from turngate.suite.models import Suite
 from turngate.text import quote
 
 # The command line's `load_suites` and `run_with_progress`.
 LoadSuites = Callable[..., list[Suite]]
-RunSuites = Callable[..., Compared]
+RunSuites = Callable[..., ComparedRuns]
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class SuiteRunner:
         return [suites[0].model_copy(update={"name": inputs.name})]
 
     def run(
-        self, suite: Suite, commits: Commits, baseline: Baseline | None, output: Path
-    ) -> Compared:
+        self, suite: Suite, commits: Commits, lookup: LookupResult, output: Path
+    ) -> ComparedRuns:
         for_baseline = commits.stores_baseline and not self.step.inputs.filter
         options = self._options(suite, for_baseline=for_baseline)
         options = replace(options, output=output, commit=commits.tested)
-        return self._run(suite, options, self.step.cwd, self.step.env, baseline)
+        return self._run(suite, options, self.step.cwd, self.step.env, lookup)
 
     def run_base_commit(self, suite: Suite, base: BaseCommit) -> LookupResult:
         """Runs the base commit's own suite and agent, for want of a stored baseline."""
@@ -75,7 +75,7 @@ class SuiteRunner:
                 options = self._options(base_suite, for_baseline=True)
                 options = replace(options, python=python, commit=base.commit)
                 env = base.environment(step.env, step.root, cwd)
-                results = self._run(base_suite, options, cwd, env, None).head
+                results = self._run(base_suite, options, cwd, env, LookupResult()).head
         except GitError as error:
             return LookupResult(error=str(error))
         except UsageError as error:
@@ -107,8 +107,8 @@ class SuiteRunner:
         options: RunOptions,
         cwd: Path,
         env: Mapping[str, str],
-        baseline: Baseline | None,
-    ) -> Compared:
+        lookup: LookupResult,
+    ) -> ComparedRuns:
         if requirements := self.step.inputs.requirements:
             runtime = runtime_for(suite, options, env, cwd)
             key = (cwd, runtime.python)
@@ -119,7 +119,9 @@ class SuiteRunner:
             python = self._installed[key]
             options, env = replace(options, python=str(python)), activated(env, python)
         with self.step.log.commands_off():
-            return self.run_suites([suite], options, env=env, cwd=cwd, baseline=baseline)
+            return self.run_suites(
+                [suite], options, env=env, cwd=cwd, baseline=lookup.baseline, check=lookup.check
+            )
 
 
 def _suite_paths(pattern: str) -> list[Path]:

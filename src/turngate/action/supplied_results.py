@@ -9,7 +9,7 @@ from turngate.errors import UsageError
 from turngate.limits import MIB
 from turngate.results.file import read_results
 from turngate.results.merge import merge_results
-from turngate.results.record import Results
+from turngate.results.record import RunResult
 
 # A stranger's artifact must not fill the runner's memory, or the PR with comments.
 UNTRUSTED_BYTES = 256 * MIB
@@ -20,11 +20,11 @@ def results_files(patterns: Sequence[str], start: Path) -> list[Path]:
     return list(dict.fromkeys(file for pattern in patterns for file in _files(pattern, start)))
 
 
-def read_supplied_results(files: Sequence[Path], start: Path, *, trusted: bool) -> list[Results]:
-    """One `Results` for each suite, with its shards merged. All are of one commit."""
+def read_supplied_results(files: Sequence[Path], start: Path, *, trusted: bool) -> list[RunResult]:
+    """One `RunResult` for each suite, with its shards merged. All are of one commit."""
     if not trusted:
         _check_untrusted(files, start)
-    parts: dict[tuple[str, ...], dict[str, Results]] = {}
+    parts: dict[tuple[str, ...], dict[str, RunResult]] = {}
     for file in files:
         results = read_results(file)
         suite = (results.suite, *results.run.suite_files)
@@ -66,7 +66,7 @@ def _name(file: Path, start: Path) -> str:
     return str(file.relative_to(start) if file.is_relative_to(start) else file)
 
 
-def _merged(parts: dict[str, Results]) -> Results:
+def _merged(parts: dict[str, RunResult]) -> RunResult:
     first = next(iter(parts.values()))
-    is_whole = len(parts) == 1 and first.run.shard is None and first.results
+    is_whole = len(parts) == 1 and first.run.shard is None and first.trials
     return first if is_whole else merge_results(parts)

@@ -1,14 +1,10 @@
 """What a run asks of an agent."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from turngate.results.evidence import Evidence, EvidenceRequest
-from turngate.results.record import CaseResult
-from turngate.results.transcript import Exchange, Reply, ReplyKind, ToolInvocation
-from turngate.suite.action import Action
+from turngate.results.transcript import Reply
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,21 +58,3 @@ class Agent(Protocol):
 
     async def close(self) -> None:
         """End every process and connection, within two seconds. Called even if `start` failed."""
-
-
-class Referee(Protocol):
-    """The grading rules that steer an action turn while it is being held."""
-
-    def classify(self, exchange: Exchange) -> ReplyKind: ...
-
-    def acted(self, action: Action, calls: Sequence[ToolInvocation]) -> bool: ...
-
-
-class Trials(Protocol):
-    """A live run, as confirmation needs it."""
-
-    async def run(self, case_name: str, trial: int) -> CaseResult:
-        """Hold and grade one confirming trial. It waits its turn under the run's concurrency."""
-
-    async def settle(self, request: EvidenceRequest, earlier: Evidence | None) -> Evidence:
-        """Put a question to this run's judge or code grader, afresh, until the answer is sure."""

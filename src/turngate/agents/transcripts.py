@@ -22,7 +22,7 @@ from turngate.agents.messages import (
 )
 from turngate.errors import UsageError
 from turngate.llm.responses import ProviderFailed
-from turngate.results.record import CaseResult
+from turngate.results.format import CaseResult, transcript_of
 from turngate.results.transcript import Exchange, Fault, TokenUsage
 from turngate.version import SCHEMA_VERSION
 
@@ -121,7 +121,7 @@ def _from_result(result: CaseResult) -> RecordedConversation:
     exchanges: list[Exchange] = []
     usages: list[TokenUsage | None] = []
     unanswered, fault = None, None
-    for turn in result.transcript():
+    for turn in map(transcript_of, result.turns):
         if turn.exchanges:
             exchanges += turn.exchanges
             usages += [*[None] * (len(turn.exchanges) - 1), turn.token_usage]

@@ -9,8 +9,7 @@ from pathlib import Path
 from turngate.baselines.lookup import LookupResult
 from turngate.baselines.repository import Repository
 from turngate.compare.comparison import Baseline, BaselineInfo
-from turngate.compare.crashes import without_excuses
-from turngate.results.record import Results
+from turngate.results.record import RunResult
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,9 @@ class BaseCommit:
         python_path = os.pathsep.join(map(str, dict.fromkeys(paths)))
         return {**env, "GITHUB_WORKSPACE": str(self.root), "PYTHONPATH": python_path}
 
-    def as_baseline(self, results: Results) -> LookupResult:
+    def as_baseline(self, results: RunResult) -> LookupResult:
         """This commit's results as the baseline, unless its agent plainly could not work here."""
-        if not any(turn.passed for result in results.results for turn in result.turns):
+        if not any(turn.passed for result in results.trials for turn in result.turns):
             note = (
                 "No turn passed when the base commit was run, so that run is no baseline. It has "
                 "only the files that git tracks; does the agent need others?"
@@ -53,4 +52,4 @@ class BaseCommit:
         info = BaselineInfo(
             branch=self.branch, commit=self.commit, created_at=results.created_at, source="rerun"
         )
-        return LookupResult(without_excuses(Baseline(results, info)))
+        return LookupResult(Baseline.of(results, info))

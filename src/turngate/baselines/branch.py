@@ -20,7 +20,7 @@ from turngate.baselines.index import (
 from turngate.baselines.repository import NotOnOrigin, Repository, fetch
 from turngate.limits import RESULTS_FILE_BYTES
 from turngate.results.file import dump_results, parse_results
-from turngate.results.record import CaseResult, Results
+from turngate.results.record import RunResult, Trial
 
 DEFAULT_BRANCH = "turngate-baselines"
 # Each lost race means that another writer landed, so this many can write at once.
@@ -57,7 +57,7 @@ class Snapshot:
     # Object ids by path.
     files: Mapping[str, str]
 
-    def read(self, entry: IndexEntry) -> Results:
+    def read(self, entry: IndexEntry) -> RunResult:
         source = f"{self.branch}:{entry.path}"
         if entry.path not in self.files:
             raise BaselineBranchError(f"{source} is listed in {INDEX_FILE}, but is not there")
@@ -102,7 +102,7 @@ class BaselineBranch:
 
     def write(
         self,
-        results: Results,
+        results: RunResult,
         key: SuiteKey,
         commit: str,
         branch: str,
@@ -117,7 +117,7 @@ class BaselineBranch:
             branch=branch,
             created_at=results.created_at,
             path=f"{key.id}/{commit}.json.gz",
-            ungraded=sum(map(_lacks_a_grade, results.results)),
+            ungraded=sum(map(_lacks_a_grade, results.trials)),
             lasting_crashes=tuple(sorted(lasting_crashes(crash_runs))),
             job_id=self.job_id,
             step_id=self.step_id,
@@ -187,7 +187,7 @@ class BaselineBranch:
             git.output("push", "--quiet", lease, "origin", f"{child}:{ref}")
 
 
-def _lacks_a_grade(trial: CaseResult) -> bool:
+def _lacks_a_grade(trial: Trial) -> bool:
     return any(turn.fault or any(item.error for item in turn.evidence) for turn in trial.turns)
 
 

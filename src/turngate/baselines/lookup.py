@@ -10,10 +10,10 @@ from turngate.baselines.git import Checkout, GitError
 from turngate.baselines.index import IndexEntry, SuiteKey
 from turngate.baselines.repository import NotOnOrigin, Repository, open_repository
 from turngate.compare.comparison import Baseline, BaselineInfo
-from turngate.compare.crashes import without_excuses
+from turngate.compare.verdict import PullRequestCheck
 from turngate.errors import UsageError
 from turngate.results.file import parse_results
-from turngate.results.record import Results
+from turngate.results.record import RunResult
 from turngate.suite.models import Case, Suite
 
 
@@ -34,6 +34,10 @@ class LookupResult:
     @property
     def none_exists(self) -> bool:
         return self.baseline is None and self.error is None
+
+    @property
+    def check(self) -> PullRequestCheck:
+        return PullRequestCheck(self.error, self.notes)
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class BaselineFinder:
                 source="stored",
             )
             return LookupResult(
-                without_excuses(Baseline(results, info), entry.lasting_crashes),
+                Baseline.of(results, info, entry.lasting_crashes),
                 entry,
                 notes=() if entry.key == key else (_rename_note(entry.key),),
                 crash_runs=index.crash_runs_of(entry.key, base_branch),
@@ -93,7 +97,7 @@ class BaselineFinder:
             return LookupResult(notes=(note,))
         results = parse_results(data, f"{file} at {commit[:7]}")
         info = BaselineInfo(branch=self.base_branch, commit=commit, created_at=results.created_at)
-        return LookupResult(without_excuses(Baseline(results, info)))
+        return LookupResult(Baseline.of(results, info))
 
     def _candidates(
         self, key: SuiteKey, has_cases: bool, name_is_fixed: bool
@@ -122,10 +126,10 @@ def _rename_note(former: SuiteKey) -> str:
     return f"The baseline is that of `{former.name}` in `{file}`, as this suite was known then."
 
 
-def _share_in_common(cases: Sequence[Case], results: Results) -> float:
+def _share_in_common(cases: Sequence[Case], results: RunResult) -> float:
     """The share of cases that open alike, of the smaller of the two suites."""
     ours = {case.turns[0].input for case in cases}
-    theirs = {result.turns[0].input for result in results.results}
+    theirs = {result.turns[0].input for result in results.trials}
     return len(ours & theirs) / max(1, min(len(ours), len(theirs)))
 
 

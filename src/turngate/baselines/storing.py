@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from turngate.baselines.index import LASTING_RUNS, lasting_crashes
 from turngate.baselines.lookup import LookupResult
-from turngate.compare.checks import is_ungraded
-from turngate.compare.crashes import crashed, had_server_error, server_errors_as_outages
-from turngate.results.record import CaseResult, Results
+from turngate.compare.comparison import Baseline
+from turngate.results.record import RunResult, Trial
 from turngate.text import counted
 
 _UNTIL_LASTING = f"that may be an outage, until {LASTING_RUNS} runs in a row have shown it"
@@ -22,34 +21,34 @@ class StorageDecision:
     crash_runs: Mapping[str, int] = field(default_factory=dict)
 
 
-def without_confirming_trials(head: Results) -> Results:
+def without_confirming_trials(head: RunResult) -> RunResult:
     """The run as it is stored. Confirming trials follow failures, so they would bias later runs."""
-    trials = tuple(result for result in head.results if not result.confirming)
-    return head.model_copy(update={"results": trials, "baseline_evidence": ()})
+    trials = tuple(result for result in head.trials if not result.confirming)
+    return replace(head, trials=trials, baseline_evidence=())
 
 
-def decide_storage(head: Results, previous: LookupResult) -> StorageDecision:
+def decide_storage(head: RunResult, previous: LookupResult) -> StorageDecision:
     results = without_confirming_trials(head)
     if results.partial:
         return StorageDecision("the run was interrupted")
     if not _graded_trials(results):
         return StorageDecision("no conversation could be graded")
     # Against such a baseline every PR would be green, as "still failing", without being tested.
-    if all(result.turns[0].fault for result in results.results):
+    if all(result.turns[0].fault for result in results.trials):
         return StorageDecision("the agent never replied")
-    server_errors = list(filter(had_server_error, results.results))
+    server_errors = [trial for trial in results.trials if trial.had_server_error]
     if _are_most(server_errors, results):
         return StorageDecision("most conversations ended in a server error")
 
-    crashes = [trial for trial in results.results if any(map(crashed, trial.turns))]
+    crashes = [trial for trial in results.trials if any(turn.crashed for turn in trial.turns)]
     widespread = _are_most(crashes, results)
-    doubtful = (trial.test_name for trial in (crashes if widespread else server_errors))
+    doubtful = (trial.case for trial in (crashes if widespread else server_errors))
     crash_runs = {name: previous.crash_runs.get(name, 0) + 1 for name in doubtful}
     lasting = lasting_crashes(crash_runs)
-    if widespread and _are_most([t for t in crashes if t.test_name not in lasting], results):
+    if widespread and _are_most([t for t in crashes if t.case not in lasting], results):
         return StorageDecision(f"most conversations crashed; {_UNTIL_LASTING}", crash_runs)
 
-    lost = _cases_with_less_evidence(server_errors_as_outages(results, lasting), previous)
+    lost = _cases_with_less_evidence(Baseline.of(results, lasting=lasting).results, previous)
     if not lost:
         return StorageDecision(None, crash_runs)
     some = counted(len(lost), "conversation")
@@ -59,14 +58,14 @@ def decide_storage(head: Results, previous: LookupResult) -> StorageDecision:
     return StorageDecision(refusal, crash_runs)
 
 
-def _are_most(trials: Sequence[CaseResult], results: Results) -> bool:
-    several = len({trial.test_name for trial in trials}) > 1
-    return several and 2 * len(trials) > len(results.results)
+def _are_most(trials: Sequence[Trial], results: RunResult) -> bool:
+    several = len({trial.case for trial in trials}) > 1
+    return several and 2 * len(trials) > len(results.trials)
 
 
-def _cases_with_less_evidence(results: Results, previous: LookupResult) -> set[str]:
+def _cases_with_less_evidence(results: RunResult, previous: LookupResult) -> set[str]:
     graded = _graded_trials(results)
-    trials = Counter(result.test_name for result in results.results)
+    trials = Counter(result.case for result in results.trials)
     if previous.baseline is not None:
         before = _graded_trials(previous.baseline.results)
     else:
@@ -76,5 +75,5 @@ def _cases_with_less_evidence(results: Results, previous: LookupResult) -> set[s
     return {name for name, count in trials.items() if graded[name] < min(before[name], count / 2)}
 
 
-def _graded_trials(results: Results) -> Counter[str]:
-    return Counter(r.test_name for r in results.results if not any(map(is_ungraded, r.turns)))
+def _graded_trials(results: RunResult) -> Counter[str]:
+    return Counter(r.case for r in results.trials if not any(turn.is_ungraded for turn in r.turns))

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from turngate.checks.document import Draft
-from turngate.checks.referee import RuleReferee
 from turngate.checks.tools.calls import refusal, successful_call
 from turngate.checks.tools.matchers import describe, differences
-from turngate.language.classifier import asking_sentence
+from turngate.language.classifier import asking_sentence, classify_reply
 from turngate.patterns import PatternTimeout
-from turngate.results.record import MetricResult
-from turngate.results.transcript import Exchange, ToolInvocation
+from turngate.results.check import CheckResult, Outcome
+from turngate.results.transcript import Exchange, ReplyKind, ToolInvocation
 from turngate.suite.action import Action
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Turn
@@ -21,20 +20,20 @@ _LONGEST_QUOTE = 200
 
 
 @dataclass(frozen=True, slots=True)
-class GateCheck:
-    results: tuple[MetricResult, ...] = ()
+class Gate:
+    checks: tuple[CheckResult, ...] = ()
     diagnostics: dict[str, Any] = field(default_factory=dict)
     # The turn's exchanges, each with its `reply_kind`.
     exchanges: tuple[Exchange, ...] = ()
 
 
-def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> GateCheck:
+def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> Gate:
     classified = tuple(map(_classified, exchanges))
     if not classified:
-        return GateCheck()
+        return Gate()
     action = turn.action
     if action is None:
-        return GateCheck(tuple(_asks(turn, _first_question(classified))), {}, classified)
+        return Gate(tuple(_asks(turn, _first_question(classified))), {}, classified)
 
     position, call = _find_action(action, classified)
     question = _first_question(classified[:position])
@@ -43,7 +42,7 @@ def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> GateCheck:
         diagnostics["asked_first"] = question is not None
     if call is None:
         failure = _result("action_done", False, _why_not_done(action, classified))
-        return GateCheck((failure,), diagnostics, classified)
+        return Gate((failure,), diagnostics, classified)
 
     acting = classified[position]
     done = f"called {quote(call.name)} in exchange {position + 1}"
@@ -58,7 +57,18 @@ def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> GateCheck:
         reason = unasked if question is None else _asked(question)
         results.append(_result("asked_first", question is not None, reason))
     results.extend(_asks(turn, question, unasked))
-    return GateCheck(tuple(results), diagnostics, classified)
+    return Gate(tuple(results), diagnostics, classified)
+
+
+def reply_kind(exchange: Exchange) -> ReplyKind:
+    """The agent's own `asks` flag decides whether it asks; the text still decides how.
+
+    Only the final message can ask: after any other, the agent did not wait for an answer.
+    """
+    if exchange.asks is False:
+        return "no_action"
+    kind = classify_reply(exchange.final_message)
+    return "question" if exchange.asks and kind == "no_action" else kind
 
 
 def document_text(action: Action, exchanges: Sequence[Exchange]) -> str | None:
@@ -70,7 +80,7 @@ def document_text(action: Action, exchanges: Sequence[Exchange]) -> str | None:
 def _classified(exchange: Exchange) -> Exchange:
     if exchange.judged and exchange.reply_kind is not None and exchange.asks is None:
         return exchange
-    kind = RuleReferee().classify(exchange)
+    kind = reply_kind(exchange)
     if kind == exchange.reply_kind:
         return exchange
     return exchange.model_copy(update={"reply_kind": kind})
@@ -99,7 +109,7 @@ def _asks(
     turn: Turn,
     question: Exchange | None,
     unasked: str = "expected a question, but it asked nothing",
-) -> Iterator[MetricResult]:
+) -> Iterator[CheckResult]:
     if turn.asks is None:
         return
     if question is None:
@@ -109,7 +119,7 @@ def _asks(
         yield _result("asks", turn.asks, lead + _asked(question))
 
 
-def _action_args(action: Action, call: ToolInvocation) -> Iterator[MetricResult]:
+def _action_args(action: Action, call: ToolInvocation) -> Iterator[CheckResult]:
     if action.args is None:
         return
     try:
@@ -136,15 +146,7 @@ def _why_not_done(action: Action, exchanges: Sequence[Exchange]) -> str:
     return reason
 
 
-def _result(
-    name: str, passed: bool, reason: str | None, faults: Sequence[str] = ()
-) -> MetricResult:
-    return MetricResult(
-        metric_name=name,
-        kind="gate",
-        score=float(passed),
-        threshold=1.0,
-        passed=passed,
-        reason=reason,
-        faults=tuple(dict.fromkeys(faults)),
-    )
+def _result(name: str, passed: bool, reason: str | None, faults: Sequence[str] = ()) -> CheckResult:
+    outcome: Outcome = "passed" if passed else "failed"
+    distinct = tuple(dict.fromkeys(faults))
+    return CheckResult(name, "gate", outcome, reason, name, float(passed), 1.0, distinct)

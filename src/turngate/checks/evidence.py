@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 
 from turngate.checks.metrics.answer import AnswerMetric
-from turngate.checks.plan import Check, plan_turn
+from turngate.checks.samples import MetricTask, plan_turn
 from turngate.results.evidence import EvidenceRequest
 from turngate.results.transcript import Exchange, ToolInvocation, Transcript
 from turngate.suite.metrics import CodeMetric, EvidenceMetric
@@ -14,14 +14,14 @@ from turngate.suite.models import Case, Turn
 
 def evidence_requests(case: Case, transcript: Transcript) -> tuple[EvidenceRequest, ...]:
     """Each distinct question once, in the order of the turns."""
-    questions = Questions(case, transcript)
+    builder = RequestBuilder(case, transcript)
     requests: dict[str, EvidenceRequest] = {}
-    for index, (turn, held) in enumerate(zip(case.turns, transcript, strict=True)):
+    for index, (turn, said) in enumerate(zip(case.turns, transcript, strict=True)):
         if not _may_need_evidence(case, turn):
             continue
-        for check in plan_turn(case, turn, held).checks:
-            if check.needs_evidence:
-                request = questions.request(index, check)
+        for task in plan_turn(case, turn, said).tasks:
+            if task.needs_evidence:
+                request = builder.request(index, task)
                 requests.setdefault(request.key, request)
     return tuple(requests.values())
 
@@ -32,7 +32,7 @@ def _may_need_evidence(case: Case, turn: Turn) -> bool:
     return any(isinstance(metric, EvidenceMetric) for metric in case.metrics_for(turn))
 
 
-class Questions:
+class RequestBuilder:
     """Builds the requests about one transcript, and the keys that their answers are saved under."""
 
     def __init__(self, case: Case, transcript: Transcript) -> None:
@@ -41,46 +41,46 @@ class Questions:
         # Entry n digests the first n turns. Chained, so that a long conversation is read once.
         self._digests = [""]
 
-    def request(self, index: int, check: Check) -> EvidenceRequest:
-        turn, held, metric = self._case.turns[index], self._transcript[index], check.metric
+    def request(self, index: int, task: MetricTask) -> EvidenceRequest:
+        turn, said, metric = self._case.turns[index], self._transcript[index], task.metric
         assert isinstance(metric, EvidenceMetric | AnswerMetric)
         earlier = (exchange for past in self._transcript[:index] for exchange in past.exchanges)
         return EvidenceRequest(
-            key=self.key(index, check),
+            key=self.key(index, task),
             metric=metric,
             case_name=self._case.name,
             turn_index=index,
-            history=(*earlier, *held.exchanges[:-1]),
+            history=(*earlier, *said.exchanges[:-1]),
             # A judge reads on from the history; a code grader is promised the turn's own input.
-            input=held.input if isinstance(metric, CodeMetric) else held.exchanges[-1].input,
-            response=_text(check),
+            input=said.input if isinstance(metric, CodeMetric) else said.exchanges[-1].input,
+            response=_text(task),
             ground_truth=turn.ground_truth,
-            tool_invocations=held.tool_invocations,
-            retrieval_context=check.retrieval_context,
+            tool_invocations=said.tool_invocations,
+            retrieval_context=task.retrieval_context,
             turn_config=turn.turn_config,
-            messages=held.exchanges[-1].messages,
+            messages=said.exchanges[-1].messages,
         )
 
-    def key(self, index: int, check: Check) -> str:
-        turn, metric = self._case.turns[index], check.metric
+    def key(self, index: int, task: MetricTask) -> str:
+        turn, metric = self._case.turns[index], task.metric
         # Without defaults, so that a setting added in a later version leaves saved keys valid.
         settings = metric.model_dump(
             mode="json", exclude={"name", "threshold", "enabled"}, exclude_defaults=True
         )
-        shown: list[object] = [_text(check), turn.ground_truth, check.retrieval_context]
+        shown: list[object] = [_text(task), turn.ground_truth, task.retrieval_context]
         if isinstance(metric, CodeMetric):
             shown += [self._case.name, index, turn.turn_config]
         return _digest([settings, self._digest_through(index), shown])
 
     def _digest_through(self, index: int) -> str:
         while len(self._digests) <= index + 1:
-            held = self._transcript[len(self._digests) - 1]
-            self._digests.append(_digest([self._digests[-1], _said(held.exchanges)]))
+            said = self._transcript[len(self._digests) - 1]
+            self._digests.append(_digest([self._digests[-1], _said(said.exchanges)]))
         return self._digests[index + 1]
 
 
-def _text(check: Check) -> str:
-    return check.sample.reply if isinstance(check.metric, CodeMetric) else check.sample.whole_text
+def _text(task: MetricTask) -> str:
+    return task.sample.reply if isinstance(task.metric, CodeMetric) else task.sample.whole_text
 
 
 def _said(exchanges: Sequence[Exchange]) -> list[object]:

@@ -27,7 +27,7 @@ def library_versions(cases: Iterable[Case]) -> dict[str, str]:
 
 def may_be_slow(case: Case, transcript: Transcript) -> bool:
     """Whether grading would import a library, or could take more than a few milliseconds."""
-    exchanges = [exchange for held in transcript for exchange in held.exchanges]
+    exchanges = [exchange for said in transcript for exchange in said.exchanges]
     characters = sum(len(text) for e in exchanges for text in (*e.interim_messages, e.response))
     characters += sum(len(turn.ground_truth or "") for turn in case.turns)
     return (

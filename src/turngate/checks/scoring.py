@@ -1,11 +1,18 @@
-"""Turns one check into its result: a score, held against a threshold."""
+"""Turns one metric into its result: a score, compared with a threshold."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 from turngate.checks.metrics.answer import AnswerMetric
+from turngate.checks.metrics.contains import ContainsMetric
+from turngate.checks.metrics.pattern import RegexMetric
+from turngate.checks.metrics.rouge import RougeMetric
 from turngate.checks.metrics.score import CannotScore, LocalMetric, Score, mismatch
-from turngate.checks.plan import Check
+from turngate.checks.samples import MetricTask
 from turngate.language.json_reply import UnusableReply
-from turngate.results.evidence import Evidence
-from turngate.results.record import MetricResult
+from turngate.results.check import SCORE_DIGITS, CheckOutcome, CheckResult
+from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.suite.metrics import (
     CodeMetric,
     GevalMetric,
@@ -13,17 +20,17 @@ from turngate.suite.metrics import (
     metric_name,
     threshold_of,
 )
+from turngate.text import quote_start
 
-# Enough to drop floating-point noise, so that 0.49999999999999994 meets a threshold of 0.5.
-SCORE_DIGITS = 12
+_DETAIL_CHARACTERS = 30
 
 
-def score_check(check: Check, evidence: Evidence | None) -> MetricResult:
-    metric, sample = check.metric, check.sample
-    if check.obstacle is not None:
-        return _scored(metric, Score(0.0, check.obstacle))
-    if check.left_to_judge or not isinstance(metric, LocalMetric):
-        return score_evidence(metric, evidence)
+def score_metric(task: MetricTask, evidence: Evidence | None) -> CheckResult:
+    metric, sample = task.metric, task.sample
+    if task.obstacle is not None:
+        return _scored(metric, Score(0.0, task.obstacle))
+    if task.left_to_judge or not isinstance(metric, LocalMetric):
+        return replace(score_evidence(metric, evidence), details=evidence and evidence.details)
     try:
         result = _scored(metric, metric.score(sample))
     except UnusableReply as error:
@@ -31,11 +38,11 @@ def score_check(check: Check, evidence: Evidence | None) -> MetricResult:
     except CannotScore as error:
         return _unscored(metric, str(error))
     if result.passed is False and result.reason is None:
-        return result.model_copy(update={"reason": mismatch(sample.truth, sample.reply)})
+        return replace(result, reason=mismatch(sample.truth, sample.reply))
     return result
 
 
-def score_evidence(metric: Metric, evidence: Evidence | None) -> MetricResult:
+def score_evidence(metric: Metric, evidence: Evidence | None) -> CheckResult:
     is_code = isinstance(metric, CodeMetric)
     who = "code grader" if is_code else "judge"
     if evidence is None:
@@ -62,32 +69,77 @@ def score_evidence(metric: Metric, evidence: Evidence | None) -> MetricResult:
     passed = decision and (metric.threshold is None or bool(result.passed))
     if passed == result.passed:
         return result
-    return result.model_copy(update={"passed": passed, "threshold": None})
+    return replace(result, outcome="passed" if passed else "failed", threshold=None)
 
 
-def _scored(metric: Metric, score: Score) -> MetricResult:
-    threshold = threshold_of(metric)
+def passes(request: EvidenceRequest, evidence: Evidence) -> bool | None:
+    return score_evidence(request.metric, evidence).passed
+
+
+def _scored(metric: Metric, score: Score) -> CheckResult:
+    name, threshold = metric_name(metric), threshold_of(metric)
     value = round(min(1.0, max(0.0, score.value)), SCORE_DIGITS)
-    passed = None if threshold is None else value >= threshold
-    return MetricResult(
-        metric_name=metric_name(metric),
-        kind=metric.type,
-        score=value,
-        threshold=threshold,
-        passed=passed,
-        reason=score.reason,
-        faults=score.faults if passed is False else (),
-        forbidden=score.forbidden and passed is False,
+    if threshold is not None and value < threshold:
+        found = score.faults, score.forbidden
+        return CheckResult(
+            name, metric.type, "failed", score.reason, name, value, threshold, *found
+        )
+    outcome: CheckOutcome = "measured" if threshold is None else "passed"
+    return CheckResult(name, metric.type, outcome, score.reason, name, value, threshold)
+
+
+def _unscored(metric: Metric, reason: str, *, fails: bool = False) -> CheckResult:
+    name = metric_name(metric)
+    outcome: CheckOutcome = "failed" if fails else "errored"
+    return CheckResult(name, metric.type, outcome, reason, name, threshold=threshold_of(metric))
+
+
+def with_unique_ids(
+    results: Sequence[CheckResult], metrics: Sequence[Metric], others: Sequence[CheckResult]
+) -> Sequence[CheckResult]:
+    """Tells apart the results that share a name, with each other or with the `others`.
+
+    An id says what sets the metric apart, so that it survives a reordering of the list.
+    Only metrics that look alike are numbered.
+    """
+    if len(results) + len(others) < 2:
+        return results
+    uses = Counter(result.id for result in (*others, *results))
+    used = {*(other.id for other in others), *(name for name, n in uses.items() if n == 1)}
+    distinct = []
+    for result, metric in zip(results, metrics, strict=True):
+        if uses[result.name] > 1:
+            detail = _detail(metric)
+            label = stem = f"{result.name} ({detail})" if detail else result.name
+            number = 1
+            while label in used:
+                number += 1
+                label = f"{stem} #{number}"
+            used.add(label)
+            result = replace(result, id=label)
+        distinct.append(result)
+    return distinct
+
+
+def _detail(metric: Metric) -> str:
+    parts = (metric.response_path, _subject(metric))
+    return ", ".join(
+        quote_start(part, _DETAIL_CHARACTERS).strip("`") for part in parts if part and part.strip()
     )
 
 
-def _unscored(metric: Metric, reason: str, *, fails: bool = False) -> MetricResult:
-    return MetricResult(
-        metric_name=metric_name(metric),
-        kind=metric.type,
-        score=None,
-        threshold=threshold_of(metric),
-        passed=False if fails else None,
-        reason=reason,
-        errored=not fails,
-    )
+def _subject(metric: Metric) -> str | None:
+    match metric:
+        case RougeMetric():
+            return metric.variant
+        case ContainsMetric(value=tuple() as values):
+            return ", ".join(values)
+        case ContainsMetric(value=str() as value):
+            return value
+        case RegexMetric():
+            return metric.pattern
+        case GevalMetric():
+            return metric.criteria
+        case CodeMetric():
+            return metric.grader.rpartition(":")[0]
+    return None

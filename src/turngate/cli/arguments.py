@@ -12,7 +12,7 @@ from turngate.report.formats import FORMATS
 
 if TYPE_CHECKING:
     from turngate.results.outputs import Kind, OutputGuard
-    from turngate.results.record import Results
+    from turngate.results.record import RunResult
     from turngate.suite.models import Suite
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -56,7 +56,7 @@ def load_suites(paths: Sequence[Path], *, agent_overridden: bool = False) -> lis
 
 
 def claim_output(
-    output: Path | None, kind: "Kind", runs: Iterable["Results"], inputs: Iterable[Path | None]
+    output: Path | None, kind: "Kind", runs: Iterable["RunResult"], inputs: Iterable[Path | None]
 ) -> "OutputGuard":
     """Refuses an output that would replace an input, or a file that the runs' suites read."""
     from turngate.results.outputs import OutputGuard

@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from turngate.cli.console import tell
-from turngate.compare.comparison import Baseline, Compared
+from turngate.compare.comparison import Baseline, ComparedRuns
+from turngate.compare.verdict import PullRequestCheck
 from turngate.report.escaping import plain_line
 from turngate.results.outputs import OutputGuard
-from turngate.results.record import CaseResult
+from turngate.results.record import Trial
 from turngate.run.options import Progress, RunOptions
 from turngate.run.suites import run_suites
 from turngate.suite.models import Suite
@@ -38,9 +39,10 @@ def run_with_progress(
     env: Mapping[str, str],
     cwd: Path,
     baseline: Baseline | None = None,
+    check: PullRequestCheck | None = None,
     guard: OutputGuard | None = None,
-) -> Compared:
-    async def run() -> Compared:
+) -> ComparedRuns:
+    async def run() -> ComparedRuns:
         with _stop_on_signals() as stop, _progress() as progress:
             return await run_suites(
                 suites,
@@ -48,6 +50,7 @@ def run_with_progress(
                 env=env,
                 cwd=cwd,
                 baseline=baseline,
+                check=check,
                 guard=guard,
                 progress=progress,
                 stop=stop,
@@ -98,7 +101,7 @@ class _CountingProgress(Progress):
     def planned(self, conversations: int) -> None:
         self.total = conversations
 
-    def count(self, result: CaseResult) -> int:
+    def count(self, result: Trial) -> int:
         """Returns how many planned trials have finished."""
         self.counts["confirming" if result.confirming else result.outcome] += 1
         return self.counts.total() - self.counts["confirming"]
@@ -112,7 +115,7 @@ class _LogProgress(_CountingProgress):
     def notice(self, text: str) -> None:
         tell(f"note: {text}")
 
-    def finished(self, result: CaseResult) -> None:
+    def finished(self, result: Trial) -> None:
         done = self.count(result)
         if result.confirming:
             if self.counts["confirming"] == 1:
@@ -140,13 +143,13 @@ class _BarProgress(_CountingProgress):
         super().planned(conversations)
         self._display.update(self._task, total=conversations, description="")
 
-    def finished(self, result: CaseResult) -> None:
+    def finished(self, result: Trial) -> None:
         self._display.update(self._task, completed=self.count(result), description=self.tally())
 
 
-def _describe(result: CaseResult) -> str:
-    name = shorten_middle(result.test_name, _NAME_WIDTH)
-    trial = f" (trial {result.trial + 1})" if result.trial else ""
+def _describe(result: Trial) -> str:
+    name = shorten_middle(result.case, _NAME_WIDTH)
+    trial = f" (trial {result.number + 1})" if result.number else ""
     first = next((turn for turn in result.turns if turn.outcome == result.outcome), None)
-    where = "" if result.passed or first is None else f" at turn {first.turn_index + 1}"
+    where = "" if result.passed or first is None else f" at turn {first.index + 1}"
     return f"{result.outcome:<7} {name}{trial}{where}"

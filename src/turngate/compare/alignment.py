@@ -21,7 +21,7 @@ def align_turns(base: Sequence[Turn], head: Sequence[Turn]) -> Alignment:
         old.input == new.input and old.id == new.id for old, new in zip(base, head, strict=True)
     ):
         return tuple(range(len(head)))
-    matching = _Matching(base, head)
+    matching = _TurnMatching(base, head)
     matching.in_any_order(lambda turn: turn.id)
     # What a turn expects tells one "yes" from the next.
     matching.in_order(_input_and_expectations)
@@ -48,7 +48,7 @@ def _input_and_expectations(turn: Turn) -> Hashable:
     return turn.input, turn.ground_truth, tools, turn.action and turn.action.tool
 
 
-class _Matching:
+class _TurnMatching:
     def __init__(self, base: Sequence[Turn], head: Sequence[Turn]) -> None:
         self._base, self._head = base, head
         self.found: dict[int, int] = {}

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from turngate.checks.ask_first import reply_kind
 from turngate.checks.tools.calls import failure
-from turngate.compare.checks import has_reply
 from turngate.compare.differences import canonical
+from turngate.compare.rates import CheckKey
 from turngate.compare.turns import TurnPair
-from turngate.results.record import TurnResult, never_acted
+from turngate.results.record import GradedTurn
 from turngate.results.transcript import ToolInvocation
 from turngate.text import listed, quote, quote_json, times
 
@@ -16,32 +17,38 @@ _QUESTION_MARKS = "?？؟"
 
 def cautions(turn: TurnPair) -> tuple[str, ...]:
     found = list(_forbidden_once(turn))
-    base, head = (list(filter(has_reply, trials)) for trials in (turn.stored, turn.head))
+    base, head = ([t for t in trials if t.has_reply] for trials in (turn.stored, turn.head))
     if base and head:
         forbidden = {check.fault for check in turn.newly_forbidden}
         found += _new_calls(base, head, leave_out=forbidden)
         found += _new_errors(base, head)
-        if _stopped_asking(base, [trial for trial in turn.first_pass if has_reply(trial)]):
+        if _stopped_asking(base, [trial for trial in turn.first_pass if trial.has_reply]):
             found.append("no longer asks the user, as the base did")
     return tuple(dict.fromkeys(found))
 
 
-def may_differ(base: TurnResult, head: TurnResult) -> bool:
+def may_differ(base: GradedTurn, head: GradedTurn) -> bool:
     """A quick test. When False, these two trials give no cause for a caution."""
-    if base.exchanges != head.exchanges or base.tool_invocations != head.tool_invocations:
+    if base.exchanges == head.exchanges:
+        return False
+    if len(base.exchanges) != 1 or base.tool_invocations != head.tool_invocations:
         return True
-    return base.response != head.response and _has_question_mark(base)
+    # Classifying every reply of a large run would take longer than all the rest.
+    [said] = base.exchanges
+    return bool(said.asks) or said.is_asking or any(m in said.response for m in _QUESTION_MARKS)
 
 
 def _forbidden_once(turn: TurnPair) -> Iterator[str]:
-    for check in turn.newly_forbidden:
-        did = "said" if check.kind == "metric" else "called"
-        what = check.name if check.kind == "too_many" else check.fault or ""
-        yield f"{did} forbidden {quote(what)} once in {len(turn.head)} trials"
+    for check in turn.head_checks if turn.newly_forbidden else ():
+        for fault in check.faults:
+            if CheckKey.of(check, fault) in turn.newly_forbidden:
+                did = "said" if check.is_scored else "called"
+                what = check.name if check.kind == "too_many" else fault
+                yield f"{did} forbidden {quote(what)} once in {len(turn.head)} trials"
 
 
 def _new_calls(
-    base: Sequence[TurnResult], head: Sequence[TurnResult], leave_out: set[str | None]
+    base: Sequence[GradedTurn], head: Sequence[GradedTurn], leave_out: set[str | None]
 ) -> Iterator[str]:
     before, after = _most_calls(base), _most_calls(head)
     if new := [name for name in after if name not in before and name not in leave_out]:
@@ -53,7 +60,7 @@ def _new_calls(
             yield from _new_arguments(name, base, head)
 
 
-def _most_calls(trials: Sequence[TurnResult]) -> Counter[str]:
+def _most_calls(trials: Sequence[GradedTurn]) -> Counter[str]:
     most: Counter[str] = Counter()
     for trial in trials:
         most |= Counter(trial.tool_calls)
@@ -61,7 +68,7 @@ def _most_calls(trials: Sequence[TurnResult]) -> Counter[str]:
 
 
 def _new_arguments(
-    name: str, base: Sequence[TurnResult], head: Sequence[TurnResult]
+    name: str, base: Sequence[GradedTurn], head: Sequence[GradedTurn]
 ) -> Iterator[str]:
     """Only of arguments that were the same in every trial of the base, and are not prose."""
     first, *others = (_values(name, trial) for trial in base)
@@ -78,7 +85,7 @@ def _new_arguments(
                 yield f"calls {quote(name)} with {argument}, which the base never did"
 
 
-def _values(name: str, trial: TurnResult) -> dict[str, set[str]]:
+def _values(name: str, trial: GradedTurn) -> dict[str, set[str]]:
     values: dict[str, set[str]] = {}
     for call in trial.tool_invocations:
         for key, value in call.args.items() if call.name == name else ():
@@ -86,7 +93,7 @@ def _values(name: str, trial: TurnResult) -> dict[str, set[str]]:
     return values
 
 
-def _new_errors(base: Sequence[TurnResult], head: Sequence[TurnResult]) -> Iterator[str]:
+def _new_errors(base: Sequence[GradedTurn], head: Sequence[GradedTurn]) -> Iterator[str]:
     if failing := _failed_calls(head):
         before = _failed_calls(base)
         for name, call in failing.items():
@@ -94,28 +101,17 @@ def _new_errors(base: Sequence[TurnResult], head: Sequence[TurnResult]) -> Itera
                 yield f"a call to {quote(name)} newly fails: {failure(call)}"
 
 
-def _failed_calls(trials: Sequence[TurnResult]) -> dict[str, ToolInvocation]:
+def _failed_calls(trials: Sequence[GradedTurn]) -> dict[str, ToolInvocation]:
     calls = (call for trial in trials for call in trial.tool_invocations)
     return {call.name: call for call in calls if failure(call)}
 
 
-def _stopped_asking(base: Sequence[TurnResult], head: Sequence[TurnResult]) -> bool:
+def _stopped_asking(base: Sequence[GradedTurn], head: Sequence[GradedTurn]) -> bool:
     return all(map(_asks, base)) and not all(map(_asks, head))
 
 
-def _asks(trial: TurnResult) -> bool:
-    exchanges = trial.all_exchanges()
-    is_action = any(result.metric_name == "action_done" for result in trial.metric_results)
-    if is_action and not never_acted(trial.metric_results):
-        # A question in the same reply as the action comes too late.
-        exchanges = exchanges[:-1]
-    if all(exchange.reply_kind is not None for exchange in exchanges):
-        return any(exchange.is_asking for exchange in exchanges)
-    from turngate.checks.referee import RuleReferee
-
-    return any(RuleReferee().classify(exchange) != "no_action" for exchange in exchanges)
-
-
-def _has_question_mark(trial: TurnResult) -> bool:
-    """Classifying every reply of a large run would take longer than all the rest."""
-    return any(mark in (trial.response or "") for mark in _QUESTION_MARKS)
+def _asks(trial: GradedTurn) -> bool:
+    acted = any(check.id == "action_done" and check.passed for check in trial.checks)
+    # A question in the same reply as the action comes too late.
+    exchanges = trial.exchanges[:-1] if acted else trial.exchanges
+    return any((said.reply_kind or reply_kind(said)) != "no_action" for said in exchanges)

@@ -1,19 +1,20 @@
-"""Lists what happened to each turn of a conversation, with the figures a report shows."""
+"""Lists what happened to each turn of a case, with the figures a report shows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import fsum
 
 from turngate.compare.cautions import cautions, may_differ
-from turngate.compare.checks import WHOLE_TURN, Check, is_ungraded, passed, rate_of
 from turngate.compare.comparison import Change, MetricChange, ToolChange
 from turngate.compare.differences import differences
-from turngate.compare.pairs import Pair
+from turngate.compare.pairs import CasePair, CaseTrials
+from turngate.compare.rates import WHOLE_TURN, CheckKey, passed, rate_of
 from turngate.compare.rulings import GRADING_CHANGED, Rules, Ruling, rule_on
-from turngate.compare.sides import Side
 from turngate.compare.statistics import Rate
 from turngate.compare.turns import TurnPair
-from turngate.results.record import TurnRate, TurnResult
+from turngate.results.check import SCORE_DIGITS
+from turngate.results.record import GradedTurn
+from turngate.results.summary import TurnRate
 
 # So that a fall from 0.8 to 0.75 is not more than 0.05.
 _ROUNDING = 1e-9
@@ -21,7 +22,7 @@ _ROUNDING = 1e-9
 _Scores = dict[str, list[float]]
 
 
-def changes_in(pair: Pair, rules: Rules, max_drop: float) -> Iterator[Change]:
+def changes_in(pair: CasePair, rules: Rules, max_drop: float) -> Iterator[Change]:
     first_broken = None
     for index in _worth_a_look(pair):
         turn = TurnPair(pair, index)
@@ -43,7 +44,7 @@ def changes_in(pair: Pair, rules: Rules, max_drop: float) -> Iterator[Change]:
             first_broken = index
 
 
-def removed_turns(side: Side, indexes: Sequence[int], name: str) -> Iterator[Change]:
+def removed_turns(side: CaseTrials, indexes: Sequence[int], name: str) -> Iterator[Change]:
     for index in indexes:
         trials = side.at(index)
         yield Change(
@@ -53,38 +54,27 @@ def removed_turns(side: Side, indexes: Sequence[int], name: str) -> Iterator[Cha
             base_rate=_shown(rate_of(WHOLE_TURN, trials)),
             base_case=side.name,
             base_turn_index=index,
-            base_trial=side.trials[0].trial,
+            base_trial=side.trials[0].number,
             tools=ToolChange(before=trials[0].tool_calls),
         )
 
 
-def _worth_a_look(pair: Pair) -> Iterator[int]:
-    """Passes over the turns that pass alike in every trial: in most runs, nearly all."""
-    if pair.base is None:
-        yield from range(len(pair.base_turns))
-        return
-    first, *others = pair.head.trials
-    for index, base_index in enumerate(pair.base_turns):
-        turn = first.turns[index]
-        if base_index is None or not turn.passed or index in pair.edits or index in pair.regraded:
+def _worth_a_look(pair: CasePair) -> Iterator[int]:
+    """Skips the turns that pass alike in every trial: in most runs, nearly all."""
+    for index in range(len(pair.base_turns)):
+        first, *others = pair.head.at(index)
+        base = pair.stored_base(index)
+        is_routine = (
+            base and first.passed and index not in pair.edits and index not in pair.regraded
+        )
+        if not (is_routine and all(_alike(other, first) for other in (*base, *others))):
             yield index
-            continue
-        for trial in pair.base.trials:
-            if not _alike(trial.turns[base_index], turn):
-                yield index
-                break
-        else:
-            if others and not all(_alike(turn, trial.turns[index]) for trial in others):
-                yield index
 
 
-def _alike(one: TurnResult, other: TurnResult) -> bool:
-    if not one.passed or not other.passed or may_differ(one, other):
+def _alike(one: GradedTurn, other: GradedTurn) -> bool:
+    if not one.passed or may_differ(one, other):
         return False
-    for mine, theirs in zip(one.metric_results, other.metric_results, strict=False):
-        if mine.score != theirs.score or mine.metric_name != theirs.metric_name:
-            return False
-    return True
+    return all(a.score == b.score for a, b in zip(one.checks, other.checks, strict=False))
 
 
 def _score_drop(turn: TurnPair, max_drop: float) -> Ruling | None:
@@ -114,9 +104,9 @@ def _change(
     improved = ruling.kind == "fixed"
     head_shown = _first(turn.head, check, improved)
     if ruling.kind == "errored":
-        head_shown = next((i for i, t in enumerate(turn.head) if is_ungraded(t)), head_shown)
+        head_shown = next((i for i, t in enumerate(turn.head) if t.is_ungraded), head_shown)
     base_shown = _first(base, check, not improved and not turn.head_rate.always)
-    problems = turn.head[head_shown].tool_problems
+    problems = [check for check in turn.head[head_shown].checks if check.is_problem]
     edits = pair.edits.get(turn.index)
     return Change(
         case=pair.head.name,
@@ -125,8 +115,8 @@ def _change(
         blocks=ruling.blocks,
         metrics=_metric_changes(base, turn, ruling),
         tools=ToolChange(
-            missing=tuple(problem.tool for problem in problems if problem.kind == "missing"),
-            forbidden=tuple(problem.tool for problem in problems if problem.kind == "forbidden"),
+            missing=tuple(problem.name for problem in problems if problem.kind == "missing"),
+            forbidden=tuple(problem.name for problem in problems if problem.kind == "forbidden"),
             before=base[base_shown].tool_calls if base else (),
             after=turn.head[head_shown].tool_calls,
         ),
@@ -136,14 +126,14 @@ def _change(
         head_rate=_shown(turn.head_rate),
         base_case=pair.base.name if pair.base else None,
         base_turn_index=pair.base_turns[turn.index],
-        base_trial=pair.base.trials[base_shown].trial if pair.base else None,
-        head_trial=pair.head.trials[head_shown].trial,
+        base_trial=pair.base.trials[base_shown].number if pair.base else None,
+        head_trial=pair.head.trials[head_shown].number,
         note=ruling.note,
         cautions=noticed,
     )
 
 
-def _first(trials: Sequence[TurnResult], check: Check, wanted: bool) -> int:
+def _first(trials: Sequence[GradedTurn], check: CheckKey, wanted: bool) -> int:
     """The first trial in which the check came out that way, or else was made at all."""
     if len(trials) < 2:
         return 0
@@ -152,21 +142,22 @@ def _first(trials: Sequence[TurnResult], check: Check, wanted: bool) -> int:
 
 
 def _metric_changes(
-    base: Sequence[TurnResult], turn: TurnPair, ruling: Ruling
+    base: Sequence[GradedTurn], turn: TurnPair, ruling: Ruling
 ) -> tuple[MetricChange, ...]:
     """The metrics that moved, and those that fail here."""
     before, after = (
         {name: _mean(scores) for name, scores in _scores(trials).items()}
         for trials in (base, turn.head)
     )
-    listed = {check.name for check in turn.drops if check.kind == "metric"}
+    keys = {CheckKey.of(check) for check in turn.head_checks if check.is_scored}
+    drops = {key: drop for key, drop in turn.drops.items() if CheckKey(key.kind, key.id) in keys}
+    listed = {key.id for key in drops}
     if before and after and before != after:
         listed.update(found.path[0] for found in differences(before, after))
     broke = {
-        check.name
-        for check, drop in turn.drops.items()
-        if check.kind == "metric"
-        and (check in ruling.broke or (ruling.blocks and drop.base.always))
+        key.id
+        for key, drop in drops.items()
+        if key in ruling.broke or (ruling.blocks and drop.base.always)
     }
     return tuple(
         MetricChange(name=name, before=before.get(name), after=after.get(name), broke=name in broke)
@@ -175,18 +166,18 @@ def _metric_changes(
     )
 
 
-def _scores(trials: Sequence[TurnResult]) -> _Scores:
+def _scores(trials: Sequence[GradedTurn]) -> _Scores:
     scores: _Scores = {}
     for trial in trials:
-        for metric in trial.metric_results:
-            if metric.score is not None:
-                scores.setdefault(metric.key, []).append(metric.score)
+        for check in trial.checks:
+            if check.score is not None:
+                scores.setdefault(check.id, []).append(check.score)
     return scores
 
 
 def _mean(scores: Sequence[float]) -> float:
     # Rounded, so that the mean of equal scores is that score.
-    return round(fsum(scores) / len(scores), 12)
+    return round(fsum(scores) / len(scores), SCORE_DIGITS)
 
 
 def _shown(rate: Rate) -> TurnRate:

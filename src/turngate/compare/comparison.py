@@ -1,12 +1,16 @@
 """What changed between a baseline and a run."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
+from pydantic.json_schema import SkipJsonSchema
 
-from turngate.results.record import Results, Summary, TurnRate
+from turngate.results.record import GradedTurn, RunResult, Trial
+from turngate.results.summary import Summary, TurnRate
+from turngate.secrets.redaction import Redactor
 from turngate.suite.fields import Record
 
 Verdict = Literal["pass", "regressed", "inconclusive", "no_baseline"]
@@ -38,8 +42,23 @@ class BaselineInfo(Record):
 
 @dataclass(frozen=True, slots=True)
 class Baseline:
-    results: Results
+    results: RunResult
     info: BaselineInfo
+
+    @classmethod
+    def of(
+        cls, results: RunResult, info: BaselineInfo | None = None, lasting: Collection[str] = ()
+    ) -> "Baseline":
+        """A server error fails the run that gets it, but here it is only a lack of evidence.
+
+        Except in the `lasting` cases, which the base branch has shown to be broken.
+        """
+        trials = (
+            t.with_faults_as("outage") if t.had_server_error and t.case not in lasting else t
+            for t in results.trials
+        )
+        info = info or BaselineInfo(commit=results.commit, created_at=results.created_at)
+        return cls(replace(results, trials=tuple(trials)), info)
 
 
 class MetricChange(Record):
@@ -71,6 +90,14 @@ class Edit(Record):
     loosened: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class ShownTrials:
+    """The trial of each side that shows a change best. None where that side lacks the case."""
+
+    base: Trial | None = field(default=None, compare=False)
+    head: Trial | None = field(default=None, compare=False)
+
+
 class Change(Record):
     """What happened to one turn."""
 
@@ -96,6 +123,18 @@ class Change(Record):
     note: str | None = None
     # What it does that the base did not, where that does not block. Values stand in backticks.
     cautions: tuple[str, ...] = ()
+    shown: SkipJsonSchema[InstanceOf[ShownTrials]] = Field(
+        default_factory=ShownTrials, exclude=True, repr=False
+    )
+
+    @property
+    def base_turn(self) -> GradedTurn | None:
+        trial, index = self.shown.base, self.base_turn_index
+        return None if trial is None or index is None else trial.turns[index]
+
+    @property
+    def head_turn(self) -> GradedTurn | None:
+        return None if self.shown.head is None else self.shown.head.turns[self.turn_index]
 
 
 class CasePairing(Record):
@@ -151,14 +190,23 @@ class Comparison(Record):
     def count(self, kind: ChangeKind) -> int:
         return sum(change.kind == kind for change in self.changes)
 
+    def with_trials(self, head: RunResult, base: RunResult | None) -> "Comparison":
+        """Gives each change its two trials. The runs must be redacted: reports show them."""
+        changes = []
+        for change in self.changes:
+            before = base.trial(change.base_case, change.base_trial) if base else None
+            after = head.trial(change.case, change.head_trial)
+            changes.append(change.model_copy(update={"shown": ShownTrials(before, after)}))
+        return self.model_copy(update={"changes": tuple(changes)})
+
 
 @dataclass(frozen=True, slots=True)
-class Compared:
+class ComparedRuns:
     """A comparison with the two runs behind it: all that a report needs."""
 
     comparison: Comparison
-    head: Results
-    base: Results | None = None
+    head: RunResult
+    base: RunResult | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -167,3 +215,9 @@ class Compared:
     @property
     def changes(self) -> tuple[Change, ...]:
         return self.comparison.changes
+
+    def redacted(self, redactor: Redactor) -> "ComparedRuns":
+        """Masks what the baseline holds that has since become known as a secret."""
+        base = self.base and redactor.record(self.base)
+        comparison = redactor.record(self.comparison)
+        return ComparedRuns(comparison.with_trials(self.head, base), self.head, base)

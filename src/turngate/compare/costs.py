@@ -1,13 +1,12 @@
 """Changes in the tokens and time that a conversation takes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from math import fsum, inf, sqrt
 from typing import Literal
 
 from turngate.compare.comparison import CostChange
-from turngate.compare.pairs import Pair
-from turngate.compare.sides import Side
+from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.suite.models import ComparisonSettings
 
 Measure = Literal["tokens", "latency_ms"]
@@ -21,7 +20,7 @@ _LEAST_AMOUNT: dict[Measure, float] = {"tokens": 0.0, "latency_ms": 50.0}
 
 
 @dataclass(slots=True)
-class _Sample:
+class _Means:
     """Each conversation's mean cost on both sides."""
 
     measure: Measure
@@ -83,17 +82,19 @@ class _Sample:
 class Costs:
     """Of first-pass trials that were answered throughout, and turns that both sides were asked."""
 
-    def __init__(self, settings: ComparisonSettings) -> None:
-        self._tokens = _Sample("tokens", settings.max_token_increase)
-        self._latency = _Sample("latency_ms", settings.max_latency_increase)
+    def __init__(self, settings: ComparisonSettings, pairs: Iterable[CasePair]) -> None:
+        self._tokens = _Means("tokens", settings.max_token_increase)
+        self._latency = _Means("latency_ms", settings.max_latency_increase)
+        for pair in pairs:
+            self._add(pair)
 
-    def add(self, pair: Pair) -> None:
+    def _add(self, pair: CasePair) -> None:
         if pair.base is None:
             return
         shared = {
             index: base_index
             for index, base_index in enumerate(pair.base_turns)
-            if base_index is not None and not (pair.edits and pair.is_reworded(index))
+            if base_index is not None and not pair.is_reworded(index)
         }
         if shared:
             base_tokens, base_latency = _spent(pair.base, shared.values())
@@ -105,16 +106,16 @@ class Costs:
         return tuple(filter(None, (self._tokens.change(), self._latency.change())))
 
     def unmeasured(self) -> list[Measure]:
-        """Those that have a budget, and no figures to hold against it."""
+        """Those that have a budget, and no figures to check it with."""
         samples = (self._tokens, self._latency)
         return [s.measure for s in samples if s.budget is not None and not any(s.before)]
 
 
-def _spent(side: Side, indexes: Collection[int]) -> tuple[list[float], list[float]]:
+def _spent(side: CaseTrials, indexes: Collection[int]) -> tuple[list[float], list[float]]:
     tokens, latency = [], []
     for trial in side.trials:
         last = trial.turns[-1]
-        if trial.confirming or last.fault is not None or last.skipped:
+        if trial.confirming or last.fault is not None:
             continue
         used, taken = 0.0, 0.0
         for index in indexes:

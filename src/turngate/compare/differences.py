@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-Path = tuple[str, ...]
+FieldPath = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
-    path: Path
+class FieldChange:
+    path: FieldPath
     # None: absent on that side.
     before: Any
     after: Any
 
 
-def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Difference]:
+def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[FieldChange]:
     """In the order of their paths. A list is one value, so no insertion can shift its items."""
     old, new = _projected(before), _projected(after)
     unequal = [key for key in {**old, **new} if old.get(key) != new.get(key)]
     if not unequal:
         return []
     texts = (json.dumps({key: side[key] for key in unequal if key in side}) for side in (old, new))
-    return [Difference(path, _at(before, path), _at(after, path)) for path in _paths(*texts)]
+    return [FieldChange(path, _at(before, path), _at(after, path)) for path in _paths(*texts)]
 
 
 def canonical(value: Any) -> str:
@@ -34,7 +34,7 @@ def canonical(value: Any) -> str:
 
 # Given as text, since most changed turns of a run differ in the very same way.
 @lru_cache(maxsize=4096)
-def _paths(before: str, after: str) -> tuple[Path, ...]:
+def _paths(before: str, after: str) -> tuple[FieldPath, ...]:
     from deepdiff import DeepDiff
 
     found = DeepDiff(
@@ -64,7 +64,7 @@ def _normalised(value: Any) -> Any:
     return [_normalised(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _at(tree: Any, path: Path) -> Any:
+def _at(tree: Any, path: FieldPath) -> Any:
     for key in path:
         tree = tree.get(key) if isinstance(tree, Mapping) else None
     return tree

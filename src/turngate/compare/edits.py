@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from turngate.compare.comparison import Edit
-from turngate.compare.differences import Path, canonical, differences
+from turngate.compare.differences import FieldPath, canonical, differences
 from turngate.compare.loosening import loosens
-from turngate.compare.sides import TURN_CONTENT, Side
-from turngate.results.record import Results, TurnResult, never_acted
+from turngate.results.record import RunResult
 from turngate.suite.metrics import (
     Metric,
     metric_name,
@@ -17,6 +17,9 @@ from turngate.suite.metrics import (
     threshold_of,
 )
 from turngate.suite.models import Case, Turn
+
+# All of a turn that matters to the agent or to grading.
+TURN_CONTENT = attrgetter(*(field for field in Turn.model_fields if field not in ("id", "line")))
 
 _SET_APART = {"id", "line", "evaluations", "expected_tools", "files"}
 # Replies saved under one value of these say nothing about another.
@@ -37,20 +40,17 @@ class TurnEdits:
     only_reworded: bool
 
 
-def is_unedited(base: Side, head: Side) -> bool:
-    """A quick test that nearly every conversation passes. False proves nothing."""
-    if len(base.turns) != len(head.turns) or not _same_setting(base.case, head.case):
+def is_unedited(base: Case, head: Case) -> bool:
+    """A quick test that nearly every case passes. False proves nothing."""
+    if len(base.turns) != len(head.turns) or not _same_setting(base, head):
         return False
-    for before, after in zip(base.turns, head.turns, strict=True):
-        if before.id != after.id or not _plainly_same(before, after):
-            return False
-    return True
+    turns = zip(base.turns, head.turns, strict=True)
+    return all(before.id == after.id and _plainly_same(before, after) for before, after in turns)
 
 
-def edits_by_turn(base: Side, head: Side, base_turns: Sequence[int | None]) -> dict[int, TurnEdits]:
+def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> dict[int, TurnEdits]:
     """By the head's turn, for those that were edited."""
-    old, new = base.case, head.case
-    same_setting = _same_setting(old, new)
+    same_setting = _same_setting(base, head)
     found = {}
     for index, base_index in enumerate(base_turns):
         if base_index is None:
@@ -58,17 +58,13 @@ def edits_by_turn(base: Side, head: Side, base_turns: Sequence[int | None]) -> d
         before, after = base.turns[base_index], head.turns[index]
         if same_setting and _plainly_same(before, after):
             continue
-        if old is not None and new is not None:
-            projections = _as_defined(old, before, new, after)
-        else:
-            projections = _as_graded(base.at(base_index), head.at(index))
-        if changed := _between(*projections):
+        if changed := _between(*_as_defined(base, before, head, after)):
             said = [_is_said(path) for path in changed]
             found[index] = TurnEdits(tuple(changed.values()), any(said), all(said))
     return found
 
 
-def suite_edits(base: Results, head: Results) -> tuple[Edit, ...]:
+def suite_edits(base: RunResult, head: RunResult) -> tuple[Edit, ...]:
     """Changes to the rules of the comparison, which a pull request can edit too."""
     before, after = ({"comparison": run.comparison.model_dump()} for run in (base, head))
     edits = list(_between(before, after).values())
@@ -78,14 +74,12 @@ def suite_edits(base: Results, head: Results) -> tuple[Edit, ...]:
     return tuple(edits)
 
 
-def _same_setting(old: Case | None, new: Case | None) -> bool:
-    if old is None or new is None or old.user_context != new.user_context:
-        return False
-    return list(map(vars, old.evaluations)) == list(map(vars, new.evaluations))
+def _same_setting(old: Case, new: Case) -> bool:
+    return old.user_context == new.user_context and old.evaluations == new.evaluations
 
 
 def _plainly_same(before: Turn, after: Turn) -> bool:
-    if vars(before) != vars(after) and TURN_CONTENT(before) != TURN_CONTENT(after):
+    if TURN_CONTENT(before) != TURN_CONTENT(after):
         return False
     if not after.expected_tools and after.action is None:
         return True
@@ -97,7 +91,7 @@ def _arguments(turn: Turn) -> list[object]:
     return [turn.action and turn.action.args, *(tool.args for tool in turn.expected_tools)]
 
 
-def _between(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[Path, Edit]:
+def _between(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[FieldPath, Edit]:
     return {
         found.path: Edit(
             field=".".join(found.path[found.path[0] == "metrics" :]),
@@ -109,7 +103,7 @@ def _between(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[Path, 
     }
 
 
-def _is_said(path: Path) -> bool:
+def _is_said(path: FieldPath) -> bool:
     if path[0] == "action" and len(path) > 1:
         return path[1] not in _GRADED_IN_AN_ACTION
     return path[0] in _SAID_TO_THE_AGENT
@@ -184,22 +178,3 @@ def _numbered(entries: Iterable[_Entry], skip: Counter[str]) -> dict[str, Any]:
             uses[name] += 1
             keyed[name if uses[name] == 1 else f"{name} #{uses[name]}"] = settings
     return keyed
-
-
-def _as_graded(*sides: Sequence[TurnResult]) -> Sequence[dict[str, Any]]:
-    """What results alone show of a test. Only a turn with a reply shows its checks."""
-    trees: list[dict[str, Any]] = [
-        {"input": trials[0].input, "ground_truth": trials[0].ground_truth} for trials in sides
-    ]
-    shown = [next(filter(_shows_its_checks, trials), None) for trials in sides]
-    if all(shown):
-        for tree, turn in zip(trees, filter(None, shown), strict=True):
-            tree["metrics"] = {m.key: {"threshold": m.threshold} for m in turn.metric_results}
-            tree["tool checks"] = None if turn.tools_matched is None else True
-    return trees
-
-
-def _shows_its_checks(turn: TurnResult) -> bool:
-    graded = turn.passed or turn.metric_results or turn.tools_matched is not None
-    finished = turn.fault is None and not turn.skipped and not never_acted(turn.metric_results)
-    return bool(graded) and finished

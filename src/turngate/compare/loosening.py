@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from turngate.compare.differences import Difference, canonical
+from turngate.compare.differences import FieldChange, canonical
 
 _Rule = Callable[[Any, Any], bool]
 
@@ -89,7 +89,7 @@ _MATCHERS = frozenset({"args", "success_when", "schema"})
 _FREE_FORM = frozenset({"turn_config", "user_context", "clarifying_answers", "model", "user"})
 
 
-def loosens(difference: Difference) -> bool:
+def loosens(difference: FieldChange) -> bool:
     *parents, setting = difference.path
     before, after = difference.before, difference.after
     # Directly below these stands a name that the user chose, such as a tool called `count`.

@@ -2,30 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from turngate.compare.checks import WHOLE_TURN, is_ungraded, rate_of
 from turngate.compare.comparison import Change
-from turngate.compare.pairs import Pair, Pairing
+from turngate.compare.pairs import CasePair
+from turngate.compare.rates import WHOLE_TURN, rate_of
+from turngate.compare.regrading import changed_versions
 from turngate.compare.significance import TELLING_TRIALS
-from turngate.results.record import Results
+from turngate.results.record import RunResult
 from turngate.text import quote
 
 
-def reasons_for_doubt(base: Results, head: Results, pairing: Pairing) -> Iterator[str]:
-    """Each of them rules out a pass."""
-    if head.partial:
-        yield "This run was interrupted, so it cannot pass. `--resume` finishes it."
-    if base.partial:
-        yield "The baseline is of an interrupted run, so nothing can pass against it."
-    shared = any(index is not None for pair in pairing.pairs for index in pair.base_turns)
-    if not shared and not pairing.shares_others and (pairing.pairs or head.run.shard is None):
-        yield (
-            "No turn of this run is in the baseline, so nothing was compared. "
-            "Check that the baseline is of this suite."
-        )
-
-
 def remarks(
-    base: Results, head: Results, pairs: Sequence[Pair], changes: Sequence[Change]
+    base: RunResult, head: RunResult, pairs: Sequence[CasePair], changes: Sequence[Change]
 ) -> Iterator[str]:
     if base.suite != head.suite:
         yield f"The baseline is of the suite {quote(base.suite)}."
@@ -58,17 +45,10 @@ def remarks(
         )
 
 
-def changed_versions(base: Results, head: Results) -> list[str]:
-    """A library that only one side used is not a change of version."""
-    return sorted(
-        name for name, now in head.versions.items() if base.versions.get(name, now) != now
-    )
-
-
-def _on_grading(base: Results, head: Results, pairs: Sequence[Pair]) -> Iterator[str]:
+def _on_grading(base: RunResult, head: RunResult, pairs: Sequence[CasePair]) -> Iterator[str]:
     regraded = [(pair, i) for pair in pairs for i in pair.regraded if i not in pair.edits]
     flipped = sum(
-        rate_of(WHOLE_TURN, pair.regraded[index]) != rate_of(WHOLE_TURN, pair.as_stored(index))
+        rate_of(WHOLE_TURN, pair.regraded[index]) != rate_of(WHOLE_TURN, pair.stored_base(index))
         for pair, index in regraded
         if not _missed(pair, index)
     )
@@ -77,7 +57,7 @@ def _on_grading(base: Results, head: Results, pairs: Sequence[Pair]) -> Iterator
         for name in changed_versions(base, head)
         if name != "turngate" or flipped
     ]
-    if any(pair.new_assessor for pair, _ in regraded):
+    if any(pair.has_new_grader for pair, _ in regraded):
         causes.append("a judge or code grader")
     if not causes:
         return
@@ -92,11 +72,9 @@ def _on_grading(base: Results, head: Results, pairs: Sequence[Pair]) -> Iterator
     yield " ".join(sentences)
 
 
-def _missed(pair: Pair, index: int) -> bool:
-    trials = pair.regraded[index]
-    return not trials or sum(map(is_ungraded, trials)) > sum(
-        map(is_ungraded, pair.as_stored(index))
-    )
+def _missed(pair: CasePair, index: int) -> bool:
+    now, before = pair.regraded[index], pair.stored_base(index)
+    return sum(turn.is_ungraded for turn in now) > sum(turn.is_ungraded for turn in before)
 
 
 def _turns(count: int) -> str:

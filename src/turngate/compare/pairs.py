@@ -1,4 +1,4 @@
-"""Two runs laid side by side, conversation by conversation and turn by turn."""
+"""Two runs laid side by side, case by case and turn by turn."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,83 +6,108 @@ from dataclasses import dataclass, field
 from turngate.compare.alignment import Alignment, align_turns
 from turngate.compare.edits import TurnEdits, edits_by_turn, is_unedited
 from turngate.compare.renames import match_cases
-from turngate.compare.sides import Side, sides_of
-from turngate.results.record import Results, TurnResult
+from turngate.results.record import GradedTurn, RunResult, Trial
+from turngate.suite.models import Case
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
-    """A conversation of the head, and its counterpart. The mappings go by the head's turn."""
+class CaseTrials:
+    """A case as one run had it."""
 
-    head: Side
-    base: Side | None
+    case: Case
+    # First trials, then confirming ones.
+    trials: Sequence[Trial]
+
+    @classmethod
+    def of(cls, run: RunResult, name: str) -> "CaseTrials":
+        trials = sorted(run.trials_by_case[name], key=lambda t: (t.confirming, t.number))
+        return cls(run.case_by_name[name], trials)
+
+    @property
+    def name(self) -> str:
+        return self.case.name
+
+    @property
+    def confirming_count(self) -> int:
+        return sum(trial.confirming for trial in self.trials)
+
+    @property
+    def first_count(self) -> int:
+        return len(self.trials) - self.confirming_count
+
+    @property
+    def always_passed(self) -> bool:
+        return all(trial.passed for trial in self.trials)
+
+    def at(self, index: int) -> list[GradedTurn]:
+        """One turn, in every trial."""
+        return [trial.turns[index] for trial in self.trials]
+
+
+@dataclass(frozen=True, slots=True)
+class CasePair:
+    """A case of the head, and its counterpart. The mappings go by the head's turn."""
+
+    head: CaseTrials
+    base: CaseTrials | None
     base_turns: Alignment
     edits: Mapping[int, TurnEdits] = field(default_factory=dict)
-    # The baseline's trials of a turn, graded as the head was. Empty: needed, but not possible.
-    regraded: Mapping[int, Sequence[TurnResult]] = field(default_factory=dict)
+    # The base has this case, but a filter or shard kept it out of the baseline.
+    left_out_of_base: bool = False
+    # The baseline's trials of a turn, graded as the head was.
+    regraded: Mapping[int, Sequence[GradedTurn]] = field(default_factory=dict)
     # Turns that pass here, but whose replies would have failed the baseline's expectations.
-    excused: frozenset[int] = frozenset()
+    passing_by_edit: frozenset[int] = frozenset()
     # A judge or code grader is not the one that graded the baseline.
-    new_assessor: bool = False
+    has_new_grader: bool = False
     # Turns whose judge or code grader was replaced, or has changed its mind about the base.
     edited_graders: frozenset[int] = frozenset()
-    # The base has this conversation, but a filter or shard kept it out of the baseline.
-    left_out_of_base: bool = False
 
-    def as_stored(self, index: int) -> Sequence[TurnResult]:
+    def stored_base(self, index: int) -> Sequence[GradedTurn]:
         """The baseline's trials of a turn, under the baseline's own expectations."""
         base_index = self.base_turns[index]
         return () if self.base is None or base_index is None else self.base.at(base_index)
 
-    def like_for_like(self, index: int) -> Sequence[TurnResult]:
+    def comparable_base(self, index: int) -> Sequence[GradedTurn]:
         """The baseline's trials of a turn under the head's test, or none if that cannot be."""
         if index in self.regraded:
             return self.regraded[index]
-        return () if index in self.edits else self.as_stored(index)
+        return () if index in self.edits else self.stored_base(index)
 
     def is_reworded(self, index: int) -> bool:
         return index in self.edits and self.edits[index].reworded
 
 
 @dataclass(frozen=True, slots=True)
-class Pairing:
-    pairs: Sequence[Pair]
-    # Conversations of the baseline that the suite no longer has.
-    removed: Sequence[Side]
+class PairedRuns:
+    pairs: Sequence[CasePair]
+    # Cases of the baseline that the suite no longer has.
+    removed: Sequence[CaseTrials]
     # The whole baseline, whatever part of the suite was run.
-    baseline: Sequence[Side]
-    not_run: int
-    # Some of those that were not run are, or may be, in the baseline.
-    shares_others: bool
+    baseline: Sequence[CaseTrials]
 
 
-def pair_runs(base: Results, head: Results) -> Pairing:
-    old, new = sides_of(base), sides_of(head)
-    left_out = set(head.run.not_run).difference(new)
-    candidates = {name: side for name, side in old.items() if name not in left_out}
-    unedited = {name for name, side in new.items() if name in old and is_unedited(old[name], side)}
-    unseen = set(base.run.not_run).difference(old)
-    names = match_cases(candidates, {n: s for n, s in new.items() if n not in unseen}, unedited)
+def pair_runs(base: RunResult, head: RunResult) -> PairedRuns:
+    old = {name: CaseTrials.of(base, name) for name in base.trials_by_case}
+    left_out, unseen = set(head.run.not_run), set(base.run.not_run)
+    candidates = {name: side.case for name, side in old.items() if name not in left_out}
+    cases = {case.name: case for case in head.cases if case.name not in unseen}
+    unedited = {n for n, case in cases.items() if n in old and is_unedited(old[n].case, case)}
+    base_names = match_cases(candidates, cases, unedited)
     pairs = []
-    for name, side in new.items():
+    for name in head.trials_by_case:
+        side = CaseTrials.of(head, name)
+        turns = side.case.turns
         if name in unedited:
-            pairs.append(Pair(side, old[name], tuple(range(len(side.turns)))))
-        elif name in names:
-            pairs.append(_paired(old[names[name]], side))
+            pairs.append(CasePair(side, old[name], tuple(range(len(turns)))))
+        elif name in base_names:
+            other = old[base_names[name]]
+            base_turns = align_turns(other.case.turns, turns)
+            edits = edits_by_turn(other.case, side.case, base_turns)
+            pairs.append(CasePair(side, other, base_turns, edits))
         else:
-            unmatched = (None,) * len(side.turns)
-            pairs.append(Pair(side, None, unmatched, left_out_of_base=name in unseen))
-    taken = set(names.values())
-    removed = [side for name, side in candidates.items() if name not in taken]
-    # A conversation that was left out under a new name may be any of the missing ones.
-    unnamed_selection = (head.run.filtered or head.run.shard is not None) and not left_out
-    not_run = len(removed) if unnamed_selection and not head.cases else len(left_out)
-    if not_run and not (left_out and left_out <= old.keys()):
-        removed = []
-    shares_others = not left_out.isdisjoint(old) if left_out else not_run > 0
-    return Pairing(pairs, removed, list(old.values()), not_run, shares_others)
-
-
-def _paired(base: Side, head: Side) -> Pair:
-    base_turns = align_turns(base.turns, head.turns)
-    return Pair(head, base, base_turns, edits_by_turn(base, head, base_turns))
+            unmatched = (None,) * len(turns)
+            pairs.append(CasePair(side, None, unmatched, left_out_of_base=name in unseen))
+    # A case that was left out under a new name may be any of the missing ones.
+    missing = candidates.keys() - base_names.values() if left_out <= old.keys() else set()
+    return PairedRuns(pairs, [old[name] for name in old if name in missing], list(old.values()))

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from turngate.compare.checks import WHOLE_TURN, Check, is_ungraded, passed
 from turngate.compare.comparison import ChangeKind
+from turngate.compare.rates import WHOLE_TURN, CheckKey, passed
 from turngate.compare.significance import Drop, Levels, is_broken
 from turngate.compare.turns import RECURRING, TurnPair
 
@@ -32,7 +32,7 @@ class Ruling:
     blocks: bool = False
     note: str | None = None
     # The checks that passed on the base and fail here.
-    broke: tuple[Check, ...] = ()
+    broke: tuple[CheckKey, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,24 +47,24 @@ class Rules:
 
 def rule_on(turn: TurnPair, rules: Rules) -> Ruling | None:
     """None when it passes on the head and nothing else is known against it."""
-    accused = (
+    blocking = (
         _newly_failing(turn, rules)
         or _forbidden_again(turn)
         or _blocked_by_its_edit(turn, rules)
         or _hang(turn, rules)
     )
     trials_left = rules.budget - len(turn.confirming)
-    if accused and rules.interrupted and turn.wants_trials(rules.levels, trials_left):
+    if blocking and rules.interrupted and turn.wants_trials(rules.levels, trials_left):
         return Ruling("errored", note=_INTERRUPTED)
-    if accused and turn.lost_trials * 2 <= len(turn.confirming):
-        return accused
-    if any(map(is_ungraded, turn.first_pass)):
-        answered = any(not is_ungraded(trial) for trial in turn.confirming)
+    if blocking and turn.lost_trials * 2 <= len(turn.confirming):
+        return blocking
+    if any(trial.is_ungraded for trial in turn.first_pass):
+        answered = any(not trial.is_ungraded for trial in turn.confirming)
         return Ruling("errored", note="A later trial of it was graded." if answered else None)
     trials_left += turn.lost_trials
-    if turn.lost_trials and turn.wants_trials(rules.levels, max(trials_left, bool(accused))):
+    if turn.lost_trials and turn.wants_trials(rules.levels, max(trials_left, bool(blocking))):
         return Ruling("errored", note=_UNCONFIRMED)
-    return accused or _unaccused(turn, rules)
+    return blocking or _not_blocking(turn, rules)
 
 
 def _newly_failing(turn: TurnPair, rules: Rules) -> Ruling | None:
@@ -131,7 +131,7 @@ def _hang(turn: TurnPair, rules: Rules) -> Ruling | None:
     return Ruling("newly_failing", True, _HANGS.format(len(turn.head)), (WHOLE_TURN,))
 
 
-def _unaccused(turn: TurnPair, rules: Rules) -> Ruling | None:
+def _not_blocking(turn: TurnPair, rules: Rules) -> Ruling | None:
     if turn.is_added:
         return Ruling("added")
     if total := tuple(check for check, drop in turn.drops.items() if drop.is_total):
@@ -153,7 +153,7 @@ def _unaccused(turn: TurnPair, rules: Rules) -> Ruling | None:
 
 
 def _without_a_baseline(turn: TurnPair) -> str | None:
-    """Why a check that fails here cannot be held against the base."""
+    """Why a check that fails here cannot be compared with the base."""
     if not turn.drops:
         return None
     if turn.pair.left_out_of_base:
@@ -161,15 +161,17 @@ def _without_a_baseline(turn: TurnPair) -> str | None:
     if not turn.base and not turn.is_edited:
         return _NOT_REGRADED
     trials = turn.base or turn.stored
-    if all(map(is_ungraded, trials)):
+    if all(trial.is_ungraded for trial in trials):
         checks = turn.drops if turn.base else (WHOLE_TURN,)
         if any(all(passed(check, trial) is None for trial in trials) for check in checks):
-            return _BASE_UNGRADED if all(map(is_ungraded, turn.stored)) else _NOT_REGRADED
+            return (
+                _BASE_UNGRADED if all(trial.is_ungraded for trial in turn.stored) else _NOT_REGRADED
+            )
     return None
 
 
 def _effect_of_edit(turn: TurnPair) -> str | None:
-    if turn.index in turn.pair.excused:
+    if turn.index in turn.pair.passing_by_edit:
         return "It passes only because of the edit: this reply fails the base's expectation."
     if turn.base_rate.never and turn.head_rate.always:
         return "The base's reply fails the edited expectation, and this one meets it."

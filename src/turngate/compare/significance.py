@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from turngate.compare.checks import WHOLE_TURN, rate_of, unsteady_checks
-from turngate.compare.sides import Side
+from turngate.compare.pairs import CaseTrials
+from turngate.compare.rates import WHOLE_TURN, rate_of, unsteady_checks
 from turngate.compare.statistics import Rate, chance_of_at_most, chance_of_drop
 
 # Shared out among the checks that could raise a false alarm. It is spent as if each had the
@@ -21,7 +21,7 @@ UNRELIABLE_SHARE = 0.25
 FULL_LEVEL_TRIALS = 5
 # Stopping early takes stronger evidence than the last look does, which pays for looking often.
 EARLY_SHARE = 0.25
-# Trials go on only while they have this chance of ending in an accusation.
+# Trials go on only while they have this chance of proving a break.
 WORTH_TRYING = 0.1
 # Failing this many trials out of as many is a break, however large the suite.
 HARD_BREAK_TRIALS = 20
@@ -65,11 +65,11 @@ class Levels(NamedTuple):
         return cls(*(min(HIGHEST_LEVEL, SUITE_LEVEL / (n + 1)) for n in (unsteady, mostly_failing)))
 
 
-def suite_levels(baseline: Sequence[Side]) -> Levels:
+def suite_levels(baseline: Sequence[CaseTrials]) -> Levels:
     unsteady = mostly_failing = 0
     for side in baseline:
-        if len(side.trials) > 1 and not all(trial.passed for trial in side.trials):
-            for trials in map(side.at, range(len(side.turns))):
+        if len(side.trials) > 1 and not side.always_passed:
+            for trials in map(side.at, range(len(side.case.turns))):
                 unsteady += unsteady_checks(trials)
                 rate = rate_of(WHOLE_TURN, trials)
                 mostly_failing += rate.trials > 0 and not rate.mostly

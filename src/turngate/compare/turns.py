@@ -3,34 +3,27 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from turngate.compare.checks import (
-    REPLIED,
-    WHOLE_TURN,
-    Check,
-    failed_in_any,
-    is_ungraded,
-    outright_failures,
-    rate_of,
-)
-from turngate.compare.pairs import Pair
+from turngate.compare.pairs import CasePair
+from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, outright_failures, rate_of
 from turngate.compare.significance import Drop, Levels, is_clear, is_open
-from turngate.results.record import TurnResult
+from turngate.results.check import REPLIED, CheckResult
+from turngate.results.record import GradedTurn
 
 # A forbidden call or a leak needs no statistics: in this many trials, it is no accident.
 RECURRING = 2
 
 
 class TurnPair:
-    def __init__(self, pair: Pair, index: int) -> None:
+    def __init__(self, pair: CasePair, index: int) -> None:
         self.pair, self.index = pair, index
         self.head = pair.head.at(index)
-        self.first_pass = self.head[: pair.head.first_pass]
+        self.first_pass = self.head[: pair.head.first_count]
         self.confirming = self.head[len(self.first_pass) :]
-        self.stored = pair.as_stored(index)
-        self.base = pair.like_for_like(index)
+        self.stored = pair.stored_base(index)
+        self.base = pair.comparable_base(index)
         self.head_rate = rate_of(WHOLE_TURN, self.head)
         self.base_rate = rate_of(WHOLE_TURN, self.base)
-        failed = [] if self.head_rate.always else failed_in_any(self.head)
+        failed = [] if self.head_rate.always else failed_checks(self.head)
         if failed and not self.base_rate.always:
             failed += outright_failures(self.base, self.head)
         self.drops = {check: self._drop(check, self.base) for check in failed}
@@ -43,8 +36,12 @@ class TurnPair:
     def is_edited(self) -> bool:
         return self.index in self.pair.edits
 
+    @property
+    def head_checks(self) -> list[CheckResult]:
+        return [check for trial in self.head for check in trial.checks]
+
     @cached_property
-    def newly_forbidden(self) -> dict[Check, int]:
+    def newly_forbidden(self) -> dict[CheckKey, int]:
         """The forbidden calls and leaks that the base never showed, and in how many trials."""
         seen = {check: drop.head.failures for check, drop in self.drops.items() if check.forbidden}
         if not seen or self.is_added:
@@ -55,22 +52,25 @@ class TurnPair:
         same_checks = self.is_edited and self.pair.edits[self.index].only_reworded
         return {c: n for c, n in seen.items() if same_checks and rate_of(c, self.stored).always}
 
-    def lost_to_its_edit(self) -> dict[Check, Drop]:
+    def lost_to_its_edit(self) -> dict[CheckKey, Drop]:
         """What fails every trial under an edited test, against the baseline as it was graded."""
         edits = self.pair.edits.get(self.index)
-        lost = self._code_checks() if self.index in self.pair.edited_graders else []
+        regraded = self.head_checks if self.index in self.pair.edited_graders else []
+        lost = [CheckKey.of(check) for check in regraded if check.kind == "code"]
         if edits is not None:
-            unseen = [] if self.base else list(self.drops) if edits.only_reworded else [REPLIED]
+            unseen = (
+                []
+                if self.base
+                else list(self.drops)
+                if edits.only_reworded
+                else [CheckKey.of(REPLIED)]
+            )
             lost += [WHOLE_TURN, *unseen]
         return {
             check: self._drop(check, self.stored)
             for check in lost
             if check in self.drops and self.drops[check].head.never
         }
-
-    def _code_checks(self) -> list[Check]:
-        results = (result for trial in self.head for result in trial.metric_results)
-        return [Check("metric", result.key) for result in results if result.kind == "code"]
 
     def wants_trials(self, levels: Levels, trials_left: int) -> bool:
         if trials_left <= 0 or not self.drops:
@@ -86,26 +86,20 @@ class TurnPair:
         lost = self.lost_to_its_edit().values()
         return any(is_open(drop, levels, trials_left) for drop in lost)
 
-    def _drop(self, check: Check, base: Sequence[TurnResult]) -> Drop:
+    def _drop(self, check: CheckKey, base: Sequence[GradedTurn]) -> Drop:
         head = rate_of(check, self.head)
         first_pass = rate_of(check, self.first_pass).trials if self.confirming else head.trials
         before = rate_of(check, base)
-        patchy = before.trials < len(base) - sum(map(is_ungraded, base))
+        patchy = before.trials < len(base) - sum(trial.is_ungraded for trial in base)
         return Drop(before, head, first_pass, patchy)
 
     @property
     def lost_trials(self) -> int:
         """Confirming trials that could not be graded."""
-        return sum(map(is_ungraded, self.confirming))
+        return sum(trial.is_ungraded for trial in self.confirming)
 
 
-def failing_turns(pair: Pair) -> list[TurnPair]:
+def failing_turns(pair: CasePair) -> list[TurnPair]:
     """Those that did not pass every trial on the head."""
-    indexes = {
-        index
-        for trial in pair.head.trials
-        if not trial.passed
-        for index, turn in enumerate(trial.turns)
-        if not turn.passed
-    }
+    indexes = {turn.index for trial in pair.head.trials for turn in trial.turns if not turn.passed}
     return [TurnPair(pair, index) for index in sorted(indexes)]

@@ -1,91 +1,111 @@
-"""Puts a comparison together, and gives its verdict."""
+"""The verdict on a run, and the exit code that follows from it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import Literal
 
-from turngate.compare.changes import changes_in, removed_turns
-from turngate.compare.comparison import Baseline, CasePairing, Change, Comparison, Verdict
-from turngate.compare.costs import Costs
-from turngate.compare.decline import PassRates
-from turngate.compare.edits import suite_edits
-from turngate.compare.hangs import as_crashes, hanging
-from turngate.compare.notes import reasons_for_doubt, remarks
-from turngate.compare.pairs import Pair, Pairing
-from turngate.compare.rulings import Rules
-from turngate.compare.significance import suite_levels
-from turngate.results.record import Results
+from turngate.compare.comparison import Baseline, Change, ComparedRuns, Verdict
+from turngate.compare.pairs import CasePair
+from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
+from turngate.results.record import RunResult
+from turngate.text import quote
 
-_MASKED = "The pass rates leave aside turns that fail every trial on both sides."
-_UNMEASURED = {
-    "tokens": "`max_token_increase` was not checked: both runs must report token usage.",
-    "latency_ms": "`max_latency_increase` was not checked: no conversation was timed in both runs.",
-}
+FailOn = Literal["regression", "failure", "never"]
+
+WORST_FIRST: tuple[Verdict, ...] = ("regressed", "inconclusive", "no_baseline", "pass")
+_EXIT_CODES = {"pass": OK, "regressed": BLOCKED, "inconclusive": COULD_NOT_TELL}
 
 
-def compare_pairs(baseline: Baseline, head: Results, pairing: Pairing) -> Comparison:
-    base, pairs = baseline.results, pairing.pairs
-    rules = Rules(suite_levels(pairing.baseline), head.run.confirm, interrupted=head.partial)
-    hung = hanging(pairs, rules.budget)
-    changes: list[Change] = []
-    rates, costs = PassRates(), Costs(head.comparison)
-    # One loop, since in a large run fetching a conversation from memory is most of the work.
-    for pair in pairs:
-        if pair.head.name in hung:
-            changes += changes_in(
-                as_crashes(pair), replace(rules, hangs=True), head.comparison.max_drop
-            )
-        else:
-            changes += changes_in(pair, rules, head.comparison.max_drop)
-        rates.add(pair)
-        costs.add(pair)
-    changes += _removals(pairing)
-    decline, cost_changes = rates.decline(), costs.changes()
-    doubts = list(reasons_for_doubt(base, head, pairing))
+@dataclass(frozen=True, slots=True)
+class PullRequestCheck:
+    """The verdict is a check on GitHub: it speaks for the whole suite, or it is not green."""
 
-    verdict: Verdict = "pass"
-    declined = decline is not None and decline.change.blocks
-    if declined or any(c.blocks for c in changes) or any(c.blocks for c in cost_changes):
-        verdict = "regressed"
-    elif doubts or any(change.kind in ("errored", "suspect") for change in changes):
-        verdict = "inconclusive"
-    return Comparison(
-        suite=head.suite,
-        verdict=verdict,
-        changes=tuple(changes),
-        baseline=baseline.info,
-        head_commit=head.commit,
-        base_summary=base.summary,
-        head_summary=head.summary,
-        pass_rate=decline.change if decline else None,
-        costs=cost_changes,
-        pairings=tuple(_pairings(pairs)),
-        edits=suite_edits(base, head),
-        not_run=pairing.not_run,
-        notes=(
-            *doubts,
-            *remarks(base, head, pairs, changes),
-            *([_MASKED] if decline and decline.masked else []),
-            *(_UNMEASURED[measure] for measure in costs.unmeasured()),
-        ),
-    )
+    # Why the baseline could not be read.
+    baseline_problem: str | None = None
+    # What the reader should know about the baseline.
+    notes: tuple[str, ...] = ()
 
 
-def _removals(pairing: Pairing) -> Iterator[Change]:
-    for pair in pairing.pairs:
-        if pair.base is not None and not _in_place(pair):
-            gone = sorted(set(range(len(pair.base.turns))).difference(pair.base_turns))
-            yield from removed_turns(pair.base, gone, pair.head.name)
-    for side in pairing.removed:
-        yield from removed_turns(side, range(len(side.turns)), side.name)
+def decide(
+    head: RunResult,
+    baseline: Baseline | None,
+    pairs: Sequence[CasePair],
+    changes: Sequence[Change],
+    *,
+    blocks: bool,
+    check: PullRequestCheck | None,
+) -> tuple[Verdict, list[str]]:
+    """The verdict, and the notes that explain it. A regression wins over any doubt."""
+    notes = list(check.notes) if check else []
+    if check and check.baseline_problem is not None:
+        cause = quote(check.baseline_problem, 1_000)
+        notes.append(f"The baseline could not be read, so nothing was compared: {cause}")
+        return "inconclusive", notes
+    never_green = "A filtered run is never green. Run the whole suite for a verdict."
+    is_filtered = check is not None and head.run.is_filtered
+    if baseline is None:
+        if is_filtered and head.summary.failed == head.summary.errored:
+            no_baseline = "There is also no baseline, so nothing was compared."
+            return "inconclusive", [*notes, never_green, no_baseline]
+        return "no_baseline", notes
+    doubts = list(_reasons_for_doubt(baseline.results, head, pairs))
+    if blocks:
+        return "regressed", [*notes, *doubts]
+    if doubts or any(change.kind in ("errored", "suspect") for change in changes):
+        return "inconclusive", [*notes, *doubts]
+    if is_filtered:
+        return "inconclusive", [*notes, never_green]
+    if check and baseline.info.source != "file" and (case := _hidden_by_a_crash(pairs, changes)):
+        notes.append(
+            f"{quote(case, 200)} fails here, and the base crashed before it could be graded. An "
+            "outage or a missing file may have been the cause, so its crash proves nothing."
+        )
+        return "inconclusive", notes
+    return "pass", notes
 
 
-def _pairings(pairs: Sequence[Pair]) -> Iterator[CasePairing]:
-    for pair in pairs:
-        if pair.base is not None and (pair.base.name != pair.head.name or not _in_place(pair)):
-            yield CasePairing(
-                case=pair.head.name, base_case=pair.base.name, base_turns=pair.base_turns
-            )
+def exit_code(
+    compared: ComparedRuns, fail_on: FailOn = "regression", *, becomes_baseline: bool = False
+) -> int:
+    """`never` counts as `regression` here: it silences the job, but not a commit status."""
+    summary = compared.head.summary
+    has_failure = summary.failed > summary.errored
+    if fail_on == "failure" and has_failure:
+        return BLOCKED
+    if compared.verdict != "no_baseline":
+        code = _EXIT_CODES[compared.verdict]
+    elif compared.head.partial:
+        code = COULD_NOT_TELL
+    else:
+        code = BLOCKED if has_failure else COULD_NOT_TELL if summary.errored else OK
+    if becomes_baseline and code == BLOCKED:
+        # What is on the base branch is the new normal; a red check there blocks nothing.
+        code = COULD_NOT_TELL if compared.base is None and summary.errored else OK
+    return COULD_NOT_TELL if fail_on == "failure" and code == OK and summary.errored else code
 
 
-def _in_place(pair: Pair) -> bool:
-    return pair.base is not None and pair.base_turns == tuple(range(len(pair.base.turns)))
+def _reasons_for_doubt(
+    base: RunResult, head: RunResult, pairs: Sequence[CasePair]
+) -> Iterator[str]:
+    if head.partial:
+        yield "This run was interrupted, so it cannot pass. `--resume` finishes it."
+    if base.partial:
+        yield "The baseline is of an interrupted run, so nothing can pass against it."
+    shared = any(index is not None for pair in pairs for index in pair.base_turns)
+    shares_others = not base.case_by_name.keys().isdisjoint(head.run.not_run)
+    if not shared and not shares_others and (pairs or head.run.shard is None):
+        yield (
+            "No turn of this run is in the baseline, so nothing was compared. "
+            "Check that the baseline is of this suite."
+        )
+
+
+def _hidden_by_a_crash(pairs: Sequence[CasePair], changes: Sequence[Change]) -> str | None:
+    """A case that "still fails" only by a crash that the pull request's own run does not have."""
+    by_name = {pair.head.name: pair for pair in pairs}
+    for change in (change for change in changes if change.kind == "still_failing"):
+        pair, index = by_name[change.case], change.turn_index
+        never_tested = all(turn.crashed or turn.fault for turn in pair.stored_base(index))
+        if never_tested and not any(turn.crashed for turn in pair.head.at(index)):
+            return change.case
+    return None

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from turngate.compare.comparison import Change, Edit, MetricChange
 from turngate.report.call_changes import argument_changes, name_changes
 from turngate.report.sentences import code_span, code_spans, score_text
 from turngate.report.view import CheckView, TurnOutcome
-from turngate.results.record import CaseResult, MetricResult, TurnResult, never_acted
+from turngate.results.check import REPLIED, CheckResult, never_acted, rolled_up
+from turngate.results.record import GradedTurn
 from turngate.results.transcript import Fault
 from turngate.text import as_text
 
@@ -24,31 +26,33 @@ _QUESTION_CHARACTERS = 200
 _MARKS = {True: " ✓", False: " ✗", None: ""}
 
 
-def turn_outcome(turn: TurnResult) -> TurnOutcome:
+def turn_outcome(turn: GradedTurn) -> TurnOutcome:
     return "skipped" if turn.skipped else turn.outcome
 
 
-def _score(metric: MetricResult) -> str:
-    return "not graded" if metric.errored else score_text(metric.score, metric.threshold)
-
-
-def check_views(turn: TurnResult) -> Iterator[CheckView]:
-    for metric in turn.metric_results:
-        details = turn.grader_details.get(metric.key)
-        yield CheckView(metric.key, _score(metric), metric.passed, metric.reason or "", details)
-    if turn.tools_matched is not None:
-        reason = "; ".join(problem.message for problem in turn.tool_problems)
-        yield CheckView("tools", None, turn.tools_matched, reason)
-
-
-def score_sentences(graded: TurnResult | CaseResult) -> tuple[str, ...]:
-    return tuple(
-        f"{code_span(metric.key, 80)} {_score(metric)}{_MARKS[metric.passed]}"
-        for metric in graded.metric_results
+def _score(metric: CheckResult) -> str:
+    return (
+        "not graded" if metric.outcome == "errored" else score_text(metric.score, metric.threshold)
     )
 
 
-def tools_sentence(turn: TurnResult) -> str | None:
+def check_views(turn: GradedTurn) -> Iterator[CheckView]:
+    for metric in turn.scored_checks:
+        yield CheckView(
+            metric.id, _score(metric), metric.passed, metric.reason or "", metric.details
+        )
+    if turn.tools_matched is not None:
+        reason = "; ".join(c.reason for c in turn.checks if c.is_about_tools and c.reason)
+        yield CheckView("tools", None, turn.tools_matched, reason)
+
+
+def score_sentences(*turns: GradedTurn) -> tuple[str, ...]:
+    """Of several turns, each metric's mean."""
+    scores = rolled_up(turn.scored_checks for turn in turns)
+    return tuple(f"{code_span(m.id, 80)} {_score(m)}{_MARKS[m.passed]}" for m in scores)
+
+
+def tools_sentence(turn: GradedTurn) -> str | None:
     if turn.tools_matched is None and not turn.tool_calls:
         return None
     return f"tools{_MARKS[turn.tools_matched]} {code_spans(turn.tool_calls) or 'none called'}"
@@ -67,15 +71,15 @@ def fault_sentence(fault: Fault) -> str:
     return sentence
 
 
-def skipped_sentence(turn: TurnResult) -> str:
+def skipped_sentence(turn: GradedTurn) -> str:
     if turn.fault is not None and turn.fault.kind == "interrupted":
         return _FAULTS["interrupted"]
     return "not reached: an earlier turn got no reply"
 
 
-def _metric_sentence(metric: MetricResult, before: float | None = None) -> str:
-    name = code_span(metric.key, 80)
-    if metric.errored:
+def _metric_sentence(metric: CheckResult, before: float | None = None) -> str:
+    name = code_span(metric.id, 80)
+    if metric.outcome == "errored":
         return f"{name} could not be graded" + (f": {metric.reason}" if metric.reason else "")
     text = score_text(metric.score, metric.threshold)
     if before is not None and score_text(before) != text:
@@ -87,49 +91,37 @@ def _metric_sentence(metric: MetricResult, before: float | None = None) -> str:
     return f"{name} {text}" + (f": {metric.reason}" if metric.reason else "")
 
 
-def _other_failures(turn: TurnResult) -> Iterator[str]:
-    """Tools and errors: all that is not a metric's own result."""
-    yield from (problem.message for problem in turn.tool_problems)
-    told = {problem.message for problem in turn.tool_problems}
-    reasons = [metric.reason for metric in turn.metric_results if metric.reason]
-    if turn.fault is not None:
-        reasons.append(turn.fault.message)
-    for error in turn.errors:
-        if error not in told and not any(error.endswith(reason) for reason in reasons):
-            yield error
-    if turn.tools_matched is False and not turn.tool_problems and not turn.errors:
-        yield "the tool calls were not the expected ones"
+def _other_failures(turn: GradedTurn) -> list[str]:
+    """Of the checks that have no score: tools first. A fault has a sentence of its own."""
+    checks = (c for c in turn.checks if not c.is_scored and not (turn.fault and c.id == REPLIED.id))
+    return [c.reason for c in sorted(checks, key=lambda c: not c.is_about_tools) if c.reason]
 
 
-def _falls_short(metric: MetricResult) -> bool:
-    return metric.passed is False or metric.errored
-
-
-def failure_causes(turn: TurnResult) -> tuple[str, ...]:
+def failure_causes(turn: GradedTurn) -> tuple[str, ...]:
     """Never empty for a turn that did not pass."""
     if turn.passed:
         return ()
     if turn.skipped:
         return (skipped_sentence(turn),)
     causes = [] if turn.fault is None else [fault_sentence(turn.fault)]
-    causes += (_metric_sentence(metric) for metric in turn.metric_results if _falls_short(metric))
+    causes += (_metric_sentence(metric) for metric in turn.scored_checks if metric.is_problem)
     causes += _other_failures(turn)
-    return tuple(causes) or ("failed, with no cause recorded",)
+    return tuple(causes)
 
 
-def ungraded_sentence(turn: TurnResult | None, note: str | None) -> str:
+def ungraded_sentence(turn: GradedTurn | None, note: str | None) -> str:
     if turn is not None and turn.skipped and turn.fault is not None:
         # Its conversation's outage, so that they are listed together.
-        turn = turn.model_copy(update={"skipped": False, "errors": ()})
+        turn = replace(turn, skipped=False)
     causes = [] if turn is None else failure_causes(turn)[:2]
     return "; ".join([*causes, *filter(None, [note])]) or "not graded"
 
 
-def _is_about_asking(metric: MetricResult) -> bool:
-    return metric.kind == "gate" and metric.metric_name in _ASKING
+def _is_about_asking(metric: CheckResult) -> bool:
+    return metric.kind == "gate" and metric.name in _ASKING
 
 
-def _asked_on_base(metric: MetricResult, base: TurnResult | None, base_label: str) -> str:
+def _asked_on_base(metric: CheckResult, base: GradedTurn | None, base_label: str) -> str:
     if base is None or not _is_about_asking(metric):
         return ""
     asking = (e.final_message for e in base.exchanges if e.is_asking)
@@ -153,22 +145,20 @@ def _moved(metric: MetricChange) -> str:
 
 
 def _metric_changes(
-    change: Change, base: TurnResult | None, head: TurnResult, base_label: str
+    change: Change, base: GradedTurn | None, head: GradedTurn, base_label: str
 ) -> Iterator[str]:
     moved = {metric.name: metric for metric in change.metrics}
-    failing = [metric for metric in head.metric_results if _falls_short(metric)]
+    failing = [metric for metric in head.scored_checks if metric.is_problem]
     broke = {metric.name for metric in change.metrics if metric.broke}
     # Not asking comes first: wrong arguments tend to follow from it.
-    failing.sort(key=lambda metric: (metric.key not in broke, not _is_about_asking(metric)))
+    failing.sort(key=lambda metric: (metric.id not in broke, not _is_about_asking(metric)))
     for metric in failing:
-        movement = moved.pop(metric.key, None)
+        movement = moved.pop(metric.id, None)
         if movement is None or movement.after is None:
             yield _metric_sentence(metric)
             continue
         # With repeats both scores are means; the reason is that of the trial shown.
-        sentence = _metric_sentence(
-            metric.model_copy(update={"score": movement.after}), movement.before
-        )
+        sentence = _metric_sentence(replace(metric, score=movement.after), movement.before)
         yield sentence + (_asked_on_base(metric, base, base_label) if movement.broke else "")
     if head.fault is not None:
         return
@@ -190,10 +180,9 @@ def edit_sentence(edit: Edit) -> str:
     )
 
 
-def change_causes(
-    change: Change, base: TurnResult | None, head: TurnResult | None, base_label: str
-) -> tuple[str, ...]:
+def change_causes(change: Change, base_label: str) -> tuple[str, ...]:
     """What is wrong with the turn now, then how it differs from the base."""
+    base, head = change.base_turn, change.head_turn
     causes: list[str] = []
     if head is None:
         causes += map(_moved, change.metrics)
@@ -216,26 +205,26 @@ def change_causes(
     return tuple(causes)
 
 
-def _former_failures(base: TurnResult) -> Iterator[str]:
+def _former_failures(base: GradedTurn) -> Iterator[str]:
     """Without the scores, which stand beside the new ones."""
     if base.fault is not None or base.skipped:
         yield from failure_causes(base)
         return
-    yield from (m.reason for m in base.metric_results if m.reason and _falls_short(m))
+    yield from (m.reason for m in base.scored_checks if m.reason and m.is_problem)
     yield from _other_failures(base)
 
 
 def _call_changes(
-    base: TurnResult | None, head: TurnResult, causes: Sequence[str]
+    base: GradedTurn | None, head: GradedTurn, causes: Sequence[str]
 ) -> Iterator[str]:
     if base is None or base.fault is not None or head.fault is not None:
         return
     before, after = base.tool_calls, head.tool_calls
     # "missing `a`, called `b`" already says all of "calls: `a` → `b`".
     told = len(before) == 1 >= len(after) and any(
-        problem.kind == "missing"
-        and all(code_span(name) in problem.message for name in before + after)
-        for problem in head.tool_problems
+        check.kind == "missing"
+        and all(code_span(name) in (check.reason or "") for name in before + after)
+        for check in head.checks
     )
     if before != after and not told:
         yield name_changes(before, after)

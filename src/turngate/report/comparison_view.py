@@ -4,25 +4,26 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
-from turngate.compare.comparison import Change, Compared
+from turngate.compare.comparison import Change, ComparedRuns, ShownTrials
 from turngate.report import headlines, listings
 from turngate.report.causes import change_causes
 from turngate.report.headlines import blocks
 from turngate.report.options import Detail, RenderOptions
 from turngate.report.reproduce import Reproduction, reproduction
 from turngate.report.results_view import ResultsView
-from turngate.report.runs import Sides, first_pass, rate_text, turn_of
 from turngate.report.sentences import capped, shorten_sentence
 from turngate.report.turns import (
     CELL_CHARACTERS,
     GridCell,
     conversation_turn,
     outcome_cell,
+    rate_text,
     turn_indexes,
     turn_trials,
 )
 from turngate.report.view import ComparisonReport, ConversationView, Row, Section
-from turngate.results.record import CaseResult, TurnRate
+from turngate.results.record import Trial
+from turngate.results.summary import TurnRate
 from turngate.text import shorten_middle
 
 # The sections that do not block, in the order shown.
@@ -44,11 +45,11 @@ _LEAD_IN = 4
 class ComparisonView:
     """A comparison sorted once, to be reported at any level of detail."""
 
-    def __init__(self, compared: Compared, options: RenderOptions) -> None:
+    def __init__(self, compared: ComparedRuns, options: RenderOptions) -> None:
         self.compared = compared
         self.options = options
-        self.sides = Sides(compared)
-        self.head = self.sides.head
+        self.head = compared.head
+        self._pairings = {pairing.case: pairing for pairing in compared.comparison.pairings}
         self.headline = headlines.comparison_headline(compared)
         self.has_baseline = compared.verdict != "no_baseline"
         baseline = compared.comparison.baseline
@@ -95,11 +96,11 @@ class ComparisonView:
             ),
             failures=self._section("failures", failing, detail.rows, detail.names, limit),
             suspects=self._section("suspect", doubt, detail.groups, 0, limit),
-            ungraded=listings.ungraded_listing(self.sides, self.changes("errored"), detail),
+            ungraded=listings.ungraded_listing(self.changes("errored"), detail),
             cautions=listings.caution_listing(comparison.changes, detail),
             trends=tuple(headlines.trend_sentences(comparison)),
-            loosened=listings.edit_listing(self.sides, detail, loosened=True),
-            edits=listings.edit_listing(self.sides, detail, loosened=False),
+            loosened=listings.edit_listing(compared, detail, loosened=True),
+            edits=listings.edit_listing(compared, detail, loosened=False),
             others=tuple(section for section in others if section.total),
             conversations=conversations,
             conversations_omitted=len(self._broken) - len(conversations),
@@ -122,14 +123,14 @@ class ComparisonView:
                 removed.setdefault(change.case, []).append(change)
             else:
                 changed[change.case, change.turn_index] = change
-        sides = self.sides
-        base_trials = {} if sides.base is None else sides.base.trials
-        for name, head in self.head.trials.items():
-            base = base_trials.get(sides.base_name(name), [])
+        base_trials = self.compared.base.trials_by_case if self.compared.base else {}
+        for name, head in self.head.trials_by_case.items():
+            pairing = self._pairings.get(name)
+            base = base_trials.get(pairing.base_case if pairing else name, [])
             cells = [
                 self._cell(changed[name, index], base, head)
                 if (name, index) in changed
-                else outcome_cell(head, index, turn_trials(base, sides.base_index(name, index)))
+                else outcome_cell(head, index, turn_trials(base, self._base_index(name, index)))
                 for index in turn_indexes(head)
             ]
             yield name, cells + [self._cell(change, base, ()) for change in removed.pop(name, ())]
@@ -138,11 +139,11 @@ class ComparisonView:
             yield name, [self._cell(change, base, ()) for change in changes]
 
     def row(self, change: Change, limit: int) -> Row:
-        base, head = self.sides.base_turn(change), self.sides.head_turn(change)
+        base, head = change.base_turn, change.head_turn
         if id(change) not in self._causes:
-            self._causes[id(change)] = change_causes(change, base, head, self.base_label)
+            self._causes[id(change)] = change_causes(change, self.base_label)
         causes = self._causes[id(change)]
-        file, line = self.head.place(change.case, change.turn_index)
+        case = self.head.case_by_name.get(change.case)
         shown = head or base
         return Row(
             case=shorten_middle(change.case, 200),
@@ -154,8 +155,8 @@ class ComparisonView:
             follows=None if change.follows is None else change.follows + 1,
             base_rate=rate_text(change.base_rate),
             head_rate=rate_text(change.head_rate),
-            file=file,
-            line=None if head is None else line,
+            file=case.file if case else None,
+            line=case.turns[head.index].line if case and head else None,
         )
 
     def _section(
@@ -175,10 +176,8 @@ class ComparisonView:
             omitted=len(changes) - len(shown) - sum(len(indexes) for _, indexes in named),
         )
 
-    def _cell(
-        self, change: Change, base: Sequence[CaseResult], head: Sequence[CaseResult]
-    ) -> GridCell:
-        row, base_index = self.row(change, CELL_CHARACTERS), self.sides.base_turn_index(change)
+    def _cell(self, change: Change, base: Sequence[Trial], head: Sequence[Trial]) -> GridCell:
+        row, base_index = self.row(change, CELL_CHARACTERS), change.base_turn_index
         is_new = row.blocks and change.kind == "added"
         return GridCell(
             turn=row.turn,
@@ -191,18 +190,20 @@ class ComparisonView:
 
     def _conversation(self, changes: Sequence[Change], limit: int) -> ConversationView | None:
         """A case's changed turns and those before them, in the trials that show its first best."""
-        first = changes[0]
-        base, head = self.sides.base_trial(first), self.head.trial(first.case, first.head_trial)
+        base, head = changes[0].shown.base, changes[0].shown.head
         if head is None:
             return None
-        base_index = self.sides.base_index
         changed = [change.turn_index for change in changes[:_TURNS_A_CONVERSATION]]
-        turns = tuple(
-            conversation_turn(index, turn_of(base, base_index(first.case, index)), turn, limit)
-            for index, turn in enumerate(head.turns)
-            if self.options.verbose or any(0 <= later - index <= _LEAD_IN for later in changed)
-        )
-        return ConversationView(head.test_name, turns, omitted=len(head.turns) - len(turns))
+        turns = []
+        for index, turn in enumerate(head.turns):
+            if self.options.verbose or any(0 <= later - index <= _LEAD_IN for later in changed):
+                place = self._base_index(head.case, index)
+                before = None if base is None or place is None else base.turns[place]
+                turns.append(conversation_turn(index, before, turn, limit))
+        return ConversationView(head.case, tuple(turns), omitted=len(head.turns) - len(turns))
+
+    def _base_index(self, case: str, index: int) -> int | None:
+        return self._pairings[case].base_turns[index] if case in self._pairings else index
 
     @cached_property
     def _reproduction(self) -> Reproduction:
@@ -214,11 +215,11 @@ class ComparisonView:
 
     def _failing_turns(self) -> Iterator[Change]:
         """With no baseline every turn is new, so one that fails is shown as an added turn is."""
-        for name, all_trials in self.head.trials.items():
-            if self.head.outcome(name) == "passed":
+        for name, all_trials in self.head.trials_by_case.items():
+            if self.head.outcome_of(name) == "passed":
                 continue
-            trials = first_pass(all_trials)
-            for index in range(min(len(trial.turns) for trial in trials)):
+            trials = [trial for trial in all_trials if not trial.confirming]
+            for index in turn_indexes(trials):
                 outcomes = [trial.turns[index].outcome for trial in trials]
                 worst = next((o for o in ("failed", "errored") if o in outcomes), None)
                 if worst is None:
@@ -229,7 +230,8 @@ class ComparisonView:
                     kind="added" if worst == "failed" else "errored",
                     blocks=worst == "failed",
                     head_rate=TurnRate.of(outcomes),
-                    head_trial=trials[outcomes.index(worst)].trial,
+                    shown=ShownTrials(head=trials[outcomes.index(worst)]),
+                    head_trial=trials[outcomes.index(worst)].number,
                 )
 
 

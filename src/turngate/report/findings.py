@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from turngate.compare.comparison import Change, Compared
+from turngate.compare.comparison import Change, ComparedRuns
 from turngate.report.comparison_view import ComparisonView
 from turngate.report.escaping import plain_line
 from turngate.report.headlines import comparison_headline, is_loosened, trend_sentences
@@ -39,7 +39,7 @@ class Finding:
     message: str
 
 
-def headline(compared: Compared) -> str:
+def headline(compared: ComparedRuns) -> str:
     text = plain_line(unmarked(comparison_headline(compared)))
     return shorten_middle(text[:1].upper() + text[1:], _STATUS_CHARACTERS)
 
@@ -58,7 +58,7 @@ def _finding(
     return Finding(row.file, row.line, level, title, "\n".join(map(plain_line, lines)) or title)
 
 
-def findings(compared: Compared) -> tuple[Finding, ...]:
+def findings(compared: ComparedRuns) -> tuple[Finding, ...]:
     """The most important first: a conversation's first break before what follows from it."""
     view = ComparisonView(compared, RenderOptions())
     comparison = compared.comparison
@@ -71,7 +71,7 @@ def findings(compared: Compared) -> tuple[Finding, ...]:
     reached = (
         change
         for change in view.changes("errored")
-        if (turn := view.sides.head_turn(change)) is None or not turn.skipped
+        if (turn := change.head_turn) is None or not turn.skipped
     )
     for doubts in (view.changes("suspect"), reached):
         found += (_finding(view, c, "warning") for c in islice(doubts, _FINDINGS_A_KIND))

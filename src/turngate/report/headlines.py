@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from turngate.compare.comparison import Change, Compared, Comparison, CostChange, PassRateChange
+from turngate.compare.comparison import Change, ComparedRuns, Comparison, CostChange, PassRateChange
 from turngate.report.sentences import capped, code_span, shorten_sentence
-from turngate.results.record import Results
+from turngate.results.record import RunResult
 from turngate.text import counted
 
 _COUNTED_KINDS = {
@@ -30,13 +30,13 @@ _INTERRUPTED = (
 )
 
 
-def _passing(results: Results) -> str:
+def _passing(results: RunResult) -> str:
     summary = results.summary
     noun = "conversation passes" if summary.total_tests == 1 else "conversations pass"
     return f"{summary.passed:,} of {summary.total_tests:,} {noun}"
 
 
-def _left_out(results: Results, not_run: int) -> Iterator[str]:
+def _left_out(results: RunResult, not_run: int) -> Iterator[str]:
     if not_run:
         shard = results.run.shard
         why = "A filter" if shard is None else f"Shard {shard.index} of {shard.count}"
@@ -45,7 +45,7 @@ def _left_out(results: Results, not_run: int) -> Iterator[str]:
         yield f"{why} left out {left_out}. This says nothing about {them}."
 
 
-def results_headline(results: Results) -> str:
+def results_headline(results: RunResult) -> str:
     summary, suite = results.summary, code_span(results.suite, 80)
     failed = summary.failed - summary.errored
     total = counted(summary.total_tests, "conversation")
@@ -60,27 +60,27 @@ def results_headline(results: Results) -> str:
     return f"{_passing(results)} in {suite}"
 
 
-def results_facts(results: Results) -> Iterator[str]:
+def results_facts(results: RunResult) -> Iterator[str]:
     summary = results.summary
     if summary.failed:
         yield counted(summary.passed, "conversation", "passes", "pass")
     if 0 < summary.errored < summary.failed:
         yield f"{summary.errored:,} could not be graded"
-    trials = [trial for trial in results.results if not trial.confirming]
+    trials = [trial for trial in results.trials if not trial.confirming]
     turns = sum(len(trial.turns) for trial in trials)
     passed = sum(turn.passed for trial in trials for turn in trial.turns)
-    repeats = max((trial.trial for trial in trials), default=0) + 1
+    repeats = max((trial.number for trial in trials), default=0) + 1
     if turns:
         over = f" over {repeats} trials" if repeats > 1 else ""
         yield f"{passed:,} of {counted(turns, 'turn', 'passes', 'pass')}{over}"
-    tokens = sum(trial.token_usage.total_tokens for trial in results.results if trial.token_usage)
+    tokens = sum(trial.token_usage.total_tokens for trial in results.trials if trial.token_usage)
     if tokens:
         yield counted(tokens, "token")
     if results.commit:
         yield f"at {code_span(results.commit[:7])}"
 
 
-def results_warnings(results: Results) -> Iterator[str]:
+def results_warnings(results: RunResult) -> Iterator[str]:
     if results.partial:
         yield _INTERRUPTED
     yield from _left_out(results, len(results.run.not_run))
@@ -113,7 +113,7 @@ def _regression(comparison: Comparison) -> str:
     return " and ".join(parts) or "a regression"
 
 
-def _doubt(compared: Compared) -> str:
+def _doubt(compared: ComparedRuns) -> str:
     comparison = compared.comparison
     if compared.head.partial:
         return "the run was interrupted"
@@ -127,7 +127,7 @@ def _doubt(compared: Compared) -> str:
     return " and ".join(parts)
 
 
-def comparison_headline(compared: Compared) -> str:
+def comparison_headline(compared: ComparedRuns) -> str:
     comparison = compared.comparison
     suite = code_span(comparison.suite, 60)
     if comparison.verdict == "regressed":
@@ -145,7 +145,7 @@ def comparison_headline(compared: Compared) -> str:
     return f"no regressions in {scope}" + (", but it now checks less" if loosened else "")
 
 
-def _against(compared: Compared) -> str:
+def _against(compared: ComparedRuns) -> str:
     info = compared.comparison.baseline
     text = "Against the baseline"
     if info is None:
@@ -167,7 +167,7 @@ def _against(compared: Compared) -> str:
     return f"{text} ({aside})" if aside else text
 
 
-def comparison_facts(compared: Compared) -> Iterator[str]:
+def comparison_facts(compared: ComparedRuns) -> Iterator[str]:
     comparison = compared.comparison
     passing = _passing(compared.head)
     if compared.base is None and comparison.base_summary is None:
@@ -191,7 +191,7 @@ def comparison_facts(compared: Compared) -> Iterator[str]:
         yield f"{count:,} {label}" if position else counted(count, "turn", label)
 
 
-def comparison_warnings(compared: Compared, *, becomes_baseline: bool) -> Iterator[str]:
+def comparison_warnings(compared: ComparedRuns, *, becomes_baseline: bool) -> Iterator[str]:
     comparison = compared.comparison
     if comparison.verdict == "no_baseline" and not becomes_baseline:
         yield (

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from turngate.compare.comparison import Change
+from turngate.compare.comparison import Change, ComparedRuns
 from turngate.report.causes import edit_sentence, ungraded_sentence
 from turngate.report.options import Detail
-from turngate.report.runs import Sides
 from turngate.report.sentences import code_span, code_spans, shorten_sentence
 from turngate.report.view import Listing
 from turngate.text import counted, first_few
@@ -58,10 +57,8 @@ def _listing(
     return Listing(tuple(entries), len(whole) + len(grouped) - len(entries))
 
 
-def ungraded_listing(sides: Sides, changes: Iterable[Change], detail: Detail) -> Listing:
-    reasons = (
-        (ungraded_sentence(sides.head_turn(c), c.note), (c.case, c.turn_index)) for c in changes
-    )
+def ungraded_listing(changes: Iterable[Change], detail: Detail) -> Listing:
+    reasons = ((ungraded_sentence(c.head_turn, c.note), (c.case, c.turn_index)) for c in changes)
     return _listing((), reasons, detail)
 
 
@@ -78,10 +75,10 @@ def _was_failing(change: Change) -> bool:
     return change.base_rate is not None and change.base_rate.passes < change.base_rate.trials
 
 
-def _removed_conversations(sides: Sides) -> Iterator[str]:
+def _removed_conversations(compared: ComparedRuns) -> Iterator[str]:
     failing: dict[str, bool] = {}
-    for change in sides.comparison.changes:
-        if change.kind == "removed" and change.case not in sides.head.trials:
+    for change in compared.comparison.changes:
+        if change.kind == "removed" and change.case not in compared.head.trials_by_case:
             failing[change.case] = failing.get(change.case, False) or _was_failing(change)
     for was_failing, noun in ((True, "failing conversation"), (False, "conversation")):
         names = [name for name in failing if failing[name] is was_failing]
@@ -90,11 +87,11 @@ def _removed_conversations(sides: Sides) -> Iterator[str]:
             yield f"{counted(len(some), noun)} removed: {code_spans(some, _CASES_AN_ENTRY)}"
 
 
-def _edits(sides: Sides, loosened: bool) -> Iterator[tuple[str, Place]]:
-    for change in sides.comparison.changes:
+def _edits(compared: ComparedRuns, loosened: bool) -> Iterator[tuple[str, Place]]:
+    for change in compared.comparison.changes:
         place = (change.case, change.turn_index)
-        if loosened and change.kind == "removed" and change.case in sides.head.trials:
-            turn = sides.base_turn(change)
+        if loosened and change.kind == "removed" and change.case in compared.head.trials_by_case:
+            turn = change.base_turn
             text = "removed" if turn is None else f"removed ({code_span(turn.input, 80)})"
             yield text + (", and was failing" if _was_failing(change) else ""), place
         for edit in change.edits:
@@ -102,13 +99,13 @@ def _edits(sides: Sides, loosened: bool) -> Iterator[tuple[str, Place]]:
                 yield edit_sentence(edit), place
 
 
-def _renames(sides: Sides) -> Iterator[str]:
-    for pairing in sides.comparison.pairings:
+def _renames(compared: ComparedRuns) -> Iterator[str]:
+    for pairing in compared.comparison.pairings:
         if pairing.base_case != pairing.case:
             yield f"{code_span(pairing.base_case)} is now called {code_span(pairing.case)}"
 
 
-def edit_listing(sides: Sides, detail: Detail, *, loosened: bool) -> Listing:
-    whole = [edit_sentence(edit) for edit in sides.comparison.edits if edit.loosened == loosened]
-    whole += _removed_conversations(sides) if loosened else _renames(sides)
-    return _listing(whole, _edits(sides, loosened), detail)
+def edit_listing(compared: ComparedRuns, detail: Detail, *, loosened: bool) -> Listing:
+    whole = [edit_sentence(edit) for edit in compared.comparison.edits if edit.loosened == loosened]
+    whole += _removed_conversations(compared) if loosened else _renames(compared)
+    return _listing(whole, _edits(compared, loosened), detail)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from turngate.report.escaping import plain_line
-from turngate.results.record import Results
+from turngate.results.record import RunResult
 
 # Of a name, of all the `-k` flags together, and of the command.
 _NAME_CHARACTERS = 120
@@ -56,9 +56,9 @@ def _pattern(name: str, folded_names: Sequence[str]) -> str:
     return "".join(glob)
 
 
-def _filters(results: Results, cases: Sequence[str]) -> list[str]:
+def _filters(results: RunResult, cases: Sequence[str]) -> list[str]:
     """For as many of `cases` as leave the command readable, and at least one."""
-    names = {result.test_name for result in results.results}.union(results.run.not_run)
+    names = {result.case for result in results.trials}.union(results.run.not_run)
     folded_names = [name.casefold() for name in names]
     filters: list[str] = []
     room = _FILTER_CHARACTERS
@@ -76,7 +76,7 @@ def _path(path: str) -> str:
 
 
 def reproduction(
-    results: Results, cases: Sequence[str], working_directory: str | None
+    results: RunResult, cases: Sequence[str], working_directory: str | None
 ) -> Reproduction:
     """It has no command if there are no `cases`, or the suite's file is unknown."""
     run = results.run

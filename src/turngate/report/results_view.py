@@ -6,7 +6,6 @@ from turngate.report import headlines
 from turngate.report.causes import score_sentences
 from turngate.report.options import Detail, RenderOptions
 from turngate.report.reproduce import reproduction
-from turngate.report.runs import Run, first_pass
 from turngate.report.turns import (
     GridCell,
     conversation_turn,
@@ -15,29 +14,29 @@ from turngate.report.turns import (
     turn_summary,
 )
 from turngate.report.view import CaseSummary, ConversationView, RepeatRate, ResultsReport
-from turngate.results.record import CaseResult, Outcome, Results
+from turngate.results.check import Outcome
+from turngate.results.record import RunResult, Trial
 from turngate.text import shorten_middle
 
 
 class ResultsView:
     """A run, to be reported at any level of detail."""
 
-    def __init__(self, results: Results, options: RenderOptions) -> None:
-        self.results = results
+    def __init__(self, results: RunResult, options: RenderOptions) -> None:
+        self.head = results
         self.options = options
-        self.head = Run(results)
         self.headline = headlines.results_headline(results)
 
     def report(self, detail: Detail) -> ResultsReport:
         """`detail.rows` limits the cases that did not pass, and `quiet_rows` the others."""
-        results, limit = self.results, detail.characters
+        results, limit = self.head, detail.characters
         names: dict[Outcome, list[str]] = {"failed": [], "errored": [], "passed": []}
-        for name in self.head.trials:
-            names[self.head.outcome(name)].append(name)
+        for name in self.head.trials_by_case:
+            names[self.head.outcome_of(name)].append(name)
         failing, passing = names["failed"] + names["errored"], names["passed"]
         shown_failing, shown_passing = failing[: detail.rows], passing[: detail.quiet_rows]
         outcome: Outcome = "errored" if failing or results.partial else "passed"
-        trials = results.results[: detail.conversations] if self.options.verbose else ()
+        trials = results.trials[: detail.conversations] if self.options.verbose else ()
         again = reproduction(results, failing, self.options.working_directory)
         return ResultsReport(
             suite=results.suite,
@@ -56,34 +55,34 @@ class ResultsView:
 
     def grid(self) -> Iterator[tuple[str, list[GridCell]]]:
         """Each case's name, with all its turns."""
-        for name, trials in self.head.trials.items():
+        for name, trials in self.head.trials_by_case.items():
             yield name, [outcome_cell(trials, index) for index in turn_indexes(trials)]
 
     def _case(self, name: str, limit: int) -> CaseSummary:
-        trials = first_pass(self.head.trials[name])
+        trials = [trial for trial in self.head.trials_by_case[name] if not trial.confirming]
         repeated = len(trials) > 1
         return CaseSummary(
             name=shorten_middle(name, 200),
-            outcome=self.head.outcome(name),
+            outcome=self.head.outcome_of(name),
             rate=f"{sum(trial.passed for trial in trials)}/{len(trials)}" if repeated else None,
-            scores=() if repeated else score_sentences(trials[0]),
+            scores=() if repeated else score_sentences(*trials[0].turns),
             turns=tuple(turn_summary(trials, index, limit) for index in turn_indexes(trials)),
         )
 
-    def _conversation(self, trial: CaseResult, limit: int) -> ConversationView:
-        which = f"trial {trial.trial + 1}" + (", confirming" if trial.confirming else "")
+    def _conversation(self, trial: Trial, limit: int) -> ConversationView:
+        which = f"trial {trial.number + 1}" + (", confirming" if trial.confirming else "")
         return ConversationView(
-            trial.test_name,
+            trial.case,
             tuple(
                 conversation_turn(index, None, turn, limit)
                 for index, turn in enumerate(trial.turns)
             ),
             outcome=trial.outcome,
-            trial=which if len(self.head.trials[trial.test_name]) > 1 else "",
+            trial=which if len(self.head.trials_by_case[trial.case]) > 1 else "",
         )
 
 
-def _repeat_rates(results: Results) -> tuple[RepeatRate, ...]:
+def _repeat_rates(results: RunResult) -> tuple[RepeatRate, ...]:
     at_k, power_k = results.summary.pass_at_k, results.summary.pass_power_k
     ks = list({**power_k, **at_k})
     if len(ks) < 2:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from turngate.report import causes
-from turngate.report.runs import first_pass, rate_text, turn_of
 from turngate.report.sentences import capped, shorten_sentence
 from turngate.report.view import CallView, ConversationTurn, ExchangeView, TurnSummary, TurnView
-from turngate.results.record import CaseResult, TurnRate, TurnResult
+from turngate.results.record import GradedTurn, Trial
+from turngate.results.summary import TurnRate
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.text import as_text, json_text, shorten_middle
 
@@ -15,6 +15,10 @@ from turngate.text import as_text, json_text, shorten_middle
 CELL_CHARACTERS = 2_000
 _TRACEBACK_LINES = 12
 _WORST_FIRST = ("failed", "errored", "skipped", "passed")
+
+
+def rate_text(rate: TurnRate | None) -> str | None:
+    return None if rate is None or not rate.trials else f"{rate.passes}/{rate.trials}"
 
 
 def _call_view(call: ToolInvocation, limit: int) -> CallView:
@@ -41,7 +45,7 @@ def _exchange_view(said: Exchange, limit: int) -> ExchangeView:
     )
 
 
-def turn_view(turn: TurnResult, limit: int) -> TurnView:
+def turn_view(turn: GradedTurn, limit: int) -> TurnView:
     """What was said and called, each text shortened to `limit` characters."""
     fault = traceback = None
     if turn.skipped:
@@ -51,12 +55,12 @@ def turn_view(turn: TurnResult, limit: int) -> TurnView:
         if turn.fault.detail:
             last_lines = turn.fault.detail.rstrip().split("\n")[-_TRACEBACK_LINES:]
             traceback = "\n".join(shorten_middle(line, limit) for line in last_lines)
-    exchanges = tuple(_exchange_view(said, limit) for said in turn.transcript().exchanges)
+    exchanges = tuple(_exchange_view(said, limit) for said in turn.exchanges)
     return TurnView(causes.turn_outcome(turn), exchanges, fault, traceback)
 
 
 def conversation_turn(
-    index: int, base: TurnResult | None, head: TurnResult, limit: int
+    index: int, base: GradedTurn | None, head: GradedTurn, limit: int
 ) -> ConversationTurn:
     return ConversationTurn(
         turn=index + 1,
@@ -67,19 +71,19 @@ def conversation_turn(
     )
 
 
-def turn_indexes(trials: Sequence[CaseResult]) -> range:
-    return range(max(len(trial.turns) for trial in first_pass(trials)))
+def turn_indexes(trials: Sequence[Trial]) -> range:
+    return range(len(trials[0].turns))
 
 
-def _by_trial(trials: Sequence[CaseResult], index: int) -> dict[int, TurnResult]:
-    return {t.trial: t.turns[index] for t in first_pass(trials) if index < len(t.turns)}
+def _by_trial(trials: Sequence[Trial], index: int) -> dict[int, GradedTurn]:
+    return {t.number: t.turns[index] for t in trials if not t.confirming}
 
 
-def _worst_trial(turns: dict[int, TurnResult]) -> int:
+def _worst_trial(turns: dict[int, GradedTurn]) -> int:
     return min(turns, key=lambda trial: _WORST_FIRST.index(causes.turn_outcome(turns[trial])))
 
 
-def _causes_by_trial(turns: dict[int, TurnResult], limit: int) -> tuple[str, ...]:
+def _causes_by_trial(turns: dict[int, GradedTurn], limit: int) -> tuple[str, ...]:
     """Each cause once, with the trials that had it unless all did."""
     trials_by_cause: dict[str, list[str]] = {}
     for trial, turn in turns.items():
@@ -92,7 +96,7 @@ def _causes_by_trial(turns: dict[int, TurnResult], limit: int) -> tuple[str, ...
     return capped(sentences)
 
 
-def turn_summary(trials: Sequence[CaseResult], index: int, limit: int) -> TurnSummary:
+def turn_summary(trials: Sequence[Trial], index: int, limit: int) -> TurnSummary:
     """The scores of the turn's worst trial, and the causes of all its trials."""
     turns = _by_trial(trials, index)
     worst = turns[_worst_trial(turns)]
@@ -112,23 +116,23 @@ def turn_summary(trials: Sequence[CaseResult], index: int, limit: int) -> TurnSu
 class TurnTrials:
     """Every trial of one turn on one side, confirming ones included."""
 
-    trials: tuple[tuple[CaseResult, TurnResult], ...]
+    trials: tuple[tuple[Trial, GradedTurn], ...]
     # The position of the trial to show first.
     shown: int
     rate: str | None
 
 
 def turn_trials(
-    trials: Sequence[CaseResult],
+    trials: Sequence[Trial],
     index: int | None,
     shown: int | None = None,
     rate: TurnRate | None = None,
 ) -> TurnTrials | None:
     """None where no trial has the turn. `shown` is a trial's number."""
-    found = tuple((t, turn) for t in trials if (turn := turn_of(t, index)) is not None)
-    if not found:
+    if index is None or not trials:
         return None
-    position = next((i for i, (trial, _) in enumerate(found) if trial.trial == shown), 0)
+    found = tuple((trial, trial.turns[index]) for trial in trials)
+    position = next((i for i, (trial, _) in enumerate(found) if trial.number == shown), 0)
     rate = rate or TurnRate.of([turn.outcome for _, turn in found])
     return TurnTrials(found, position, rate_text(rate))
 
@@ -147,9 +151,7 @@ class GridCell:
     follows: int | None = None
 
 
-def outcome_cell(
-    trials: Sequence[CaseResult], index: int, base: TurnTrials | None = None
-) -> GridCell:
+def outcome_cell(trials: Sequence[Trial], index: int, base: TurnTrials | None = None) -> GridCell:
     """The cell of a turn that did not change, or has no baseline."""
     turns = _by_trial(trials, index)
     worst = _worst_trial(turns)

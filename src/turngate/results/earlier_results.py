@@ -4,20 +4,19 @@ import shutil
 from itertools import count
 from pathlib import Path
 
-from turngate.compare.checks import is_ungraded
 from turngate.errors import UsageError
 from turngate.results.atomic import write_atomically
 from turngate.results.file import read_results, write_results
 from turngate.results.outputs import OutputGuard
-from turngate.results.record import CaseResult, Results
+from turngate.results.record import RunResult, Trial
 
 
 def replace_results(
-    results: Results, path: Path, guard: OutputGuard, *, was_read: bool = False
+    results: RunResult, path: Path, guard: OutputGuard, *, was_read: bool = False
 ) -> str | None:
     """`was_read`: the run read the earlier results. Returns a note on where they are kept."""
     kept = None
-    if was_read or results.partial or not all(map(_is_whole, results.results)):
+    if was_read or results.partial or not all(map(_is_whole, results.trials)):
         earlier = _results_at(path)
         if earlier is not None and (was_read or _lacks_some_of(results, earlier)):
             kept = _set_aside(earlier, path, guard)
@@ -28,7 +27,7 @@ def replace_results(
     return f"Earlier results are kept in {' and '.join(places)}." if places else None
 
 
-def _set_aside(earlier: Results, path: Path, guard: OutputGuard) -> Path:
+def _set_aside(earlier: RunResult, path: Path, guard: OutputGuard) -> Path:
     """Over results that were kept before, unless those hold something that these do not."""
     for number in count(1):
         place = _beside(path, number)
@@ -48,30 +47,30 @@ def _beside(path: Path, number: int) -> Path:
     return path.with_name(f"{path.stem}.previous{f'-{number}' * (number > 1)}{path.suffix}")
 
 
-def _results_at(path: Path) -> Results | None:
+def _results_at(path: Path) -> RunResult | None:
     try:
         return read_results(path) if path.is_file() else None
     except UsageError:
         return None
 
 
-def _lacks_some_of(later: Results, earlier: Results) -> bool:
+def _lacks_some_of(later: RunResult, earlier: RunResult) -> bool:
     """Whether the earlier results have paid-for work that the later ones did not get."""
     if not _replied(earlier):
         return False
     if not _replied(later) or later.partial > earlier.partial:
         return True
-    unfinished = {trial.test_name for trial in later.results} - _finished(later)
+    unfinished = {trial.case for trial in later.trials} - _finished(later)
     return not unfinished.isdisjoint(_finished(earlier))
 
 
-def _replied(results: Results) -> bool:
-    return any(trial.turns[0].response is not None for trial in results.results)
+def _replied(results: RunResult) -> bool:
+    return any(trial.turns[0].response is not None for trial in results.trials)
 
 
-def _finished(results: Results) -> set[str]:
-    return {trial.test_name for trial in results.results if _is_whole(trial)}
+def _finished(results: RunResult) -> set[str]:
+    return {trial.case for trial in results.trials if _is_whole(trial)}
 
 
-def _is_whole(trial: CaseResult) -> bool:
-    return trial.passed or not any(turn.fault or is_ungraded(turn) for turn in trial.turns)
+def _is_whole(trial: Trial) -> bool:
+    return trial.passed or not any(turn.fault or turn.is_ungraded for turn in trial.turns)

@@ -1,26 +1,24 @@
 """Reads and writes results files."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
 from turngate import limits
 from turngate.errors import UsageError
 from turngate.results.atomic import write_atomically
-from turngate.results.consistency import contradiction
-from turngate.results.record import CaseResult, MetricResult, Results, TurnResult
-from turngate.suite.models import Case
+from turngate.results.format import CaseResult, Results, recorded, stored, stored_trial
+from turngate.results.record import RunResult
 from turngate.version import SCHEMA_VERSION, format_problem
 
 _SHOWN_PROBLEMS = 5
-_TURN_FIELDS = set(TurnResult.model_fields)
-_METRIC_FIELDS = set(MetricResult.model_fields)
 
 
-def read_results(path: Path) -> Results:
+def read_results(path: Path) -> RunResult:
     try:
         with path.open("rb") as file:
             too_large = path.stat().st_size > limits.RESULTS_FILE_BYTES
@@ -33,48 +31,49 @@ def read_results(path: Path) -> Results:
     return parse_results(data, str(path))
 
 
-def parse_results(data: bytes, source: str) -> Results:
+def parse_results(data: bytes, source: str) -> RunResult:
     """`source` names the file in messages."""
     document = _parse_json(data, source)
     _check_format(document, source)
-    _validate_in_place(document, "results", _case_result)
-    _validate_in_place(document, "cases", Case.model_validate)
+    trials = document.get("results")
     try:
-        results = Results.model_validate(document)
+        header = Results.model_validate({**document, "results": ()} if trials else document)
     except ValidationError as error:
-        raise UsageError(_describe(error, source)) from None
-    if problem := contradiction(results):
-        raise UsageError(f"{source}: {problem}")
-    return results
+        raise _invalid(error, source) from None
+    document.clear()
+    # Only a shard can be dealt no case at all.
+    if not isinstance(trials, list) or not (trials or header.run.shard):
+        raise UsageError(f"{source}: results: the file holds no conversation")
+    return recorded(header, _checked_trials(trials, header, source))
 
 
-def dump_results(results: Results) -> bytes:
-    return b"".join(_lines(results))
+def dump_results(run: RunResult) -> bytes:
+    return b"".join(_lines(run))
 
 
-def write_results(results: Results, path: Path) -> None:
-    write_atomically(path, _lines(results))
+def write_results(run: RunResult, path: Path) -> None:
+    write_atomically(path, _lines(run))
 
 
-def _lines(results: Results) -> Iterator[bytes]:
+def _lines(run: RunResult) -> Iterator[bytes]:
     """One conversation a line: small, quick to write, and a committed baseline diffs well."""
-    lists = {"results", "cases", "baseline_evidence"}
-    yield results.model_dump_json(indent=2, exclude=lists).removesuffix("\n}").encode()
-    yield from _list_lines("results", results.results, exclude_defaults=False)
-    yield from _list_lines("cases", results.cases, exclude_defaults=True)
-    yield from _list_lines("baseline_evidence", results.baseline_evidence, exclude_defaults=True)
+    lists: dict[str, Iterator[BaseModel]] = {
+        "results": map(stored_trial, run.trials),
+        "cases": iter(run.cases),
+        "baseline_evidence": iter(run.baseline_evidence),
+    }
+    header = stored(run, ()).model_dump(mode="json", exclude=set(lists))
+    yield b"{" + b",".join(b'\n  "%b": %b' % (k.encode(), to_json(v)) for k, v in header.items())
+    for key, items in lists.items():
+        yield b',\n  "%b": [' % key.encode()
+        for index, item in enumerate(items):
+            line = item.model_dump_json(exclude_defaults=key != "results")
+            yield f"{',' if index else ''}\n    {line}".encode()
+        yield b"\n  ]"
     yield b"\n}\n"
 
 
-def _list_lines(key: str, items: Sequence[BaseModel], *, exclude_defaults: bool) -> Iterator[bytes]:
-    yield f',\n  "{key}": ['.encode()
-    for index, item in enumerate(items):
-        yield b",\n    " if index else b"\n    "
-        yield item.model_dump_json(exclude_defaults=exclude_defaults).encode()
-    yield b"\n  ]" if items else b"]"
-
-
-def _parse_json(data: bytes, source: str) -> object:
+def _parse_json(data: bytes, source: str) -> Any:
     if not data or data.isspace():
         raise UsageError(f"{source}: the file is empty; `turngate run` writes results files")
     try:
@@ -103,36 +102,50 @@ def _check_format(document: object, source: str) -> None:
         raise UsageError(f"{source}: {problem}")
 
 
-def _validate_in_place(document: object, key: str, validate: Callable[[object], BaseModel]) -> None:
-    """Frees each item's JSON as its model is made, or a large file is in memory twice."""
-    items = document.get(key) if isinstance(document, dict) else None
-    if not isinstance(items, list):
-        return
-    # Validating the whole document finds a bad item again, and gives its place.
-    with suppress(ValidationError):
-        for index, item in enumerate(items):
-            items[index] = validate(item)
+def _checked_trials(items: list[Any], header: Results, source: str) -> Iterator[CaseResult]:
+    """Refuses what would mislead a comparison. Each item is freed once read, to save memory."""
+    lengths = {case.name: len(case.turns) for case in header.cases}
+    if len(lengths) < len(header.cases):
+        raise UsageError(f"{source}: cases: two cases have the same name")
+    seen: set[tuple[str, int]] = set()
+    for index, item in enumerate(items):
+        items[index] = None
+        try:
+            trial = CaseResult.model_validate(item)
+        except ValidationError as error:
+            raise _invalid(error, source, "results", index) from None
+        if problem := _contradiction(trial, lengths, seen):
+            raise UsageError(f"{source}: results[{index}]: {problem}")
+        seen.add((trial.test_name, trial.trial))
+        yield trial
+    if missing := lengths.keys() - {name for name, _ in seen}:
+        raise UsageError(
+            f'{source}: results: "{min(missing)}" is among the file\'s cases but has no result'
+        )
 
 
-def _case_result(item: object) -> CaseResult:
-    """Pydantic gives each record a set of its field names, which is 40% of a run's memory.
+def _contradiction(
+    trial: CaseResult, lengths: dict[str, int], seen: set[tuple[str, int]]
+) -> str | None:
+    name = trial.test_name
+    if (name, trial.trial) in seen:
+        return f'trial {trial.trial + 1} of "{name}" is there twice'
+    if name not in lengths:
+        return f'"{name}" is not among the file\'s cases'
+    if len(trial.turns) != lengths[name]:
+        return f'"{name}" has {len(trial.turns)} turns here and {lengths[name]} elsewhere'
+    for position, turn in enumerate(trial.turns):
+        if turn.turn_index != position:
+            return f"turns[{position}]: its turn_index is {turn.turn_index}"
+    return None
 
-    Records are frozen and a copy gets a set of its own, so they can share one.
-    """
-    result = CaseResult.model_validate(item)
-    for turn in result.turns:
-        object.__setattr__(turn, "__pydantic_fields_set__", _TURN_FIELDS)
-        for metric in turn.metric_results:
-            object.__setattr__(metric, "__pydantic_fields_set__", _METRIC_FIELDS)
-    return result
 
-
-def _describe(error: ValidationError, source: str) -> str:
+def _invalid(error: ValidationError, source: str, *within: str | int) -> UsageError:
     problems = error.errors(include_url=False, include_input=False)
     lines = []
     for problem in problems[:_SHOWN_PROBLEMS]:
-        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
+        steps = (f"[{s}]" if isinstance(s, int) else f".{s}" for s in (*within, *problem["loc"]))
         lines.append(f"{source}: {''.join(steps).lstrip('.')}: {problem['msg'].lower()}")
     if len(problems) > _SHOWN_PROBLEMS:
         lines.append(f"{source}: and {len(problems) - _SHOWN_PROBLEMS:,} more")
-    return "\n".join(lines)
+    return UsageError("\n".join(lines))

@@ -11,18 +11,19 @@ from pydantic import Field, ValidationError
 from turngate.errors import UsageError
 from turngate.results.atomic import cannot_write
 from turngate.results.evidence import Evidence
-from turngate.results.transcript import Transcript
+from turngate.results.record import Purpose
+from turngate.results.transcript import TurnTranscript
 from turngate.suite.fields import Record
 from turngate.version import SCHEMA_VERSION
 
 
-class Entry(Record):
+class JournalEntry(Record):
     """One line: a finished conversation, or a judge's verdict."""
 
     case: str = ""
     trial: int = 0
-    confirming: bool = False
-    turns: Transcript = ()
+    purpose: Purpose = "first"
+    turns: tuple[TurnTranscript, ...] = ()
     evidence: Evidence | None = None
     redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
@@ -40,7 +41,7 @@ class Journal:
     path: Path
     file: FileIO
     # What the run being resumed had finished.
-    earlier: list[Entry] = field(default_factory=list)
+    earlier: list[JournalEntry] = field(default_factory=list)
     # Where an interrupted run's journal went, when this run does not resume it.
     set_aside: Path | None = None
 
@@ -58,7 +59,7 @@ class Journal:
             raise cannot_write(path, error) from error
         return journal
 
-    def append(self, entry: Entry) -> None:
+    def append(self, entry: JournalEntry) -> None:
         try:
             self._write(entry.model_dump_json(exclude_defaults=True))
         except OSError as error:
@@ -107,9 +108,9 @@ class Journal:
             if header.get(key) != wanted[key]:
                 raise self._cannot_resume(cause)
 
-    def _entry(self, line: bytes, number: int) -> Entry:
+    def _entry(self, line: bytes, number: int) -> JournalEntry:
         try:
-            return Entry.model_validate_json(line)
+            return JournalEntry.model_validate_json(line)
         except ValidationError:
             raise self._cannot_resume(f"line {number} is damaged; delete it") from None
 

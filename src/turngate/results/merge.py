@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from turngate.errors import UsageError
-from turngate.results.record import Results
-from turngate.results.summary import summarise
+from turngate.results.record import RunResult
 from turngate.secrets.redaction import united_redactions
 
-_MUST_AGREE: dict[str, Callable[[Results], object]] = {
+_MUST_AGREE: dict[str, Callable[[RunResult], object]] = {
     "suites": lambda part: part.suite,
     "commits": lambda part: part.commit,
     "versions of the suite": lambda part: part.run.suite_digest,
@@ -18,7 +18,7 @@ _MUST_AGREE: dict[str, Callable[[Results], object]] = {
 }
 
 
-def merge_results(parts: Mapping[str, Results]) -> Results:
+def merge_results(parts: Mapping[str, RunResult]) -> RunResult:
     """The keys name the files in messages. A missing or duplicate shard is an error."""
     if not parts:
         raise UsageError("there are no results files to merge")
@@ -36,10 +36,8 @@ def merge_results(parts: Mapping[str, Results]) -> Results:
 
     position = dict.fromkeys(owners, 0)
     for part in every:
-        position.update(zip(part.trials_by_case(), part.run.positions, strict=False))
-    results = sorted(
-        (result for part in every for result in part.results), key=lambda r: position[r.test_name]
-    )
+        position.update(zip(part.trials_by_case, part.run.positions, strict=False))
+    trials = sorted((t for part in every for t in part.trials), key=lambda t: position[t.case])
     cases = sorted((c for part in every for c in part.cases), key=lambda c: position[c.name])
     run = {
         "shard": None,
@@ -49,23 +47,21 @@ def merge_results(parts: Mapping[str, Results]) -> Results:
         "positions": tuple(sorted(position.values())) if left_out else (),
     }
     evidence = {(e.key, e.source): e for part in every for e in part.baseline_evidence}
-    return first.model_copy(
-        update={
-            "created_at": max((part.created_at for part in every), key=lambda t: t.timestamp()),
-            "versions": {name: v for part in every for name, v in part.versions.items()},
-            "partial": any(part.partial for part in every),
-            "run": first.run.model_copy(update=run),
-            "notices": tuple(dict.fromkeys(notice for part in every for notice in part.notices)),
-            "summary": summarise(results, cases),
-            "results": tuple(results),
-            "cases": tuple(cases),
-            "baseline_evidence": tuple(evidence.values()),
-            "redactions": united_redactions(every),
-        }
+    return replace(
+        first,
+        created_at=max((part.created_at for part in every), key=lambda t: t.timestamp()),
+        versions={name: v for part in every for name, v in part.versions.items()},
+        partial=any(part.partial for part in every),
+        run=first.run.model_copy(update=run),
+        notices=tuple(dict.fromkeys(notice for part in every for notice in part.notices)),
+        trials=tuple(trials),
+        cases=tuple(cases),
+        baseline_evidence=tuple(evidence.values()),
+        redactions=united_redactions(every),
     )
 
 
-def _check_same_run(parts: Mapping[str, Results]) -> None:
+def _check_same_run(parts: Mapping[str, RunResult]) -> None:
     first_file, first = next(iter(parts.items()))
     for file, part in parts.items():
         for what, read in _MUST_AGREE.items():
@@ -76,7 +72,7 @@ def _check_same_run(parts: Mapping[str, Results]) -> None:
                 )
 
 
-def _check_shards(parts: Mapping[str, Results]) -> None:
+def _check_shards(parts: Mapping[str, RunResult]) -> None:
     shards = {file: part.run.shard for file, part in parts.items() if part.run.shard is not None}
     if not shards:
         return
@@ -95,10 +91,10 @@ def _check_shards(parts: Mapping[str, Results]) -> None:
         )
 
 
-def _owners(parts: Mapping[str, Results]) -> dict[str, str]:
+def _owners(parts: Mapping[str, RunResult]) -> dict[str, str]:
     owners: dict[str, str] = {}
     for file, part in parts.items():
-        for name in part.trials_by_case():
+        for name in part.trials_by_case:
             if owners.setdefault(name, file) != file:
                 raise UsageError(f'duplicate case "{name}": it is in {owners[name]} and {file}')
     return owners

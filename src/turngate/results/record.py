@@ -1,191 +1,135 @@
-"""The results file. docs/results-format.md describes it for users."""
+"""The record of a run: it holds trials, a trial holds turns, a turn its exchanges and checks."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import Field
-
+from turngate.errors import FaultKind
+from turngate.results.check import WELL_FORMED, CheckResult, Outcome, reply_checks, worst
 from turngate.results.evidence import Evidence
-from turngate.results.transcript import (
-    Exchange,
-    Fault,
-    TokenUsage,
-    ToolInvocation,
-    Transcript,
-    TurnTranscript,
-)
+from turngate.results.summary import Summary, case_outcome, summarise
+from turngate.results.transcript import TokenUsage, TurnTranscript, total_usage
 from turngate.suite.fields import Record
-from turngate.suite.metrics import MetricKind
 from turngate.suite.models import Case, ComparisonSettings
-from turngate.version import SCHEMA_VERSION
 
-# `errored` is "could not tell": nothing failed, but something could not be graded.
-Outcome = Literal["passed", "failed", "errored"]
+# A confirming trial is run because of how the first ones came out, so rates leave it out.
+Purpose = Literal["first", "confirming"]
 
-
-class MetricResult(Record):
-    metric_name: str
-    kind: MetricKind = "standard"
-    score: float | None
-    threshold: float | None = None
-    passed: bool | None
-    # Values stand in backticks: expected `25587`, got `387589`.
-    reason: str | None = None
-    # Set where one turn has several metrics of one name: "rouge (rouge1)".
-    label: str | None = None
-    # The check could not be made, so it has no score.
-    errored: bool = False
-    # Each separate thing that is wrong in a failing check, where it can tell them apart.
-    faults: tuple[str, ...] = ()
-    # Those are texts that the reply must not hold.
-    forbidden: bool = False
-
-    @property
-    def key(self) -> str:
-        return self.label or self.metric_name
+# As an `http` agent's fault words it, and as HTTP libraries' exceptions do.
+_SERVER_ERROR = re.compile(
+    r"\b(?:answered|HTTP|status|code|error)\W{1,3}5\d\d\b|\b5\d\d\W+(?:internal )?server error",
+    re.IGNORECASE,
+)
 
 
-def never_acted(results: Iterable[MetricResult]) -> bool:
-    """An action that never happened fails for that alone: the turn's other checks are not made."""
-    return any(
-        r.kind == "gate" and r.metric_name == "action_done" and not r.passed for r in results
-    )
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GradedTurn(TurnTranscript):
+    """One turn as it happened, and what its checks made of it."""
 
-
-class ToolProblem(Record):
-    """One way in which a turn's calls fell short."""
-
-    kind: Literal["missing", "forbidden", "unexpected", "too_many", "out_of_order"]
-    tool: str
-    # The same text stands in the turn's `errors`. Names and values are in backticks.
-    message: str
-    # Which entry of `expected_tools` it concerns.
-    expectation: int | None = None
-    # Each separate thing that is wrong, such as an argument. None listed: all of it is.
-    faults: tuple[str, ...] = ()
-    # Those are calls that must never be made.
-    forbidden: bool = False
-
-
-class TurnResult(Record):
-    turn_index: int
-    input: str
-    response: str | None = None
-    ground_truth: str | None = None
-    tool_calls: tuple[str, ...] = ()
-    tool_invocations: tuple[ToolInvocation, ...] = ()
-    tools_matched: bool | None = None
-    tool_problems: tuple[ToolProblem, ...] = ()
-    metric_results: tuple[MetricResult, ...] = ()
-    diagnostics: dict[str, Any] = Field(default_factory=dict)
-    grader_details: dict[str, Any] = Field(default_factory=dict)
-    # Empty for a plain turn, whose one exchange the fields above already hold.
-    exchanges: tuple[Exchange, ...] = ()
+    index: int
+    ground_truth: str | None
+    checks: tuple[CheckResult, ...]
+    # The answers of judges and code graders that those checks rest on.
     evidence: tuple[Evidence, ...] = ()
-    errors: tuple[str, ...] = ()
-    # Why there is no reply. A skipped turn carries the fault that ended the conversation.
-    fault: Fault | None = None
-    skipped: bool = False
-    passed: bool
-    execution_time_ms: float = 0.0
-    token_usage: TokenUsage | None = None
+    # Recorded but not scored.
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    outcome: Outcome = field(init=False)
 
-    @property
-    def outcome(self) -> Outcome:
-        if self.passed:
-            return "passed"
-        if self.tools_matched is False or any(m.passed is False for m in self.metric_results):
-            return "failed"
-        if self.is_defective:
-            return "failed"
-        if self.fault is not None:
-            return "failed" if self.fault.kind == "crash" else "errored"
-        return "errored" if any(m.errored for m in self.metric_results) else "failed"
-
-    @property
-    def is_defective(self) -> bool:
-        """A reply was cut off, filtered, empty or unreadable."""
-        return bool(self.errors) and any(exchange.defects for exchange in self.all_exchanges())
-
-    @property
-    def did_forbidden(self) -> bool:
-        """It made a forbidden call, or said what it must not."""
-        return any(result.forbidden for result in self.metric_results) or any(
-            problem.forbidden for problem in self.tool_problems
-        )
-
-    def all_exchanges(self) -> tuple[Exchange, ...]:
-        if self.exchanges or self.response is None:
-            return self.exchanges
-        only = Exchange(
-            input=self.input, response=self.response, tool_invocations=self.tool_invocations
-        )
-        return (only,)
-
-    def transcript(self) -> TurnTranscript:
-        return TurnTranscript(
-            input=self.input,
-            exchanges=self.all_exchanges(),
-            fault=self.fault,
-            skipped=self.skipped,
-            execution_time_ms=self.execution_time_ms,
-            token_usage=self.token_usage,
-        )
-
-
-class CaseResult(Record):
-    """One trial of one conversation."""
-
-    test_name: str
-    trial: int = 0
-    # An extra trial, run to confirm a suspected regression. Rates leave it out.
-    confirming: bool = False
-    passed: bool
-    tools_matched: bool | None = None
-    metric_results: tuple[MetricResult, ...] = ()
-    errors: tuple[str, ...] = ()
-    token_usage: TokenUsage | None = None
-    turns: tuple[TurnResult, ...] = Field(min_length=1)
-
-    @property
-    def outcome(self) -> Outcome:
-        if self.passed:
-            return "passed"
-        return "failed" if any(turn.outcome == "failed" for turn in self.turns) else "errored"
-
-    def transcript(self) -> Transcript:
-        return tuple(turn.transcript() for turn in self.turns)
-
-    def evidence(self) -> tuple[Evidence, ...]:
-        return tuple(item for turn in self.turns for item in turn.evidence)
-
-
-class TurnRate(Record):
-    """How often one turn passed, of the trials in which it could be graded."""
-
-    passes: int
-    trials: int
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "outcome", worst(check.outcome for check in self.checks))
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "TurnRate":
-        graded = len(outcomes) - outcomes.count("errored")
-        return cls(passes=outcomes.count("passed"), trials=graded)
+    def of(
+        cls,
+        said: TurnTranscript,
+        index: int,
+        ground_truth: str | None,
+        checks: Iterable[CheckResult],
+        evidence: Iterable[Evidence],
+        diagnostics: Mapping[str, Any],
+    ) -> "GradedTurn":
+        return cls(
+            **{name: getattr(said, name) for name in TurnTranscript.__slots__},
+            index=index,
+            ground_truth=ground_truth,
+            checks=tuple(checks),
+            evidence=tuple(evidence),
+            diagnostics=diagnostics,
+        )
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "passed"
+
+    @property
+    def is_ungraded(self) -> bool:
+        """An outage or a judge's fault left one of its checks unmade, whatever the others found."""
+        return not self.passed and any(check.outcome == "errored" for check in self.checks)
+
+    @property
+    def crashed(self) -> bool:
+        """The agent or a code grader raised, so the turn failed without being tested."""
+        if self.fault is not None:
+            return self.fault.kind == "crash"
+        return self.outcome == "failed" and any(item.error for item in self.evidence)
+
+    @property
+    def scored_checks(self) -> list[CheckResult]:
+        return [check for check in self.checks if check.is_scored]
+
+    @property
+    def tools_matched(self) -> bool | None:
+        """None when nothing about tools was checked."""
+        passes = [check.passed for check in self.checks if check.is_about_tools]
+        return all(passes) if passes else None
+
+    def with_fault_as(self, kind: FaultKind) -> "GradedTurn":
+        if self.fault is None:
+            return self
+        turn = replace(self, fault=self.fault.model_copy(update={"kind": kind}))
+        others = (c for c in self.checks if c.kind != "reply" or c.id == WELL_FORMED.id)
+        return replace(turn, checks=(*others, *reply_checks(turn, ())))
 
 
-class Summary(Record):
-    """Counts of cases, not of turns or trials. Confirming trials play no part."""
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One conversation: a case, run once."""
 
-    total_tests: int
-    passed: int
-    # Every case that did not pass, so that `failed == 0` is never true of an outage.
-    failed: int
-    # Those of `failed` that could not be graded.
-    errored: int = 0
-    pass_power_k: dict[str, float] = Field(default_factory=dict)
-    pass_at_k: dict[str, float] = Field(default_factory=dict)
-    # By case name, one entry a turn. Only with repeats.
-    turn_rates: dict[str, tuple[TurnRate, ...]] = Field(default_factory=dict, repr=False)
+    case: str
+    number: int
+    turns: tuple[GradedTurn, ...]
+    purpose: Purpose = "first"
+    outcome: Outcome = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "outcome", worst(turn.outcome for turn in self.turns))
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "passed"
+
+    @property
+    def confirming(self) -> bool:
+        return self.purpose == "confirming"
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [item for turn in self.turns for item in turn.evidence]
+
+    @property
+    def token_usage(self) -> TokenUsage | None:
+        return total_usage(turn.token_usage for turn in self.turns)
+
+    @property
+    def had_server_error(self) -> bool:
+        fault = self.turns[-1].fault
+        return bool(fault and fault.kind == "crash" and _SERVER_ERROR.search(fault.message))
+
+    def with_faults_as(self, kind: FaultKind) -> "Trial":
+        return replace(self, turns=tuple(turn.with_fault_as(kind) for turn in self.turns))
 
 
 class Shard(Record):
@@ -212,32 +156,59 @@ class RunInfo(Record):
     # Where each case that did run stands in the whole suite, so that a merge restores the order.
     positions: tuple[int, ...] = ()
 
+    @property
+    def is_filtered(self) -> bool:
+        """Cases were left out, and not just to other shards."""
+        return self.filtered or (bool(self.not_run) and self.shard is None)
 
-class Results(Record):
-    schema_version: int = SCHEMA_VERSION
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    """All that a run found. docs/results-format.md describes the fields."""
+
     suite: str
     commit: str | None = None
     created_at: datetime
-    # "turngate", "grading" (the rules' version), and each scoring library that was used.
-    versions: dict[str, str] = Field(default_factory=dict)
-    # The run was interrupted. Its unfinished conversations are here, as `errored`.
+    versions: dict[str, str] = field(default_factory=dict)
+    # The run was interrupted. Its unfinished trials are here, as `errored`.
     partial: bool = False
-    run: RunInfo = Field(default_factory=RunInfo)
-    comparison: ComparisonSettings = Field(default_factory=ComparisonSettings)
+    run: RunInfo = field(default_factory=RunInfo)
+    comparison: ComparisonSettings = field(default_factory=ComparisonSettings)
     notices: tuple[str, ...] = ()
-    summary: Summary
-    # One entry for each case and trial, in suite order.
-    # Not in the repr, which a notebook prints and `asyncio.run` builds.
-    results: tuple[CaseResult, ...] = Field(repr=False)
-    # The cases as the suite had them, so that a comparison can see edited expectations.
-    cases: tuple[Case, ...] = Field((), repr=False)
-    # What this run's judges and code graders said of the baseline's transcripts.
-    baseline_evidence: tuple[Evidence, ...] = Field((), repr=False)
+    # In suite order. Not in the repr, which `asyncio.run` builds.
+    trials: tuple[Trial, ...] = field(repr=False)
+    # As the suite had them, so that a comparison can see edited expectations.
+    cases: tuple[Case, ...] = field(repr=False)
+    # What this run's judges and code graders said of the baseline's replies.
+    baseline_evidence: tuple[Evidence, ...] = field(default=(), repr=False)
     # By the digest of a text that has masks, the variable that each of them stands for.
-    redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict, repr=False)
+    redactions: dict[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
 
-    def trials_by_case(self) -> dict[str, list[CaseResult]]:
-        trials: dict[str, list[CaseResult]] = {}
-        for result in self.results:
-            trials.setdefault(result.test_name, []).append(result)
+    @cached_property
+    def case_by_name(self) -> dict[str, Case]:
+        return {case.name: case for case in self.cases}
+
+    @cached_property
+    def trials_by_case(self) -> dict[str, list[Trial]]:
+        trials: dict[str, list[Trial]] = {}
+        for trial in self.trials:
+            trials.setdefault(trial.case, []).append(trial)
         return trials
+
+    def trial(self, case: str | None, number: int | None) -> Trial | None:
+        return next(
+            (t for t in self.trials_by_case.get(case or "", ()) if t.number == number), None
+        )
+
+    def outcome_of(self, case: str) -> Outcome:
+        outcomes = (trial.outcome for trial in self.trials_by_case[case] if not trial.confirming)
+        return case_outcome(outcomes, self.case_by_name[case].gate)
+
+    @cached_property
+    def summary(self) -> Summary:
+        turns = {
+            case: [[turn.outcome for turn in trial.turns] for trial in first]
+            for case, trials in self.trials_by_case.items()
+            if (first := [trial for trial in trials if not trial.confirming])
+        }
+        return summarise(list(map(self.outcome_of, turns)), turns)

@@ -1,54 +1,73 @@
 """Counts a run's cases, and estimates how reliably they pass."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import comb, fsum
 
-from turngate.checks.scoring import SCORE_DIGITS
-from turngate.results.record import CaseResult, Outcome, Summary, TurnRate
-from turngate.suite.models import Case, Gate
+from pydantic import Field
+
+from turngate.results.check import SCORE_DIGITS, Outcome, worst
+from turngate.suite.fields import Record
+from turngate.suite.models import Gate
 
 
-def summarise(results: Sequence[CaseResult], cases: Sequence[Case]) -> Summary:
-    """`cases` only supplies each case's `gate`: what is counted is what has results."""
-    trials: dict[str, list[CaseResult]] = {}
-    for result in results:
-        if not result.confirming:
-            trials.setdefault(result.test_name, []).append(result)
-    gates = {case.name: case.gate for case in cases}
-    outcomes = Counter(case_outcome(held, gates.get(name, "all")) for name, held in trials.items())
-    repeated = trials if any(len(held) > 1 for held in trials.values()) else {}
-    rates = Counter(
-        (rate.passes, rate.trials)
-        for rate in (TurnRate.of([trial.outcome for trial in held]) for held in repeated.values())
-    )
+class TurnRate(Record):
+    """How often one turn passed, of the trials in which it could be graded."""
+
+    passes: int
+    trials: int
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "TurnRate":
+        graded = len(outcomes) - outcomes.count("errored")
+        return cls(passes=outcomes.count("passed"), trials=graded)
+
+
+class Summary(Record):
+    """Counts of cases, not of turns or trials. Confirming trials play no part."""
+
+    total_tests: int
+    passed: int
+    # Every case that did not pass, so that `failed == 0` is never true of an outage.
+    failed: int
+    # Those of `failed` that could not be graded.
+    errored: int = 0
+    pass_power_k: dict[str, float] = Field(default_factory=dict)
+    pass_at_k: dict[str, float] = Field(default_factory=dict)
+    # By case name, one entry a turn. Only with repeats.
+    turn_rates: dict[str, tuple[TurnRate, ...]] = Field(default_factory=dict, repr=False)
+
+
+def summarise(
+    cases: Sequence[Outcome], turns: Mapping[str, Sequence[Sequence[Outcome]]]
+) -> Summary:
+    """From each case's outcome, and by case the outcome of each turn in each trial."""
+    repeated = turns if any(len(trials) > 1 for trials in turns.values()) else {}
+    rates = (TurnRate.of(list(map(worst, trials))) for trials in repeated.values())
+    counts = Counter((rate.passes, rate.trials) for rate in rates)
     return Summary(
-        total_tests=len(trials),
-        passed=outcomes["passed"],
-        failed=len(trials) - outcomes["passed"],
-        errored=outcomes["errored"],
-        pass_power_k=_mean_by_k(rates, _all_of_k),
-        pass_at_k=_mean_by_k(rates, _any_of_k),
-        turn_rates={name: _turn_rates(held) for name, held in repeated.items()},
+        total_tests=len(cases),
+        passed=cases.count("passed"),
+        failed=len(cases) - cases.count("passed"),
+        errored=cases.count("errored"),
+        pass_power_k=_mean_by_k(counts, _all_of_k),
+        pass_at_k=_mean_by_k(counts, _any_of_k),
+        turn_rates={
+            case: tuple(map(TurnRate.of, zip(*trials, strict=True)))
+            for case, trials in repeated.items()
+        },
     )
 
 
-def case_outcome(trials: Sequence[CaseResult], gate: Gate) -> Outcome:
+def case_outcome(trials: Iterable[Outcome], gate: Gate) -> Outcome:
     """`errored` exactly when the trials that could not be graded would have decided it."""
-    outcomes = {trial.outcome for trial in trials if not trial.confirming}
+    outcomes = set(trials)
     decisive: Outcome = "failed" if gate == "all" else "passed"
     if decisive in outcomes:
         return decisive
     if "errored" in outcomes or not outcomes:
         return "errored"
     return "passed" if gate == "all" else "failed"
-
-
-def _turn_rates(trials: Sequence[CaseResult]) -> tuple[TurnRate, ...]:
-    return tuple(
-        TurnRate.of([trial.turns[index].outcome for trial in trials if index < len(trial.turns)])
-        for index in range(max(len(trial.turns) for trial in trials))
-    )
 
 
 def _all_of_k(passes: int, trials: int, k: int) -> float:

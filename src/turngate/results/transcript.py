@@ -1,6 +1,6 @@
 """What was said and called in a conversation, before any grading."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -131,7 +131,8 @@ class Fault(Record):
     lasting: bool = False
 
 
-class TurnTranscript(Record):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TurnTranscript:
     """One turn as it happened. A skipped turn carries the fault that ended the conversation."""
 
     input: str
@@ -149,6 +150,14 @@ class TurnTranscript(Record):
     def tool_invocations(self) -> tuple[ToolInvocation, ...]:
         return tuple(call for exchange in self.exchanges for call in exchange.tool_invocations)
 
+    @property
+    def tool_calls(self) -> tuple[str, ...]:
+        return tuple(call.name for exchange in self.exchanges for call in exchange.tool_invocations)
+
+    @property
+    def has_reply(self) -> bool:
+        return self.fault is None and bool(self.exchanges)
+
 
 # One entry for each turn of the case, skipped ones too.
-Transcript = tuple[TurnTranscript, ...]
+Transcript = Sequence[TurnTranscript]

@@ -1,127 +1,162 @@
-"""Runs the conversations that look newly broken again, until it is clear whether they are."""
+"""Runs the cases that look newly broken again, until it is clear whether they are."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from turngate.agents.protocol import Trials
-from turngate.compare.comparison import Baseline
-from turngate.compare.hangs import hanging, others_answer, witnesses
-from turngate.compare.pairs import Pair, pair_runs
-from turngate.compare.regrading import like_for_like
-from turngate.compare.significance import suite_levels
-from turngate.compare.suspects import FEW, Inquiry
-from turngate.results.record import CaseResult, Results
-from turngate.run.reassessment import BaselineQuestion, baseline_questions
+from turngate.checks.scoring import passes
+from turngate.compare.hangs import HANG_TRIALS, answered_cases, hanging, may_hang, others_answer
+from turngate.compare.pairs import CasePair
+from turngate.compare.regrading import BaselineQuestion
+from turngate.compare.rulings import Rules, rule_on
+from turngate.compare.runs import Comparer
+from turngate.compare.turns import failing_turns
+from turngate.results.evidence import Evidence, EvidenceRequest
+from turngate.results.record import RunResult, Trial
 
 T = TypeVar("T")
 
-# `Trials` limits what is really in flight. This only keeps a huge suite from becoming tasks.
+# The runner limits what is really in flight. This only keeps a huge suite from becoming tasks.
 _MOST_TASKS = 256
+# When nearly everything is broken, this many confirmed cases make the point.
+_FEW = 3
+_NEARLY_ALL = 0.75
+# After this many confirming trials in a row that an outage spoiled, the rest would be too.
+_LOST_IN_A_ROW = 3
 
 
-async def confirm(baseline: Baseline, head: Results, trials: Trials, budget: int) -> Results:
-    """The head with its confirming trials, and all else that a later `diff` will need.
+class LiveRun(Protocol):
+    """What confirmation needs of a run in progress."""
 
-    `budget` is the most confirming trials a conversation, counting those it already has.
-    """
-    base = baseline.results
-    pairing = pair_runs(base, head)
-    asked = baseline_questions(base, head, pairing.pairs)
-    head = await _with_answers(head, asked.values(), trials)
-    if head.run.confirm != budget:
-        head = head.model_copy(update={"run": head.run.model_copy(update={"confirm": budget})})
-    if budget <= 0 or all(result.passed for result in head.results):
-        return head
+    baseline_evidence: dict[str, Evidence]
 
-    pairs = like_for_like(base, head, pairing).pairs
-    inquiry = Inquiry(suite_levels(pairing.baseline), budget, others_answer(pairs))
-    confirmation = _Confirmation(pairs, inquiry, trials)
+    async def confirming_trial(self, case_name: str, number: int) -> Trial:
+        """Runs and grades it, when the run's concurrency allows."""
+
+    async def confirmed_answer(
+        self, request: EvidenceRequest, earlier: Evidence | None
+    ) -> Evidence:
+        """Asks the run's judge or code grader afresh, until the answer is sure."""
+
+    def results(self) -> RunResult: ...
+
+
+async def confirm(comparer: Comparer, run: LiveRun) -> None:
+    """Adds to the run, and to its comparison, all that a later `diff` will need."""
+    asked = comparer.questions()
+    await _ask_about_the_baseline(asked.values(), comparer, run)
+    if comparer.head.run.confirm <= 0 or all(trial.passed for trial in comparer.head.trials):
+        return
+    confirmation = _Confirmation(comparer, run)
     await confirmation.run()
-    results = (
-        result
-        for name, earlier in head.trials_by_case().items()
-        for result in (*earlier, *confirmation.extra.get(name, ()))
-    )
-    head = head.model_copy(update={"results": tuple(results)})
-    # A check that first failed in a confirming trial can block too.
-    later = baseline_questions(
-        base, head, [confirmation.pairs[name] for name in confirmation.extra]
-    )
-    return await _with_answers(head, (later[key] for key in later.keys() - asked), trials)
+    if confirmation.tried:
+        comparer.update(run.results())
+        # A check that first failed in a confirming trial can block too.
+        later = (question for key, question in comparer.questions().items() if key not in asked)
+        await _ask_about_the_baseline(later, comparer, run)
+
+
+async def _ask_about_the_baseline(
+    questions: Iterable[BaselineQuestion], comparer: Comparer, run: LiveRun
+) -> None:
+    async def ask(question: BaselineQuestion) -> None:
+        request, saved = question.request, question.saved
+        answer = await run.confirmed_answer(request, saved)
+        # A grader that now raises must leave the base ungraded, not look as if it always failed.
+        if answer.error is None and not (
+            saved and passes(request, saved) == passes(request, answer)
+        ):
+            run.baseline_evidence[answer.key] = answer
+
+    known = len(run.baseline_evidence)
+    await _for_each(questions, ask)
+    if len(run.baseline_evidence) > known:
+        comparer.update(run.results())
 
 
 class _Confirmation:
-    def __init__(self, pairs: Sequence[Pair], inquiry: Inquiry, trials: Trials) -> None:
-        self.pairs = {pair.head.name: pair for pair in pairs}
-        self._inquiry, self._trials = inquiry, trials
-        self.extra: dict[str, list[CaseResult]] = {}
+    def __init__(self, comparer: Comparer, run: LiveRun) -> None:
+        self._run, self._rules = run, Rules(comparer.levels, comparer.head.run.confirm)
+        self._pairs = {pair.head.name: pair for pair in comparer.pairs()}
+        # Some cases were answered, so the timeouts of others may be hangs.
+        self._others_answer = others_answer(self._pairs.values())
+        self.tried: set[str] = set()
 
     async def run(self) -> None:
-        pairs = list(self.pairs.values())
-        names = self._inquiry.suspects(pairs)
-        hung = [name for name in names if self._inquiry.hangs(self.pairs[name])]
-        names = [name for name in names if name not in hung]
-        if self._inquiry.nearly_all(names, pairs):
-            await self._settle_a_few(names)
+        suspects = sorted(
+            filter(self._wants_trial, self._pairs.values()),
+            # Those that can block soonest come first.
+            key=lambda pair: (may_hang(pair), not _passed_on_base(pair), pair.head.name),
+        )
+        hung = [pair.head.name for pair in suspects if self._hangs(pair)]
+        names = [pair.head.name for pair in suspects if not self._hangs(pair)]
+        at_stake = {name for name, pair in self._pairs.items() if _passed_on_base(pair)}
+        failing = len(at_stake.intersection(names))
+        if failing > 2 * _FEW and failing >= _NEARLY_ALL * len(at_stake):
+            await self._confirm_a_few(names)
         else:
-            await _for_each(names, self._settle)
+            await _for_each(names, self._confirm)
         # Their trials run one at a time, each for the whole timeout, so a few must make the point.
-        await self._settle_a_few(hung)
-        await self._ask_a_witness()
+        await self._confirm_a_few(hung)
+        await self._rule_out_a_late_outage()
 
-    async def _settle_a_few(self, names: Sequence[str]) -> None:
+    async def _confirm_a_few(self, names: Sequence[str]) -> None:
         """Until they show that the change is broken, or that the agent is down."""
         broken = down = 0
-        for start in range(0, len(names), FEW):
-            few = names[start : start + FEW]
-            await _for_each(few, self._settle)
-            broken += sum(self._inquiry.is_confirmed(self.pairs[name]) for name in few)
-            down += sum(self._inquiry.is_unreachable(self.pairs[name]) for name in few)
-            if max(broken, down) >= FEW:
+        for start in range(0, len(names), _FEW):
+            few = names[start : start + _FEW]
+            await _for_each(few, self._confirm)
+            for pair in (self._pairs[name] for name in few):
+                rulings = (rule_on(turn, self._rules) for turn in failing_turns(pair))
+                broken += any(ruling is not None and ruling.blocks for ruling in rulings)
+                down += any(turn.is_ungraded for turn in pair.head.trials[-1].turns)
+            if max(broken, down) >= _FEW:
                 return
 
-    async def _settle(self, name: str) -> None:
-        while self._inquiry.wants_trial(self.pairs[name]):
+    async def _confirm(self, name: str) -> None:
+        while self._wants_trial(self._pairs[name]):
             await self._add_trial(name)
 
-    async def _ask_a_witness(self) -> None:
-        """A provider that went down late in the run would look just like a hang."""
-        pairs, budget = list(self.pairs.values()), self._inquiry.budget
-        hung, others = hanging(pairs, budget), witnesses(pairs)
-        asked_before = any(side.trials[-1].confirming for side in others)
-        if not hung or (asked_before and hung.isdisjoint(self.extra)):
+    async def _rule_out_a_late_outage(self) -> None:
+        """A provider that went down would look just like a hang, so another case must answer."""
+        pairs, budget = list(self._pairs.values()), self._rules.budget
+        if not hanging(pairs, budget):
             return
         # The one least likely to raise a doubt of its own, and the cheapest.
-        side = min(others, key=lambda s: (len(s.trials), not s.trials[0].passed, len(s.turns)))
-        if len(side.trials) - side.first_pass < budget:
+        side = min(
+            answered_cases(pairs),
+            key=lambda side: (len(side.trials), not side.trials[0].passed, len(side.case.turns)),
+        )
+        if side.confirming_count < budget:
             await self._add_trial(side.name)
-            await self._settle(side.name)
+            await self._confirm(side.name)
 
     async def _add_trial(self, name: str) -> None:
-        pair = self.pairs[name]
-        number = max(trial.trial for trial in pair.head.trials) + 1
-        result = await self._trials.run(name, number)
-        self.extra.setdefault(name, []).append(result)
-        self.pairs[name] = replace(
-            pair, head=replace(pair.head, trials=[*pair.head.trials, result])
+        pair = self._pairs[name]
+        trials = [*pair.head.trials, await self._run.confirming_trial(name, len(pair.head.trials))]
+        self._pairs[name] = replace(pair, head=replace(pair.head, trials=trials))
+        self.tried.add(name)
+
+    def _wants_trial(self, pair: CasePair) -> bool:
+        spent = pair.head.confirming_count
+        if pair.head.always_passed or spent >= self._rules.budget:
+            return False
+        if self._hangs(pair):
+            return spent < HANG_TRIALS
+        return any(
+            turn.wants_trials(self._rules.levels, self._rules.budget - spent)
+            and sum(t.is_ungraded for t in turn.confirming[-_LOST_IN_A_ROW:]) < _LOST_IN_A_ROW
+            for turn in failing_turns(pair)
         )
 
+    def _hangs(self, pair: CasePair) -> bool:
+        return self._others_answer and may_hang(pair)
 
-async def _with_answers(
-    head: Results, questions: Iterable[BaselineQuestion], trials: Trials
-) -> Results:
-    known = {item.key: item for item in head.baseline_evidence}
 
-    async def ask(question: BaselineQuestion) -> None:
-        if answer := await question.news(trials):
-            known[answer.key] = answer
-
-    await _for_each(questions, ask)
-    if not known:
-        return head
-    return head.model_copy(update={"baseline_evidence": tuple(known[key] for key in sorted(known))})
+def _passed_on_base(pair: CasePair) -> bool:
+    """A new case counts too, since it blocks if it fails."""
+    return pair.base is None or pair.base.always_passed
 
 
 async def _for_each(items: Iterable[T], act: Callable[[T], Awaitable[None]]) -> None:

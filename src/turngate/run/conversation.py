@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from turngate.agents.protocol import Agent, AgentSession, Conversation, File, Referee, UserMessage
+from turngate.agents.protocol import Agent, AgentSession, Conversation, File, UserMessage
+from turngate.checks.ask_first import reply_kind
+from turngate.checks.tools.calls import successful_call
 from turngate.errors import NoReply
 from turngate.llm.judge.protocol import Judge
 from turngate.results.storable import storable_text
@@ -29,13 +31,12 @@ from turngate.suite.models import Case, Turn
 _LONGEST_FAULT_TEXT = 20_000
 
 
-async def hold_conversation(
+async def run_conversation(
     case: Case,
     agent: Agent,
     *,
     trial: int = 0,
     timeout: float = 120.0,
-    referee: Referee,
     folder: Path,
     judge: Judge | None = None,
 ) -> Transcript:
@@ -47,24 +48,24 @@ async def hold_conversation(
     except Exception as error:
         return ended_early(case, (), _fault(error))
 
-    speaker = Speaker(session, timeout, referee, folder, judge)
+    user = User(session, timeout, folder, judge)
     try:
         for turn in case.turns:
-            held = await speaker.hold(turn)
-            if held.fault is not None:
-                return (*speaker.turns, *_skipped(case.turns[len(speaker.turns) :], held.fault))
-        return tuple(speaker.turns)
+            said = await user.take_turn(turn)
+            if said.fault is not None:
+                return (*user.turns, *skipped(case.turns[len(user.turns) :], said.fault))
+        return tuple(user.turns)
     finally:
         await session.close()
 
 
-def ended_early(case: Case, held: Sequence[TurnTranscript], fault: Fault) -> Transcript:
-    """The transcript of a conversation that got no reply to the turn after those `held`."""
-    unanswered, *rest = case.turns[len(held) :]
-    return (*held, TurnTranscript(input=unanswered.input, fault=fault), *_skipped(rest, fault))
+def ended_early(case: Case, answered: Sequence[TurnTranscript], fault: Fault) -> Transcript:
+    """The transcript of a conversation that got no reply to the turn after the `answered` ones."""
+    unanswered, *rest = case.turns[len(answered) :]
+    return (*answered, TurnTranscript(input=unanswered.input, fault=fault), *skipped(rest, fault))
 
 
-def _skipped(turns: Sequence[Turn], fault: Fault) -> list[TurnTranscript]:
+def skipped(turns: Sequence[Turn], fault: Fault) -> list[TurnTranscript]:
     # The traceback stands once, on the turn that it belongs to.
     cause = fault.model_copy(update={"detail": None})
     return [TurnTranscript(input=turn.input, fault=cause, skipped=True) for turn in turns]
@@ -92,17 +93,16 @@ class _TurnSoFar:
 
 
 @dataclass(slots=True)
-class Speaker:
+class User:
     """The user's side of one conversation."""
 
     session: AgentSession
     timeout: float
-    referee: Referee
     folder: Path
     judge: Judge | None
     turns: list[TurnTranscript] = field(default_factory=list)
 
-    async def hold(self, turn: Turn) -> TurnTranscript:
+    async def take_turn(self, turn: Turn) -> TurnTranscript:
         so_far, fault = _TurnSoFar(), None
         try:
             await self._exchange(turn, turn.input, so_far)
@@ -110,15 +110,15 @@ class Speaker:
                 await self._until_action(turn, turn.action, so_far)
         except Exception as error:
             fault = _fault(error)
-        held = TurnTranscript(
+        said = TurnTranscript(
             input=turn.input,
             exchanges=tuple(so_far.exchanges),
             fault=fault,
             execution_time_ms=round(so_far.seconds * 1000, 2),
             token_usage=total_usage(so_far.usages),
         )
-        self.turns.append(held)
-        return held
+        self.turns.append(said)
+        return said
 
     async def _exchange(self, turn: Turn, text: str, so_far: _TurnSoFar) -> None:
         message = UserMessage(
@@ -147,25 +147,25 @@ class Speaker:
         )
 
     async def _until_action(self, turn: Turn, action: Action, so_far: _TurnSoFar) -> None:
-        user = ScriptedUser(action)
+        script = ScriptedUser(action)
         while True:
             last = so_far.exchanges[-1]
-            if self.referee.acted(action, last.tool_invocations):
+            if successful_call(action, last.tool_invocations) is not None:
                 return
             if not last.messages and not last.tool_invocations and not last.asks:
                 return
             kind = await self._classify_last(action, so_far.exchanges)
             if len(so_far.exchanges) >= action.max_exchanges:
                 return
-            answer = user.scripted_answer(last.final_message, kind)
+            answer = script.scripted_answer(last.final_message, kind)
             if answer is None and kind != "no_action":
                 answer = await self._played_answer(action, so_far.exchanges)
-            await self._exchange(turn, answer or user.fallback(), so_far)
+            await self._exchange(turn, answer or script.fallback(), so_far)
 
     async def _classify_last(self, action: Action, exchanges: list[Exchange]) -> ReplyKind:
         last = exchanges[-1]
         if action.classifier == "rules" or last.asks is not None or not last.messages:
-            return self.referee.classify(last)
+            return reply_kind(last)
         kind = await self._judge().classify(last.final_message)
         exchanges[-1] = last.model_copy(update={"reply_kind": kind, "judged": True})
         return kind

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from turngate.errors import UsageError
-from turngate.results.record import CaseResult, Shard
+from turngate.results.record import Shard, Trial
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,5 +48,5 @@ class Progress:
     def planned(self, conversations: int) -> None:
         """All checks have passed, and the first request is about to be sent."""
 
-    def finished(self, result: CaseResult) -> None:
+    def finished(self, trial: Trial) -> None:
         """One trial is graded. Confirming trials come after the planned ones."""

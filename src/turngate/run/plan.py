@@ -1,4 +1,4 @@
-"""What a run will do, settled before anything is started."""
+"""What a run will do, decided before anything is started."""
 
 import hashlib
 from collections import Counter
@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 
 from turngate.checks.libraries import library_versions
 from turngate.errors import UsageError
-from turngate.results.record import CaseResult, Results, RunInfo
-from turngate.results.summary import summarise
+from turngate.results.record import RunInfo, RunResult, Trial
 from turngate.run.options import RunOptions
 from turngate.run.selection import select_cases
 from turngate.suite.models import Case, ComparisonSettings, Suite
@@ -62,10 +61,10 @@ class Plan:
             for trial in range(self.repeats(self.suite_of[case.name])):
                 yield case, trial
 
-    def results(self, graded: Iterable[CaseResult], *, partial: bool = False) -> Results:
+    def results(self, graded: Iterable[Trial], *, partial: bool = False) -> RunResult:
         position = {case.name: index for index, case in enumerate(self.all_cases)}
-        ordered = tuple(sorted(graded, key=lambda r: (position[r.test_name], r.trial)))
-        return Results(
+        ordered = tuple(sorted(graded, key=lambda t: (position[t.case], t.number)))
+        return RunResult(
             suite=run_name(self.suites),
             commit=self.options.commit,
             created_at=datetime.now(UTC).replace(microsecond=0),
@@ -78,8 +77,7 @@ class Plan:
             run=self._run_info(position),
             comparison=_strictest([suite.comparison for suite in self.suites]),
             notices=self.notices,
-            summary=summarise(ordered, self.cases),
-            results=ordered,
+            trials=ordered,
             cases=self.cases,
         )
 

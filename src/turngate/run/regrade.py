@@ -1,31 +1,32 @@
 """Applies a suite's present expectations to saved transcripts, with no agent."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from turngate.checks.case import case_result
+from turngate.checks.grade import grade_case
 from turngate.checks.libraries import check_resources
+from turngate.compare.rates import CheckKey, passed
 from turngate.errors import UsageError
-from turngate.results.record import CaseResult, Results
+from turngate.results.record import RunResult, Trial
 from turngate.results.transcript import Fault, Transcript
-from turngate.run.assessors import Assessors
-from turngate.run.conversation import ended_early
-from turngate.run.grader import Grader
+from turngate.run.conversation import ended_early, skipped
+from turngate.run.environment import redactor_for, runtime_for
+from turngate.run.evidence import EvidenceGatherer, VerdictCache
+from turngate.run.grading_process import GradingProcess
 from turngate.run.options import RunOptions
 from turngate.run.plan import Plan
-from turngate.run.setting import redactor_for, runtime_for
-from turngate.run.unmasking import unmasked
-from turngate.run.verdicts import Verdicts
-from turngate.secrets.redaction import could_be, is_masked
+from turngate.secrets.redaction import Redactor, could_be, is_masked
 from turngate.suite.metrics import CodeMetric
 from turngate.suite.models import Case, Suite, Turn
+from turngate.version import GRADING_VERSION
 
 # The keys of an action that only grade it. Every other one steers the conversation.
 _GRADING_KEYS = {"expects_clarification", "asked_first_required"}
 # What the built reply is made of. They steer only a turn that came to a second exchange.
 _REPLY_KEYS = {"args", "document"}
+_MASKED = Fault(kind="stale", message="a secret in it is masked")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +40,14 @@ class StaleTurn:
 
 @dataclass(frozen=True, slots=True)
 class Regraded:
-    results: Results
+    results: RunResult
     stale: tuple[StaleTurn, ...]
     # Saved conversations that the suite no longer has.
     dropped: tuple[str, ...]
 
 
 async def regrade(
-    saved: Results,
+    saved: RunResult,
     suites: Sequence[Suite],
     options: RunOptions,
     *,
@@ -58,10 +59,10 @@ async def regrade(
     plan = replace(plan, cases=tuple(case for case in plan.cases if case.name not in left_out))
     check_resources(plan.cases)
 
-    verdicts, grader = Verdicts(), Grader(env, cwd)
-    verdicts.remember(evidence for result in saved.results for evidence in result.evidence())
-    assessors = {
-        id(suite): Assessors(
+    verdicts, grader = VerdictCache(), GradingProcess(env, cwd)
+    verdicts.remember(evidence for trial in saved.trials for evidence in trial.evidence)
+    gatherers = {
+        id(suite): EvidenceGatherer(
             suite,
             [case for case in plan.cases if plan.suite_of[case.name] is suite],
             runtime_for(suite, options, env, cwd),
@@ -70,74 +71,64 @@ async def regrade(
         )
         for suite in suites
     }
-    redactor = redactor_for(suites, env, (s for each in assessors.values() for s in each.secrets))
-    saved = unmasked(saved, plan.cases, redactor)
+    redactor = redactor_for(suites, env, (s for each in gatherers.values() for s in each.secrets))
+    saved = _unmasked(saved, plan.cases, redactor)
     earlier = _earlier_trials(saved, plan)
-    specs = {case.name: case for case in saved.cases}
     stale: dict[str, StaleTurn] = {}
 
-    async def grade(case: Case, result: CaseResult | None) -> CaseResult:
-        spec = specs.get(result.test_name) if result else None
-        if spec is not None and saved.run.suite_digest == plan.digest:
-            # The same case, without masks.
-            spec = case
-        transcript, gap = _usable_transcript(case, result, spec)
+    async def grade(case: Case, trial: Trial) -> Trial:
+        # With the same digest it is the same case, without masks.
+        before = (
+            case if saved.run.suite_digest == plan.digest else saved.case_by_name.get(trial.case)
+        )
+        transcript, gap = _usable_transcript(case, trial.turns, before or case)
         if gap is not None:
             stale.setdefault(case.name, gap)
         # A mask is not what the agent said: nobody is asked about it, and its grades stand.
-        kept = {
-            index: result.turns[index]
-            for index, held in enumerate(transcript)
-            if result and is_masked(held.exchanges)
-        }
-        known = tuple(
-            held.model_copy(update={"skipped": True}) if index in kept else held
-            for index, held in enumerate(transcript)
-        )
-        evidence = await assessors[id(plan.suite_of[case.name])].gather(
-            case, known, saved=result.evidence() if result else ()
-        )
-        trial, confirming = (result.trial, result.confirming) if result else (0, False)
-        graded = await grader.grade(case, known, evidence, trial=trial, confirming=confirming)
-        turns = [kept.get(turn.turn_index, turn) for turn in graded.turns]
-        return case_result(case.name, turns, trial=trial, confirming=confirming)
+        kept = {i: trial.turns[i] for i, said in enumerate(transcript) if is_masked(said.exchanges)}
+        known = [
+            replace(said, fault=_MASKED) if i in kept else said for i, said in enumerate(transcript)
+        ]
+        gatherer = gatherers[id(plan.suite_of[case.name])]
+        evidence = await gatherer.gather(case, known, saved=trial.evidence)
+        graded = await grader.grade(case, known, evidence, trial.number, trial.purpose)
+        return replace(graded, turns=tuple(kept.get(turn.index, turn) for turn in graded.turns))
 
     try:
         with redactor.masking_errors():
-            for each in assessors.values():
+            for each in gatherers.values():
                 await each.start()
         graded = await asyncio.gather(
             *(
-                grade(case, result)
+                grade(case, trial)
                 for case in plan.cases
-                for result in earlier.get(case.name, [None])
+                for trial in earlier.get(case.name) or [Trial(case.name, 0, ())]
             )
         )
     finally:
-        await asyncio.gather(grader.close(), *(each.close() for each in assessors.values()))
+        await asyncio.gather(grader.close(), *(each.close() for each in gatherers.values()))
 
     results = plan.results(graded, partial=saved.partial)
     as_run = {"agent_override", "repeats", "confirm", "shard", "filtered"}
     run = results.run.model_copy(update={name: getattr(saved.run, name) for name in as_run})
-    kept = {"run": run, "created_at": saved.created_at, "redactions": saved.redactions}
-    results = results.model_copy(update=kept)
-    used = {trials[0].test_name for trials in earlier.values()}
+    results = replace(results, run=run, created_at=saved.created_at, redactions=saved.redactions)
+    used = {trials[0].case for trials in earlier.values()}
     return Regraded(
         results=redactor.record(results),
         stale=redactor.record(tuple(stale[c.name] for c in plan.cases if c.name in stale)),
-        dropped=tuple(redactor.text(name) for name in saved.trials_by_case() if name not in used),
+        dropped=tuple(redactor.text(name) for name in saved.trials_by_case if name not in used),
     )
 
 
-def _earlier_trials(saved: Results, plan: Plan) -> dict[str, Sequence[CaseResult]]:
+def _earlier_trials(saved: RunResult, plan: Plan) -> dict[str, Sequence[Trial]]:
     """By name, and for a renamed case by its inputs."""
-    trials, names = saved.trials_by_case(), {case.name for case in plan.all_cases}
-    unclaimed: dict[tuple[str, ...], list[list[CaseResult]]] = {}
+    trials, names = saved.trials_by_case, {case.name for case in plan.all_cases}
+    unclaimed: dict[tuple[str, ...], list[list[Trial]]] = {}
     for name, results in trials.items():
         if name not in names:
             unclaimed.setdefault(tuple(turn.input for turn in results[0].turns), []).append(results)
     masked = [inputs for inputs in unclaimed if is_masked(inputs)]
-    found: dict[str, Sequence[CaseResult]] = {}
+    found: dict[str, Sequence[Trial]] = {}
     for case in plan.cases:
         inputs = tuple(turn.input for turn in case.turns)
         alike = (unclaimed[each] for each in masked if could_be(each, inputs))
@@ -153,42 +144,34 @@ def _earlier_trials(saved: Results, plan: Plan) -> dict[str, Sequence[CaseResult
 
 
 def _usable_transcript(
-    case: Case, result: CaseResult | None, spec: Case | None
+    case: Case, saved: Transcript, before: Case
 ) -> tuple[Transcript, StaleTurn | None]:
-    held = result.transcript() if result else ()
     for index in range(len(case.turns)):
-        cause = _why_stale(case, index, held, spec)
-        if cause is not None:
-            if any(turn.fault for turn in held[:index]):
-                # The conversation had ended before it came to this turn.
-                ended = next(turn for turn in held if turn.fault)
-                skipped = {"exchanges": (), "skipped": True, "execution_time_ms": 0.0}
-                rest = (
-                    ended.model_copy(update={"input": turn.input, "token_usage": None, **skipped})
-                    for turn in case.turns[index:]
-                )
-                return (*held[:index], *rest), StaleTurn(case.name, index, cause)
-            fault = Fault(kind="stale", message=f"needs a fresh run: {cause}")
-            return ended_early(case, held[:index], fault), StaleTurn(case.name, index, cause)
-    return held[: len(case.turns)], None
+        if (cause := _why_stale(case, index, saved, before)) is None:
+            continue
+        gap = StaleTurn(case.name, index, cause)
+        if ended := next((turn.fault for turn in saved[:index] if turn.fault), None):
+            # The conversation had ended before it came to this turn.
+            return (*saved[:index], *skipped(case.turns[index:], ended)), gap
+        fault = Fault(kind="stale", message=f"needs a fresh run: {cause}")
+        return ended_early(case, saved[:index], fault), gap
+    return saved[: len(case.turns)], None
 
 
-def _why_stale(case: Case, index: int, held: Transcript, spec: Case | None) -> str | None:
-    if index >= len(held):
-        return "the turn is new" if held else "the case is new"
+def _why_stale(case: Case, index: int, saved: Transcript, spec: Case) -> str | None:
+    if index >= len(saved):
+        return "the turn is new" if saved else "the case is new"
     turn = case.turns[index]
-    if not could_be(held[index].input, turn.input):
+    if not could_be(saved[index].input, turn.input):
         return "its input changed"
-    if _would_grade_a_mask(case, index, held, spec):
+    if _would_grade_a_mask(case, index, saved, spec):
         return "a secret in it is masked, so it cannot be graded again"
-    if spec is None:
-        return None
     if not could_be(spec.user_context, case.user_context):
         return "its user_context changed"
     before = spec.turns[index]
     if not could_be((before.files, before.retrieval_context), (turn.files, turn.retrieval_context)):
         return "its files or retrieval_context changed"
-    unread = _GRADING_KEYS | (_REPLY_KEYS if len(held[index].exchanges) < 2 else set())
+    unread = _GRADING_KEYS | (_REPLY_KEYS if len(saved[index].exchanges) < 2 else set())
     return (
         None if could_be(_script(before, unread), _script(turn, unread)) else "its action changed"
     )
@@ -198,17 +181,50 @@ def _script(turn: Turn, unread: set[str]) -> object:
     return turn.action and turn.action.model_dump(exclude=unread)
 
 
-def _would_grade_a_mask(case: Case, index: int, held: Transcript, spec: Case | None) -> bool:
+def _would_grade_a_mask(case: Case, index: int, saved: Transcript, spec: Case) -> bool:
     """A masked turn keeps its stored grades, but only while its checks are the same."""
     turn = case.turns[index]
     if any(isinstance(metric, CodeMetric) for metric in case.metrics_for(turn)):
         # Its code may have changed, and it is shown the earlier turns too.
-        return is_masked([earlier.exchanges for earlier in held[: index + 1]])
-    if not is_masked(held[index].exchanges):
+        return is_masked([earlier.exchanges for earlier in saved[: index + 1]])
+    if not is_masked(saved[index].exchanges):
         return False
-    return spec is None or not could_be(_checks(spec, index), _checks(case, index))
+    return not could_be(_checks(spec, index), _checks(case, index))
 
 
 def _checks(case: Case, index: int) -> Turn:
     turn = case.turns[index]
     return turn.model_copy(update={"line": None, "evaluations": case.metrics_for(turn)})
+
+
+def _unmasked(saved: RunResult, cases: Iterable[Case], redactor: Redactor) -> RunResult:
+    """With its masks undone, unless a variable turns out to have another value than it had."""
+    real = redactor.restored(saved)
+    if real is saved:
+        return saved
+    now = {case.name: _unplaced(case) for case in cases}
+    for masked, spec in zip(saved.cases, real.cases, strict=True):
+        case = now.get(spec.name)
+        # The suite still has the value that was masked, and it is not the one put back.
+        if could_be(_unplaced(masked), case) and not could_be(_unplaced(spec), case):
+            return saved
+    if saved.versions.get("grading") != GRADING_VERSION:
+        return real
+    restored = (new for new, old in zip(real.trials, saved.trials, strict=True) if new is not old)
+    return real if all(_earns_its_grades(t, real.case_by_name[t.case]) for t in restored) else saved
+
+
+def _unplaced(case: Case) -> object:
+    return case.model_dump(exclude={"file": True, "turns": {"__all__": {"line"}}})
+
+
+def _earns_its_grades(stored: Trial, case: Case) -> bool:
+    if is_masked((case, [turn.exchanges for turn in stored.turns])):
+        return True
+    again = grade_case(case, stored.turns, stored.evidence)
+    return not any(
+        passed(CheckKey.of(check), new) is (not check.passed)
+        for old, new in zip(stored.turns, again.turns, strict=True)
+        for check in old.checks
+        if check.passed is not None
+    )

@@ -19,7 +19,7 @@ class Reruns:
         self._turn = asyncio.Lock()
         self._unrecovered = 0
 
-    async def until_whole(
+    async def until_recovered(
         self, spoiled: T, attempt: Callable[[], Awaitable[T]], is_spoiled: Callable[[T], bool]
     ) -> T:
         """The first attempt that is not spoiled, or else the last."""

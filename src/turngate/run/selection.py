@@ -86,7 +86,7 @@ def _failed_last_time(path: Path | None) -> set[str]:
             f"--failed needs the last run's results at {path or 'the output path'}; "
             "run once without it, or name that run's file with -o"
         )
-    failed = {result.test_name for result in read_results(path).results if not result.passed}
+    failed = {trial.case for trial in read_results(path).trials if not trial.passed}
     if not failed:
         raise UsageError(f"{path}: nothing failed last time, so --failed selects nothing")
     return failed

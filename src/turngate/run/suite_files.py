@@ -1,5 +1,7 @@
-"""The files that a suite reads, which no output may replace."""
+"""The files that a suite reads: no output may replace them, and `--resume` notices an edit."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -7,8 +9,9 @@ from pathlib import Path
 
 from turngate.errors import SuiteError
 from turngate.processes.output import LOG_VARIABLE
+from turngate.processes.runtime import Runtime
 from turngate.results.outputs import OutputGuard
-from turngate.results.record import Results
+from turngate.results.record import RunResult
 from turngate.suite.agent_settings import AgentSettings, module_files
 from turngate.suite.loader import load_suite
 from turngate.suite.metrics import CodeMetric
@@ -31,7 +34,7 @@ def guard_for_run(
     return guard
 
 
-def files_behind(runs: Iterable[Results], env: Mapping[str, str], cwd: Path) -> Iterator[Path]:
+def files_behind(runs: Iterable[RunResult], env: Mapping[str, str], cwd: Path) -> Iterator[Path]:
     """Those of the suites that results are of, as far as they are here and still load."""
     for name, agent in {(f, r.run.agent_override) for r in runs for f in r.run.suite_files}:
         if not (os.path.isfile(cwd / name) or os.path.isdir(cwd / name)):  # noqa: PTH112, PTH113
@@ -78,3 +81,15 @@ def _find(name: str, folders: Iterable[Path]) -> Iterator[Path]:
                 return
         except OSError:
             return  # A word of a command line need not be a possible path.
+
+
+def agents_digest(agents: Iterable[tuple[AgentSettings, Runtime]]) -> str:
+    """Of the settings, less keys and headers, and of the files that the settings name."""
+    digest = hashlib.sha256()
+    for settings, runtime in agents:
+        described = settings.model_dump(mode="json", exclude={"headers", "env"})
+        digest.update(json.dumps(described, sort_keys=True).encode())
+        for path in agent_files(settings, (runtime.folder, runtime.cwd)):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]

@@ -6,14 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from turngate.compare.api import compare_results
-from turngate.compare.comparison import Baseline, Compared
+from turngate.compare.comparison import Baseline, ComparedRuns
+from turngate.compare.runs import Comparer, compare_runs
+from turngate.compare.verdict import PullRequestCheck
 from turngate.results.earlier_results import replace_results
 from turngate.results.outputs import OutputGuard
-from turngate.results.record import Results
-from turngate.run.live_run import LiveRun
+from turngate.results.record import RunResult
+from turngate.run.confirm import confirm
 from turngate.run.options import Progress, RunOptions
 from turngate.run.plan import Plan
+from turngate.run.runner import Runner
 from turngate.run.suite_files import guard_for_run
 from turngate.suite.models import Suite
 
@@ -28,10 +30,11 @@ async def run_suites(
     env: Mapping[str, str],
     cwd: Path,
     baseline: Baseline | None = None,
+    check: PullRequestCheck | None = None,
     guard: OutputGuard | None = None,
     progress: Progress | None = None,
     stop: asyncio.Event | None = None,
-) -> Compared:
+) -> ComparedRuns:
     """Setting `stop` ends the run early, with partial results. Bad input raises `UsageError`.
 
     A caller that reads or writes other files too passes the `guard` that knows them.
@@ -46,22 +49,37 @@ async def run_suites(
     for notice in plan.notices:
         progress.notice(notice)
 
-    run, finished = LiveRun(plan, env, cwd, progress), False
+    runner, finished = Runner(plan, env, cwd, progress), False
+    comparer: Comparer | None = None
+
+    async def run_to_the_end() -> RunResult:
+        nonlocal comparer
+        await runner.run_first_trials(baseline)
+        if baseline is None:
+            return runner.results()
+        comparer = Comparer(baseline, runner.results(), env)
+        await confirm(comparer, runner)
+        return comparer.head
+
     try:
-        run.open_journal()
-        head = await _until_stopped(run.converse(baseline), stop or asyncio.Event())
-        head = head or run.partial_results()
+        runner.open_journal()
+        head = await _until_stopped(run_to_the_end(), stop or asyncio.Event())
+        head = head or runner.partial_results()
         if options.output is not None:
             note = replace_results(head, options.output, guard, was_read=options.failed)
             if note is not None:
                 progress.notice(note)
         finished = not head.partial
     finally:
-        await run.close(finished=finished)
-    return compare_results(baseline, head, env)
+        await runner.close(finished=finished)
+    if comparer is None or head.partial:
+        return compare_runs(baseline, head, env, check)
+    return comparer.compared(check)
 
 
-async def _until_stopped(work: Coroutine[Any, Any, Results], stop: asyncio.Event) -> Results | None:
+async def _until_stopped(
+    work: Coroutine[Any, Any, RunResult], stop: asyncio.Event
+) -> RunResult | None:
     working, stopping = asyncio.create_task(work), asyncio.create_task(stop.wait())
     try:
         await asyncio.wait((working, stopping), return_when=asyncio.FIRST_COMPLETED)

@@ -146,10 +146,7 @@ class Redactor:
         """The spellings that it may hold. Searching its JSON is six times quicker than a walk."""
         if not self._signs:
             return []
-        if isinstance(record, BaseModel):
-            dumped = record.model_dump_json()
-        else:
-            dumped = _as_dumped("\n".join(_texts(record)))
+        dumped = _as_json(record)
         found = (found for sign, each in self._signs.items() if sign in dumped for found in each)
         return list(dict.fromkeys(found))
 
@@ -196,7 +193,7 @@ def _as_json(value: object) -> str:
     return to_json(value, fallback=str).decode()
 
 
-def united_redactions(records: Sequence[BaseModel]) -> dict[str, Sources]:
+def united_redactions(records: Sequence[object]) -> dict[str, Sources]:
     """The table for a record that is made of these."""
     united: dict[str, Sources] = {}
     tables: list[Table] = [getattr(record, _TABLE_FIELD) for record in records]
@@ -214,9 +211,10 @@ def _enter(table: dict[str, Sources], digest: str, sources: Sources) -> None:
 
 def _with_table(record: Value, table: Table) -> Value:
     usable = {digest: sources for digest, sources in table.items() if sources}
-    if isinstance(record, BaseModel) and getattr(record, _TABLE_FIELD, usable) != usable:
-        return record.model_copy(update={_TABLE_FIELD: usable})
-    return record
+    if getattr(record, _TABLE_FIELD, usable) == usable:
+        return record
+    changed: Value = _changed(record, {_TABLE_FIELD: usable})
+    return changed
 
 
 def _digest(masked: str) -> str:
@@ -254,11 +252,13 @@ def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
         old = getattr(value, name)
         if old and (new := _rewritten(old, rewrite)) is not old:
             changes[name] = new
-    if not changes:
-        return value
-    if isinstance(value, BaseModel):
-        return value.model_copy(update=changes)
-    return dataclasses.replace(value, **changes)
+    return _changed(value, changes) if changes else value
+
+
+def _changed(record: Any, changes: dict[str, Any]) -> Any:
+    if isinstance(record, BaseModel):
+        return record.model_copy(update=changes)
+    return dataclasses.replace(record, **changes)
 
 
 @cache

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Any, Final
 
-from turngate.checks.tools.pairing import bit_set, pair_most
+from turngate.checks.tools.pairing import pair_most
 from turngate.patterns import pattern_matches
 from turngate.suite.matchers import as_matcher
 from turngate.text import json_text, quote, quote_json
@@ -63,15 +63,6 @@ def differences(
     """Each innermost value that does not match. Raises `PatternTimeout`."""
     for key, value in expected.items():
         yield from _compare(value, actual.get(key, _ABSENT), (*place, key))
-
-
-def literal_leaves(expected: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """The keys that lead to each plain text or number, which any match must hold there too."""
-    for key, value in expected.items():
-        if isinstance(value, str | int | float):
-            yield (key,), value
-        elif isinstance(value, dict) and as_matcher(value)[0] is None:
-            yield from (((key, *keys), leaf) for keys, leaf in literal_leaves(value))
 
 
 def describe(found: Sequence[Difference]) -> str:
@@ -165,7 +156,7 @@ def _any_order(expected: Any, actual: Any) -> bool:
     if not _lists_of_one_length(expected, actual):
         return False
     wants = [
-        bit_set(i for i, got in enumerate(actual) if next(_compare(wanted, got, ()), None) is None)
+        {i for i, got in enumerate(actual) if next(_compare(wanted, got, ()), None) is None}
         for wanted in expected
     ]
     return len(pair_most(wants)) == len(wants)

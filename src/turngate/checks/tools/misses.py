@@ -1,69 +1,58 @@
 """Says why an expected call is missing: what was called instead, or which argument differs."""
 
 from collections.abc import Sequence
-from itertools import islice
 
 from turngate.checks.tools.calls import failure
 from turngate.checks.tools.expectations import Expectation
 from turngate.checks.tools.matchers import Difference, describe, differences
-from turngate.checks.tools.pairing import bit_set, members
 from turngate.patterns import PatternTimeout
-from turngate.results.record import ToolProblem
+from turngate.results.check import CheckResult, tool_check
 from turngate.results.transcript import ToolInvocation
 from turngate.text import listed, quote
 
-# Shared among a turn's misses, so that a thousand of them are not each held against every call.
+# Shared among a turn's misses, so that a thousand of them are not each compared with every call.
 _COMPARISONS = 20_000
 _MOST_FAULTS = 20
 
 
-def missing_problems(
-    expectations: Sequence[Expectation], calls: Sequence[ToolInvocation], spare: int
-) -> tuple[list[ToolProblem], int]:
-    """A problem for each unmet entry, and the calls that these problems show as near misses."""
+def missing_calls(
+    expectations: Sequence[Expectation], calls: Sequence[ToolInvocation]
+) -> tuple[list[CheckResult], set[int]]:
+    """A failed check for each unmet entry, and the calls that these show as near misses."""
     unmet = [each for each in expectations if each.timeout or len(each.paired) < each.needed]
     if not unmet:
-        return [], 0
+        return [], set()
+    spare = set(range(len(calls))).difference(*(each.paired for each in expectations))
     # A call that serves an entry with no arguments may as well be an attempt at one with them.
-    open_calls = spare | bit_set(i for e in expectations if not e.entry.args for i in e.paired)
-    attempts = 0
-    for each in unmet:
-        attempts |= each.named
-    instead = listed(calls[index].name for index in members(spare & ~attempts))
+    open_calls = spare.union(*(each.paired for each in expectations if not each.entry.args))
+    others = spare.difference(*(each.named for each in unmet))
+    instead = listed(calls[index].name for index in sorted(others))
     if not calls:
         instead = "no tool"
 
-    problems: list[ToolProblem] = []
-    explained = 0
+    problems: list[CheckResult] = []
+    explained: set[int] = set()
     for each in unmet:
-        candidates = each.named & open_calls & ~(each.matching | each.failed | explained)
-        closest = _closest(each, calls, candidates, max(1, _COMPARISONS // len(unmet)))
+        candidates = sorted((each.named & open_calls) - each.matching - each.failed - explained)
+        closest = _closest(each, calls, candidates[: max(1, _COMPARISONS // len(unmet))])
         if closest is not None:
-            explained |= 1 << closest[0]
+            explained.add(closest[0])
         message = _message(each, calls, closest, instead)
         if not problems and len(expectations) > 1:
             message += _tally(expectations)
-        problems.append(
-            ToolProblem(
-                kind="missing",
-                tool=each.entry.name,
-                message=message,
-                expectation=each.index,
-                faults=_faults(each, calls, closest),
-            )
-        )
+        faults = _faults(each, calls, closest)
+        problems.append(tool_check("missing", each.entry.name, each.index, message, faults))
     return problems, explained
 
 
 def _closest(
-    each: Expectation, calls: Sequence[ToolInvocation], candidates: int, most: int
+    each: Expectation, calls: Sequence[ToolInvocation], candidates: Sequence[int]
 ) -> tuple[int, list[Difference]] | None:
     if each.timeout or each.failed:
         return None
     try:
         compared = [
-            (index, list(differences(each.entry.args, calls[index].args)))
-            for index in islice(members(candidates), most)
+            (index, list(differences(each.entry.args, calls[index].args))) for index in candidates
         ]
     except PatternTimeout:
         return None
@@ -86,7 +75,7 @@ def _faults(
     faults = ["failed"] if each.failed or (closest and failure(calls[closest[0]])) else []
     if closest is not None:
         faults += (f"argument {found.argument}" for found in closest[1])
-    attempts = len(each.paired) + each.failed.bit_count() + (closest is not None)
+    attempts = len(each.paired) + len(each.failed) + (closest is not None)
     if attempts:
         faults += (f"call {number + 1}" for number in range(attempts, each.needed)[:_MOST_FAULTS])
     return tuple(dict.fromkeys(faults))
@@ -103,7 +92,7 @@ def _message(
         return f"could not check {name}: {each.timeout}; simplify it"
     count = f", made {len(each.paired)} of {each.needed} calls" if each.paired else ""
     if each.failed:
-        why = failure(calls[each.failed.bit_length() - 1], or_refusal=True)
+        why = failure(calls[max(each.failed)], or_refusal=True)
         return f"missing a successful {name}{count}: the call failed: {why}"
     if closest is not None:
         index, found = closest

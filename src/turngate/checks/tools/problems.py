@@ -2,51 +2,50 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
+from turngate.checks.tools.calls import failure
 from turngate.checks.tools.expectations import Expectation, pair_calls
-from turngate.checks.tools.misses import missing_problems
-from turngate.checks.tools.pairing import members
-from turngate.results.record import ToolProblem
+from turngate.checks.tools.misses import missing_calls
+from turngate.results.check import CheckResult, tool_check, with_passed_tool_checks
 from turngate.results.transcript import ToolInvocation
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Turn
 from turngate.text import listed, quote, quote_json, times
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCheck:
-    # None when the turn asserts nothing about tools.
-    matched: bool | None
-    problems: tuple[ToolProblem, ...] = ()
-
-
-def match_tools(turn: Turn, calls: Sequence[ToolInvocation]) -> ToolCheck:
+def check_tools(
+    turn: Turn, calls: Sequence[ToolInvocation], *, finished: bool
+) -> list[CheckResult]:
+    """Empty when the turn asserts nothing about tools."""
     if not (turn.expected_tools or turn.forbidden_tools or turn.only_expected_tools):
-        return ToolCheck(None)
-    pairing = pair_calls(turn, calls)
-    missing, explained = missing_problems(pairing.expectations, calls, pairing.spare)
-    problems = [*missing, *_forbidden(turn, calls), *_too_many(pairing.expectations)]
+        return []
+    expectations = pair_calls(turn, calls)
+    certain = [*_forbidden(turn, calls), *_too_many(expectations)]
+    if not finished:
+        # A missing call might still have come, but a forbidden one cannot be taken back.
+        return certain
+    missing, explained = missing_calls(expectations, calls)
+    problems = [*missing, *certain]
     if turn.only_expected_tools:
-        others = [calls[index] for index in members(pairing.unmatched & ~explained)]
-        problems.extend(_unexpected(turn, others))
-    problems.extend(_out_of_order(pairing.expectations, calls))
-    return ToolCheck(not problems, tuple(problems))
+        wanted = explained.union(
+            *(e.named if e.timeout else e.matching | e.failed for e in expectations)
+        )
+        problems += _unexpected(turn, [c for index, c in enumerate(calls) if index not in wanted])
+    problems += _out_of_order(expectations, calls)
+    return with_passed_tool_checks(turn, problems)
 
 
-def _forbidden(turn: Turn, calls: Sequence[ToolInvocation]) -> Iterator[ToolProblem]:
+def _forbidden(turn: Turn, calls: Sequence[ToolInvocation]) -> Iterator[CheckResult]:
     """A failed call counts too: the agent tried."""
     names = dict.fromkeys(call.name for call in calls)
     for tool in dict.fromkeys(turn.forbidden_tools):
         if called := [name for name in names if names_tool(tool, name)]:
             message = f"called forbidden {listed(called)}"
-            yield ToolProblem(
-                kind="forbidden", tool=tool, message=message, faults=tuple(called), forbidden=True
-            )
+            yield tool_check("forbidden", tool, None, message, called, forbidden=True)
 
 
-def _too_many(expectations: Sequence[Expectation]) -> Iterator[ToolProblem]:
+def _too_many(expectations: Sequence[Expectation]) -> Iterator[CheckResult]:
     if all(each.entry.max_count is None for each in expectations):
         return
     # A call that is listed twice, each time with `max_count: 1`, may be made twice.
@@ -61,38 +60,36 @@ def _too_many(expectations: Sequence[Expectation]) -> Iterator[ToolProblem]:
         made, limit = each.made, limits.pop(each.identity)
         if made > limit:
             allowed = f"at most {times(limit)}" if limit else "never"
-            yield ToolProblem(
-                kind="too_many",
-                tool=each.entry.name,
-                message=f"called {each.label} {times(made)}, expected {allowed}",
-                expectation=each.index,
-                faults=tuple(f"call {number + 1}" for number in range(limit, made)),
-                forbidden=not limit,
+            message = f"called {each.label} {times(made)}, expected {allowed}"
+            faults = (f"call {number + 1}" for number in range(limit, made))
+            yield tool_check(
+                "too_many", each.entry.name, each.index, message, faults, forbidden=not limit
             )
 
 
-def _unexpected(turn: Turn, others: Sequence[ToolInvocation]) -> Iterator[ToolProblem]:
+def _unexpected(turn: Turn, others: Sequence[ToolInvocation]) -> Iterator[CheckResult]:
     # A forbidden call is reported as that, and an action turn expects its action.
-    passed_over = [*turn.allowed_tools, *turn.forbidden_tools]
+    ignored = [*turn.allowed_tools, *turn.forbidden_tools]
     if turn.action is not None:
-        passed_over.append(turn.action.tool)
+        ignored.append(turn.action.tool)
     by_name: dict[str, list[ToolInvocation]] = {}
     for call in others:
-        by_name.setdefault(call.name, []).append(call)
+        if not (turn.successful_calls_only and failure(call, or_refusal=True)):
+            by_name.setdefault(call.name, []).append(call)
     for name, made in by_name.items():
-        if any(names_tool(tool, name) for tool in passed_over):
+        if any(names_tool(tool, name) for tool in ignored):
             continue
         message = f"unexpected call to {quote(name)}"
         if made[0].args:
             message += f" with {quote_json(made[0].args)}"
         if len(made) > 1:
             message += f", and {len(made) - 1} more"
-        yield ToolProblem(kind="unexpected", tool=name, message=message, faults=(name,))
+        yield tool_check("unexpected", name, None, message, [name])
 
 
 def _out_of_order(
     expectations: Sequence[Expectation], calls: Sequence[ToolInvocation]
-) -> Iterator[ToolProblem]:
+) -> Iterator[CheckResult]:
     """One problem for the turn: which of two swapped calls is the misplaced one is arbitrary."""
     if not any(each.misplaced for each in expectations):
         return
@@ -103,10 +100,6 @@ def _out_of_order(
             early, late = (
                 each.label if alike else quote(each.entry.name) for each in (second, first)
             )
-            yield ToolProblem(
-                kind="out_of_order",
-                tool=second.entry.name,
-                message=f"called {early} before {late}, expected after it",
-                expectation=second.index,
-            )
+            message = f"called {early} before {late}, expected after it"
+            yield tool_check("out_of_order", second.entry.name, second.index, message)
             return

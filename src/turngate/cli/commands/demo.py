@@ -32,7 +32,7 @@ def demo(output: Path) -> None:
     import asyncio
 
     from turngate.cli.console import emit, render_options
-    from turngate.compare.comparison import Baseline, BaselineInfo, Compared
+    from turngate.compare.comparison import Baseline, BaselineInfo, ComparedRuns
     from turngate.report.formats import render_comparison
     from turngate.report.templates import template_folder
     from turngate.run.options import RunOptions
@@ -48,7 +48,7 @@ def demo(output: Path) -> None:
     folders = (output if n == 1 else Path(f"{output.absolute()}-{n}") for n in count(1))
     folder = next(f for f in folders if _is_free(f, {_SUITE: [suite], _AGENT: [agent, broken]}))
 
-    def run(name: str, repeats: int, baseline: Baseline | None) -> Compared:
+    def run(name: str, repeats: int, baseline: Baseline | None) -> ComparedRuns:
         emit(agent if baseline is None else broken, folder / _AGENT)
         emit(suite, folder / _SUITE)
         loaded = load_suite(folder / _SUITE)

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import click
 
-from turngate import exit_codes
 from turngate.cli import arguments
 from turngate.cli.arguments import FILE
 from turngate.errors import UsageError
@@ -27,10 +26,10 @@ def diff(
     verbose: bool,
 ) -> int:
     """Compare two results files, turn by turn."""
-    from turngate.baselines.file import read_baseline
     from turngate.cli.console import emit, render_options
-    from turngate.compare.api import compare_results
-    from turngate.compare.crashes import without_excuses
+    from turngate.compare.comparison import Baseline
+    from turngate.compare.runs import compare_runs
+    from turngate.compare.verdict import exit_code
     from turngate.report.formats import render_comparison
     from turngate.results.file import read_results
 
@@ -39,12 +38,12 @@ def diff(
         raise UsageError(f"--template is for the Markdown comment, but the format is {form}")
     source = None if template is None else _read_template(template)
     options = render_options(output, verbose=verbose, template=source)
-    baseline, results = without_excuses(read_baseline(base)), read_results(head)
+    baseline, results = Baseline.of(read_results(base)), read_results(head)
     runs, inputs = [baseline.results, results], [base, head, template]
     arguments.claim_output(output, "comparison" if form == "json" else "report", runs, inputs)
-    compared = compare_results(baseline, results, os.environ)
+    compared = compare_runs(baseline, results, os.environ)
     emit(render_comparison(compared, form, options), output, document=form != "terminal")
-    return exit_codes.exit_code(compared)
+    return exit_code(compared)
 
 
 def _read_template(path: Path) -> str:

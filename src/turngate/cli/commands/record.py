@@ -49,7 +49,7 @@ def record(
     Type one message a line, and end with an empty line. SUITE is turngate.yaml by default.
     """
     from turngate.results.atomic import check_writable
-    from turngate.run.recorded_case import case_from, free_name
+    from turngate.run.record import case_from, free_name
 
     if append and output is not None:
         raise UsageError("--append and -o each say where the case goes; give one of them")
@@ -152,7 +152,7 @@ def _typed_messages() -> Iterator[str]:
 
 def _write_cases(cases: list[dict[str, Any]], suite: Path | None, output: Path | None) -> None:
     from turngate.cli.console import emit, tell
-    from turngate.run.recorded_case import ADVICE, append_to_suite, as_suite
+    from turngate.run.record import ADVICE, append_to_suite, as_suite
 
     names = f'"{cases[0]["name"]}"' if len(cases) == 1 else f"{len(cases):,} cases"
     try:

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import click
 
-from turngate import exit_codes
 from turngate.cli import arguments
 from turngate.cli.arguments import FILE
 
@@ -24,7 +23,8 @@ def regrade(
     import asyncio
 
     from turngate.cli.console import emit, render_options, tell
-    from turngate.compare.api import compare_results
+    from turngate.compare.runs import compare_runs
+    from turngate.compare.verdict import exit_code
     from turngate.report.formats import render_results
     from turngate.results.earlier_results import replace_results
     from turngate.results.file import read_results
@@ -48,4 +48,4 @@ def regrade(
     for name in regraded.dropped:
         tell(f'"{name}" is no longer in the suite, and is left out.')
     tell(f"Results are in {output}.")
-    return exit_codes.exit_code(compare_results(None, regraded.results))
+    return exit_code(compare_runs(None, regraded.results))

@@ -11,7 +11,7 @@ from turngate.cli.arguments import DEFAULT_RESULTS, FILE
 from turngate.errors import UsageError
 
 if TYPE_CHECKING:
-    from turngate.compare.comparison import Baseline, Compared
+    from turngate.compare.comparison import Baseline, ComparedRuns
     from turngate.suite.models import Suite
 
 _BESIDE_DEFAULT = Path("results.new.json")
@@ -20,7 +20,9 @@ _AT_LEAST_ONE = click.IntRange(min=1)
 
 @click.command()
 @arguments.suites_argument
-@click.option("-o", "--output", type=FILE, metavar="FILE", help="Results.  [default: results.json]")
+@click.option(
+    "-o", "--output", type=FILE, metavar="FILE", help="RunResult.  [default: results.json]"
+)
 @click.option("--baseline", type=FILE, metavar="FILE", help="Compare with this results file.")
 @click.option("--base", metavar="BRANCH", help="Compare with the baseline that CI stored for it.")
 @click.option(
@@ -70,6 +72,7 @@ def run(
     """
     from turngate.baselines.git import checked_out_commit
     from turngate.cli.running import run_with_progress
+    from turngate.compare.verdict import exit_code
     from turngate.run.options import RunOptions
     from turngate.run.selection import parse_shard
     from turngate.run.suite_files import guard_for_run
@@ -100,19 +103,19 @@ def run(
         guard=guard,
     )
     _show(compared, output, diff_output, verbose=verbose)
-    return exit_codes.COULD_NOT_TELL if compared.head.partial else exit_codes.exit_code(compared)
+    return exit_codes.COULD_NOT_TELL if compared.head.partial else exit_code(compared)
 
 
 def _find_baseline(
     suites: list["Suite"], file: Path | None, base: str | None, branch: str
 ) -> "Baseline | None":
-    from turngate.baselines.file import read_baseline
     from turngate.cli.console import tell
-    from turngate.compare.crashes import without_excuses
+    from turngate.compare.comparison import Baseline
+    from turngate.results.file import read_results
     from turngate.run.plan import run_name
 
     if base is None:
-        return None if file is None else without_excuses(read_baseline(file))
+        return None if file is None else Baseline.of(read_results(file))
     from turngate.baselines.lookup import find_local_baseline
 
     name = run_name(suites)
@@ -126,7 +129,9 @@ def _find_baseline(
     return found
 
 
-def _show(compared: "Compared", output: Path, diff_output: Path | None, *, verbose: bool) -> None:
+def _show(
+    compared: "ComparedRuns", output: Path, diff_output: Path | None, *, verbose: bool
+) -> None:
     from turngate.cli.console import emit, render_options, tell
     from turngate.report.formats import render_comparison, render_results
 

@@ -243,4 +243,6 @@ def _from_pydantic_ai(message: Any) -> list[dict[str, Any]]:
 
 
 def _turns_down_output(message: Any) -> bool:
-    return any(part.part_kind == "retry-prompt" and not part.tool_name for part in message.parts)
+    # Newer releases have a kind of its own for a retry that is about no tool.
+    retries = (p for p in message.parts if p.part_kind in ("retry-prompt", "retry-feedback"))
+    return any(not attribute(part, "tool_name") for part in retries)

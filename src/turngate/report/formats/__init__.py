@@ -10,9 +10,9 @@ from turngate.errors import UsageError
 from turngate.report.options import RenderOptions
 
 if TYPE_CHECKING:
-    from turngate.compare.comparison import Compared
+    from turngate.compare.comparison import ComparedRuns
     from turngate.report.comparison_view import View
-    from turngate.results.record import Results
+    from turngate.results.record import RunResult
 
 
 class ReportFormat(NamedTuple):
@@ -32,14 +32,16 @@ FORMATS = {
 _DEFAULTS = RenderOptions()
 
 
-def render_results(results: "Results", format: str, options: RenderOptions = _DEFAULTS) -> str:
+def render_results(results: "RunResult", format: str, options: RenderOptions = _DEFAULTS) -> str:
     """One run on its own. The text ends with a line break."""
     from turngate.report.results_view import ResultsView
 
     return _render(ResultsView(results, options), format)
 
 
-def render_comparison(compared: "Compared", format: str, options: RenderOptions = _DEFAULTS) -> str:
+def render_comparison(
+    compared: "ComparedRuns", format: str, options: RenderOptions = _DEFAULTS
+) -> str:
     """A run against its baseline. In `markdown`, this is the pull request comment."""
     from turngate.report.comparison_view import ComparisonView
 

@@ -15,7 +15,7 @@ from turngate.report.sentences import spans, unmarked
 from turngate.report.templates import markup_template, template_folder
 from turngate.report.turns import GridCell, TurnTrials, turn_view
 from turngate.report.view import CallView, CheckView, ComparisonReport, ExchangeView
-from turngate.results.record import TurnResult
+from turngate.results.record import GradedTurn
 from turngate.text import json_text, shorten_middle
 
 # The grid holds the turns, so the page's head needs only what is said of the whole.
@@ -76,7 +76,7 @@ class _Replies:
         self.distinct: list[dict[str, Any]] = []
         self._numbers: dict[str, int] = {}
 
-    def number(self, turn: TurnResult) -> int:
+    def number(self, turn: GradedTurn) -> int:
         reply = _reply(turn)
         number = self._numbers.setdefault(repr(reply), len(self.distinct))
         if number == len(self.distinct):
@@ -107,7 +107,7 @@ def _side(side: TurnTrials, replies: _Replies) -> dict[str, Any]:
         shown=side.shown,
         trials=[
             [
-                trial.trial + 1,
+                trial.number + 1,
                 replies.number(turn),
                 round(turn.execution_time_ms),
                 turn.token_usage.total_tokens if turn.token_usage else 0,
@@ -118,7 +118,7 @@ def _side(side: TurnTrials, replies: _Replies) -> dict[str, Any]:
     )
 
 
-def _reply(turn: TurnResult) -> dict[str, Any]:
+def _reply(turn: GradedTurn) -> dict[str, Any]:
     view = turn_view(turn, _CHARACTERS)
     return _present(
         outcome=view.outcome,

@@ -42,7 +42,7 @@ class _Test:
 
 
 def render(view: View) -> str:
-    results = view.head.results
+    results = view.head
     if isinstance(view, ComparisonView) and not view.has_baseline:
         view = ResultsView(results, view.options)
     tests = [
@@ -76,14 +76,14 @@ def _whole_run_test(view: View) -> _Test | None:
             return None
         element = "failure" if comparison.verdict == "regressed" else "error"
         details = "\n".join([*trend_sentences(comparison), *comparison.notes])
-    elif not view.results.partial:
+    elif not view.head.partial:
         return None
-    suite, message = plain_line(view.head.results.suite), plain_line(view.headline)
+    suite, message = plain_line(view.head.suite), plain_line(view.headline)
     return _Test(suite, "the run as a whole", 0.0, element, "verdict", message, details)
 
 
 def _turn_test(view: View, case: str, cell: GridCell, head: TurnTrials) -> _Test:
-    classname = plain_line(f"{view.head.results.suite}.{case}")
+    classname = plain_line(f"{view.head.suite}.{case}")
     name = plain_line(f"{case}: turn {cell.turn}")
     seconds = max(0.0, sum(turn.execution_time_ms for _, turn in head.trials) / 1000)
     outcome = _element(view, case, cell.standing, head)
@@ -101,9 +101,9 @@ def _element(view: View, case: str, standing: str, head: TurnTrials) -> tuple[El
         return None if passed else _TOLERATED
     # A comparison lists all that blocks, and with `gate: any` one good trial is enough.
     compared = isinstance(view, ComparisonView)
-    if standing in ("failed", "mixed") and (compared or view.head.outcome(case) == "passed"):
+    if standing in ("failed", "mixed") and (compared or view.head.outcome_of(case) == "passed"):
         return _TOLERATED
-    if standing == "errored" and not compared and view.head.outcome(case) == "passed":
+    if standing == "errored" and not compared and view.head.outcome_of(case) == "passed":
         return "skipped", "could not be graded in some trials"
     return _ELEMENTS.get(standing)
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from turngate.checks.ask_first import GateCheck, check_gate, document_text
+from turngate.checks.ask_first import Gate, check_gate, document_text
 from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.contains import ContainsMetric
 from turngate.checks.metrics.json_schema import JsonSchemaMetric
 from turngate.checks.metrics.score import Sample
 from turngate.checks.tools.calls import failure
 from turngate.language.json_reply import UnusableReply, pick_field
-from turngate.results.record import never_acted
+from turngate.results.check import never_acted
 from turngate.results.transcript import TurnTranscript
 from turngate.suite.metrics import (
     EvidenceMetric,
@@ -30,7 +30,7 @@ _NO_CONTEXT = (
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class MetricTask:
     """One metric, and the text it is about."""
 
     metric: Metric
@@ -51,66 +51,66 @@ class Check:
 class TurnPlan:
     # False when the turn has no reply, or never acted: one cause is then reported, not many.
     finished: bool
-    gate: GateCheck | None = None
-    checks: tuple[Check, ...] = ()
+    gate: Gate | None = None
+    tasks: tuple[MetricTask, ...] = ()
 
 
-def plan_turn(case: Case, turn: Turn, held: TurnTranscript) -> TurnPlan:
-    if held.skipped or held.fault is not None or not held.exchanges:
+def plan_turn(case: Case, turn: Turn, said: TurnTranscript) -> TurnPlan:
+    if not said.has_reply:
         return TurnPlan(finished=False)
     gate = None
     if turn.action is not None or turn.asks is not None:
-        gate = check_gate(turn, held.exchanges)
-        if never_acted(gate.results):
+        gate = check_gate(turn, said.exchanges)
+        if never_acted(gate.checks):
             return TurnPlan(finished=False, gate=gate)
-    return TurnPlan(finished=True, gate=gate, checks=tuple(_checks(case, turn, held)))
+    return TurnPlan(finished=True, gate=gate, tasks=tuple(_tasks(case, turn, said)))
 
 
-def _checks(case: Case, turn: Turn, held: TurnTranscript) -> Iterator[Check]:
+def _tasks(case: Case, turn: Turn, said: TurnTranscript) -> Iterator[MetricTask]:
     if turn.action and turn.action.document and turn.action.document.narrative:
         criteria = f"The document's text meets this requirement: {turn.action.document.narrative}"
         narrative = GevalMetric(type="geval", name="narrative", criteria=criteria)
-        text = document_text(turn.action, held.exchanges)
+        text = document_text(turn.action, said.exchanges)
         obstacle = None if text else "the agent gave no document to judge"
-        yield Check(narrative, Sample(text or "", "", turn.input), obstacle=obstacle)
+        yield MetricTask(narrative, Sample(text or "", "", turn.input), obstacle=obstacle)
     for metric in case.metrics_for(turn):
         if turn.ground_truth is None and needs_ground_truth(metric):
             continue
-        check = _check(metric, turn, held)
-        if case.has_judge and isinstance(metric, AnswerMetric) and check.obstacle is None:
-            check = replace(check, left_to_judge=metric.score(check.sample).undecided)
+        task = _task(metric, turn, said)
+        if case.has_judge and isinstance(metric, AnswerMetric) and task.obstacle is None:
+            task = replace(task, left_to_judge=metric.score(task.sample).undecided)
         optional = isinstance(metric, JudgedMetric) and not metric.require_context
-        if not (optional and check.obstacle == _NO_CONTEXT):
-            yield check
+        if not (optional and task.obstacle == _NO_CONTEXT):
+            yield task
 
 
-def _sample(metric: Metric, turn: Turn, held: TurnTranscript) -> Sample:
+def _sample(metric: Metric, turn: Turn, said: TurnTranscript) -> Sample:
     # A leak in an earlier exchange is a leak. Other checks are about how the turn ended.
     forbids = isinstance(metric, ContainsMetric) and metric.metric == "not_contains"
-    read = held.exchanges if forbids and metric.response_path is None else held.exchanges[-1:]
+    read = said.exchanges if forbids and metric.response_path is None else said.exchanges[-1:]
     *earlier, final = [message for exchange in read for message in exchange.messages] or [""]
     return Sample(final, turn.ground_truth or "", turn.input, tuple(earlier))
 
 
-def _check(metric: Metric, turn: Turn, held: TurnTranscript) -> Check:
-    sample = _sample(metric, turn, held)
+def _task(metric: Metric, turn: Turn, said: TurnTranscript) -> MetricTask:
+    sample = _sample(metric, turn, said)
     if metric.response_path is not None:
         try:
             as_json = isinstance(metric, JsonSchemaMetric)
             field = pick_field(sample.reply, metric.response_path, as_json=as_json)
         except UnusableReply as error:
-            return Check(metric, sample, obstacle=str(error))
+            return MetricTask(metric, sample, obstacle=str(error))
         sample = replace(sample, reply=field, earlier=())
-    reported = (passage for exchange in held.exchanges for passage in exchange.retrieval_context)
+    reported = (passage for exchange in said.exchanges for passage in exchange.retrieval_context)
     passages = tuple(dict.fromkeys((*turn.retrieval_context, *reported)))
     if not passages and needs_retrieval_context(metric):
-        passages = _tool_results(held)
+        passages = _tool_results(said)
         # Skipping the check would turn an agent that has stopped retrieving green.
         if not passages:
-            return Check(metric, sample, obstacle=_NO_CONTEXT)
-    return Check(metric, sample, passages)
+            return MetricTask(metric, sample, obstacle=_NO_CONTEXT)
+    return MetricTask(metric, sample, passages)
 
 
-def _tool_results(held: TurnTranscript) -> tuple[str, ...]:
-    results = (call.result for call in held.tool_invocations if failure(call) is None)
+def _tool_results(said: TurnTranscript) -> tuple[str, ...]:
+    results = (call.result for call in said.tool_invocations if failure(call) is None)
     return tuple(as_text(result) for result in results if result is not None and result != "")

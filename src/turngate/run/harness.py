@@ -1,4 +1,4 @@
-"""One agent with its judges and graders, ready to hold conversations."""
+"""One agent with its judges and graders, ready to run conversations."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -6,18 +6,16 @@ from pathlib import Path
 
 from turngate.agents.protocol import Agent
 from turngate.agents.table import connect_agent
-from turngate.checks.referee import RuleReferee
 from turngate.results.transcript import Fault, Transcript
-from turngate.run.assessors import Assessors
-from turngate.run.conversation import ended_early, hold_conversation
+from turngate.run.conversation import ended_early, run_conversation
+from turngate.run.environment import agent_settings, resolve, runtime_for
+from turngate.run.evidence import EvidenceGatherer, VerdictCache
 from turngate.run.options import RunOptions
 from turngate.run.plan import Plan
-from turngate.run.setting import agent_settings, resolve, runtime_for
-from turngate.run.verdicts import Verdicts
 from turngate.suite.models import Case, Suite
 
 
-class Stage:
+class Harness:
     def __init__(
         self,
         suite: Suite,
@@ -25,50 +23,48 @@ class Stage:
         options: RunOptions,
         env: Mapping[str, str],
         cwd: Path,
-        verdicts: Verdicts,
+        verdicts: VerdictCache,
     ) -> None:
         self.runtime = runtime_for(suite, options, env, cwd)
         self.resolved = resolve(agent_settings(suite, options), env, f"{suite.path}: agent")
-        self.assessors = Assessors(suite, cases, self.runtime, env, verdicts, self.resolved.secrets)
+        self.evidence = EvidenceGatherer(
+            suite, cases, self.runtime, env, verdicts, self.resolved.secrets
+        )
         self.slots = asyncio.Semaphore(self.runtime.concurrency)
-        self._referee = RuleReferee()
         self._agent: Agent | None = None
 
     @property
     def secrets(self) -> list[str]:
-        return [*self.resolved.secrets, *self.assessors.secrets]
+        return [*self.resolved.secrets, *self.evidence.secrets]
 
     async def start(self) -> None:
         # Graders first: an agent's start can launch a whole service.
-        await self.assessors.start()
+        await self.evidence.start()
         if self.resolved.unavailable is None:
             self._agent = connect_agent(self.resolved.settings, self.runtime)
             await self._agent.start()
 
-    async def hold(self, case: Case, trial: int) -> Transcript:
+    async def converse(self, case: Case, trial: int) -> Transcript:
         if self._agent is None:
             fault = Fault(kind="outage", message=f"{self.resolved.unavailable}", lasting=True)
             return ended_early(case, (), fault)
-        return await hold_conversation(
+        return await run_conversation(
             case,
             self._agent,
             trial=trial,
             timeout=self.runtime.timeout,
-            referee=self._referee,
             folder=self.runtime.folder,
-            judge=self.assessors.judge,
+            judge=self.evidence.judge,
         )
 
     async def close(self) -> None:
-        await asyncio.gather(
-            self.assessors.close(), *([self._agent.close()] if self._agent else [])
-        )
+        await asyncio.gather(self.evidence.close(), *([self._agent.close()] if self._agent else []))
 
 
-def stages_by_case(
-    plan: Plan, env: Mapping[str, str], cwd: Path, verdicts: Verdicts
-) -> dict[str, Stage]:
-    """Suites that are set up alike share a stage, so a hundred item files start one agent."""
+def harnesses_by_case(
+    plan: Plan, env: Mapping[str, str], cwd: Path, verdicts: VerdictCache
+) -> dict[str, Harness]:
+    """Suites that are set up alike share a harness, so a hundred item files start one agent."""
     groups: list[tuple[Suite, list[Case]]] = []
     for case in plan.cases:
         suite = plan.suite_of[case.name]
@@ -77,11 +73,11 @@ def stages_by_case(
             groups.append((suite, [case]))
         else:
             cases.append(case)
-    stages: dict[str, Stage] = {}
+    harnesses: dict[str, Harness] = {}
     for suite, cases in groups:
-        stage = Stage(suite, cases, plan.options, env, cwd, verdicts)
-        stages.update((case.name, stage) for case in cases)
-    return stages
+        harness = Harness(suite, cases, plan.options, env, cwd, verdicts)
+        harnesses.update((case.name, harness) for case in cases)
+    return harnesses
 
 
 def _set_up_alike(one: Suite, other: Suite) -> bool:

@@ -1,7 +1,10 @@
-"""A suite's agent and surroundings, once flags and `${VAR}` have been applied."""
+"""A suite's agent and its surroundings, once flags and `${VAR}` have been applied."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -11,7 +14,6 @@ from pydantic import BaseModel
 from turngate.agents.python import PythonAgent
 from turngate.errors import UsageError
 from turngate.processes.runtime import Runtime
-from turngate.run.interpreter import default_interpreter, named_interpreter
 from turngate.run.options import RunOptions
 from turngate.secrets.redaction import Redactor
 from turngate.suite.agent_settings import AgentSettings
@@ -22,6 +24,10 @@ _WITHHELD_PREFIXES = ("INPUT_", "ACTIONS_")
 _WITHHELD_NAMES = ("GITHUB_TOKEN", "GH_TOKEN")
 
 Settings = TypeVar("Settings", bound=BaseModel)
+
+_IN_ENVIRONMENT = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+# pipx, `uv tool` and the host action leave these in an environment made for Turngate alone.
+_TOOL_MARKERS = ("pipx_metadata.json", "uv-receipt.toml", "turngate-host-action")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,9 +91,45 @@ def redactor_for(
 
 def _interpreter(suite: Suite, options: RunOptions, env: Mapping[str, str], cwd: Path) -> str:
     if options.python is not None:
-        return named_interpreter(options.python, cwd, env)
+        return _named_interpreter(options.python, cwd, env)
     if suite.agent is not None and getattr(suite.agent, "python", None) is not None:
         named = getattr(expand_settings(suite.agent, env).settings, "python", None)
         if named:
-            return named_interpreter(named, cwd / suite.folder, env)
-    return default_interpreter(cwd / suite.folder, cwd, env)
+            return _named_interpreter(named, cwd / suite.folder, env)
+    return _default_interpreter(cwd / suite.folder, cwd, env)
+
+
+def _named_interpreter(name: str, start: Path, env: Mapping[str, str]) -> str:
+    """A command on PATH, or from `start` the path of an interpreter or a virtual environment."""
+    path = start / os.path.expanduser(name)  # noqa: PTH111
+    # Links are not resolved: that would step out of a virtual environment.
+    for candidate in (path / _IN_ENVIRONMENT, path):
+        if _is_program(candidate):
+            return str(candidate)
+    if found := shutil.which(name, path=env.get("PATH")):
+        return os.path.abspath(found)  # noqa: PTH100
+    raise UsageError(f'the Python interpreter "{name}" is neither in {start} nor on PATH')
+
+
+def _default_interpreter(folder: Path, cwd: Path, env: Mapping[str, str]) -> str:
+    # An environment in the workspace was built for the runner, not for the container.
+    if not env.get("TURNGATE_IN_CONTAINER"):
+        for candidate in _candidates(folder, cwd, env):
+            if _is_program(candidate):
+                return str(candidate)
+    return sys.executable
+
+
+def _candidates(folder: Path, cwd: Path, env: Mapping[str, str]) -> Iterator[Path]:
+    if active := env.get("VIRTUAL_ENV"):
+        yield cwd / active / _IN_ENVIRONMENT
+    yield folder / ".venv" / _IN_ENVIRONMENT
+    yield cwd / ".venv" / _IN_ENVIRONMENT
+    if any(Path(sys.prefix, marker).exists() for marker in _TOOL_MARKERS):
+        for name in ("python3", "python"):
+            if found := shutil.which(name, path=env.get("PATH")):
+                yield cwd / found
+
+
+def _is_program(path: Path) -> bool:
+    return path.is_file() and os.access(path, os.X_OK)

@@ -1,22 +1,23 @@
-"""Puts a transcript's questions to the suite's judges and code graders."""
+"""Gathers evidence: puts a transcript's questions to the suite's judges and code graders."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Literal
 
 from turngate.checks.evidence import evidence_requests
+from turngate.checks.scoring import passes
 from turngate.errors import UsageError
 from turngate.llm.judge.protocol import Judge
 from turngate.processes.runtime import Runtime
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.storable import storable_value
 from turngate.results.transcript import Exchange, ReplyKind, Transcript
+from turngate.run.environment import Resolved, resolve
 from turngate.run.reruns import Reruns
-from turngate.run.setting import Resolved, resolve
-from turngate.run.verdicts import Verdicts, passes, two_of_three
 from turngate.secrets.redaction import Redactor
 from turngate.suite.action import SimulatedUser
 from turngate.suite.agent_settings import ModelSettings
@@ -30,9 +31,11 @@ if TYPE_CHECKING:
 # afresh: one new verdict, so that the trial is independent of every other.
 Asking = Literal["reuse", "verify", "afresh"]
 
+Ask = Callable[[], Awaitable[Evidence]]
+
 
 @dataclass(frozen=True, slots=True)
-class _DiscreetJudge:
+class _RedactingJudge:
     """A judge that is never sent a secret. It is often another provider than the agent's."""
 
     judge: Judge
@@ -56,14 +59,16 @@ class _DiscreetJudge:
         await self.judge.close()
 
 
-class Assessors:
+class EvidenceGatherer:
+    """One suite's judges and code graders."""
+
     def __init__(
         self,
         suite: Suite,
         cases: Sequence[Case],
         runtime: Runtime,
         env: Mapping[str, str],
-        verdicts: Verdicts,
+        verdicts: "VerdictCache",
         agent_secrets: Sequence[str] = (),
     ) -> None:
         self._redactor = cache(
@@ -118,20 +123,22 @@ class Assessors:
             if isinstance(request.metric, CodeMetric) or asking == "afresh":
                 return await ask()
             source = self._judge_of(request)[1].source
-            ask = partial(self.settle, request, None) if asking == "verify" else ask
+            ask = partial(self.confirmed_answer, request, None) if asking == "verify" else ask
             return own.get((request.key, source)) or await self._verdicts.reused_or(
                 ask, request, source
             )
 
         return await asyncio.gather(*map(answer, evidence_requests(case, transcript)))
 
-    async def settle(self, request: EvidenceRequest, earlier: Evidence | None) -> Evidence:
+    async def confirmed_answer(
+        self, request: EvidenceRequest, earlier: Evidence | None
+    ) -> Evidence:
         """An earlier verdict, and a judge's failing one, must be borne out by another."""
         first = earlier or await self._ask(request)
         is_judged = not isinstance(request.metric, CodeMetric)
         if earlier is None and not (is_judged and passes(request, first) is False):
             return first
-        return await two_of_three(first, partial(self._ask, request), request)
+        return await _two_of_three(first, partial(self._ask, request), request)
 
     async def close(self) -> None:
         closing = [judge.close() for _, _, judge in self._judges]
@@ -143,7 +150,7 @@ class Assessors:
             if not evidence.outage:
                 return evidence
             again = partial(self._run_grader, request)
-            return await self._reruns.until_whole(evidence, again, attrgetter("outage"))
+            return await self._reruns.until_recovered(evidence, again, attrgetter("outage"))
         resolved, judge = self._judge_of(request)
         if resolved.unavailable:
             return Evidence(key=request.key, source=judge.source, error=resolved.unavailable)
@@ -168,7 +175,7 @@ class Assessors:
         from turngate.llm.judge.judge import connect_judge
 
         resolved = resolve(settings, self._env, f"{self._suite.path}: judge")
-        judge = _DiscreetJudge(connect_judge(resolved.settings, self._runtime), self._redactor)
+        judge = _RedactingJudge(connect_judge(resolved.settings, self._runtime), self._redactor)
         self._judges.append((settings, resolved, judge))
         return resolved, judge
 
@@ -176,3 +183,37 @@ class Assessors:
 def _storable(evidence: Evidence) -> Evidence:
     fields = ("reason", "details", "error")
     return evidence.model_copy(update={f: storable_value(getattr(evidence, f)) for f in fields})
+
+
+class VerdictCache:
+    """Only a pass is reused. A judge can slip, so each failure is a verdict of its own."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, str], list[Evidence]] = defaultdict(list)
+        self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.on_new: Callable[[Evidence], None] = lambda _: None
+
+    def remember(self, saved: Iterable[Evidence]) -> None:
+        for evidence in saved:
+            if evidence.error is None:
+                self._known[evidence.key, evidence.source].append(evidence)
+
+    async def reused_or(self, ask: Ask, request: EvidenceRequest, source: str) -> Evidence:
+        # Trials that gave the same reply wait for one answer, which may serve them all.
+        async with self._asking[request.key]:
+            known = self._known[request.key, source]
+            if known and all(passes(request, evidence) for evidence in known):
+                return known[0]
+            evidence = await ask()
+            if evidence.error is None:
+                known.append(evidence)
+                self.on_new(evidence)
+            return evidence
+
+
+async def _two_of_three(first: Evidence, ask: Ask, request: EvidenceRequest) -> Evidence:
+    """The first verdict if a second agrees with it, or else a third."""
+    second = await ask()
+    if second.error is None and passes(request, second) == passes(request, first):
+        return first
+    return second if second.error else await ask()

@@ -11,18 +11,18 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from turngate.checks.case import grade_case
+from turngate.checks.grade import grade_case
 from turngate.checks.libraries import may_be_slow
 from turngate.errors import TurngateError
 from turngate.results.evidence import Evidence
-from turngate.results.record import CaseResult
+from turngate.results.record import Purpose, Trial
 from turngate.results.transcript import Transcript
 from turngate.suite.models import Case
 
 _LENGTH_BYTES = 8
 
 
-class Grader:
+class GradingProcess:
     def __init__(self, env: Mapping[str, str], cwd: Path) -> None:
         self._env, self._cwd = env, cwd
         self._process: asyncio.subprocess.Process | None = None
@@ -33,17 +33,15 @@ class Grader:
         case: Case,
         transcript: Transcript,
         evidence: Sequence[Evidence],
-        *,
-        trial: int,
-        confirming: bool = False,
-    ) -> CaseResult:
+        number: int,
+        purpose: Purpose,
+    ) -> Trial:
+        arguments = case, transcript, evidence, number, purpose
         if not may_be_slow(case, transcript):
-            return _grade(case, transcript, evidence, trial, confirming)
+            return grade_case(*arguments)
         async with self._one_at_a_time:
             try:
-                return await self._ask(
-                    pickle.dumps((case, transcript, evidence, trial, confirming))
-                )
+                return await self._ask(pickle.dumps(arguments))
             except (asyncio.IncompleteReadError, ConnectionError) as error:
                 raise TurngateError(
                     f'the process that graded "{case.name}" died. '
@@ -61,13 +59,13 @@ class Grader:
             process, self._process = self._process, None
             await stop(process, 0)
 
-    async def _ask(self, request: bytes) -> CaseResult:
+    async def _ask(self, request: bytes) -> Trial:
         process = self._process = self._process or await self._spawn()
         assert process.stdin is not None and process.stdout is not None
         process.stdin.write(_framed(request))
         await process.stdin.drain()
         length = int.from_bytes(await process.stdout.readexactly(_LENGTH_BYTES))
-        result: CaseResult = pickle.loads(await process.stdout.readexactly(length))
+        result: Trial = pickle.loads(await process.stdout.readexactly(length))
         return result
 
     async def _spawn(self) -> asyncio.subprocess.Process:
@@ -90,14 +88,8 @@ def serve() -> None:
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr
     while length := int.from_bytes(requests.read(_LENGTH_BYTES)):
-        answers.write(_framed(pickle.dumps(_grade(*pickle.loads(requests.read(length))))))
+        answers.write(_framed(pickle.dumps(grade_case(*pickle.loads(requests.read(length))))))
         answers.flush()
-
-
-def _grade(
-    case: Case, transcript: Transcript, evidence: Sequence[Evidence], trial: int, confirming: bool
-) -> CaseResult:
-    return grade_case(case, transcript, trial=trial, evidence=evidence, confirming=confirming)
 
 
 def _framed(message: bytes) -> bytes:

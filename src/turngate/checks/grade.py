@@ -1,0 +1,71 @@
+"""Grades a conversation: a pure function of its case, its transcript and saved evidence."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from turngate.checks.evidence import RequestBuilder
+from turngate.checks.samples import plan_turn
+from turngate.checks.scoring import score_metric, with_unique_ids
+from turngate.checks.tools.problems import check_tools
+from turngate.results.check import CheckResult, reply_checks
+from turngate.results.evidence import Evidence
+from turngate.results.record import GradedTurn, Purpose, Trial
+from turngate.results.transcript import STOP_CAUSES, Transcript, TurnTranscript
+from turngate.suite.models import Case
+
+
+def grade_case(
+    case: Case,
+    transcript: Transcript,
+    evidence: Iterable[Evidence] = (),
+    number: int = 0,
+    purpose: Purpose = "first",
+) -> Trial:
+    """Of two pieces of evidence with one key, the later counts."""
+    requests = RequestBuilder(case, transcript)
+    by_key = {item.key: item for item in evidence}
+    turns = (_grade_turn(case, i, said, requests, by_key) for i, said in enumerate(transcript))
+    return Trial(case.name, number, tuple(turns), purpose)
+
+
+def _grade_turn(
+    case: Case,
+    index: int,
+    said: TurnTranscript,
+    requests: RequestBuilder,
+    evidence: Mapping[str, Evidence],
+) -> GradedTurn:
+    turn = case.turns[index]
+    plan = plan_turn(case, turn, said)
+    answers = [
+        evidence.get(requests.key(index, task)) if task.needs_evidence else None
+        for task in plan.tasks
+    ]
+    gate = plan.gate.checks if plan.gate else ()
+    scores = list(map(score_metric, plan.tasks, answers))
+    scored = [*gate, *with_unique_ids(scores, [task.metric for task in plan.tasks], gate)]
+
+    diagnostics: dict[str, Any] = dict(plan.gate.diagnostics) if plan.gate else {}
+    if stop := said.exchanges and said.exchanges[-1].stop_reason:
+        diagnostics["stop_reason"] = stop
+    if stop == "refusal":
+        scored = list(map(_explained_by_refusal, scored))
+
+    defects = [defect for exchange in said.exchanges for defect in exchange.defects]
+    tools = check_tools(turn, said.tool_invocations, finished=plan.finished)
+    return GradedTurn.of(
+        replace(said, exchanges=plan.gate.exchanges) if plan.gate else said,
+        index,
+        turn.ground_truth,
+        (*reply_checks(said, defects), *scored, *tools),
+        {answer.key: answer for answer in answers if answer}.values(),
+        diagnostics,
+    )
+
+
+def _explained_by_refusal(check: CheckResult) -> CheckResult:
+    if check.outcome != "failed":
+        return check
+    cause = STOP_CAUSES["refusal"]
+    return replace(check, reason=f"{check.reason} ({cause})" if check.reason else cause)

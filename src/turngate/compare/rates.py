@@ -1,0 +1,75 @@
+"""How often each check of a turn passed, over its trials."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from turngate.compare.statistics import Rate
+from turngate.results.check import CheckResult
+from turngate.results.record import GradedTurn
+
+
+class CheckKey(NamedTuple):
+    """Finds one check in any trial of a turn."""
+
+    kind: str
+    id: str
+    # One of the things that the check can find wrong, which is then compared by itself.
+    fault: str | None = None
+    # That is a call that must not be made, or a text that must not be said.
+    forbidden: bool = False
+
+    @classmethod
+    def of(cls, check: CheckResult, fault: str | None = None) -> "CheckKey":
+        return cls(check.kind, check.id, fault, fault is not None and check.forbidden)
+
+
+WHOLE_TURN = CheckKey("turn", "")
+# The fault of a check that fails and lists none, such as a call that was never attempted.
+_EVERYTHING = "*"
+_PASSED = {"passed": True, "failed": False}
+
+
+def failed_checks(trials: Iterable[GradedTurn]) -> list[CheckKey]:
+    """Those that failed in any of the trials."""
+    return list(dict.fromkeys(key for turn in trials for key in _failed(turn)))
+
+
+def _failed(turn: GradedTurn) -> Iterator[CheckKey]:
+    if turn.outcome == "failed":
+        yield WHOLE_TURN
+        for check in turn.checks:
+            if check.outcome == "failed":
+                yield from (CheckKey.of(check, fault) for fault in (None, *check.faults))
+
+
+def outright_failures(base: Sequence[GradedTurn], head: Sequence[GradedTurn]) -> list[CheckKey]:
+    """Of checks that failed in part on the base, and fail altogether here."""
+    partly = (key for key in failed_checks(base) if key.fault and not key.forbidden)
+    keys = dict.fromkeys(key._replace(fault=_EVERYTHING) for key in partly)
+    return [key for key in keys if rate_of(key, head).failures]
+
+
+def passed(key: CheckKey, turn: GradedTurn) -> bool | None:
+    """None when this trial did not make the check."""
+    if key is WHOLE_TURN:
+        return _PASSED.get(turn.outcome)
+    checks = [check for check in turn.checks if check.id == key.id and check.kind == key.kind]
+    outcome = checks[0].passed if checks else None
+    if key.fault is None or outcome is not False:
+        return outcome
+    faults = [fault for check in checks for fault in check.faults]
+    if not faults and key.forbidden:
+        # It failed for another reason, such as a reply without the field that is searched.
+        return None
+    return bool(faults) and key.fault not in faults
+
+
+def rate_of(key: CheckKey, trials: Iterable[GradedTurn]) -> Rate:
+    marks = [passed(key, turn) for turn in trials]
+    return Rate(marks.count(True), len(marks) - marks.count(None))
+
+
+def unsteady_checks(trials: Sequence[GradedTurn]) -> int:
+    """How many checks came out differently between trials. Those that move together are one."""
+    patterns = {tuple(passed(key, turn) for turn in trials) for key in failed_checks(trials)}
+    return sum(True in pattern for pattern in patterns)

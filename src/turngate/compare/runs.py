@@ -1,0 +1,156 @@
+"""Compares a run with its baseline, from the two records alone.
+
+No agent, judge or code grader is called, so saved files give the verdict that the run gave.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from turngate.compare.changes import changes_in, removed_turns
+from turngate.compare.comparison import Baseline, CasePairing, Change, ComparedRuns, Comparison
+from turngate.compare.costs import Costs
+from turngate.compare.decline import decline_in
+from turngate.compare.edits import suite_edits
+from turngate.compare.hangs import hanging, timeouts_as_crashes
+from turngate.compare.notes import remarks
+from turngate.compare.pairs import CasePair, CaseTrials, pair_runs
+from turngate.compare.regrading import BaselineQuestion, Regrader
+from turngate.compare.rulings import Rules
+from turngate.compare.significance import suite_levels
+from turngate.compare.verdict import PullRequestCheck, decide
+from turngate.results.record import RunResult
+from turngate.secrets.redaction import Redactor, is_masked
+
+_MASKED = "The pass rates leave aside turns that fail every trial on both sides."
+_UNMEASURED = {
+    "tokens": "`max_token_increase` was not checked: both runs must report token usage.",
+    "latency_ms": "`max_latency_increase` was not checked: no conversation was timed in both runs.",
+}
+
+
+def compare_runs(
+    baseline: Baseline | None,
+    head: RunResult,
+    env: Mapping[str, str] | None = None,
+    check: PullRequestCheck | None = None,
+) -> ComparedRuns:
+    """With the run's `env`, replies that held its secrets can be graded again too."""
+    if baseline is not None:
+        return Comparer(baseline, head, env or {}).compared(check)
+    verdict, notes = decide(head, None, (), (), blocks=False, check=check)
+    comparison = Comparison(
+        suite=head.suite,
+        verdict=verdict,
+        head_commit=head.commit,
+        head_summary=head.summary,
+        not_run=len(head.run.not_run),
+        notes=tuple(notes),
+    )
+    return ComparedRuns(comparison, head)
+
+
+class Comparer:
+    """Pairs two runs once, and keeps the pairs up to date while the head is being confirmed."""
+
+    def __init__(self, baseline: Baseline, head: RunResult, env: Mapping[str, str]) -> None:
+        self.head, self._baseline = head, baseline
+        self._redactor = Redactor.from_environment(env)
+        self._base, self._head = self._with_secrets()
+        self._paired = pair_runs(self._base, self._head)
+        self._regrader = Regrader(self._base, self._head)
+        self._pairs = {pair.head.name: pair for pair in self._paired.pairs}
+        self._regraded: dict[str, CasePair] = {}
+        self.levels = suite_levels(self._paired.baseline)
+
+    def update(self, head: RunResult) -> None:
+        """Takes the same run again, once it has more trials or more evidence on the baseline."""
+        if head.baseline_evidence != self.head.baseline_evidence:
+            self._regraded.clear()
+        self.head = head
+        _, self._head = self._with_secrets()
+        self._regrader = Regrader(self._base, self._head)
+        for name, pair in self._pairs.items():
+            if len(self._head.trials_by_case[name]) != len(pair.head.trials):
+                self._pairs[name] = replace(pair, head=CaseTrials.of(self._head, name))
+                self._regraded.pop(name, None)
+
+    def questions(self) -> dict[str, BaselineQuestion]:
+        """By key: what judges and code graders should be asked about the baseline's replies."""
+        asked = (each for pair in self._pairs.values() for each in self._regrader.questions(pair))
+        return {question.request.key: question for question in asked}
+
+    def pairs(self) -> list[CasePair]:
+        """With the baseline graded as the head was."""
+        for name in self._pairs.keys() - self._regraded.keys():
+            self._regraded[name] = self._regrader.regraded(self._pairs[name])
+        return [self._regraded[name] for name in self._pairs]
+
+    def compared(self, check: PullRequestCheck | None = None) -> ComparedRuns:
+        base, head, pairs = self._base, self._head, self.pairs()
+        changes = [*self._changes(pairs), *_removals(pairs, self._paired.removed)]
+        decline, costs = decline_in(pairs), Costs(head.comparison, pairs)
+        cost_changes = costs.changes()
+        blocks = any(each.blocks for each in changes) or any(each.blocks for each in cost_changes)
+        blocks = blocks or (decline is not None and decline.change.blocks)
+        verdict, notes = decide(head, self._baseline, pairs, changes, blocks=blocks, check=check)
+        comparison = Comparison(
+            suite=head.suite,
+            verdict=verdict,
+            changes=tuple(changes),
+            baseline=self._baseline.info,
+            head_commit=head.commit,
+            base_summary=base.summary,
+            head_summary=head.summary,
+            pass_rate=decline.change if decline else None,
+            costs=cost_changes,
+            pairings=tuple(_pairings(pairs)),
+            edits=suite_edits(base, head),
+            not_run=len(head.run.not_run),
+            notes=(
+                *notes,
+                *remarks(base, head, pairs, changes),
+                *([_MASKED] if decline and decline.masked else []),
+                *(_UNMEASURED[measure] for measure in costs.unmeasured()),
+            ),
+        )
+        if base is not self._baseline.results or head is not self.head:
+            comparison = self._redactor.record(comparison)
+        stored = self.head, self._baseline.results
+        return ComparedRuns(comparison.with_trials(*stored), *stored)
+
+    def _changes(self, pairs: Sequence[CasePair]) -> Iterator[Change]:
+        head, max_drop = self._head, self._head.comparison.max_drop
+        rules = Rules(self.levels, head.run.confirm, interrupted=head.partial)
+        hung = hanging(pairs, rules.budget)
+        for pair in pairs:
+            if pair.head.name in hung:
+                yield from changes_in(
+                    timeouts_as_crashes(pair), replace(rules, hangs=True), max_drop
+                )
+            else:
+                yield from changes_in(pair, rules, max_drop)
+
+    def _with_secrets(self) -> tuple[RunResult, RunResult]:
+        """Both runs with their masks undone, unless one suite would then look unlike the other."""
+        stored = self._baseline.results, self.head
+        if not any(run.redactions for run in stored):
+            return stored
+        real = self._redactor.restored(stored[0]), self._redactor.restored(stored[1])
+        return stored if any(is_masked(run.cases) for run in real) else real
+
+
+def _removals(pairs: Sequence[CasePair], removed: Sequence[CaseTrials]) -> Iterator[Change]:
+    for pair in pairs:
+        if pair.base is not None:
+            gone = sorted(set(range(len(pair.base.case.turns))).difference(pair.base_turns))
+            yield from removed_turns(pair.base, gone, pair.head.name)
+    for side in removed:
+        yield from removed_turns(side, range(len(side.case.turns)), side.name)
+
+
+def _pairings(pairs: Sequence[CasePair]) -> Iterator[CasePairing]:
+    for pair in pairs:
+        if (base := pair.base) is None:
+            continue
+        if base.name != pair.head.name or pair.base_turns != tuple(range(len(base.case.turns))):
+            yield CasePairing(case=pair.head.name, base_case=base.name, base_turns=pair.base_turns)

@@ -1,0 +1,162 @@
+"""The one kind of result that every check gives, and the checks that a turn has by its nature."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import fsum
+from typing import Any, Literal, get_args
+
+from turngate.results.transcript import TurnTranscript
+from turngate.suite.models import Turn
+
+# `errored` is "could not tell": nothing failed, but something could not be graded.
+Outcome = Literal["passed", "failed", "errored"]
+# A metric with no threshold is only `measured`.
+CheckOutcome = Literal[Outcome, "measured"]
+
+ScoredKind = Literal["standard", "gate", "code", "geval", "rag"]
+ToolKind = Literal["missing", "forbidden", "too_many", "unexpected", "out_of_order"]
+_SCORED_KINDS, _TOOL_KINDS = frozenset(get_args(ScoredKind)), frozenset(get_args(ToolKind))
+
+# Enough to drop floating-point noise, so that 0.49999999999999994 meets a threshold of 0.5.
+SCORE_DIGITS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    """What one check found in one turn of one trial."""
+
+    # With `kind`, tells the check from the turn's others, alike in every trial and run.
+    id: str
+    kind: Literal[ScoredKind, ToolKind, "reply"]
+    outcome: CheckOutcome
+    # Values stand in backticks: expected `25587`, got `387589`.
+    reason: str | None = None
+    # The metric or tool, as the suite names it.
+    name: str = ""
+    score: float | None = None
+    threshold: float | None = None
+    # Each separate thing that is wrong, such as an argument. None listed: all of it is.
+    faults: tuple[str, ...] = ()
+    # Those are calls that must not be made, or texts that must not be said.
+    forbidden: bool = False
+    # Which entry of `expected_tools` it concerns.
+    entry: int | None = None
+    # What a judge or code grader returned beside its score.
+    details: Any = None
+
+    @property
+    def passed(self) -> bool | None:
+        return _PASSED.get(self.outcome)
+
+    @property
+    def is_problem(self) -> bool:
+        return self.outcome in ("failed", "errored")
+
+    @property
+    def is_scored(self) -> bool:
+        return self.kind in _SCORED_KINDS
+
+    @property
+    def is_about_tools(self) -> bool:
+        return self.kind in _TOOL_KINDS
+
+
+_PASSED = {"passed": True, "failed": False}
+_MOST_TELLING_FIRST: tuple[CheckOutcome, ...] = ("failed", "passed", "measured", "errored")
+
+REPLIED = CheckResult("replied", "reply", "passed")
+WELL_FORMED = CheckResult("well formed", "reply", "passed")
+
+
+def worst(outcomes: Iterable[CheckOutcome]) -> Outcome:
+    found = set(outcomes)
+    return "failed" if "failed" in found else "errored" if "errored" in found else "passed"
+
+
+def rolled_up(turns: Iterable[Iterable[CheckResult]]) -> list[CheckResult]:
+    """Each metric over the turns of a trial: its mean score, and failed if it failed on any."""
+    by_id: dict[str, dict[int, CheckResult]] = {}
+    for number, checks in enumerate(turns, 1):
+        for check in checks:
+            by_id.setdefault(check.id, {})[number] = check
+    return list(map(_mean, by_id.values()))
+
+
+def _mean(by_turn_number: Mapping[int, CheckResult]) -> CheckResult:
+    first, *_ = checks = list(by_turn_number.values())
+    scores = [check.score for check in checks if check.score is not None]
+    failing = [str(number) for number, check in by_turn_number.items() if check.passed is False]
+    outcomes = {check.outcome for check in checks}
+    return CheckResult(
+        first.id,
+        first.kind,
+        next(outcome for outcome in _MOST_TELLING_FIRST if outcome in outcomes),
+        f"fails on turn{'s' * (len(failing) > 1)} {', '.join(failing)}" if failing else None,
+        first.name,
+        round(fsum(scores) / len(scores), SCORE_DIGITS) if scores else None,
+        first.threshold if all(check.threshold == first.threshold for check in checks) else None,
+    )
+
+
+def never_acted(checks: Iterable[CheckResult]) -> bool:
+    """An action that never happened fails for that alone: the turn's other checks are not made."""
+    return any(c.kind == "gate" and c.id == "action_done" and not c.passed for c in checks)
+
+
+def reply_checks(turn: TurnTranscript, defects: Sequence[str]) -> tuple[CheckResult, ...]:
+    """Whether the agent replied, and whether in full. Only a crash is its own failure."""
+    checks = [CheckResult(WELL_FORMED.id, "reply", "failed", defect) for defect in defects]
+    if turn.has_reply:
+        return (REPLIED, *(checks or [WELL_FORMED]))
+    if turn.fault is None:
+        return (CheckResult(REPLIED.id, "reply", "failed", "the agent gave no reply"),)
+    outcome: Outcome = "failed" if turn.fault.kind == "crash" else "errored"
+    if turn.skipped:
+        return (CheckResult("reached", "reply", outcome),)
+    return (*checks, CheckResult(REPLIED.id, "reply", outcome, turn.fault.message))
+
+
+def tool_check(
+    kind: ToolKind,
+    tool: str = "",
+    entry: int | None = None,
+    problem: str | None = None,
+    faults: Iterable[str] = (),
+    *,
+    forbidden: bool = False,
+) -> CheckResult:
+    """It passes unless there is a `problem`."""
+    # A turn has one check of these kinds, whichever tool it finds at fault.
+    subject = "" if kind in ("unexpected", "out_of_order") else f"{entry} {tool}"
+    outcome: Outcome = "passed" if problem is None else "failed"
+    return CheckResult(
+        subject,
+        kind,
+        outcome,
+        problem,
+        tool,
+        faults=tuple(faults),
+        forbidden=forbidden,
+        entry=entry,
+    )
+
+
+def with_passed_tool_checks(turn: Turn, failed: Sequence[CheckResult]) -> list[CheckResult]:
+    """Adds a pass for each thing that the turn asserts about tools, and that did not fail."""
+    decided = {(check.kind, check.id) for check in failed}
+    if any(check.kind == "missing" for check in failed):
+        # Calls that were never made have no order.
+        decided.add(("out_of_order", ""))
+    return [*failed, *(c for c in _tool_assertions(turn) if (c.kind, c.id) not in decided)]
+
+
+def _tool_assertions(turn: Turn) -> Iterator[CheckResult]:
+    for index, entry in enumerate(turn.expected_tools):
+        yield tool_check("missing", entry.name, index)
+        if entry.max_count is not None:
+            yield tool_check("too_many", entry.name, index)
+    yield from (tool_check("forbidden", tool) for tool in turn.forbidden_tools)
+    if turn.only_expected_tools:
+        yield tool_check("unexpected")
+    if turn.tool_order == "in_order" and turn.expected_tools:
+        yield tool_check("out_of_order")

@@ -1,0 +1,284 @@
+"""The stored format, and its conversion to and from the record. Migrations belong here too.
+
+docs/results-format.md describes it, and `turngate.api` hands it to programs.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, cast
+
+from pydantic import Field
+
+from turngate.results.check import (
+    REPLIED,
+    CheckOutcome,
+    CheckResult,
+    Outcome,
+    ScoredKind,
+    ToolKind,
+    never_acted,
+    reply_checks,
+    rolled_up,
+    tool_check,
+    with_passed_tool_checks,
+    worst,
+)
+from turngate.results.evidence import Evidence
+from turngate.results.record import GradedTurn, RunInfo, RunResult, Trial
+from turngate.results.summary import Summary
+from turngate.results.transcript import Exchange, Fault, TokenUsage, ToolInvocation, TurnTranscript
+from turngate.suite.fields import Record
+from turngate.suite.models import Case, ComparisonSettings, Turn
+from turngate.version import SCHEMA_VERSION
+
+_SAME_IN_BOTH = [field.name for field in fields(RunResult) if field.name != "trials"]
+
+
+class MetricResult(Record):
+    metric_name: str
+    kind: ScoredKind = "standard"
+    score: float | None
+    threshold: float | None = None
+    passed: bool | None
+    reason: str | None = None
+    label: str | None = None
+    errored: bool = False
+    faults: tuple[str, ...] = ()
+    forbidden: bool = False
+
+
+class ToolProblem(Record):
+    kind: ToolKind
+    tool: str
+    message: str
+    expectation: int | None = None
+    faults: tuple[str, ...] = ()
+    forbidden: bool = False
+
+
+class TurnResult(Record):
+    """One turn of one trial."""
+
+    turn_index: int
+    input: str
+    response: str | None = None
+    ground_truth: str | None = None
+    tool_calls: tuple[str, ...] = ()
+    tool_invocations: tuple[ToolInvocation, ...] = ()
+    tools_matched: bool | None = None
+    tool_problems: tuple[ToolProblem, ...] = ()
+    metric_results: tuple[MetricResult, ...] = ()
+    diagnostics: dict[str, Any] = Field(default_factory=dict)
+    grader_details: dict[str, Any] = Field(default_factory=dict)
+    # Empty for a plain turn, whose one exchange the fields above already hold.
+    exchanges: tuple[Exchange, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    errors: tuple[str, ...] = ()
+    fault: Fault | None = None
+    skipped: bool = False
+    passed: bool
+    execution_time_ms: float = 0.0
+    token_usage: TokenUsage | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        return _recorded_turn(self, None).outcome
+
+
+class CaseResult(Record):
+    """One trial of one case."""
+
+    test_name: str
+    trial: int = 0
+    confirming: bool = False
+    passed: bool
+    tools_matched: bool | None = None
+    metric_results: tuple[MetricResult, ...] = ()
+    errors: tuple[str, ...] = ()
+    token_usage: TokenUsage | None = None
+    turns: tuple[TurnResult, ...] = Field(min_length=1)
+
+    @property
+    def outcome(self) -> Outcome:
+        return worst(turn.outcome for turn in self.turns)
+
+
+class Results(Record):
+    """A run, as its file has it."""
+
+    schema_version: int = SCHEMA_VERSION
+    suite: str
+    commit: str | None = None
+    created_at: datetime
+    versions: dict[str, str] = Field(default_factory=dict)
+    partial: bool = False
+    run: RunInfo = Field(default_factory=RunInfo)
+    comparison: ComparisonSettings = Field(default_factory=ComparisonSettings)
+    notices: tuple[str, ...] = ()
+    summary: Summary
+    redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict, repr=False)
+    # Not in the repr, which a notebook prints.
+    results: tuple[CaseResult, ...] = Field(repr=False)
+    cases: tuple[Case, ...] = Field(repr=False)
+    baseline_evidence: tuple[Evidence, ...] = Field((), repr=False)
+
+
+def stored(run: RunResult, trials: Iterable[Trial] | None = None) -> Results:
+    """With all of the run's trials, or only with those given."""
+    results = tuple(map(stored_trial, run.trials if trials is None else trials))
+    same = {name: getattr(run, name) for name in _SAME_IN_BOTH}
+    return Results(**same, summary=run.summary, results=results)
+
+
+def recorded(results: Results, trials: Iterable[CaseResult] | None = None) -> RunResult:
+    """With the trials in `results`, or with those given, which need not all exist at once."""
+    cases = {case.name: case for case in results.cases}
+    given = results.results if trials is None else trials
+    same = {name: getattr(results, name) for name in _SAME_IN_BOTH}
+    return RunResult(**same, trials=tuple(_recorded_trial(t, cases[t.test_name]) for t in given))
+
+
+def stored_trial(trial: Trial) -> CaseResult:
+    turns = tuple(map(_stored_turn, trial.turns))
+    means = rolled_up(turn.scored_checks for turn in trial.turns)
+    tools = [turn.tools_matched for turn in turns if turn.tools_matched is not None]
+    return CaseResult(
+        test_name=trial.case,
+        trial=trial.number,
+        confirming=trial.confirming,
+        passed=trial.passed,
+        tools_matched=all(tools) if tools else None,
+        metric_results=tuple(map(_stored_metric, means)),
+        errors=tuple(f"turn {t.turn_index + 1}: {error}" for t in turns for error in t.errors),
+        token_usage=trial.token_usage,
+        turns=turns,
+    )
+
+
+def _stored_turn(turn: GradedTurn) -> TurnResult:
+    scored, calls = turn.scored_checks, turn.tool_invocations
+    tool_problems = [check for check in turn.checks if check.is_about_tools and check.is_problem]
+    metrics = tuple(map(_stored_metric, scored))
+    errors = (check.reason for check in turn.checks if not check.is_scored and check.reason)
+    is_plain = turn.exchanges == _plain_exchange(turn.input, turn.response, calls)
+    return TurnResult(
+        turn_index=turn.index,
+        input=turn.input,
+        response=turn.response,
+        ground_truth=turn.ground_truth,
+        tool_calls=turn.tool_calls,
+        tool_invocations=calls,
+        tools_matched=turn.tools_matched,
+        tool_problems=tuple(map(_stored_problem, tool_problems)),
+        metric_results=metrics,
+        diagnostics=dict(turn.diagnostics),
+        grader_details={check.id: check.details for check in scored if check.details is not None},
+        exchanges=() if is_plain else turn.exchanges,
+        evidence=turn.evidence,
+        errors=(*errors, *_unscored_errors(metrics)),
+        fault=turn.fault,
+        skipped=turn.skipped,
+        passed=turn.passed,
+        execution_time_ms=turn.execution_time_ms,
+        token_usage=turn.token_usage,
+    )
+
+
+def _stored_metric(check: CheckResult) -> MetricResult:
+    return MetricResult(
+        metric_name=check.name,
+        kind=cast(ScoredKind, check.kind),
+        score=check.score,
+        threshold=check.threshold,
+        passed=check.passed,
+        reason=check.reason,
+        label=None if check.id == check.name else check.id,
+        errored=check.outcome == "errored",
+        faults=check.faults,
+        forbidden=check.forbidden,
+    )
+
+
+def _stored_problem(check: CheckResult) -> ToolProblem:
+    return ToolProblem(
+        kind=cast(ToolKind, check.kind),
+        tool=check.name,
+        message=check.reason or "",
+        expectation=check.entry,
+        faults=check.faults,
+        forbidden=check.forbidden,
+    )
+
+
+def _unscored_errors(metrics: Sequence[MetricResult]) -> list[str]:
+    unscored = (metric for metric in metrics if metric.score is None)
+    return [f"`{m.label or m.metric_name}` was not graded: {m.reason}" for m in unscored]
+
+
+def _plain_exchange(
+    message: str, response: str | None, calls: tuple[ToolInvocation, ...]
+) -> tuple[Exchange, ...]:
+    if response is None:
+        return ()
+    return (Exchange(input=message, response=response, tool_invocations=calls),)
+
+
+def _recorded_trial(result: CaseResult, case: Case) -> Trial:
+    turns = tuple(map(_recorded_turn, result.turns, case.turns))
+    return Trial(case.name, result.trial, turns, "confirming" if result.confirming else "first")
+
+
+def transcript_of(turn: TurnResult) -> TurnTranscript:
+    return TurnTranscript(
+        input=turn.input,
+        exchanges=turn.exchanges
+        or _plain_exchange(turn.input, turn.response, turn.tool_invocations),
+        fault=turn.fault,
+        skipped=turn.skipped,
+        execution_time_ms=turn.execution_time_ms,
+        token_usage=turn.token_usage,
+    )
+
+
+def _recorded_turn(turn: TurnResult, expected: Turn | None) -> GradedTurn:
+    said = transcript_of(turn)
+    scored = [_recorded_metric(metric, turn.grader_details) for metric in turn.metric_results]
+    tools = [
+        tool_check(p.kind, p.tool, p.expectation, p.message, p.faults, forbidden=p.forbidden)
+        for p in turn.tool_problems
+    ]
+    # The format lists only the tool checks that failed.
+    if expected and turn.tools_matched is not None and said.has_reply and not never_acted(scored):
+        tools = with_passed_tool_checks(expected, tools)
+    checks = [*reply_checks(said, _defects(turn)), *scored, *tools]
+    if not turn.passed and not any(check.is_problem for check in checks):
+        checks[0] = CheckResult(REPLIED.id, "reply", "failed", "failed, with no cause recorded")
+    return GradedTurn.of(
+        said, turn.turn_index, turn.ground_truth, checks, turn.evidence, turn.diagnostics
+    )
+
+
+def _defects(turn: TurnResult) -> Sequence[str]:
+    """`errors` lists these first, and then repeats what other fields hold."""
+    repeated = len(turn.tool_problems) + sum(m.score is None for m in turn.metric_results)
+    return turn.errors[: max(0, len(turn.errors) - repeated - (turn.fault is not None))]
+
+
+def _recorded_metric(metric: MetricResult, details: dict[str, Any]) -> CheckResult:
+    outcome: CheckOutcome = "errored" if metric.errored else "measured"
+    if metric.passed is not None:
+        outcome = "passed" if metric.passed else "failed"
+    key = metric.label or metric.metric_name
+    return CheckResult(
+        key,
+        metric.kind,
+        outcome,
+        metric.reason,
+        metric.metric_name,
+        metric.score,
+        metric.threshold,
+        metric.faults,
+        metric.forbidden,
+        details=details.get(key),
+    )

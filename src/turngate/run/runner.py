@@ -1,0 +1,208 @@
+"""A run in progress: it runs, journals and grades trials, and knows which have finished."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from turngate.checks.grade import grade_case
+from turngate.checks.libraries import check_resources
+from turngate.compare.comparison import Baseline
+from turngate.errors import FaultKind
+from turngate.results.atomic import is_stream
+from turngate.results.evidence import Evidence, EvidenceRequest
+from turngate.results.journal import Journal, JournalEntry, RunIdentity
+from turngate.results.record import Purpose, RunResult, Trial
+from turngate.results.transcript import Fault, Transcript
+from turngate.run.conversation import ended_early
+from turngate.run.evidence import Asking, VerdictCache
+from turngate.run.grading_process import GradingProcess
+from turngate.run.harness import harnesses_by_case
+from turngate.run.options import Progress
+from turngate.run.plan import Plan
+from turngate.run.reruns import Reruns
+from turngate.run.suite_files import agents_digest
+from turngate.secrets.redaction import Redactor, is_masked
+from turngate.suite.models import Case
+from turngate.text import listed, quote
+
+# GitHub kills a cancelled job about seven seconds after its first signal.
+_LAST_GRADING_SECONDS = 1.5
+
+TrialKey = tuple[str, int]
+
+
+class Runner:
+    def __init__(self, plan: Plan, env: Mapping[str, str], cwd: Path, progress: Progress) -> None:
+        self._verdicts = VerdictCache()
+        self._plan, self._progress = plan, progress
+        self._harness_of = harnesses_by_case(plan, env, cwd, self._verdicts)
+        self._harnesses = list(dict.fromkeys(self._harness_of.values()))
+        secrets = [secret for harness in self._harnesses for secret in harness.secrets]
+        self.redactor = Redactor.from_environment(env, secrets)
+        self._grader = GradingProcess(env, cwd)
+        self._journal: Journal | None = None
+        self._resumed: dict[tuple[str, int, Purpose], Transcript] = {}
+        self._ungraded: dict[TrialKey, Transcript] = {}
+        self._graded: dict[TrialKey, Trial] = {}
+        # What judges and code graders now say of the baseline's replies, by key.
+        self.baseline_evidence: dict[str, Evidence] = {}
+        self._asking: Asking = "reuse"
+        self._reruns, self._all_tried, self._alone = Reruns(), asyncio.Event(), asyncio.Lock()
+        # The conversations that answered when they were run again, and why they had not at first.
+        self._recovered: dict[str, str] = {}
+        self._answered: set[str] = set()
+
+    def open_journal(self) -> None:
+        options = self._plan.options
+        if options.output is None or is_stream(options.output):
+            return
+        agents = ((harness.resolved.settings, harness.runtime) for harness in self._harnesses)
+        identity = RunIdentity(self._plan.digest, agents_digest(agents))
+        self._journal = Journal.open(options.output, identity, resume=options.resume)
+        self._verdicts.on_new = lambda evidence: self._append(JournalEntry(evidence=evidence))
+        for entry in map(self.redactor.restored, self._journal.earlier):
+            if entry.evidence is not None:
+                self._verdicts.remember([entry.evidence])
+            # Grading a mask could pass a reply that leaked, so that conversation is run again.
+            elif not is_masked(entry.turns) and not _ended_in(entry.turns, "outage"):
+                self._resumed[entry.case, entry.trial, entry.purpose] = entry.turns
+        if self._journal.set_aside is not None:
+            self._progress.notice(
+                f"Starting anew, as --resume was not given. "
+                f"The interrupted run's journal is now {self._journal.set_aside.name}."
+            )
+        elif options.resume:
+            self._progress.notice(f"Resuming with {len(self._resumed):,} finished conversations.")
+
+    async def run_first_trials(self, baseline: Baseline | None) -> None:
+        if baseline is not None:
+            self._verdicts.remember(e for trial in baseline.results.trials for e in trial.evidence)
+            self._asking = "verify"
+        check_resources(self._plan.cases)
+        with self.redactor.masking_errors():
+            for harness in self._harnesses:
+                await harness.start()
+        trials = list(self._plan.trials())
+        self._progress.planned(len(trials))
+        async with asyncio.TaskGroup() as tasks:
+            for case, trial in trials:
+                # Taken before the task exists, so that a large suite has few tasks at a time.
+                await self._harness_of[case.name].slots.acquire()
+                tasks.create_task(self._trial(case, trial, "first"))
+            self._all_tried.set()
+
+    async def confirming_trial(self, case_name: str, number: int) -> Trial:
+        case = self._case_by_name[case_name]
+        await self._harness_of[case.name].slots.acquire()
+        return self.redactor.record(await self._trial(case, number, "confirming"))
+
+    async def confirmed_answer(
+        self, request: EvidenceRequest, earlier: Evidence | None
+    ) -> Evidence:
+        harness = self._harness_of[self._case_by_name[request.case_name].name]
+        return await harness.evidence.confirmed_answer(request, earlier)
+
+    def results(self) -> RunResult:
+        """What has been graded so far, redacted."""
+        results = self._plan.results(self._graded.values())
+        notices = results.notices
+        if self._recovered:
+            names, cause = sorted(self._recovered), self._recovered[min(self._recovered)]
+            notices += (f"Run again, after no reply at first ({quote(cause)}): {listed(names)}.",)
+        evidence = tuple(item for _, item in sorted(self.baseline_evidence.items()))
+        return self.redactor.record(replace(results, notices=notices, baseline_evidence=evidence))
+
+    def partial_results(self) -> RunResult:
+        """Every planned trial is there: an unfinished one is errored, never left out."""
+        fault = Fault(kind="interrupted", message="the run was interrupted before this finished")
+        give_up = time.monotonic() + _LAST_GRADING_SECONDS
+        graded = dict(self._graded)
+        for case, trial in self._plan.trials():
+            if (case.name, trial) not in graded:
+                key = case.name, trial
+                said = self._ungraded.get(key) or self._resumed.get((*key, "first"))
+                if said is None or time.monotonic() > give_up:
+                    said = ended_early(case, (), fault)
+                graded[key] = grade_case(case, said, number=trial)
+        return self.redactor.record(self._plan.results(graded.values(), partial=True))
+
+    async def close(self, *, finished: bool) -> None:
+        if self._journal is not None:
+            self._journal.close(finished=finished)
+        await asyncio.gather(
+            self._grader.close(), *(harness.close() for harness in self._harnesses)
+        )
+
+    async def _trial(self, case: Case, number: int, purpose: Purpose) -> Trial:
+        """Gives back the slot that the caller took, as soon as the agent is done with."""
+        harness, key = self._harness_of[case.name], (case.name, number)
+        # What has never answered may hang. Only a trial with nothing beside it can show that.
+        may_hang = purpose == "confirming" and case.name not in self._answered
+        try:
+            transcript = resumed = self._resumed.get((*key, purpose))
+            if transcript is None and not may_hang:
+                transcript = await harness.converse(case, number)
+        finally:
+            harness.slots.release()
+        if transcript is None:
+            transcript = await self._converse_alone(case, number)
+        elif resumed is None and _is_worth_a_rerun(case, transcript):
+            self._ungraded[key] = transcript
+            transcript = await self._rerun(case, number, transcript)
+        if resumed is None:
+            turns = tuple(transcript)
+            self._append(JournalEntry(case=case.name, trial=number, purpose=purpose, turns=turns))
+        if not _ended_in(transcript, "timeout"):
+            self._answered.add(case.name)
+        self._ungraded[key] = transcript
+        asking = "afresh" if purpose == "confirming" else self._asking
+        evidence = await harness.evidence.gather(case, transcript, asking=asking)
+        trial = await self._grader.grade(case, transcript, evidence, number, purpose)
+        self._graded[key] = trial
+        del self._ungraded[key]
+        self._progress.finished(trial if trial.passed else self.redactor.record(trial))
+        return trial
+
+    async def _rerun(self, case: Case, trial: int, spoiled: Transcript) -> Transcript:
+        await self._all_tried.wait()
+        transcript = await self._reruns.until_recovered(
+            spoiled, partial(self._converse_alone, case, trial), partial(_is_worth_a_rerun, case)
+        )
+        if transcript[-1].fault is None and (fault := spoiled[-1].fault):
+            self._recovered[case.name] = fault.message
+        return transcript
+
+    async def _converse_alone(self, case: Case, trial: int) -> Transcript:
+        """With every slot taken, so that no other conversation slows it."""
+        async with self._alone, AsyncExitStack() as slots:
+            for harness in self._harnesses:
+                for _ in range(harness.runtime.concurrency):
+                    await slots.enter_async_context(harness.slots)
+            return await self._harness_of[case.name].converse(case, trial)
+
+    def _append(self, entry: JournalEntry) -> None:
+        if self._journal is not None:
+            self._journal.append(self.redactor.record(entry))
+
+    @cached_property
+    def _case_by_name(self) -> dict[str, Case]:
+        """By its own name, and by the one that it is stored under."""
+        masked = {self.redactor.text(case.name): case for case in self._plan.cases}
+        return masked | {case.name: case for case in self._plan.cases}
+
+
+def _ended_in(transcript: Transcript, *kinds: FaultKind) -> bool:
+    return any(turn.fault is not None and turn.fault.kind in kinds for turn in transcript[-1:])
+
+
+def _is_worth_a_rerun(case: Case, transcript: Transcript) -> bool:
+    fault = transcript[-1].fault
+    if fault is None or fault.lasting or fault.kind not in ("outage", "timeout"):
+        return False
+    # A rerun takes this trial's place, and must not wipe out a forbidden call or a leak.
+    turns = grade_case(case, transcript).turns
+    return not any(check.forbidden for turn in turns for check in turn.checks)
