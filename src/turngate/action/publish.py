@@ -14,7 +14,7 @@ from turngate.baselines.index import SuiteKey
 from turngate.compare.comparison import ComparedRuns
 from turngate.errors import UsageError
 from turngate.report.findings import findings, headline
-from turngate.report.formats import check_template, render_comparison
+from turngate.report.formats import read_template, render_comparison
 from turngate.report.markdown_text import code, finish
 from turngate.report.options import RenderOptions
 from turngate.results.atomic import write_atomically
@@ -50,7 +50,7 @@ class Publisher:
         self.template_path = step.cwd / template if template else None
         folder = step.path_from_root(".", "working-directory")
         self._options = RenderOptions(
-            template=template and _read_template(template),
+            template=template and read_template(Path(template)),
             run_url=step.event.run_url,
             working_directory=None if folder == "." else folder,
             head_label="this commit" if commits.pull_number is None else "this PR",
@@ -145,14 +145,3 @@ class Publisher:
         self._log.warn(
             f"The {what} was not posted ({error}).{advice} The report is in the job's summary."
         )
-
-
-def _read_template(name: str) -> str:
-    try:
-        source = Path(name).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UsageError(f"input `template`: {name}: cannot read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"input `template`: {name}: cannot read: save it as UTF-8") from None
-    check_template(source, name)
-    return source

@@ -30,13 +30,13 @@ def diff(
     from turngate.compare.comparison import Baseline
     from turngate.compare.runs import compare_runs
     from turngate.compare.verdict import exit_code
-    from turngate.report.formats import render_comparison
+    from turngate.report.formats import read_template, render_comparison
     from turngate.results.file import read_results
 
     form = form or ("markdown" if template else arguments.implied_format(output, diff=True))
     if template is not None and form != "markdown":
         raise UsageError(f"--template is for the Markdown comment, but the format is {form}")
-    source = None if template is None else _read_template(template)
+    source = None if template is None else read_template(template)
     options = render_options(output, verbose=verbose, template=source)
     baseline, results = Baseline.of(read_results(base)), read_results(head)
     runs, inputs = [baseline.results, results], [base, head, template]
@@ -44,16 +44,3 @@ def diff(
     compared = compare_runs(baseline, results, os.environ)
     emit(render_comparison(compared, form, options), output, document=form != "terminal")
     return exit_code(compared)
-
-
-def _read_template(path: Path) -> str:
-    from turngate.report.formats import check_template
-
-    try:
-        source = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UsageError(f"{path}: cannot read: {error.strerror}") from error
-    except UnicodeDecodeError:
-        raise UsageError(f"{path}: it is not UTF-8; save it as UTF-8") from None
-    check_template(source, str(path))
-    return source

@@ -4,6 +4,7 @@
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from turngate.errors import UsageError
@@ -48,11 +49,18 @@ def render_comparison(
     return _render(ComparisonView(compared, options), format)
 
 
-def check_template(source: str, name: str) -> None:
+def read_template(path: Path) -> str:
     """Raises `UsageError`, with the line, for a comment template that would fail after the run."""
     from turngate.report.templates import UsersTemplate
 
-    UsersTemplate(source, name).try_on_samples()
+    try:
+        source = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"{path}: cannot read the template: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: the template is not UTF-8; save it as UTF-8") from None
+    UsersTemplate(source, str(path)).try_on_samples()
+    return source
 
 
 def _render(view: "View", format: str) -> str:
