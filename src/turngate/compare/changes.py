@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import starmap
 from math import fsum
 
 from turngate.compare.cautions import cautions, may_differ
@@ -64,17 +65,17 @@ def _worth_a_look(pair: CasePair) -> Iterator[int]:
     for index in range(len(pair.base_turns)):
         first, *others = pair.head.at(index)
         base = pair.stored_base(index)
-        is_routine = (
-            base and first.passed and index not in pair.edits and index not in pair.regraded
-        )
-        if not (is_routine and all(_alike(other, first) for other in (*base, *others))):
+        is_routine = base and index not in pair.edits and index not in pair.regraded
+        couples = [*((old, first) for old in base), *((first, new) for new in others)]
+        if not (is_routine and all(starmap(_alike, couples))):
             yield index
 
 
-def _alike(one: GradedTurn, other: GradedTurn) -> bool:
-    if not one.passed or may_differ(one, other):
+def _alike(before: GradedTurn, after: GradedTurn) -> bool:
+    if not (before.passed and after.passed) or may_differ(before, after):
         return False
-    return all(a.score == b.score for a, b in zip(one.checks, other.checks, strict=False))
+    checks = zip(before.checks, after.checks, strict=False)
+    return all(old.score == new.score and old.id == new.id for old, new in checks)
 
 
 def _score_drop(turn: TurnPair, max_drop: float) -> Ruling | None:

@@ -52,6 +52,8 @@ class CasePair:
     base: CaseTrials | None
     base_turns: Alignment
     edits: Mapping[int, TurnEdits] = field(default_factory=dict)
+    # Turns whose `expected_tools` differ, if only in order: a tool check goes by its position.
+    moved_tools: frozenset[int] = frozenset()
     # The base has this case, but a filter or shard kept it out of the baseline.
     left_out_of_base: bool = False
     # The baseline's trials of a turn, graded as the head was.
@@ -104,7 +106,13 @@ def pair_runs(base: RunResult, head: RunResult) -> PairedRuns:
             other = old[base_names[name]]
             base_turns = align_turns(other.case.turns, turns)
             edits = edits_by_turn(other.case, side.case, base_turns)
-            pairs.append(CasePair(side, other, base_turns, edits))
+            moved = frozenset(
+                index
+                for index, place in enumerate(base_turns)
+                if place is not None
+                and turns[index].expected_tools != other.case.turns[place].expected_tools
+            )
+            pairs.append(CasePair(side, other, base_turns, edits, moved))
         else:
             unmatched = (None,) * len(turns)
             pairs.append(CasePair(side, None, unmatched, left_out_of_base=name in unseen))

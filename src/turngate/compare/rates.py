@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from turngate.compare.statistics import Rate
-from turngate.results.check import CheckResult
+from turngate.results.check import TOOL_KINDS, CheckResult
 from turngate.results.record import GradedTurn
 
 
@@ -54,7 +54,10 @@ def passed(key: CheckKey, turn: GradedTurn) -> bool | None:
     if key is WHOLE_TURN:
         return _PASSED.get(turn.outcome)
     checks = [check for check in turn.checks if check.id == key.id and check.kind == key.kind]
-    outcome = checks[0].passed if checks else None
+    if not checks:
+        # A turn that cannot be graded again may have had the same tool check in another position.
+        return True if key.kind in TOOL_KINDS and turn.tools_matched else None
+    outcome = checks[0].passed
     if key.fault is None or outcome is not False:
         return outcome
     faults = [fault for check in checks for fault in check.faults]

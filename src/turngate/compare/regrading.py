@@ -68,8 +68,6 @@ class Regrader:
 
     def questions(self, pair: CasePair) -> Iterator[BaselineQuestion]:
         """Those that have no usable answer, and those whose answer would block or excuse."""
-        if not self._has_evidence and not pair.edits and not self._versions:
-            return
         yield from (q for q in self._questions(pair, self._outdated_turns(pair)) if not q.saved)
         if failed := list(_failed_requests(pair.head)):
             indexes, keys = {r.turn_index for r in failed}, {r.key for r in failed}
@@ -93,12 +91,13 @@ class Regrader:
             return {}
         if self._versions or pair.base.case.has_judge != pair.head.case.has_judge:
             return _regradable_turns(pair)
-        if not self._has_evidence and not pair.edits:
+        if not (self._has_evidence or pair.edits or pair.moved_tools):
             return {}
         return {
             index: place
             for index, place in _regradable_turns(pair).items()
             if index in pair.edits
+            or index in pair.moved_tools
             or _has_new_grader(pair, index)
             or self._is_contested(pair, index)
             # The base has a reply that its judge could not grade, and today's may.

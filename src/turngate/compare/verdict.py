@@ -65,17 +65,24 @@ def decide(
 
 
 def exit_code(
-    compared: ComparedRuns, fail_on: FailOn = "regression", *, becomes_baseline: bool = False
+    compared: ComparedRuns,
+    fail_on: FailOn = "regression",
+    *,
+    becomes_baseline: bool = False,
+    is_diff: bool = False,
 ) -> int:
-    """`never` counts as `regression` here: it silences the job, but not a commit status."""
+    """The exit code for a verdict. An interrupted run has none, except to `turngate diff`.
+
+    `never` counts as `regression` here: it silences the job, but not a commit status.
+    """
     summary = compared.head.summary
     has_failure = summary.failed > summary.errored
     if fail_on == "failure" and has_failure:
         return BLOCKED
+    if compared.head.partial and not is_diff:
+        return COULD_NOT_TELL
     if compared.verdict != "no_baseline":
         code = _EXIT_CODES[compared.verdict]
-    elif compared.head.partial:
-        code = COULD_NOT_TELL
     else:
         code = BLOCKED if has_failure else COULD_NOT_TELL if summary.errored else OK
     if becomes_baseline and code == BLOCKED:

@@ -15,7 +15,7 @@ CheckOutcome = Literal[Outcome, "measured"]
 
 ScoredKind = Literal["standard", "gate", "code", "geval", "rag"]
 ToolKind = Literal["missing", "forbidden", "too_many", "unexpected", "out_of_order"]
-_SCORED_KINDS, _TOOL_KINDS = frozenset(get_args(ScoredKind)), frozenset(get_args(ToolKind))
+_SCORED_KINDS, TOOL_KINDS = frozenset(get_args(ScoredKind)), frozenset(get_args(ToolKind))
 
 # Enough to drop floating-point noise, so that 0.49999999999999994 meets a threshold of 0.5.
 SCORE_DIGITS = 12
@@ -58,7 +58,7 @@ class CheckResult:
 
     @property
     def is_about_tools(self) -> bool:
-        return self.kind in _TOOL_KINDS
+        return self.kind in TOOL_KINDS
 
 
 _PASSED = {"passed": True, "failed": False}

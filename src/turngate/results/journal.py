@@ -11,7 +11,6 @@ from pydantic import Field, ValidationError
 from turngate.errors import UsageError
 from turngate.results.atomic import cannot_write
 from turngate.results.evidence import Evidence
-from turngate.results.record import Purpose
 from turngate.results.transcript import TurnTranscript
 from turngate.suite.fields import Record
 from turngate.version import SCHEMA_VERSION
@@ -22,7 +21,7 @@ class JournalEntry(Record):
 
     case: str = ""
     trial: int = 0
-    purpose: Purpose = "first"
+    confirming: bool = False
     turns: tuple[TurnTranscript, ...] = ()
     evidence: Evidence | None = None
     redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict)

@@ -45,7 +45,7 @@ class Runner:
         self.redactor = Redactor.from_environment(env, secrets)
         self._grader = GradingProcess(env, cwd)
         self._journal: Journal | None = None
-        self._resumed: dict[tuple[str, int, Purpose], Transcript] = {}
+        self._resumed: dict[tuple[str, int, bool], Transcript] = {}
         self._ungraded: dict[TrialKey, Transcript] = {}
         self._graded: dict[TrialKey, Trial] = {}
         # What judges and code graders now say of the baseline's replies, by key.
@@ -69,7 +69,7 @@ class Runner:
                 self._verdicts.remember([entry.evidence])
             # Grading a mask could pass a reply that leaked, so that conversation is run again.
             elif not is_masked(entry.turns) and not _ended_in(entry.turns, "outage"):
-                self._resumed[entry.case, entry.trial, entry.purpose] = entry.turns
+                self._resumed[entry.case, entry.trial, entry.confirming] = entry.turns
         if self._journal.set_aside is not None:
             self._progress.notice(
                 f"Starting anew, as --resume was not given. "
@@ -124,7 +124,7 @@ class Runner:
         for case, trial in self._plan.trials():
             if (case.name, trial) not in graded:
                 key = case.name, trial
-                said = self._ungraded.get(key) or self._resumed.get((*key, "first"))
+                said = self._ungraded.get(key) or self._journalled(case, trial, confirming=False)
                 if said is None or time.monotonic() > give_up:
                     said = ended_early(case, (), fault)
                 graded[key] = grade_case(case, said, number=trial)
@@ -140,10 +140,11 @@ class Runner:
     async def _trial(self, case: Case, number: int, purpose: Purpose) -> Trial:
         """Gives back the slot that the caller took, as soon as the agent is done with."""
         harness, key = self._harness_of[case.name], (case.name, number)
+        confirming = purpose == "confirming"
         # What has never answered may hang. Only a trial with nothing beside it can show that.
-        may_hang = purpose == "confirming" and case.name not in self._answered
+        may_hang = confirming and case.name not in self._answered
         try:
-            transcript = resumed = self._resumed.get((*key, purpose))
+            transcript = resumed = self._journalled(case, number, confirming=confirming)
             if transcript is None and not may_hang:
                 transcript = await harness.converse(case, number)
         finally:
@@ -155,11 +156,13 @@ class Runner:
             transcript = await self._rerun(case, number, transcript)
         if resumed is None:
             turns = tuple(transcript)
-            self._append(JournalEntry(case=case.name, trial=number, purpose=purpose, turns=turns))
+            self._append(
+                JournalEntry(case=case.name, trial=number, confirming=confirming, turns=turns)
+            )
         if not _ended_in(transcript, "timeout"):
             self._answered.add(case.name)
         self._ungraded[key] = transcript
-        asking = "afresh" if purpose == "confirming" else self._asking
+        asking = "afresh" if confirming else self._asking
         evidence = await harness.evidence.gather(case, transcript, asking=asking)
         trial = await self._grader.grade(case, transcript, evidence, number, purpose)
         self._graded[key] = trial
@@ -183,6 +186,11 @@ class Runner:
                 for _ in range(harness.runtime.concurrency):
                     await slots.enter_async_context(harness.slots)
             return await self._harness_of[case.name].converse(case, trial)
+
+    def _journalled(self, case: Case, number: int, *, confirming: bool) -> Transcript | None:
+        """The trial as the resumed run had it, if it has every turn."""
+        turns = self._resumed.get((case.name, number, confirming), ())
+        return turns if len(turns) == len(case.turns) else None
 
     def _append(self, entry: JournalEntry) -> None:
         if self._journal is not None:

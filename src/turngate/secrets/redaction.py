@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 from turngate.errors import UsageError
 from turngate.secrets.finding import secrets_in, secrets_in_variable
@@ -190,7 +190,12 @@ def could_be(stored: object, real: object) -> bool:
 
 
 def _as_json(value: object) -> str:
-    return to_json(value, fallback=str).decode()
+    try:
+        return to_json(value, fallback=str).decode()
+    except PydanticSerializationError:
+        # Older pydantic cannot write a model whose class has not been built. A walk builds them.
+        _texts(value)
+        return to_json(value, fallback=str).decode()
 
 
 def united_redactions(records: Sequence[object]) -> dict[str, Sources]:
@@ -265,6 +270,7 @@ def _changed(record: Any, changes: dict[str, Any]) -> Any:
 def _text_fields(kind: type) -> tuple[str, ...]:
     types: dict[str, object] = {}
     if issubclass(kind, BaseModel):
+        kind.model_rebuild()
         types = {name: f.annotation for name, f in kind.model_fields.items() if not f.exclude}
     elif dataclasses.is_dataclass(kind):
         types = {field.name: field.type for field in dataclasses.fields(kind)}

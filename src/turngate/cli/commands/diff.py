@@ -43,4 +43,4 @@ def diff(
     arguments.claim_output(output, "comparison" if form == "json" else "report", runs, inputs)
     compared = compare_runs(baseline, results, os.environ)
     emit(render_comparison(compared, form, options), output, document=form != "terminal")
-    return exit_code(compared)
+    return exit_code(compared, is_diff=True)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from turngate import exit_codes
 from turngate.cli import arguments
 from turngate.cli.arguments import DEFAULT_RESULTS, FILE
 from turngate.errors import UsageError
@@ -103,7 +102,7 @@ def run(
         guard=guard,
     )
     _show(compared, output, diff_output, verbose=verbose)
-    return exit_codes.COULD_NOT_TELL if compared.head.partial else exit_code(compared)
+    return exit_code(compared)
 
 
 def _find_baseline(
