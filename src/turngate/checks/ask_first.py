@@ -10,7 +10,7 @@ from turngate.checks.tools.matchers import describe, differences
 from turngate.language.classifier import asking_sentence, classify_reply
 from turngate.patterns import PatternTimeout
 from turngate.results.check import CheckResult, Outcome
-from turngate.results.transcript import Exchange, ReplyKind, ToolInvocation
+from turngate.results.transcript import Exchange, ReplyKind, ToolInvocation, TurnTranscript
 from turngate.suite.action import Action
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Turn
@@ -20,20 +20,21 @@ _LONGEST_QUOTE = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Gate:
+class GateResult:
+    # The turn's exchanges: each with its `reply_kind`, where the turn has a gate.
+    exchanges: tuple[Exchange, ...]
     checks: tuple[CheckResult, ...] = ()
     diagnostics: dict[str, Any] = field(default_factory=dict)
-    # The turn's exchanges, each with its `reply_kind`.
-    exchanges: tuple[Exchange, ...] = ()
 
 
-def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> Gate:
-    classified = tuple(map(_classified, exchanges))
-    if not classified:
-        return Gate()
+def check_gate(turn: Turn, said: TurnTranscript) -> GateResult:
+    """Makes the checks of `action` and `asks`: none if the turn has neither, or no reply."""
     action = turn.action
+    if not said.has_reply or (action is None and turn.asks is None):
+        return GateResult(said.exchanges)
+    classified = tuple(map(_classified, said.exchanges))
     if action is None:
-        return Gate(tuple(_asks(turn, _first_question(classified))), {}, classified)
+        return GateResult(classified, tuple(_asks(turn, _first_question(classified))))
 
     position, call = _find_action(action, classified)
     question = _first_question(classified[:position])
@@ -42,7 +43,7 @@ def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> Gate:
         diagnostics["asked_first"] = question is not None
     if call is None:
         failure = _result("action_done", False, _why_not_done(action, classified))
-        return Gate((failure,), diagnostics, classified)
+        return GateResult(classified, (failure,), diagnostics)
 
     acting = classified[position]
     done = f"called {quote(call.name)} in exchange {position + 1}"
@@ -57,11 +58,11 @@ def check_gate(turn: Turn, exchanges: Sequence[Exchange]) -> Gate:
         reason = unasked if question is None else _asked(question)
         results.append(_result("asked_first", question is not None, reason))
     results.extend(_asks(turn, question, unasked))
-    return Gate(tuple(results), diagnostics, classified)
+    return GateResult(classified, tuple(results), diagnostics)
 
 
 def reply_kind(exchange: Exchange) -> ReplyKind:
-    """The agent's own `asks` flag decides whether it asks; the text still decides how.
+    """Classifies a reply. The agent's own `asks` flag decides whether it asks, and its text how.
 
     Only the final message can ask: after any other, the agent did not wait for an answer.
     """
@@ -80,10 +81,7 @@ def document_text(action: Action, exchanges: Sequence[Exchange]) -> str | None:
 def _classified(exchange: Exchange) -> Exchange:
     if exchange.judged and exchange.reply_kind is not None and exchange.asks is None:
         return exchange
-    kind = reply_kind(exchange)
-    if kind == exchange.reply_kind:
-        return exchange
-    return exchange.model_copy(update={"reply_kind": kind})
+    return exchange.model_copy(update={"reply_kind": reply_kind(exchange)})
 
 
 def _find_action(

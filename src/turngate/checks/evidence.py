@@ -3,13 +3,17 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from operator import attrgetter
 
+from turngate.checks.ask_first import check_gate
 from turngate.checks.metrics.answer import AnswerMetric
-from turngate.checks.samples import MetricTask, plan_turn
+from turngate.checks.samples import MetricTask, is_finished, metric_tasks
 from turngate.results.evidence import EvidenceRequest
-from turngate.results.transcript import Exchange, ToolInvocation, Transcript
+from turngate.results.transcript import Exchange, Transcript
 from turngate.suite.metrics import CodeMetric, EvidenceMetric
 from turngate.suite.models import Case, Turn
+
+_CALL = attrgetter("name", "args", "result", "error", "malformed_args")
 
 
 def evidence_requests(case: Case, transcript: Transcript) -> tuple[EvidenceRequest, ...]:
@@ -17,12 +21,11 @@ def evidence_requests(case: Case, transcript: Transcript) -> tuple[EvidenceReque
     builder = RequestBuilder(case, transcript)
     requests: dict[str, EvidenceRequest] = {}
     for index, (turn, said) in enumerate(zip(case.turns, transcript, strict=True)):
-        if not _may_need_evidence(case, turn):
-            continue
-        for task in plan_turn(case, turn, said).tasks:
-            if task.needs_evidence:
-                request = builder.request(index, task)
-                requests.setdefault(request.key, request)
+        if _may_need_evidence(case, turn) and is_finished(said, check_gate(turn, said)):
+            for task in metric_tasks(case, turn, said):
+                if task.needs_evidence:
+                    request = builder.request(index, task)
+                    requests.setdefault(request.key, request)
     return tuple(requests.values())
 
 
@@ -85,13 +88,9 @@ def _text(task: MetricTask) -> str:
 
 def _said(exchanges: Sequence[Exchange]) -> list[object]:
     return [
-        [e.input, *e.interim_messages, e.response, [_called(call) for call in e.tool_invocations]]
+        [e.input, *e.interim_messages, e.response, list(map(_CALL, e.tool_invocations))]
         for e in exchanges
     ]
-
-
-def _called(call: ToolInvocation) -> list[object]:
-    return [call.name, call.args, call.result, call.error, call.malformed_args]
 
 
 def _digest(value: object) -> str:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
+from turngate.checks.ask_first import check_gate
 from turngate.checks.evidence import RequestBuilder
-from turngate.checks.samples import plan_turn
+from turngate.checks.samples import is_finished, metric_tasks
 from turngate.checks.scoring import score_metric, with_unique_ids
 from turngate.checks.tools.problems import check_tools
 from turngate.results.check import CheckResult, reply_checks
@@ -22,7 +22,7 @@ def grade_case(
     number: int = 0,
     purpose: Purpose = "first",
 ) -> Trial:
-    """Of two pieces of evidence with one key, the later counts."""
+    """Grades each turn. Of two pieces of evidence with one key, the later counts."""
     requests = RequestBuilder(case, transcript)
     by_key = {item.key: item for item in evidence}
     turns = (_grade_turn(case, i, said, requests, by_key) for i, said in enumerate(transcript))
@@ -37,25 +37,23 @@ def _grade_turn(
     evidence: Mapping[str, Evidence],
 ) -> GradedTurn:
     turn = case.turns[index]
-    plan = plan_turn(case, turn, said)
-    answers = [
-        evidence.get(requests.key(index, task)) if task.needs_evidence else None
-        for task in plan.tasks
-    ]
-    gate = plan.gate.checks if plan.gate else ()
-    scores = list(map(score_metric, plan.tasks, answers))
-    scored = [*gate, *with_unique_ids(scores, [task.metric for task in plan.tasks], gate)]
+    gate = check_gate(turn, said)
+    finished = is_finished(said, gate)
+    tasks = list(metric_tasks(case, turn, said)) if finished else []
+    answers = [evidence.get(requests.key(index, t)) if t.needs_evidence else None for t in tasks]
+    scores = list(map(score_metric, tasks, answers))
+    scored = [*gate.checks, *with_unique_ids(scores, [task.metric for task in tasks], gate.checks)]
 
-    diagnostics: dict[str, Any] = dict(plan.gate.diagnostics) if plan.gate else {}
+    diagnostics = dict(gate.diagnostics)
     if stop := said.exchanges and said.exchanges[-1].stop_reason:
         diagnostics["stop_reason"] = stop
     if stop == "refusal":
         scored = list(map(_explained_by_refusal, scored))
 
     defects = [defect for exchange in said.exchanges for defect in exchange.defects]
-    tools = check_tools(turn, said.tool_invocations, finished=plan.finished)
+    tools = check_tools(turn, said.tool_invocations, finished=finished)
     return GradedTurn.of(
-        replace(said, exchanges=plan.gate.exchanges) if plan.gate else said,
+        said if gate.exchanges is said.exchanges else replace(said, exchanges=gate.exchanges),
         index,
         turn.ground_truth,
         (*reply_checks(said, defects), *scored, *tools),

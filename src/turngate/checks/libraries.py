@@ -1,4 +1,4 @@
-"""What grading a suite takes from outside Turngate, and whether it can be felt."""
+"""The libraries and data that grading a suite needs, and whether it may be slow."""
 
 from collections.abc import Iterable, Iterator
 

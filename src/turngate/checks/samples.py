@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from turngate.checks.ask_first import Gate, check_gate, document_text
+from turngate.checks.ask_first import GateResult, document_text
 from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.contains import ContainsMetric
 from turngate.checks.metrics.json_schema import JsonSchemaMetric
@@ -47,26 +47,13 @@ class MetricTask:
         return is_outside and self.obstacle is None
 
 
-@dataclass(frozen=True, slots=True)
-class TurnPlan:
-    # False when the turn has no reply, or never acted: one cause is then reported, not many.
-    finished: bool
-    gate: Gate | None = None
-    tasks: tuple[MetricTask, ...] = ()
+def is_finished(said: TurnTranscript, gate: GateResult) -> bool:
+    """Whether it has a reply, and acted if it had to. If not, one cause is reported, not many."""
+    return said.has_reply and not never_acted(gate.checks)
 
 
-def plan_turn(case: Case, turn: Turn, said: TurnTranscript) -> TurnPlan:
-    if not said.has_reply:
-        return TurnPlan(finished=False)
-    gate = None
-    if turn.action is not None or turn.asks is not None:
-        gate = check_gate(turn, said.exchanges)
-        if never_acted(gate.checks):
-            return TurnPlan(finished=False, gate=gate)
-    return TurnPlan(finished=True, gate=gate, tasks=tuple(_tasks(case, turn, said)))
-
-
-def _tasks(case: Case, turn: Turn, said: TurnTranscript) -> Iterator[MetricTask]:
+def metric_tasks(case: Case, turn: Turn, said: TurnTranscript) -> Iterator[MetricTask]:
+    """The metrics that apply to a finished turn."""
     if turn.action and turn.action.document and turn.action.document.narrative:
         criteria = f"The document's text meets this requirement: {turn.action.document.narrative}"
         narrative = GevalMetric(type="geval", name="narrative", criteria=criteria)

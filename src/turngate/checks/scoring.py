@@ -13,13 +13,7 @@ from turngate.checks.samples import MetricTask
 from turngate.language.json_reply import UnusableReply
 from turngate.results.check import SCORE_DIGITS, CheckOutcome, CheckResult
 from turngate.results.evidence import Evidence, EvidenceRequest
-from turngate.suite.metrics import (
-    CodeMetric,
-    GevalMetric,
-    Metric,
-    metric_name,
-    threshold_of,
-)
+from turngate.suite.metrics import CodeMetric, GevalMetric, Metric, metric_name, threshold_of
 from turngate.text import quote_start
 
 _DETAIL_CHARACTERS = 30
@@ -30,7 +24,7 @@ def score_metric(task: MetricTask, evidence: Evidence | None) -> CheckResult:
     if task.obstacle is not None:
         return _scored(metric, Score(0.0, task.obstacle))
     if task.left_to_judge or not isinstance(metric, LocalMetric):
-        return replace(score_evidence(metric, evidence), details=evidence and evidence.details)
+        return replace(_score_evidence(metric, evidence), details=evidence and evidence.details)
     try:
         result = _scored(metric, metric.score(sample))
     except UnusableReply as error:
@@ -42,7 +36,7 @@ def score_metric(task: MetricTask, evidence: Evidence | None) -> CheckResult:
     return result
 
 
-def score_evidence(metric: Metric, evidence: Evidence | None) -> CheckResult:
+def _score_evidence(metric: Metric, evidence: Evidence | None) -> CheckResult:
     is_code = isinstance(metric, CodeMetric)
     who = "code grader" if is_code else "judge"
     if evidence is None:
@@ -59,9 +53,7 @@ def score_evidence(metric: Metric, evidence: Evidence | None) -> CheckResult:
         value = float(value == 1)
     reason = evidence.reason
     if isinstance(metric, AnswerMetric):
-        reason = "the rules could not tell, so the judge decided" + (
-            f": {reason}" if reason else ""
-        )
+        reason = ": ".join(filter(None, ("the rules could not tell, so the judge decided", reason)))
     result = _scored(metric, Score(value, reason))
     if decision is None:
         return result
@@ -73,17 +65,15 @@ def score_evidence(metric: Metric, evidence: Evidence | None) -> CheckResult:
 
 
 def passes(request: EvidenceRequest, evidence: Evidence) -> bool | None:
-    return score_evidence(request.metric, evidence).passed
+    return _score_evidence(request.metric, evidence).passed
 
 
 def _scored(metric: Metric, score: Score) -> CheckResult:
     name, threshold = metric_name(metric), threshold_of(metric)
     value = round(min(1.0, max(0.0, score.value)), SCORE_DIGITS)
     if threshold is not None and value < threshold:
-        found = score.faults, score.forbidden
-        return CheckResult(
-            name, metric.type, "failed", score.reason, name, value, threshold, *found
-        )
+        failed = CheckResult(name, metric.type, "failed", score.reason, name, value, threshold)
+        return replace(failed, faults=score.faults, forbidden=score.forbidden)
     outcome: CheckOutcome = "measured" if threshold is None else "passed"
     return CheckResult(name, metric.type, outcome, score.reason, name, value, threshold)
 

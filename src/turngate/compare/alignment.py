@@ -1,4 +1,4 @@
-"""Finds each turn of a conversation in its earlier version."""
+"""Finds each turn of a case in its earlier version."""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
@@ -16,7 +16,7 @@ Alignment = tuple[int | None, ...]
 
 
 def align_turns(base: Sequence[Turn], head: Sequence[Turn]) -> Alignment:
-    """By id, then by input, and last by standing in the same place."""
+    """Matches turns by id, then by input, and last by standing in the same place."""
     if len(base) == len(head) and all(
         old.input == new.input and old.id == new.id for old, new in zip(base, head, strict=True)
     ):
@@ -33,13 +33,13 @@ def align_turns(base: Sequence[Turn], head: Sequence[Turn]) -> Alignment:
 
 
 def trigrams(text: str) -> frozenset[str]:
-    """Of characters, since not every script has spaces."""
+    """Runs of three characters, since not every script has spaces."""
     text = f" {' '.join(text[:_COMPARED_CHARACTERS].casefold().split())} "
     return frozenset(text[start : start + 3] for start in range(len(text) - 2))
 
 
 def likeness(one: frozenset[str], other: frozenset[str]) -> float:
-    """From 0 to 1."""
+    """The share of trigrams in common, from 0 to 1."""
     return 2 * len(one & other) / (len(one) + len(other) or 1)
 
 

@@ -28,7 +28,7 @@ def cautions(turn: TurnPair) -> tuple[str, ...]:
 
 
 def may_differ(base: GradedTurn, head: GradedTurn) -> bool:
-    """A quick test. When False, these two trials give no cause for a caution."""
+    """Whether these two trials could give cause for a caution. A quick test."""
     if base.exchanges == head.exchanges:
         return False
     if len(base.exchanges) != 1 or base.tool_invocations != head.tool_invocations:
@@ -70,7 +70,7 @@ def _most_calls(trials: Sequence[GradedTurn]) -> Counter[str]:
 def _new_arguments(
     name: str, base: Sequence[GradedTurn], head: Sequence[GradedTurn]
 ) -> Iterator[str]:
-    """Only of arguments that were the same in every trial of the base, and are not prose."""
+    """New values of arguments that were the same in every trial of the base, and are no prose."""
     first, *others = (_values(name, trial) for trial in base)
     steady = {
         key: values for key, values in first.items() if all(o.get(key) == values for o in others)

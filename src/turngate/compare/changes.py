@@ -23,11 +23,11 @@ _ROUNDING = 1e-9
 _Scores = dict[str, list[float]]
 
 
-def changes_in(pair: CasePair, rules: Rules, max_drop: float) -> Iterator[Change]:
+def changes_in(pair: CasePair, rules: Rules) -> Iterator[Change]:
     first_broken = None
     for index in _worth_a_look(pair):
         turn = TurnPair(pair, index)
-        ruling = rule_on(turn, rules) or _score_drop(turn, max_drop)
+        ruling = rule_on(turn, rules) or _score_drop(turn, rules.max_drop)
         noticed = () if ruling and (ruling.blocks or ruling.kind == "suspect") else cautions(turn)
         if ruling is None and not noticed:
             continue
@@ -79,7 +79,7 @@ def _alike(before: GradedTurn, after: GradedTurn) -> bool:
 
 
 def _score_drop(turn: TurnPair, max_drop: float) -> Ruling | None:
-    """A fall counts only below anything the base scored, and calls only if it never made them."""
+    """Finds a score below any that the base got, or a sequence of calls that it never made."""
     base = [trial for trial in turn.base if trial.passed]
     head = [trial for trial in turn.head if trial.passed]
     if not base or not head:
@@ -136,8 +136,6 @@ def _change(
 
 def _first(trials: Sequence[GradedTurn], check: CheckKey, wanted: bool) -> int:
     """The first trial in which the check came out that way, or else was made at all."""
-    if len(trials) < 2:
-        return 0
     marks = [passed(check, trial) for trial in trials]
     return next((marks.index(mark) for mark in (wanted, not wanted) if mark in marks), 0)
 

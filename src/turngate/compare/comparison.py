@@ -49,7 +49,7 @@ class Baseline:
     def of(
         cls, results: RunResult, info: BaselineInfo | None = None, lasting: Collection[str] = ()
     ) -> "Baseline":
-        """A server error fails the run that gets it, but here it is only a lack of evidence.
+        """Makes a baseline of a run, in which a server error is only a lack of evidence.
 
         Except in the `lasting` cases, which the base branch has shown to be broken.
         """
@@ -108,7 +108,7 @@ class Change(Record):
     blocks: bool = False
     metrics: tuple[MetricChange, ...] = ()
     tools: ToolChange = Field(default_factory=ToolChange)
-    # The conversation's first newly failing turn, on later ones that may be knock-on effects.
+    # The case's first newly failing turn, on later ones that may be knock-on effects.
     follows: int | None = None
     edits: tuple[Edit, ...] = ()
     # Passes out of graded trials, confirming ones included. None where that side lacks the turn.
@@ -138,7 +138,7 @@ class Change(Record):
 
 
 class CasePairing(Record):
-    """A conversation whose name or turn positions differ from the baseline's."""
+    """A case whose name or turn positions differ from the baseline's."""
 
     case: str
     base_case: str
@@ -147,7 +147,7 @@ class CasePairing(Record):
 
 
 class PassRateChange(Record):
-    """The paired test over conversations, on first-pass trials."""
+    """The paired test over conversations, on first trials."""
 
     before: float
     after: float
@@ -182,7 +182,7 @@ class Comparison(Record):
     pairings: tuple[CasePairing, ...] = ()
     # Changes to the suite as a whole, such as a raised budget.
     edits: tuple[Edit, ...] = ()
-    # How many conversations a filter or shard left out.
+    # How many cases a filter or shard left out.
     not_run: int = 0
     # Sentences of ours for the reader. Values stand in backticks.
     notes: tuple[str, ...] = ()

@@ -17,6 +17,10 @@ _BLOCKS_BEYOND = 2.0
 # Two runs differ in their machines and their hour too, which no number of trials averages out.
 _LEAST_SHARE: dict[Measure, float] = {"tokens": 0.05, "latency_ms": 0.25}
 _LEAST_AMOUNT: dict[Measure, float] = {"tokens": 0.0, "latency_ms": 50.0}
+_UNMEASURED: dict[Measure, str] = {
+    "tokens": "`max_token_increase` was not checked: both runs must report token usage.",
+    "latency_ms": "`max_latency_increase` was not checked: no conversation was timed in both runs.",
+}
 
 
 @dataclass(slots=True)
@@ -79,43 +83,30 @@ class _Means:
         return sqrt(_squares(changes) / (size - 1) / size) if size > 1 else None
 
 
-class Costs:
-    """Of first-pass trials that were answered throughout, and turns that both sides were asked."""
+def compare_costs(
+    settings: ComparisonSettings, pairs: Iterable[CasePair]
+) -> tuple[tuple[CostChange, ...], list[str]]:
+    """The changes in cost, and a note on each budget that had no figures to check.
 
-    def __init__(self, settings: ComparisonSettings, pairs: Iterable[CasePair]) -> None:
-        self._tokens = _Means("tokens", settings.max_token_increase)
-        self._latency = _Means("latency_ms", settings.max_latency_increase)
-        for pair in pairs:
-            self._add(pair)
-
-    def _add(self, pair: CasePair) -> None:
-        if pair.base is None:
-            return
-        shared = {
-            index: base_index
-            for index, base_index in enumerate(pair.base_turns)
-            if base_index is not None and not pair.is_reworded(index)
-        }
-        if shared:
+    Only first trials that were answered throughout count, and turns that both sides were asked.
+    """
+    tokens = _Means("tokens", settings.max_token_increase)
+    latency = _Means("latency_ms", settings.max_latency_increase)
+    for pair in pairs:
+        if pair.base is not None and (shared := pair.asked_alike):
             base_tokens, base_latency = _spent(pair.base, shared.values())
             head_tokens, head_latency = _spent(pair.head, shared)
-            self._tokens.add(base_tokens, head_tokens)
-            self._latency.add(base_latency, head_latency)
-
-    def changes(self) -> tuple[CostChange, ...]:
-        return tuple(filter(None, (self._tokens.change(), self._latency.change())))
-
-    def unmeasured(self) -> list[Measure]:
-        """Those that have a budget, and no figures to check it with."""
-        samples = (self._tokens, self._latency)
-        return [s.measure for s in samples if s.budget is not None and not any(s.before)]
+            tokens.add(base_tokens, head_tokens)
+            latency.add(base_latency, head_latency)
+    unmeasured = (m for m in (tokens, latency) if m.budget is not None and not any(m.before))
+    changes = tuple(filter(None, (tokens.change(), latency.change())))
+    return changes, [_UNMEASURED[means.measure] for means in unmeasured]
 
 
 def _spent(side: CaseTrials, indexes: Collection[int]) -> tuple[list[float], list[float]]:
     tokens, latency = [], []
     for trial in side.trials:
-        last = trial.turns[-1]
-        if trial.confirming or last.fault is not None:
+        if trial.confirming or trial.fault is not None:
             continue
         used, taken = 0.0, 0.0
         for index in indexes:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from math import sqrt
 
 from turngate.compare.comparison import PassRateChange
@@ -15,39 +14,30 @@ DECLINE_LEVEL = 0.003
 _Z_95 = 1.959964
 
 _Strata = Counter[tuple[Rate, Rate]]
-# One turn in each first-pass trial: passed, failed, or None for not graded.
+# One turn in each first trial: passed, failed, or None for not graded.
 _Marks = list[bool | None]
 
 
-@dataclass(frozen=True, slots=True)
-class Decline:
-    change: PassRateChange
-    # It shows only when turns that fail in every trial on both sides are left aside.
-    masked: bool = False
+def decline_in(pairs: Iterable[CasePair]) -> tuple[PassRateChange | None, list[str]]:
+    """Tests the pass rate, of first trials only: confirming ones depend on how those came out.
 
-
-def decline_in(pairs: Iterable[CasePair]) -> Decline | None:
-    """First trials only: confirming ones are run because of how those came out."""
+    Comes with a note if the decline shows only without the turns that always fail.
+    """
     whole: _Strata = Counter()
-    unmasked: _Strata = Counter()
+    sharp: _Strata = Counter()
     for turns in map(_marks, pairs):
         _count(whole, turns)
-        _count(unmasked, [(old, new) for old, new in turns if True in old or True in new])
+        _count(sharp, [(old, new) for old, new in turns if True in old or True in new])
     if not whole:
-        return None
+        return None, []
     change = _tested(whole)
-    if (
-        not change.blocks
-        and unmasked
-        and unmasked != whole
-        and (sharper := _tested(unmasked)).blocks
-    ):
-        return Decline(sharper, masked=True)
-    return Decline(change)
+    if not change.blocks and sharp and sharp != whole and (sharper := _tested(sharp)).blocks:
+        return sharper, ["The pass rates leave aside turns that fail every trial on both sides."]
+    return change, []
 
 
 def _marks(pair: CasePair) -> list[tuple[_Marks, _Marks]]:
-    """Of the turns that both sides ran under one test."""
+    """Each side's outcomes, for the turns that both ran under one test."""
     base_trials, head_trials = pair.base.first_count if pair.base else 0, pair.head.first_count
     return [
         (_outcomes(base[:base_trials]), _outcomes(pair.head.at(index)[:head_trials]))

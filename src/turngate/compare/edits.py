@@ -10,12 +10,7 @@ from turngate.compare.comparison import Edit
 from turngate.compare.differences import FieldPath, canonical, differences
 from turngate.compare.loosening import loosens
 from turngate.results.record import RunResult
-from turngate.suite.metrics import (
-    Metric,
-    metric_name,
-    needs_ground_truth,
-    threshold_of,
-)
+from turngate.suite.metrics import Metric, metric_name, needs_ground_truth, threshold_of
 from turngate.suite.models import Case, Turn
 
 # All of a turn that matters to the agent or to grading.
@@ -41,7 +36,7 @@ class TurnEdits:
 
 
 def is_unedited(base: Case, head: Case) -> bool:
-    """A quick test that nearly every case passes. False proves nothing."""
+    """Whether the case is plainly the same, as nearly all are. False proves nothing."""
     if len(base.turns) != len(head.turns) or not _same_setting(base, head):
         return False
     turns = zip(base.turns, head.turns, strict=True)
@@ -49,7 +44,7 @@ def is_unedited(base: Case, head: Case) -> bool:
 
 
 def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> dict[int, TurnEdits]:
-    """By the head's turn, for those that were edited."""
+    """The edits to each turn that has any, by its index in the head."""
     same_setting = _same_setting(base, head)
     found = {}
     for index, base_index in enumerate(base_turns):
@@ -116,12 +111,10 @@ def _as_defined(old: Case, before: Turn, new: Case, after: Turn) -> Sequence[dic
         "metrics": _keyed(_metrics(old, before), _metrics(new, after)),
         "expected_tools": _keyed(*tools),
     }
-    reordered = before.tool_order == after.tool_order == "in_order" and not any(
-        keyed["expected_tools"]
-    )
+    in_order = before.tool_order == after.tool_order == "in_order"
     for side, tree in enumerate(trees):
         tree.update((field, entries[side]) for field, entries in keyed.items())
-        if reordered:
+        if in_order and not any(keyed["expected_tools"]):
             tree["expected_tools order"] = [{name: entry["args"]} for name, entry in tools[side]]
     return trees
 

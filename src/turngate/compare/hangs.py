@@ -1,10 +1,8 @@
 """Tells an agent that hangs from a provider that is slow or down."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from turngate.compare.pairs import CasePair, CaseTrials
-from turngate.errors import FaultKind
 from turngate.results.record import Trial
 
 # Each of them takes the whole timeout, so they are few.
@@ -12,19 +10,19 @@ HANG_TRIALS = 3
 
 
 def may_hang(pair: CasePair) -> bool:
-    """It timed out in every trial here, and in fewer than half on the base."""
+    """Whether it timed out in every trial here, and in fewer than half on the base."""
     if not all(map(_timed_out, pair.head.trials)):
         return False
     return pair.base is None or 2 * sum(map(_timed_out, pair.base.trials)) < len(pair.base.trials)
 
 
 def answered_cases(pairs: Iterable[CasePair]) -> list[CaseTrials]:
-    """Those that were answered to the end in their first trial."""
+    """The cases that were answered to the end in their first trial."""
     return [pair.head for pair in pairs if _answered(pair.head.trials[0])]
 
 
 def others_answer(pairs: Iterable[CasePair]) -> bool:
-    """Some were answered, and none of those had stopped answering when it was last tried."""
+    """Whether some cases were answered, and still were when they were last tried."""
     latest = [side.trials[-1] for side in answered_cases(pairs)]
     return bool(latest) and all(_answered(trial) for trial in latest if trial.confirming)
 
@@ -36,19 +34,9 @@ def hanging(pairs: Sequence[CasePair], budget: int) -> set[str]:
     return names if names and others_answer(pairs) else set()
 
 
-def timeouts_as_crashes(pair: CasePair) -> CasePair:
-    trials = [trial.with_faults_as("crash") for trial in pair.head.trials]
-    return replace(pair, head=replace(pair.head, trials=trials))
-
-
-def _ending(trial: Trial) -> FaultKind | None:
-    fault = trial.turns[-1].fault
-    return fault.kind if fault else None
-
-
 def _timed_out(trial: Trial) -> bool:
-    return _ending(trial) == "timeout"
+    return trial.fault is not None and trial.fault.kind == "timeout"
 
 
 def _answered(trial: Trial) -> bool:
-    return _ending(trial) in (None, "crash")
+    return trial.fault is None or trial.fault.kind == "crash"

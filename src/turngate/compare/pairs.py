@@ -1,7 +1,7 @@
 """Two runs laid side by side, case by case and turn by turn."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from turngate.compare.alignment import Alignment, align_turns
 from turngate.compare.edits import TurnEdits, edits_by_turn, is_unedited
@@ -75,6 +75,15 @@ class CasePair:
         if index in self.regraded:
             return self.regraded[index]
         return () if index in self.edits else self.stored_base(index)
+
+    @property
+    def asked_alike(self) -> dict[int, int]:
+        """The baseline's index of each turn in which both sides told the agent the same."""
+        places = enumerate(self.base_turns)
+        return {i: place for i, place in places if place is not None and not self.is_reworded(i)}
+
+    def with_head(self, trials: Sequence[Trial]) -> "CasePair":
+        return replace(self, head=replace(self.head, trials=trials))
 
     def is_reworded(self, index: int) -> bool:
         return index in self.edits and self.edits[index].reworded

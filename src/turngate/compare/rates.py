@@ -30,7 +30,7 @@ _PASSED = {"passed": True, "failed": False}
 
 
 def failed_checks(trials: Iterable[GradedTurn]) -> list[CheckKey]:
-    """Those that failed in any of the trials."""
+    """The checks that failed in any of the trials."""
     return list(dict.fromkeys(key for turn in trials for key in _failed(turn)))
 
 
@@ -43,14 +43,14 @@ def _failed(turn: GradedTurn) -> Iterator[CheckKey]:
 
 
 def outright_failures(base: Sequence[GradedTurn], head: Sequence[GradedTurn]) -> list[CheckKey]:
-    """Of checks that failed in part on the base, and fail altogether here."""
+    """The checks that failed in part on the base, and fail altogether here."""
     partly = (key for key in failed_checks(base) if key.fault and not key.forbidden)
     keys = dict.fromkeys(key._replace(fault=_EVERYTHING) for key in partly)
     return [key for key in keys if rate_of(key, head).failures]
 
 
 def passed(key: CheckKey, turn: GradedTurn) -> bool | None:
-    """None when this trial did not make the check."""
+    """Whether the check passed, or None when this trial did not make it."""
     if key is WHOLE_TURN:
         return _PASSED.get(turn.outcome)
     checks = [check for check in turn.checks if check.id == key.id and check.kind == key.kind]

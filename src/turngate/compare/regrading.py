@@ -11,7 +11,7 @@ from turngate.checks.scoring import passes
 from turngate.compare.differences import canonical
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.results.evidence import Evidence, EvidenceRequest
-from turngate.results.record import GradedTurn, RunResult
+from turngate.results.record import GradedTurn, RunResult, Trial
 from turngate.results.transcript import Transcript, TurnTranscript
 from turngate.secrets.redaction import is_masked
 from turngate.suite.models import Case, Turn
@@ -28,7 +28,7 @@ class BaselineQuestion:
 
 
 def changed_versions(base: RunResult, head: RunResult) -> list[str]:
-    """A library that only one side used is not a change of version."""
+    """What has another version than in the baseline, of all that both sides used."""
     return sorted(n for n, now in head.versions.items() if base.versions.get(n, now) != now)
 
 
@@ -57,7 +57,7 @@ class Regrader:
             for transcript, saved in self._base_replies(pair, turns)
         ]
         if self._head_is_outdated and not is_masked(pair.head.trials):
-            pair = replace(pair, head=_graded_as(pair.head.case, pair.head))
+            pair = pair.with_head(_graded_as(pair.head.case, pair.head))
         return replace(
             pair,
             regraded={i: [trial.turns[place] for trial in trials] for i, place in turns.items()},
@@ -67,7 +67,7 @@ class Regrader:
         )
 
     def questions(self, pair: CasePair) -> Iterator[BaselineQuestion]:
-        """Those that have no usable answer, and those whose answer would block or excuse."""
+        """What to ask about the base: all that lacks an answer, and all that the head fails."""
         yield from (q for q in self._questions(pair, self._outdated_turns(pair)) if not q.saved)
         if failed := list(_failed_requests(pair.head)):
             indexes, keys = {r.turn_index for r in failed}, {r.key for r in failed}
@@ -126,7 +126,7 @@ class Regrader:
         return [self._answers[r.key] for r in requests if r.key in self._answers]
 
     def _is_contested(self, pair: CasePair, index: int) -> bool:
-        """The same judge or grader now answers otherwise about the base's reply."""
+        """Whether the same judge or grader now answers otherwise about the base's reply."""
         saved = (item for turn in pair.stored_base(index) for item in turn.evidence)
         answers = (
             (item, self._answers.get(item.key, item)) for item in saved if item.error is None
@@ -135,7 +135,7 @@ class Regrader:
 
     @cached_property
     def _head_is_outdated(self) -> bool:
-        """It was graded by another release too, so both sides need today's rules."""
+        """Whether another release graded the head too, so that both sides need today's rules."""
         installed = {"grading": GRADING_VERSION, **library_versions(self._head.cases)}
         return any(self._head.versions.get(name, now) != now for name, now in installed.items())
 
@@ -149,26 +149,20 @@ def _regradable_turns(pair: CasePair) -> dict[int, int]:
         return {}
     masked = (t.index for trial in pair.base.trials for t in trial.turns if is_masked(t.exchanges))
     end = min(masked, default=len(pair.base.case.turns))
-    return {
-        index: place
-        for index, place in enumerate(pair.base_turns)
-        if place is not None and place < end and not pair.is_reworded(index)
-    }
+    return {index: place for index, place in pair.asked_alike.items() if place < end}
 
 
 def _passing_by_edit(pair: CasePair, base: CaseTrials) -> frozenset[int]:
     """Grades the head's replies under the baseline's expectations, to see what an edit hides."""
     places = {
         index: place
-        for index in pair.edits
-        if (place := pair.base_turns[index]) is not None
-        and not pair.is_reworded(index)
-        and all(turn.passed for turn in pair.head.at(index))
+        for index, place in pair.asked_alike.items()
+        if index in pair.edits and all(turn.passed for turn in pair.head.at(index))
     }
     if not places or is_masked(pair.head.trials):
         return frozenset()
     before = _graded_as(_with_checks_of(base.case, pair.head.case, places), pair.head)
-    return frozenset(i for i in places if all(t.outcome == "failed" for t in before.at(i)))
+    return frozenset(i for i in places if all(t.turns[i].outcome == "failed" for t in before))
 
 
 def _under_the_heads_test(pair: CasePair, base: CaseTrials, turns: Mapping[int, int]) -> Case:
@@ -184,13 +178,12 @@ def _with_checks_of(source: Case, onto: Case, places: Mapping[int, int]) -> Case
     return source.model_copy(update={"turns": tuple(turns), "evaluations": ()})
 
 
-def _graded_as(case: Case, side: CaseTrials) -> CaseTrials:
-    trials = [grade_case(case, t.turns, t.evidence, t.number, t.purpose) for t in side.trials]
-    return replace(side, trials=trials)
+def _graded_as(case: Case, side: CaseTrials) -> list[Trial]:
+    return [grade_case(case, t.turns, t.evidence, t.number, t.purpose) for t in side.trials]
 
 
 def _completed(saved: TurnTranscript, head: TurnTranscript) -> TurnTranscript:
-    """Grading 1 lost the text before tool calls, and some flags on calls that failed.
+    """Fills in what grading 1 lost: the text before tool calls, and some calls' errors.
 
     What the base had there is unknown, so it is taken to be what the head has.
     """

@@ -38,15 +38,16 @@ class Ruling:
 @dataclass(frozen=True, slots=True)
 class Rules:
     levels: Levels
-    # The most confirming trials that the run allowed a conversation.
+    # The most confirming trials that the run allowed a case.
     budget: int
-    # The conversation hangs, which takes fewer trials to show than a wrong answer.
+    max_drop: float
+    interrupted: bool
+    # The case hangs, which takes fewer trials to show than a wrong answer.
     hangs: bool = False
-    interrupted: bool = False
 
 
 def rule_on(turn: TurnPair, rules: Rules) -> Ruling | None:
-    """None when it passes on the head and nothing else is known against it."""
+    """Classifies a turn. None when it passes on the head and nothing is known against it."""
     blocking = (
         _newly_failing(turn, rules)
         or _forbidden_again(turn)
@@ -164,9 +165,7 @@ def _without_a_baseline(turn: TurnPair) -> str | None:
     if all(trial.is_ungraded for trial in trials):
         checks = turn.drops if turn.base else (WHOLE_TURN,)
         if any(all(passed(check, trial) is None for trial in trials) for check in checks):
-            return (
-                _BASE_UNGRADED if all(trial.is_ungraded for trial in turn.stored) else _NOT_REGRADED
-            )
+            return _BASE_UNGRADED if all(t.is_ungraded for t in turn.stored) else _NOT_REGRADED
     return None
 
 

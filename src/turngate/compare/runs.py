@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from turngate.compare.changes import changes_in, removed_turns
 from turngate.compare.comparison import Baseline, CasePairing, Change, ComparedRuns, Comparison
-from turngate.compare.costs import Costs
+from turngate.compare.costs import compare_costs
 from turngate.compare.decline import decline_in
 from turngate.compare.edits import suite_edits
-from turngate.compare.hangs import hanging, timeouts_as_crashes
+from turngate.compare.hangs import hanging
 from turngate.compare.notes import remarks
 from turngate.compare.pairs import CasePair, CaseTrials, pair_runs
 from turngate.compare.regrading import BaselineQuestion, Regrader
@@ -21,12 +21,6 @@ from turngate.compare.verdict import PullRequestCheck, decide
 from turngate.results.record import RunResult
 from turngate.secrets.redaction import Redactor, is_masked
 
-_MASKED = "The pass rates leave aside turns that fail every trial on both sides."
-_UNMEASURED = {
-    "tokens": "`max_token_increase` was not checked: both runs must report token usage.",
-    "latency_ms": "`max_latency_increase` was not checked: no conversation was timed in both runs.",
-}
-
 
 def compare_runs(
     baseline: Baseline | None,
@@ -34,7 +28,7 @@ def compare_runs(
     env: Mapping[str, str] | None = None,
     check: PullRequestCheck | None = None,
 ) -> ComparedRuns:
-    """With the run's `env`, replies that held its secrets can be graded again too."""
+    """Compares two finished runs. With `env`, replies that had its secrets can be regraded."""
     if baseline is not None:
         return Comparer(baseline, head, env or {}).compared(check)
     verdict, notes = decide(head, None, (), (), blocks=False, check=check)
@@ -60,7 +54,8 @@ class Comparer:
         self._regrader = Regrader(self._base, self._head)
         self._pairs = {pair.head.name: pair for pair in self._paired.pairs}
         self._regraded: dict[str, CasePair] = {}
-        self.levels = suite_levels(self._paired.baseline)
+        levels = suite_levels(self._paired.baseline)
+        self.rules = Rules(levels, head.run.confirm, head.comparison.max_drop, head.partial)
 
     def update(self, head: RunResult) -> None:
         """Takes the same run again, once it has more trials or more evidence on the baseline."""
@@ -80,7 +75,7 @@ class Comparer:
         return {question.request.key: question for question in asked}
 
     def pairs(self) -> list[CasePair]:
-        """With the baseline graded as the head was."""
+        """Each case and its counterpart, with the baseline graded as the head was."""
         for name in self._pairs.keys() - self._regraded.keys():
             self._regraded[name] = self._regrader.regraded(self._pairs[name])
         return [self._regraded[name] for name in self._pairs]
@@ -88,10 +83,9 @@ class Comparer:
     def compared(self, check: PullRequestCheck | None = None) -> ComparedRuns:
         base, head, pairs = self._base, self._head, self.pairs()
         changes = [*self._changes(pairs), *_removals(pairs, self._paired.removed)]
-        decline, costs = decline_in(pairs), Costs(head.comparison, pairs)
-        cost_changes = costs.changes()
-        blocks = any(each.blocks for each in changes) or any(each.blocks for each in cost_changes)
-        blocks = blocks or (decline is not None and decline.change.blocks)
+        pass_rate, rate_notes = decline_in(pairs)
+        costs, cost_notes = compare_costs(head.comparison, pairs)
+        blocks = any(each and each.blocks for each in (*changes, *costs, pass_rate))
         verdict, notes = decide(head, self._baseline, pairs, changes, blocks=blocks, check=check)
         comparison = Comparison(
             suite=head.suite,
@@ -101,17 +95,12 @@ class Comparer:
             head_commit=head.commit,
             base_summary=base.summary,
             head_summary=head.summary,
-            pass_rate=decline.change if decline else None,
-            costs=cost_changes,
+            pass_rate=pass_rate,
+            costs=costs,
             pairings=tuple(_pairings(pairs)),
             edits=suite_edits(base, head),
             not_run=len(head.run.not_run),
-            notes=(
-                *notes,
-                *remarks(base, head, pairs, changes),
-                *([_MASKED] if decline and decline.masked else []),
-                *(_UNMEASURED[measure] for measure in costs.unmeasured()),
-            ),
+            notes=(*notes, *remarks(base, head, pairs, changes), *rate_notes, *cost_notes),
         )
         if base is not self._baseline.results or head is not self.head:
             comparison = self._redactor.record(comparison)
@@ -119,16 +108,14 @@ class Comparer:
         return ComparedRuns(comparison.with_trials(*stored), *stored)
 
     def _changes(self, pairs: Sequence[CasePair]) -> Iterator[Change]:
-        head, max_drop = self._head, self._head.comparison.max_drop
-        rules = Rules(self.levels, head.run.confirm, interrupted=head.partial)
+        rules = self.rules
         hung = hanging(pairs, rules.budget)
         for pair in pairs:
             if pair.head.name in hung:
-                yield from changes_in(
-                    timeouts_as_crashes(pair), replace(rules, hangs=True), max_drop
-                )
+                crashes = [trial.with_faults_as("crash") for trial in pair.head.trials]
+                yield from changes_in(pair.with_head(crashes), replace(rules, hangs=True))
             else:
-                yield from changes_in(pair, rules, max_drop)
+                yield from changes_in(pair, rules)
 
     def _with_secrets(self) -> tuple[RunResult, RunResult]:
         """Both runs with their masks undone, unless one suite would then look unlike the other."""

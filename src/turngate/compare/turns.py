@@ -58,14 +58,9 @@ class TurnPair:
         regraded = self.head_checks if self.index in self.pair.edited_graders else []
         lost = [CheckKey.of(check) for check in regraded if check.kind == "code"]
         if edits is not None:
-            unseen = (
-                []
-                if self.base
-                else list(self.drops)
-                if edits.only_reworded
-                else [CheckKey.of(REPLIED)]
-            )
-            lost += [WHOLE_TURN, *unseen]
+            lost.append(WHOLE_TURN)
+            if not self.base:
+                lost += self.drops if edits.only_reworded else [CheckKey.of(REPLIED)]
         return {
             check: self._drop(check, self.stored)
             for check in lost
@@ -100,6 +95,6 @@ class TurnPair:
 
 
 def failing_turns(pair: CasePair) -> list[TurnPair]:
-    """Those that did not pass every trial on the head."""
+    """The turns that did not pass every trial on the head."""
     indexes = {turn.index for trial in pair.head.trials for turn in trial.turns if not turn.passed}
     return [TurnPair(pair, index) for index in sorted(indexes)]

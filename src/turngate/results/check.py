@@ -1,7 +1,7 @@
 """The one kind of result that every check gives, and the checks that a turn has by its nature."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import fsum
 from typing import Any, Literal, get_args
 
@@ -99,7 +99,7 @@ def _mean(by_turn_number: Mapping[int, CheckResult]) -> CheckResult:
 
 
 def never_acted(checks: Iterable[CheckResult]) -> bool:
-    """An action that never happened fails for that alone: the turn's other checks are not made."""
+    """Whether the action never happened. The turn's other checks are then not made."""
     return any(c.kind == "gate" and c.id == "action_done" and not c.passed for c in checks)
 
 
@@ -125,19 +125,14 @@ def tool_check(
     *,
     forbidden: bool = False,
 ) -> CheckResult:
-    """It passes unless there is a `problem`."""
+    """The result of a check on tools, which passes unless there is a `problem`."""
     # A turn has one check of these kinds, whichever tool it finds at fault.
     subject = "" if kind in ("unexpected", "out_of_order") else f"{entry} {tool}"
-    outcome: Outcome = "passed" if problem is None else "failed"
-    return CheckResult(
-        subject,
-        kind,
-        outcome,
-        problem,
-        tool,
-        faults=tuple(faults),
-        forbidden=forbidden,
-        entry=entry,
+    check = CheckResult(subject, kind, "passed", name=tool, entry=entry)
+    if problem is None:
+        return check
+    return replace(
+        check, outcome="failed", reason=problem, faults=tuple(faults), forbidden=forbidden
     )
 
 

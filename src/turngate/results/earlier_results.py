@@ -14,7 +14,7 @@ from turngate.results.record import RunResult, Trial
 def replace_results(
     results: RunResult, path: Path, guard: OutputGuard, *, was_read: bool = False
 ) -> str | None:
-    """`was_read`: the run read the earlier results. Returns a note on where they are kept."""
+    """Writes results, and says where earlier ones are kept. `was_read`: the run read those."""
     kept = None
     if was_read or results.partial or not all(map(_is_whole, results.trials)):
         earlier = _results_at(path)
@@ -28,7 +28,7 @@ def replace_results(
 
 
 def _set_aside(earlier: RunResult, path: Path, guard: OutputGuard) -> Path:
-    """Over results that were kept before, unless those hold something that these do not."""
+    """Copies them over results that were kept before, unless those have what these lack."""
     for number in count(1):
         place = _beside(path, number)
         if guard.objection(place, "results") or place.is_dir():

@@ -32,7 +32,7 @@ def read_results(path: Path) -> RunResult:
 
 
 def parse_results(data: bytes, source: str) -> RunResult:
-    """`source` names the file in messages."""
+    """Validates a results file. `source` names it in messages."""
     document = _parse_json(data, source)
     _check_format(document, source)
     trials = document.get("results")

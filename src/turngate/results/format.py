@@ -125,14 +125,14 @@ class Results(Record):
 
 
 def stored(run: RunResult, trials: Iterable[Trial] | None = None) -> Results:
-    """With all of the run's trials, or only with those given."""
+    """The stored form of a run: with all of its trials, or only with those given."""
     results = tuple(map(stored_trial, run.trials if trials is None else trials))
     same = {name: getattr(run, name) for name in _SAME_IN_BOTH}
     return Results(**same, summary=run.summary, results=results)
 
 
 def recorded(results: Results, trials: Iterable[CaseResult] | None = None) -> RunResult:
-    """With the trials in `results`, or with those given, which need not all exist at once."""
+    """The record of a stored run: with its own trials, or with those given one at a time."""
     cases = {case.name: case for case in results.cases}
     given = results.results if trials is None else trials
     same = {name: getattr(results, name) for name in _SAME_IN_BOTH}
@@ -260,7 +260,7 @@ def _recorded_turn(turn: TurnResult, expected: Turn | None) -> GradedTurn:
 
 
 def _defects(turn: TurnResult) -> Sequence[str]:
-    """`errors` lists these first, and then repeats what other fields hold."""
+    """What is wrong with the reply. `errors` has that first, and then repeats other fields."""
     repeated = len(turn.tool_problems) + sum(m.score is None for m in turn.metric_results)
     return turn.errors[: max(0, len(turn.errors) - repeated - (turn.fault is not None))]
 

@@ -27,14 +27,6 @@ class JournalEntry(Record):
     redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class RunIdentity:
-    """Digests of what must not change between a run and its resumption."""
-
-    suite: str
-    agent: str
-
-
 @dataclass
 class Journal:
     path: Path
@@ -45,12 +37,13 @@ class Journal:
     set_aside: Path | None = None
 
     @classmethod
-    def open(cls, output: Path, identity: RunIdentity, *, resume: bool) -> "Journal":
+    def open(cls, output: Path, *, suite: str, agent: str, resume: bool) -> "Journal":
+        """Opens the journal beside `output`. To resume, its two digests must be these."""
         path = output.with_name(output.name + ".journal")
         try:
             journal = cls(path, _open_alone(path))
             try:
-                journal._begin(identity, resume=resume)
+                journal._begin({"journal": SCHEMA_VERSION, "suite": suite, "agent": agent}, resume)
             except BaseException:
                 journal.close()
                 raise
@@ -68,7 +61,7 @@ class Journal:
             ) from error
 
     def close(self, *, finished: bool = False) -> None:
-        """A journal is kept only while it holds work that no complete results file has."""
+        """Closes the journal, and deletes it unless it has work that no results file has."""
         if self.file.closed:
             return
         self.file.seek(0)
@@ -77,8 +70,7 @@ class Journal:
         if finished or not start.partition(b"\n")[2]:
             self.path.unlink(missing_ok=True)
 
-    def _begin(self, identity: RunIdentity, *, resume: bool) -> None:
-        header = {"journal": SCHEMA_VERSION, "suite": identity.suite, "agent": identity.agent}
+    def _begin(self, header: dict[str, object], resume: bool) -> None:
         self.file.seek(0)
         # A kill can cut the last line short; that conversation counts as in flight.
         *lines, _ = self.file.readall().split(b"\n")

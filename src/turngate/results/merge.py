@@ -19,7 +19,7 @@ _MUST_AGREE: dict[str, Callable[[RunResult], object]] = {
 
 
 def merge_results(parts: Mapping[str, RunResult]) -> RunResult:
-    """The keys name the files in messages. A missing or duplicate shard is an error."""
+    """Joins the parts, whose keys name their files. A missing or duplicate shard is an error."""
     if not parts:
         raise UsageError("there are no results files to merge")
     _check_same_run(parts)

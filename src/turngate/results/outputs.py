@@ -65,7 +65,7 @@ class OutputGuard:
         self._claimed[path] = kind
 
     def claim_results(self, path: Path) -> None:
-        """With the journals that a run keeps beside them."""
+        """Claims a results file, and the journals that a run keeps beside it."""
         self.claim(path, "results")
         if not is_stream(path):
             for ending in (".journal", ".old.journal"):
@@ -86,7 +86,7 @@ class OutputGuard:
 
 
 def same_file(one: Path, other: Path) -> bool:
-    """By any spelling or link, and whether or not it exists yet."""
+    """Whether they are one file, by any spelling or link, even if it does not exist yet."""
     try:
         return one.samefile(other)
     except OSError:

@@ -11,7 +11,7 @@ from turngate.errors import FaultKind
 from turngate.results.check import WELL_FORMED, CheckResult, Outcome, reply_checks, worst
 from turngate.results.evidence import Evidence
 from turngate.results.summary import Summary, case_outcome, summarise
-from turngate.results.transcript import TokenUsage, TurnTranscript, total_usage
+from turngate.results.transcript import Fault, TokenUsage, TurnTranscript, total_usage
 from turngate.suite.fields import Record
 from turngate.suite.models import Case, ComparisonSettings
 
@@ -124,8 +124,13 @@ class Trial:
         return total_usage(turn.token_usage for turn in self.turns)
 
     @property
+    def fault(self) -> Fault | None:
+        """What ended the conversation early."""
+        return self.turns[-1].fault
+
+    @property
     def had_server_error(self) -> bool:
-        fault = self.turns[-1].fault
+        fault = self.fault
         return bool(fault and fault.kind == "crash" and _SERVER_ERROR.search(fault.message))
 
     def with_faults_as(self, kind: FaultKind) -> "Trial":
@@ -196,9 +201,8 @@ class RunResult:
         return trials
 
     def trial(self, case: str | None, number: int | None) -> Trial | None:
-        return next(
-            (t for t in self.trials_by_case.get(case or "", ()) if t.number == number), None
-        )
+        trials = self.trials_by_case.get(case or "", ())
+        return next((trial for trial in trials if trial.number == number), None)
 
     def outcome_of(self, case: str) -> Outcome:
         outcomes = (trial.outcome for trial in self.trials_by_case[case] if not trial.confirming)

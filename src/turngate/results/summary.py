@@ -41,7 +41,7 @@ class Summary(Record):
 def summarise(
     cases: Sequence[Outcome], turns: Mapping[str, Sequence[Sequence[Outcome]]]
 ) -> Summary:
-    """From each case's outcome, and by case the outcome of each turn in each trial."""
+    """Sums up each case's outcome, and by case the outcome of each turn in each trial."""
     repeated = turns if any(len(trials) > 1 for trials in turns.values()) else {}
     rates = (TurnRate.of(list(map(worst, trials))) for trials in repeated.values())
     counts = Counter((rate.passes, rate.trials) for rate in rates)
@@ -60,7 +60,7 @@ def summarise(
 
 
 def case_outcome(trials: Iterable[Outcome], gate: Gate) -> Outcome:
-    """`errored` exactly when the trials that could not be graded would have decided it."""
+    """A case's outcome: `errored` exactly when its ungraded trials would have decided it."""
     outcomes = set(trials)
     decisive: Outcome = "failed" if gate == "all" else "passed"
     if decisive in outcomes:

@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from turngate.checks.scoring import passes
 from turngate.compare.hangs import HANG_TRIALS, answered_cases, hanging, may_hang, others_answer
 from turngate.compare.pairs import CasePair
 from turngate.compare.regrading import BaselineQuestion
-from turngate.compare.rulings import Rules, rule_on
+from turngate.compare.rulings import rule_on
 from turngate.compare.runs import Comparer
 from turngate.compare.turns import failing_turns
 from turngate.results.evidence import Evidence, EvidenceRequest
@@ -50,7 +49,7 @@ async def confirm(comparer: Comparer, run: LiveRun) -> None:
         return
     confirmation = _Confirmation(comparer, run)
     await confirmation.run()
-    if confirmation.tried:
+    if confirmation.ran_trials:
         comparer.update(run.results())
         # A check that first failed in a confirming trial can block too.
         later = (question for key, question in comparer.questions().items() if key not in asked)
@@ -77,11 +76,11 @@ async def _ask_about_the_baseline(
 
 class _Confirmation:
     def __init__(self, comparer: Comparer, run: LiveRun) -> None:
-        self._run, self._rules = run, Rules(comparer.levels, comparer.head.run.confirm)
+        self._run, self._rules = run, comparer.rules
         self._pairs = {pair.head.name: pair for pair in comparer.pairs()}
         # Some cases were answered, so the timeouts of others may be hangs.
         self._others_answer = others_answer(self._pairs.values())
-        self.tried: set[str] = set()
+        self.ran_trials = False
 
     async def run(self) -> None:
         suspects = sorted(
@@ -102,7 +101,7 @@ class _Confirmation:
         await self._rule_out_a_late_outage()
 
     async def _confirm_a_few(self, names: Sequence[str]) -> None:
-        """Until they show that the change is broken, or that the agent is down."""
+        """Confirms cases until they show that the change is broken, or that the agent is down."""
         broken = down = 0
         for start in range(0, len(names), _FEW):
             few = names[start : start + _FEW]
@@ -119,7 +118,7 @@ class _Confirmation:
             await self._add_trial(name)
 
     async def _rule_out_a_late_outage(self) -> None:
-        """A provider that went down would look just like a hang, so another case must answer."""
+        """Runs another case again, since a provider that went down looks just like a hang."""
         pairs, budget = list(self._pairs.values()), self._rules.budget
         if not hanging(pairs, budget):
             return
@@ -135,8 +134,8 @@ class _Confirmation:
     async def _add_trial(self, name: str) -> None:
         pair = self._pairs[name]
         trials = [*pair.head.trials, await self._run.confirming_trial(name, len(pair.head.trials))]
-        self._pairs[name] = replace(pair, head=replace(pair.head, trials=trials))
-        self.tried.add(name)
+        self._pairs[name] = pair.with_head(trials)
+        self.ran_trials = True
 
     def _wants_trial(self, pair: CasePair) -> bool:
         spent = pair.head.confirming_count
@@ -155,7 +154,7 @@ class _Confirmation:
 
 
 def _passed_on_base(pair: CasePair) -> bool:
-    """A new case counts too, since it blocks if it fails."""
+    """Whether it has something to lose. So does a new case, which blocks if it fails."""
     return pair.base is None or pair.base.always_passed
 
 
@@ -167,9 +166,6 @@ async def _for_each(items: Iterable[T], act: Callable[[T], Awaitable[None]]) -> 
         for item in waiting:
             await act(item)
 
-    try:
-        async with asyncio.TaskGroup() as tasks:
-            for _ in range(min(len(items), _MOST_TASKS)):
-                tasks.create_task(work())
-    except ExceptionGroup as group:
-        raise group.exceptions[0] from None
+    async with asyncio.TaskGroup() as tasks:
+        for _ in range(min(len(items), _MOST_TASKS)):
+            tasks.create_task(work())

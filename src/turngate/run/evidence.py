@@ -113,7 +113,7 @@ class EvidenceGatherer:
         saved: Iterable[Evidence] = (),
         asking: Asking = "reuse",
     ) -> Sequence[Evidence]:
-        """`saved` are judges' verdicts on this very trial, which stand whatever they say."""
+        """Answers a transcript's questions. Judges' `saved` verdicts on this very trial stand."""
         if not self._judges and self._graders is None:
             return ()
         own = {(item.key, item.source): item for item in saved if item.error is None}
@@ -124,16 +124,15 @@ class EvidenceGatherer:
                 return await ask()
             source = self._judge_of(request)[1].source
             ask = partial(self.confirmed_answer, request, None) if asking == "verify" else ask
-            return own.get((request.key, source)) or await self._verdicts.reused_or(
-                ask, request, source
-            )
+            known = own.get((request.key, source))
+            return known or await self._verdicts.reused_or(ask, request, source)
 
         return await asyncio.gather(*map(answer, evidence_requests(case, transcript)))
 
     async def confirmed_answer(
         self, request: EvidenceRequest, earlier: Evidence | None
     ) -> Evidence:
-        """An earlier verdict, and a judge's failing one, must be borne out by another."""
+        """Asks until sure: an earlier verdict, or a judge's failing one, needs another to agree."""
         first = earlier or await self._ask(request)
         is_judged = not isinstance(request.metric, CodeMetric)
         if earlier is None and not (is_judged and passes(request, first) is False):
@@ -186,7 +185,7 @@ def _storable(evidence: Evidence) -> Evidence:
 
 
 class VerdictCache:
-    """Only a pass is reused. A judge can slip, so each failure is a verdict of its own."""
+    """Reuses judges' passing verdicts. A judge can slip, so a failure is never reused."""
 
     def __init__(self) -> None:
         self._known: dict[tuple[str, str], list[Evidence]] = defaultdict(list)

@@ -64,7 +64,7 @@ class Harness:
 def harnesses_by_case(
     plan: Plan, env: Mapping[str, str], cwd: Path, verdicts: VerdictCache
 ) -> dict[str, Harness]:
-    """Suites that are set up alike share a harness, so a hundred item files start one agent."""
+    """Each case's harness. Suites that are set up alike share one, and so start one agent."""
     groups: list[tuple[Suite, list[Case]]] = []
     for case in plan.cases:
         suite = plan.suite_of[case.name]

@@ -116,7 +116,7 @@ def _named_cases(suites: Sequence[Suite]) -> Iterator[tuple[Case, Suite]]:
 
 
 def _digest(cases: Iterable[Case]) -> str:
-    """Of what the cases say, wherever in their files they say it."""
+    """Digests what the cases say, wherever in their files they say it."""
     digest = hashlib.sha256()
     places = {"file": True, "turns": {"__all__": {"line"}}}
     for case in cases:

@@ -5,12 +5,13 @@ import os
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from turngate.agents.protocol import Agent, Conversation
+from turngate.agents.protocol import Conversation
 from turngate.agents.table import connect_agent
 from turngate.checks.grade import grade_case
 from turngate.errors import NoReply, TurngateError, UsageError
@@ -45,31 +46,25 @@ def talk(
     redactor = redactor_for([suite], env, resolved.secrets)
 
     async def connect() -> User:
-        agents.append(agent := connect_agent(resolved.settings, runtime))
+        agent = connect_agent(resolved.settings, runtime)
+        closing.callback(lambda: loop.run(agent.close()))
         with redactor.masking_errors():
             await agent.start()
         try:
             session = await agent.open(Conversation(os.urandom(12).hex(), "recording", 0))
         except NoReply as error:
             raise TurngateError(redactor.text(error.message)) from None
+        closing.callback(lambda: loop.run(session.close()))
         return User(session, runtime.timeout, runtime.folder, None)
 
-    agents: list[Agent] = []
     # The loop runs only while the agent is at work, so waiting for a person blocks nothing.
-    with asyncio.Runner() as loop:
-        try:
-            user = loop.run(connect())
-            try:
-                for message in messages:
-                    said = loop.run(user.take_turn(Turn(input=message)))
-                    on_turn(redactor.record(said))
-                    if said.fault is not None:
-                        break
-            finally:
-                loop.run(user.session.close())
-        finally:
-            for agent in agents:
-                loop.run(agent.close())
+    with asyncio.Runner() as loop, ExitStack() as closing:
+        user = loop.run(connect())
+        for message in messages:
+            said = loop.run(user.take_turn(Turn(input=message)))
+            on_turn(redactor.record(said))
+            if said.fault is not None:
+                break
 
 
 def case_from(name: str, exchanges: Sequence[Exchange]) -> dict[str, Any]:
@@ -90,7 +85,7 @@ def as_suite(cases: Sequence[dict[str, Any]]) -> str:
 
 
 def append_to_suite(path: Path, cases: Sequence[dict[str, Any]]) -> None:
-    """As text, so that comments and layout stay. The file is replaced only if it then loads."""
+    """Adds cases as text, so that comments and layout stay, and only if the file then loads."""
     before = [case.name for case in load_suite(path, agent_overridden=True).test_cases]
     text = path.read_bytes().decode(errors="surrogateescape")
     items = re.search(r"^\ufeff?test_cases:.*\n(?:[ \t]*(?:#.*)?\r?\n)*( *)- ", text, re.MULTILINE)
@@ -141,7 +136,7 @@ def _expectation(call: ToolInvocation) -> object:
 
 
 def _literal(value: Any) -> Any:
-    """An argument that happens to look like a matcher must not become one."""
+    """Escapes an argument that happens to look like a matcher."""
     if as_matcher(value)[0] is not None:
         return {"literal": value}
     if isinstance(value, dict):

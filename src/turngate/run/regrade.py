@@ -42,7 +42,7 @@ class StaleTurn:
 class Regraded:
     results: RunResult
     stale: tuple[StaleTurn, ...]
-    # Saved conversations that the suite no longer has.
+    # Saved cases that the suite no longer has.
     dropped: tuple[str, ...]
 
 
@@ -74,14 +74,13 @@ async def regrade(
     redactor = redactor_for(suites, env, (s for each in gatherers.values() for s in each.secrets))
     saved = _unmasked(saved, plan.cases, redactor)
     earlier = _earlier_trials(saved, plan)
+    same_suite = saved.run.suite_digest == plan.digest
     stale: dict[str, StaleTurn] = {}
 
     async def grade(case: Case, trial: Trial) -> Trial:
         # With the same digest it is the same case, without masks.
-        before = (
-            case if saved.run.suite_digest == plan.digest else saved.case_by_name.get(trial.case)
-        )
-        transcript, gap = _usable_transcript(case, trial.turns, before or case)
+        before = case if same_suite else saved.case_by_name.get(trial.case, case)
+        transcript, gap = _usable_transcript(case, trial.turns, before)
         if gap is not None:
             stale.setdefault(case.name, gap)
         # A mask is not what the agent said: nobody is asked about it, and its grades stand.
@@ -121,7 +120,7 @@ async def regrade(
 
 
 def _earlier_trials(saved: RunResult, plan: Plan) -> dict[str, Sequence[Trial]]:
-    """By name, and for a renamed case by its inputs."""
+    """Finds each case's saved trials: by name, and for a renamed case by its inputs."""
     trials, names = saved.trials_by_case, {case.name for case in plan.all_cases}
     unclaimed: dict[tuple[str, ...], list[list[Trial]]] = {}
     for name, results in trials.items():
@@ -158,38 +157,36 @@ def _usable_transcript(
     return saved[: len(case.turns)], None
 
 
-def _why_stale(case: Case, index: int, saved: Transcript, spec: Case) -> str | None:
+def _why_stale(case: Case, index: int, saved: Transcript, before: Case) -> str | None:
     if index >= len(saved):
         return "the turn is new" if saved else "the case is new"
     turn = case.turns[index]
     if not could_be(saved[index].input, turn.input):
         return "its input changed"
-    if _would_grade_a_mask(case, index, saved, spec):
+    if _would_grade_a_mask(case, index, saved, before):
         return "a secret in it is masked, so it cannot be graded again"
-    if not could_be(spec.user_context, case.user_context):
+    if not could_be(before.user_context, case.user_context):
         return "its user_context changed"
-    before = spec.turns[index]
-    if not could_be((before.files, before.retrieval_context), (turn.files, turn.retrieval_context)):
+    old = before.turns[index]
+    if not could_be((old.files, old.retrieval_context), (turn.files, turn.retrieval_context)):
         return "its files or retrieval_context changed"
     unread = _GRADING_KEYS | (_REPLY_KEYS if len(saved[index].exchanges) < 2 else set())
-    return (
-        None if could_be(_script(before, unread), _script(turn, unread)) else "its action changed"
-    )
+    return None if could_be(_script(old, unread), _script(turn, unread)) else "its action changed"
 
 
 def _script(turn: Turn, unread: set[str]) -> object:
     return turn.action and turn.action.model_dump(exclude=unread)
 
 
-def _would_grade_a_mask(case: Case, index: int, saved: Transcript, spec: Case) -> bool:
-    """A masked turn keeps its stored grades, but only while its checks are the same."""
+def _would_grade_a_mask(case: Case, index: int, saved: Transcript, before: Case) -> bool:
+    """Whether a masked turn needs new grades: its stored ones stand only for the same checks."""
     turn = case.turns[index]
     if any(isinstance(metric, CodeMetric) for metric in case.metrics_for(turn)):
         # Its code may have changed, and it is shown the earlier turns too.
         return is_masked([earlier.exchanges for earlier in saved[: index + 1]])
     if not is_masked(saved[index].exchanges):
         return False
-    return not could_be(_checks(spec, index), _checks(case, index))
+    return not could_be(_checks(before, index), _checks(case, index))
 
 
 def _checks(case: Case, index: int) -> Turn:
@@ -198,27 +195,27 @@ def _checks(case: Case, index: int) -> Turn:
 
 
 def _unmasked(saved: RunResult, cases: Iterable[Case], redactor: Redactor) -> RunResult:
-    """With its masks undone, unless a variable turns out to have another value than it had."""
+    """Undoes the masks, unless a variable turns out to have another value than it had."""
     real = redactor.restored(saved)
     if real is saved:
         return saved
     now = {case.name: _unplaced(case) for case in cases}
-    for masked, spec in zip(saved.cases, real.cases, strict=True):
-        case = now.get(spec.name)
+    for masked, unmasked in zip(saved.cases, real.cases, strict=True):
+        case = now.get(unmasked.name)
         # The suite still has the value that was masked, and it is not the one put back.
-        if could_be(_unplaced(masked), case) and not could_be(_unplaced(spec), case):
+        if could_be(_unplaced(masked), case) and not could_be(_unplaced(unmasked), case):
             return saved
     if saved.versions.get("grading") != GRADING_VERSION:
         return real
     restored = (new for new, old in zip(real.trials, saved.trials, strict=True) if new is not old)
-    return real if all(_earns_its_grades(t, real.case_by_name[t.case]) for t in restored) else saved
+    return real if all(_grades_as_stored(t, real.case_by_name[t.case]) for t in restored) else saved
 
 
 def _unplaced(case: Case) -> object:
     return case.model_dump(exclude={"file": True, "turns": {"__all__": {"line"}}})
 
 
-def _earns_its_grades(stored: Trial, case: Case) -> bool:
+def _grades_as_stored(stored: Trial, case: Case) -> bool:
     if is_masked((case, [turn.exchanges for turn in stored.turns])):
         return True
     again = grade_case(case, stored.turns, stored.evidence)

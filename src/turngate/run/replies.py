@@ -11,7 +11,7 @@ _KEPT_CHARACTERS = 2_000
 
 
 def record_reply(message: str, reply: Reply, *, earlier_calls: int = 0) -> Exchange:
-    """Whatever is past a limit is cut, with an error that fails the turn."""
+    """Makes an exchange. What is past a limit is cut, with an error that fails the turn."""
     errors = [storable_text(error) for error in reply.errors]
     text, interim = reply.text, reply.interim_messages
     if (length := len(text) + sum(map(len, interim))) > limits.REPLY_CHARACTERS:

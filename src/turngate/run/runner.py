@@ -14,7 +14,7 @@ from turngate.compare.comparison import Baseline
 from turngate.errors import FaultKind
 from turngate.results.atomic import is_stream
 from turngate.results.evidence import Evidence, EvidenceRequest
-from turngate.results.journal import Journal, JournalEntry, RunIdentity
+from turngate.results.journal import Journal, JournalEntry
 from turngate.results.record import Purpose, RunResult, Trial
 from turngate.results.transcript import Fault, Transcript
 from turngate.run.conversation import ended_early
@@ -52,7 +52,7 @@ class Runner:
         self.baseline_evidence: dict[str, Evidence] = {}
         self._asking: Asking = "reuse"
         self._reruns, self._all_tried, self._alone = Reruns(), asyncio.Event(), asyncio.Lock()
-        # The conversations that answered when they were run again, and why they had not at first.
+        # The cases that answered when they were run again, and why they had not at first.
         self._recovered: dict[str, str] = {}
         self._answered: set[str] = set()
 
@@ -61,8 +61,12 @@ class Runner:
         if options.output is None or is_stream(options.output):
             return
         agents = ((harness.resolved.settings, harness.runtime) for harness in self._harnesses)
-        identity = RunIdentity(self._plan.digest, agents_digest(agents))
-        self._journal = Journal.open(options.output, identity, resume=options.resume)
+        self._journal = Journal.open(
+            options.output,
+            suite=self._plan.digest,
+            agent=agents_digest(agents),
+            resume=options.resume,
+        )
         self._verdicts.on_new = lambda evidence: self._append(JournalEntry(evidence=evidence))
         for entry in map(self.redactor.restored, self._journal.earlier):
             if entry.evidence is not None:
@@ -117,13 +121,12 @@ class Runner:
         return self.redactor.record(replace(results, notices=notices, baseline_evidence=evidence))
 
     def partial_results(self) -> RunResult:
-        """Every planned trial is there: an unfinished one is errored, never left out."""
+        """The results of an interrupted run. An unfinished trial is errored, never left out."""
         fault = Fault(kind="interrupted", message="the run was interrupted before this finished")
         give_up = time.monotonic() + _LAST_GRADING_SECONDS
         graded = dict(self._graded)
         for case, trial in self._plan.trials():
-            if (case.name, trial) not in graded:
-                key = case.name, trial
+            if (key := (case.name, trial)) not in graded:
                 said = self._ungraded.get(key) or self._journalled(case, trial, confirming=False)
                 if said is None or time.monotonic() > give_up:
                     said = ended_early(case, (), fault)
@@ -138,7 +141,7 @@ class Runner:
         )
 
     async def _trial(self, case: Case, number: int, purpose: Purpose) -> Trial:
-        """Gives back the slot that the caller took, as soon as the agent is done with."""
+        """Runs and grades one. Frees the caller's slot as soon as the agent has replied."""
         harness, key = self._harness_of[case.name], (case.name, number)
         confirming = purpose == "confirming"
         # What has never answered may hang. Only a trial with nothing beside it can show that.
@@ -180,7 +183,7 @@ class Runner:
         return transcript
 
     async def _converse_alone(self, case: Case, trial: int) -> Transcript:
-        """With every slot taken, so that no other conversation slows it."""
+        """Runs a conversation with every slot taken, so that no other slows it."""
         async with self._alone, AsyncExitStack() as slots:
             for harness in self._harnesses:
                 for _ in range(harness.runtime.concurrency):
@@ -198,13 +201,13 @@ class Runner:
 
     @cached_property
     def _case_by_name(self) -> dict[str, Case]:
-        """By its own name, and by the one that it is stored under."""
+        """Each case by its own name, and by the masked one that it is stored under."""
         masked = {self.redactor.text(case.name): case for case in self._plan.cases}
         return masked | {case.name: case for case in self._plan.cases}
 
 
-def _ended_in(transcript: Transcript, *kinds: FaultKind) -> bool:
-    return any(turn.fault is not None and turn.fault.kind in kinds for turn in transcript[-1:])
+def _ended_in(transcript: Transcript, kind: FaultKind) -> bool:
+    return any(turn.fault is not None and turn.fault.kind == kind for turn in transcript[-1:])
 
 
 def _is_worth_a_rerun(case: Case, transcript: Transcript) -> bool:

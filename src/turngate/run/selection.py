@@ -24,7 +24,7 @@ def parse_shard(text: str) -> Shard:
 
 
 def select_cases(cases: Sequence[Case], options: RunOptions) -> list[Case]:
-    """Each pattern and tag must select something, or a typo would pass by running nothing."""
+    """Applies the filters. Each must select something, or a typo would pass by running nothing."""
     chosen = list(cases)
     if options.patterns:
         names = [case.name for case in cases]
@@ -50,7 +50,7 @@ def _name_matches(case: Case, pattern: str) -> bool:
 
 
 def _has_tag(case: Case, tag: str) -> bool:
-    """However it was typed: a `Smoke` among `smoke`s would otherwise go unrun, and unnoticed."""
+    """Matches a tag however it was typed, or a `Smoke` among `smoke`s would silently not run."""
     return _folded(tag) in map(_folded, case.tags)
 
 

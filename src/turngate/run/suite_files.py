@@ -26,7 +26,7 @@ def guard_for_run(
     cwd: Path,
     also_read: Iterable[Path | None] = (),
 ) -> OutputGuard:
-    """For a command that starts the user's code. `agent` is `--agent`."""
+    """The output guard of a command that starts the user's code. `agent` is `--agent`."""
     files = [file for suite in suites for file in _files_of(suite, agent, env, cwd)]
     guard = OutputGuard([*files, *also_read])
     if log := env.get(LOG_VARIABLE):
@@ -35,7 +35,7 @@ def guard_for_run(
 
 
 def files_behind(runs: Iterable[RunResult], env: Mapping[str, str], cwd: Path) -> Iterator[Path]:
-    """Those of the suites that results are of, as far as they are here and still load."""
+    """The files of the suites that results are of, as far as they are here and still load."""
     for name, agent in {(f, r.run.agent_override) for r in runs for f in r.run.suite_files}:
         if not (os.path.isfile(cwd / name) or os.path.isdir(cwd / name)):  # noqa: PTH112, PTH113
             continue
@@ -63,7 +63,7 @@ def _files_of(suite: Suite, agent: str | None, env: Mapping[str, str], cwd: Path
 
 
 def agent_files(settings: AgentSettings, folders: Sequence[Path]) -> Iterator[Path]:
-    """Those that the settings name."""
+    """The files that the settings name."""
     for name in settings.named_files():
         yield from _find(name, folders)
 
@@ -84,7 +84,7 @@ def _find(name: str, folders: Iterable[Path]) -> Iterator[Path]:
 
 
 def agents_digest(agents: Iterable[tuple[AgentSettings, Runtime]]) -> str:
-    """Of the settings, less keys and headers, and of the files that the settings name."""
+    """Digests the settings, less keys and headers, and the files that they name."""
     digest = hashlib.sha256()
     for settings, runtime in agents:
         described = settings.model_dump(mode="json", exclude={"headers", "env"})

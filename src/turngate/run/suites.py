@@ -35,8 +35,9 @@ async def run_suites(
     progress: Progress | None = None,
     stop: asyncio.Event | None = None,
 ) -> ComparedRuns:
-    """Setting `stop` ends the run early, with partial results. Bad input raises `UsageError`.
+    """Runs the suites, writes their results and compares. Bad input raises `UsageError`.
 
+    Setting `stop` ends the run early, with partial results.
     A caller that reads or writes other files too passes the `guard` that knows them.
     """
     progress = progress or Progress()

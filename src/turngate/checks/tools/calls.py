@@ -30,7 +30,7 @@ _ERROR_TEXT = re.compile(
 
 
 def holds_name(wanted: str, called: str) -> bool:
-    """As a substring, but not from the middle of a word: `lock` is not in `unlock`."""
+    """Whether `called` contains it from the start of a word: `lock` is not in `unlock`."""
     start = called.find(wanted)
     while start > 0 and _within_a_word(called[start - 1 : start + 2]):
         start = called.find(wanted, start + 1)

@@ -50,7 +50,7 @@ class Expectation:
 
 
 def pair_calls(turn: Turn, calls: Sequence[ToolInvocation]) -> list[Expectation]:
-    """One call serves one entry, and as many entries as possible are served."""
+    """Gives each call to at most one entry, so that as many entries as possible are met."""
     expectations = [Expectation(*entry) for entry in enumerate(turn.expected_tools)]
     for each in expectations:
         _find_calls(each, calls, True if turn.successful_calls_only else each.entry.successful)

@@ -71,7 +71,7 @@ def _closest(
 def _faults(
     each: Expectation, calls: Sequence[ToolInvocation], closest: tuple[int, list[Difference]] | None
 ) -> tuple[str, ...]:
-    """None, which stands for all, when there was not even an attempt."""
+    """What is wrong with the attempts. Empty, which stands for all, when there was none."""
     faults = ["failed"] if each.failed or (closest and failure(calls[closest[0]])) else []
     if closest is not None:
         faults += (f"argument {found.argument}" for found in closest[1])

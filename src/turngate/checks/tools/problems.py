@@ -17,7 +17,7 @@ from turngate.text import listed, quote, quote_json, times
 def check_tools(
     turn: Turn, calls: Sequence[ToolInvocation], *, finished: bool
 ) -> list[CheckResult]:
-    """Empty when the turn asserts nothing about tools."""
+    """Checks the calls. Empty when the turn asserts nothing about tools."""
     if not (turn.expected_tools or turn.forbidden_tools or turn.only_expected_tools):
         return []
     expectations = pair_calls(turn, calls)
@@ -37,7 +37,7 @@ def check_tools(
 
 
 def _forbidden(turn: Turn, calls: Sequence[ToolInvocation]) -> Iterator[CheckResult]:
-    """A failed call counts too: the agent tried."""
+    """The forbidden tools that were called. A failed call counts too: the agent tried."""
     names = dict.fromkeys(call.name for call in calls)
     for tool in dict.fromkeys(turn.forbidden_tools):
         if called := [name for name in names if names_tool(tool, name)]:
