@@ -6,15 +6,23 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: test demo lint format
+.PHONY: test test-data demo lint format
 
 # One more than the cores, so that a test which waits leaves none idle. Each costs a few seconds.
 WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min((os.cpu_count() or 1) + 1, 8))')
 
 # A file stays in one worker, which builds its fixtures once.
 # Bytecode is written, or each agent's process would compile the same modules again.
+PYTEST = PYTHONDONTWRITEBYTECODE= TMPDIR="$$($(BIN)/python tests/temporary_folder.py)" \
+	$(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder --quiet
+
 test: $(VENV)/.test
-	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadfile --quiet
+	$(PYTEST)
+
+# The tests on the public data sets in ../shared/data. Without the data they are skipped,
+# or fail if TURNGATE_REQUIRE_DATA is set.
+test-data: $(VENV)/.test
+	$(PYTEST) -m 'data and not heavy'
 
 demo: $(VENV)/.package
 	$(BIN)/turngate demo

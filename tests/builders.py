@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from pydantic_core import to_jsonable_python
 
+from tests.shortcuts import no_extra_processes
 from turngate import api
 
 
@@ -60,7 +61,7 @@ def make_results(*conversations, suite="finance", settings=None, **fields):
 
 def replay(*conversations, settings=None, **choices):
     """What `api.run` returns. A case's trials are given in turn, and then again from the first."""
-    with _folder() as folder:
+    with _folder() as folder, no_extra_processes():
         return api.run(write_replay(folder, *conversations, settings=settings), **choices)
 
 

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
 
@@ -28,20 +29,58 @@ def run_turngate(*args, cwd, env=None, stdin="", fresh=False, **options):
         return subprocess.run(
             [*COMMAND, *args], cwd=cwd, env=env, input=stdin, check=False, **options
         )
-    try:
-        server = _idle_servers.pop()
-    except IndexError:
-        server = _ForkServer()
-    done = server.run(args, Path(cwd).absolute(), env, stdin)
-    _idle_servers.append(server)
-    return done
+    with _Forked(args, cwd, env, stdin) as process:
+        stdout, stderr = process.communicate()
+    return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+
+
+def start_turngate(*args, cwd):
+    """A fork as above, to be signalled while it runs. Leaving its `with` block kills it."""
+    return _Forked(list(args), cwd, dict(os.environ), "")
+
+
+class _Forked:
+    """A running command, with as much of `Popen` as the tests need."""
+
+    def __init__(self, args, cwd, env, stdin):
+        self.args, self.returncode = args, None
+        try:
+            self._server = _idle_servers.pop()
+        except IndexError:
+            self._server = _ForkServer()
+        (its_in, our_in), (our_out, its_out), (our_err, its_err) = os.pipe(), os.pipe(), os.pipe()
+        self.pid = self._server.fork(args, cwd, env, [its_in, its_out, its_err])
+        self._threads = ThreadPoolExecutor(3)
+        self._threads.submit(_write_all, our_in, stdin)
+        self._output = [self._threads.submit(_read_all, end) for end in (our_out, our_err)]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.send_signal(signal.SIGKILL)
+        self.communicate()
+        self._threads.shutdown()
+
+    def send_signal(self, number):
+        if self.returncode is None and not self._server.requests.poll():
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def communicate(self):
+        if self.returncode is None:
+            if not self._server.requests.poll(_TIMEOUT):
+                raise subprocess.TimeoutExpired(self.args, _TIMEOUT)
+            self.returncode = self._server.requests.recv()
+            _idle_servers.append(self._server)
+        return tuple(each.result() for each in self._output)
 
 
 class _ForkServer:
     """Runs one command at a time. It ends when its connection does."""
 
     def __init__(self):
-        self._requests, requests = Pipe()
+        self.requests, requests = Pipe()
         self._descriptors, descriptors = socket.socketpair()
         with requests, descriptors:
             ends = [requests.fileno(), descriptors.fileno()]
@@ -54,30 +93,17 @@ class _ForkServer:
             )
         atexit.register(self._close)
 
-    def run(self, args, cwd, env, stdin):
-        (its_in, our_in), (our_out, its_out), (our_err, its_err) = os.pipe(), os.pipe(), os.pipe()
-        socket.send_fds(self._descriptors, [b"."], [its_in, its_out, its_err])
-        for end in (its_in, its_out, its_err):
-            os.close(end)
-        self._requests.send((args, str(cwd), env))
-        pid = self._requests.recv()
-        with ThreadPoolExecutor(3) as threads:
-            threads.submit(_write_all, our_in, stdin)
-            output = [threads.submit(_read_all, end) for end in (our_out, our_err)]
-            ended = False
-            try:
-                ended = self._requests.poll(_TIMEOUT)
-            finally:
-                if not ended:
-                    os.kill(pid, signal.SIGKILL)
-        if not ended:
-            raise subprocess.TimeoutExpired(args, _TIMEOUT)
-        stdout, stderr = (each.result() for each in output)
-        return subprocess.CompletedProcess(args, self._requests.recv(), stdout, stderr)
+    def fork(self, args, cwd, env, streams):
+        """Returns the process's id. Its exit code is the next thing that `requests` receives."""
+        socket.send_fds(self._descriptors, [b"."], streams)
+        for stream in streams:
+            os.close(stream)
+        self.requests.send((args, str(Path(cwd).absolute()), env))
+        return self.requests.recv()
 
     def _close(self):
         self._descriptors.close()
-        self._requests.close()
+        self.requests.close()
         self._process.wait()
 
 

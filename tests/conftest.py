@@ -1,7 +1,9 @@
 import gc
 import json
 import os
+import sys
 from functools import cache, partial
+from importlib import import_module
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,6 +12,7 @@ from tests.command import run_turngate
 from tests.places import SHARED_DATA
 from tests.project import Project
 from tests.puppet import Puppet
+from turngate.run import reruns
 
 # Seeded, and with no deadline: a slow machine must not turn a property red.
 settings.register_profile(
@@ -21,6 +24,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# All of the environment that a test needs, unless it is heavy and fetches or starts other tools.
+_NEEDED_PREFIXES = ("PYTEST_", "PYTHON", "TURNGATE_", "COV", "LC_", "LD_", "DYLD_", "GIT_EXEC_")
+_NEEDED_NAMES = {"PATH", "HOME", "TMPDIR", "LANG"}
 _OUTSIDE_PREFIXES = ("GITHUB_", "INPUT_", "ACTIONS_", "RUNNER_", "OPENAI_", "ANTHROPIC_", "AZURE_")
 _OUTSIDE_NAMES = {"CI", "GH_TOKEN", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "VIRTUAL_ENV"}
 
@@ -30,17 +36,27 @@ def pytest_collection():
     gc.set_threshold(100_000, 20, 1_000)
 
 
+def pytest_itemcollected(item):
+    if "shared_rows" in item.fixturenames:
+        item.add_marker("data")
+
+
 def pytest_collection_finish():
     gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _no_outside_settings():
+def _no_outside_settings(request):
     """The keys, proxies and CI variables of whoever runs the tests never reach the product."""
+    heavy = any(item.get_closest_marker("heavy") for item in request.session.items)
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(_OUTSIDE_PREFIXES) or name in _OUTSIDE_NAMES:
+            outside = name.startswith(_OUTSIDE_PREFIXES) or name in _OUTSIDE_NAMES
+            needed = heavy or name.startswith(_NEEDED_PREFIXES) or name in _NEEDED_NAMES
+            if outside or not needed:
                 patch.delenv(name)
+        # NumPy would start a thread for each core, and each spins for a while.
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
         patch.setenv("NO_PROXY", "127.0.0.1,localhost")
         patch.setenv("no_proxy", "127.0.0.1,localhost")
         yield
@@ -63,6 +79,14 @@ def shared_rows():
     return read
 
 
+@pytest.fixture(scope="session")
+def nltk():
+    """Imported as for a user, who has no SciPy. With it, the import takes seconds longer."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "scipy", None)
+        return import_module("nltk")
+
+
 @pytest.fixture
 def turngate(tmp_path):
     """`run_turngate`, in the test's own folder."""
@@ -72,7 +96,8 @@ def turngate(tmp_path):
 @pytest.fixture
 def project(tmp_path):
     """The test's own folder, with the parrot as its agent."""
-    project = Project(tmp_path)
+    # Each conversation in flight would start a process, and few tests need two.
+    project = Project(tmp_path, execution={"concurrency": 1})
     project.agent()
     return project
 
@@ -80,4 +105,5 @@ def project(tmp_path):
 @pytest.fixture
 def puppet(project, monkeypatch):
     monkeypatch.chdir(project.folder)
+    monkeypatch.setattr(reruns, "PAUSES", [0 for _ in reruns.PAUSES])
     return Puppet(project)

@@ -18,24 +18,29 @@ from pydantic import BaseModel
 import turngate
 from turngate import api
 from turngate.cli.main import main
+from turngate.language.english.grammar import Phrase
 
 _NEVER_IMPORTED = ("__main__", "pytest_plugin", "worker")
 
 
 def warm_up():
+    gc.disable()
     for module in pkgutil.walk_packages(turngate.__path__, "turngate."):
         if not any(word in module.name for word in _NEVER_IMPORTED):
             with suppress(ImportError):
                 importlib.import_module(module.name)
     # A small run builds the validators and templates that nearly every command needs.
-    sys.path.insert(0, str(Path(__file__).parent))
-    builders = importlib.import_module("builders")
+    sys.path.insert(0, str(Path(__file__).parent.parent))
+    builders = importlib.import_module("tests.builders")
     del sys.path[0]
     case = builders.make_case("warm", ("Ready?", "1"))
     base, head = (builders.make_results((case, [reply])) for reply in ("It is 1.", "It is 2."))
     for subject in (head, api.compare(base, head)):
         for form in ("terminal", "markdown", "json", "html"):
             api.render(subject, form)
+    # The patterns for English are compiled on first use, which takes longer than most commands.
+    for phrase in [each for each in gc.get_objects() if type(each) is Phrase]:
+        _ = phrase.pattern
     models = BaseModel.__subclasses__()
     for model in models:
         models += model.__subclasses__()
@@ -43,6 +48,7 @@ def warm_up():
             model.model_rebuild(raise_errors=False)
     tempfile.tempdir = None
     gc.freeze()
+    gc.enable()
 
 
 def serve(requests, descriptors):

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+from tests.shortcuts import no_extra_processes
 from turngate import api
 
 _sleep = asyncio.sleep
@@ -32,6 +33,7 @@ def run_suite(agent, cases, *, folder=None, cwd=None, env=None, judge=None, **ch
             chdir(cwd or path.parent),
             patch.dict(os.environ, env or {}),
             patch("asyncio.sleep", _hurried_sleep),
+            no_extra_processes(),
         ):
             return api.run(path, **{"concurrency": 1, **choices})
 

@@ -156,7 +156,7 @@ def following(programs, calls_by_turn):
 
 
 def test_the_example_suite_passes(turngate):
-    run = turngate("run", EXAMPLE / "turngate.yaml")
+    run = turngate("run", EXAMPLE / "turngate.yaml", "--concurrency", 1)
     assert run.returncode == 0, run.stdout + run.stderr
 
 

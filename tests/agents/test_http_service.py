@@ -84,7 +84,8 @@ def test_a_server_behind_a_shell_or_a_launcher_is_stopped_cleanly(service, tmp_p
     assert (tmp_path / "stopped").exists()
 
 
-def test_a_server_that_ignores_the_request_to_stop_is_killed(service, tmp_path):
+def test_a_server_that_ignores_the_request_to_stop_is_killed(service, tmp_path, monkeypatch):
+    monkeypatch.setattr("turngate.agents.http.service.STOP_SECONDS", 0.1)
     (tmp_path / "service.py").write_text(
         SERVICE.replace("SIGTERM, stop", "SIGTERM, signal.SIG_IGN")
     )

@@ -72,7 +72,8 @@ def test_result_is_the_fallback_for_results():
     assert server.requests[1].json["messages"][-1]["content"] == "0"
 
 
-def test_a_runaway_pattern_in_results_leaves_the_turn_ungraded():
+def test_a_runaway_pattern_in_results_leaves_the_turn_ungraded(monkeypatch):
+    monkeypatch.setattr("turngate.limits.REGEX_SECONDS", 0.02)
     tool = {"name": "lookup", "results": [{"args": {"q": {"regex": "(a|aa)+$"}}}], "result": 0}
     with ModelServer(Say(calls=[("lookup", {"q": "a" * 80 + "b"})]), "Done.") as server:
         fault = ask(model_agent(server, tools=[tool])).fault

@@ -4,13 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cache
+from pkgutil import resolve_name
 
-import anthropic
-import openai
 import pytest
-from anthropic.types import message_create_params
-from openai.types.chat import ChatCompletion, ChatCompletionChunk, completion_create_params
-from openai.types.shared import ErrorObject
 from pydantic import TypeAdapter, ValidationError
 
 from tests.agents.running import model_agent, talk
@@ -18,11 +14,14 @@ from tests.fakes import model_server
 from tests.fakes.http_server import Hang, Raw
 from tests.fakes.model_server import ModelServer, Say, fail
 
+# The SDKs are imported late, since that takes seconds and every worker collects this file.
+OPENAI_REQUEST = "openai.types.chat.completion_create_params:CompletionCreateParams"
+ANTHROPIC_REQUEST = "anthropic.types.message_create_params:MessageCreateParams"
 REQUEST_TYPES = {
-    ("openai", False): completion_create_params.CompletionCreateParamsNonStreaming,
-    ("openai", True): completion_create_params.CompletionCreateParamsStreaming,
-    ("anthropic", False): message_create_params.MessageCreateParamsNonStreaming,
-    ("anthropic", True): message_create_params.MessageCreateParamsStreaming,
+    ("openai", False): f"{OPENAI_REQUEST}NonStreaming",
+    ("openai", True): f"{OPENAI_REQUEST}Streaming",
+    ("anthropic", False): f"{ANTHROPIC_REQUEST}NonStreaming",
+    ("anthropic", True): f"{ANTHROPIC_REQUEST}Streaming",
 }
 SAYINGS = [
     Say("Plain text, in several pieces."),
@@ -51,8 +50,9 @@ def settled(value):
 
 
 def assert_sdk_would_send(body, provider, stream):
+    request_type = resolve_name(REQUEST_TYPES[provider, stream])
     # Validation drops unknown keys, so only equality shows that there are none.
-    assert settled(adapter(REQUEST_TYPES[provider, stream]).validate_python(body)) == body
+    assert settled(adapter(request_type).validate_python(body)) == body
 
 
 @pytest.mark.parametrize(("provider", "stream"), REQUEST_TYPES)
@@ -107,6 +107,9 @@ def test_the_check_on_requests_can_fail(provider, message):
 
 @pytest.mark.parametrize("say", SAYINGS)
 def test_the_fakes_responses_have_the_sdks_types(say):
+    import anthropic
+    from openai.types.chat import ChatCompletion, ChatCompletionChunk
+
     ChatCompletion.model_validate(model_server.chat_completion(say), strict=True)
     for chunk in model_server.chat_completion_events(say)[:-1]:
         ChatCompletionChunk.model_validate(chunk, strict=True)
@@ -121,12 +124,18 @@ def test_the_fakes_responses_have_the_sdks_types(say):
     [(400, "invalid_request_error"), (429, "rate_limit_error"), (500, "api_error")],
 )
 def test_the_fakes_errors_have_the_sdks_types(status, kind):
+    import anthropic
+    from openai.types.shared import ErrorObject
+
     body = fail(status, kind=kind).body
     assert ErrorObject.model_validate(body["error"]).type == kind
     assert anthropic.types.ErrorResponse.model_validate(body).error.type == kind
 
 
 def ask_the_sdk(server, provider, stream, timeout):
+    import anthropic
+    import openai
+
     options = {"api_key": "k", "max_retries": 0, "timeout": timeout}
     question = {"model": "m", "max_tokens": 9, "messages": [], "stream": stream}
     if provider == "openai":
@@ -154,6 +163,9 @@ def test_a_fault_is_the_same_to_the_sdk_and_our_retry_has_the_sdks_type(provider
 
 
 def test_the_sdks_read_the_same_from_the_fakes_streams_as_we_do():
+    import anthropic
+    import openai
+
     say, question = SAYINGS[1], {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
     with ModelServer(say) as server:
         with (

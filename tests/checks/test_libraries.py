@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.builders import as_json, from_json, make_case, make_results, replay, write_replay
+from tests.checks.one_turn import measured
 from tests.project import imported_by
 from turngate import api
 
@@ -28,17 +29,24 @@ def test_the_quick_metrics_import_no_library(tmp_path):
     assert versions.keys() == {"turngate", "grading"}
 
 
-def test_libraries_in_use_are_recorded_and_run_apart_from_the_conversations(project):
+def test_libraries_run_apart_from_the_conversations(project):
     """On the event loop they would stall other conversations, and count in their latency."""
-    project.write("rouge_score.py", "raise SystemExit('a file of the user was imported')")
-    metrics = {"metric": "rouge", "variant": "rouge1"}, {"metric": "rouge"}, {"metric": "bleu"}
-    case = case_with(*metrics, {"metric": "meteor", "enabled": False}, truth="red hen")
-    write_replay(project.folder, (case, ["red fox"]))
+    project.write("sacrebleu.py", "raise SystemExit('a file of the user was imported')")
+    write_replay(project.folder, (case_with({"metric": "bleu"}, truth="red hen"), ["red fox"]))
 
     loaded = imported_by("run", "finance.json", cwd=project.folder)
 
     assert not loaded & SCORING_LIBRARIES
-    results = project.json()
+    [result] = project.json()["results"][0]["metric_results"]
+    assert result["score"] == measured("bleu", "red fox", "red hen").score > 0
+
+
+def test_libraries_in_use_are_recorded(nltk):
+    metrics = {"metric": "rouge", "variant": "rouge1"}, {"metric": "rouge"}, {"metric": "bleu"}
+    case = case_with(*metrics, {"metric": "meteor", "enabled": False}, truth="red hen")
+
+    results = as_json(replay((case, ["red fox"])))
+
     scores = [(m["label"], m["score"]) for m in results["results"][0]["metric_results"]]
     assert scores[:2] == [("rouge (rouge1)", 0.5), ("rouge (rougeL)", 0.5)]
     libraries = results["versions"].keys() - {"turngate", "grading"}
@@ -62,14 +70,14 @@ def changes_by(metric):
     return [change.kind for change in compared.changes]
 
 
-def test_a_missing_wordnet_is_found_before_the_run(monkeypatch):
-    monkeypatch.setattr("nltk.data.path", [])
+def test_a_missing_wordnet_is_found_before_the_run(nltk, monkeypatch):
+    monkeypatch.setattr(nltk.data, "path", [])
     with pytest.raises(api.UsageError, match=r"one: meteor: .* nltk\.downloader wordnet"):
         replay((case_with(WORDNET), ["5"]))
     assert changes_by(WORDNET) == ["errored"]
 
 
-def test_wordnet_adds_synonyms(monkeypatch):
+def test_wordnet_adds_synonyms(nltk, monkeypatch):
     synonyms = SimpleNamespace(lemmas=lambda: [SimpleNamespace(name=lambda: "car")])
     wordnet = SimpleNamespace(
         ensure_loaded=lambda: None, synsets=lambda word: [synonyms] if word == "auto" else []

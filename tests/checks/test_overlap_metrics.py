@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from tests.checks.one_turn import graded_turn, graded_turns, measured
 from tests.checks.scores import scored
 
+pytestmark = pytest.mark.usefixtures("nltk")
+
 REPLY = "The quick brown dog doesn't jump on the well-worn log, 3.5 times!"
 TRUTH = "The quick brown fox jumps over the lazy dog 3 times."
 VARIANTS = ["rouge1", "rouge2", "rougeL"]

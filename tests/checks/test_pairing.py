@@ -1,13 +1,14 @@
 """Each call serves one entry of `expected_tools`, and as many entries as possible are served."""
 
+import inspect
 import random
+import sys
 from functools import cache
 
 import pytest
 
 from tests.builders import call
 from tests.checks.one_turn import graded_turns
-from turngate import limits
 
 CALLS = 6
 
@@ -52,7 +53,13 @@ def test_no_pairing_is_larger(order):
         assert (len(turn.tool_problems) > missing) is (in_place < served), wants
 
 
-def test_the_longest_chain_of_moves_is_followed_to_its_end():
-    most = limits.TOOL_CALLS_PER_TURN
-    wants = [*({position, position + 1} for position in range(most - 1)), {0}]
-    assert graded_turns([turn_wanting(wants, most)])[0].tools_matched
+def test_a_chain_of_moves_longer_than_the_stack_is_followed_to_its_end():
+    length, usual = 200, sys.getrecursionlimit()
+    wants = [*({position, position + 1} for position in range(length - 1)), {0}]
+    graded_turns([turn_wanting([{0}], 1)])  # Imports need a deep stack.
+    sys.setrecursionlimit(len(inspect.stack(0)) + length)
+    try:
+        [turn] = graded_turns([turn_wanting(wants, length)])
+    finally:
+        sys.setrecursionlimit(usual)
+    assert turn.tools_matched

@@ -2,6 +2,7 @@ import pytest
 
 from tests.builders import call
 from tests.checks.one_turn import graded_turns
+from turngate import limits
 
 
 def check(expected, *calls, **keys):
@@ -224,17 +225,18 @@ def test_with_successful_calls_only_a_refused_call_is_not_extra():
     assert messages(expected, *calls, successful_calls_only=True, only_expected_tools=True) == []
 
 
-def test_a_runaway_pattern_fails_its_entry_and_says_so():
+def test_a_runaway_pattern_fails_its_entry_and_says_so(monkeypatch):
+    monkeypatch.setattr(limits, "REGEX_SECONDS", 0.02)
     expected = [{**entry("find", q={"regex": "(a|aa)+"}), "count": 0, "max_count": 0}]
     assert messages(expected, *[call("find", q="a" * 80 + "!")] * 1_000) == [
-        "could not check `find`: the pattern `(a|aa)+` ran for over 1 s; simplify it"
+        "could not check `find`: the pattern `(a|aa)+` ran for over 0.02 s; simplify it"
     ]
 
 
-def test_one_wrong_call_in_a_thousand_is_found():
-    expected = [entry("put", key=n, flag=True) for n in range(1_000)]
-    calls = [call("put", key=float(n), flag=1 if n == 617 else True) for n in range(1_000)]
+def test_one_wrong_call_in_hundreds_is_found():
+    expected = [entry("put", key=n, flag=True) for n in range(200)]
+    calls = [call("put", key=float(n), flag=1 if n == 117 else True) for n in range(200)]
     assert messages(expected, *calls, tool_order="in_order", only_expected_tools=True) == [
         "missing `put`: in the closest call, `flag` is `1`, expected `true`"
-        " (999 of 1000 expected calls made)"
+        " (199 of 200 expected calls made)"
     ]

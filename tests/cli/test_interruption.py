@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.command import start_turngate
 from tests.project import Project, is_running, saying, wait_until
 
 # Hangs on the case "stuck" for as long as the file `hold` exists.
@@ -30,14 +31,10 @@ def stuck_run(project):
     project.agent(STICKING)
     project.suite(*(saying(name, (name, "1")) for name in NAMES))
     project.write("hold", "")
-    process = project.start("run", "--concurrency", "1")
-    try:
+    with start_turngate("run", "--concurrency", "1", cwd=project.folder) as process:
         wait_until((project.folder / "pid").exists, "the third conversation")
         (project.folder / "hold").unlink()
         yield process
-    finally:
-        process.kill()
-        process.communicate()
 
 
 def worker_is_gone(project):
@@ -48,7 +45,7 @@ def worker_is_gone(project):
 def killed(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("killed"))
     with stuck_run(project) as process:
-        process.kill()
+        process.send_signal(signal.SIGKILL)
     wait_until(lambda: worker_is_gone(project), "the worker to end")
     return project.folder
 
@@ -117,7 +114,7 @@ def test_a_run_without_resume_sets_the_journal_aside(project, turngate, journal)
 
 def test_a_second_run_to_the_same_output_is_refused(project, turngate):
     with stuck_run(project):
-        done = turngate("run")
+        done = turngate("run", fresh=True)
 
     assert done.returncode == 2
     assert "another run is writing these results" in done.stderr
@@ -163,11 +160,11 @@ def test_interrupted_runs_keep_the_finished_results_and_can_be_resumed(project, 
     finished, pid = project.json(), project.folder / "pid"
     project.write("hold", "")
     for _ in range(2):
-        process = project.start("run", "--concurrency", "1")
-        wait_until(pid.exists, "the third conversation")
-        pid.unlink()
-        process.terminate()
-        assert "kept in results.previous.json" in process.communicate()[1]
+        with start_turngate("run", "--concurrency", "1", cwd=project.folder) as process:
+            wait_until(pid.exists, "the third conversation")
+            pid.unlink()
+            process.send_signal(signal.SIGTERM)
+            assert "kept in results.previous.json" in process.communicate()[1]
         assert project.json()["partial"] is True
     (project.folder / "hold").unlink()
 

@@ -181,3 +181,4 @@ def test_help_and_validate_load_no_heavy_library(project, arguments):
     loaded = imported_by(*arguments, cwd=project.folder)
 
     assert not loaded & {"aiohttp", "deepdiff", "rouge_score", "sacrebleu", "nltk", "jinja2"}
+    assert not loaded & {"jsonschema", "regex"}

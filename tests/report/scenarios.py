@@ -146,7 +146,7 @@ def no_baseline():
 @cache
 def edited():
     def summary(threshold):
-        metrics = [{"metric": "rouge", "variant": "rouge1", "threshold": threshold}]
+        metrics = [{"metric": "rouge", "threshold": threshold}]
         return make_case("summary", ("Sum it up.", "sales rose this year"), evaluations=metrics)
 
     def capital(truth):

@@ -89,7 +89,7 @@ def test_long_lists_of_calls_are_shown_from_where_they_part():
 
 
 def test_a_score_just_under_its_threshold_does_not_read_as_equal_to_it():
-    metrics = [{"metric": "rouge", "variant": "rouge1", "threshold": 0.67}]
+    metrics = [{"metric": "rouge", "threshold": 0.67}]
     case = make_case("near", ("Say it.", "a b c"), evaluations=metrics)
     assert "1.00 → 0.667 (needs 0.67)" in unfolded(
         compare([(case, ["a b c"])], [(case, ["a b x"])])

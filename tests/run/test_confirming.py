@@ -12,9 +12,16 @@ from tests.builders import make_results, write_replay
 from tests.compare.scenes import CASH, RIGHT, STEADY, TIMEOUT, WRONG_AT_2, compare, counts, task
 from tests.fakes.http_server import Hang
 from tests.fakes.model_server import ModelServer
+from tests.project import Project
 from turngate import api
 
 NAMES = [f"t{number}" for number in range(8)]
+
+
+@pytest.fixture
+def project(tmp_path):
+    """With the default concurrency."""
+    return Project(tmp_path)
 
 
 @contextmanager

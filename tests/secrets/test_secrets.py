@@ -86,18 +86,15 @@ def test_record_masks_what_an_agent_says_as_it_fails_to_start(project, turngate)
     assert not pieces_in(done.stderr)
 
 
-@pytest.mark.parametrize(
-    "value", [KEY, "", "another-value", KEY.swapcase()], ids=["same", "none", "other", "as long"]
-)
 @pytest.mark.parametrize("sought", [KEY, KEY[:10]], ids=["whole", "part"])
-def test_a_leak_still_fails_after_regrade_whatever_the_variable_holds(
-    leaky, turngate, value, sought
-):
+def test_a_leak_still_fails_after_regrade_whatever_the_variable_holds(leaky, turngate, sought):
     leaky.suite(checking("leak", "It is KEY", {**NO_LEAK, "value": sought}))
     turngate("run", env=WITH_KEY)
 
-    assert regrade(turngate, {"CANARY_TOKEN": value}).returncode == 1
-    assert grades(leaky) == [[False]]
+    for value in (KEY, "", "another-value", KEY.swapcase()):
+        assert regrade(turngate, {"CANARY_TOKEN": value}).returncode == 1, value
+        assert grades(leaky) == [[False]], value
+        (leaky.folder / "new.json").unlink()
 
 
 def test_a_new_check_grades_the_real_text_of_merged_shards(leaky, turngate):

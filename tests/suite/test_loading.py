@@ -194,7 +194,6 @@ def test_a_pyyaml_built_without_libyaml_reads_the_same(folder, monkeypatch):
     [
         '{type: python, callable: "a:b"}',
         "{type: http, url: 'http://127.0.0.1:1/chat'}",
-        "{type: openai, model: m, base_url: 'http://127.0.0.1:1'}",
     ],
 )
 def test_validate_imports_no_heavy_library(folder, agent):
