@@ -6,7 +6,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: test test-data demo lint format
+.PHONY: test test-slow test-data demo lint format
 
 # One more than the cores, so that a test which waits leaves none idle. Each costs a few seconds.
 WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min((os.cpu_count() or 1) + 1, 8))')
@@ -18,6 +18,10 @@ PYTEST = PYTHONDONTWRITEBYTECODE= TMPDIR="$$($(BIN)/python tests/temporary_folde
 
 test: $(VENV)/.test
 	$(PYTEST)
+
+# Properties on generated inputs, very large inputs, and checks against other libraries.
+test-slow: $(VENV)/.test
+	$(PYTEST) -m 'slow and not data and not heavy'
 
 # The tests on the public data sets in ../shared/data. Without the data they are skipped,
 # or fail if TURNGATE_REQUIRE_DATA is set.

@@ -39,6 +39,8 @@ def pytest_collection():
 def pytest_itemcollected(item):
     if "shared_rows" in item.fixturenames:
         item.add_marker("data")
+    if getattr(item.obj, "is_hypothesis_test", False) or "stats" in item.fixturenames:
+        item.add_marker("slow")
 
 
 def pytest_collection_finish():

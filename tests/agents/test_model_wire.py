@@ -14,6 +14,8 @@ from tests.fakes import model_server
 from tests.fakes.http_server import Hang, Raw
 from tests.fakes.model_server import ModelServer, Say, fail
 
+pytestmark = pytest.mark.slow
+
 # The SDKs are imported late, since that takes seconds and every worker collects this file.
 OPENAI_REQUEST = "openai.types.chat.completion_create_params:CompletionCreateParams"
 ANTHROPIC_REQUEST = "anthropic.types.message_create_params:MessageCreateParams"

@@ -1,6 +1,8 @@
 import json
 from xml.etree import ElementTree
 
+import pytest
+
 from tests.project import saying
 from turngate import limits
 
@@ -42,6 +44,7 @@ def test_whatever_a_reply_holds_the_run_finishes_and_every_output_is_valid(proje
     assert "##[error]" not in run.stdout + run.stderr
 
 
+@pytest.mark.slow
 def test_an_oversized_reply_fails_its_own_turn_only(project, turngate):
     project.suite(saying("talk", ("1", "1"), ("long", "1"), ("busy", "1"), ("1", "1")))
     project.agent(f"""

@@ -115,6 +115,7 @@ def test_a_thin_baseline_still_catches_a_hard_break(trials):
     assert "More baseline trials" in comparison.notes[0]
 
 
+@pytest.mark.slow
 def test_a_hard_break_is_named_among_any_number_of_flaky_turns():
     flaky = names(600)
     base = counts(broken=(3, 3), **dict.fromkeys(flaky, (2, 3)))

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.builders import make_case
 from tests.report import scenarios
 from tests.report.rendered import rendered
@@ -11,6 +13,7 @@ from turngate import api
 SHORTENED = "Shortened to fit"
 
 
+@pytest.mark.slow
 def test_regressions_too_many_to_name_are_all_counted():
     text = api.render(mass_regression(120, 2, "长" * 190 + "-{:04}"))
     assert 55_000 < len(text.encode()) <= 65_000

@@ -49,7 +49,9 @@ def test_suspects_are_confirmed_side_by_side(project):
         return "no" if name in NAMES[:3] else "done"
 
     with tasks_answered_by(project, answer) as (suite, base, _):
-        assert compare(base, api.run(suite, baseline=base)).count("newly_failing") == 3
+        assert (
+            compare(base, api.run(suite, baseline=base, concurrency=4)).count("newly_failing") == 3
+        )
 
 
 def test_a_cancelled_run_leaves_nothing_running_and_resumes_from_its_confirming_trials(project):

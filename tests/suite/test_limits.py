@@ -59,6 +59,7 @@ def cap():
         resource.setrlimit(resource.RLIMIT_AS, (512 * limits.MIB, 512 * limits.MIB))
 
 
+@pytest.mark.slow
 def test_files_past_a_limit_are_refused_under_a_cap_on_memory_and_time(folder):
     for name, (text, _) in HOSTILE.items():
         folder.write(name, text.encode())

@@ -48,7 +48,8 @@ class ScriptedUser:
                         self._used_patterns.add(pattern)
                         return answers[pattern]
         except PatternTimeout as timeout:
-            raise NoReply("timeout", f"`clarifying_answers`: {timeout}; simplify it") from None
+            cause = f"`clarifying_answers`: {timeout}; simplify it"
+            raise NoReply("timeout", cause, lasting=True) from None
         return None
 
 
