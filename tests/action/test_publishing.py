@@ -3,6 +3,8 @@
 import json
 import socket
 
+import pytest
+
 from tests.action import project
 from tests.action.project import BROKEN
 from tests.action.runner import rendered
@@ -35,6 +37,7 @@ def test_a_template_can_override_one_block(runner):
     assert "turn 3" in runner.comment
 
 
+@pytest.mark.slow
 def test_a_comment_and_a_status_are_cut_to_what_github_accepts(runner, repository, github):
     cases = [make_case(f"🔥 {n} {'长' * 190}", (f"question {n}", "1")) for n in range(130)]
     before, after = (

@@ -105,6 +105,7 @@ def every(count, record):
     return counts(**{f"t{number}": record for number in range(count)})
 
 
+@pytest.mark.slow
 def test_the_same_drop_takes_more_evidence_among_many_unsteady_turns():
     def kind(others):
         rest = {f"t{number}": others for number in range(40)}

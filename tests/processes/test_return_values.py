@@ -227,6 +227,7 @@ def test_only_this_turns_calls_count_however_much_history_is_returned(histories,
     assert list(map(calls, histories[returned])) == expected
 
 
+@pytest.mark.slow
 def test_an_oversized_reply_fails_its_own_turn_only(tmp_path):
     huge = [
         "'x' * 5_000_000",

@@ -100,6 +100,7 @@ def test_the_command_first_goes_to_the_working_directory(tmp_path):
     assert subprocess.check_output(["sh", "-c", script], cwd=tmp_path).endswith(b"team's agent\n")
 
 
+@pytest.mark.slow
 def test_a_job_summary_has_room_for_a_row_each():
     text = comment(scenarios.too_many_rows(), max_bytes=1_000_000)
     assert text.count("expected `1`, got `2`") == 200

@@ -71,6 +71,7 @@ def test_there_is_no_command_where_the_suites_file_is_unknown():
     assert command(["cash-flow"]) is None
 
 
+@pytest.mark.slow
 def test_it_says_when_it_covers_only_some_of_the_failures():
     few, many = api.render(mass_regression(20, 1)), api.render(too_many_rows())
     assert (few.count(" -k "), "Reproduce:" in few) == (20, True)

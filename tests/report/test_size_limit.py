@@ -26,6 +26,7 @@ def test_regressions_too_many_to_name_are_all_counted():
     assert page.blocks[0].startswith("turngate run")
 
 
+@pytest.mark.slow
 def test_every_failure_is_named_before_more_are_explained():
     text = api.render(scenarios.too_many_rows())
     assert len(text.encode()) <= 65_000

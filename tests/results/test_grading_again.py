@@ -3,6 +3,8 @@
 import random
 import zlib
 
+import pytest
+
 from tests.builders import call, exchange, fault, make_case, write_replay
 from tests.judge import Judge
 
@@ -67,6 +69,7 @@ def any_verdict(shown):
     return [0.2, 1, "I cannot say."][zlib.crc32(str(shown).encode()) % 3]
 
 
+@pytest.mark.slow
 def test_stored_results_grade_again_to_themselves(project, turngate):
     chance, conversations = random.Random(0), []
     for number in range(80):

@@ -82,6 +82,7 @@ def loader_problems(folder, suite):
     return []
 
 
+@pytest.mark.slow
 def test_it_is_a_valid_schema(schema):
     Draft202012Validator.check_schema(schema)
 
@@ -105,6 +106,7 @@ def test_it_offers_every_metric_and_no_field_that_the_reader_sets(schema):
 
 
 @pytest.mark.parametrize("suite", SUITES)
+@pytest.mark.slow
 def test_it_agrees_with_the_loader_on_every_near_miss(folder, validator, suite):
     folder.write("a.txt", "content")
     assert validator.is_valid(suite)
