@@ -19,7 +19,7 @@ PYTEST = PYTHONDONTWRITEBYTECODE= TMPDIR="$$($(BIN)/python tests/temporary_folde
 test: $(VENV)/.test
 	$(PYTEST)
 
-# Properties on generated inputs, very large inputs, and checks against other libraries.
+# Properties on generated inputs, very large inputs, long stories, and checks against other libraries.
 test-slow: $(VENV)/.test
 	$(PYTEST) -m 'slow and not data and not heavy'
 

@@ -5,11 +5,15 @@ import shutil
 import signal
 import time
 
+import pytest
+
 from tests.action import project
 from tests.action.project import BROKEN, HEALTHY
 from tests.action.runner import Step, rendered
 from tests.fakes.github import READ_TOKEN
 from tests.fakes.repository import git
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_pr_breaks_turn_3_is_rerun_and_is_fixed(runner, github, repository):

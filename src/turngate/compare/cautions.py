@@ -107,7 +107,9 @@ def _failed_calls(trials: Sequence[GradedTurn]) -> dict[str, ToolInvocation]:
 
 
 def _stopped_asking(base: Sequence[GradedTurn], head: Sequence[GradedTurn]) -> bool:
-    return all(map(_asks, base)) and not all(map(_asks, head))
+    # A reply that the base gave too needs no classifier, which is slow to load.
+    changed = [trial for trial in head if all(trial.exchanges != old.exchanges for old in base)]
+    return bool(changed) and all(map(_asks, base)) and not all(map(_asks, changed))
 
 
 def _asks(trial: GradedTurn) -> bool:

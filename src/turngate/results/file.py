@@ -145,9 +145,8 @@ def _invalid(error: ValidationError, source: str, *within: str | int) -> UsageEr
     lines = []
     for problem in problems[:_SHOWN_PROBLEMS]:
         steps = (f"[{s}]" if isinstance(s, int) else f".{s}" for s in (*within, *problem["loc"]))
-        lines.append(
-            f"{source}: {''.join(steps).lstrip('.')}: {problem['msg'][:1].lower()}{problem['msg'][1:]}"
-        )
+        cause = problem["msg"][:1].lower() + problem["msg"][1:]
+        lines.append(f"{source}: {''.join(steps).lstrip('.')}: {cause}")
     if len(problems) > _SHOWN_PROBLEMS:
         lines.append(f"{source}: and {len(problems) - _SHOWN_PROBLEMS:,} more")
     return UsageError("\n".join(lines))
