@@ -163,7 +163,8 @@ def test_every_turn_of_every_kind_of_report_can_be_opened(visit):
         for cell in page.locator("#grid .cell").all():
             follow(page, cell)
             assert page.locator("#open-turn .side").count() >= 1
-    assert "no conversations" in visit(api.render(scenarios.no_cases(), "html")).inner_text("main")
+    empty_shard = scenarios.no_cases(run={"shard": {"index": 2, "count": 3}})
+    assert "no conversations" in visit(api.render(empty_shard, "html")).inner_text("main")
 
 
 def test_it_follows_the_systems_theme_and_can_be_switched(visit):

@@ -127,7 +127,7 @@ def description(request):
 @pytest.fixture(scope="module")
 def traffic(tmp_path_factory):
     log = tmp_path_factory.mktemp("traffic") / "github.jsonl"
-    argv = [sys.executable, "-m", "pytest", "--quiet", *TALKERS]
+    argv = [sys.executable, "-m", "pytest", "--quiet", "-m", "not heavy", *TALKERS]
     subprocess.run(argv, cwd=ROOT, env={**os.environ, TRAFFIC_LOG: str(log)}, check=True)
     return [json.loads(line) for line in log.read_text().splitlines()]
 
