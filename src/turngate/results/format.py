@@ -6,7 +6,8 @@ docs/results-format.md describes it, and `turngate.api` hands it to programs.
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
-from typing import Any, cast
+from operator import attrgetter
+from typing import Any
 
 from pydantic import Field
 
@@ -33,6 +34,9 @@ from turngate.suite.models import Case, ComparisonSettings, Turn
 from turngate.version import SCHEMA_VERSION
 
 _SAME_IN_BOTH = [field.name for field in fields(RunResult) if field.name != "trials"]
+_EXTRAS = sorted(Exchange.model_fields.keys() - {"input", "response", "tool_invocations"})
+_more_than_plain = attrgetter(*_EXTRAS)
+_PLAIN = tuple(Exchange.model_fields[name].default for name in _EXTRAS)
 
 
 class MetricResult(Record):
@@ -140,80 +144,87 @@ def recorded(results: Results, trials: Iterable[CaseResult] | None = None) -> Ru
 
 
 def stored_trial(trial: Trial) -> CaseResult:
-    turns = tuple(map(_stored_turn, trial.turns))
+    """Builds plain data and validates it once, which is much quicker than a model for each part."""
+    turns = list(map(_stored_turn, trial.turns))
     means = rolled_up(turn.scored_checks for turn in trial.turns)
-    tools = [turn.tools_matched for turn in turns if turn.tools_matched is not None]
-    return CaseResult(
-        test_name=trial.case,
-        trial=trial.number,
-        confirming=trial.confirming,
-        passed=trial.passed,
-        tools_matched=all(tools) if tools else None,
-        metric_results=tuple(map(_stored_metric, means)),
-        errors=tuple(f"turn {t.turn_index + 1}: {error}" for t in turns for error in t.errors),
-        token_usage=trial.token_usage,
-        turns=turns,
-    )
+    tools = [turn["tools_matched"] for turn in turns if turn["tools_matched"] is not None]
+    errors = [f"turn {n}: {error}" for n, turn in enumerate(turns, 1) for error in turn["errors"]]
+    fields = {
+        "test_name": trial.case,
+        "trial": trial.number,
+        "confirming": trial.confirming,
+        "passed": trial.passed,
+        "tools_matched": all(tools) if tools else None,
+        "metric_results": list(map(_stored_metric, means)),
+        "errors": errors,
+        "token_usage": trial.token_usage,
+        "turns": turns,
+    }
+    return CaseResult.model_validate(fields)
 
 
-def _stored_turn(turn: GradedTurn) -> TurnResult:
-    scored, calls = turn.scored_checks, turn.tool_invocations
-    tool_problems = [check for check in turn.checks if check.is_about_tools and check.is_problem]
-    metrics = tuple(map(_stored_metric, scored))
-    errors = (check.reason for check in turn.checks if not check.is_scored and check.reason)
-    is_plain = turn.exchanges == _plain_exchange(turn.input, turn.response, calls)
-    return TurnResult(
-        turn_index=turn.index,
-        input=turn.input,
-        response=turn.response,
-        ground_truth=turn.ground_truth,
-        tool_calls=turn.tool_calls,
-        tool_invocations=calls,
-        tools_matched=turn.tools_matched,
-        tool_problems=tuple(map(_stored_problem, tool_problems)),
-        metric_results=metrics,
-        diagnostics=dict(turn.diagnostics),
-        grader_details={check.id: check.details for check in scored if check.details is not None},
-        exchanges=() if is_plain else turn.exchanges,
-        evidence=turn.evidence,
-        errors=(*errors, *_unscored_errors(metrics)),
-        fault=turn.fault,
-        skipped=turn.skipped,
-        passed=turn.passed,
-        execution_time_ms=turn.execution_time_ms,
-        token_usage=turn.token_usage,
-    )
+def _stored_turn(turn: GradedTurn) -> dict[str, Any]:
+    scored = turn.scored_checks
+    problems = [] if turn.passed else [c for c in turn.checks if c.is_problem and not c.is_scored]
+    errors = [check.reason for check in problems if check.reason]
+    errors += [f"`{c.id}` was not graded: {c.reason}" for c in scored if c.score is None]
+    return {
+        "turn_index": turn.index,
+        "input": turn.input,
+        "response": turn.response,
+        "ground_truth": turn.ground_truth,
+        "tool_calls": turn.tool_calls,
+        "tool_invocations": turn.tool_invocations,
+        "tools_matched": turn.tools_matched,
+        "tool_problems": [_stored_problem(check) for check in problems if check.is_about_tools],
+        "metric_results": list(map(_stored_metric, scored)),
+        "diagnostics": turn.diagnostics,
+        "grader_details": {
+            check.id: check.details for check in scored if check.details is not None
+        },
+        "exchanges": () if _is_plain(turn) else turn.exchanges,
+        "evidence": turn.evidence,
+        "errors": errors,
+        "fault": turn.fault,
+        "skipped": turn.skipped,
+        "passed": turn.passed,
+        "execution_time_ms": turn.execution_time_ms,
+        "token_usage": turn.token_usage,
+    }
 
 
-def _stored_metric(check: CheckResult) -> MetricResult:
-    return MetricResult(
-        metric_name=check.name,
-        kind=cast(ScoredKind, check.kind),
-        score=check.score,
-        threshold=check.threshold,
-        passed=check.passed,
-        reason=check.reason,
-        label=None if check.id == check.name else check.id,
-        errored=check.outcome == "errored",
-        faults=check.faults,
-        forbidden=check.forbidden,
-    )
+def _stored_metric(check: CheckResult) -> dict[str, Any]:
+    return {
+        "metric_name": check.name,
+        "kind": check.kind,
+        "score": check.score,
+        "threshold": check.threshold,
+        "passed": check.passed,
+        "reason": check.reason,
+        "label": None if check.id == check.name else check.id,
+        "errored": check.outcome == "errored",
+        "faults": check.faults,
+        "forbidden": check.forbidden,
+    }
 
 
-def _stored_problem(check: CheckResult) -> ToolProblem:
-    return ToolProblem(
-        kind=cast(ToolKind, check.kind),
-        tool=check.name,
-        message=check.reason or "",
-        expectation=check.entry,
-        faults=check.faults,
-        forbidden=check.forbidden,
-    )
+def _stored_problem(check: CheckResult) -> dict[str, Any]:
+    return {
+        "kind": check.kind,
+        "tool": check.name,
+        "message": check.reason,
+        "expectation": check.entry,
+        "faults": check.faults,
+        "forbidden": check.forbidden,
+    }
 
 
-def _unscored_errors(metrics: Sequence[MetricResult]) -> list[str]:
-    unscored = (metric for metric in metrics if metric.score is None)
-    return [f"`{m.label or m.metric_name}` was not graded: {m.reason}" for m in unscored]
+def _is_plain(turn: GradedTurn) -> bool:
+    """Whether the turn's own fields hold all of its one exchange."""
+    if len(turn.exchanges) != 1:
+        return False
+    [said] = turn.exchanges
+    return said.input == turn.input and _more_than_plain(said) == _PLAIN
 
 
 def _plain_exchange(
