@@ -22,7 +22,7 @@ from turngate.agents.messages import (
 )
 from turngate.errors import UsageError
 from turngate.llm.responses import ProviderFailed
-from turngate.results.format import CaseResult, transcript_of
+from turngate.results.format import CaseResult, exchanges_of
 from turngate.results.transcript import Exchange, Fault, TokenUsage
 from turngate.version import SCHEMA_VERSION
 
@@ -121,12 +121,13 @@ def _from_result(result: CaseResult) -> RecordedConversation:
     exchanges: list[Exchange] = []
     usages: list[TokenUsage | None] = []
     unanswered, fault = None, None
-    for turn in map(transcript_of, result.turns):
-        if turn.exchanges:
-            exchanges += turn.exchanges
-            usages += [*[None] * (len(turn.exchanges) - 1), turn.token_usage]
-        if turn.fault is not None or not turn.exchanges:
-            unanswered, fault = None if turn.exchanges else turn.input, turn.fault
+    for turn in result.turns:
+        said = exchanges_of(turn)
+        if said:
+            exchanges += said
+            usages += [*[None] * (len(said) - 1), turn.token_usage]
+        if turn.fault is not None or not said:
+            unanswered, fault = None if said else turn.input, turn.fault
             break
     return RecordedConversation(
         name=result.test_name,

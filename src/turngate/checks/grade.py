@@ -52,13 +52,19 @@ def _grade_turn(
 
     defects = [defect for exchange in said.exchanges for defect in exchange.defects]
     tools = check_tools(turn, said.tool_invocations, finished=finished)
-    return GradedTurn.of(
-        said if gate.exchanges is said.exchanges else replace(said, exchanges=gate.exchanges),
-        index,
-        turn.ground_truth,
-        (*reply_checks(said, defects), *scored, *tools),
-        {answer.key: answer for answer in answers if answer}.values(),
-        diagnostics,
+    replied = reply_checks(said.exchanges, defects, said.fault, skipped=said.skipped)
+    return GradedTurn(
+        input=said.input,
+        exchanges=gate.exchanges,
+        fault=said.fault,
+        skipped=said.skipped,
+        execution_time_ms=said.execution_time_ms,
+        token_usage=said.token_usage,
+        index=index,
+        ground_truth=turn.ground_truth,
+        checks=(*replied, *scored, *tools),
+        evidence=tuple({answer.key: answer for answer in answers if answer}.values()),
+        diagnostics=diagnostics,
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import starmap
 from math import fsum
 
 from turngate.compare.cautions import cautions, may_differ
@@ -66,14 +65,19 @@ def _worth_a_look(pair: CasePair) -> Iterator[int]:
         first, *others = pair.head.at(index)
         base = pair.stored_base(index)
         is_routine = base and index not in pair.edits and index not in pair.regraded
-        couples = [*((old, first) for old in base), *((first, new) for new in others)]
-        if not (is_routine and all(starmap(_alike, couples))):
+        if not (
+            is_routine
+            and all(_alike(old, first) for old in base)
+            and all(_alike(first, new) for new in others)
+        ):
             yield index
 
 
 def _alike(before: GradedTurn, after: GradedTurn) -> bool:
     if not (before.passed and after.passed) or may_differ(before, after):
         return False
+    if before.checks == after.checks:
+        return True
     checks = zip(before.checks, after.checks, strict=False)
     return all(old.score == new.score and old.id == new.id for old, new in checks)
 

@@ -25,7 +25,16 @@ def decline_in(pairs: Iterable[CasePair]) -> tuple[PassRateChange | None, list[s
     """
     whole: _Strata = Counter()
     sharp: _Strata = Counter()
-    for turns in map(_marks, pairs):
+    for pair in pairs:
+        base, head = pair.base, pair.head
+        # Most cases pass throughout, and need no look at their turns.
+        if base and not (pair.edits or pair.regraded) and base.always_passed and head.always_passed:
+            if any(index is not None for index in pair.base_turns):
+                rates = Rate(*[base.first_count] * 2), Rate(*[head.first_count] * 2)
+                whole[rates] += 1
+                sharp[rates] += 1
+            continue
+        turns = _marks(pair)
         _count(whole, turns)
         _count(sharp, [(old, new) for old, new in turns if True in old or True in new])
     if not whole:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import fsum
 from typing import Any, Literal, get_args
 
-from turngate.results.transcript import TurnTranscript
+from turngate.results.transcript import Exchange, Fault
 from turngate.suite.models import Turn
 
 # `errored` is "could not tell": nothing failed, but something could not be graded.
@@ -103,17 +103,19 @@ def never_acted(checks: Iterable[CheckResult]) -> bool:
     return any(c.kind == "gate" and c.id == "action_done" and not c.passed for c in checks)
 
 
-def reply_checks(turn: TurnTranscript, defects: Sequence[str]) -> tuple[CheckResult, ...]:
+def reply_checks(
+    exchanges: Sequence[Exchange], defects: Sequence[str], fault: Fault | None, *, skipped: bool
+) -> tuple[CheckResult, ...]:
     """Whether the agent replied, and whether in full. Only a crash is its own failure."""
     checks = [CheckResult(WELL_FORMED.id, "reply", "failed", defect) for defect in defects]
-    if turn.has_reply:
+    if exchanges and fault is None:
         return (REPLIED, *(checks or [WELL_FORMED]))
-    if turn.fault is None:
+    if fault is None:
         return (CheckResult(REPLIED.id, "reply", "failed", "the agent gave no reply"),)
-    outcome: Outcome = "failed" if turn.fault.kind == "crash" else "errored"
-    if turn.skipped:
+    outcome: Outcome = "failed" if fault.kind == "crash" else "errored"
+    if skipped:
         return (CheckResult("reached", "reply", outcome),)
-    return (*checks, CheckResult(REPLIED.id, "reply", outcome, turn.fault.message))
+    return (*checks, CheckResult(REPLIED.id, "reply", outcome, fault.message))
 
 
 def tool_check(

@@ -6,6 +6,7 @@ docs/results-format.md describes it, and `turngate.api` hands it to programs.
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -28,7 +29,7 @@ from turngate.results.check import (
 from turngate.results.evidence import Evidence
 from turngate.results.record import GradedTurn, RunInfo, RunResult, Trial
 from turngate.results.summary import Summary
-from turngate.results.transcript import Exchange, Fault, TokenUsage, ToolInvocation, TurnTranscript
+from turngate.results.transcript import Exchange, Fault, TokenUsage, ToolInvocation
 from turngate.suite.fields import Record
 from turngate.suite.models import Case, ComparisonSettings, Turn
 from turngate.version import SCHEMA_VERSION
@@ -37,6 +38,8 @@ _SAME_IN_BOTH = [field.name for field in fields(RunResult) if field.name != "tri
 _EXTRAS = sorted(Exchange.model_fields.keys() - {"input", "response", "tool_invocations"})
 _more_than_plain = attrgetter(*_EXTRAS)
 _PLAIN = tuple(Exchange.model_fields[name].default for name in _EXTRAS)
+# Most checks of a large run came out alike, and can be one object.
+_shared = lru_cache(maxsize=1024)(CheckResult)
 
 
 class MetricResult(Record):
@@ -227,12 +230,12 @@ def _is_plain(turn: GradedTurn) -> bool:
     return said.input == turn.input and _more_than_plain(said) == _PLAIN
 
 
-def _plain_exchange(
-    message: str, response: str | None, calls: tuple[ToolInvocation, ...]
-) -> tuple[Exchange, ...]:
-    if response is None:
-        return ()
-    return (Exchange(input=message, response=response, tool_invocations=calls),)
+def exchanges_of(turn: TurnResult) -> tuple[Exchange, ...]:
+    """Those listed, or else the one that a plain turn's own fields hold."""
+    if turn.exchanges or turn.response is None:
+        return turn.exchanges
+    calls = turn.tool_invocations
+    return (Exchange(input=turn.input, response=turn.response, tool_invocations=calls),)
 
 
 def _recorded_trial(result: CaseResult, case: Case) -> Trial:
@@ -240,33 +243,34 @@ def _recorded_trial(result: CaseResult, case: Case) -> Trial:
     return Trial(case.name, result.trial, turns, "confirming" if result.confirming else "first")
 
 
-def transcript_of(turn: TurnResult) -> TurnTranscript:
-    return TurnTranscript(
+def _recorded_turn(turn: TurnResult, expected: Turn | None) -> GradedTurn:
+    exchanges = exchanges_of(turn)
+    defects = _defects(turn) if turn.errors else ()
+    checks = [*reply_checks(exchanges, defects, turn.fault, skipped=turn.skipped)]
+    checks += [_recorded_metric(metric, turn.grader_details) for metric in turn.metric_results]
+    if turn.tools_matched is not None:
+        tools = [
+            tool_check(p.kind, p.tool, p.expectation, p.message, p.faults, forbidden=p.forbidden)
+            for p in turn.tool_problems
+        ]
+        # The format lists only the tool checks that failed.
+        if expected and exchanges and turn.fault is None and not never_acted(checks):
+            tools = with_passed_tool_checks(expected, tools)
+        checks += tools
+    if not turn.passed and not any(check.is_problem for check in checks):
+        checks[0] = CheckResult(REPLIED.id, "reply", "failed", "failed, with no cause recorded")
+    return GradedTurn(
         input=turn.input,
-        exchanges=turn.exchanges
-        or _plain_exchange(turn.input, turn.response, turn.tool_invocations),
+        exchanges=exchanges,
         fault=turn.fault,
         skipped=turn.skipped,
         execution_time_ms=turn.execution_time_ms,
         token_usage=turn.token_usage,
-    )
-
-
-def _recorded_turn(turn: TurnResult, expected: Turn | None) -> GradedTurn:
-    said = transcript_of(turn)
-    scored = [_recorded_metric(metric, turn.grader_details) for metric in turn.metric_results]
-    tools = [
-        tool_check(p.kind, p.tool, p.expectation, p.message, p.faults, forbidden=p.forbidden)
-        for p in turn.tool_problems
-    ]
-    # The format lists only the tool checks that failed.
-    if expected and turn.tools_matched is not None and said.has_reply and not never_acted(scored):
-        tools = with_passed_tool_checks(expected, tools)
-    checks = [*reply_checks(said, _defects(turn)), *scored, *tools]
-    if not turn.passed and not any(check.is_problem for check in checks):
-        checks[0] = CheckResult(REPLIED.id, "reply", "failed", "failed, with no cause recorded")
-    return GradedTurn.of(
-        said, turn.turn_index, turn.ground_truth, checks, turn.evidence, turn.diagnostics
+        index=turn.turn_index,
+        ground_truth=turn.ground_truth,
+        checks=tuple(checks),
+        evidence=turn.evidence,
+        diagnostics=turn.diagnostics,
     )
 
 
@@ -281,15 +285,6 @@ def _recorded_metric(metric: MetricResult, details: dict[str, Any]) -> CheckResu
     if metric.passed is not None:
         outcome = "passed" if metric.passed else "failed"
     key = metric.label or metric.metric_name
-    return CheckResult(
-        key,
-        metric.kind,
-        outcome,
-        metric.reason,
-        metric.metric_name,
-        metric.score,
-        metric.threshold,
-        metric.faults,
-        metric.forbidden,
-        details=details.get(key),
-    )
+    found = metric.score, metric.threshold, metric.faults, metric.forbidden
+    fields = key, metric.kind, outcome, metric.reason, metric.metric_name, *found
+    return CheckResult(*fields, details=details[key]) if key in details else _shared(*fields)

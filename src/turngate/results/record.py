@@ -1,7 +1,7 @@
 """The record of a run: it holds trials, a trial holds turns, a turn its exchanges and checks."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -39,26 +39,7 @@ class GradedTurn(TurnTranscript):
     outcome: Outcome = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "outcome", worst(check.outcome for check in self.checks))
-
-    @classmethod
-    def of(
-        cls,
-        said: TurnTranscript,
-        index: int,
-        ground_truth: str | None,
-        checks: Iterable[CheckResult],
-        evidence: Iterable[Evidence],
-        diagnostics: Mapping[str, Any],
-    ) -> "GradedTurn":
-        return cls(
-            **{name: getattr(said, name) for name in TurnTranscript.__slots__},
-            index=index,
-            ground_truth=ground_truth,
-            checks=tuple(checks),
-            evidence=tuple(evidence),
-            diagnostics=diagnostics,
-        )
+        object.__setattr__(self, "outcome", worst([check.outcome for check in self.checks]))
 
     @property
     def passed(self) -> bool:
@@ -91,7 +72,10 @@ class GradedTurn(TurnTranscript):
             return self
         turn = replace(self, fault=self.fault.model_copy(update={"kind": kind}))
         others = (c for c in self.checks if c.kind != "reply" or c.id == WELL_FORMED.id)
-        return replace(turn, checks=(*others, *reply_checks(turn, ())))
+        return replace(
+            turn,
+            checks=(*others, *reply_checks(turn.exchanges, (), turn.fault, skipped=turn.skipped)),
+        )
 
 
 @dataclass(frozen=True, slots=True)
