@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from turngate.baselines.branch import DEFAULT_BRANCH
+from turngate.compare.verdict import FailOn
 from turngate.errors import UsageError
 from turngate.results.record import Shard
 from turngate.run.selection import parse_shard
@@ -65,9 +66,7 @@ BranchName = Annotated[
     _must_be("the name of a branch"),
 ]
 Fallback = Annotated[Literal["none", "run"], _must_be("none or run", str.lower)]
-FailOn = Annotated[
-    Literal["regression", "failure", "never"], _must_be("regression, failure or never", str.lower)
-]
+FailOnInput = Annotated[FailOn, _must_be("regression, failure or never", str.lower)]
 CommentMode = Annotated[
     Literal["true", "false", "on-failure"], _must_be("true, false or on-failure", str.lower)
 ]
@@ -94,7 +93,7 @@ class Inputs(BaseModel):
     baseline_fallback: Fallback = "none"
     baselines_kept: OneOrMore = 100
     base_branches: LinesOrCommas = ()
-    fail_on: FailOn = "regression"
+    fail_on: FailOnInput = "regression"
     pr_number: PullNumber = None
     comment: CommentMode = "true"
     comment_author: str | None = None

@@ -6,6 +6,7 @@ from math import fsum
 from typing import Any, Literal, get_args
 
 from turngate.results.transcript import Exchange, Fault
+from turngate.suite.metrics import MetricKind
 from turngate.suite.models import Turn
 
 # `errored` is "could not tell": nothing failed, but something could not be graded.
@@ -13,9 +14,8 @@ Outcome = Literal["passed", "failed", "errored"]
 # A metric with no threshold is only `measured`.
 CheckOutcome = Literal[Outcome, "measured"]
 
-ScoredKind = Literal["standard", "gate", "code", "geval", "rag"]
 ToolKind = Literal["missing", "forbidden", "too_many", "unexpected", "out_of_order"]
-_SCORED_KINDS, TOOL_KINDS = frozenset(get_args(ScoredKind)), frozenset(get_args(ToolKind))
+_SCORED_KINDS, TOOL_KINDS = frozenset(get_args(MetricKind)), frozenset(get_args(ToolKind))
 
 # Enough to drop floating-point noise, so that 0.49999999999999994 meets a threshold of 0.5.
 SCORE_DIGITS = 12
@@ -27,7 +27,7 @@ class CheckResult:
 
     # With `kind`, tells the check from the turn's others, alike in every trial and run.
     id: str
-    kind: Literal[ScoredKind, ToolKind, "reply"]
+    kind: Literal[MetricKind, ToolKind, "reply"]
     outcome: CheckOutcome
     # Values stand in backticks: expected `25587`, got `387589`.
     reason: str | None = None

@@ -17,7 +17,6 @@ from turngate.results.check import (
     CheckOutcome,
     CheckResult,
     Outcome,
-    ScoredKind,
     ToolKind,
     never_acted,
     reply_checks,
@@ -31,6 +30,7 @@ from turngate.results.record import GradedTurn, RunInfo, RunResult, Trial
 from turngate.results.summary import Summary
 from turngate.results.transcript import Exchange, Fault, TokenUsage, ToolInvocation
 from turngate.suite.fields import Record
+from turngate.suite.metrics import MetricKind
 from turngate.suite.models import Case, ComparisonSettings, Turn
 from turngate.version import SCHEMA_VERSION
 
@@ -44,7 +44,7 @@ _shared = lru_cache(maxsize=1024)(CheckResult)
 
 class MetricResult(Record):
     metric_name: str
-    kind: ScoredKind = "standard"
+    kind: MetricKind = "standard"
     score: float | None
     threshold: float | None = None
     passed: bool | None
