@@ -5,7 +5,8 @@ from itertools import groupby
 from typing import Any
 
 from turngate.llm.responses import finish_reason, stop_reason, tool_invocation
-from turngate.results.transcript import StopReason, TokenUsage, ToolInvocation, total_usage
+from turngate.results.transcript import StopReason, ToolInvocation
+from turngate.results.usage import TokenUsage, total_usage
 from turngate.text import as_text, excerpt, json_text
 
 Message = dict[str, Any]

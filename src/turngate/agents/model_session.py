@@ -13,7 +13,8 @@ from turngate.limits import TOOL_CALLS_PER_TURN
 from turngate.llm.client import ModelClient
 from turngate.llm.completion import Completion, Media, Message, RequestSetup
 from turngate.processes.runtime import Runtime
-from turngate.results.transcript import Reply, StopReason, ToolInvocation, total_usage
+from turngate.results.transcript import Reply, StopReason, ToolInvocation
+from turngate.results.usage import total_usage
 
 
 class ModelConnector:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from turngate.results.transcript import Reply
+from turngate.results.transcript import Exchange, Reply
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,8 @@ class Conversation:
     user_context: Any = None
     # What the user will say, so that `replay` can find its recording. No live agent is told.
     inputs: tuple[str, ...] = ()
+    # What was said before the first message that is sent. The agent takes it as its own past.
+    history: tuple[Exchange, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,8 @@ class UserMessage:
     deadline: float
     files: tuple[File, ...] = ()
     retrieval_context: tuple[str, ...] = ()
+    # With `traces: true`, the W3C trace context of this exchange.
+    traceparent: str | None = None
 
 
 class AgentSession(Protocol):

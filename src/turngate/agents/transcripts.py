@@ -23,7 +23,8 @@ from turngate.agents.messages import (
 from turngate.errors import UsageError
 from turngate.llm.responses import ProviderFailed
 from turngate.results.format import CaseResult, exchanges_of
-from turngate.results.transcript import Exchange, Fault, TokenUsage
+from turngate.results.transcript import Exchange, Fault
+from turngate.results.usage import TokenUsage
 from turngate.version import SCHEMA_VERSION
 
 _NAME_KEYS = ("name", "test_name", "case", "id", "task_id", "conversation_id")

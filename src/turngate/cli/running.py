@@ -19,6 +19,7 @@ from turngate.compare.verdict import PullRequestCheck
 from turngate.report.escaping import plain_line
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import Trial
+from turngate.run.control import BaseAgent
 from turngate.run.options import Progress, RunOptions
 from turngate.run.suites import run_suites
 from turngate.suite.models import Suite
@@ -40,6 +41,7 @@ def run_with_progress(
     cwd: Path,
     baseline: Baseline | None = None,
     check: PullRequestCheck | None = None,
+    base_agent: BaseAgent | None = None,
     guard: OutputGuard | None = None,
 ) -> ComparedRuns:
     async def run() -> ComparedRuns:
@@ -51,6 +53,7 @@ def run_with_progress(
                 cwd=cwd,
                 baseline=baseline,
                 check=check,
+                base_agent=base_agent,
                 guard=guard,
                 progress=progress,
                 stop=stop,

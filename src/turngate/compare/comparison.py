@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
+from turngate.compare.tally import CommitRate, Tally
 from turngate.results.record import GradedTurn, RunResult, Trial
 from turngate.results.summary import Summary, TurnRate
 from turngate.secrets.redaction import Redactor
@@ -18,6 +19,8 @@ ChangeKind = Literal[
     "newly_failing",
     "fixed",
     "still_failing",
+    "fails_on_base",
+    "known_failure",
     "score_drop",
     "flaky",
     "suspect",
@@ -44,6 +47,8 @@ class BaselineInfo(Record):
 class Baseline:
     results: RunResult
     info: BaselineInfo
+    # The base branch's runs before `results`, oldest first.
+    earlier: tuple[Tally, ...] = ()
 
     @classmethod
     def of(
@@ -114,6 +119,12 @@ class Change(Record):
     # Passes out of graded trials, confirming ones included. None where that side lacks the turn.
     base_rate: TurnRate | None = None
     head_rate: TurnRate | None = None
+    # The same for the base commit's own agent, where control trials were run.
+    control_rate: TurnRate | None = None
+    # The turn on each recent commit of the base, oldest first. The last is the baseline.
+    history: tuple[CommitRate, ...] = ()
+    # The suite's reason for letting it fail.
+    known_failure: str | None = None
     # Where the turn is in the baseline, and the trial of each side that shows the change best.
     base_case: str | None = None
     base_turn_index: int | None = None
@@ -147,7 +158,7 @@ class CasePairing(Record):
 
 
 class PassRateChange(Record):
-    """The paired test over conversations, on first trials."""
+    """The share of turns that pass, on first trials, and whether its fall is more than chance."""
 
     before: float
     after: float
@@ -161,7 +172,7 @@ class PassRateChange(Record):
 class CostChange(Record):
     """A change in cost a conversation that exceeds the noise, or its budget."""
 
-    measure: Literal["tokens", "latency_ms"]
+    measure: Literal["tokens", "latency_ms", "dollars"]
     before: float
     after: float
     budget: float | None = None
@@ -182,6 +193,8 @@ class Comparison(Record):
     pairings: tuple[CasePairing, ...] = ()
     # Changes to the suite as a whole, such as a raised budget.
     edits: tuple[Edit, ...] = ()
+    # Each way in which the suite checks less than on the base. Values stand in backticks.
+    weakened: tuple[str, ...] = ()
     # How many cases a filter or shard left out.
     not_run: int = 0
     # Sentences of ours for the reader. Values stand in backticks.

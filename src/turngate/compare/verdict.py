@@ -10,7 +10,7 @@ from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
 from turngate.results.record import RunResult
 from turngate.text import quote
 
-FailOn = Literal["regression", "failure", "never"]
+FailOn = Literal["regression", "weakened", "failure", "never"]
 
 WORST_FIRST: tuple[Verdict, ...] = ("regressed", "inconclusive", "no_baseline", "pass")
 _EXIT_CODES = {"pass": OK, "regressed": BLOCKED, "inconclusive": COULD_NOT_TELL}
@@ -85,6 +85,8 @@ def exit_code(
         code = _EXIT_CODES[compared.verdict]
     else:
         code = BLOCKED if has_failure else COULD_NOT_TELL if summary.errored else OK
+    if fail_on == "weakened" and compared.comparison.weakened:
+        code = BLOCKED
     if becomes_baseline and code == BLOCKED:
         # What is on the base branch is the new normal; a red check there blocks nothing.
         code = COULD_NOT_TELL if compared.base is None and summary.errored else OK

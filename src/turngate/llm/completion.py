@@ -7,7 +7,8 @@ from typing import Any, Literal, Protocol
 
 from turngate.llm.responses import tool_invocation
 from turngate.net.sse import ServerEvent
-from turngate.results.transcript import StopReason, TokenUsage, ToolInvocation
+from turngate.results.transcript import StopReason, ToolInvocation
+from turngate.results.usage import TokenUsage
 from turngate.text import as_text
 
 Message = dict[str, Any]

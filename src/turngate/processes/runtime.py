@@ -20,3 +20,5 @@ class Runtime:
     concurrency: int
     # Masks secrets in a text.
     redact: Callable[[str], str] = str
+    # `run -s`: user code has the terminal.
+    show_output: bool = False

@@ -43,6 +43,8 @@ class CheckResult:
     entry: int | None = None
     # What a judge or code grader returned beside its score.
     details: Any = None
+    # Which of the turn's exchanges went wrong, from 0. None: the turn as a whole.
+    exchange: int | None = None
 
     @property
     def passed(self) -> bool | None:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from turngate.results.transcript import Exchange, TokenUsage, ToolInvocation
+from turngate.results.transcript import Exchange, ToolInvocation
+from turngate.results.usage import TokenUsage
 from turngate.suite.fields import Record
 from turngate.suite.metrics import EvidenceMetric, StandardMetric
 

@@ -59,6 +59,7 @@ def _lines(run: RunResult) -> Iterator[bytes]:
     """One conversation a line: small, quick to write, and a committed baseline diffs well."""
     lists: dict[str, Iterator[BaseModel]] = {
         "results": map(stored_trial, run.trials),
+        "controls": map(stored_trial, run.controls),
         "cases": iter(run.cases),
         "baseline_evidence": iter(run.baseline_evidence),
     }
@@ -67,7 +68,7 @@ def _lines(run: RunResult) -> Iterator[bytes]:
     for key, items in lists.items():
         yield b',\n  "%b": [' % key.encode()
         for index, item in enumerate(items):
-            line = item.model_dump_json(exclude_defaults=key != "results")
+            line = item.model_dump_json(exclude_defaults=key not in ("results", "controls"))
             yield f"{',' if index else ''}\n    {line}".encode()
         yield b"\n  ]"
     yield b"\n}\n"

@@ -4,7 +4,7 @@ docs/results-format.md describes it, and `turngate.api` hands it to programs.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime
 from functools import lru_cache
 from operator import attrgetter
@@ -28,13 +28,16 @@ from turngate.results.check import (
 from turngate.results.evidence import Evidence
 from turngate.results.record import GradedTurn, RunInfo, RunResult, Trial
 from turngate.results.summary import Summary
-from turngate.results.transcript import Exchange, Fault, TokenUsage, ToolInvocation
+from turngate.results.transcript import Exchange, Fault, ToolInvocation
+from turngate.results.usage import TokenUsage
 from turngate.suite.fields import Record
 from turngate.suite.metrics import MetricKind
 from turngate.suite.models import Case, ComparisonSettings, Turn
 from turngate.version import SCHEMA_VERSION
 
-_SAME_IN_BOTH = [field.name for field in fields(RunResult) if field.name != "trials"]
+_SAME_IN_BOTH = [
+    field.name for field in fields(RunResult) if field.name not in ("trials", "controls")
+]
 _EXTRAS = sorted(Exchange.model_fields.keys() - {"input", "response", "tool_invocations"})
 _more_than_plain = attrgetter(*_EXTRAS)
 _PLAIN = tuple(Exchange.model_fields[name].default for name in _EXTRAS)
@@ -127,6 +130,7 @@ class Results(Record):
     redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict, repr=False)
     # Not in the repr, which a notebook prints.
     results: tuple[CaseResult, ...] = Field(repr=False)
+    controls: tuple[CaseResult, ...] = Field((), repr=False)
     cases: tuple[Case, ...] = Field(repr=False)
     baseline_evidence: tuple[Evidence, ...] = Field((), repr=False)
 
@@ -135,7 +139,8 @@ def stored(run: RunResult, trials: Iterable[Trial] | None = None) -> Results:
     """The stored form of a run: with all of its trials, or only with those given."""
     results = tuple(map(stored_trial, run.trials if trials is None else trials))
     same = {name: getattr(run, name) for name in _SAME_IN_BOTH}
-    return Results(**same, summary=run.summary, results=results)
+    controls = tuple(map(stored_trial, run.controls))
+    return Results(**same, summary=run.summary, results=results, controls=controls)
 
 
 def recorded(results: Results, trials: Iterable[CaseResult] | None = None) -> RunResult:
@@ -143,7 +148,11 @@ def recorded(results: Results, trials: Iterable[CaseResult] | None = None) -> Ru
     cases = {case.name: case for case in results.cases}
     given = results.results if trials is None else trials
     same = {name: getattr(results, name) for name in _SAME_IN_BOTH}
-    return RunResult(**same, trials=tuple(_recorded_trial(t, cases[t.test_name]) for t in given))
+    own = tuple(_recorded_trial(t, cases[t.test_name]) for t in given)
+    controls = (_recorded_trial(t, cases[t.test_name]) for t in results.controls)
+    return RunResult(
+        **same, trials=own, controls=tuple(replace(t, purpose="control") for t in controls)
+    )
 
 
 def stored_trial(trial: Trial) -> CaseResult:

@@ -11,12 +11,14 @@ from turngate.errors import FaultKind
 from turngate.results.check import WELL_FORMED, CheckResult, Outcome, reply_checks, worst
 from turngate.results.evidence import Evidence
 from turngate.results.summary import Summary, case_outcome, summarise
-from turngate.results.transcript import Fault, TokenUsage, TurnTranscript, total_usage
+from turngate.results.transcript import Fault, TurnTranscript
+from turngate.results.usage import TokenUsage, total_usage
 from turngate.suite.fields import Record
 from turngate.suite.models import Case, ComparisonSettings
 
 # A confirming trial is run because of how the first ones came out, so rates leave it out.
-Purpose = Literal["first", "confirming"]
+# A control is a trial of the base commit's own agent.
+Purpose = Literal["first", "confirming", "control"]
 
 # As an `http` agent's fault words it, and as HTTP libraries' exceptions do.
 _SERVER_ERROR = re.compile(
@@ -127,6 +129,13 @@ class Shard(Record):
     count: int
 
 
+class Control(Record):
+    """The base commit whose agent was run beside this one, or why it could not be."""
+
+    commit: str
+    problem: str | None = None
+
+
 class RunInfo(Record):
     """How the results came about."""
 
@@ -144,6 +153,10 @@ class RunInfo(Record):
     not_run: tuple[str, ...] = ()
     # Where each case that did run stands in the whole suite, so that a merge restores the order.
     positions: tuple[int, ...] = ()
+    # None when no control trial was wanted.
+    control: Control | None = None
+    # The budget whose end stopped the run, as a sentence.
+    stopped_by: str | None = None
 
     @property
     def is_filtered(self) -> bool:
@@ -166,6 +179,8 @@ class RunResult:
     notices: tuple[str, ...] = ()
     # In suite order. Not in the repr, which `asyncio.run` builds.
     trials: tuple[Trial, ...] = field(repr=False)
+    # Trials of the base commit's own agent, graded as this run's were.
+    controls: tuple[Trial, ...] = field(default=(), repr=False)
     # As the suite had them, so that a comparison can see edited expectations.
     cases: tuple[Case, ...] = field(repr=False)
     # What this run's judges and code graders said of the baseline's replies.

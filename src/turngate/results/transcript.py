@@ -1,6 +1,6 @@
 """What was said and called in a conversation, before any grading."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,42 +8,19 @@ from pydantic import Field
 
 from turngate.errors import FaultKind
 from turngate.language import ReplyKind as ReplyKind
+from turngate.results.usage import TokenUsage
 from turngate.suite.fields import Record
 from turngate.text import without_thinking
 
-StopReason = Literal["refusal", "truncated", "content_filter", "step_limit"]
+StopReason = Literal["refusal", "truncated", "content_filter", "step_limit", "guardrail"]
 
 STOP_CAUSES: dict[StopReason, str] = {
     "refusal": "the model refused",
     "truncated": "the reply was cut off at the token limit",
     "content_filter": "the provider's content filter stopped the reply",
     "step_limit": "the agent was still calling tools at its step limit",
+    "guardrail": "a guardrail stopped the agent",
 }
-
-
-class TokenUsage(Record):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    total_tokens: int = 0
-
-    @classmethod
-    def of(cls, prompt_tokens: int, completion_tokens: int) -> "TokenUsage":
-        return cls(
-            prompt_tokens=prompt_tokens,
-            completion_tokens=completion_tokens,
-            total_tokens=prompt_tokens + completion_tokens,
-        )
-
-
-def total_usage(usages: Iterable[TokenUsage | None]) -> TokenUsage | None:
-    """The sum, or None when nothing was reported: unknown is not zero."""
-    known = [usage for usage in usages if usage is not None]
-    if len(known) < 2:
-        return known[0] if known else None
-    return TokenUsage.of(
-        sum(usage.prompt_tokens for usage in known),
-        sum(usage.completion_tokens for usage in known),
-    )
 
 
 class ToolInvocation(Record):
@@ -53,6 +30,10 @@ class ToolInvocation(Record):
     error: str | None = None
     # The arguments as the model wrote them, kept only when they were not a JSON object.
     malformed_args: str | None = None
+    # The agent or sub-agent that made the call, when known.
+    agent: str | None = None
+    # A trace showed the call without its arguments, so `args` is empty but says nothing.
+    args_unknown: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +51,12 @@ class Reply:
     errors: tuple[str, ...] = ()
     # What it said to the user before `text`, such as ahead of a tool call.
     interim_messages: tuple[str, ...] = ()
+    # Which agent gave the reply, after any handoffs.
+    agent: str | None = None
+    # Why calls may be missing from `tool_invocations`, and what to do about it.
+    calls_unknown: str | None = None
+    # Seconds spent after the reply came, such as waiting for spans. They are not latency.
+    waited: float = 0.0
 
 
 class Exchange(Record):
@@ -90,6 +77,10 @@ class Exchange(Record):
     retrieval_context: tuple[str, ...] = ()
     stop_reason: StopReason | None = None
     errors: tuple[str, ...] = ()
+    # Which agent gave the reply, after any handoffs.
+    agent: str | None = None
+    # Why calls may be missing from `tool_invocations`, and what to do about it.
+    calls_unknown: str | None = None
 
     @property
     def messages(self) -> tuple[str, ...]:
@@ -141,6 +132,10 @@ class TurnTranscript:
     skipped: bool = False
     execution_time_ms: float = 0.0
     token_usage: TokenUsage | None = None
+    # What playing the user took, which is no cost of the agent's.
+    simulator_usage: TokenUsage | None = None
+    # What the agent printed meanwhile. Grading keeps it only on a turn that did not pass.
+    printed: str | None = None
 
     @property
     def response(self) -> str | None:

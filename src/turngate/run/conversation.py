@@ -14,15 +14,8 @@ from turngate.checks.tools.calls import successful_call
 from turngate.errors import NoReply
 from turngate.llm.judge.protocol import Judge
 from turngate.results.storable import storable_text
-from turngate.results.transcript import (
-    Exchange,
-    Fault,
-    ReplyKind,
-    TokenUsage,
-    Transcript,
-    TurnTranscript,
-    total_usage,
-)
+from turngate.results.transcript import Exchange, Fault, ReplyKind, Transcript, TurnTranscript
+from turngate.results.usage import TokenUsage, total_usage
 from turngate.run.replies import record_reply
 from turngate.run.scripted_user import ScriptedUser
 from turngate.suite.action import Action

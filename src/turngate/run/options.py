@@ -27,6 +27,13 @@ class RunOptions:
     failed: bool = False
     shard: Shard | None = None
     resume: bool = False
+    # A run of the base branch with `baseline-repeats: auto`: history decides the trials.
+    builds_history: bool = False
+    show_output: bool = False
+    # Counts from 1. Earlier turns are taken from the baseline.
+    from_turn: int | None = None
+    max_tokens: int | None = None
+    max_cost: float | None = None
     # Recorded in the results.
     commit: str | None = None
 

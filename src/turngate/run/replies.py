@@ -45,6 +45,8 @@ def record_reply(message: str, reply: Reply, *, earlier_calls: int = 0) -> Excha
         retrieval_context=passages,
         stop_reason=reply.stop_reason,
         errors=tuple(errors),
+        agent=storable_value(reply.agent),
+        calls_unknown=reply.calls_unknown,
     )
 
 
@@ -59,4 +61,6 @@ def _storable_call(call: ToolInvocation) -> ToolInvocation:
         result=storable_value(call.result),
         error=storable_value(call.error),
         malformed_args=storable_value(call.malformed_args),
+        agent=storable_value(call.agent),
+        args_unknown=call.args_unknown,
     )

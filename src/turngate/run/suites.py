@@ -13,6 +13,7 @@ from turngate.results.earlier_results import replace_results
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import RunResult
 from turngate.run.confirm import confirm
+from turngate.run.control import BaseAgent
 from turngate.run.options import Progress, RunOptions
 from turngate.run.plan import Plan
 from turngate.run.runner import Runner
@@ -31,6 +32,7 @@ async def run_suites(
     cwd: Path,
     baseline: Baseline | None = None,
     check: PullRequestCheck | None = None,
+    base_agent: BaseAgent | None = None,
     guard: OutputGuard | None = None,
     progress: Progress | None = None,
     stop: asyncio.Event | None = None,

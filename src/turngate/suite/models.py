@@ -31,6 +31,7 @@ from turngate.suite.syntax.nodes import ListNode, MapNode, Null, Scalar, child, 
 Gate = Literal["all", "any"]
 
 _SPACED_NAME = "starts or ends with a space, so it would match no tool; remove the space"
+_KNOWN_FAILURE = "Why it may fail. It is still run and listed, and never blocks."
 _NOT_IN_TURN = {
     **dict.fromkeys(Action.model_fields, 'it belongs under "action"'),
     **dict.fromkeys(("expected", "expected_output", "answer"), 'did you mean "ground_truth"?'),
@@ -100,6 +101,7 @@ class Turn(Spec):
     turn_config: dict[str, Data] = Field(
         default_factory=dict, description="Handed to code graders as it is."
     )
+    known_failure: NonBlank | None = Field(None, description=_KNOWN_FAILURE)
     # Set by the reader, for annotations.
     line: int | None = None
 
@@ -147,6 +149,7 @@ class Case(Spec):
     evaluations: tuple[AnyMetric, ...] = Field((), description="Replaces the suite's metrics.")
     gate: Gate = Field("all", description="Whether all repeats must pass, or any one.")
     user_context: Data = Field(None, description="Handed to the agent as it is.")
+    known_failure: NonBlank | None = Field(None, description=_KNOWN_FAILURE)
     # Set by the reader: the file that defines the case, as reached from the working directory.
     file: str | None = None
     # Set by the reader: the suite has a judge, to decide what `answer` cannot.
@@ -198,6 +201,8 @@ class Execution(Spec):
     concurrency: PositiveCount = Field(4, description="Conversations run at once.")
     repeats: PositiveCount = Field(1, description="Independent trials of each conversation.")
     confirm: Count = Field(20, description="The most extra trials for a suspected regression.")
+    max_tokens: PositiveCount | None = Field(None, description="Stop the run at this many tokens.")
+    max_cost: Amount | None = Field(None, description="Stop the run at this many dollars.")
 
 
 class ComparisonSettings(Spec):

@@ -25,7 +25,8 @@ from turngate.llm.judge.verdicts import InvalidAnswer, read_kind, read_verdict
 from turngate.net.client import json_bytes
 from turngate.processes.runtime import Runtime
 from turngate.results.evidence import Evidence, EvidenceRequest
-from turngate.results.transcript import Exchange, ReplyKind, TokenUsage, total_usage
+from turngate.results.transcript import Exchange, ReplyKind
+from turngate.results.usage import TokenUsage, total_usage
 from turngate.suite.action import SimulatedUser
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.metrics import CodeMetric, GevalMetric

@@ -1,0 +1,108 @@
+"""A base run boiled down to counts, so that thirty of them cost less to read than one run."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+
+from pydantic import Field
+
+from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, rate_of
+from turngate.compare.statistics import Rate
+from turngate.results.record import RunResult
+from turngate.suite.fields import Record
+from turngate.suite.models import Case
+
+# The most runs of the base branch that a verdict looks back on.
+HISTORY_RUNS = 30
+# What does not bear on whether a turn passes.
+_NOT_OF_THE_CASE = {"description", "tags", "turns", "file", "gate", "known_failure", "evaluations"}
+_NOT_OF_THE_TURN = {"id", "line", "known_failure"}
+_SAID = {"input", "goal", "action", "files", "retrieval_context"}
+
+
+class CommitRate(Record):
+    """How often one turn passed in one run of the base branch."""
+
+    commit: str | None
+    passes: int
+    trials: int
+
+
+class Tally(Record):
+    """How often each check passed in one run. Its keys are digests, so it holds no text."""
+
+    commit: str | None = None
+    created_at: datetime
+    # The key of every turn, between spaces.
+    turns: str = Field(repr=False)
+    # The trials of a turn that `counts` does not list. It passed them all.
+    trials: int
+    # By turn and then by check, passes and trials. The turn as a whole is the check "".
+    counts: dict[str, dict[str, tuple[int, int]]] = Field(repr=False)
+
+    @classmethod
+    def of(cls, run: RunResult) -> "Tally":
+        sizes = Counter(map(len, run.trials_by_case.values()))
+        usual = max(sizes, key=sizes.__getitem__, default=0)
+        keys, counts = [], {}
+        for name, trials in run.trials_by_case.items():
+            for index, key in enumerate(turn_keys(run.case_by_name[name])):
+                keys.append(key)
+                turns = [trial.turns[index] for trial in trials]
+                if len(turns) != usual or not all(turn.passed for turn in turns):
+                    checks = {WHOLE_TURN: None, **dict.fromkeys(failed_checks(turns))}
+                    counts[key] = {_key(check): tuple(rate_of(check, turns)) for check in checks}
+        made = {"commit": run.commit, "created_at": run.created_at}
+        return cls.model_validate(
+            {**made, "turns": " ".join(keys), "trials": usual, "counts": counts}
+        )
+
+    def rate(self, turn: str, check: CheckKey = WHOLE_TURN) -> Rate | None:
+        """None when this run did not have the turn, as it is now written."""
+        counts = self.counts.get(turn)
+        if counts is None:
+            return Rate(self.trials, self.trials) if turn in _split(self.turns) else None
+        if (key := _key(check)) in counts:
+            return Rate(*counts[key])
+        # It never failed. It was surely made where the turn passed, and maybe not elsewhere.
+        return Rate(*[counts[""][0]] * 2)
+
+
+def turn_keys(case: Case) -> list[str]:
+    """A key for each turn. It changes with its checks, and with all that is said up to it."""
+    so_far = hashlib.blake2s(digest_size=6)
+    so_far.update(case.model_dump_json(exclude=_NOT_OF_THE_CASE, exclude_defaults=True).encode())
+    inherited = case.model_dump_json(include={"evaluations"}, exclude_defaults=True)
+    keys = []
+    for turn in case.turns:
+        so_far.update(turn.model_dump_json(include=_SAID, exclude_defaults=True).encode())
+        key = so_far.copy()
+        key.update(turn.model_dump_json(exclude=_NOT_OF_THE_TURN, exclude_defaults=True).encode())
+        key.update(b"" if turn.evaluations else inherited.encode())
+        keys.append(key.hexdigest())
+    return keys
+
+
+def rates_in(runs: Sequence[Tally], turn: str, check: CheckKey = WHOLE_TURN) -> list[Rate]:
+    """The check's record in the last of the runs, back to where the turn was last edited."""
+    rates = []
+    for run in reversed(runs):
+        if (rate := run.rate(turn, check)) is None:
+            break
+        rates.append(rate)
+    return rates[::-1]
+
+
+# Most runs have the same turns, and then share one set.
+@lru_cache(maxsize=HISTORY_RUNS)
+def _split(turns: str) -> frozenset[str]:
+    return frozenset(turns.split())
+
+
+@lru_cache(maxsize=4096)
+def _key(check: CheckKey) -> str:
+    if check == WHOLE_TURN:
+        return ""
+    return hashlib.blake2s(repr(check[:3]).encode(), digest_size=4).hexdigest()

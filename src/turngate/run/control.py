@@ -1,0 +1,23 @@
+"""What a run asks of the base commit's own agent."""
+
+from typing import Protocol
+
+from turngate.results.transcript import Transcript
+from turngate.suite.models import Case
+
+
+class NoControl(Exception):
+    """The base commit's own code cannot be run, or not surely. The message says why."""
+
+
+class BaseAgent(Protocol):
+    """Does nothing until it is first asked, so that a green run pays nothing for it."""
+
+    @property
+    def commit(self) -> str: ...
+
+    async def converse(self, case: Case, number: int) -> Transcript:
+        """Runs this run's case on the base's agent, when there is room. Raises `NoControl`."""
+
+    async def close(self) -> None:
+        """Always called."""
