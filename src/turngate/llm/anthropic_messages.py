@@ -20,7 +20,7 @@ from turngate.llm.completion import (
     read_usage,
 )
 from turngate.llm.provider_errors import raise_any_error
-from turngate.llm.responses import stop_reason
+from turngate.llm.stops_and_calls import stop_reason
 from turngate.net.client import parse_json
 from turngate.net.sse import ServerEvent
 from turngate.suite.agent_settings import ModelSettings

@@ -17,7 +17,7 @@ from turngate.llm.completion import (
     WireFormat,
 )
 from turngate.llm.provider_errors import ProviderError
-from turngate.llm.responses import ProviderFailed
+from turngate.llm.stops_and_calls import ProviderFailed
 from turngate.net.client import (
     HttpClient,
     Request,

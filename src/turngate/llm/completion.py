@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from turngate.llm.responses import tool_invocation
+from turngate.llm.stops_and_calls import tool_invocation
 from turngate.net.sse import ServerEvent
 from turngate.results.transcript import StopReason, ToolInvocation
 from turngate.results.usage import TokenUsage

@@ -1,32 +1,162 @@
-"""Tokens spent, and what they cost."""
+"""Tokens spent, request by request, and what they cost."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field, InstanceOf
+from pydantic.json_schema import SkipJsonSchema
 
 from turngate.suite.fields import Record
+
+# Where providers and frameworks put each count. A dot goes one level down.
+_PROMPT = ("prompt_tokens", "input_tokens")
+_COMPLETION = ("completion_tokens", "output_tokens")
+_CACHE_READ = (
+    "cache_read_tokens",
+    "cached_tokens",
+    "prompt_tokens_details.cached_tokens",
+    "input_tokens_details.cached_tokens",
+    "input_token_details.cache_read",
+    "cache_read_input_tokens",
+    "prompt_cache_hit_tokens",
+)
+_CACHE_WRITE = (
+    "cache_write_tokens",
+    "prompt_tokens_details.cache_write_tokens",
+    "input_tokens_details.cache_write_tokens",
+    "input_token_details.cache_creation",
+    "cache_creation_input_tokens",
+)
+_CACHE_WRITE_1H = ("cache_creation.ephemeral_1h_input_tokens",)
+
+
+@dataclass(frozen=True, slots=True)
+class RequestUsage:
+    """One request to a model. Prices go by request, since a long prompt may cost more a token."""
+
+    # Includes the tokens that were read from the cache or written to it.
+    prompt_tokens: int
+    completion_tokens: int
+    model: str | None = None
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    # The part of `cache_write_tokens` that is kept for an hour, at a higher price.
+    cache_write_1h_tokens: int = 0
+    # Who served it: an id such as "groq", or the endpoint's URL.
+    provider: str | None = None
+    # In dollars, where whoever reports the request knows it.
+    cost: float | None = None
 
 
 class TokenUsage(Record):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     total_tokens: int = 0
-    # In dollars. None when a model's price is not known: unknown is not zero.
+    # In dollars. None when the price of any part is not known: unknown is not zero.
     cost: float | None = None
+    # What is yet to be priced. It is never stored.
+    requests: SkipJsonSchema[tuple[InstanceOf[RequestUsage], ...]] = Field(
+        (), exclude=True, repr=False
+    )
 
     @classmethod
-    def of(cls, prompt_tokens: int, completion_tokens: int) -> "TokenUsage":
+    def of(cls, prompt_tokens: int, completion_tokens: int, **details: Any) -> "TokenUsage":
+        """One request. `details` are the other fields of `RequestUsage`."""
+        request = RequestUsage(prompt_tokens, completion_tokens, **details)
         return cls(
             prompt_tokens=prompt_tokens,
             completion_tokens=completion_tokens,
             total_tokens=prompt_tokens + completion_tokens,
+            cost=request.cost,
+            requests=(request,),
         )
+
+    @property
+    def tokens(self) -> int:
+        return self.total_tokens or self.prompt_tokens + self.completion_tokens
 
 
 def total_usage(usages: Iterable[TokenUsage | None]) -> TokenUsage | None:
-    """The sum, or None when nothing was reported: unknown is not zero."""
+    """The sum, or None when nothing was reported. It has a cost only if every part has one."""
     known = [usage for usage in usages if usage is not None]
     if len(known) < 2:
         return known[0] if known else None
-    return TokenUsage.of(
-        sum(usage.prompt_tokens for usage in known),
-        sum(usage.completion_tokens for usage in known),
+    prompt = sum(usage.prompt_tokens for usage in known)
+    completion = sum(usage.completion_tokens for usage in known)
+    return TokenUsage(
+        prompt_tokens=prompt,
+        completion_tokens=completion,
+        total_tokens=prompt + completion,
+        cost=total_cost(usage.cost for usage in known if usage.tokens or usage.cost),
+        requests=tuple(request for usage in known for request in usage.requests),
     )
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """None if there is no part, or any is unknown."""
+    total = None
+    for cost in costs:
+        if cost is None:
+            return None
+        total = round((total or 0.0) + cost, 12)
+    return total
+
+
+def reported_usage(
+    usage: object, model: object = None, provider: str | None = None
+) -> TokenUsage | None:
+    """Reads one request's `usage` in any provider's words, or a list of them.
+
+    A request's own `model` and `provider` win over those given. Raises `ValueError`.
+    """
+    requests = usage if isinstance(usage, list) else [usage]
+    return total_usage(_request(each, model, provider) for each in requests if each is not None)
+
+
+def _request(fields: object, model: object, provider: str | None) -> TokenUsage | None:
+    if not isinstance(fields, dict):
+        raise ValueError('"usage" must be a dict, or a list with a dict for each request')
+    counts = [
+        next((fields[k] for k in keys if k in fields), None) for keys in (_PROMPT, _COMPLETION)
+    ]
+    if counts == [None, None]:
+        return None
+    if not all(count is None or _is_amount(count) for count in counts):
+        raise ValueError('the token counts in "usage" must be numbers, 0 or more')
+    prompt, completion = (int(count or 0) for count in counts)
+    if "prompt_tokens" not in fields:
+        # Anthropic alone leaves these out of `input_tokens`.
+        prompt += _detail(fields, ["cache_read_input_tokens"])
+        prompt += _detail(fields, ["cache_creation_input_tokens"])
+    cost = fields.get("cost")
+    return TokenUsage.of(
+        prompt,
+        completion,
+        model=_name(fields.get("model")) or _name(model),
+        provider=_name(fields.get("provider")) or provider,
+        cache_read_tokens=_detail(fields, _CACHE_READ),
+        cache_write_tokens=_detail(fields, _CACHE_WRITE),
+        cache_write_1h_tokens=_detail(fields, _CACHE_WRITE_1H),
+        # Gateways say 0 where they do not know.
+        cost=float(cost) if cost and _is_amount(cost) else None,
+    )
+
+
+def _detail(fields: Mapping[str, Any], paths: Iterable[str]) -> int:
+    for path in paths:
+        key, _, inner = path.partition(".")
+        count = fields.get(key)
+        if inner and isinstance(count, dict):
+            count = count.get(inner)
+        if count and _is_amount(count):
+            return int(count)
+    return 0
+
+
+def _is_amount(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < 2**53
+
+
+def _name(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
