@@ -50,13 +50,15 @@ class ReplayConnector:
 
     async def open(self, conversation: Conversation) -> AgentSession:
         inputs = list(map(_comparable, conversation.inputs))
-        candidates = self._by_name.get(conversation.case) or (
-            self._by_opening.get(inputs[0]) if inputs else None
-        )
+        past = [_comparable(exchange.input) for exchange in conversation.history]
+        openings = (self._by_opening.get(text) for text in (*past[:1], *inputs[:1]))
+        candidates = self._by_name.get(conversation.case) or next(filter(None, openings), None)
         if not candidates:
             raise _no_answer(f"{self._label} has no recording with this case's name or first input")
         recording = _for_trial(_closest(candidates, inputs), conversation.trial)
-        return ReplaySession(self._label, recording)
+        # A whole chat log holds the case's `history` too, and a results file does not.
+        is_whole = _inputs(recording)[: len(past)] == past and not recording.turn_starts
+        return ReplaySession(self._label, recording, inputs, len(past) if is_whole else 0)
 
     async def close(self) -> None:
         pass
@@ -85,7 +87,7 @@ def _closest(
         recorded = _inputs(recording)
         # A recording has more inputs than the case where the scripted user spoke.
         rest = iter(recorded)
-        found = sum(text in rest for text in inputs)
+        found = sum(text in rest for text in inputs if text)
         # A trial that broke off is as much this case's as one that finished.
         if recording.fault is not None and found and recorded[0] == inputs[0]:
             found = len(inputs)
@@ -106,13 +108,49 @@ def _for_trial(candidates: Sequence[RecordedConversation], trial: int) -> Record
 
 
 class ReplaySession:
-    def __init__(self, label: str, recording: RecordedConversation) -> None:
+    def __init__(
+        self, label: str, recording: RecordedConversation, inputs: Sequence[str], start: int
+    ) -> None:
         self._label = label
         self._recording = recording
-        self._position = 0
+        self._inputs = inputs
+        self._position = start
+        self._turn_index: int | None = None
+
+    def recorded_message(self, turn_index: int) -> str | None:
+        """What the user said next in a goal turn, or None where the turn ended."""
+        recording = self._recording
+        if self._position < self._end_of(turn_index):
+            return recording.exchanges[self._position].input
+        at_the_end = self._position >= len(recording.exchanges)
+        if at_the_end and recording.fault is not None and self._broke_off_in(turn_index):
+            raise self._past_the_end(recording.unanswered or "")
+        if self._turn_index != turn_index:
+            raise _no_answer(f"the recording in {self._label} has no message for this turn")
+        return None
+
+    def _end_of(self, turn_index: int) -> int:
+        """The place of the first exchange that belongs to a later turn."""
+        starts, end = self._recording.turn_starts, len(self._recording.exchanges)
+        if len(starts) == len(self._inputs):
+            return (*starts, end)[turn_index + 1]
+        # From the back, since the user may also have said a later turn's words within this one.
+        recorded = _inputs(self._recording)
+        place = len(recorded)
+        for text in reversed(self._inputs[turn_index + 1 :]):
+            places = (each for each in range(self._position, place) if recorded[each] == text)
+            place = max(places, default=place)
+        return min(place, end)
+
+    def _broke_off_in(self, turn_index: int) -> bool:
+        recording = self._recording
+        if len(recording.turn_starts) == len(self._inputs):
+            return recording.faulty_turn == turn_index
+        return _comparable(recording.unanswered or " ") not in self._inputs[turn_index + 1 :]
 
     async def send(self, message: UserMessage) -> Reply:
-        if self._position == len(self._recording.exchanges):
+        self._turn_index = message.turn_index
+        if self._position >= len(self._recording.exchanges):
             raise self._past_the_end(message.text)
         exchange = self._recording.exchanges[self._position]
         if _comparable(exchange.input) != _comparable(message.text):
@@ -129,6 +167,8 @@ class ReplaySession:
             retrieval_context=exchange.retrieval_context,
             stop_reason=exchange.stop_reason,
             errors=exchange.errors,
+            agent=exchange.agent,
+            calls_unknown=exchange.calls_unknown,
         )
 
     async def close(self) -> None:

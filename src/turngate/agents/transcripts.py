@@ -43,6 +43,9 @@ class RecordedConversation:
     unanswered: str | None = None
     fault: Fault | None = None
     confirming: bool = False
+    # Only a results file knows its turns: where each starts in `exchanges`, and which broke off.
+    turn_starts: tuple[int, ...] = ()
+    faulty_turn: int | None = None
 
 
 def read_transcripts(path: Path) -> tuple[RecordedConversation, ...]:
@@ -121,14 +124,15 @@ def _from_results(document: dict[str, Any], place: str) -> Iterator[RecordedConv
 def _from_result(result: CaseResult) -> RecordedConversation:
     exchanges: list[Exchange] = []
     usages: list[TokenUsage | None] = []
-    unanswered, fault = None, None
+    unanswered, fault, starts = None, None, []
     for turn in result.turns:
+        starts.append(len(exchanges))
         said = exchanges_of(turn)
         if said:
             exchanges += said
             usages += [*[None] * (len(said) - 1), turn.token_usage]
         if turn.fault is not None or not said:
-            unanswered, fault = None if said else turn.input, turn.fault
+            unanswered, fault = None if said else turn.input or None, turn.fault
             break
     return RecordedConversation(
         name=result.test_name,
@@ -138,6 +142,8 @@ def _from_result(result: CaseResult) -> RecordedConversation:
         unanswered=unanswered,
         fault=fault,
         confirming=result.confirming,
+        turn_starts=(*starts, *[len(exchanges)] * (len(result.turns) - len(starts))),
+        faulty_turn=None if fault is None else len(starts) - 1,
     )
 
 
