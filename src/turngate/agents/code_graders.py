@@ -1,20 +1,15 @@
 """Runs the user's grading functions in workers, and returns their answers as evidence."""
 
-import asyncio
-import json
 from collections.abc import Iterable
 from typing import Any
 
-from turngate import limits
+from turngate.agents.user_code import result_of
 from turngate.errors import NoReply
 from turngate.processes.runtime import Runtime
-from turngate.processes.worker.wire import Oversized
 from turngate.processes.workers import WorkerPool, retry_outages
 from turngate.results.evidence import Evidence, EvidenceRequest
-from turngate.results.storable import storable_text, storable_value
+from turngate.results.storable import storable_text
 from turngate.suite.metrics import CodeMetric
-
-_TOO_LARGE = f"returned more than {limits.REPLY_CHARACTERS:,} characters"
 
 
 class CodeGraders:
@@ -42,24 +37,16 @@ class CodeGraders:
                 outage=fault.kind in ("outage", "interrupted"),
                 details=fault.detail and {"traceback": storable_text(fault.detail)},
             )
-        return Evidence(key=request.key, source=source, **storable_value(verdict))
+        return Evidence(key=request.key, source=source, **verdict)
 
     async def close(self) -> None:
         await self._workers.close()
 
     async def _grade(self, reference: str, context: dict[str, Any]) -> Any:
-        try:
-            async with self._workers.borrowed() as worker, asyncio.timeout(self._timeout) as limit:
-                with worker.explaining_timeout(limit.when() or 0.0, self._timeout, "result"):
-                    verdict = await worker.run("grade", reference=reference, context=context)
-        except TimeoutError:
-            # A timer may fire a tick early, before the worker counts it as a timeout.
-            raise NoReply("timeout", f"no result within {self._timeout:g} s") from None
-        except Oversized:
-            raise NoReply("crash", _TOO_LARGE) from None
-        if len(json.dumps(verdict, ensure_ascii=False)) > limits.REPLY_CHARACTERS:
-            raise NoReply("crash", _TOO_LARGE)
-        return verdict
+        async with self._workers.borrowed() as worker:
+            return await result_of(
+                worker, self._timeout, "grade", reference=reference, context=context
+            )
 
 
 def _context(request: EvidenceRequest) -> dict[str, Any]:

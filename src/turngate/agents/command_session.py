@@ -82,7 +82,7 @@ class CommandConnector:
 
     async def open(self, conversation: Conversation) -> AgentSession:
         program = await self._pool.acquire()
-        return CommandSession(self._pool, program, ChatHistory(conversation), self._runtime.timeout)
+        return CommandSession(self._pool, program, conversation, self._runtime.timeout)
 
     async def close(self) -> None:
         await self._pool.close()
@@ -98,11 +98,12 @@ class CommandConnector:
 
 class CommandSession:
     def __init__(
-        self, pool: Pool[_Program], program: _Program, history: ChatHistory, timeout: float
+        self, pool: Pool[_Program], program: _Program, conversation: Conversation, timeout: float
     ) -> None:
         self._pool = pool
         self._program: _Program | None = program
-        self._history = history
+        self._printed = program.output.listener = conversation.printed
+        self._history = ChatHistory(conversation)
         self._timeout = timeout
         self._state: object = {}
 
@@ -135,9 +136,11 @@ class CommandSession:
                 raise NoReply("crash", f"the program {ended}, with no reply", detail) from None
         await self.close()
         self._program = await self._pool.acquire()
+        self._program.output.listener = self._printed
         return await self._answer(request, deadline)
 
     async def close(self) -> None:
         program, self._program = self._program, None
         if program is not None:
+            program.output.listener = None
             self._pool.release(program)

@@ -9,8 +9,19 @@ from turngate.agents.protocol import Conversation, UserMessage
 from turngate.agents.replies import read_reply, reply_fields, returned_messages
 from turngate.errors import NoReply
 from turngate.llm.responses import ProviderFailed
-from turngate.results.transcript import Reply, ToolInvocation
+from turngate.results.transcript import Exchange, Reply, ToolInvocation
 from turngate.text import as_text
+
+
+def conversation_fields(conversation: Conversation, turn_index: int) -> dict[str, Any]:
+    """What agents, hooks and simulators are all told."""
+    return {
+        "id": conversation.id,
+        "case": conversation.case,
+        "trial": conversation.trial,
+        "turn_index": turn_index,
+        "user_context": conversation.user_context,
+    }
 
 
 class ChatHistory:
@@ -20,24 +31,23 @@ class ChatHistory:
         self._inputs: list[str] = []
         self._last_returned: list[Message] = []
         self._call_count = 0
+        for exchange in conversation.history:
+            self._start_with(exchange)
 
     def request(self, message: UserMessage) -> dict[str, Any]:
         """Adds the user's message, and returns the agent's two arguments."""
-        self._messages.append({"role": "user", "content": message.text})
-        self._inputs.append(message.text)
+        self._add_input(message.text)
         files = [
             {"type": file.type, "path": file.path and str(file.path), "url": file.url}
             for file in message.files
         ]
         conversation = {
-            "id": self._conversation.id,
-            "case": self._conversation.case,
-            "trial": self._conversation.trial,
-            "turn_index": message.turn_index,
+            **conversation_fields(self._conversation, message.turn_index),
             "files": files,
             "retrieval_context": list(message.retrieval_context),
-            "user_context": self._conversation.user_context,
         }
+        if message.traceparent is not None:
+            conversation["traceparent"] = message.traceparent
         return {"messages": self._messages, "conversation": conversation}
 
     def reply(self, value: object) -> Reply:
@@ -69,6 +79,20 @@ class ChatHistory:
         reply = Reply(errors=("the reply is too large to read",))
         self._remember(reply, ())
         return reply
+
+    def _add_input(self, text: str) -> None:
+        self._messages.append({"role": "user", "content": text})
+        self._inputs.append(text)
+
+    def _start_with(self, exchange: Exchange) -> None:
+        """A given history may open with the assistant, or have two messages of one side."""
+        if exchange.input:
+            self._add_input(exchange.input)
+        said, calls = "\n\n".join(exchange.interim_messages), exchange.tool_invocations
+        if calls:
+            self._remember_calls(said, [None] * len(calls), calls)
+        for text in filter(None, ("" if calls else said, exchange.response)):
+            self._messages.append({"role": "assistant", "content": text})
 
     def _new_messages(self, returned: list[Message]) -> list[Message]:
         """This turn's share: agents may return the whole history, whose calls must not count."""

@@ -1,9 +1,10 @@
 """What a run asks of an agent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from turngate.processes.output import Printed
 from turngate.results.transcript import Exchange, Reply
 
 
@@ -20,6 +21,8 @@ class Conversation:
     inputs: tuple[str, ...] = ()
     # What was said before the first message that is sent. The agent takes it as its own past.
     history: tuple[Exchange, ...] = ()
+    # Where the processes that serve it put what they print, for the loop to take after a turn.
+    printed: Printed = field(default_factory=Printed, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,31 +10,58 @@ from turngate.processes.workers import Worker, WorkerPool
 from turngate.results.transcript import Reply
 
 
+class ConversationWorkers:
+    """Gives a conversation one worker for all its calls, since that process holds its state."""
+
+    def __init__(self, pool: WorkerPool) -> None:
+        self.pool = pool
+        self._held: dict[str, Worker] = {}
+
+    async def of(self, conversation: Conversation, *, replace_ended: bool = False) -> Worker:
+        """Raises `NoReply` when no process can be had."""
+        worker = self._held.get(conversation.id)
+        if worker is None or (replace_ended and not worker.is_ready):
+            self.release(conversation)
+            worker = self._held[conversation.id] = await self.pool.acquire()
+            worker.output.listener = conversation.printed
+        return worker
+
+    def release(self, conversation: Conversation) -> None:
+        if worker := self._held.pop(conversation.id, None):
+            worker.output.listener = None
+            self.pool.release(worker)
+
+
 class PythonConnector:
     def __init__(self, settings: PythonAgent, runtime: Runtime) -> None:
         self._reference = settings.callable
-        self._workers = WorkerPool(runtime, env=settings.env)
+        self.workers = ConversationWorkers(WorkerPool(runtime, env=settings.env))
         self._timeout = runtime.timeout
 
     async def start(self) -> None:
-        await self._workers.check("agent", self._reference)
+        await self.workers.pool.check("agent", self._reference)
 
     async def open(self, conversation: Conversation) -> AgentSession:
-        await self._workers.load("agent", self._reference)
-        worker = await self._workers.acquire()
-        return PythonSession(self._workers, worker, ChatHistory(conversation), self._timeout)
+        await self.workers.pool.load("agent", self._reference)
+        worker = await self.workers.of(conversation)
+        return PythonSession(self.workers, worker, conversation, self._timeout)
 
     async def close(self) -> None:
-        await self._workers.close()
+        await self.workers.pool.close()
 
 
 class PythonSession:
     def __init__(
-        self, workers: WorkerPool, worker: Worker, history: ChatHistory, timeout: float
+        self,
+        workers: ConversationWorkers,
+        worker: Worker,
+        conversation: Conversation,
+        timeout: float,
     ) -> None:
         self._workers = workers
         self._worker = worker
-        self._history = history
+        self._conversation = conversation
+        self._history = ChatHistory(conversation)
         self._timeout = timeout
 
     async def send(self, message: UserMessage) -> Reply:
@@ -48,4 +75,4 @@ class PythonSession:
         return self._history.reply(value)
 
     async def close(self) -> None:
-        self._workers.release(self._worker)
+        self._workers.release(self._conversation)

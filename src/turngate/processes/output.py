@@ -1,5 +1,6 @@
 """What user code prints. It never reaches our own output, where it could be a workflow command."""
 
+import re
 import weakref
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ from turngate.processes.runtime import Runtime
 
 LOG_VARIABLE = "TURNGATE_AGENT_LOG"
 TAIL_BYTES = 4096
+PRINTED_BYTES = 8192
 _LONGEST_LINE = 1 << 20
 _CUT = "…"
 
@@ -47,6 +49,35 @@ class LogFile:
             log.write(text.encode(errors="surrogateescape"))
 
 
+class Printed:
+    """What was printed for one conversation since it was last taken: the start and the end."""
+
+    __slots__ = ("_data", "_is_cut")
+    _START = PRINTED_BYTES // 4
+
+    def __init__(self) -> None:
+        self._data = bytearray()
+        self._is_cut = False
+
+    def add(self, data: bytes) -> None:
+        self._data += data
+        if len(self._data) > PRINTED_BYTES:
+            del self._data[self._START : self._START - PRINTED_BYTES]
+            self._is_cut = True
+
+    def take(self) -> str | None:
+        data, is_cut = self._data, self._is_cut
+        if not data:
+            return None
+        self._data, self._is_cut = bytearray(), False
+        if is_cut:
+            # Whole words only, since half a secret would escape redaction.
+            start = re.sub(rb"(?s)(.*\s)?\S*", rb"\1", data[: self._START], count=1)
+            end = re.sub(rb"^\S*", b"", data[self._START :])
+            data = bytearray(f"\n{_CUT}\n".encode().join([start.rstrip(), end.lstrip()]))
+        return data.decode("utf-8", "replace").rstrip().strip("\n") or None
+
+
 class Output:
     """Keeps the last lines for the detail of a fault, and copies all to the log, if any."""
 
@@ -56,6 +87,8 @@ class Output:
         if self._log is not None:
             # The last line may never be ended.
             weakref.finalize(self, self._log.flush)
+        # The conversation that has the process now.
+        self.listener: Printed | None = None
         self._tail = b""
         self._cut = False
 
@@ -64,6 +97,8 @@ class Output:
         self._tail = (self._tail + data[-TAIL_BYTES:])[-TAIL_BYTES:]
         if self._log is not None:
             self._log.add(data)
+        if self.listener is not None:
+            self.listener.add(data)
 
     def clear(self) -> None:
         self._tail, self._cut = b"", False

@@ -75,6 +75,16 @@ class Worker(Channel):
         assert isinstance(answer, tuple)
         return answer[0]
 
+    async def run_within(self, seconds: float, op: str, **arguments: object) -> Any:
+        """Like `run`, for callers that have no deadline of their own."""
+        try:
+            async with asyncio.timeout(seconds) as limit:
+                with self.explaining_timeout(limit.when() or 0.0, seconds, "result"):
+                    return await self.run(op, **arguments)
+        except TimeoutError:
+            # A timer may fire a tick early, before the worker counts it as a timeout.
+            raise NoReply("timeout", f"no result within {seconds:g} s") from None
+
     def print_stack(self) -> None:
         if sys.platform != "win32" and self.exit_code is None:
             # Other programs ignore this signal, should the interpreter be a wrapper script.

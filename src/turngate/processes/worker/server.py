@@ -22,6 +22,7 @@ from .frameworks import as_reply, joined
 from .graders import as_verdict, grader_context
 from .loading import ContractError, Loader, accepts, import_standard, signature_of
 from .schemas import describe_function
+from .tracing import within_trace
 from .wire import MARK, Flattener, Oversized
 
 # What a generator's piece costs besides its text, so that an endless one is stopped.
@@ -110,14 +111,38 @@ class Operations:
 
     def reply(self, messages: list[Any], conversation: dict[str, Any]) -> Any:
         assert self._agent is not None
-        # Read from the last turn's dict, since the agent may have replaced its `state`.
-        same = conversation["id"] == self._conversation_id
-        conversation["state"] = self._conversation.get("state", {}) if same else {}
-        self._conversation_id, self._conversation = conversation["id"], conversation
-        value = self._awaited(self._agent(messages, conversation))
-        if isinstance(value, (Iterator, AsyncIterator)):
-            return joined(self._pieces(value))
-        return as_reply(value)
+        with within_trace(conversation.get("traceparent")):
+            value = self._awaited(self._agent(messages, self._with_state(conversation)))
+            if isinstance(value, (Iterator, AsyncIterator)):
+                return joined(self._pieces(value))
+            return as_reply(value)
+
+    def load_simulator(self, reference: str) -> None:
+        _with_two_parameters(self._loader.function(reference))
+
+    def play_user(self, reference: str, messages: list[Any], conversation: dict[str, Any]) -> Any:
+        function = _with_two_parameters(self._loader.function(reference))
+        text = self._awaited(function(messages, self._with_state(conversation)))
+        if text is not None and not isinstance(text, str):
+            raise ContractError(
+                f"returned a value of type {type(text).__name__}; "
+                "return the next message as a string, or None when the user is done"
+            )
+        return text
+
+    def load_hook(self, reference: str) -> None:
+        function = self._loader.function(reference)
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise ContractError("it is a generator, whose body a call would not run")
+        signature = signature_of(function)
+        if not accepts(signature, None):
+            raise ContractError(f"it must take one parameter, conversation, but takes {signature}")
+
+    def snapshot(self, reference: str, conversation: dict[str, Any]) -> Any:
+        return self._awaited(self._loader.function(reference)(self._with_state(conversation)))
+
+    def run_hook(self, reference: str, conversation: dict[str, Any]) -> None:
+        self.snapshot(reference, conversation)
 
     def load_grader(self, reference: str) -> str:
         """Returns a digest of the source of the grader's module."""
@@ -143,6 +168,13 @@ class Operations:
     def call(self, reference: str, args: dict[str, Any]) -> Any:
         value = self._awaited(self._loader.function(reference)(**args))
         return self._pieces(value) if isinstance(value, (Iterator, AsyncIterator)) else value
+
+    def _with_state(self, conversation: dict[str, Any]) -> dict[str, Any]:
+        # Read from the last call's dict, since the function may have replaced its `state`.
+        same = conversation["id"] == self._conversation_id
+        conversation["state"] = self._conversation.get("state", {}) if same else {}
+        self._conversation_id, self._conversation = conversation["id"], conversation
+        return conversation
 
     def _awaited(self, value: Any) -> Any:
         while inspect.isawaitable(value):

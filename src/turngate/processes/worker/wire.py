@@ -105,6 +105,11 @@ def simplified(value: Any) -> Any:
         return value.dict()
     if hasattr(kind, "__dataclass_fields__"):
         return {name: attribute(value, name) for name in kind.__dataclass_fields__}
+    # A database's row.
+    if hasattr(kind, "_asdict"):
+        return value._asdict()
+    if kind.__module__ == "sqlite3" and kind.__name__ == "Row":
+        return dict(value)
     if hasattr(kind, "__members__"):
         return value.value
     if hasattr(kind, "tolist"):

@@ -1,0 +1,131 @@
+"""The user's functions beside the agent: a suite's hooks, and a Python simulator."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from turngate import limits
+from turngate.agents.history import conversation_fields
+from turngate.agents.protocol import Agent, Conversation
+from turngate.agents.python_session import ConversationWorkers, PythonConnector
+from turngate.errors import NoReply
+from turngate.processes.runtime import Runtime
+from turngate.processes.worker.wire import Oversized
+from turngate.processes.workers import Worker, WorkerPool
+from turngate.results.storable import storable_value
+from turngate.suite.agent_settings import AgentSettings
+
+HookName = Literal["setup", "state", "teardown"]
+
+_TOO_LARGE = f"returned more than {limits.REPLY_CHARACTERS:,} characters"
+
+
+async def result_of(worker: Worker, seconds: float, op: str, **arguments: object) -> Any:
+    """What a function of the user's gives in time, fit to be stored. Raises `NoReply`."""
+    try:
+        value = await worker.run_within(seconds, op, **arguments)
+    except Oversized:
+        raise NoReply("crash", _TOO_LARGE) from None
+    if len(json.dumps(value, ensure_ascii=False)) > limits.REPLY_CHARACTERS:
+        raise NoReply("crash", _TOO_LARGE)
+    return storable_value(value)
+
+
+def _not_the_agents(fault: NoReply, culprit: str) -> NoReply:
+    """A fault of these functions says nothing of the agent, so the turn is errored."""
+    kind = fault.kind if fault.kind == "interrupted" else "outage"
+    lasting = fault.lasting or fault.kind == "crash"
+    return NoReply(kind, f"{culprit} failed: {fault.message}", fault.detail, lasting=lasting)
+
+
+class Hooks:
+    """They run in a Python agent's own process. For another agent, a conversation gets a worker."""
+
+    def __init__(
+        self,
+        references: Mapping[HookName, str],
+        agent: Agent,
+        settings: AgentSettings,
+        runtime: Runtime,
+    ) -> None:
+        self._references = references
+        self._timeout = runtime.timeout
+        agent = getattr(agent, "inner", agent)
+        if isinstance(agent, PythonConnector):
+            self._workers, self._own_pool = agent.workers, None
+        else:
+            # The agent's `env` may say where its database is.
+            self._own_pool = WorkerPool(runtime, env=getattr(settings, "env", None))
+            self._workers = ConversationWorkers(self._own_pool)
+
+    async def start(self) -> None:
+        """Raises `UsageError` for a hook that cannot be imported or takes other parameters."""
+        for reference in self._references.values():
+            await self._workers.pool.check("hook", reference)
+
+    async def call(self, name: HookName, conversation: Conversation, turn_index: int) -> Any:
+        """Gives what `state` returns. Raises `NoReply`."""
+        reference = self._references.get(name)
+        if reference is None:
+            return None
+        try:
+            await self._workers.pool.load("hook", reference)
+            # What was set up must be taken down, even when the agent's process has gone.
+            worker = await self._workers.of(conversation, replace_ended=name == "teardown")
+            return await result_of(
+                worker,
+                self._timeout,
+                "snapshot" if name == "state" else "run_hook",
+                reference=reference,
+                conversation=conversation_fields(conversation, turn_index),
+            )
+        except NoReply as fault:
+            raise _not_the_agents(fault, f'the {name} hook "{reference}"') from None
+
+    def release(self, conversation: Conversation) -> None:
+        self._workers.release(conversation)
+
+    async def close(self) -> None:
+        if self._own_pool is not None:
+            await self._own_pool.close()
+
+
+class PythonSimulator:
+    """It has processes of its own, so that it knows nothing of the agent but what it is told."""
+
+    def __init__(self, reference: str, runtime: Runtime) -> None:
+        self._reference = reference
+        self._timeout = runtime.timeout
+        self._workers = ConversationWorkers(WorkerPool(runtime))
+
+    async def start(self) -> None:
+        """Raises `UsageError` for a function that cannot be imported or takes other parameters."""
+        await self._workers.pool.check("simulator", self._reference)
+
+    async def reply(
+        self,
+        messages: Sequence[Mapping[str, str]],
+        conversation: Conversation,
+        turn_index: int,
+        goal: str,
+    ) -> str | None:
+        """The user's next message, or None when the user is done. Raises `NoReply`."""
+        try:
+            await self._workers.pool.load("simulator", self._reference)
+            text: str | None = await result_of(
+                await self._workers.of(conversation),
+                self._timeout,
+                "play_user",
+                reference=self._reference,
+                messages=messages,
+                conversation={**conversation_fields(conversation, turn_index), "goal": goal},
+            )
+        except NoReply as fault:
+            raise _not_the_agents(fault, f'the simulator "{self._reference}"') from None
+        return text
+
+    def release(self, conversation: Conversation) -> None:
+        self._workers.release(conversation)
+
+    async def close(self) -> None:
+        await self._workers.pool.close()

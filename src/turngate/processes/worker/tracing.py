@@ -1,0 +1,30 @@
+"""Makes an exchange's trace the current one for an agent that uses OpenTelemetry."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+_FLUSH_MILLISECONDS = 2000
+
+
+@contextmanager
+def within_trace(traceparent: str | None) -> Iterator[None]:
+    """Spans started meanwhile join that trace, and are sent at the end."""
+    token = None
+    if traceparent is not None:
+        with suppress(ImportError):
+            context = importlib.import_module("opentelemetry.context")
+            trace = importlib.import_module("opentelemetry.trace")
+            w3c = importlib.import_module("opentelemetry.trace.propagation.tracecontext")
+            parent = w3c.TraceContextTextMapPropagator().extract({"traceparent": traceparent})
+            token = context.attach(parent)
+    try:
+        yield
+    finally:
+        if token is not None:
+            # With no SDK set up, the provider cannot flush.
+            with suppress(Exception):
+                context.detach(token)
+                trace.get_tracer_provider().force_flush(_FLUSH_MILLISECONDS)
