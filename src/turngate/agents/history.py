@@ -8,7 +8,7 @@ from turngate.agents.messages import InvalidReply, Message, read_messages, said_
 from turngate.agents.protocol import Conversation, UserMessage
 from turngate.agents.replies import read_reply, reply_fields, returned_messages
 from turngate.errors import NoReply
-from turngate.llm.responses import ProviderFailed
+from turngate.llm.stops_and_calls import ProviderFailed
 from turngate.results.transcript import Exchange, Reply, ToolInvocation
 from turngate.text import as_text
 

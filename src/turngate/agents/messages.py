@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from turngate.llm.responses import finish_reason, stop_reason, tool_invocation
+from turngate.llm.stops_and_calls import finish_reason, stop_reason, tool_invocation
 from turngate.results.transcript import StopReason, ToolInvocation
-from turngate.results.usage import TokenUsage, total_usage
+from turngate.results.usage import TokenUsage, reported_usage, total_usage
 from turngate.text import as_text, excerpt, json_text
 
 Message = dict[str, Any]
@@ -60,21 +60,11 @@ def _shown_text(part: object) -> object:
     return part.get("text") or part.get("refusal")
 
 
-def read_usage(usage: object) -> TokenUsage | None:
-    if usage is None:
-        return None
-    if not isinstance(usage, dict):
-        raise InvalidReply(f'"usage" must be a dict, not {kind_of(usage)}')
-    counts = [
-        usage.get("prompt_tokens", usage.get("input_tokens")),
-        usage.get("completion_tokens", usage.get("output_tokens")),
-    ]
-    if counts == [None, None]:
-        return None
-    for count in counts:
-        if count is not None and not (isinstance(count, int | float) and 0 <= count < 2**53):
-            raise InvalidReply('the token counts in "usage" must be numbers, 0 or more')
-    return TokenUsage.of(int(counts[0] or 0), int(counts[1] or 0))
+def read_usage(usage: object, model: object = None) -> TokenUsage | None:
+    try:
+        return reported_usage(usage, model)
+    except ValueError as problem:
+        raise InvalidReply(str(problem)) from None
 
 
 def read_call(call: object) -> ToolInvocation:
@@ -89,7 +79,11 @@ def read_call(call: object) -> ToolInvocation:
         raise InvalidReply('a tool call has no "name"')
     written = next((inner[key] for key in ("args", "arguments", "input") if key in inner), None)
     result = call.get("result")
-    return tool_invocation(name, written, result, _failure({**inner, **call}, result))
+    invocation = tool_invocation(name, written, result, _failure({**inner, **call}, result))
+    agent = call.get("agent")
+    if agent is not None and not isinstance(agent, str):
+        raise InvalidReply(f'the "agent" of a tool call must be a string, not {kind_of(agent)}')
+    return invocation.model_copy(update={"agent": agent}) if agent else invocation
 
 
 def _failure(fields: Mapping[str, Any], result: object) -> str | None:
@@ -268,5 +262,5 @@ def stop_reason_in(messages: Sequence[Message]) -> StopReason | None:
     return stop_reason(finish_reason(last) or finish_reason(last.get("response_metadata")))
 
 
-def usage_in(messages: Sequence[Mapping[str, Any]]) -> TokenUsage | None:
-    return total_usage(read_usage(message.get("usage")) for message in messages)
+def usage_in(messages: Sequence[Mapping[str, Any]], model: object = None) -> TokenUsage | None:
+    return total_usage(read_usage(m.get("usage"), m.get("model") or model) for m in messages)

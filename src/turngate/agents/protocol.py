@@ -19,6 +19,8 @@ class Conversation:
     user_context: Any = None
     # What the user will say, so that `replay` can find its recording. No live agent is told.
     inputs: tuple[str, ...] = ()
+    # The `user` text of each goal turn, by which `replay` sees that the case was masked.
+    goals: tuple[str, ...] = ()
     # What was said before the first message that is sent. The agent takes it as its own past.
     history: tuple[Exchange, ...] = ()
     # Where the processes that serve it put what they print, for the loop to take after a turn.

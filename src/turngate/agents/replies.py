@@ -20,13 +20,13 @@ from turngate.agents.messages import (
     usage_in,
 )
 from turngate.errors import NoReply
-from turngate.llm.responses import finish_reason, stop_reason
+from turngate.llm.stops_and_calls import finish_reason, stop_reason
 from turngate.processes.worker.providers import is_outage, lasting_cause
 from turngate.processes.worker.wire import REPLY_KEYS
 from turngate.results.transcript import Reply, ToolInvocation
 from turngate.text import as_text, excerpt
 
-_CALL_KEYS = ("name", "args", "result", "error")
+_CALL_KEYS = ("name", "args", "result", "error", "agent")
 _OTHER_CALL_KEYS = ("id", "type", "function", "custom", "arguments", "input", *FAILURE_KEYS)
 # Other tools' words for our keys, too far from ours for a spelling check to see.
 _SYNONYMS = {
@@ -51,7 +51,7 @@ def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
         raise InvalidReply("its messages hold no assistant message for this turn")
     calls = _typed(fields, "tool_calls", list, "a list")
     passages = fields.get("retrieval_context") or []
-    new = new or ()
+    new, model = new or (), fields.get("model")
     said = said_in(new)
     if text is None:
         text = said.pop() if said else ""
@@ -63,12 +63,13 @@ def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
         interim_messages=tuple(said if given is None else filter(None, map(_interim, given))),
         tool_invocations=tuple(map(_checked_call, calls)) if calls else calls_in(new),
         asks=_typed(fields, "asks", bool, "true, false or null"),
-        usage=read_usage(fields.get("usage")) or usage_in(new),
+        usage=read_usage(fields.get("usage"), model) or usage_in(new, model),
         document=fields.get("document"),
         retrieval_context=tuple(
             map(as_text, passages if isinstance(passages, list) else [passages])
         ),
         stop_reason=stop,
+        agent=_typed(fields, "agent", str, "a string") or None,
     )
 
 
@@ -96,19 +97,22 @@ def reply_fields(value: Any) -> dict[str, Any]:
         case {"role": _}:
             return {"messages": [value]}
         case {"choices": [{"message": dict(message)}, *_]}:
-            reason = finish_reason(value)
-            return {"messages": [message], "usage": value.get("usage"), "stop_reason": reason}
+            return _response_fields(value, [message])
         case {"object": "response", "output": list(items)}:
-            reason = finish_reason(value)
-            if value.get("error") and not stop_reason(reason):
+            if value.get("error") and not stop_reason(finish_reason(value)):
                 raise reported_fault(value["error"], None)
-            return {"messages": items, "usage": value.get("usage"), "stop_reason": reason}
+            return _response_fields(value, items)
         case dict():
             has_words = any(value.get(key) is not None for key in ("text", "messages", "output"))
             _check_keys(value, REPLY_KEYS, "", lenient=has_words)
             return value
     what = "None" if value is None else kind_of(value)
     raise InvalidReply(f"it is {what}; return a string, a dict or a list of messages")
+
+
+def _response_fields(response: dict[str, Any], messages: list[Any]) -> dict[str, Any]:
+    spent = {key: response.get(key) for key in ("usage", "model")}
+    return {"messages": messages, "stop_reason": finish_reason(response), **spent}
 
 
 def reported_fault(error: object, detail: str | None) -> NoReply:

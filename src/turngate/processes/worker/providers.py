@@ -13,6 +13,7 @@ POLICY_BLOCKS = (
 STOP_REASONS = {
     "refusal": "refusal",
     "step_limit": "step_limit",
+    "guardrail": "guardrail",
     **dict.fromkeys(
         (
             *("truncated", "length", "model_length", "incomplete"),

@@ -12,6 +12,7 @@ MARK = b"\x1eturngate "
 REPLY_KEYS = (
     *("text", "tool_calls", "asks", "usage"),
     *("messages", "output", "document", "retrieval_context", "stop_reason", "interim_messages"),
+    *("agent", "model"),
 )
 
 MAX_DEPTH = 100
