@@ -9,14 +9,11 @@ from turngate.agents.http.placeholders import (
     CONVERSATION_FIELDS,
     MESSAGE_NAMES,
     Names,
+    carries_history,
     placeholder_mistakes,
 )
-from turngate.suite.agent_settings import (
-    MAX_RETRIES_HELP,
-    AgentSettings,
-    command_files,
-    command_mistakes,
-)
+from turngate.agents.traced import Traceable
+from turngate.suite.agent_settings import MAX_RETRIES_HELP, command_files, command_mistakes
 from turngate.suite.expressions import jmespath_problem
 from turngate.suite.fields import Count, Data, Flag, NonBlank, OneOrMany, Seconds
 from turngate.suite.source import Loading, Mistake
@@ -97,7 +94,7 @@ class HttpService(Spec):
         return command_mistakes(self.command)
 
 
-class HttpAgent(HttpRequest, AgentSettings):
+class HttpAgent(HttpRequest, Traceable):
     """Your own service."""
 
     type: Literal["http"] = Field(description="The kind of agent.")
@@ -124,6 +121,21 @@ class HttpAgent(HttpRequest, AgentSettings):
 
     def named_files(self) -> list[str]:
         return command_files(self.start.command) if self.start else []
+
+    @property
+    def is_started(self) -> bool:
+        return self.start is not None
+
+    def history_problem(self) -> str | None:
+        """Why the service cannot be given a conversation that it did not take part in."""
+        if self.body is None and self.method != "GET":
+            return None
+        if carries_history([self.url, self.headers, self.body]):
+            return None
+        return (
+            "the http agent's request has no {{ messages }}, so the service would never see"
+            " what was said before; add it to `body`, or say those messages as turns"
+        )
 
     def conversation_names(self) -> Names:
         """What `open` and `close` may use: they belong to no message."""

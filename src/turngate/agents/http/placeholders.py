@@ -16,6 +16,8 @@ MESSAGE_NAMES: Names = dict.fromkeys(
 )
 
 _ROOT = re.compile(r"(\w+)(?:\.(\w+))?")
+# `messages`, unless only the newest is picked.
+_EARLIER_MESSAGES = re.compile(r"(?<![\w.])messages\b(?!\s*\[\s*-1\s*:?\s*\])")
 _JINJA_FILTER = re.compile(r"(?<!\|)\|\s*\w+\s*$")
 
 
@@ -23,6 +25,13 @@ def root_of(expression: str) -> tuple[str, str | None]:
     """The name that an expression starts with, and its first field."""
     match = _ROOT.match(expression)
     return (match[1], match[2]) if match else ("", None)
+
+
+def carries_history(value: object) -> bool:
+    """Whether any placeholder in a request's parts sends earlier messages."""
+    if isinstance(value, dict | list | tuple):
+        return any(map(carries_history, value.values() if isinstance(value, dict) else value))
+    return any(map(_EARLIER_MESSAGES.search, PLACEHOLDER.findall(str(value))))
 
 
 def placeholder_mistakes(path: tuple[Step, ...], value: object, names: Names) -> Iterator[Mistake]:

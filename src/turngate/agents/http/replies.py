@@ -11,7 +11,7 @@ from turngate.agents.http.paths import FieldPath
 from turngate.agents.messages import InvalidReply, text_of
 from turngate.agents.replies import reported_fault
 from turngate.errors import NoReply
-from turngate.llm.responses import finish_reason
+from turngate.llm.stops_and_calls import finish_reason
 from turngate.net.client import Response, parse_json
 from turngate.net.sse import ServerEvent
 from turngate.results.transcript import Reply

@@ -70,6 +70,8 @@ class HttpConnector:
             await self.service.start()
 
     async def open(self, conversation: Conversation) -> AgentSession:
+        if conversation.history and (cause := self._settings.history_problem()):
+            raise NoReply("outage", cause, lasting=True)
         process = await self.service.running() if self.service else None
         session = HttpSession(self, conversation, process)
         await session.open()
@@ -130,7 +132,8 @@ class HttpSession:
             return
         deadline = asyncio.get_running_loop().time() + self._agent.runtime.timeout
         try:
-            response = await self._request(template, self._variables, deadline)
+            request = template.render(self._variables)
+            response = await self._request(request, template.idempotent, deadline)
             if template.saves:
                 self._save(template, Body.of(response))
         except Oversized as error:
@@ -153,8 +156,12 @@ class HttpSession:
             "retrieval_context": list(message.retrieval_context),
         }
         try:
+            request = template.render(variables)
+            if message.traceparent is not None:
+                headers = merge_headers(request.headers, {"traceparent": message.traceparent})
+                request = replace(request, headers=headers)
             response = await self._request(
-                template, variables, message.deadline, agent.reader.is_last
+                request, template.idempotent, message.deadline, agent.reader.is_last
             )
         except Oversized:
             return self._history.oversized()
@@ -178,15 +185,10 @@ class HttpSession:
                 await self._agent.http.send(request, timeout=patience, cookies=self._cookies)
 
     async def _request(
-        self,
-        template: RequestTemplate,
-        variables: dict[str, Any],
-        deadline: float,
-        is_last: IsLast | None = None,
+        self, request: Request, idempotent: bool, deadline: float, is_last: IsLast | None = None
     ) -> Response:
-        request = template.render(variables)
         return await self._agent.policy.run(
-            lambda: self._attempt(request, template.idempotent, is_last),
+            lambda: self._attempt(request, idempotent, is_last),
             deadline=deadline,
             case=self._case,
         )
