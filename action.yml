@@ -43,6 +43,10 @@ inputs:
     description: >-
       Run only the cases whose name contains this, or matches it as a glob. Several, one a
       line. Such a run is never green and stores nothing.
+  paths:
+    description: >-
+      Globs, one a line. When no changed file matches, and no file of the suite changed, nothing
+      runs and the step is green.
   shard:
     description: >-
       Run only the I-th of N parts, as `I/N`. A shard stores and posts nothing; give all of them
@@ -60,13 +64,18 @@ inputs:
     default: turngate-baselines
   baseline-repeats:
     description: >-
-      Trials of each case on a base branch. The default yields to a higher
-      `execution.repeats` in the suite.
-    default: "3"
+      Trials of each case on a base branch. `auto` runs five of a case with no history, then one,
+      and more where a result surprises.
+    default: auto
   baseline-fallback:
     description: >-
       With no baseline, `run` runs the base commit too, and `none` reports that there is none.
     default: none
+  control:
+    description: >-
+      `auto` runs a conversation on the base commit's own agent before it blocks. `off` decides
+      from history alone.
+    default: auto
   baselines-kept:
     description: How many baselines are kept for each suite and base branch.
     default: "100"
@@ -75,7 +84,8 @@ inputs:
       Branches that store baselines, beside the default branch. Names or globs, one a line.
   fail-on:
     description: >-
-      What fails the step: `regression`, `failure` (also any failing case) or `never`.
+      What fails the step: `regression`, `weakened` (also a suite that checks less than on the
+      base), `failure` (also any failing case) or `never`.
     default: regression
   pr-number:
     description: The pull request that a dispatched run is about. Empty finds it by the branch.
@@ -104,11 +114,17 @@ inputs:
 outputs:
   verdict:
     description: >-
-      `pass`, `regressed`, `inconclusive` or `no_baseline`; the worst of several suites.
+      `pass`, `regressed`, `inconclusive`, `no_baseline` or `skipped`; the worst of several suites.
   newly-failing:
     description: How many turns newly fail.
   fixed:
     description: How many turns are fixed.
+  fails-on-base:
+    description: How many turns fail here and on the base commit's own agent too.
+  known-failures:
+    description: How many turns fail that the suite marks as `known_failure`.
+  weakened:
+    description: In how many ways the suites check less than on the base.
   results-path:
     description: The results file, from the workspace. One line for each suite.
   diff-path:

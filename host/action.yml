@@ -40,6 +40,10 @@ inputs:
     description: >-
       Run only the cases whose name contains this, or matches it as a glob. Several, one a
       line. Such a run is never green and stores nothing.
+  paths:
+    description: >-
+      Globs, one a line. When no changed file matches, and no file of the suite changed, nothing
+      runs and the step is green.
   shard:
     description: >-
       Run only the I-th of N parts, as `I/N`. A shard stores and posts nothing; give all of them
@@ -57,13 +61,18 @@ inputs:
     default: turngate-baselines
   baseline-repeats:
     description: >-
-      Trials of each case on a base branch. The default yields to a higher
-      `execution.repeats` in the suite.
-    default: "3"
+      Trials of each case on a base branch. `auto` runs five of a case with no history, then one,
+      and more where a result surprises.
+    default: auto
   baseline-fallback:
     description: >-
       With no baseline, `run` runs the base commit too, and `none` reports that there is none.
     default: none
+  control:
+    description: >-
+      `auto` runs a conversation on the base commit's own agent before it blocks. `off` decides
+      from history alone.
+    default: auto
   baselines-kept:
     description: How many baselines are kept for each suite and base branch.
     default: "100"
@@ -72,7 +81,8 @@ inputs:
       Branches that store baselines, beside the default branch. Names or globs, one a line.
   fail-on:
     description: >-
-      What fails the step: `regression`, `failure` (also any failing case) or `never`.
+      What fails the step: `regression`, `weakened` (also a suite that checks less than on the
+      base), `failure` (also any failing case) or `never`.
     default: regression
   pr-number:
     description: The pull request that a dispatched run is about. Empty finds it by the branch.
@@ -101,7 +111,7 @@ inputs:
 outputs:
   verdict:
     description: >-
-      `pass`, `regressed`, `inconclusive` or `no_baseline`; the worst of several suites.
+      `pass`, `regressed`, `inconclusive`, `no_baseline` or `skipped`; the worst of several suites.
     value: ${{ steps.turngate.outputs.verdict }}
   newly-failing:
     description: How many turns newly fail.
@@ -109,6 +119,15 @@ outputs:
   fixed:
     description: How many turns are fixed.
     value: ${{ steps.turngate.outputs.fixed }}
+  fails-on-base:
+    description: How many turns fail here and on the base commit's own agent too.
+    value: ${{ steps.turngate.outputs.fails-on-base }}
+  known-failures:
+    description: How many turns fail that the suite marks as `known_failure`.
+    value: ${{ steps.turngate.outputs.known-failures }}
+  weakened:
+    description: In how many ways the suites check less than on the base.
+    value: ${{ steps.turngate.outputs.weakened }}
   results-path:
     description: The results file, from the workspace. One line for each suite.
     value: ${{ steps.turngate.outputs.results-path }}
@@ -151,12 +170,14 @@ runs:
         INPUT_CONFIRM: ${{ inputs.confirm }}
         INPUT_CONCURRENCY: ${{ inputs.concurrency }}
         INPUT_FILTER: ${{ inputs.filter }}
+        INPUT_PATHS: ${{ inputs.paths }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_RESULTS: ${{ inputs.results }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_BASELINE-BRANCH: ${{ inputs.baseline-branch }}
         INPUT_BASELINE-REPEATS: ${{ inputs.baseline-repeats }}
         INPUT_BASELINE-FALLBACK: ${{ inputs.baseline-fallback }}
+        INPUT_CONTROL: ${{ inputs.control }}
         INPUT_BASELINES-KEPT: ${{ inputs.baselines-kept }}
         INPUT_BASE-BRANCHES: ${{ inputs.base-branches }}
         INPUT_FAIL-ON: ${{ inputs.fail-on }}

@@ -55,7 +55,7 @@ def test_a_push_that_breaks_the_base_reports_it_and_stays_green(runner, reposito
     assert "turn 3" in step.summary
     assert any(result["confirming"] for result in step.results["results"])
     stored = repository.stored_results(repository.stored()[-1])
-    assert [result["trial"] for result in stored["results"]] == [0, 1, 2, 0, 1, 2]
+    assert stored["results"] == step.results["results"]
     assert runner.run(runner.push(), fail_on="failure").code == 1
 
 

@@ -93,7 +93,7 @@ def test_bad_inputs_are_named_before_anything_runs(runner, github):
         ({"confirm": "-1", "concurrency": "x"}, 'or more%0Ainput `concurrency`: "x" must be a'),
         ({"commit_status": "yes"}, '"yes" must be true or false'),
         ({"suite": ","}, "`suite` names no file"),
-        ({"fail_on": "always"}, "must be regression, failure or never"),
+        ({"fail_on": "always"}, "must be regression, weakened, failure or never"),
         ({"shard": "4/3"}, 'input `shard`: "4/3" must be I/N'),
         ({"baseline_branch": "a b"}, "must be the name of a branch"),
         ({"suite": "evals/*.yaml"}, '"evals/*.yaml" matches no file'),

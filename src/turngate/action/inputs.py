@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -21,7 +22,6 @@ from turngate.results.record import Shard
 from turngate.run.selection import parse_shard
 
 DEFAULT_REPEATS = 1
-DEFAULT_BASELINE_REPEATS = 3
 
 # What `git check-ref-format` refuses.
 _NOT_IN_A_BRANCH = r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock$"
@@ -52,6 +52,16 @@ def _flag(text: str) -> bool | None:
     return {"true": True, "false": False}.get(text.lower())
 
 
+def _plain_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
+    """One that is misread matches nothing, and would turn every pull request green."""
+    for glob in globs:
+        if glob.startswith(("- ", "[", '"', "'")) and not re.match(r"\[[\w-]+\].", glob):
+            raise ValueError(f"{glob}: write each glob on its own line, with no dash or quotes")
+        if "{" in glob:
+            raise ValueError("braces are not expanded; write each glob on its own line")
+    return globs
+
+
 Lines = Annotated[tuple[str, ...], BeforeValidator(_lines)]
 LinesOrCommas = Annotated[Lines, BeforeValidator(lambda text: text.replace(",", "\n"))]
 _Whole = Annotated[int, Field(ge=0, lt=10**9)]
@@ -65,8 +75,13 @@ BranchName = Annotated[
     Field(pattern=re.compile(f"(?s)^(?!.*(?:{_NOT_IN_A_BRANCH}))")),
     _must_be("the name of a branch"),
 ]
+RepeatsOrAuto = Annotated[
+    OneOrMore | Literal["auto"], _must_be("auto, or a whole number of 1 or more", str.lower)
+]
+Globs = Annotated[LinesOrCommas, AfterValidator(_plain_globs)]
+Control = Annotated[Literal["auto", "off"], _must_be("auto or off", str.lower)]
 Fallback = Annotated[Literal["none", "run"], _must_be("none or run", str.lower)]
-FailOnInput = Annotated[FailOn, _must_be("regression, failure or never", str.lower)]
+FailOnInput = Annotated[FailOn, _must_be("regression, weakened, failure or never", str.lower)]
 CommentMode = Annotated[
     Literal["true", "false", "on-failure"], _must_be("true, false or on-failure", str.lower)
 ]
@@ -85,12 +100,14 @@ class Inputs(BaseModel):
     confirm: ZeroOrMore | None = None
     concurrency: OneOrMore | None = None
     filter: Lines = ()
+    paths: Globs = ()
     shard: ShardInput | None = None
     results: LinesOrCommas = ()
     baseline: str | None = None
     baseline_branch: BranchName = DEFAULT_BRANCH
-    baseline_repeats: OneOrMore = DEFAULT_BASELINE_REPEATS
+    baseline_repeats: RepeatsOrAuto = "auto"
     baseline_fallback: Fallback = "none"
+    control: Control = "auto"
     baselines_kept: OneOrMore = 100
     base_branches: LinesOrCommas = ()
     fail_on: FailOnInput = "regression"

@@ -16,7 +16,7 @@ from turngate.baselines.index import SuiteKey
 from turngate.baselines.lookup import BaselineFinder, LookupResult
 from turngate.baselines.removed_suites import removed_suites
 from turngate.baselines.repository import Repository
-from turngate.baselines.storing import StorageDecision, decide_storage, without_confirming_trials
+from turngate.baselines.storing import StorageDecision, as_baseline, decide_storage
 from turngate.compare.comparison import ComparedRuns, Comparison
 from turngate.compare.runs import compare_runs
 from turngate.compare.verdict import exit_code
@@ -151,7 +151,7 @@ class Job:
             # The job that merges the shards speaks for them all.
             return SuiteOutcome(key, compared.comparison, folder, code)
         publisher.annotate(compared)
-        if decision and not self._store(compared.head, key, decision) and code == OK:
+        if decision and not self._store(compared.head, key, decision, lookup) and code == OK:
             code = COULD_NOT_TELL
         # Only a checkout shows that a renamed suite's former file is gone, and its comment free.
         keys = [key, lookup.entry.key] if lookup.entry and self._repository.checkout else [key]
@@ -161,15 +161,26 @@ class Job:
             publisher.set_status(compared, key, _STATES[code])
         return SuiteOutcome(key, compared.comparison, folder, code)
 
-    def _store(self, head: RunResult, key: SuiteKey, decision: StorageDecision) -> bool:
+    def _store(
+        self, head: RunResult, key: SuiteKey, decision: StorageDecision, lookup: LookupResult
+    ) -> bool:
         """Acts on the decision. False on a failure, which must show: PRs would lack a baseline."""
         commit, base_branch = self._commits.tested, self._commits.base_branch or ""
         refusal, crash_runs = decision.refusal, decision.crash_runs
         try:
             if refusal is None:
-                results = replace(without_confirming_trials(head), commit=commit)
+                results = as_baseline(head, commit)
                 keep = self._inputs.baselines_kept
-                if not self._branch.write(results, key, commit, base_branch, keep, crash_runs):
+                if not self._branch.write(
+                    results,
+                    key,
+                    commit,
+                    base_branch,
+                    keep,
+                    crash_runs,
+                    previous=lookup.entry,
+                    recounted=lookup.recounted,
+                ):
                     refusal = "an earlier run of this commit graded more trials"
             elif crash_runs:
                 self._branch.count_crashes(key, base_branch, crash_runs)

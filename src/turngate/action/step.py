@@ -16,6 +16,7 @@ from turngate.action.publish import OUTPUT_FILES
 from turngate.action.suites import LoadSuites, RunSuites, SuiteRunner
 from turngate.action.supplied_results import read_supplied_results, results_files
 from turngate.baselines.repository import open_repository
+from turngate.compare.comparison import ChangeKind
 from turngate.compare.verdict import WORST_FIRST
 from turngate.errors import SuiteError, TurngateError, UsageError
 from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
@@ -24,6 +25,12 @@ from turngate.report.markdown_text import fence
 
 # Fits a comment even as characters of four bytes, or as backticks inside two longer fences.
 _ERROR_CHARACTERS = 12_000
+_COUNTED_KINDS: dict[str, ChangeKind] = {
+    "newly-failing": "newly_failing",
+    "fixed": "fixed",
+    "fails-on-base": "fails_on_base",
+    "known-failures": "known_failure",
+}
 
 
 def run_step(env: Mapping[str, str], load_suites: LoadSuites, run_suites: RunSuites) -> int:
@@ -92,9 +99,9 @@ def _set_outputs(
 ) -> None:
     """Sets the outputs. With several suites, counts are summed and paths stand one a line."""
     log.set_output("verdict", verdict)
-    for kind in ("newly_failing", "fixed"):
-        count = sum(outcome.comparison.count(kind) for outcome in outcomes)
-        log.set_output(kind.replace("_", "-"), str(count))
+    for name, kind in _COUNTED_KINDS.items():
+        log.set_output(name, str(sum(outcome.comparison.count(kind) for outcome in outcomes)))
+    log.set_output("weakened", str(sum(len(each.comparison.weakened) for each in outcomes)))
     # The runner does not turn a container's absolute paths back into its own.
     folders = [Path(os.path.relpath(outcome.folder, workspace)) for outcome in outcomes]
     for name, file in OUTPUT_FILES.items():

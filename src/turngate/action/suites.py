@@ -10,7 +10,7 @@ from pathlib import Path
 
 from turngate.action.commits import Commits
 from turngate.action.context import StepContext
-from turngate.action.inputs import DEFAULT_BASELINE_REPEATS, DEFAULT_REPEATS
+from turngate.action.inputs import DEFAULT_REPEATS
 from turngate.action.requirements import activated, install_requirements
 from turngate.agents.http.agent import HttpAgent
 from turngate.baselines.base_commit import BaseCommit
@@ -26,6 +26,9 @@ from turngate.text import quote
 # The command line's `load_suites` and `run_with_progress`.
 LoadSuites = Callable[..., list[Suite]]
 RunSuites = Callable[..., ComparedRuns]
+
+# A committed baseline has no history behind it, so its one run must show what is flaky.
+_COMMITTED_BASELINE_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -87,14 +90,19 @@ class SuiteRunner:
 
     def _options(self, suite: Suite, *, for_baseline: bool = False) -> RunOptions:
         inputs = self.step.inputs
-        repeats = inputs.baseline_repeats if for_baseline else inputs.repeats
-        if repeats == (DEFAULT_BASELINE_REPEATS if for_baseline else DEFAULT_REPEATS):
-            # GitHub fills in defaults, which must not undercut what the suite asks for.
-            repeats = max(repeats, suite.execution.repeats)
+        repeats: int | None = None
+        if not for_baseline:
+            # GitHub fills in the default, which must not undercut what the suite asks for.
+            repeats = None if inputs.repeats == DEFAULT_REPEATS else inputs.repeats
+        elif inputs.baseline_repeats != "auto":
+            repeats = inputs.baseline_repeats
+        elif inputs.baseline is not None:
+            repeats = max(_COMMITTED_BASELINE_REPEATS, suite.execution.repeats)
         return RunOptions(
             agent=inputs.agent,
             python=inputs.python,
             repeats=repeats,
+            builds_history=for_baseline and repeats is None,
             concurrency=inputs.concurrency,
             confirm=inputs.confirm,
             patterns=inputs.filter,

@@ -5,9 +5,10 @@ import io
 import random
 import time
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from turngate.baselines.counts import dump_counts, parse_counts, tally_of
 from turngate.baselines.git import Git, GitError
 from turngate.baselines.index import (
     INDEX_FILE,
@@ -17,7 +18,9 @@ from turngate.baselines.index import (
     SuiteKey,
     lasting_crashes,
 )
-from turngate.baselines.repository import NotOnOrigin, Repository, fetch
+from turngate.baselines.repository import NotOnOrigin, Repository, fetch, fetch_files
+from turngate.compare.tally import Tally
+from turngate.errors import UsageError
 from turngate.limits import RESULTS_FILE_BYTES
 from turngate.results.file import dump_results, parse_results
 from turngate.results.record import RunResult, Trial
@@ -39,6 +42,9 @@ _AUTHOR = {
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "Turngate"), ("EMAIL", "turngate@noreply.invalid"))
 }
+
+# The branch's next index, and the files that come with it.
+_Update = tuple[BranchIndex, Mapping[str, bytes]]
 
 
 class ForeignBranchError(BaselineBranchError):
@@ -70,6 +76,22 @@ class Snapshot:
         if len(data) > RESULTS_FILE_BYTES:
             raise BaselineBranchError(f"{source} unpacks to more than {RESULTS_FILE_BYTES:,} bytes")
         return parse_results(data, source)
+
+    def counts(self, entries: Sequence[IndexEntry]) -> dict[str, list[Tally]]:
+        """By the entry's path, the runs of its commit. Missing or damaged counts are left out."""
+        ids = {e.path: self.files[e.counts_path] for e in entries if e.counts_path in self.files}
+        if self.tip is None or not ids:
+            return {}
+        fetch_files(self.git, self.tip, ids.values())
+        parsed = zip(ids, map(parse_counts, self.git.blobs(list(ids.values()))), strict=True)
+        return {path: runs for path, runs in parsed if runs}
+
+    def recount(self, entry: IndexEntry) -> list[Tally]:
+        """Counts from the results file itself. If that is damaged too, the history has a gap."""
+        try:
+            return [tally_of(self.read(entry), entry)]
+        except (BaselineBranchError, UsageError):
+            return []
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,8 +130,16 @@ class BaselineBranch:
         branch: str,
         keep: int,
         crash_runs: Mapping[str, int],
+        *,
+        previous: IndexEntry | None,
+        recounted: Mapping[str, bytes],
     ) -> bool:
-        """Stores a baseline. False if the commit keeps one that has fewer ungraded trials."""
+        """Stores a baseline. False if the commit keeps one that has fewer ungraded trials.
+
+        `previous` is the baseline before it. `recounted` are counts that the branch lacks, by the
+        object id of the results that they were made from.
+        """
+        former_keys = previous.every_key - {key} if previous else ()
         entry = IndexEntry(
             suite=key.name,
             suite_file=key.file,
@@ -121,36 +151,48 @@ class BaselineBranch:
             lasting_crashes=tuple(sorted(lasting_crashes(crash_runs))),
             job_id=self.job_id,
             step_id=self.step_id,
+            renamed_from=tuple(sorted((former.name, former.file) for former in former_keys)),
         )
-
-        def add_entry(index: BranchIndex) -> BranchIndex | None:
-            earlier = index.find(key, commit)
-            if earlier is not None and earlier.ungraded < entry.ungraded:
-                return None
-            return index.with_entry(entry, keep).with_crash_runs(key, branch, crash_runs)
-
         packed = gzip.compress(dump_results(results), compresslevel=6, mtime=0)
-        subject = f"Store the baseline of {key.id} at {commit[:12]}"
-        return self._update(add_entry, {entry.path: packed}, subject)
+        tally = tally_of(results, entry)
+
+        def add_entry(snapshot: Snapshot) -> _Update | None:
+            index, added = snapshot.index, entry
+            files = {
+                each.counts_path: counts
+                for each in index.baselines
+                if (counts := recounted.get(snapshot.files.get(each.path, "")))
+            }
+            runs = []
+            if (earlier := index.find(key, commit)) is not None:
+                if earlier.ungraded < entry.ungraded:
+                    return None
+                # The commit's earlier results are replaced, but they still count as history.
+                added = entry.model_copy(update={"carried_to": earlier.carried_to})
+                runs = snapshot.counts([earlier]).get(earlier.path) or snapshot.recount(earlier)
+            files |= {entry.path: packed, entry.counts_path: dump_counts([*runs, tally])}
+            return index.with_entry(added, keep).with_crash_runs(key, branch, crash_runs), files
+
+        return self._update(add_entry, f"Store the baseline of {key.id} at {commit[:12]}")
+
+    def carry_forward(self, entry: IndexEntry, commit: str) -> None:
+        """Makes a baseline that of a later commit too, with no run added to the history."""
+        subject = f"Carry the baseline of {entry.key.id} to {commit[:12]}"
+        self._update(lambda snapshot: (snapshot.index.with_carried(entry, commit), {}), subject)
 
     def count_crashes(self, key: SuiteKey, branch: str, crash_runs: Mapping[str, int]) -> None:
         """Records the crashes of a run that is not stored, for the next run to know."""
         subject = f"Count the crashes of {key.id}"
-        self._update(lambda index: index.with_crash_runs(key, branch, crash_runs), {}, subject)
+        self._update(lambda now: (now.index.with_crash_runs(key, branch, crash_runs), {}), subject)
 
-    def _update(
-        self,
-        change: Callable[[BranchIndex], BranchIndex | None],
-        added: Mapping[str, bytes],
-        subject: str,
-    ) -> bool:
+    def _update(self, change: Callable[[Snapshot], _Update | None], subject: str) -> bool:
         pauses = list(PUSH_PAUSES)
         snapshot = self.snapshot()
         for attempt in range(1, WRITE_ATTEMPTS + 1):
-            if (index := change(snapshot.index)) is None:
+            if (update := change(snapshot)) is None:
                 return False
             try:
-                self._replace(snapshot, index, added, f"{subject} [skip ci]")
+                self._replace(snapshot, *update, f"{subject} [skip ci]")
                 return True
             except GitError:
                 time.sleep(random.uniform(0, min(0.05 * attempt, 1)))
@@ -167,9 +209,9 @@ class BaselineBranch:
         self, snapshot: Snapshot, index: BranchIndex, added: Mapping[str, bytes], message: str
     ) -> None:
         git = snapshot.git.with_env(**_AUTHOR)
-        files = {
-            e.path: snapshot.files[e.path] for e in index.baselines if e.path in snapshot.files
-        }
+        listed = {path for entry in index.baselines for path in (entry.path, entry.counts_path)}
+        files = {path: snapshot.files[path] for path in listed if path in snapshot.files}
+        added = {path: data for path, data in added.items() if path in listed}
         for path, data in {**added, INDEX_FILE: index.dump(), "README.md": _README}.items():
             files[path] = git.text("hash-object", "-w", "--stdin", stdin=data)
         tree = _write_tree(git, files)

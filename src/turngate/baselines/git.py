@@ -1,9 +1,10 @@
 """Runs git, with no secret in its arguments or in our errors, and reads the user's checkout."""
 
+import io
 import os
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -92,6 +93,16 @@ class Git:
         """As `text`, for a local question where failing is git's way to say "there is none"."""
         done = self._run(args, b"")
         return os.fsdecode(done.stdout).removesuffix("\n") if done.returncode == 0 else None
+
+    def blobs(self, object_ids: Sequence[str]) -> Iterator[bytes]:
+        """The files' contents, in order."""
+        listed = "".join(f"{object_id}\n" for object_id in object_ids).encode()
+        stream = io.BytesIO(self.output("cat-file", "--batch", stdin=listed))
+        for object_id in object_ids:
+            size = stream.readline().split()[-1]
+            if not size.isdigit():
+                raise GitError(f"git cat-file failed: {object_id} is missing")
+            yield stream.read(int(size) + 1)[:-1]
 
     def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"

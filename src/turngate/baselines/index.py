@@ -19,6 +19,8 @@ INDEX_FILE = "turngate-index.json"
 INDEX_FORMAT = 1
 # A crash that so many of a base branch's runs in a row have had is taken to be the agent's own.
 LASTING_RUNS = 3
+# How many commits a baseline is noted to stand for. Older ones still find it, as an ancestor.
+CARRIED_COMMITS = 100
 
 
 class BaselineBranchError(TurngateError):
@@ -80,10 +82,22 @@ class IndexEntry(Record):
     # The job and the step that stored it, so that each knows which suites are its own.
     job_id: str = ""
     step_id: str = ""
+    # Later commits that changed nothing in `paths`, and so have this baseline too.
+    carried_to: tuple[str, ...] = ()
+    # The suite's earlier names and files, under which its history goes on.
+    renamed_from: tuple[tuple[str, str], ...] = ()
 
     @property
     def key(self) -> SuiteKey:
         return SuiteKey(self.suite, self.suite_file)
+
+    @property
+    def every_key(self) -> frozenset[SuiteKey]:
+        return frozenset({self.key, *(SuiteKey(*former) for former in self.renamed_from)})
+
+    @property
+    def counts_path(self) -> str:
+        return f"{self.path.removesuffix('.json.gz')}.counts.jsonl"
 
 
 class BranchIndex(Record):
@@ -122,6 +136,17 @@ class BranchIndex(Record):
                     continue
             kept.append(candidate)
         return self.model_copy(update={"baselines": tuple(reversed(kept))})
+
+    def with_carried(self, entry: IndexEntry, commit: str) -> "BranchIndex":
+        """Lets an entry stand for a later commit too."""
+
+        def carried(each: IndexEntry) -> IndexEntry:
+            if each.path != entry.path or commit in (each.commit, *each.carried_to):
+                return each
+            commits = (*each.carried_to, commit)[-CARRIED_COMMITS:]
+            return each.model_copy(update={"carried_to": commits})
+
+        return self.model_copy(update={"baselines": tuple(map(carried, self.baselines))})
 
     def crash_runs_of(self, key: SuiteKey, branch: str) -> Mapping[str, int]:
         return self.crash_runs.get(f"{key.id} {branch}", {})

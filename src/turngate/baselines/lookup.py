@@ -1,12 +1,14 @@
 """Finds the baseline of a suite at a commit, in a workflow and on a laptop alike."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from turngate.baselines.branch import DEFAULT_BRANCH, BaselineBranch, Snapshot
 from turngate.baselines.git import Checkout, GitError
+from turngate.baselines.history import History, history_before
 from turngate.baselines.index import IndexEntry, SuiteKey
 from turngate.baselines.repository import NotOnOrigin, Repository, open_repository
 from turngate.compare.comparison import Baseline, BaselineInfo
@@ -15,6 +17,7 @@ from turngate.errors import UsageError
 from turngate.results.file import parse_results
 from turngate.results.record import RunResult
 from turngate.suite.models import Case, Suite
+from turngate.text import quote
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,8 @@ class LookupResult:
     notes: tuple[str, ...] = ()
     # By case, the base branch's latest runs in a row in which it crashed.
     crash_runs: Mapping[str, int] = field(default_factory=dict)
+    # Counts that the branch lacks, for the next write to add.
+    recounted: Mapping[str, bytes] = field(default_factory=dict)
 
     @property
     def none_exists(self) -> bool:
@@ -62,26 +67,35 @@ class BaselineFinder:
         """
         index, base_branch = self.snapshot.index, self.base_branch or ""
         for entries, cases_must_agree in self._candidates(key, bool(cases), name_is_fixed):
-            commits = {entry.commit for entry in entries}
+            commits = {commit for entry in entries for commit in (entry.commit, *entry.carried_to)}
             ancestor = self.repository.nearest_ancestor(self.base_commit, commits)
             if ancestor is None:
                 continue
-            stored = [(e, self.snapshot.read(e)) for e in entries if e.commit == ancestor.commit]
+            there = [entry for entry in entries if entry.commit == ancestor.commit]
+            there = there or [entry for entry in entries if ancestor.commit in entry.carried_to]
+            stored = [(entry, self.snapshot.read(entry)) for entry in there]
             entry, results = max(stored, key=lambda pair: _share_in_common(cases, pair[1]))
             if cases_must_agree and _share_in_common(cases, results) < 0.5:
                 continue
             info = BaselineInfo(
                 branch=entry.branch,
-                commit=entry.commit,
+                commit=ancestor.commit,
                 created_at=results.created_at,
                 commits_behind=ancestor.commits_behind,
                 source="stored",
             )
+            notes = [] if entry.key == key else [_rename_note(entry.key)]
+            try:
+                history = history_before(entry, results, self.snapshot, self.repository)
+            except GitError as error:
+                history = History((), {})
+                notes.append(f"The runs before the baseline could not be read: {quote(str(error))}")
             return LookupResult(
-                Baseline.of(results, info, entry.lasting_crashes),
+                replace(Baseline.of(results, info, entry.lasting_crashes), earlier=history.runs),
                 entry,
-                notes=() if entry.key == key else (_rename_note(entry.key),),
+                notes=tuple(notes),
                 crash_runs=index.crash_runs_of(entry.key, base_branch),
+                recounted=history.recounted,
             )
         return LookupResult(crash_runs=index.crash_runs_of(key, base_branch))
 
@@ -146,11 +160,21 @@ def find_local_baseline(
     With `suite`, renames are followed and suites of one name are told apart. Raises
     `TurngateError` when a baseline may exist but cannot be read.
     """
+    with open_at_fork(base, cwd, env) as (repository, checkout, fork):
+        key = SuiteKey.of(suite_name, cwd / suite.path if suite else None, checkout.root)
+        finder = BaselineFinder(repository, BaselineBranch(repository, baseline_branch), fork)
+        return finder.stored(key, suite.test_cases if suite else ()).baseline
+
+
+@contextmanager
+def open_at_fork(
+    base: str, cwd: Path, env: Mapping[str, str]
+) -> Iterator[tuple[Repository, Checkout, str]]:
+    """Opens the checkout around `cwd`, and finds the commit at which it left `base`."""
     checkout = Checkout.find(cwd, env)
     head = checkout.commit() if checkout else None
     if checkout is None or head is None:
         raise UsageError(f"--base needs a git checkout with a commit, and {cwd} is not in one")
-    key = SuiteKey.of(suite_name, cwd / suite.path if suite else None, checkout.root)
     with open_repository(checkout, env) as repository:
         try:
             fork = checkout.merge_base(head, base, f"refs/remotes/origin/{base}")
@@ -162,5 +186,4 @@ def find_local_baseline(
                 f'--base: "{base}" is not a branch or commit that shares history with this '
                 "checkout; check the name, or fetch more history"
             )
-        finder = BaselineFinder(repository, BaselineBranch(repository, baseline_branch), fork)
-        return finder.stored(key, suite.test_cases if suite else ()).baseline
+        yield repository, checkout, fork

@@ -38,6 +38,20 @@ class Ancestor:
 
 
 @dataclass(frozen=True, slots=True)
+class TrackedFile:
+    mode: str
+    object_id: str
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
+
+    @property
+    def is_link(self) -> bool:
+        return self.mode == "120000"
+
+
+@dataclass(frozen=True, slots=True)
 class Repository:
     checkout: Checkout | None
     # False: the checkout has no remote, so its own branches stand in for origin's.
@@ -46,6 +60,8 @@ class Repository:
     _git: Git
     _object_format: str
     _fetched_trees: dict[str, Git] = field(default_factory=dict)
+    # With the depth that each has reached.
+    _fetched_commits: dict[tuple[str, ...], tuple[Git, int]] = field(default_factory=dict)
 
     def empty_repository(self) -> Git:
         """Makes a temporary bare repository that reaches origin as the checkout does."""
@@ -87,6 +103,36 @@ class Repository:
                     return Ancestor(ancestor, int(behind))
         return None
 
+    def ancestors(
+        self, commit: str, among: Collection[str], limit: int, expected: Collection[str]
+    ) -> list[str]:
+        """The latest of a commit's ancestors that are among those given, the newest first.
+
+        More history is fetched only while some of the `expected` ones have not been seen.
+        """
+        found: list[str] = []
+        for git in self._histories(commit) if among else ():
+            found = [c for c in git.text("rev-list", "--date-order", commit).split() if c in among]
+            if len(found) >= limit or set(expected) <= set(found):
+                break
+        return found[:limit]
+
+    def commits_since(self, earlier: str, commit: str) -> list[str]:
+        """The branch's own commits after `earlier`, up to `commit`, the newest first."""
+        for git in self._histories(commit):
+            line = git.text("rev-list", "--first-parent", commit).split()
+            if earlier in line:
+                return line[: line.index(earlier)]
+            if earlier in git.text("rev-list", commit).split():
+                return git.text("rev-list", "--first-parent", f"{earlier}..{commit}").split()
+        return [commit]
+
+    def files(self, commit: str) -> dict[str, TrackedFile]:
+        """Every file of a commit, by its path. None of their contents is fetched."""
+        git = self._checkout_with(commit) or self._trees_of(commit)
+        listing = (line.partition("\t") for line in git.text("ls-tree", "-rz", commit).split("\0"))
+        return {path: TrackedFile(*about.split()[::2]) for about, _, path in listing if path}
+
     def read_file(self, commit: str, path: str) -> bytes | None:
         """A file as a commit has it, or None when the commit has no such file."""
         if git := self._checkout_with(commit):
@@ -101,8 +147,17 @@ class Repository:
 
     def export(self, commit: str, folder: Path) -> None:
         """Writes a commit's files into an empty folder."""
-        git = fetch(self.empty_repository(), commit).with_env(GIT_WORK_TREE=str(folder))
-        git.output("read-tree", "--reset", "-u", commit)
+
+        def write_files(git: Git) -> None:
+            git.with_env(GIT_WORK_TREE=str(folder)).output("read-tree", "--reset", "-u", commit)
+
+        if local := self._checkout_with(commit):
+            objects = local.folder / local.text("rev-parse", "--git-path", "objects")
+            # A partial clone has the commit, but not every file.
+            with suppress(GitError):
+                git = self.empty_repository()
+                return write_files(git.with_env(GIT_OBJECT_DIRECTORY=str(objects)))
+        return write_files(fetch(self.empty_repository(), commit))
 
     def _checkout_with(self, commit: str) -> Git | None:
         return self.checkout.git if self.checkout and self.checkout.commit(commit) else None
@@ -127,9 +182,13 @@ class Repository:
             yield local
 
     def _ever_deeper(self, *refspecs: str) -> Iterator[Git]:
-        git = self.empty_repository()
+        # Kept, since every suite of a step asks about the same commits.
+        git, fetched = self._fetched_commits.get(refspecs) or (self.empty_repository(), 0)
         for depth in FETCH_DEPTHS:
-            yield fetch(git, *refspecs, depth=depth, omit="tree:0")
+            if depth > fetched:
+                fetch(git, *refspecs, depth=depth, omit="tree:0")
+                self._fetched_commits[refspecs] = git, depth
+            yield git
             if not git.is_shallow():
                 return
 
@@ -148,6 +207,15 @@ def fetch(git: Git, *refspecs: str, depth: int = 1, omit: str | None = None) -> 
             if not pauses:
                 raise
             time.sleep(pauses.pop(0))
+
+
+def fetch_files(git: Git, commit: str, object_ids: Collection[str]) -> None:
+    """Gets in one request those of a commit's files that git would fetch one at a time."""
+    listed = git.text("rev-list", "--objects", "--missing=print", commit).split()
+    if missing := [name[1:] for name in listed if name[0] == "?" and name[1:] in object_ids]:
+        # With nothing to offer, origin cannot conclude that we have the commit's files already.
+        quiet = ["--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none"]
+        git.ask("-c", "fetch.negotiationAlgorithm=noop", "fetch", *quiet, "origin", *missing)
 
 
 def _read_file(git: Git, commit: str, path: str) -> bytes | None:

@@ -21,14 +21,15 @@ class StorageDecision:
     crash_runs: Mapping[str, int] = field(default_factory=dict)
 
 
-def without_confirming_trials(head: RunResult) -> RunResult:
-    """The run as it is stored. Confirming trials follow failures, so they would bias later runs."""
-    trials = tuple(result for result in head.trials if not result.confirming)
-    return replace(head, trials=trials, baseline_evidence=())
+def as_baseline(head: RunResult, commit: str) -> RunResult:
+    """The run as it is stored: without what it learnt of the commit before."""
+    run = head.run.model_copy(update={"control": None})
+    return replace(head, commit=commit, run=run, controls=(), baseline_evidence=())
 
 
 def decide_storage(head: RunResult, previous: LookupResult) -> StorageDecision:
-    results = without_confirming_trials(head)
+    # Confirming trials follow failures, so they would make a few crashes look like most.
+    results = replace(head, trials=tuple(trial for trial in head.trials if not trial.confirming))
     if results.partial:
         return StorageDecision("the run was interrupted")
     if not _graded_trials(results):

@@ -1,0 +1,52 @@
+"""The base branch's earlier runs, read from the counts that are stored beside each baseline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from turngate.baselines.branch import Snapshot
+from turngate.baselines.counts import dump_counts, tally_of
+from turngate.baselines.index import IndexEntry
+from turngate.baselines.repository import Repository
+from turngate.compare.tally import HISTORY_RUNS, Tally
+from turngate.results.record import RunResult
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    # Oldest first.
+    runs: tuple[Tally, ...]
+    # Counts that had to be made from a results file, by that file's object id, for a push to store.
+    recounted: dict[str, bytes]
+
+
+def history_before(
+    entry: IndexEntry, results: RunResult, snapshot: Snapshot, repository: Repository
+) -> History:
+    """The runs before the entry's: of its own commit, and of its ancestors. Raises `GitError`."""
+    ancestors = _ancestors(entry, snapshot.index.baselines, repository)
+    stored = snapshot.counts([entry, *ancestors])
+    # The last run of the entry's own commit is the baseline itself.
+    runs, recounted = stored.get(entry.path, [])[:-1], {}
+    if entry.path not in stored:
+        recounted[snapshot.files[entry.path]] = dump_counts([tally_of(results, entry)])
+    for ancestor in ancestors:
+        if len(runs) >= HISTORY_RUNS:
+            break
+        counted = stored.get(ancestor.path)
+        # An earlier release stored no counts.
+        if counted is None and (counted := snapshot.recount(ancestor)):
+            recounted[snapshot.files[ancestor.path]] = dump_counts(counted)
+        runs[:0] = counted
+    return History(tuple(runs[-HISTORY_RUNS:]), recounted)
+
+
+def _ancestors(
+    entry: IndexEntry, entries: Sequence[IndexEntry], repository: Repository
+) -> list[IndexEntry]:
+    """The suite's entries on the commits before this one's, the newest first."""
+    keys = entry.every_key
+    by_commit = {e.commit: e for e in entries if e.key in keys and e.commit != entry.commit}
+    stored_before = entries[: entries.index(entry)]
+    expected = {e.commit for e in stored_before if e.key in keys and e.branch == entry.branch}
+    commits = repository.ancestors(entry.commit, by_commit, HISTORY_RUNS, expected)
+    return [by_commit[commit] for commit in commits]
