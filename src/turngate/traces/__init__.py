@@ -1,0 +1,1 @@
+"""OpenTelemetry traces: receiving spans, and reading calls, tokens and messages from them."""

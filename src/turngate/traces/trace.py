@@ -1,0 +1,87 @@
+"""The spans of one exchange: how they nest, who answered, and how many tokens it took."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from turngate.results.usage import TokenUsage, total_usage
+from turngate.traces import conventions
+from turngate.traces.messages import Message, messages_in
+from turngate.traces.otlp import Span
+
+# Deeper than any real trace. It also ends a loop of parents.
+_DEEPEST = 500
+
+
+class Trace:
+    """Takes spans in any order, and any number of times."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self._by_id = {span.id: span for span in spans}
+        self.spans = sorted(self._by_id.values(), key=lambda span: (span.start, -span.end))
+
+    def ancestors(self, span: Span) -> Iterator[Span]:
+        """The nearest first."""
+        for _ in range(_DEEPEST):
+            if (parent := self._by_id.get(span.parent_id)) is None:
+                return
+            yield (span := parent)
+
+    def is_nested(self, one: Span, other: Span) -> bool:
+        return one in self.ancestors(other) or other in self.ancestors(one)
+
+    def agent_of(self, span: Span) -> str | None:
+        names = map(conventions.agent_name, (span, *self.ancestors(span)))
+        return next(filter(None, names), None)
+
+    @cached_property
+    def tools(self) -> dict[Span, str]:
+        """The span of each tool's run, and the tool's name."""
+        return {span: name for span in self.spans if (name := conventions.tool_name(span))}
+
+    @cached_property
+    def outputs(self) -> dict[Span, list[Message]]:
+        """What models wrote, where that was captured."""
+        return {span: said for span in self.spans if (said := messages_in(span, "output"))}
+
+    @cached_property
+    def outermost(self) -> list[Span]:
+        """The spans outside any tool: a sub-agent that is called as one talks to no user."""
+        return [
+            span
+            for span in self.spans
+            if not any(each in self.tools for each in (span, *self.ancestors(span)))
+        ]
+
+    @cached_property
+    def agent(self) -> str | None:
+        """Who gave the reply: the agent of the last request to a model, or else the last to run."""
+        requests = [s for s in self.outermost if s in self.outputs or conventions.usage(s)]
+        spans = requests or list(filter(conventions.is_agent, self.outermost))
+        return next(filter(None, map(self.agent_of, reversed(spans))), None)
+
+    @cached_property
+    def usage(self) -> TokenUsage | None:
+        """Each request to a model, once."""
+        usages = {span: usage for span in self.spans if (usage := conventions.usage(span))}
+        # These repeat or sum up the spans within them.
+        sums = {outer for span in usages for outer in self.ancestors(span)}
+        counted: list[TokenUsage] = []
+        running: list[Span] = []
+        for span, usage in usages.items():
+            if span in sums:
+                continue
+            running = [other for other in running if other.overlaps(span)]
+            twins = (other for other in running if _is_same_request(span, other, usages))
+            if twin := next(twins, None):
+                running.remove(twin)
+            else:
+                running.append(span)
+                counted.append(usage)
+        return total_usage(counted)
+
+
+def _is_same_request(one: Span, other: Span, usages: dict[Span, TokenUsage]) -> bool:
+    """Two instrumentors that do not know of each other give spans side by side."""
+    ids = {conventions.response_id(one), conventions.response_id(other)} - {None}
+    counts = {(usages[s].prompt_tokens, usages[s].completion_tokens) for s in (one, other)}
+    return one.scope != other.scope and len(ids) < 2 and len(counts) == 1
