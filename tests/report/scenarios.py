@@ -86,7 +86,9 @@ def changed(compared, **fields):
 
 def stored_for(compared, branch="main", **fields):
     """As if the baseline had come from a branch, and not from a file."""
-    found = compared.comparison.baseline.model_copy(update={"branch": branch, **fields})
+    found = compared.comparison.baseline.model_copy(
+        update={"branch": branch, "source": "stored", **fields}
+    )
     return changed(compared, baseline=found)
 
 

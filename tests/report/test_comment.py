@@ -153,16 +153,20 @@ def test_a_pass_rate_that_does_not_block_casts_no_doubt_on_a_broken_turn():
     head = [(case, ["2" if case is cases[0] else "1"]) for case in cases]
     text = unfolded(compare([(case, ["1"]) for case in cases], head))
     assert "1 turn newly fails" in text
-    assert "pass rate" not in text
+    assert "95% of turns pass (was 100%)" in text
+    assert "chance" not in text
 
 
-@pytest.mark.parametrize(("size", "is_told"), [(3, False), (20, True)])
-def test_a_fall_within_chance_is_told_only_where_an_interval_means_something(size, is_told):
+@pytest.mark.parametrize(("size", "before", "after"), [(2, "89%", "78%"), (20, "98%", "97%")])
+def test_a_fall_that_does_not_block_is_in_the_headline_however_small_the_suite(size, before, after):
     moody, steady = simple("moody"), [(simple(f"t{n}"), *[["1"]] * 3) for n in range(size)]
     base, head = ([(moody, ["1"], [second], ["2"]), *steady] for second in "12")
     text = unfolded(compare(base, head))
-    assert "no regressions" in text
-    assert ("chance alone could explain that" in text) == ("interval" in text) == is_told
+    assert (
+        f"no proven regression in finance, but the pass rate fell from {before} to {after}" in text
+    )
+    assert "chance alone could explain that" in text
+    assert f"{before} of turns pass (was {after})" in unfolded(compare(head, base))
 
 
 def test_costs_are_shown_and_a_broken_budget_leads():

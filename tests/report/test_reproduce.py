@@ -64,7 +64,7 @@ def test_it_runs_with_the_same_suite_file_and_agent(turngate, tmp_path):
 
 def test_a_plain_name_is_left_as_it_is():
     text = command(["cash-flow"], BYSTANDERS, suite_files=["a.yaml", "b.yaml"])
-    assert text == "turngate run a.yaml b.yaml -k cash-flow\n"
+    assert text == "turngate run a.yaml b.yaml -k cash-flow -v\n"
 
 
 def test_there_is_no_command_where_the_suites_file_is_unknown():

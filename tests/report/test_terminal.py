@@ -32,7 +32,7 @@ def test_lines_wrap_to_the_window_and_lose_nothing(diff, width, color):
     compared = compare([(case, ["1"]), (CASH_FLOW, RIGHT)], [(case, [REPLY]), (CASH_FLOW, WRONG)])
     text = COLOR.sub("", diff(compared, width, "-v", color=color))
     [command] = [line for line in text.split("\n") if cell_len(line) > width]
-    assert re.fullmatch("Reproduce: turngate run turngate.yaml -k .* -k cash-flow", command)
+    assert re.fullmatch("Reproduce: turngate run turngate.yaml -k .* -k cash-flow .*-v", command)
     assert "".join(REPLY.split()) in "".join(text.split())
 
 

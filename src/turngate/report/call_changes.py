@@ -91,6 +91,8 @@ def _argument_sentences(
     dropped = _unmatched(before, after)
     for name, calls in _unmatched(after, before).items():
         for old_call, new_call in zip(dropped.get(name, ()), calls, strict=False):
+            if old_call.args_unknown or new_call.args_unknown:
+                continue
             for argument, old, new in _differences(old_call.args, new_call.args):
                 tool, got = code_span(name, 80), "missing" if new == "absent" else new
                 as_a_failure = f"{argument} is {got}, expected {old}"

@@ -36,14 +36,26 @@ def _score(metric: CheckResult) -> str:
     )
 
 
+def wrong_exchanges(turn: GradedTurn) -> list[int]:
+    """The exchanges on which a check failed, from 0. A turn of one exchange needs none named."""
+    if len(turn.exchanges) < 2:
+        return []
+    return sorted({c.exchange for c in turn.checks if c.is_problem and c.exchange is not None})
+
+
+def _placed(sentence: str, check: CheckResult, turn: GradedTurn) -> str:
+    if check.exchange is None or len(turn.exchanges) < 2:
+        return sentence
+    return f"exchange {check.exchange + 1}: {sentence}"
+
+
 def check_views(turn: GradedTurn) -> Iterator[CheckView]:
     for metric in turn.scored_checks:
-        yield CheckView(
-            metric.id, _score(metric), metric.passed, metric.reason or "", metric.details
-        )
+        reason = _placed(metric.reason, metric, turn) if metric.reason else ""
+        yield CheckView(metric.id, _score(metric), metric.passed, reason, metric.details)
     if turn.tools_matched is not None:
-        reason = "; ".join(c.reason for c in turn.checks if c.is_about_tools and c.reason)
-        yield CheckView("tools", None, turn.tools_matched, reason)
+        reasons = (_placed(c.reason, c, turn) for c in turn.checks if c.is_about_tools and c.reason)
+        yield CheckView("tools", None, turn.tools_matched, "; ".join(reasons))
 
 
 def score_sentences(*turns: GradedTurn) -> tuple[str, ...]:
@@ -94,7 +106,8 @@ def _metric_sentence(metric: CheckResult, before: float | None = None) -> str:
 def _other_failures(turn: GradedTurn) -> list[str]:
     """Of the checks that have no score: tools first. A fault has a sentence of its own."""
     checks = (c for c in turn.checks if not c.is_scored and not (turn.fault and c.id == REPLIED.id))
-    return [c.reason for c in sorted(checks, key=lambda c: not c.is_about_tools) if c.reason]
+    ordered = sorted(checks, key=lambda check: not check.is_about_tools)
+    return [_placed(check.reason, check, turn) for check in ordered if check.reason]
 
 
 def failure_causes(turn: GradedTurn) -> tuple[str, ...]:
@@ -104,7 +117,7 @@ def failure_causes(turn: GradedTurn) -> tuple[str, ...]:
     if turn.skipped:
         return (skipped_sentence(turn),)
     causes = [] if turn.fault is None else [fault_sentence(turn.fault)]
-    causes += (_metric_sentence(metric) for metric in turn.scored_checks if metric.is_problem)
+    causes += (_placed(_metric_sentence(m), m, turn) for m in turn.scored_checks if m.is_problem)
     causes += _other_failures(turn)
     return tuple(causes)
 
@@ -155,11 +168,12 @@ def _metric_changes(
     for metric in failing:
         movement = moved.pop(metric.id, None)
         if movement is None or movement.after is None:
-            yield _metric_sentence(metric)
+            yield _placed(_metric_sentence(metric), metric, head)
             continue
         # With repeats both scores are means; the reason is that of the trial shown.
         sentence = _metric_sentence(replace(metric, score=movement.after), movement.before)
-        yield sentence + (_asked_on_base(metric, base, base_label) if movement.broke else "")
+        asked = _asked_on_base(metric, base, base_label) if movement.broke else ""
+        yield _placed(sentence + asked, metric, head)
     if head.fault is not None:
         return
     cut_short = never_acted(failing)
@@ -229,3 +243,6 @@ def _call_changes(
     if before != after and not told:
         yield name_changes(before, after)
     yield from argument_changes(base.tool_invocations, head.tool_invocations, causes)
+    old, new = (turn.exchanges[-1].agent if turn.exchanges else None for turn in (base, head))
+    if old and new and old != new and not any(code_span(new) in cause for cause in causes):
+        yield f"answered by: {code_span(old, 80)} → {code_span(new, 80)}"

@@ -2,32 +2,39 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
-from turngate.compare.comparison import Change, ComparedRuns, ShownTrials
-from turngate.report import headlines, listings
-from turngate.report.causes import change_causes
+from turngate.compare.comparison import Change, ComparedRuns, Verdict
+from turngate.report import facts, headlines, listings, trends
+from turngate.report.causes import change_causes, wrong_exchanges
 from turngate.report.headlines import blocks
+from turngate.report.known_failures import known_sentence, passes_again_sentence
 from turngate.report.options import Detail, RenderOptions
 from turngate.report.reproduce import Reproduction, reproduction
 from turngate.report.results_view import ResultsView
+from turngate.report.sections import changes_by_section
 from turngate.report.sentences import capped, shorten_sentence
 from turngate.report.turns import (
     CELL_CHARACTERS,
     GridCell,
     conversation_turn,
+    opening,
     outcome_cell,
+    printed_text,
     rate_text,
+    run_mark,
     turn_indexes,
     turn_trials,
 )
 from turngate.report.view import ComparisonReport, ConversationView, Row, Section
 from turngate.results.record import Trial
-from turngate.results.summary import TurnRate
 from turngate.text import shorten_middle
 
 # The sections that do not block, in the order shown.
 _OTHER_TITLES = {
+    "fails_on_base": "Failing on the base too, so not caused by this change",
+    "passes_again": "Known failures that pass again",
+    "known_failure": "Known failures",
     "fixed": "Fixed",
     "flaky": "Flaky",
     "score_drop": "Passing, with lower scores or other calls",
@@ -35,6 +42,8 @@ _OTHER_TITLES = {
     "edited": "Edited",
     "still_failing": "Still failing",
 }
+_ALWAYS_LISTED = ("fails_on_base", "passes_again", "known_failure")
+_RECENT_RUNS = 10
 # Where causes are cut shorter than this, the turn's input is left out first.
 _ROOM_FOR_INPUT = 300
 _TURNS_A_CONVERSATION = 8
@@ -50,17 +59,19 @@ class ComparisonView:
         self.options = options
         self.head = compared.head
         self._pairings = {pairing.case: pairing for pairing in compared.comparison.pairings}
-        self.headline = headlines.comparison_headline(compared)
         self.has_baseline = compared.verdict != "no_baseline"
-        baseline = compared.comparison.baseline
-        self.base_label = shorten_middle((baseline and baseline.branch) or "base", 40)
+        comparison, baseline = compared.comparison, compared.comparison.baseline
+        branch = (baseline and baseline.branch) or options.base_branch or "base"
+        self.base_label = shorten_middle(branch, 40)
         self.head_label = options.head_label or "this PR"
         # By a change's `id`: fitting a size limit asks for the same row many times.
         self._causes: dict[int, tuple[str, ...]] = {}
-        self._by_kind: dict[str, list[Change]] = {}
-        for change in compared.changes if self.has_baseline else self._failing_turns():
-            kind = "failures" if blocks(change) else change.kind
-            self._by_kind.setdefault(kind, []).append(change)
+        self._by_kind = changes_by_section(compared)
+        self._passing_again = set(map(id, self.changes("passes_again")))
+        self._failing = len({change.case for change in self.changes("failures")})
+        self.headline = headlines.comparison_headline(compared, options, self._failing)
+        is_blocked = headlines.is_blocked_as_weakened(comparison, options)
+        self.status: Verdict = "regressed" if is_blocked else comparison.verdict
         # The cases that are broken, or may be.
         self._broken: dict[str, list[Change]] = {}
         for change in self.changes("failures") + self.changes("suspect"):
@@ -72,39 +83,43 @@ class ComparisonView:
 
     def report(self, detail: Detail) -> ComparisonReport:
         compared, comparison, limit = self.compared, self.compared.comparison, detail.characters
+        shown = self._all_changed() if self.options.verbose else self._broken
         conversations = tuple(
             conversation
-            for changes in islice(self._broken.values(), detail.conversations)
+            for changes in islice(shown.values(), detail.conversations)
             if (conversation := self._conversation(changes, limit)) is not None
         )
         others = []
         for key, title in _OTHER_TITLES.items():
             rows = detail.quiet_rows if key == "still_failing" else detail.minor_rows
-            others.append(self._section(key, title, rows, 0, limit))
+            rows, names = (detail.groups, detail.names) if key in _ALWAYS_LISTED else (rows, 0)
+            others.append(self._section(key, title, rows, names, limit))
         failing = "Newly failing" if self.has_baseline else "Failing"
         doubt = "Failing here, with too few trials to tell"
-        becomes_baseline = self.options.becomes_baseline
+        counts = {kind: len(changes) for kind, changes in self._by_kind.items()}
+        control = self.head.run.control
         return ComparisonReport(
             suite=comparison.suite,
             verdict=comparison.verdict,
+            status=self.status,
             base_label=self.base_label,
             head_label=self.head_label,
             headline=self.headline,
-            facts=tuple(headlines.comparison_facts(compared)),
-            warnings=tuple(
-                headlines.comparison_warnings(compared, becomes_baseline=becomes_baseline)
-            ),
+            facts=tuple(facts.comparison_facts(compared, counts)),
+            warnings=tuple(facts.comparison_warnings(compared, self.options, self._failing)),
+            spending=self._spending,
+            control_commit=control.commit[:7] if control else None,
             failures=self._section("failures", failing, detail.rows, detail.names, limit),
             suspects=self._section("suspect", doubt, detail.groups, 0, limit),
             ungraded=listings.ungraded_listing(self.changes("errored"), detail),
             cautions=listings.caution_listing(comparison.changes, detail),
-            trends=tuple(headlines.trend_sentences(comparison)),
+            trends=tuple(trends.trend_sentences(comparison)),
             loosened=listings.edit_listing(compared, detail, loosened=True),
             edits=listings.edit_listing(compared, detail, loosened=False),
             others=tuple(section for section in others if section.total),
             conversations=conversations,
-            conversations_omitted=len(self._broken) - len(conversations),
-            notes=headlines.note_sentences((*comparison.notes, *compared.head.notices), limit),
+            conversations_omitted=len(shown) - len(conversations),
+            notes=facts.note_sentences((*comparison.notes, *compared.head.notices), limit),
             reproduce=self._reproduction.command,
             reproduce_label=self._reproduction.label,
             run_url=self.options.run_url,
@@ -118,19 +133,21 @@ class ComparisonView:
             return
         changed: dict[tuple[str, int], Change] = {}
         removed: dict[str, list[Change]] = {}
-        for change in self.compared.changes:
+        for change in chain.from_iterable(self._by_kind.values()):
             if change.kind == "removed":
                 removed.setdefault(change.case, []).append(change)
             else:
-                changed[change.case, change.turn_index] = change
+                changed.setdefault((change.case, change.turn_index), change)
         base_trials = self.compared.base.trials_by_case if self.compared.base else {}
         for name, head in self.head.trials_by_case.items():
-            pairing = self._pairings.get(name)
+            case, pairing = self.head.case_by_name[name], self._pairings.get(name)
             base = base_trials.get(pairing.base_case if pairing else name, [])
             cells = [
                 self._cell(changed[name, index], base, head)
                 if (name, index) in changed
-                else outcome_cell(head, index, turn_trials(base, self._base_index(name, index)))
+                else outcome_cell(
+                    case, head, index, turn_trials(base, self._base_index(name, index))
+                )
                 for index in turn_indexes(head)
             ]
             yield name, cells + [self._cell(change, base, ()) for change in removed.pop(name, ())]
@@ -141,23 +158,37 @@ class ComparisonView:
     def row(self, change: Change, limit: int) -> Row:
         base, head = change.base_turn, change.head_turn
         if id(change) not in self._causes:
-            self._causes[id(change)] = change_causes(change, self.base_label)
+            self._causes[id(change)] = self._causes_of(change)
         causes = self._causes[id(change)]
         case = self.head.case_by_name.get(change.case)
-        shown = head or base
+        shown, recent = head or base, change.history[-_RECENT_RUNS:]
+        wrong = next(iter(wrong_exchanges(head)), None) if head else None
+        said = head.exchanges[wrong].input if head and wrong else opening(shown) if shown else ""
+        is_failing = not self.has_baseline and change.blocks
         return Row(
             case=shorten_middle(change.case, 200),
             turn=change.turn_index + 1,
-            kind=change.kind if self.has_baseline or change.kind == "errored" else "failing",
+            kind="failing" if is_failing else change.kind,
             blocks=blocks(change),
-            input=shorten_middle(shown.input, limit) if shown and limit >= _ROOM_FOR_INPUT else "",
+            input=shorten_middle(said, limit) if limit >= _ROOM_FOR_INPUT else "",
             causes=capped([shorten_sentence(cause, limit) for cause in causes]),
             follows=None if change.follows is None else change.follows + 1,
             base_rate=rate_text(change.base_rate),
             head_rate=rate_text(change.head_rate),
             file=case.file if case else None,
             line=case.turns[head.index].line if case and head else None,
+            exchange=None if wrong is None else wrong + 1,
+            control_rate=rate_text(change.control_rate),
+            history="".join(map(run_mark, recent)) if len(recent) > 1 else "",
+            known_failure=change.known_failure and shorten_middle(change.known_failure, limit),
+            printed=printed_text(head, limit),
         )
+
+    def _causes_of(self, change: Change) -> tuple[str, ...]:
+        causes, reason = change_causes(change, self.base_label), change.known_failure
+        if reason and id(change) in self._passing_again:
+            return (passes_again_sentence(reason), *causes)
+        return (known_sentence(reason), *causes) if reason and change.kind != "fixed" else causes
 
     def _section(
         self, key: str, title: str, rows: int | None, names: int | None, limit: int
@@ -179,14 +210,31 @@ class ComparisonView:
     def _cell(self, change: Change, base: Sequence[Trial], head: Sequence[Trial]) -> GridCell:
         row, base_index = self.row(change, CELL_CHARACTERS), change.base_turn_index
         is_new = row.blocks and change.kind == "added"
+        standing = "passes_again" if id(change) in self._passing_again else change.kind
+        standing = "newly_failing" if row.blocks else standing
+        kinds = ("added",) if change.kind == "added" else ("edited",) if change.edits else ()
+        # The base's trials are shown as they were graded then, so their rate must be too.
+        base_rate = None if change.edits else change.base_rate
+        controls = self._controls.get(change.case, ()) if head else ()
         return GridCell(
             turn=row.turn,
-            standing="newly_failing" if row.blocks else change.kind,
+            standing=standing,
             causes=(*row.causes, "this turn is new") if is_new else row.causes,
-            base=turn_trials(base, base_index, change.base_trial, change.base_rate),
+            base=turn_trials(base, base_index, change.base_trial, base_rate),
             head=turn_trials(head, change.turn_index, change.head_trial, change.head_rate),
             follows=row.follows,
+            also=tuple(kind for kind in kinds if kind != standing),
+            history=change.history,
+            control=turn_trials(controls, change.turn_index, rate=change.control_rate),
         )
+
+    def _all_changed(self) -> dict[str, list[Change]]:
+        """The broken cases come last, next to the verdict."""
+        others: dict[str, list[Change]] = {}
+        for change in chain.from_iterable(self._by_kind.values()):
+            if change.kind != "removed" and change.case not in self._broken:
+                others.setdefault(change.case, []).append(change)
+        return {**others, **self._broken}
 
     def _conversation(self, changes: Sequence[Change], limit: int) -> ConversationView | None:
         """A case's changed turns and those before them, in the trials that show its first best."""
@@ -194,12 +242,12 @@ class ComparisonView:
         if head is None:
             return None
         changed = [change.turn_index for change in changes[:_TURNS_A_CONVERSATION]]
-        turns = []
+        case, turns = self.head.case_by_name[head.case], []
         for index, turn in enumerate(head.turns):
             if self.options.verbose or any(0 <= later - index <= _LEAD_IN for later in changed):
                 place = self._base_index(head.case, index)
                 before = None if base is None or place is None else base.turns[place]
-                turns.append(conversation_turn(index, before, turn, limit))
+                turns.append(conversation_turn(case, index, before, turn, limit))
         return ConversationView(head.case, tuple(turns), omitted=len(head.turns) - len(turns))
 
     def _base_index(self, case: str, index: int) -> int | None:
@@ -211,28 +259,21 @@ class ComparisonView:
         declined = self.changes("flaky") if rate is not None and rate.blocks else []
         others = dict.fromkeys(change.case for change in declined or self.changes("errored"))
         cases = list(self._broken or others)
-        return reproduction(self.compared.head, cases, self.options.working_directory)
+        flags, found = self.options.baseline_flags, self.compared.comparison.baseline
+        if not flags and found is not None and found.branch and found.source != "file":
+            flags = ("--base", found.branch)
+        return reproduction(self.head, cases, self.options.working_directory, flags)
 
-    def _failing_turns(self) -> Iterator[Change]:
-        """With no baseline every turn is new, so one that fails is shown as an added turn is."""
-        for name, all_trials in self.head.trials_by_case.items():
-            if self.head.outcome_of(name) == "passed":
-                continue
-            trials = [trial for trial in all_trials if not trial.confirming]
-            for index in turn_indexes(trials):
-                outcomes = [trial.turns[index].outcome for trial in trials]
-                worst = next((o for o in ("failed", "errored") if o in outcomes), None)
-                if worst is None:
-                    continue
-                yield Change(
-                    case=name,
-                    turn_index=index,
-                    kind="added" if worst == "failed" else "errored",
-                    blocks=worst == "failed",
-                    head_rate=TurnRate.of(outcomes),
-                    shown=ShownTrials(head=trials[outcomes.index(worst)]),
-                    head_trial=trials[outcomes.index(worst)].number,
-                )
+    @cached_property
+    def _spending(self) -> tuple[str, ...]:
+        return tuple(trends.spending(self.head))
+
+    @cached_property
+    def _controls(self) -> dict[str, list[Trial]]:
+        controls: dict[str, list[Trial]] = {}
+        for trial in self.head.controls:
+            controls.setdefault(trial.case, []).append(trial)
+        return controls
 
 
 View = ResultsView | ComparisonView

@@ -7,9 +7,11 @@ from typing import Literal
 from turngate.compare.comparison import Change, ComparedRuns
 from turngate.report.comparison_view import ComparisonView
 from turngate.report.escaping import plain_line
-from turngate.report.headlines import comparison_headline, is_loosened, trend_sentences
+from turngate.report.headlines import is_blocked_as_weakened, is_loosened
 from turngate.report.options import RenderOptions
 from turngate.report.sentences import unmarked
+from turngate.report.trends import trend_sentences
+from turngate.report.turns import rates_sentence
 from turngate.text import shorten_middle
 
 Level = Literal["error", "warning", "notice"]
@@ -25,7 +27,9 @@ _TITLES = {
     "suspect": "may be broken",
     "errored": "could not be graded",
     "flaky": "is flaky",
+    "fails_on_base": "fails on the base too",
 }
+_DEFAULTS = RenderOptions()
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +43,8 @@ class Finding:
     message: str
 
 
-def headline(compared: ComparedRuns) -> str:
-    text = plain_line(unmarked(comparison_headline(compared)))
+def headline(compared: ComparedRuns, options: RenderOptions = _DEFAULTS) -> str:
+    text = plain_line(unmarked(ComparisonView(compared, options).headline))
     return shorten_middle(text[:1].upper() + text[1:], _STATUS_CHARACTERS)
 
 
@@ -52,33 +56,38 @@ def _finding(
     if row.follows is not None:
         lines.append(f"follows turn {row.follows}")
     if row.base_rate and row.head_rate:
-        lines.append(f"{view.base_label} {row.base_rate}, {view.head_label} {row.head_rate}")
+        lines.append(rates_sentence(row, view.base_label, view.head_label))
     what = what or _TITLES.get(row.kind, "fails")
     title = plain_line(f"{shorten_middle(row.case, 80)}: turn {row.turn} {what}")
     return Finding(row.file, row.line, level, title, "\n".join(map(plain_line, lines)) or title)
 
 
-def findings(compared: ComparedRuns) -> tuple[Finding, ...]:
+def findings(compared: ComparedRuns, options: RenderOptions = _DEFAULTS) -> tuple[Finding, ...]:
     """The most important first: a conversation's first break before what follows from it."""
-    view = ComparisonView(compared, RenderOptions())
+    view = ComparisonView(compared, options)
     comparison = compared.comparison
     failures = sorted(view.changes("failures"), key=lambda change: change.follows is not None)
     found = [_finding(view, change, "error") for change in failures[:_FINDINGS_A_KIND]]
     rate = comparison.pass_rate
     if (rate is not None and rate.blocks) or any(cost.blocks for cost in comparison.costs):
         message = "\n".join(trend_sentences(comparison))
-        found.append(Finding(None, None, "error", headline(compared), message))
+        found.append(Finding(None, None, "error", headline(compared, options), message))
+    if is_blocked_as_weakened(comparison, options):
+        message = "\n".join(map(plain_line, comparison.weakened[:_FINDINGS_A_KIND]))
+        found.append(Finding(None, None, "error", "The suite now checks less", message))
     reached = (
         change
         for change in view.changes("errored")
         if (turn := change.head_turn) is None or not turn.skipped
     )
-    for doubts in (view.changes("suspect"), reached):
+    for doubts in (view.changes("suspect"), reached, view.changes("fails_on_base")):
         found += (_finding(view, c, "warning") for c in islice(doubts, _FINDINGS_A_KIND))
     loosened = (c for c in comparison.changes if is_loosened(c) and c.kind != "removed")
     found += (
         _finding(view, change, "warning", "now checks less")
         for change in islice(loosened, _FINDINGS_A_KIND)
     )
+    again = view.changes("passes_again")[:_FINDINGS_A_KIND]
+    found += (_finding(view, change, "notice", "passes again") for change in again)
     found += (_finding(view, c, "notice") for c in view.changes("flaky")[:_FINDINGS_A_KIND])
     return tuple(found)

@@ -108,4 +108,6 @@ def _renames(compared: ComparedRuns) -> Iterator[str]:
 def edit_listing(compared: ComparedRuns, detail: Detail, *, loosened: bool) -> Listing:
     whole = [edit_sentence(edit) for edit in compared.comparison.edits if edit.loosened == loosened]
     whole += _removed_conversations(compared) if loosened else _renames(compared)
+    if loosened:
+        whole += (text for text in compared.comparison.weakened if "`known_failure`" in text)
     return _listing(whole, _edits(compared, loosened), detail)

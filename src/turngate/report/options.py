@@ -25,6 +25,17 @@ class RenderOptions:
     head_label: str | None = None
     # The run is stored as the next baseline, so nobody needs advice on getting one.
     becomes_baseline: bool = False
+    # For that advice: the branch that lacks a baseline, and whether it lacks the suite too.
+    base_branch: str | None = None
+    suite_is_new: bool = False
+    # The flags that give `turngate run` the same baseline. By default `--base`, for a stored one.
+    baseline_flags: tuple[str, ...] = ()
+    # Stands before the name of a suite that is named only by its file.
+    suite_folder: str | None = None
+    # Sentences on why the reader is being told, such as that a merge broke the base branch.
+    preface: tuple[str, ...] = ()
+    # What turns the check red, as the action's `fail-on`.
+    fail_on: str = "regression"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""The command that runs the failing conversations again."""
+"""The command that runs the failing conversations again, and shows them whole."""
 
 import shlex
 from collections.abc import Sequence
@@ -76,7 +76,10 @@ def _path(path: str) -> str:
 
 
 def reproduction(
-    results: RunResult, cases: Sequence[str], working_directory: str | None
+    results: RunResult,
+    cases: Sequence[str],
+    working_directory: str | None,
+    baseline_flags: Sequence[str] = (),
 ) -> Reproduction:
     """It has no command if there are no `cases`, or the suite's file is unknown."""
     run = results.run
@@ -88,7 +91,8 @@ def reproduction(
     if working_directory and working_directory not in (".", "./"):
         words = ["cd", _path(working_directory), "&&", *words]
     filters = _filters(results, cases)
-    command = " ".join([*words, *filters])
+    flags = baseline_flags if _shown_as_typed(" ".join(baseline_flags)) else ()
+    command = " ".join([*words, *filters, *map(shlex.quote, flags), "-v"])
     if len(command) > _COMMAND_CHARACTERS or not _shown_as_typed(command):
         return Reproduction()
     if len(filters) == len(cases):

@@ -1,11 +1,15 @@
 """The view of one run on its own."""
 
 from collections.abc import Iterator
+from typing import get_args
 
-from turngate.report import headlines
+from turngate.report import facts
 from turngate.report.causes import score_sentences
+from turngate.report.headlines import results_headline
+from turngate.report.known_failures import Standing, case_standing, has_known_failure
 from turngate.report.options import Detail, RenderOptions
 from turngate.report.reproduce import reproduction
+from turngate.report.trends import spending
 from turngate.report.turns import (
     GridCell,
     conversation_turn,
@@ -25,56 +29,63 @@ class ResultsView:
     def __init__(self, results: RunResult, options: RenderOptions) -> None:
         self.head = results
         self.options = options
-        self.headline = headlines.results_headline(results)
+        self.standings = {name: case_standing(results, name) for name in results.trials_by_case}
+        self._names: dict[Standing, list[str]] = {standing: [] for standing in get_args(Standing)}
+        for name, standing in self.standings.items():
+            self._names[standing].append(name)
+        self.headline = results_headline(results, self._names, options)
 
     def report(self, detail: Detail) -> ResultsReport:
-        """`detail.rows` limits the cases that did not pass, and `quiet_rows` the others."""
-        results, limit = self.head, detail.characters
-        names: dict[Outcome, list[str]] = {"failed": [], "errored": [], "passed": []}
-        for name in self.head.trials_by_case:
-            names[self.head.outcome_of(name)].append(name)
-        failing, passing = names["failed"] + names["errored"], names["passed"]
-        shown_failing, shown_passing = failing[: detail.rows], passing[: detail.quiet_rows]
+        """`detail.rows` limits the cases that fail, and `quiet_rows` those that hold no news."""
+        results, names, limit = self.head, self._names, detail.characters
+        failing = names["failed"] + names["errored"]
+        again = [name for name in names["passed"] if has_known_failure(results.case_by_name[name])]
+        shown = [*failing[: detail.rows], *names["known_failure"], *again]
+        shown = list(dict.fromkeys([*shown, *names["passed"][: detail.quiet_rows]]))
         outcome: Outcome = "errored" if failing or results.partial else "passed"
         trials = results.trials[: detail.conversations] if self.options.verbose else ()
-        again = reproduction(results, failing, self.options.working_directory)
+        command = reproduction(results, failing, self.options.working_directory)
         return ResultsReport(
             suite=results.suite,
             outcome="failed" if names["failed"] else outcome,
             headline=self.headline,
-            facts=tuple(headlines.results_facts(results)),
-            warnings=tuple(headlines.results_warnings(results)),
+            facts=tuple(facts.results_facts(results, names)),
+            warnings=tuple(facts.results_warnings(results)),
+            spending=tuple(spending(results)),
             repeats=_repeat_rates(results),
-            cases=tuple(self._case(name, limit) for name in shown_failing + shown_passing),
-            failing_omitted=len(failing) - len(shown_failing),
+            cases=tuple(self._case(name, limit) for name in shown),
+            failing_omitted=len(failing) - len(failing[: detail.rows]),
             conversations=tuple(self._conversation(trial, limit) for trial in trials),
-            notes=headlines.note_sentences(results.notices, limit),
-            reproduce=again.command,
-            reproduce_label=again.label,
+            notes=facts.note_sentences(results.notices, limit),
+            reproduce=command.command,
+            reproduce_label=command.label,
         )
 
     def grid(self) -> Iterator[tuple[str, list[GridCell]]]:
         """Each case's name, with all its turns."""
         for name, trials in self.head.trials_by_case.items():
-            yield name, [outcome_cell(trials, index) for index in turn_indexes(trials)]
+            case = self.head.case_by_name[name]
+            yield name, [outcome_cell(case, trials, index) for index in turn_indexes(trials)]
 
     def _case(self, name: str, limit: int) -> CaseSummary:
+        case = self.head.case_by_name[name]
         trials = [trial for trial in self.head.trials_by_case[name] if not trial.confirming]
         repeated = len(trials) > 1
         return CaseSummary(
             name=shorten_middle(name, 200),
-            outcome=self.head.outcome_of(name),
+            outcome=self.standings[name],
             rate=f"{sum(trial.passed for trial in trials)}/{len(trials)}" if repeated else None,
             scores=() if repeated else score_sentences(*trials[0].turns),
-            turns=tuple(turn_summary(trials, index, limit) for index in turn_indexes(trials)),
+            turns=tuple(turn_summary(case, trials, index, limit) for index in turn_indexes(trials)),
         )
 
     def _conversation(self, trial: Trial, limit: int) -> ConversationView:
+        case = self.head.case_by_name[trial.case]
         which = f"trial {trial.number + 1}" + (", confirming" if trial.confirming else "")
         return ConversationView(
             trial.case,
             tuple(
-                conversation_turn(index, None, turn, limit)
+                conversation_turn(case, index, None, turn, limit)
                 for index, turn in enumerate(trial.turns)
             ),
             outcome=trial.outcome,

@@ -6,6 +6,7 @@ only decide how it looks: every format escapes what is inside and outside them a
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from math import floor, log10
 
 from turngate.text import first_few, shorten_middle
 
@@ -88,3 +89,21 @@ def score_text(score: float | None, threshold: float | None = None) -> str:
     while digits < 6 and threshold not in (None, score) and round(score, digits) == threshold:
         digits += 1
     return f"{score:.{digits}f}"
+
+
+def percents(*shares: float) -> list[str]:
+    """Whole percents, or as many decimals as keep the shares apart, and apart from 0 and 100."""
+    exact = {round(share, 9) for share in (*shares, 0, 1)}
+    enough = (n for n in range(3) if len({f"{share:.{n}%}" for share in exact}) == len(exact))
+    digits = next(enough, 2)
+    return [f"{share:.{0 if share in (0, 1) else digits}%}" for share in shares]
+
+
+def duration_text(milliseconds: float) -> str:
+    return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"
+
+
+def dollars_text(amount: float) -> str:
+    """Cents, or two digits that count: a price is never shown as nothing."""
+    digits = 1 - floor(log10(amount)) if 0 < amount < 0.1 else 2
+    return f"${amount:,.{digits}f}"

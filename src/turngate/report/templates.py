@@ -168,6 +168,7 @@ class UsersTemplate:
         empty = view.ComparisonReport(
             suite="suite",
             verdict="pass",
+            status="pass",
             base_label="main",
             head_label="this PR",
             headline="1 turn newly fails in `suite`",
@@ -177,19 +178,24 @@ class UsersTemplate:
         )
         self.render(empty)
         for verdict in ("regressed", "inconclusive", "no_baseline"):
-            self.render(replace(_filled(empty), verdict=verdict))
+            self.render(replace(_filled(empty), verdict=verdict, status=verdict))
 
 
 def _filled(report: view.ComparisonReport) -> view.ComparisonReport:
-    call = view.CallView("add", (("a", "1"),), "add(a=1)", result="1", error="refused")
-    exchange = view.ExchangeView("Why?", "Because.", (call,), asks=True)
-    turn = view.TurnView("failed", (exchange, exchange), fault="crashed", traceback="Traceback")
+    call = view.CallView(
+        "add", (("a", "1"),), "add(a=1)", result="1", error="refused", agent="maths"
+    )
+    exchange = view.ExchangeView("Why?", "Because.", (call,), True, "maths", went_wrong=True)
+    turn = view.TurnView("failed", (exchange, exchange), "crashed", "Traceback", printed="Hi")
     row = view.Row(
         "case", 2, "newly_failing", True, "Why?", ("`answer`",), 1, "3/3", "0/9", "suite.yaml", 7
     )
+    row = replace(row, exchange=2, control_rate="3/3", history="✓~", known_failure="a", printed="b")
     section = view.Section("fixed", "Fixed", 3, (row,), named=("`case` turn 3",), omitted=1)
     listing = view.Listing(("`case` turn 1: removed",), omitted=1)
-    pair = view.ConversationTurn(2, "Why?", "42", base=turn, head=turn)
+    pair = view.ConversationTurn(
+        2, "Why?", "42", turn, turn, (view.ExchangePair(1, exchange, exchange),), "Ask."
+    )
     return replace(
         report,
         warnings=("A warning.",),
@@ -201,7 +207,9 @@ def _filled(report: view.ComparisonReport) -> view.ComparisonReport:
         loosened=listing,
         edits=listing,
         others=(section,),
-        conversations=(view.ConversationView("case", (pair,), omitted=1),),
+        conversations=(view.ConversationView("case", (pair,), 1, history=(("user", "Hi"),)),),
+        spending=("agent 9 tokens",),
+        control_commit="1a2b3c4",
         conversations_omitted=1,
         notes=("A note.",),
         reproduce="turngate run suite.yaml -k case",

@@ -2,23 +2,77 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Literal
 
+from turngate.compare.tally import CommitRate
 from turngate.report import causes
+from turngate.report.known_failures import (
+    has_known_failure,
+    known_reason,
+    known_sentence,
+    passes_again_sentence,
+    passing_again,
+)
 from turngate.report.sentences import capped, shorten_sentence
-from turngate.report.view import CallView, ConversationTurn, ExchangeView, TurnSummary, TurnView
+from turngate.report.view import (
+    CallView,
+    ConversationTurn,
+    ExchangePair,
+    ExchangeView,
+    Row,
+    TurnSummary,
+    TurnView,
+)
 from turngate.results.record import GradedTurn, Trial
 from turngate.results.summary import TurnRate
 from turngate.results.transcript import Exchange, ToolInvocation
-from turngate.text import as_text, json_text, shorten_middle
+from turngate.suite.models import Case
+from turngate.text import as_text, counted, json_text, shorten_middle
 
 # Of one cause, in the formats that leave no turn out.
 CELL_CHARACTERS = 2_000
 _TRACEBACK_LINES = 12
+# Of a turn's exchanges, in a table.
+_EXCHANGES = 8
 _WORST_FIRST = ("failed", "errored", "skipped", "passed")
 
 
 def rate_text(rate: TurnRate | None) -> str | None:
     return None if rate is None or not rate.trials else f"{rate.passes}/{rate.trials}"
+
+
+def rates_sentence(row: Row, base_label: str, head_label: str) -> str:
+    sides = {
+        base_label: f"{row.base_rate or ''} {row.history}".strip(),
+        f"{base_label} now": row.control_rate,
+        head_label: row.head_rate,
+    }
+    return ", ".join(f"{label} {rate}" for label, rate in sides.items() if rate)
+
+
+def run_mark(run: CommitRate) -> str:
+    """How a turn did in one run: it always passed, sometimes, never, or was not graded."""
+    return (
+        "·" if not run.trials else "✓" if run.passes == run.trials else "~" if run.passes else "✗"
+    )
+
+
+def agent_tag(agent: str | None) -> str:
+    return f"[{agent}] " if agent else ""
+
+
+def _last_lines(text: str, count: int, limit: int) -> str:
+    return "\n".join(shorten_middle(line, limit) for line in text.rstrip().split("\n")[-count:])
+
+
+def printed_text(turn: GradedTurn | None, limit: int) -> str | None:
+    """The end of what the agent printed. The more room for a message, the more lines."""
+    text = "" if turn is None or turn.passed else (turn.printed or "").rstrip()
+    count = max(limit // 50, 1)
+    earlier = text.count("\n") + 1 - count
+    start = f"… {counted(earlier, 'earlier line')}\n" if earlier > 0 else ""
+    return start + _last_lines(text, count, limit) or None
 
 
 def _call_view(call: ToolInvocation, limit: int) -> CallView:
@@ -27,21 +81,25 @@ def _call_view(call: ToolInvocation, limit: int) -> CallView:
         values = {"<not a JSON object>": call.malformed_args}
     arguments = tuple((key, shorten_middle(value, limit)) for key, value in values.items())
     inside = ", ".join(f"{key}={value}" for key, value in arguments)
+    inside = "<arguments unknown>" if call.args_unknown else inside
     return CallView(
         name=shorten_middle(call.name, limit),
         arguments=arguments,
         signature=shorten_middle(f"{call.name}({inside})", limit),
         result=None if call.result is None else shorten_middle(as_text(call.result), limit),
         error=call.error and shorten_middle(call.error, limit),
+        agent=call.agent and shorten_middle(call.agent, 60),
     )
 
 
-def _exchange_view(said: Exchange, limit: int) -> ExchangeView:
+def _exchange_view(said: Exchange, limit: int, went_wrong: bool) -> ExchangeView:
     return ExchangeView(
         input=shorten_middle(said.input, limit),
         response=shorten_middle("\n\n".join((*said.interim_messages, said.response)), limit),
         calls=tuple(_call_view(call, limit) for call in said.tool_invocations),
         asks=said.is_asking,
+        agent=said.agent and shorten_middle(said.agent, 60),
+        went_wrong=went_wrong,
     )
 
 
@@ -53,22 +111,38 @@ def turn_view(turn: GradedTurn, limit: int) -> TurnView:
     elif turn.fault is not None:
         fault = shorten_sentence(causes.fault_sentence(turn.fault), limit)
         if turn.fault.detail:
-            last_lines = turn.fault.detail.rstrip().split("\n")[-_TRACEBACK_LINES:]
-            traceback = "\n".join(shorten_middle(line, limit) for line in last_lines)
-    exchanges = tuple(_exchange_view(said, limit) for said in turn.exchanges)
-    return TurnView(causes.turn_outcome(turn), exchanges, fault, traceback)
+            traceback = _last_lines(turn.fault.detail, _TRACEBACK_LINES, limit)
+    wrong = causes.wrong_exchanges(turn)
+    exchanges = tuple(_exchange_view(e, limit, i in wrong) for i, e in enumerate(turn.exchanges))
+    outcome = causes.turn_outcome(turn)
+    return TurnView(outcome, exchanges, fault, traceback, printed_text(turn, limit))
+
+
+def _exchange_pairs(base: TurnView | None, head: TurnView) -> tuple[ExchangePair, ...]:
+    sides = zip_longest(base.exchanges if base else (), head.exchanges)
+    pairs = [ExchangePair(number, *pair) for number, pair in enumerate(sides, 1)]
+    wrong = next((p.number for p in pairs if p.head and p.head.went_wrong), len(head.exchanges))
+    end = max(wrong + 1, _EXCHANGES)
+    return tuple(pairs[:end][-_EXCHANGES:]) if len(pairs) > 1 else ()
 
 
 def conversation_turn(
-    index: int, base: GradedTurn | None, head: GradedTurn, limit: int
+    case: Case, index: int, base: GradedTurn | None, head: GradedTurn, limit: int
 ) -> ConversationTurn:
+    before, after = None if base is None else turn_view(base, limit), turn_view(head, limit)
     return ConversationTurn(
         turn=index + 1,
-        input=shorten_middle(head.input, limit),
+        input=shorten_middle(opening(head), limit),
         ground_truth=head.ground_truth and shorten_middle(head.ground_truth, limit),
-        base=None if base is None else turn_view(base, limit),
-        head=turn_view(head, limit),
+        base=before,
+        head=after,
+        exchanges=_exchange_pairs(before, after),
     )
+
+
+def opening(turn: GradedTurn) -> str:
+    """The user's first message, which on a goal turn may be the simulator's own."""
+    return turn.input or (turn.exchanges[0].input if turn.exchanges else "")
 
 
 def turn_indexes(trials: Sequence[Trial]) -> range:
@@ -96,19 +170,35 @@ def _causes_by_trial(turns: dict[int, GradedTurn], limit: int) -> tuple[str, ...
     return capped(sentences)
 
 
-def turn_summary(trials: Sequence[Trial], index: int, limit: int) -> TurnSummary:
+def _as_known(
+    case: Case, trials: Sequence[Trial], index: int
+) -> tuple[Literal["known_failure", "passes_again"], str] | None:
+    """How a turn stands that the suite lets fail, and a sentence with the reason."""
+    if not has_known_failure(case):
+        return None
+    first = [trial for trial in trials if not trial.confirming]
+    reasons = [known_reason(case, t, index) for t in first if t.turns[index].outcome == "failed"]
+    if reasons and all(reasons):
+        return "known_failure", known_sentence(str(reasons[0]))
+    reason = passing_again(case, trials).get(index)
+    return ("passes_again", passes_again_sentence(reason)) if reason else None
+
+
+def turn_summary(case: Case, trials: Sequence[Trial], index: int, limit: int) -> TurnSummary:
     """The scores of the turn's worst trial, and the causes of all its trials."""
     turns = _by_trial(trials, index)
     worst = turns[_worst_trial(turns)]
     outcomes = [turn.outcome for turn in turns.values()]
+    standing, *known = _as_known(case, trials, index) or (None,)
     return TurnSummary(
         turn=index + 1,
-        outcome=causes.turn_outcome(worst),
-        input=shorten_middle(worst.input, limit),
+        outcome="known_failure" if standing == "known_failure" else causes.turn_outcome(worst),
+        input=shorten_middle(opening(worst), limit),
         scores=causes.score_sentences(worst),
         tools=causes.tools_sentence(worst),
-        causes=_causes_by_trial(turns, limit),
+        causes=(*known, *_causes_by_trial(turns, limit)),
         rate=rate_text(TurnRate.of(outcomes)) if len(outcomes) > 1 else None,
+        printed=printed_text(worst, limit),
     )
 
 
@@ -149,9 +239,16 @@ class GridCell:
     base: TurnTrials | None
     head: TurnTrials | None
     follows: int | None = None
+    # Other kinds that it is of: an added or edited turn may block, too.
+    also: tuple[str, ...] = ()
+    history: tuple[CommitRate, ...] = ()
+    # Trials of the base commit's own agent.
+    control: TurnTrials | None = None
 
 
-def outcome_cell(trials: Sequence[Trial], index: int, base: TurnTrials | None = None) -> GridCell:
+def outcome_cell(
+    case: Case, trials: Sequence[Trial], index: int, base: TurnTrials | None = None
+) -> GridCell:
     """The cell of a turn that did not change, or has no baseline."""
     turns = _by_trial(trials, index)
     worst = _worst_trial(turns)
@@ -159,4 +256,6 @@ def outcome_cell(trials: Sequence[Trial], index: int, base: TurnTrials | None = 
     if standing == "failed" and any(turn.passed for turn in turns.values()):
         standing = "mixed"
     why = _causes_by_trial(turns, CELL_CHARACTERS)
+    if known := _as_known(case, trials, index):
+        standing, why = known[0], (known[1], *why)
     return GridCell(index + 1, standing, why, base, turn_trials(trials, index, worst))

@@ -9,7 +9,7 @@ from typing import Literal
 
 from turngate.compare.comparison import Verdict
 
-TurnOutcome = Literal["passed", "failed", "errored", "skipped"]
+TurnOutcome = Literal["passed", "failed", "errored", "skipped", "known_failure"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +32,8 @@ class CallView:
     signature: str
     result: str | None
     error: str | None
+    # The agent or sub-agent that made it, when known.
+    agent: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,10 @@ class ExchangeView:
     response: str
     calls: tuple[CallView, ...]
     asks: bool
+    # The agent that gave the reply, when known.
+    agent: str | None = None
+    # A check failed on this very exchange.
+    went_wrong: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +57,17 @@ class TurnView:
     # A sentence on why there is no reply, and a crash's traceback.
     fault: str | None
     traceback: str | None
+    # The last lines that the agent printed, if the turn did not pass.
+    printed: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ExchangePair:
+    """The same exchange on both sides. None where that side's turn had ended."""
+
+    number: int
+    base: ExchangeView | None
+    head: ExchangeView | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +78,10 @@ class ConversationTurn:
     # None where that side lacks the turn.
     base: TurnView | None
     head: TurnView | None
+    # Where a side took more than one exchange: those that lead up to what went wrong.
+    exchanges: tuple[ExchangePair, ...] = ()
+    # What the simulated user wanted, on a goal turn.
+    goal: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +93,8 @@ class ConversationView:
     # Where a run is shown on its own: how this trial ended and, of several, which it is.
     outcome: TurnOutcome | None = None
     trial: str = ""
+    # What the case gives as said before its first turn: each message's role and text.
+    history: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +115,15 @@ class Row:
     head_rate: str | None = None
     file: str | None = None
     line: int | None = None
+    # The first exchange that went wrong, in a turn that has several. `input` is then its message.
+    exchange: int | None = None
+    # Passes out of trials of the base commit's own agent, run beside these.
+    control_rate: str | None = None
+    # A mark for each recent run of the base, oldest first, as "✓✓~✓".
+    history: str = ""
+    # The suite's reason for letting it fail.
+    known_failure: str | None = None
+    printed: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +158,8 @@ class Report:
     facts: tuple[str, ...]
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    # Sentences: the tokens and dollars of the agent, the judge and the simulator.
+    spending: tuple[str, ...] = ()
     conversations: tuple[ConversationView, ...] = ()
     reproduce: str | None = None
     reproduce_label: str = "Reproduce"
@@ -134,6 +168,8 @@ class Report:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ComparisonReport(Report):
     verdict: Verdict
+    # The verdict, or `regressed` where a weakened suite blocks.
+    status: Verdict
     base_label: str
     head_label: str
     # What to fix, and what may be broken but had too few trials to tell.
@@ -150,6 +186,8 @@ class ComparisonReport(Report):
     # Fixed, flaky and the other changes that do not block. None is empty.
     others: tuple[Section, ...] = ()
     conversations_omitted: int = 0
+    # The base commit whose agent gave the rows' `control_rate`.
+    control_commit: str | None = None
     run_url: str | None = None
     shortened: bool = False
 
@@ -167,6 +205,7 @@ class TurnSummary:
     causes: tuple[str, ...]
     # Passes out of trials, with repeats.
     rate: str | None
+    printed: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

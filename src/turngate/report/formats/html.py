@@ -1,7 +1,5 @@
 """One self-contained HTML file: the page, and the data that templates/html/report.js draws."""
 
-import base64
-import hashlib
 import json
 from typing import Any
 
@@ -11,8 +9,9 @@ from turngate.report.causes import check_views
 from turngate.report.comparison_view import ComparisonView, View
 from turngate.report.escaping import inert_json, visible
 from turngate.report.options import Detail
+from turngate.report.page import page_assets
 from turngate.report.sentences import spans, unmarked
-from turngate.report.templates import markup_template, template_folder
+from turngate.report.templates import markup_template
 from turngate.report.turns import GridCell, TurnTrials, turn_view
 from turngate.report.view import CallView, CheckView, ComparisonReport, ExchangeView
 from turngate.results.record import GradedTurn
@@ -27,31 +26,15 @@ _CHARACTERS = 20_000
 
 def render(view: View) -> str:
     report = view.report(_HEAD)
-    style, script = _asset("report.css"), '"use strict";\n' + _asset(*_SCRIPTS)
-    # Nothing but this very style and script may run, and nothing may be fetched.
-    policy = (
-        f"default-src 'none'; style-src {_policy_source(style)}; "
-        f"script-src {_policy_source(script)}; base-uri 'none'; form-action 'none'"
-    )
     return markup_template("html/report.html.j2").render(
         report=report,
         comparison=report if isinstance(report, ComparisonReport) else None,
         title=unmarked(report.headline),
-        status=report.verdict if isinstance(report, ComparisonReport) else report.outcome,
-        policy=Markup(policy),
-        style=Markup(style),
-        script=Markup(script),
+        preface=view.options.preface,
+        status=report.status if isinstance(report, ComparisonReport) else report.outcome,
         data=Markup(_data(view)),
+        **page_assets(["report.css"], _SCRIPTS),
     )
-
-
-def _asset(*names: str) -> str:
-    folder = template_folder() / "html"
-    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
-
-
-def _policy_source(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 def _data(view: View) -> str:

@@ -6,10 +6,10 @@ from typing import Literal
 
 from turngate.report.comparison_view import ComparisonView, View
 from turngate.report.escaping import plain_line
-from turngate.report.headlines import trend_sentences
 from turngate.report.results_view import ResultsView
 from turngate.report.templates import markup_template
-from turngate.report.turns import GridCell, TurnTrials, turn_view
+from turngate.report.trends import trend_sentences
+from turngate.report.turns import GridCell, TurnTrials, agent_tag, turn_view
 from turngate.text import shorten_middle
 
 Element = Literal["failure", "error", "skipped"]
@@ -26,6 +26,8 @@ _ELEMENTS: dict[str, tuple[Element, str]] = {
     # These do not block, and did not pass either.
     "still_failing": ("skipped", "still fails"),
     "flaky": ("skipped", "is flaky"),
+    "fails_on_base": ("skipped", "fails on the base too"),
+    "known_failure": ("skipped", "may fail"),
 }
 _TOLERATED: tuple[Element, str] = ("skipped", "fails, but does not block")
 
@@ -72,10 +74,10 @@ def _whole_run_test(view: View) -> _Test | None:
     details = ""
     if isinstance(view, ComparisonView):
         comparison = view.compared.comparison
-        if comparison.verdict == "pass":
+        if view.status == "pass":
             return None
-        element = "failure" if comparison.verdict == "regressed" else "error"
-        details = "\n".join([*trend_sentences(comparison), *comparison.notes])
+        element = "failure" if view.status == "regressed" else "error"
+        details = "\n".join([*trend_sentences(comparison), *comparison.weakened, *comparison.notes])
     elif not view.head.partial:
         return None
     suite, message = plain_line(view.head.suite), plain_line(view.headline)
@@ -101,9 +103,10 @@ def _element(view: View, case: str, standing: str, head: TurnTrials) -> tuple[El
         return None if passed else _TOLERATED
     # A comparison lists all that blocks, and with `gate: any` one good trial is enough.
     compared = isinstance(view, ComparisonView)
-    if standing in ("failed", "mixed") and (compared or view.head.outcome_of(case) == "passed"):
+    is_fine = isinstance(view, ResultsView) and view.standings[case] in ("passed", "known_failure")
+    if standing in ("failed", "mixed") and (compared or is_fine):
         return _TOLERATED
-    if standing == "errored" and not compared and view.head.outcome_of(case) == "passed":
+    if standing == "errored" and is_fine:
         return "skipped", "could not be graded in some trials"
     return _ELEMENTS.get(standing)
 
@@ -115,9 +118,11 @@ def _transcript(head: TurnTrials) -> Iterator[str]:
         yield f"user: {shorten_middle(turn.input, _CHARACTERS)}"
     for exchange in view.exchanges:
         yield f"user: {exchange.input}"
-        yield from (f"call: {call.signature}" for call in exchange.calls)
-        yield f"agent: {exchange.response}"
+        yield from (f"call: {agent_tag(call.agent)}{call.signature}" for call in exchange.calls)
+        yield f"agent: {agent_tag(exchange.agent)}{exchange.response}"
     if turn.ground_truth is not None:
         yield f"expected: {shorten_middle(turn.ground_truth, _CHARACTERS)}"
     if view.traceback:
         yield view.traceback
+    if view.printed:
+        yield f"printed:\n{view.printed}"

@@ -25,8 +25,11 @@ def render(view: View) -> str:
     if not isinstance(view, ComparisonView):
         report = view.report(Detail(conversations=0, characters=500))
         return finish(markdown_template("results.md.j2").render(report=report))
-    limit = view.options.max_bytes
-    return _comment(view, limit) or _headline_alone(view, limit)
+    # It stands outside the template, so that a user's own cannot lose it.
+    sentences = "\n>\n".join(f"> {prose(sentence)}" for sentence in view.options.preface)
+    preface = sentences and finish(f"> [!IMPORTANT]\n{sentences}") + "\n"
+    limit = view.options.max_bytes - _size(preface)
+    return preface + (_comment(view, limit) or _headline_alone(view, limit))
 
 
 def _comment(view: ComparisonView, limit: int) -> str | None:

@@ -1,16 +1,20 @@
 """Results and comparisons for a terminal. The verdict comes last, where the eye rests."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from turngate.report.comparison_view import ComparisonView, View
 from turngate.report.options import Detail
 from turngate.report.screen import VALUE, Piece, Screen
+from turngate.report.turns import agent_tag, rates_sentence
 from turngate.report.view import (
     CaseSummary,
     ComparisonReport,
+    ConversationTurn,
     ConversationView,
+    ExchangeView,
     Listing,
     Report,
     ResultsReport,
@@ -38,6 +42,9 @@ _MARKS: dict[str, Piece] = {
     "failed": _BAD,
     "regressed": _BAD,
     "still_failing": ("✗ ", "dim"),
+    "fails_on_base": ("✗ ", "yellow"),
+    "known_failure": ("= ", "dim"),
+    "passes_again": _GOOD,
     "skipped": ("- ", "dim"),
     "flaky": ("~ ", "yellow"),
     "score_drop": ("↓ ", "yellow"),
@@ -49,6 +56,8 @@ _MARKS: dict[str, Piece] = {
 def render(view: View) -> str:
     options = view.options
     screen = Screen(options.width, options.color)
+    for sentence in options.preface:
+        screen.sentence(0, sentence, "bold")
     chosen = _VERBOSE if options.verbose else _BRIEF if options.brief else None
     if isinstance(view, ComparisonView):
         report = view.report(chosen or _COMPARISON)
@@ -62,7 +71,10 @@ def _results(screen: Screen, report: ResultsReport, brief: bool) -> None:
     for conversation in report.conversations:
         _conversation(screen, conversation, "", "agent")
     # Failures last, next to the totals.
-    for case in sorted(report.cases, key=lambda case: case.outcome != "passed"):
+    for case in sorted(
+        report.cases,
+        key=lambda case: (case.outcome in ("failed", "errored"), case.outcome != "passed"),
+    ):
         _case(screen, case, brief)
         screen.gap()
     if report.failing_omitted:
@@ -85,34 +97,57 @@ def _comparison(screen: Screen, report: ComparisonReport) -> None:
     _listing(screen, "Could not be graded", report.ungraded, _UNSURE)
     _section(screen, report, report.suspects)
     _section(screen, report, report.failures)
-    _closing(screen, report, _mark(report.verdict))
-    for trend in report.trends:
-        screen.sentence(2, trend)
+    _closing(screen, report, _mark(report.status), report.trends)
 
 
 def _mark(key: str) -> Piece:
     return _MARKS.get(key, _UNSURE)
 
 
-def _side(screen: Screen, label: str, turn: TurnView, pad: int) -> None:
+def _reply(screen: Screen, exchange: ExchangeView, lead: Piece) -> None:
+    for call in exchange.calls:
+        by = (agent_tag(call.agent), "dim")
+        outcome = f" failed: {call.error}" if call.error else call.result and f" → {call.result}"
+        screen.line(6, by, (call.signature, VALUE), (outcome or "", "dim"), lead=lead)
+        lead = (" " * len(lead[0]), "")
+    screen.block(6, agent_tag(exchange.agent) + (exchange.response or "(no text)"), lead=lead)
+
+
+def _exchanges(screen: Screen, sides: Sequence[tuple[Piece, TurnView]], user: Piece | None) -> None:
+    """The base's reply stands above this run's. With a lead for the `user`, each is numbered."""
+    for index in range(max(len(turn.exchanges) for _, turn in sides)):
+        said = [(lead, t.exchanges[index]) for lead, t in sides if index < len(t.exchanges)]
+        if user:
+            went_wrong = any(e.went_wrong for e in sides[-1][1].exchanges[index : index + 1])
+            screen.line(4, (f"exchange {index + 1}", ""), lead=_BAD if went_wrong else ("  ", ""))
+        last_input = None
+        for lead, exchange in said:
+            if user and exchange.input != last_input:
+                screen.block(6, last_input := exchange.input, lead=user)
+            _reply(screen, exchange, lead)
+
+
+def _turn(screen: Screen, pair: ConversationTurn, base: str, head: str, pad: int) -> None:
     def lead(name: str) -> Piece:
         return f"{name:<{pad}}  ", "dim"
 
-    for number, exchange in enumerate(turn.exchanges):
-        if number:
-            screen.block(6, exchange.input, lead=lead("user"))
-        name = label
-        for call in exchange.calls:
-            outcome = (
-                f" failed: {call.error}" if call.error else call.result and f" → {call.result}"
-            )
-            screen.line(6, (call.signature, VALUE), (outcome or "", "dim"), lead=lead(name))
-            name = ""
-        screen.block(6, exchange.response or "(no text)", lead=lead(name))
-    if turn.fault:
-        screen.sentence(6, turn.fault, lead=lead(label))
-    if turn.traceback:
-        screen.block(6, turn.traceback, "dim", lead=lead(""))
+    sides = [(lead(label), turn) for label, turn in ((base, pair.base), (head, pair.head)) if turn]
+    mark = _mark(pair.head.outcome if pair.head else "skipped")
+    screen.line(2, (f"turn {pair.turn}", "bold"), lead=mark)
+    if pair.goal:
+        screen.block(6, pair.goal, lead=lead("goal"))
+    if not pair.exchanges:
+        screen.block(6, pair.input, lead=lead("user"))
+    _exchanges(screen, sides, lead("user") if pair.exchanges else None)
+    for label, turn in sides:
+        if turn.fault:
+            screen.sentence(6, turn.fault, lead=label)
+        if turn.traceback:
+            screen.block(6, turn.traceback, "dim", lead=lead(""))
+    if pair.ground_truth is not None:
+        screen.block(6, pair.ground_truth, lead=lead("expected"))
+    if pair.head and pair.head.printed:
+        screen.block(6, pair.head.printed, "dim", lead=lead("printed"))
 
 
 def _conversation(screen: Screen, conversation: ConversationView, base: str, head: str) -> None:
@@ -120,19 +155,16 @@ def _conversation(screen: Screen, conversation: ConversationView, base: str, hea
     trial = f"  {conversation.trial}" if conversation.trial else ""
     screen.line(0, (conversation.case, "bold"), (trial, "dim"), lead=outcome)
     pad = max(len(base), len(head), len("expected"))
+    if conversation.history:
+        screen.line(4, ("given history", "bold"))
+    for role, text in conversation.history:
+        screen.block(6, text, "dim", lead=(f"{role:<{pad}}  ", "dim"))
     for pair in conversation.turns:
-        mark = _mark(pair.head.outcome if pair.head else "skipped")
-        screen.line(2, (f"turn {pair.turn}", "bold"), lead=mark)
-        screen.block(6, pair.input, lead=(f"{'user':<{pad}}  ", "dim"))
-        for label, turn in ((base, pair.base), (head, pair.head)):
-            if turn is not None:
-                _side(screen, label, turn, pad)
-        if pair.ground_truth is not None:
-            screen.block(6, pair.ground_truth, lead=(f"{'expected':<{pad}}  ", "dim"))
+        _turn(screen, pair, base, head, pad)
     screen.gap()
 
 
-def _closing(screen: Screen, report: Report, mark: Piece) -> None:
+def _closing(screen: Screen, report: Report, mark: Piece, trends: Sequence[str] = ()) -> None:
     screen.gap()
     for note in report.notes:
         screen.sentence(0, note, lead=("Note: ", "dim"))
@@ -145,13 +177,22 @@ def _closing(screen: Screen, report: Report, mark: Piece) -> None:
     screen.series(2, report.facts)
     for warning in report.warnings:
         screen.sentence(2, warning, "yellow")
+    for trend in trends:
+        screen.sentence(2, trend)
+    if report.spending:
+        screen.series(2, [f"Spent: {report.spending[0]}", *report.spending[1:]])
+
+
+def _printed(screen: Screen, indent: int, printed: str | None) -> None:
+    if printed:
+        screen.block(indent, printed, "dim", lead=("printed: ", "dim"))
 
 
 def _case(screen: Screen, case: CaseSummary, brief: bool) -> None:
     rate = f"  {case.rate} trials pass" if case.rate else ""
     screen.line(0, (case.name, "bold"), (rate, "dim"), lead=_mark(case.outcome))
     for turn in case.turns:
-        if brief and turn.outcome in ("passed", "skipped"):
+        if brief and (turn.outcome == "skipped" or not turn.causes):
             continue
         rate = f" ({turn.rate})" if turn.rate else ""
         question = shorten_middle(turn.input, max(40, screen.width - 16 - len(rate)))
@@ -163,23 +204,25 @@ def _case(screen: Screen, case: CaseSummary, brief: bool) -> None:
             screen.series(6, checks)
         for cause in turn.causes:
             screen.sentence(6, cause)
+        _printed(screen, 6, turn.printed)
 
 
-def _row(screen: Screen, report: ComparisonReport, row: Row) -> None:
-    sides = ((report.base_label, row.base_rate), (report.head_label, row.head_rate))
-    asides = [", ".join(f"{label} {rate}" for label, rate in sides if rate)]
+def _row(screen: Screen, report: ComparisonReport, row: Row, mark: Piece) -> None:
+    asides = [rates_sentence(row, report.base_label, report.head_label)]
     if row.follows is not None:
         asides.append(f"follows turn {row.follows}")
     if row.blocks and row.kind in ("added", "edited"):
         asides.append(row.kind)
     aside = " · ".join(filter(None, asides))
-    mark = _BAD if row.blocks else _mark(row.kind)
-    screen.line(4, (f"turn {row.turn}  ", ""), (aside, "dim"), lead=mark)
+    exchange = f", exchange {row.exchange}" if row.exchange else ""
+    screen.line(4, (f"turn {row.turn}{exchange}  ", ""), (aside, "dim"), lead=mark)
     screen.line(
         8, (shorten_middle(row.input, max(60, screen.width - 10)), "dim"), lead=("> ", "dim")
     )
     for cause in row.causes:
         screen.sentence(8, cause)
+    if (row.blocks or row.kind == "suspect") and not report.conversations:
+        _printed(screen, 8, row.printed)
 
 
 def _section(screen: Screen, report: ComparisonReport, section: Section) -> None:
@@ -190,7 +233,7 @@ def _section(screen: Screen, report: ComparisonReport, section: Section) -> None
     for case, rows in groupby(section.rows, key=lambda row: row.case):
         screen.line(2, (case, "bold"))
         for row in rows:
-            _row(screen, report, row)
+            _row(screen, report, row, _BAD if row.blocks else _mark(section.key))
     if section.named:
         screen.sentence(2, "Also: " + "; ".join(section.named))
     _omitted(screen, section.omitted)

@@ -1,0 +1,71 @@
+"""Sorts the turns that a reader should know about into the sections of a report."""
+
+from collections.abc import Iterator
+
+from turngate.compare.comparison import Change, ChangeKind, ComparedRuns, ShownTrials
+from turngate.report.headlines import blocks
+from turngate.report.known_failures import (
+    case_standing,
+    has_known_failure,
+    known_reason,
+    passing_again,
+)
+from turngate.results.record import RunResult, Trial
+from turngate.results.summary import TurnRate
+
+
+def changes_by_section(compared: ComparedRuns) -> dict[str, list[Change]]:
+    """By kind, but all that block are under `failures`, and known failures that pass apart."""
+    head = compared.head
+    again = {(change.case, change.turn_index): change for change in _passing_again(head)}
+    has_baseline = compared.verdict != "no_baseline"
+    sections: dict[str, list[Change]] = {}
+    for change in compared.changes if has_baseline else _failing_turns(head):
+        place, rate = (change.case, change.turn_index), change.head_rate
+        if change.kind in ("fixed", "known_failure") and place in again:
+            again[place] = change.model_copy(update={"known_failure": again[place].known_failure})
+        # A case that is known to fail may have turns that pass.
+        elif change.kind != "known_failure" or rate is None or not 0 < rate.passes == rate.trials:
+            sections.setdefault("failures" if blocks(change) else change.kind, []).append(change)
+    return {**sections, "passes_again": list(again.values())}
+
+
+def _passing_again(head: RunResult) -> Iterator[Change]:
+    for name, trials in head.trials_by_case.items():
+        if has_known_failure(case := head.case_by_name[name]):
+            for index, reason in passing_again(case, trials).items():
+                yield _change("known_failure", trials, trials[0], index, reason)
+
+
+def _failing_turns(head: RunResult) -> Iterator[Change]:
+    """With no baseline every turn is new, so one that fails is shown as an added turn is."""
+    for name, all_trials in head.trials_by_case.items():
+        if (standing := case_standing(head, name)) == "passed":
+            continue
+        case, trials = head.case_by_name[name], [t for t in all_trials if not t.confirming]
+        for index in range(len(case.turns)):
+            failed = [trial for trial in trials if trial.turns[index].outcome == "failed"]
+            unexcused = [trial for trial in failed if not known_reason(case, trial, index)]
+            errored = [trial for trial in trials if trial.turns[index].outcome == "errored"]
+            if unexcused and standing != "known_failure":
+                yield _change("added", trials, unexcused[0], index)
+            elif failed and not unexcused:
+                reason = known_reason(case, failed[0], index)
+                yield _change("known_failure", trials, failed[0], index, reason)
+            elif errored:
+                yield _change("errored", trials, errored[0], index)
+
+
+def _change(
+    kind: ChangeKind, trials: list[Trial], shown: Trial, index: int, reason: str | None = None
+) -> Change:
+    return Change(
+        case=shown.case,
+        turn_index=index,
+        kind=kind,
+        blocks=kind == "added",
+        head_rate=TurnRate.of([trial.turns[index].outcome for trial in trials]),
+        known_failure=reason,
+        shown=ShownTrials(head=shown),
+        head_trial=shown.number,
+    )
