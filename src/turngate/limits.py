@@ -20,5 +20,9 @@ SUITE_NOTICES = 20
 REPLY_CHARACTERS = 4 * MIB
 # One message from a worker, a command or a server, before it is parsed.
 WIRE_MESSAGE_BYTES = 64 * MIB
+# One export of spans, unpacked; and the spans of one reply.
+TRACE_EXPORT_BYTES = 20 * MIB
+TRACE_BYTES = 64 * MIB
+TRACE_SPANS = 20_000
 TOOL_CALLS_PER_TURN = 1_000
 REGEX_SECONDS = 1.0

@@ -1,10 +1,12 @@
 """The agent types. Each module is imported only when a suite uses it."""
 
+from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from turngate.agents.protocol import Agent
+    from turngate.agents.traced import Traceable
     from turngate.processes.runtime import Runtime
     from turngate.suite.agent_settings import AgentSettings
 
@@ -21,5 +23,10 @@ AGENTS = {
 
 def connect_agent(settings: "AgentSettings", runtime: "Runtime") -> "Agent":
     """Raises `UsageError` for settings that cannot work. Nothing runs until `Agent.start`."""
-    agent: Agent = import_module(type(settings).__module__).connect(settings, runtime)
+    connect = partial(import_module(type(settings).__module__).connect, settings)
+    if getattr(settings, "traces", False):
+        from turngate.agents.traced_session import TracedAgent
+
+        return TracedAgent(cast("Traceable", settings), connect, runtime)
+    agent: Agent = connect(runtime)
     return agent

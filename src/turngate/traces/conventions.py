@@ -41,13 +41,11 @@ _COMPLETION = (
 )
 _CACHE_READ = (
     "gen_ai.usage.cache_read.input_tokens",
-    "gen_ai.usage.details.cache_read_tokens",
     "llm.token_count.prompt_details.cache_read",
 )
 _CACHE_WRITE = (
     "gen_ai.usage.cache_creation.input_tokens",
     "gen_ai.usage.cache_write.input_tokens",
-    "gen_ai.usage.details.cache_write_tokens",
     "llm.token_count.prompt_details.cache_write",
 )
 
@@ -65,7 +63,11 @@ def is_about_agents(span: Span) -> bool:
 
 
 def is_agent(span: Span) -> bool:
-    return span.first(_OPERATION) == "invoke_agent" or span.first(_KIND) == "AGENT"
+    return span.word(_OPERATION) == "invoke_agent" or span.word(_KIND) == "AGENT"
+
+
+def is_whole_run(span: Span) -> bool:
+    return is_agent(span) or span.word(_OPERATION) == "invoke_workflow"
 
 
 def agent_name(span: Span) -> str | None:
@@ -74,7 +76,7 @@ def agent_name(span: Span) -> str | None:
     match parsed(span.first("metadata")):
         case {"lc_agent_name": str(name)}:
             return name
-    return span.name.removeprefix("invoke_agent").strip() or None if is_agent(span) else None
+    return (span.name.removeprefix("invoke_agent").strip() or None) if is_agent(span) else None
 
 
 def conversation_id(span: Span) -> str | None:
@@ -127,7 +129,7 @@ def tool_call(span: Span, name: str) -> ToolInvocation:
         args_unknown=not isinstance(args, dict),
         result=result,
         # A traceback's lines would differ from one commit to the next.
-        error=(error and error.partition("Traceback (most recent call last)")[0].strip()) or error,
+        error=error and (error.partition("Traceback (most recent")[0].strip() or "failed"),
     )
 
 

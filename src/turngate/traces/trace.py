@@ -41,7 +41,10 @@ class Trace:
     @cached_property
     def outputs(self) -> dict[Span, list[Message]]:
         """What models wrote, where that was captured."""
-        return {span: said for span in self.spans if (said := messages_in(span, "output"))}
+        outputs = {span: said for span in self.spans if (said := messages_in(span, "output"))}
+        # A whole run's output repeats its models', and may hold the earlier turns too.
+        own = {span: said for span, said in outputs.items() if not conventions.is_whole_run(span)}
+        return own or outputs
 
     @cached_property
     def outermost(self) -> list[Span]:

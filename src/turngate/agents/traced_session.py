@@ -1,0 +1,243 @@
+"""Stands around an agent with `traces`, and adds what its spans show to each reply.
+
+No span says that it is a trace's last. So a reply waits only until its trace looks whole, which is
+enough for the conversation to go on. What gets graded is read again later, by `final_replies`.
+"""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
+from turngate.agents.traced import Traceable, Traces
+from turngate.errors import UsageError
+from turngate.processes.runtime import Runtime
+from turngate.results.transcript import Reply
+from turngate.results.usage import TokenUsage
+from turngate.text import quote
+from turngate.traces.calls import calls_in, has_unnamed_calls, joined
+from turngate.traces.inbox import Expected, Inbox
+from turngate.traces.receiver import HOST, Receiver
+from turngate.traces.trace import Trace
+
+OTLP_PORT = 4318
+# Several times the batch delay that our processes are given.
+_QUIET_SECONDS = 0.1
+_LINGER_SECONDS = 1.0
+# Past the five seconds for which an SDK keeps a batch by default.
+_SLOW_LINGER_SECONDS = 6.0
+# After so many waits in a row in vain, the set-up is broken, and no reply waits for long.
+_VAIN_WAITS = 3
+_SHORT_WAIT_SECONDS = 0.5
+_POLL_SECONDS = 0.25
+
+
+@dataclass(slots=True)
+class _Sent:
+    turn_index: int
+    trace: Expected
+    # As the agent gave it, and when, on the event loop's clock.
+    reply: Reply
+    replied: float
+
+
+class TracedAgent:
+    def __init__(
+        self, settings: Traceable, connect: Callable[[Runtime], Agent], runtime: Runtime
+    ) -> None:
+        self._settings = settings.traces if isinstance(settings.traces, Traces) else Traces()
+        self._is_started = settings.is_started
+        self._connect = connect
+        self._runtime = runtime
+        self._receiver: Receiver | None = None
+        self._sessions: dict[tuple[str, int], TracedSession] = {}
+        self._vain_waits = 0
+        self.inbox = Inbox()
+        self.inner: Agent | None = None
+
+    async def start(self) -> None:
+        port = self._settings.port or (0 if self._is_started else OTLP_PORT)
+        try:
+            self._receiver = await Receiver.on(port)
+        except OSError as error:
+            cause = os.strerror(error.errno).lower() if error.errno else error
+            raise UsageError(
+                f"agent.traces: cannot listen on {HOST}:{port}: {cause}; stop what uses the port,"
+                " or set `traces: {port: N}` and have the service export its spans there"
+            ) from None
+        self.inbox = self._receiver.inbox
+        env = self._receiver.environment(self._runtime.env)
+        self.inner = self._connect(replace(self._runtime, env=env))
+        await self.inner.start()
+
+    async def open(self, conversation: Conversation) -> AgentSession:
+        assert self.inner is not None
+        key = conversation.case, conversation.trial
+        if spoiled := self._sessions.pop(key, None):
+            for sent in spoiled.sent:
+                self.inbox.release(sent.trace)
+        self._sessions[key] = TracedSession(await self.inner.open(conversation), self)
+        return self._sessions[key]
+
+    async def close(self) -> None:
+        # The receiver goes last: an exporter that finds nobody keeps its process from exiting.
+        try:
+            if self.inner is not None:
+                await self.inner.close()
+        finally:
+            receiver, self._receiver = self._receiver, None
+            if receiver is not None:
+                await receiver.close()
+
+    async def first_reply(self, sent: _Sent, deadline: float) -> Reply:
+        """The reply with its trace so far. At the `deadline` it would count as a timeout."""
+        is_broken = self._vain_waits >= _VAIN_WAITS
+        patience = _SHORT_WAIT_SECONDS if is_broken else self._settings.timeout
+        await _until_whole(sent, min(sent.replied + patience, deadline - _QUIET_SECONDS))
+        self._vain_waits = 0 if sent.trace.is_whole else self._vain_waits + 1
+        return self._with_trace(sent, time.time_ns())
+
+    async def final_replies(self, case: str, trial: int) -> dict[int, list[Reply]]:
+        """By turn, the replies of a conversation that has ended, once late spans had their time."""
+        session = self._sessions.pop((case, trial), None)
+        if session is None or not session.sent:
+            return {}
+        for sent in session.sent:
+            await _until_whole(sent, sent.replied + self._settings.timeout)
+        await self._linger(session.sent)
+        replies: dict[int, list[Reply]] = {}
+        ends = [*(sent.trace.began for sent in session.sent[1:]), time.time_ns()]
+        for sent, end in zip(session.sent, ends, strict=True):
+            reply = self._with_trace(sent, end)
+            self.inbox.release(sent.trace, None if reply.calls_unknown else case)
+            replies.setdefault(sent.turn_index, []).append(reply)
+        return replies
+
+    async def _linger(self, exchanges: list[_Sent]) -> None:
+        clock = asyncio.get_running_loop().time
+        while (left := exchanges[-1].replied + self._linger_seconds - clock()) > 0:
+            await asyncio.sleep(left)
+        # Work that goes on after a reply has shown itself, and may have more to show.
+        for sent in exchanges:
+            await _until_whole(sent, sent.replied + self._settings.timeout)
+        # A reply may need no model. Any other conversation can show that models get spans.
+        while (
+            not self.inbox.has_agent_spans
+            and any(sent.trace.is_whole for sent in exchanges)
+            and any(session.is_open for session in self._sessions.values())
+        ):
+            await asyncio.sleep(_POLL_SECONDS)
+
+    @property
+    def _linger_seconds(self) -> float:
+        if self._settings.linger is not None:
+            return self._settings.linger
+        is_prompt = self._is_started and not self.inbox.has_slow_exporter
+        return _LINGER_SECONDS if is_prompt else _SLOW_LINGER_SECONDS
+
+    def _with_trace(self, sent: _Sent, until: int) -> Reply:
+        reply, trace = sent.reply, Trace(sent.trace.spans.values())
+        return replace(
+            reply,
+            tool_invocations=joined(reply.tool_invocations, calls_in(trace)),
+            usage=_fuller(reply.usage, trace.usage),
+            agent=reply.agent or trace.agent,
+            calls_unknown=reply.calls_unknown or self._doubt(sent.trace, trace, until),
+        )
+
+    def _doubt(self, expected: Expected, trace: Trace, until: int) -> str | None:
+        """Why calls may be missing from a trace, and what to do."""
+        inbox = self.inbox
+        if expected.loss is not None:
+            return expected.loss
+        if not expected.spans:
+            return f"no trace arrived for this reply; {self._advice_on_silence()}"
+        if orphan := expected.orphan:
+            return (
+                f"the reply's trace is incomplete: the parent of the span {quote(orphan.name)}"
+                " never arrived; export every span, or raise `traces.timeout` if it is slow"
+            )
+        if stray := inbox.stray_call(expected.began, until, requests_count=self._is_started):
+            return (
+                f"{quote(stray)} was called in a trace of its own, perhaps for this reply;"
+                " pass the trace context on to the thread, task or service that calls it"
+            )
+        if not inbox.has_agent_spans:
+            return (
+                "the traces have no span of an agent, a model or a tool; turn on an instrumentor"
+                " for the GenAI conventions or OpenInference"
+            )
+        if has_unnamed_calls(trace):
+            return (
+                "a model asked for tools, and no span names them; instrument the tools, or set"
+                " OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
+            )
+        if inbox.too_late is not None:
+            return (
+                f"{inbox.too_late} arrived too late to be graded, and so may this reply's;"
+                f" raise `traces.linger` above {self._linger_seconds:g} s"
+            )
+        return None
+
+    def _advice_on_silence(self) -> str:
+        assert self._receiver is not None
+        if self.inbox.has_other_traces and not self.inbox.has_agent_spans:
+            return "spans of other traces did, so have the agent continue the `traceparent` it gets"
+        if self.inbox.has_agent_spans:
+            return "give every reply a span, or raise `traces.timeout` if the exporter is slow"
+        if self._is_started:
+            return "have the agent export OTLP over HTTP, not gRPC, to OTEL_EXPORTER_OTLP_ENDPOINT"
+        if self._runtime.env.get("TURNGATE_IN_CONTAINER"):
+            return "spans cannot get into a container action; use `start`, or the host action"
+        return (
+            f"start the service with OTEL_EXPORTER_OTLP_ENDPOINT={self._receiver.address}"
+            " and OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"
+        )
+
+
+class TracedSession:
+    def __init__(self, inner: AgentSession, agent: TracedAgent) -> None:
+        self.inner = inner
+        self.sent: list[_Sent] = []
+        self.is_open = True
+        self._agent = agent
+
+    async def send(self, message: UserMessage) -> Reply:
+        clock, trace = asyncio.get_running_loop().time, self._agent.inbox.expect()
+        try:
+            reply = await self.inner.send(replace(message, traceparent=trace.traceparent))
+        except BaseException:
+            self._agent.inbox.release(trace)
+            raise
+        self.sent.append(sent := _Sent(message.turn_index, trace, reply, clock()))
+        reply = await self._agent.first_reply(sent, message.deadline)
+        return replace(reply, waited=reply.waited + clock() - sent.replied)
+
+    async def close(self) -> None:
+        self.is_open = False
+        await self.inner.close()
+
+
+async def _until_whole(sent: _Sent, deadline: float) -> None:
+    """Waits until no parent is missing, and nothing has come for a moment."""
+    trace, clock = sent.trace, asyncio.get_running_loop().time
+    while trace.loss is None:
+        settled = max(sent.replied, trace.last_arrival) + _QUIET_SECONDS
+        until = min(settled, deadline) if trace.is_whole else deadline
+        if clock() >= until:
+            return
+        trace.arrived.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(until):
+                await trace.arrived.wait()
+
+
+def _fuller(reported: TokenUsage | None, traced: TokenUsage | None) -> TokenUsage | None:
+    """Both count the same requests, and either may miss some. Spans also name the model."""
+    if reported is None or traced is None:
+        return reported or traced
+    is_priced = reported.tokens == traced.tokens and reported.cost is not None
+    return reported if is_priced or reported.tokens > traced.tokens else traced

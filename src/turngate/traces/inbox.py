@@ -1,0 +1,140 @@
+"""Sorts arriving spans by exchange, and knows why an exchange's calls may be missing."""
+
+import asyncio
+import os
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from turngate import limits
+from turngate.text import quote
+from turngate.traces.calls import shown_call
+from turngate.traces.conventions import is_about_agents
+from turngate.traces.otlp import Span
+
+# An exporter that keeps a span longer than this has not taken our short batch delay.
+_PROMPT_NANOSECONDS = 500_000_000
+_OTHER_TRACES_KEPT = 10_000
+
+
+@dataclass(slots=True, eq=False)
+class Expected:
+    """The trace of one exchange, as far as it has come."""
+
+    id: str = field(default_factory=lambda: os.urandom(16).hex())
+    parent_id: str = field(default_factory=lambda: os.urandom(8).hex())
+    began: int = field(default_factory=time.time_ns)
+    spans: dict[str, Span] = field(default_factory=dict)
+    size: float = 0
+    # On the event loop's clock.
+    last_arrival: float = 0.0
+    arrived: asyncio.Event = field(default_factory=asyncio.Event)
+    # Why spans of it were turned away.
+    loss: str | None = None
+
+    @property
+    def traceparent(self) -> str:
+        # The last field says "sampled": by default, a sampler obeys it.
+        return f"00-{self.id}-{self.parent_id}-01"
+
+    @property
+    def orphan(self) -> Span | None:
+        """A span is sent when it ends, so a missing parent may be running still."""
+        known = {"", self.parent_id, *self.spans}
+        return next((span for span in self.spans.values() if span.parent_id not in known), None)
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.spans) and self.orphan is None
+
+
+@dataclass(slots=True)
+class _OtherTrace:
+    """What is kept of a trace that Turngate did not begin."""
+
+    # When each call began, and its tool.
+    calls: dict[int, str] = field(default_factory=dict)
+    # Whether it began from nothing, and if so, with a request to a server.
+    has_root: bool = False
+    is_request: bool = False
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self._expected: dict[str, Expected] = {}
+        # For traces that have been graded as whole: the case, and the spans that were graded.
+        self._graded: dict[str, tuple[str, frozenset[str]]] = {}
+        self._others: OrderedDict[str, _OtherTrace] = OrderedDict()
+        self.has_agent_spans = False
+        self.has_slow_exporter = False
+        # A call that came after its conversation was graded.
+        self.too_late: str | None = None
+
+    @property
+    def has_other_traces(self) -> bool:
+        return bool(self._others)
+
+    def expect(self) -> Expected:
+        expected = Expected()
+        self._expected[expected.id] = expected
+        return expected
+
+    def release(self, expected: Expected, graded_in: str | None = None) -> None:
+        self._expected.pop(expected.id, None)
+        if graded_in is not None:
+            self._graded[expected.id] = graded_in, frozenset(expected.spans)
+
+    def deliver(self, spans: Sequence[Span], size: int) -> None:
+        now = time.time_ns()
+        for span in spans:
+            if expected := self._expected.get(span.trace_id):
+                self.has_agent_spans = self.has_agent_spans or is_about_agents(span)
+                self.has_slow_exporter |= now - span.end > _PROMPT_NANOSECONDS
+                _add(expected, span, size / len(spans))
+            elif span.trace_id in self._graded:
+                case, graded = self._graded[span.trace_id]
+                if span.id not in graded and (name := shown_call(span)):
+                    self.too_late = f"a call of {quote(name)} in {quote(case)}"
+            else:
+                self._note_other(span)
+
+    def turn_away(self, cause: str, data: bytes | None) -> None:
+        """An export is lost. Without its `data`, it may have held spans of any trace."""
+        for each in self._expected.values():
+            if data is None or bytes.fromhex(each.id) in data or each.id.encode() in data.lower():
+                each.loss = f"an export of spans was refused: {cause}"
+                each.arrived.set()
+
+    def stray_call(self, since: int, until: int, *, requests_count: bool) -> str | None:
+        """A tool that ran meanwhile in a trace of its own, as when a thread loses the context."""
+        strays = (
+            name
+            for other in self._others.values()
+            if other.has_root and (requests_count or not other.is_request)
+            for began, name in other.calls.items()
+            if since <= began < until
+        )
+        return next(strays, None)
+
+    def _note_other(self, span: Span) -> None:
+        other = self._others.setdefault(span.trace_id, _OtherTrace())
+        if not span.parent_id:
+            other.has_root, other.is_request = True, span.is_server
+        if len(other.calls) < limits.TOOL_CALLS_PER_TURN and (name := shown_call(span)):
+            other.calls[span.start] = name
+        if len(self._others) > _OTHER_TRACES_KEPT:
+            self._others.popitem(last=False)
+
+
+def _add(expected: Expected, span: Span, size: float) -> None:
+    if span.id in expected.spans:
+        return
+    expected.size += size
+    if expected.size > limits.TRACE_BYTES or len(expected.spans) >= limits.TRACE_SPANS:
+        most = f"{limits.TRACE_SPANS:,} spans or {limits.TRACE_BYTES // limits.MIB} MiB"
+        expected.loss = f"the reply's trace has more than {most}; export less"
+    else:
+        expected.spans[span.id] = span
+    expected.last_arrival = asyncio.get_running_loop().time()
+    expected.arrived.set()
