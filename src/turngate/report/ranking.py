@@ -1,0 +1,211 @@
+"""`turngate compare`: runs side by side, in each format."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+from turngate.compare.ranking import LEVEL, DifferingTurn, Lead, RankedRun, Ranking
+from turngate.report.causes import failure_causes
+from turngate.report.escaping import inert_json, one_line
+from turngate.report.markdown_text import finish
+from turngate.report.options import RenderOptions
+from turngate.report.page import page_assets
+from turngate.report.ranking_plot import COST, LATENCY, TOKENS, percent, plot
+from turngate.report.screen import VALUE, Screen
+from turngate.report.sentences import code_span, code_spans, shorten_sentence, unmarked
+from turngate.report.templates import markdown_template, markup_template
+from turngate.text import counted
+
+# How many of the differing turns are shown, unless all are asked for.
+_TURNS_SHOWN = {"terminal": 5, "markdown": 20, "html": 200}
+_UNKNOWN = "–"
+
+
+@dataclass(frozen=True, slots=True)
+class _Turn:
+    case: str
+    number: int
+    input: str
+    # For each run, in the table's order: passes out of trials, and whether it is the lowest.
+    rates: Sequence[tuple[str, bool]]
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class _View:
+    headline: str
+    facts: str
+    warnings: Sequence[str]
+    names: Sequence[str]
+    headings: Sequence[str]
+    # For each run, its figures.
+    rows: Sequence[Sequence[str]]
+    findings: Sequence[str]
+    turns_title: str
+    turns: Sequence[_Turn]
+    omitted: int
+
+
+def render_ranking(ranking: Ranking, format: str, options: RenderOptions) -> str:
+    if format == "json":
+        return _json(ranking)
+    view = _view(ranking, None if options.verbose else _TURNS_SHOWN[format])
+    if format == "markdown":
+        return finish(markdown_template("ranking.md.j2").render(view=view))
+    if format == "html":
+        return markup_template("html/ranking.html.j2").render(
+            view=view,
+            title=unmarked(view.headline),
+            plot=plot(ranking),
+            **page_assets(["report.css", "ranking.css"]),
+        )
+    return _terminal(view, Screen(options.width, options.color))
+
+
+def _json(ranking: Ranking) -> str:
+    document = {
+        "best": ranking.best,
+        "conversations": ranking.conversations,
+        "runs": list(map(asdict, ranking.runs)),
+        "pairs": list(map(asdict, ranking.pairs)),
+        "turns": [
+            {
+                "case": turn.case,
+                "turn_index": turn.turn_index,
+                "rates": {name: rate._asdict() for name, rate in turn.rates.items()},
+            }
+            for turn in ranking.turns
+        ],
+        "warnings": ranking.warnings,
+    }
+    return inert_json(json.dumps(document, ensure_ascii=False, indent=2)) + "\n"
+
+
+def _view(ranking: Ranking, most_turns: int | None) -> _View:
+    runs = ranking.runs
+    k = min(max(map(int, run.pass_power_k)) for run in runs)
+    columns = {
+        "Pass rate": [percent(run.pass_rate) for run in runs],
+        "95% interval": ["–".join(map(percent, run.interval)).replace("%", "", 1) for run in runs],
+    }
+    if k > 1:
+        columns[f"pass^{k}"] = [percent(run.pass_power_k[str(k)]) for run in runs]
+    for measure in (TOKENS, COST, LATENCY):
+        columns[measure.heading] = [_figure(measure.of(run), measure.text) for run in runs]
+    shown = ranking.turns[:most_turns]
+    return _View(
+        headline=_headline(ranking),
+        facts=f"{len(runs)} runs of {counted(ranking.conversations, 'conversation')}. "
+        "Tokens, cost and latency are the agent's, for one conversation.",
+        warnings=ranking.warnings,
+        names=[run.name for run in runs],
+        headings=list(columns),
+        rows=list(zip(*columns.values(), strict=True)),
+        findings=[*map(_lead_sentence, _telling_pairs(ranking)), *_advice(ranking)],
+        turns_title=f"The runs differ on {counted(len(ranking.turns), 'turn')}",
+        turns=list(map(_turn, shown)),
+        omitted=len(ranking.turns) - len(shown),
+    )
+
+
+def _figure(value: float | None, text: Callable[[float], str]) -> str:
+    return _UNKNOWN if value is None else text(value)
+
+
+def _level_with_leader(ranking: Ranking) -> list[RankedRun]:
+    return [run for run in ranking.runs if run.name not in ranking.runs[0].beats]
+
+
+def _headline(ranking: Ranking) -> str:
+    leader, second, *_ = ranking.runs
+    if ranking.best is not None:
+        return f"{code_span(leader.name)} is best, by more than chance"
+    level = code_spans(run.name for run in _level_with_leader(ranking)[1:])
+    if leader.pass_rate == second.pass_rate:
+        return f"No single best: {code_span(leader.name)} is level with {level}"
+    return f"No single best: chance explains the lead of {code_span(leader.name)} over {level}"
+
+
+def _telling_pairs(ranking: Ranking) -> list[Lead]:
+    """Every win, and each of the leader's leads. The wins come first."""
+    pairs = (p for p in ranking.pairs if p.is_real or p.ahead == ranking.runs[0].name)
+    return sorted(pairs, key=lambda pair: not pair.is_real)
+
+
+def _lead_sentence(pair: Lead) -> str:
+    ahead, behind = code_span(pair.ahead), code_span(pair.behind)
+    points = f"{100 * pair.difference:.1f} points"
+    if pair.is_real:
+        claim = f"{ahead} beats {behind} by {points}"
+    elif pair.difference:
+        claim = f"{ahead} leads {behind} by {points}, which may be chance"
+    else:
+        claim = f"{ahead} and {behind} pass equally often"
+    chance = "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.2g}"
+    better = counted(pair.better_in, "conversation")
+    return f"{claim}: better in {better}, worse in {pair.worse_in:,} ({chance})."
+
+
+def _advice(ranking: Ranking) -> Iterator[str]:
+    if ranking.best is not None:
+        return
+    beaten = {name for run in ranking.runs for name in run.beats}
+    unbeaten = [run for run in ranking.runs if run.name not in beaten]
+    for measure, least in ((COST, "costs least"), (TOKENS, "uses the fewest tokens")):
+        amounts = {run.name: amount for run in unbeaten if (amount := measure.of(run)) is not None}
+        if len(amounts) == len(unbeaten) and len(set(map(measure.text, amounts.values()))) > 1:
+            cheapest = code_span(min(amounts, key=amounts.__getitem__))
+            yield f"Of the runs that nothing beats, {cheapest} {least}."
+            break
+    if ranking.turns:
+        yield f"A win needs p ≤ {LEVEL}. More `--repeats` or conversations show smaller leads."
+
+
+def _turn(turn: DifferingTurn) -> _Turn:
+    lowest = turn.rates[turn.worst]
+    cause = shorten_sentence("; ".join(failure_causes(turn.failure)), 200)
+    return _Turn(
+        case=turn.case,
+        number=turn.turn_index + 1,
+        input=turn.failure.input,
+        rates=[(f"{r.passes}/{r.trials}", not lowest.is_below(r)) for r in turn.rates.values()],
+        cause=f"In {code_span(turn.worst)}: {cause}",
+    )
+
+
+def _terminal(view: _View, screen: Screen) -> str:
+    from rich.cells import cell_len
+
+    table = [
+        ("Run", *view.headings),
+        *((one_line(name), *row) for name, row in zip(view.names, view.rows, strict=True)),
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    if sum(widths) + 2 * (len(widths) - 1) <= screen.width:
+        for number, (name, *figures) in enumerate(table):
+            padding = " " * (widths[0] - cell_len(name))
+            rest = "".join(f"  {f:>{w}}" for f, w in zip(figures, widths[1:], strict=True))
+            styles = (VALUE, "") if number else ("bold", "bold")
+            screen.line(0, (name, styles[0]), (padding + rest, styles[1]))
+    else:
+        for name, row in zip(view.names, view.rows, strict=True):
+            screen.line(0, (name, VALUE))
+            screen.series(2, map(" ".join, zip(view.headings, row, strict=True)))
+    screen.sentence(0, view.facts, "dim")
+    screen.gap()
+    if view.turns:
+        screen.line(0, (f"{view.turns_title}, most of all:", "bold"))
+    for turn in view.turns:
+        rates = (f"{code_span(n)} {r}" for n, (r, _) in zip(view.names, turn.rates, strict=True))
+        screen.series(2, [f"{code_span(turn.case)} turn {turn.number}", *rates])
+        screen.sentence(4, turn.cause, "dim")
+    if view.omitted:
+        screen.sentence(2, f"… and {view.omitted:,} more; `-v` lists them", "dim")
+    screen.gap()
+    for warning in view.warnings:
+        screen.sentence(0, warning, lead=("! ", "yellow"))
+    for finding in view.findings:
+        screen.sentence(0, finding, lead=("- ", "dim"))
+    screen.gap()
+    screen.sentence(0, view.headline, "bold")
+    return screen.text()

@@ -1,0 +1,112 @@
+"""Lays out the plot of quality against cost. Places are percentages, so it fits any width."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import ceil, floor, log10
+from operator import attrgetter
+
+from turngate.compare.ranking import RankedRun, Ranking
+from turngate.report.sentences import code_spans, dollars_text, duration_text
+
+# Past this ratio between the dearest run and the cheapest, the cheap ones would crowd at 0.
+_LOGARITHMIC_FROM = 30
+# Dots nearer than this share of the width would cover each other on a phone.
+_CROWDED = 6.0
+_DOT_PIXELS = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    heading: str
+    of: Callable[[RankedRun], float | None]
+    text: Callable[[float], str]
+
+
+COST = Measure("Cost", attrgetter("cost"), dollars_text)
+TOKENS = Measure("Tokens", attrgetter("tokens"), "{:,.0f}".format)
+LATENCY = Measure("Latency", attrgetter("latency_ms"), duration_text)
+
+
+@dataclass(frozen=True, slots=True)
+class Dot:
+    # The run's place in the table, from 1.
+    number: int
+    name: str
+    description: str
+    x: float
+    y: float
+    # The ends of its interval.
+    top: float
+    bottom: float
+    # Pixels to the side, where it would cover another.
+    shift: int
+    is_beaten: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Plot:
+    x_title: str
+    x_ticks: Sequence[tuple[float, str]]
+    y_ticks: Sequence[tuple[float, str]]
+    dots: Sequence[Dot]
+    notes: Sequence[str]
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def plot(ranking: Ranking) -> Plot:
+    runs = ranking.runs
+    measure = next((m for m in (COST, TOKENS) if _is_worth_plotting(m, runs)), LATENCY)
+    amounts = {run.name: amount for run in runs if (amount := measure.of(run)) is not None}
+    across, x_ticks = _cost_axis(list(amounts.values()))
+    lowest = min(9, floor(10 * min(run.interval[0] for run in runs)))
+    highest = max(lowest + 1, ceil(10 * max(run.interval[1] for run in runs)))
+
+    def down(share: float) -> float:
+        return round(100 * (highest - 10 * share) / (highest - lowest), 2)
+
+    beaten = {name for run in runs for name in run.beats}
+    dots: list[Dot] = []
+    for number, run in enumerate(runs, 1):
+        if (amount := amounts.get(run.name)) is None:
+            continue
+        x, y = round(across(amount), 2), down(run.pass_rate)
+        taken = {d.shift for d in dots if abs(d.x - x) < _CROWDED and abs(d.y - y) < _CROWDED}
+        shifts = (step * _DOT_PIXELS * (1 if x < 50 else -1) for step in range(len(runs)))
+        shift = next(shift for shift in shifts if shift not in taken)
+        low, high = map(down, run.interval)
+        description = f"{run.name}: {percent(run.pass_rate)}, {measure.text(amount)}"
+        dots.append(Dot(number, run.name, description, x, y, high, low, shift, run.name in beaten))
+    notes = []
+    if measure is not COST:
+        unpriced = code_spans(run.name for run in runs if run.cost is None)
+        notes.append(f"The cost of {unpriced} is not known.")
+    if missing := [run.name for run in runs if run.name not in amounts]:
+        notes.append(f"Not plotted, for want of a figure: {code_spans(missing)}.")
+    return Plot(
+        x_title=f"{measure.heading} for one conversation",
+        x_ticks=[(round(across(tick), 2), measure.text(tick)) for tick in x_ticks],
+        y_ticks=[(down(tenth / 10), f"{tenth * 10}%") for tenth in range(lowest, highest + 1)],
+        dots=dots,
+        notes=notes,
+    )
+
+
+def _is_worth_plotting(measure: Measure, runs: Sequence[RankedRun]) -> bool:
+    """One dot alone compares nothing."""
+    return sum(measure.of(run) is not None for run in runs) > 1
+
+
+def _cost_axis(amounts: Sequence[float]) -> tuple[Callable[[float], float], list[float]]:
+    """The place of an amount, and the amounts that get a tick."""
+    least, most = min(amounts, default=0.0), max(amounts, default=0.0) or 1.0
+    if least > 0 and most / least > _LOGARITHMIC_FROM:
+        low, high = floor(log10(least)), ceil(log10(most))
+        powers = range(low, high + 1, ceil((high - low) / 4))
+        return lambda amount: 100 * (log10(amount) - low) / (high - low), [10.0**p for p in powers]
+    unit = 10.0 ** floor(log10(most / 4))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if 4 * unit * factor >= most)
+    steps = ceil(round(most / step, 9))
+    return lambda amount: 100 * amount / (steps * step), [step * n for n in range(steps + 1)]
