@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 from turngate import api
-from turngate.checks.grade import grade_case
-from turngate.run.grading_process import GradingProcess
+from turngate.run import grading_process
 
 
 @contextmanager
@@ -14,11 +13,12 @@ def no_extra_processes():
     """Asks git for no commit, and starts no interpreter for slow grading."""
     with (
         patch.object(api, "checked_out_commit", lambda *_: None),
-        patch.object(GradingProcess, "_ask", _grade_here),
+        patch.object(grading_process._Child, "_ask", _grade_here),
     ):
         yield
 
 
 async def _grade_here(_, request):
     """The request and the answer are still pickled, as for the process."""
-    return pickle.loads(pickle.dumps(grade_case(*pickle.loads(request))))
+    function, arguments = pickle.loads(request)
+    return pickle.loads(pickle.dumps(function(*arguments)))

@@ -76,7 +76,7 @@ def test_a_doubtful_reply_fails_unless_the_suite_lowers_the_threshold(run):
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
-def test_the_classifier_and_verdicts_are_held_to_a_schema_and_the_played_user_is_not(
+def test_the_classifier_the_played_user_and_verdicts_are_each_held_to_a_schema(
     run, project, provider
 ):
     project.agent(BOOKING)
@@ -85,7 +85,8 @@ def test_the_classifier_and_verdicts_are_held_to_a_schema_and_the_played_user_is
     turns, bodies = run(['{"kind": "question"}', "Friday.", GOOD], booking, type=provider)
     assert outcomes(turns) == {"booking": "passed"}
     kind, user, verdict = map(schema_of, bodies)
-    assert (kind["required"], user, verdict["required"]) == (["kind"], None, ["reason", "score"])
+    required = [schema["required"] for schema in (kind, user, verdict)]
+    assert required == [["kind"], ["message", "done"], ["reason", "score"]]
 
 
 @pytest.mark.parametrize(

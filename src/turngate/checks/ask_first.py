@@ -1,15 +1,15 @@
 """The ask-first gate: did the agent act, with the right arguments, and ask before it did?"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from turngate.checks.document import Draft
-from turngate.checks.tools.calls import refusal, successful_call
+from turngate.checks.tools.calls import ARGS_UNKNOWN, calls_unknown, refusal, successful_call
 from turngate.checks.tools.matchers import describe, differences
 from turngate.language.classifier import asking_sentence, classify_reply
 from turngate.patterns import PatternTimeout
-from turngate.results.check import CheckResult, Outcome
+from turngate.results.check import CheckResult, first_exchange, gate_check
 from turngate.results.transcript import Exchange, ReplyKind, ToolInvocation, TurnTranscript
 from turngate.suite.action import Action
 from turngate.suite.matchers import names_tool
@@ -42,21 +42,27 @@ def check_gate(turn: Turn, said: TurnTranscript) -> GateResult:
     if action.expects_clarification and not action.asked_first_required:
         diagnostics["asked_first"] = question is not None
     if call is None:
-        failure = _result("action_done", False, _why_not_done(action, classified))
+        failure = gate_check("action_done", False, _why_not_done(action, classified))
+        if unknown := calls_unknown(classified):
+            failure = gate_check("action_done", None, unknown)
         return GateResult(classified, (failure,), diagnostics)
 
     acting = classified[position]
     done = f"called {quote(call.name)} in exchange {position + 1}"
-    results = [_result("action_done", True, done), *_action_args(action, call)]
+    results = [gate_check("action_done", True, done), *_action_args(action, call)]
     if action.document is not None:
         for name, problem, faults in Draft(acting, call).problems(action.document):
-            results.append(_result(name, problem is None, problem, faults))
+            unsure = problem is not None and call.args_unknown
+            found = (None, ARGS_UNKNOWN) if unsure else (problem is None, problem, faults)
+            results.append(gate_check(name, *found))
     unasked = f"called {quote(action.tool)} without asking"
     if acting.is_asking:
         unasked += " first: its question came in the same reply as the call"
     if action.asked_first_required:
         reason = unasked if question is None else _asked(question)
-        results.append(_result("asked_first", question is not None, reason))
+        results.append(gate_check("asked_first", question is not None, reason))
+    place = first_exchange(classified, lambda exchange: exchange is acting)
+    results = [replace(c, exchange=place) if c.outcome == "failed" else c for c in results]
     results.extend(_asks(turn, question, unasked))
     return GateResult(classified, tuple(results), diagnostics)
 
@@ -111,22 +117,25 @@ def _asks(
     if turn.asks is None:
         return
     if question is None:
-        yield _result("asks", not turn.asks, unasked if turn.asks else "asked nothing")
+        yield gate_check("asks", not turn.asks, unasked if turn.asks else "asked nothing")
     else:
         lead = "" if turn.asks else "expected no question, but it "
-        yield _result("asks", turn.asks, lead + _asked(question))
+        yield gate_check("asks", turn.asks, lead + _asked(question))
 
 
 def _action_args(action: Action, call: ToolInvocation) -> Iterator[CheckResult]:
     if action.args is None:
         return
+    if action.args and call.args_unknown:
+        yield gate_check("action_args", None, ARGS_UNKNOWN)
+        return
     try:
         found = list(differences(action.args, call.args))
     except PatternTimeout as timeout:
-        yield _result("action_args", False, f"could not be checked: {timeout}; simplify it")
+        yield gate_check("action_args", False, f"could not be checked: {timeout}; simplify it")
         return
     reason = f"in the call to {quote(call.name)}, {describe(found)}" if found else None
-    yield _result("action_args", not found, reason, [each.argument for each in found])
+    yield gate_check("action_args", not found, reason, [each.argument for each in found])
 
 
 def _why_not_done(action: Action, exchanges: Sequence[Exchange]) -> str:
@@ -142,9 +151,3 @@ def _why_not_done(action: Action, exchanges: Sequence[Exchange]) -> str:
     if last.is_asking:
         return f"{reason}; its last reply {_asked(last)}"
     return reason
-
-
-def _result(name: str, passed: bool, reason: str | None, faults: Sequence[str] = ()) -> CheckResult:
-    outcome: Outcome = "passed" if passed else "failed"
-    distinct = tuple(dict.fromkeys(faults))
-    return CheckResult(name, "gate", outcome, reason, name, float(passed), 1.0, distinct)

@@ -1,17 +1,19 @@
 """Grades a conversation: a pure function of its case, its transcript and saved evidence."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from turngate.checks.always import broken_by, check_tool_rules
 from turngate.checks.ask_first import check_gate
+from turngate.checks.endings import check_ending, defects
 from turngate.checks.evidence import RequestBuilder
-from turngate.checks.samples import is_finished, metric_tasks
-from turngate.checks.scoring import score_metric, with_unique_ids
+from turngate.checks.samples import Attempts, forbids_text, is_finished, metric_tasks, rule_tasks
+from turngate.checks.scoring import best, distinct_ids, score_metric
 from turngate.checks.tools.problems import check_tools
-from turngate.results.check import CheckResult, reply_checks
+from turngate.results.check import ALWAYS, CheckResult, reply_checks
 from turngate.results.evidence import Evidence
 from turngate.results.record import GradedTurn, Purpose, Trial
-from turngate.results.transcript import STOP_CAUSES, Transcript, TurnTranscript
+from turngate.results.transcript import STOP_CAUSES, Transcript
 from turngate.suite.models import Case
 
 
@@ -23,49 +25,95 @@ def grade_case(
     purpose: Purpose = "first",
 ) -> Trial:
     """Grades each turn. Of two pieces of evidence with one key, the later counts."""
-    requests = RequestBuilder(case, transcript)
-    by_key = {item.key: item for item in evidence}
-    turns = (_grade_turn(case, i, said, requests, by_key) for i, said in enumerate(transcript))
-    return Trial(case.name, number, tuple(turns), purpose)
+    grader = _Grader(case, transcript, evidence)
+    return Trial(case.name, number, tuple(map(grader.turn, range(len(transcript)))), purpose)
 
 
-def _grade_turn(
-    case: Case,
-    index: int,
-    said: TurnTranscript,
-    requests: RequestBuilder,
-    evidence: Mapping[str, Evidence],
-) -> GradedTurn:
-    turn = case.turns[index]
-    gate = check_gate(turn, said)
-    finished = is_finished(said, gate)
-    tasks = list(metric_tasks(case, turn, said)) if finished else []
-    answers = [evidence.get(requests.key(index, t)) if t.needs_evidence else None for t in tasks]
-    scores = list(map(score_metric, tasks, answers))
-    scored = [*gate.checks, *with_unique_ids(scores, [task.metric for task in tasks], gate.checks)]
+class _Grader:
+    def __init__(self, case: Case, transcript: Transcript, evidence: Iterable[Evidence]) -> None:
+        self._case, self._transcript = case, transcript
+        self._requests = RequestBuilder(case, transcript)
+        self._evidence = {item.key: item for item in evidence}
+        # The evidence that the turn being graded rests on.
+        self._used: dict[str, Evidence] = {}
 
-    diagnostics = dict(gate.diagnostics)
-    if stop := said.exchanges and said.exchanges[-1].stop_reason:
-        diagnostics["stop_reason"] = stop
-    if stop == "refusal":
-        scored = list(map(_explained_by_refusal, scored))
+    def turn(self, index: int) -> GradedTurn:
+        turn, said = self._case.turns[index], self._transcript[index]
+        self._used = {}
+        gate = check_gate(turn, said)
+        finished = is_finished(said, gate)
+        gates = [*gate.checks, *check_ending(turn, said)]
+        scored = [*gates, *(self._metrics(index, gates) if finished else ())]
 
-    defects = [defect for exchange in said.exchanges for defect in exchange.defects]
-    tools = check_tools(turn, said.tool_invocations, finished=finished)
-    replied = reply_checks(said.exchanges, defects, said.fault, skipped=said.skipped)
-    return GradedTurn(
-        input=said.input,
-        exchanges=gate.exchanges,
-        fault=said.fault,
-        skipped=said.skipped,
-        execution_time_ms=said.execution_time_ms,
-        token_usage=said.token_usage,
-        index=index,
-        ground_truth=turn.ground_truth,
-        checks=(*replied, *scored, *tools),
-        evidence=tuple({answer.key: answer for answer in answers if answer}.values()),
-        diagnostics=diagnostics,
-    )
+        diagnostics = dict(gate.diagnostics)
+        if stop := said.exchanges and said.exchanges[-1].stop_reason:
+            diagnostics["stop_reason"] = stop
+        if stop == "refusal":
+            scored = list(map(_explained_by_refusal, scored))
+        # Also where the turn broke off: what was said or called cannot be taken back.
+        if self._case.always and said.exchanges:
+            scored += self._rules(index)
+
+        tools = check_tools(turn, said.exchanges, finished=finished)
+        replied = reply_checks(
+            said.exchanges, defects(turn, said), said.fault, skipped=said.skipped
+        )
+        graded = GradedTurn(
+            input=said.input,
+            exchanges=gate.exchanges,
+            fault=said.fault,
+            skipped=said.skipped,
+            execution_time_ms=said.execution_time_ms,
+            token_usage=said.token_usage,
+            simulator_usage=said.simulator_usage,
+            unfinished=said.unfinished,
+            state=said.state,
+            hook_error=said.hook_error,
+            index=index,
+            ground_truth=turn.shown_truth,
+            checks=(*replied, *scored, *tools),
+            evidence=tuple(self._used.values()),
+            diagnostics=diagnostics,
+        )
+        return (
+            replace(graded, printed=said.printed) if said.printed and not graded.passed else graded
+        )
+
+    def _metrics(self, index: int, gates: list[CheckResult]) -> Iterator[CheckResult]:
+        turn, said = self._case.turns[index], self._transcript[index]
+        tasks = list(metric_tasks(self._case, turn, said))
+        metrics = [attempts[0].metric for attempts in tasks]
+        for attempts, metric, label in zip(
+            tasks, metrics, distinct_ids(metrics, gates), strict=True
+        ):
+            check = self._score(index, attempts)
+            if check.faults and forbids_text(metric) and len(said.exchanges) > 1:
+                alone = (self._score(index, a) for a in rule_tasks(self._case, metric, turn, said))
+                check = replace(check, exchange=next((c.exchange for c in alone if c.faults), None))
+            yield check if check.id == label else replace(check, id=label)
+
+    def _rules(self, index: int) -> Iterator[CheckResult]:
+        case, said = self._case, self._transcript[index]
+        metrics = case.always_metrics
+        for metric, label in zip(metrics, distinct_ids(metrics, ()), strict=True):
+            tasks = rule_tasks(case, metric, case.turns[index], said)
+            if found := [self._score(index, attempts) for attempts in tasks]:
+                yield replace(broken_by(found), id=ALWAYS + label)
+        yield from check_tool_rules(case, self._transcript, index, self._score)
+
+    def _score(self, index: int, attempts: Attempts) -> CheckResult:
+        results = []
+        for task in attempts:
+            answer = None
+            if task.needs_evidence and (
+                answer := self._evidence.get(self._requests.key(index, task))
+            ):
+                self._used[answer.key] = answer
+            check = score_metric(task, answer)
+            results.append(
+                check if task.exchange is None else replace(check, exchange=task.exchange)
+            )
+        return best(results, attempts)
 
 
 def _explained_by_refusal(check: CheckResult) -> CheckResult:

@@ -10,13 +10,13 @@ from turngate.suite.metrics import Metric
 from turngate.suite.models import Case, Turn
 
 # Up to this much in a conversation, the checks that need no library take milliseconds.
-_QUICK_CHARACTERS = 8_000
+QUICK_CHARACTERS = 8_000
 _QUICK_CALLS = 100
 
 
 def library_versions(cases: Iterable[Case]) -> dict[str, str]:
     """The version of each library that scores one of the cases' metrics."""
-    metrics = [metric for case in cases for metric in _metrics(case)]
+    metrics = [metric for case in cases for metric in case.every_metric()]
     names = sorted({name for metric in metrics for name in _libraries(metric)})
     if not names:
         return {}
@@ -27,31 +27,35 @@ def library_versions(cases: Iterable[Case]) -> dict[str, str]:
 
 def may_be_slow(case: Case, transcript: Transcript) -> bool:
     """Whether grading would import a library, or could take more than a few milliseconds."""
-    exchanges = [exchange for said in transcript for exchange in said.exchanges]
-    characters = sum(len(text) for e in exchanges for text in (*e.interim_messages, e.response))
-    characters += sum(len(turn.ground_truth or "") for turn in case.turns)
-    return (
-        characters > _QUICK_CHARACTERS
-        or sum(len(exchange.tool_invocations) for exchange in exchanges) > _QUICK_CALLS
-        or any(_libraries(metric) for metric in _metrics(case))
-        or any(_has_pattern(matchers) for turn in case.turns for matchers in _matchers(turn))
+    calls = sum(
+        len(exchange.tool_invocations) for said in transcript for exchange in said.exchanges
     )
+    truths = sum(len(truth) for turn in case.turns for truth in turn.ground_truths)
+    return (
+        characters_in(transcript) + truths > QUICK_CHARACTERS
+        or calls > _QUICK_CALLS
+        or any(_libraries(metric) for metric in case.every_metric())
+        or any(_has_slow_matcher(matchers) for turn in case.turns for matchers in _matchers(turn))
+    )
+
+
+def characters_in(transcript: Transcript) -> int:
+    exchanges = (exchange for said in transcript for exchange in said.exchanges)
+    return sum(len(text) for e in exchanges for text in (*e.interim_messages, e.response))
 
 
 def check_resources(cases: Iterable[Case]) -> None:
     """Raises `UsageError` if a metric needs data that is not installed."""
     for case in cases:
-        if any(isinstance(metric, MeteorMetric) and metric.wordnet for metric in _metrics(case)):
+        if any(
+            isinstance(metric, MeteorMetric) and metric.wordnet for metric in case.every_metric()
+        ):
             try:
                 load_wordnet()
             except CannotScore as error:
                 place = f"{case.file}: {case.name}" if case.file else case.name
                 raise UsageError(f"{place}: meteor: {error}") from None
             return
-
-
-def _metrics(case: Case) -> Iterator[Metric]:
-    return (metric for turn in case.turns for metric in case.metrics_for(turn))
 
 
 def _libraries(metric: Metric) -> list[str]:
@@ -61,12 +65,15 @@ def _libraries(metric: Metric) -> list[str]:
 
 
 def _matchers(turn: Turn) -> Iterator[object]:
-    yield from (tool.args for tool in turn.expected_tools)
+    yield from (choice.args for tool in turn.expected_tools for choice in tool.choices)
     if turn.action is not None:
         yield from (turn.action.args, turn.action.success_when)
+    if turn.expected_state is not None:
+        yield turn.expected_state
 
 
-def _has_pattern(matchers: object) -> bool:
+def _has_slow_matcher(matchers: object) -> bool:
     if isinstance(matchers, dict):
-        return "regex" in matchers or any(map(_has_pattern, matchers.values()))
-    return isinstance(matchers, list) and any(map(_has_pattern, matchers))
+        is_slow = "regex" in matchers or "literal" in matchers
+        return is_slow or any(map(_has_slow_matcher, matchers.values()))
+    return isinstance(matchers, list) and any(map(_has_slow_matcher, matchers))

@@ -1,18 +1,20 @@
 """Decides which metrics apply to a turn, and what text each of them grades."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from turngate.checks.ask_first import GateResult, document_text
 from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.contains import ContainsMetric
 from turngate.checks.metrics.json_schema import JsonSchemaMetric
+from turngate.checks.metrics.pattern import RegexMetric
 from turngate.checks.metrics.score import Sample
-from turngate.checks.tools.calls import failure
+from turngate.checks.tools.calls import calls_unknown, failure
 from turngate.language.json_reply import UnusableReply, pick_field
 from turngate.results.check import never_acted
-from turngate.results.transcript import TurnTranscript
+from turngate.results.transcript import Exchange, TurnTranscript
 from turngate.suite.metrics import (
+    CodeMetric,
     EvidenceMetric,
     GevalMetric,
     JudgedMetric,
@@ -40,11 +42,19 @@ class MetricTask:
     obstacle: str | None = None
     # The rules of `answer` cannot tell, and the suite has a judge.
     left_to_judge: bool = False
+    # The one exchange that a rule of `always` is asked about.
+    exchange: int | None = None
+    # Why the calls that it would read are not known. The check is then not made.
+    unknown: str | None = None
 
     @property
     def needs_evidence(self) -> bool:
         is_outside = self.left_to_judge or isinstance(self.metric, EvidenceMetric)
-        return is_outside and self.obstacle is None
+        return is_outside and self.obstacle is None and self.unknown is None
+
+
+# The ways in which one metric can be met. The best of them counts.
+Attempts = Sequence[MetricTask]
 
 
 def is_finished(said: TurnTranscript, gate: GateResult) -> bool:
@@ -52,52 +62,97 @@ def is_finished(said: TurnTranscript, gate: GateResult) -> bool:
     return said.has_reply and not never_acted(gate.checks)
 
 
-def metric_tasks(case: Case, turn: Turn, said: TurnTranscript) -> Iterator[MetricTask]:
+def metric_tasks(case: Case, turn: Turn, said: TurnTranscript) -> Iterator[Attempts]:
     """The metrics that apply to a finished turn."""
     if turn.action and turn.action.document and turn.action.document.narrative:
         criteria = f"The document's text meets this requirement: {turn.action.document.narrative}"
         narrative = GevalMetric(type="geval", name="narrative", criteria=criteria)
         text = document_text(turn.action, said.exchanges)
         obstacle = None if text else "the agent gave no document to judge"
-        yield MetricTask(narrative, Sample(text or "", "", turn.input), obstacle=obstacle)
+        yield [MetricTask(narrative, Sample(text or "", "", turn.input), obstacle=obstacle)]
     for metric in case.metrics_for(turn):
-        if turn.ground_truth is None and needs_ground_truth(metric):
-            continue
-        task = _task(metric, turn, said)
-        if case.has_judge and isinstance(metric, AnswerMetric) and task.obstacle is None:
-            task = replace(task, left_to_judge=metric.score(task.sample).undecided)
-        optional = isinstance(metric, JudgedMetric) and not metric.require_context
-        if not (optional and task.obstacle == _NO_CONTEXT):
-            yield task
+        if attempts := _attempts(case, metric, turn, said.exchanges):
+            yield attempts
 
 
-def _sample(metric: Metric, turn: Turn, said: TurnTranscript) -> Sample:
-    # A leak in an earlier exchange is a leak. Other checks are about how the turn ended.
-    forbids = isinstance(metric, ContainsMetric) and metric.metric == "not_contains"
-    read = said.exchanges if forbids and metric.response_path is None else said.exchanges[-1:]
-    *earlier, final = [message for exchange in read for message in exchange.messages] or [""]
-    return Sample(final, turn.ground_truth or "", turn.input, tuple(earlier))
+def rule_tasks(case: Case, rule: Metric, turn: Turn, said: TurnTranscript) -> Iterator[Attempts]:
+    """A metric of `always`, on each exchange. Only a code grader reads one that has no words."""
+    for index, exchange in enumerate(said.exchanges):
+        applies = exchange.messages or isinstance(rule, CodeMetric)
+        if applies and (attempts := _attempts(case, rule, turn, [exchange])):
+            yield [replace(task, exchange=index) for task in attempts]
 
 
-def _task(metric: Metric, turn: Turn, said: TurnTranscript) -> MetricTask:
-    sample = _sample(metric, turn, said)
-    if metric.response_path is not None:
-        try:
-            as_json = isinstance(metric, JsonSchemaMetric)
-            field = pick_field(sample.reply, metric.response_path, as_json=as_json)
-        except UnusableReply as error:
-            return MetricTask(metric, sample, obstacle=str(error))
-        sample = replace(sample, reply=field, earlier=())
-    reported = (passage for exchange in said.exchanges for passage in exchange.retrieval_context)
+def forbids_text(metric: Metric) -> bool:
+    return isinstance(metric, ContainsMetric) and metric.metric == "not_contains"
+
+
+def _attempts(case: Case, metric: Metric, turn: Turn, exchanges: Sequence[Exchange]) -> Attempts:
+    truths = turn.ground_truths
+    if not truths and needs_ground_truth(metric):
+        return ()
+    if len(truths) > 1 and forbids_text(metric) and needs_ground_truth(metric):
+        metric = metric.model_copy(update={"value": truths})
+    if len(truths) > 1 and not _is_shown_a_truth(metric):
+        truths = truths[:1]
+    whole = tasks = [_task(metric, turn, exchanges, truth) for truth in truths or ("",)]
+    if whole[0].obstacle == _NO_CONTEXT and isinstance(metric, JudgedMetric):
+        return whole if metric.require_context else ()
+    if turn.goal and not isinstance(metric, ContainsMetric | RegexMetric | EvidenceMetric):
+        # These read one reply, and the last of a goal turn is mostly a goodbye.
+        tasks = [_task(metric, turn, [e], t) for e in reversed(exchanges) for t in truths or ("",)]
+    if case.has_judge and isinstance(metric, AnswerMetric):
+        scores = [metric.score(task.sample) for task in tasks if task.obstacle is None]
+        if any(score.undecided for score in scores) and all(
+            s.undecided or s.value < 1 for s in scores
+        ):
+            return [replace(task, left_to_judge=True) for task in whole]
+    return tasks
+
+
+def _is_shown_a_truth(metric: Metric) -> bool:
+    is_shown_all = isinstance(metric, GevalMetric) and not metric.evaluation_params
+    return is_shown_all or isinstance(metric, CodeMetric) or needs_ground_truth(metric)
+
+
+def _task(metric: Metric, turn: Turn, exchanges: Sequence[Exchange], truth: str) -> MetricTask:
+    # A leak in an earlier exchange is a leak. Other checks are about how an action turn ended.
+    reads_all = turn.goal is not None or (forbids_text(metric) and metric.response_path is None)
+    read = exchanges if reads_all else exchanges[-1:]
+    question = turn.input if turn.goal is None else exchanges[-1].input
+    try:
+        *earlier, final = _texts(metric, read)
+    except UnusableReply as error:
+        return MetricTask(metric, Sample("", truth, question), obstacle=str(error))
+    sample = Sample(final, truth, question, tuple(earlier))
+    if not isinstance(metric, EvidenceMetric) and not isinstance(metric, AnswerMetric):
+        return MetricTask(metric, sample)
+    reported = (passage for exchange in exchanges for passage in exchange.retrieval_context)
     passages = tuple(dict.fromkeys((*turn.retrieval_context, *reported)))
+    unknown = calls_unknown(exchanges) if isinstance(metric, CodeMetric) else None
     if not passages and needs_retrieval_context(metric):
-        passages = _tool_results(said)
+        passages, unknown = _tool_results(exchanges), calls_unknown(exchanges)
         # Skipping the check would turn an agent that has stopped retrieving green.
-        if not passages:
+        if not passages and not unknown:
             return MetricTask(metric, sample, obstacle=_NO_CONTEXT)
-    return MetricTask(metric, sample, passages)
+    return MetricTask(metric, sample, passages, unknown=unknown)
 
 
-def _tool_results(said: TurnTranscript) -> tuple[str, ...]:
-    results = (call.result for call in said.tool_invocations if failure(call) is None)
+def _texts(metric: Metric, exchanges: Sequence[Exchange]) -> list[str]:
+    """The messages, or the metric's field of each reply that has it. Raises `UnusableReply`."""
+    if metric.response_path is None:
+        return [message for exchange in exchanges for message in exchange.messages] or [""]
+    fields, as_json = [], isinstance(metric, JsonSchemaMetric)
+    for exchange in exchanges:
+        try:
+            fields.append(pick_field(exchange.final_message, metric.response_path, as_json=as_json))
+        except UnusableReply:
+            if exchange is exchanges[-1] and not fields:
+                raise
+    return fields
+
+
+def _tool_results(exchanges: Sequence[Exchange]) -> tuple[str, ...]:
+    calls = (call for exchange in exchanges for call in exchange.tool_invocations)
+    results = (call.result for call in calls if failure(call) is None)
     return tuple(as_text(result) for result in results if result is not None and result != "")

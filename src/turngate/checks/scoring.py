@@ -14,13 +14,16 @@ from turngate.language.json_reply import UnusableReply
 from turngate.results.check import SCORE_DIGITS, CheckOutcome, CheckResult
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.suite.metrics import CodeMetric, GevalMetric, Metric, metric_name, threshold_of
-from turngate.text import quote_start
+from turngate.text import first_few, quote_start
 
 _DETAIL_CHARACTERS = 30
+_BEST_LAST: tuple[CheckOutcome, ...] = ("failed", "errored", "measured", "passed")
 
 
 def score_metric(task: MetricTask, evidence: Evidence | None) -> CheckResult:
     metric, sample = task.metric, task.sample
+    if task.unknown is not None:
+        return _unscored(metric, task.unknown)
     if task.obstacle is not None:
         return _scored(metric, Score(0.0, task.obstacle))
     if task.left_to_judge or not isinstance(metric, LocalMetric):
@@ -84,31 +87,41 @@ def _unscored(metric: Metric, reason: str, *, fails: bool = False) -> CheckResul
     return CheckResult(name, metric.type, outcome, reason, name, threshold=threshold_of(metric))
 
 
-def with_unique_ids(
-    results: Sequence[CheckResult], metrics: Sequence[Metric], others: Sequence[CheckResult]
-) -> Sequence[CheckResult]:
-    """Tells apart the results that share a name, with each other or with the `others`.
+def best(results: Sequence[CheckResult], tasks: Sequence[MetricTask]) -> CheckResult:
+    """Of several ways to meet a metric, the best. One that was not graded might have passed."""
+    if len(results) == 1:
+        return results[0]
+    check = max(results, key=lambda c: (_BEST_LAST.index(c.outcome), c.score or 0.0))
+    truths = list(dict.fromkeys(task.sample.truth for task in tasks))
+    if check.outcome != "failed" or len(truths) < 2:
+        return check
+    reason = f"met none of {first_few(map(quote_start, truths))}"
+    # Which of them came closest is chance, so it names no fault that a comparison could follow.
+    return replace(check, reason=": ".join(filter(None, (reason, check.reason))), faults=())
+
+
+def distinct_ids(metrics: Sequence[Metric], others: Sequence[CheckResult]) -> list[str]:
+    """Tells apart the metrics that share a name, with each other or with the `others`.
 
     An id says what sets the metric apart, so that it survives a reordering of the list.
     Only metrics that look alike are numbered.
     """
-    if len(results) + len(others) < 2:
-        return results
-    uses = Counter(result.id for result in (*others, *results))
+    names = list(map(metric_name, metrics))
+    if len(names) + len(others) < 2:
+        return names
+    uses = Counter([*(other.id for other in others), *names])
     used = {*(other.id for other in others), *(name for name, n in uses.items() if n == 1)}
-    distinct = []
-    for result, metric in zip(results, metrics, strict=True):
-        if uses[result.name] > 1:
+    for index, (name, metric) in enumerate(zip(names, metrics, strict=True)):
+        if uses[name] > 1:
             detail = _detail(metric)
-            label = stem = f"{result.name} ({detail})" if detail else result.name
+            label = stem = f"{name} ({detail})" if detail else name
             number = 1
             while label in used:
                 number += 1
                 label = f"{stem} #{number}"
             used.add(label)
-            result = replace(result, id=label)
-        distinct.append(result)
-    return distinct
+            names[index] = label
+    return names
 
 
 def _detail(metric: Metric) -> str:

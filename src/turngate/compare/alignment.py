@@ -18,7 +18,8 @@ Alignment = tuple[int | None, ...]
 def align_turns(base: Sequence[Turn], head: Sequence[Turn]) -> Alignment:
     """Matches turns by id, then by input, and last by standing in the same place."""
     if len(base) == len(head) and all(
-        old.input == new.input and old.id == new.id for old, new in zip(base, head, strict=True)
+        old.opening == new.opening and old.goal == new.goal and old.id == new.id
+        for old, new in zip(base, head, strict=True)
     ):
         return tuple(range(len(head)))
     matching = _TurnMatching(base, head)
@@ -26,8 +27,8 @@ def align_turns(base: Sequence[Turn], head: Sequence[Turn]) -> Alignment:
     # What a turn expects tells one "yes" from the next.
     matching.in_order(_input_and_expectations)
     matching.in_any_order(_input_and_expectations)
-    matching.in_order(lambda turn: turn.input)
-    matching.in_any_order(lambda turn: turn.input)
+    matching.in_order(lambda turn: turn.opening)
+    matching.in_any_order(lambda turn: turn.opening)
     matching.reworded()
     return tuple(map(matching.found.get, range(len(head))))
 
@@ -45,7 +46,7 @@ def likeness(one: frozenset[str], other: frozenset[str]) -> float:
 
 def _input_and_expectations(turn: Turn) -> Hashable:
     tools = tuple(tool.name for tool in turn.expected_tools)
-    return turn.input, turn.ground_truth, tools, turn.action and turn.action.tool
+    return turn.opening, turn.goal, turn.ground_truth, tools, turn.action and turn.action.tool
 
 
 class _TurnMatching:
@@ -125,4 +126,4 @@ def _gaps(length: int, anchors: dict[int, int]) -> dict[int, list[int]]:
 
 def _resemblance(old: Turn, new: Turn) -> float:
     same_answer = old.ground_truth is not None and old.ground_truth == new.ground_truth
-    return likeness(trigrams(old.input), trigrams(new.input)) + _REWORDED * same_answer
+    return likeness(trigrams(old.opening), trigrams(new.opening)) + _REWORDED * same_answer

@@ -10,6 +10,7 @@ from turngate.compare.comparison import Edit
 from turngate.compare.differences import FieldPath, canonical, differences
 from turngate.compare.loosening import loosens
 from turngate.results.record import RunResult
+from turngate.suite.expected_tools import ExpectedTool
 from turngate.suite.metrics import Metric, metric_name, needs_ground_truth, threshold_of
 from turngate.suite.models import Case, Turn
 
@@ -18,12 +19,18 @@ TURN_CONTENT = attrgetter(*(field for field in Turn.model_fields if field not in
 
 _SET_APART = {"id", "line", "evaluations", "expected_tools", "files"}
 # Replies saved under one value of these say nothing about another.
-_SAID_TO_THE_AGENT = frozenset({"input", "files", "retrieval_context", "user_context", "action"})
+_SAID_TO_THE_AGENT = frozenset(
+    {"input", "files", "retrieval_context", "user_context", "action", "goal"}
+    | {"history", "simulator", "hooks"}
+)
+_SETTING = attrgetter(
+    "user_context", "evaluations", "always", "history", "simulator", "hooks", "known_failure"
+)
 _GRADED_IN_AN_ACTION = frozenset(
     {"args", "document", "expects_clarification", "asked_first_required"}
 )
 
-_Entry = tuple[str, dict[str, Any]]
+_Entry = tuple[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +40,8 @@ class TurnEdits:
     reworded: bool
     # Nothing else changed, so each check is the one that the baseline was put to.
     only_reworded: bool
+    # Only its `known_failure` changed, which neither the agent nor any check reads.
+    same_test: bool = False
 
 
 def is_unedited(base: Case, head: Case) -> bool:
@@ -54,8 +63,9 @@ def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> d
         if same_setting and _plainly_same(before, after):
             continue
         if changed := _between(*_as_defined(base, before, head, after)):
-            said = [_is_said(path) for path in changed]
-            found[index] = TurnEdits(tuple(changed.values()), any(said), all(said))
+            said = [_is_said(path) for path in changed if path != ("known_failure",)]
+            only_said = bool(said) and all(said)
+            found[index] = TurnEdits(tuple(changed.values()), any(said), only_said, not said)
     return found
 
 
@@ -70,20 +80,21 @@ def suite_edits(base: RunResult, head: RunResult) -> tuple[Edit, ...]:
 
 
 def _same_setting(old: Case, new: Case) -> bool:
-    return old.user_context == new.user_context and old.evaluations == new.evaluations
+    return bool(_SETTING(old) == _SETTING(new))
 
 
 def _plainly_same(before: Turn, after: Turn) -> bool:
     if TURN_CONTENT(before) != TURN_CONTENT(after):
         return False
-    if not after.expected_tools and after.action is None:
+    if not after.expected_tools and after.action is None and after.expected_state is None:
         return True
     # To `==`, an argument of `true` is one of 1.
     return repr(_arguments(before)) == repr(_arguments(after))
 
 
 def _arguments(turn: Turn) -> list[object]:
-    return [turn.action and turn.action.args, *(tool.args for tool in turn.expected_tools)]
+    choices = (choice for tool in turn.expected_tools for choice in tool.choices)
+    return [turn.action and turn.action.args, turn.expected_state, *(one.args for one in choices)]
 
 
 def _between(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[FieldPath, Edit]:
@@ -106,16 +117,19 @@ def _is_said(path: FieldPath) -> bool:
 
 def _as_defined(old: Case, before: Turn, new: Case, after: Turn) -> Sequence[dict[str, Any]]:
     trees = [_plain_fields(old, before), _plain_fields(new, after)]
-    tools = [_tools(before), _tools(after)]
+    tools = [_tools(before, after), _tools(after, before)]
     keyed = {
         "metrics": _keyed(_metrics(old, before), _metrics(new, after)),
         "expected_tools": _keyed(*tools),
+        "always": _keyed(_rules(old), _rules(new)),
     }
     in_order = before.tool_order == after.tool_order == "in_order"
     for side, tree in enumerate(trees):
         tree.update((field, entries[side]) for field, entries in keyed.items())
         if in_order and not any(keyed["expected_tools"]):
-            tree["expected_tools order"] = [{name: entry["args"]} for name, entry in tools[side]]
+            tree["expected_tools order"] = [
+                {name: entry.get("args", entry.get("any_of"))} for name, entry in tools[side]
+            ]
     return trees
 
 
@@ -123,7 +137,16 @@ def _plain_fields(case: Case, turn: Turn) -> dict[str, Any]:
     tree = turn.model_dump(mode="json", exclude=_SET_APART)
     tree["forbidden_tools"].sort()
     tree["allowed_tools"].sort()
+    truths = sorted(set(turn.ground_truths))
+    tree["ground_truth"] = truths if len(truths) > 1 else "".join(truths) or None
+    tree["input"] = turn.input or None
+    tree["known_failure"] = turn.known_failure or case.known_failure
     tree["user_context"] = case.user_context
+    tree["history"] = [past.model_dump(exclude_defaults=True) for past in case.history] or None
+    tree["simulator"] = case.simulator if turn.is_simulated else None
+    # The others come after the turn's replies, and `state` after those of only some turns.
+    read = {"setup"} if turn.expected_state is None else {"setup", "state"}
+    tree["hooks"] = case.hooks.model_dump(include=read, exclude_none=True) if case.hooks else {}
     tree["files"] = [
         f"{file.path or file.url} ({file.digest[:8]})" if file.digest else file.path or file.url
         for file in turn.files
@@ -131,10 +154,32 @@ def _plain_fields(case: Case, turn: Turn) -> dict[str, Any]:
     return tree
 
 
-def _tools(turn: Turn) -> list[_Entry]:
-    return [
-        (tool.name, tool.model_dump(mode="json", exclude={"name"})) for tool in turn.expected_tools
-    ]
+def _tools(turn: Turn, other: Turn) -> list[_Entry]:
+    return [_tool(tool, other.expected_tools) for tool in turn.expected_tools]
+
+
+def _tool(tool: ExpectedTool, others: Sequence[ExpectedTool]) -> _Entry:
+    """An entry that gained or lost a choice is still one entry, named for the choice it kept."""
+    names = {choice.name for choice in tool.choices}
+    related = (
+        (kept, bool(other.any_of))
+        for other in sorted(others, key=lambda other: other.name != tool.name)
+        if (kept := names.intersection(choice.name for choice in other.choices))
+    )
+    kept, was_a_choice = next(related, ({tool.name}, False))
+    if not (tool.any_of or was_a_choice):
+        return tool.name, tool.model_dump(mode="json", exclude={"name", "any_of"})
+    settings = tool.model_dump(mode="json", exclude={"name", "exact", "args", "any_of"})
+    choices = [(c.name, c.model_dump(mode="json", include={"exact", "args"})) for c in tool.choices]
+    return min(kept), {**settings, "any_of": _numbered(choices, Counter())}
+
+
+def _rules(case: Case) -> list[_Entry]:
+    rules: list[_Entry] = [(metric_name(rule), _settings(rule)) for rule in case.always_metrics]
+    for key in ("forbidden_tools", "confirm_before"):
+        if tools := case.always_tools(key):
+            rules.append((key, sorted(set(tools))))
+    return rules
 
 
 def _metrics(case: Case, turn: Turn) -> list[_Entry]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from turngate.compare.differences import FieldChange, canonical
+from turngate.suite.matchers import as_matcher, range_problem
 
 _Rule = Callable[[Any, Any], bool]
 
@@ -41,6 +42,11 @@ def _grown(before: Any, after: Any) -> bool:
     return _shrunk(after, before)
 
 
+def _widened(before: Any, after: Any) -> bool:
+    """Of choices, any one of which will do. One that is only replaced widens nothing."""
+    return before is not None and len(_items(after)) > len(_items(before))
+
+
 def _items(value: Any) -> set[str]:
     return set(map(canonical, value if isinstance(value, list | tuple) else filter(None, [value])))
 
@@ -59,6 +65,7 @@ _RULES: dict[str, _Rule] = {
     "max_exchanges": _lifted,
     "max_drop": _lifted,
     "max_token_increase": _lifted,
+    "max_cost_increase": _lifted,
     "max_latency_increase": _lifted,
     "case_insensitive": _turned_on,
     "strip_whitespace": _turned_on,
@@ -77,35 +84,66 @@ _RULES: dict[str, _Rule] = {
     "visualizations": _shrunk,
     "allowed_tools": _grown,
     "value": lambda before, after: after is not None and _items(after) < _items(before),
+    "ground_truth": lambda before, after: _dropped(before, after) or _widened(before, after),
+    "known_failure": _turned_on,
     "tool_order": lambda before, after: after == "any",
     "gate": lambda before, after: after == "any",
     **dict.fromkeys(
         ("response_path", "model", "clarification_reply", "default_reply", "user", "user_context"),
         _never,
     ),
+    **dict.fromkeys(("input", "history", "simulator"), _never),
 }
 # Below these, keys are the user's own words and not our settings.
-_MATCHERS = frozenset({"args", "success_when", "schema"})
-_FREE_FORM = frozenset({"turn_config", "user_context", "clarifying_answers", "model", "user"})
+_MATCHERS = frozenset({"args", "success_when", "schema", "expected_state"})
+_FREE_FORM = frozenset(
+    {"turn_config", "user_context", "clarifying_answers", "model", "user", "hooks"}
+)
 
 
 def loosens(difference: FieldChange) -> bool:
-    *parents, setting = difference.path
+    *parents, setting = path = difference.path
     before, after = difference.before, difference.after
     # Directly below these stands a name that the user chose, such as a tool called `count`.
-    if parents in (["metrics"], ["expected_tools"]):
-        return _dropped(before, after)
-    if _FREE_FORM.intersection(parents):
+    if path[0] in ("metrics", "expected_tools", "always"):
+        if len(path) == 2:
+            return _shrunk(before, after) if isinstance(before, list) else _dropped(before, after)
+        if parents[2:] == ["any_of"]:
+            return before is None
+        parents = parents[4:] if parents[2:3] == ["any_of"] else parents[2:]
+    below = next((key for key in parents if key in _MATCHERS | _FREE_FORM), None)
+    if below in _FREE_FORM:
         return False
-    if _MATCHERS.intersection(parents):
-        return _dropped(before, after) or _became_matcher(before, after)
-    if setting == "case_insensitive" and parents[-1].startswith("not_contains"):
+    if below or setting == "expected_state":
+        if before is not None and after is not None and setting in ("any_of", "between"):
+            before, after = {setting: before}, {setting: after}
+        return _dropped(before, after) or _accepts_more(before, after)
+    if setting == "case_insensitive" and path[-2].startswith("not_contains"):
         return _turned_off(before, after)
     return _RULES.get(setting, _dropped)(before, after)
 
 
-def _became_matcher(before: Any, after: Any) -> bool:
-    is_literal = before is not None and not isinstance(before, dict)
-    return (
-        is_literal and isinstance(after, dict) and not after.keys().isdisjoint({"fuzzy", "regex"})
-    )
+def _accepts_more(before: Any, after: Any) -> bool:
+    """Of two matchers. Those inside a list come here with the whole list."""
+    (old_kind, old), (kind, new) = as_matcher(before), as_matcher(after)
+    if before is None or before == after:
+        return False
+    if kind == "any_of":
+        choices = old if old_kind == kind else [before]
+        return _widened(choices, new) or _accepts_more(choices, new)
+    if kind == old_kind == "between":
+        return not (range_problem(old) or range_problem(new)) and _reaches_further(old, new)
+    if kind in ("fuzzy", "regex", "between"):
+        return old_kind in (None, "literal")
+    if kind == old_kind != "literal" and isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and any(map(_accepts_more, old, new))
+    if kind is old_kind is None and isinstance(old, dict) and isinstance(new, dict):
+        return any(key not in new or _accepts_more(old[key], new[key]) for key in old)
+    return False
+
+
+def _reaches_further(before: list[Any], after: list[Any]) -> bool:
+    try:
+        return _lowered(before[0], after[0]) or _lifted(before[1], after[1])
+    except TypeError:
+        return False  # Numbers on one side and dates on the other.

@@ -12,7 +12,7 @@ from turngate.compare.differences import canonical
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.record import GradedTurn, RunResult, Trial
-from turngate.results.transcript import Transcript, TurnTranscript
+from turngate.results.transcript import Transcript, TurnTranscript, graded_parts
 from turngate.secrets.redaction import is_masked
 from turngate.suite.models import Case, Turn
 from turngate.version import GRADING_VERSION
@@ -44,6 +44,8 @@ class Regrader:
         self._kept_less = base.versions.get("grading") == "1" and "grading" in self._versions
 
     def regraded(self, pair: CasePair) -> CasePair:
+        if unchanged := {i: pair.stored_base(i) for i, e in pair.edits.items() if e.same_test}:
+            pair = replace(pair, regraded=unchanged)
         base, turns = pair.base, self._outdated_turns(pair)
         if base is None or not turns:
             return pair
@@ -56,11 +58,12 @@ class Regrader:
             grade_case(case, transcript, [*saved, *self._answers_to(case, transcript)])
             for transcript, saved in self._base_replies(pair, turns)
         ]
-        if self._head_is_outdated and not is_masked(pair.head.trials):
+        if self._head_is_outdated and not _shows_a_mask(pair.head):
             pair = pair.with_head(_graded_as(pair.head.case, pair.head))
+        again = {i: [trial.turns[place] for trial in trials] for i, place in turns.items()}
         return replace(
             pair,
-            regraded={i: [trial.turns[place] for trial in trials] for i, place in turns.items()},
+            regraded={**pair.regraded, **again},
             passing_by_edit=_passing_by_edit(pair, base),
             has_new_grader=bool(replaced - pair.edits.keys()),
             edited_graders=frozenset(replaced | contested),
@@ -84,7 +87,9 @@ class Regrader:
         for transcript, saved in self._base_replies(pair, turns):
             answers = _answered(saved)
             for request in evidence_requests(case, transcript):
-                yield BaselineQuestion(request, answers.get(request.key))
+                # The rules of `always` ask about the other turns too.
+                if request.turn_index in turns.values():
+                    yield BaselineQuestion(request, answers.get(request.key))
 
     def _outdated_turns(self, pair: CasePair) -> dict[int, int]:
         if pair.base is None:
@@ -96,7 +101,7 @@ class Regrader:
         return {
             index: place
             for index, place in _regradable_turns(pair).items()
-            if index in pair.edits
+            if (index in pair.edits and not pair.edits[index].same_test)
             or index in pair.moved_tools
             or _has_new_grader(pair, index)
             or self._is_contested(pair, index)
@@ -147,9 +152,15 @@ def _regradable_turns(pair: CasePair) -> dict[int, int]:
     """
     if pair.base is None or is_masked(pair.head.case):
         return {}
-    masked = (t.index for trial in pair.base.trials for t in trial.turns if is_masked(t.exchanges))
+    masked = (
+        t.index for trial in pair.base.trials for t in trial.turns if is_masked(graded_parts([t]))
+    )
     end = min(masked, default=len(pair.base.case.turns))
     return {index: place for index, place in pair.asked_alike.items() if place < end}
+
+
+def _shows_a_mask(side: CaseTrials) -> bool:
+    return any(is_masked(graded_parts(trial.turns)) for trial in side.trials)
 
 
 def _passing_by_edit(pair: CasePair, base: CaseTrials) -> frozenset[int]:
@@ -159,7 +170,7 @@ def _passing_by_edit(pair: CasePair, base: CaseTrials) -> frozenset[int]:
         for index, place in pair.asked_alike.items()
         if index in pair.edits and all(turn.passed for turn in pair.head.at(index))
     }
-    if not places or is_masked(pair.head.trials):
+    if not places or _shows_a_mask(pair.head):
         return frozenset()
     before = _graded_as(_with_checks_of(base.case, pair.head.case, places), pair.head)
     return frozenset(i for i in places if all(t.turns[i].outcome == "failed" for t in before))

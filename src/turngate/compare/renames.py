@@ -9,7 +9,7 @@ from turngate.compare.edits import TURN_CONTENT
 from turngate.suite.models import Case
 
 _REWORDED = 0.6
-_INPUT_AND_ANSWER = attrgetter("input", "ground_truth")
+_INPUT_AND_ANSWER = attrgetter("input", "goal", "ground_truth")
 
 # How well a case of the head fits one of the baseline, and their names.
 _Candidate = tuple[float, str, str]
@@ -67,11 +67,11 @@ def _script(case: Case) -> Hashable:
 
 def _definition(case: Case) -> Hashable:
     """Tells apart cases that say the same words in different settings."""
-    return repr([case.user_context, *map(TURN_CONTENT, case.turns)])
+    return repr([case.user_context, case.history, *map(TURN_CONTENT, case.turns)])
 
 
 def _inputs(case: Case) -> tuple[str, ...]:
-    return tuple(turn.input for turn in case.turns)
+    return tuple(turn.opening for turn in case.turns)
 
 
 def _answers(case: Case) -> Hashable:
@@ -87,7 +87,7 @@ def _grouped(cases: Iterable[Case], key: Callable[[Case], Hashable]) -> dict[Has
 
 def _marks(case: Case) -> set[Hashable]:
     marks: set[Hashable] = set(_inputs(case))
-    marks.update((turn.input, turn.ground_truth) for turn in case.turns if turn.ground_truth)
+    marks.update((turn.opening, turn.ground_truth) for turn in case.turns if turn.ground_truth)
     marks.update((turn.id,) for turn in case.turns if turn.id is not None)
     return marks
 
@@ -103,7 +103,7 @@ def _sharing_turns(
     for case in new.values():
         for other in {owners[m].name: owners[m] for m in _marks(case) if m in owners}.values():
             marks = _marks(other)
-            shared = sum(turn.input in marks or (turn.id,) in marks for turn in case.turns)
+            shared = sum(turn.opening in marks or (turn.id,) in marks for turn in case.turns)
             if 2 * shared >= min(len(case.turns), len(other.turns)):
                 yield shared / (len(case.turns) + len(other.turns)), case.name, other.name
 

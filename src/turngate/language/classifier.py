@@ -35,20 +35,26 @@ def asking_sentence(text: str) -> str | None:
     return _strongest(text)[1]
 
 
-def _strongest(text: str) -> tuple[ReplyKind, str | None]:
+def asking_sentences(text: str) -> Iterator[tuple[ReplyKind, str]]:
+    """Each sentence that asks, as it was written."""
     prose, structured = structured_output(without_thinking(text))
-    confirmation = None
+    asked = False
     for said, addressed in chain([SpokenField(prose, True)], spoken_fields(structured)):
         for kind, sentence in _judged_sentences(said):
             if kind != "no_action" and (addressed or sentence.has_question_mark):
-                written = said[sentence.start : sentence.end].strip()
-                if kind == "question":
-                    return kind, written
-                confirmation = confirmation or written
-    if confirmation is not None:
-        return "confirmation", confirmation
-    status = waiting_status(structured)
-    return "question" if status else "no_action", status
+                asked = True
+                yield kind, said[sentence.start : sentence.end].strip()
+    if not asked and (status := waiting_status(structured)):
+        yield "question", status
+
+
+def _strongest(text: str) -> tuple[ReplyKind, str | None]:
+    confirmation = None
+    for kind, sentence in asking_sentences(text):
+        if kind == "question":
+            return kind, sentence
+        confirmation = confirmation or sentence
+    return "no_action" if confirmation is None else "confirmation", confirmation
 
 
 def _judged_sentences(text: str) -> Iterator[tuple[ReplyKind, Sentence]]:

@@ -1,6 +1,6 @@
 """The one kind of result that every check gives, and the checks that a turn has by its nature."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import fsum
 from typing import Any, Literal, get_args
@@ -16,6 +16,11 @@ CheckOutcome = Literal[Outcome, "measured"]
 
 ToolKind = Literal["missing", "forbidden", "too_many", "unexpected", "out_of_order"]
 _SCORED_KINDS, TOOL_KINDS = frozenset(get_args(MetricKind)), frozenset(get_args(ToolKind))
+
+# The id of every rule of `always` starts so.
+ALWAYS = "always: "
+# The id of the errored check that stands for the checks on tools that could not be made.
+UNKNOWN_CALLS = "tool_calls"
 
 # Enough to drop floating-point noise, so that 0.49999999999999994 meets a threshold of 0.5.
 SCORE_DIGITS = 12
@@ -59,6 +64,11 @@ class CheckResult:
         return self.kind in _SCORED_KINDS
 
     @property
+    def is_always(self) -> bool:
+        """Whether it is a rule of `always`."""
+        return self.id.startswith(ALWAYS)
+
+    @property
     def is_about_tools(self) -> bool:
         return self.kind in TOOL_KINDS
 
@@ -100,6 +110,26 @@ def _mean(by_turn_number: Mapping[int, CheckResult]) -> CheckResult:
     )
 
 
+def gate_check(
+    name: str, passed: bool | None, reason: str | None, faults: Iterable[str] = ()
+) -> CheckResult:
+    """The result of a check that holds or does not. With None, it could not be made."""
+    if passed is None:
+        return CheckResult(name, "gate", "errored", reason, name, threshold=1.0)
+    outcome: Outcome = "passed" if passed else "failed"
+    distinct = tuple(dict.fromkeys(faults))
+    return CheckResult(name, "gate", outcome, reason, name, float(passed), 1.0, distinct)
+
+
+def first_exchange(
+    exchanges: Sequence[Exchange], wrong: Callable[[Exchange], object]
+) -> int | None:
+    """Where a turn went wrong. A turn of one exchange needs no such place."""
+    if len(exchanges) < 2:
+        return None
+    return next((index for index, exchange in enumerate(exchanges) if wrong(exchange)), None)
+
+
 def never_acted(checks: Iterable[CheckResult]) -> bool:
     """Whether the action never happened. The turn's other checks are then not made."""
     return any(c.kind == "gate" and c.id == "action_done" and not c.passed for c in checks)
@@ -109,7 +139,7 @@ def reply_checks(
     exchanges: Sequence[Exchange], defects: Sequence[str], fault: Fault | None, *, skipped: bool
 ) -> tuple[CheckResult, ...]:
     """Whether the agent replied, and whether in full. Only a crash is its own failure."""
-    checks = [CheckResult(WELL_FORMED.id, "reply", "failed", defect) for defect in defects]
+    checks = [_malformed(exchanges, defect) for defect in defects]
     if exchanges and fault is None:
         return (REPLIED, *(checks or [WELL_FORMED]))
     if fault is None:
@@ -120,6 +150,11 @@ def reply_checks(
     return (*checks, CheckResult(REPLIED.id, "reply", outcome, fault.message))
 
 
+def _malformed(exchanges: Sequence[Exchange], defect: str) -> CheckResult:
+    place = first_exchange(exchanges, lambda exchange: defect in exchange.defects)
+    return CheckResult(WELL_FORMED.id, "reply", "failed", defect, exchange=place)
+
+
 def tool_check(
     kind: ToolKind,
     tool: str = "",
@@ -128,6 +163,7 @@ def tool_check(
     faults: Iterable[str] = (),
     *,
     forbidden: bool = False,
+    exchange: int | None = None,
 ) -> CheckResult:
     """The result of a check on tools, which passes unless there is a `problem`."""
     # A turn has one check of these kinds, whichever tool it finds at fault.
@@ -135,9 +171,8 @@ def tool_check(
     check = CheckResult(subject, kind, "passed", name=tool, entry=entry)
     if problem is None:
         return check
-    return replace(
-        check, outcome="failed", reason=problem, faults=tuple(faults), forbidden=forbidden
-    )
+    failed = replace(check, outcome="failed", reason=problem, faults=tuple(faults))
+    return replace(failed, forbidden=forbidden, exchange=exchange)
 
 
 def with_passed_tool_checks(turn: Turn, failed: Sequence[CheckResult]) -> list[CheckResult]:

@@ -30,6 +30,10 @@ class EvidenceRequest:
     turn_config: dict[str, Any]
     # Each message of the reply, as the user saw it.
     messages: tuple[str, ...] = ()
+    # What is graded: the turn's exchanges, or for a rule of `always` one of them.
+    exchanges: tuple[Exchange, ...] = ()
+    # In a goal turn no reply is the one that counts, so a judge grades them together.
+    whole_turn: bool = False
 
 
 class Evidence(Record):

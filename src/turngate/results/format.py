@@ -6,14 +6,15 @@ docs/results-format.md describes it, and `turngate.api` hands it to programs.
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from datetime import datetime
-from functools import lru_cache
-from operator import attrgetter
+from functools import lru_cache, partial
+from operator import attrgetter, is_, not_
 from typing import Any
 
 from pydantic import Field
 
 from turngate.results.check import (
     REPLIED,
+    UNKNOWN_CALLS,
     CheckOutcome,
     CheckResult,
     Outcome,
@@ -43,6 +44,8 @@ _more_than_plain = attrgetter(*_EXTRAS)
 _PLAIN = tuple(Exchange.model_fields[name].default for name in _EXTRAS)
 # Most checks of a large run came out alike, and can be one object.
 _shared = lru_cache(maxsize=1024)(CheckResult)
+# What few turns have is written only where it is set.
+_RARE: Any = Field(None, exclude_if=partial(is_, None))
 
 
 class MetricResult(Record):
@@ -56,6 +59,7 @@ class MetricResult(Record):
     errored: bool = False
     faults: tuple[str, ...] = ()
     forbidden: bool = False
+    exchange: int | None = _RARE
 
 
 class ToolProblem(Record):
@@ -65,6 +69,7 @@ class ToolProblem(Record):
     expectation: int | None = None
     faults: tuple[str, ...] = ()
     forbidden: bool = False
+    exchange: int | None = _RARE
 
 
 class TurnResult(Record):
@@ -90,6 +95,11 @@ class TurnResult(Record):
     passed: bool
     execution_time_ms: float = 0.0
     token_usage: TokenUsage | None = None
+    simulator_usage: TokenUsage | None = _RARE
+    printed: str | None = _RARE
+    unfinished: bool = Field(False, exclude_if=not_)
+    state: Any = _RARE
+    hook_error: str | None = _RARE
 
     @property
     def outcome(self) -> Outcome:
@@ -202,6 +212,11 @@ def _stored_turn(turn: GradedTurn) -> dict[str, Any]:
         "passed": turn.passed,
         "execution_time_ms": turn.execution_time_ms,
         "token_usage": turn.token_usage,
+        "simulator_usage": turn.simulator_usage,
+        "printed": turn.printed,
+        "unfinished": turn.unfinished,
+        "state": turn.state,
+        "hook_error": turn.hook_error,
     }
 
 
@@ -217,6 +232,7 @@ def _stored_metric(check: CheckResult) -> dict[str, Any]:
         "errored": check.outcome == "errored",
         "faults": check.faults,
         "forbidden": check.forbidden,
+        "exchange": check.exchange,
     }
 
 
@@ -228,6 +244,7 @@ def _stored_problem(check: CheckResult) -> dict[str, Any]:
         "expectation": check.entry,
         "faults": check.faults,
         "forbidden": check.forbidden,
+        "exchange": check.exchange,
     }
 
 
@@ -258,12 +275,12 @@ def _recorded_turn(turn: TurnResult, expected: Turn | None) -> GradedTurn:
     checks = [*reply_checks(exchanges, defects, turn.fault, skipped=turn.skipped)]
     checks += [_recorded_metric(metric, turn.grader_details) for metric in turn.metric_results]
     if turn.tools_matched is not None:
-        tools = [
-            tool_check(p.kind, p.tool, p.expectation, p.message, p.faults, forbidden=p.forbidden)
-            for p in turn.tool_problems
-        ]
+        tools = list(map(_recorded_problem, turn.tool_problems))
+        unmade = never_acted(checks) or any(
+            c.id == UNKNOWN_CALLS and c.kind == "gate" for c in checks
+        )
         # The format lists only the tool checks that failed.
-        if expected and exchanges and turn.fault is None and not never_acted(checks):
+        if expected and exchanges and turn.fault is None and not unmade:
             tools = with_passed_tool_checks(expected, tools)
         checks += tools
     if not turn.passed and not any(check.is_problem for check in checks):
@@ -275,6 +292,11 @@ def _recorded_turn(turn: TurnResult, expected: Turn | None) -> GradedTurn:
         skipped=turn.skipped,
         execution_time_ms=turn.execution_time_ms,
         token_usage=turn.token_usage,
+        simulator_usage=turn.simulator_usage,
+        printed=turn.printed,
+        unfinished=turn.unfinished,
+        state=turn.state,
+        hook_error=turn.hook_error,
         index=turn.turn_index,
         ground_truth=turn.ground_truth,
         checks=tuple(checks),
@@ -289,6 +311,11 @@ def _defects(turn: TurnResult) -> Sequence[str]:
     return turn.errors[: max(0, len(turn.errors) - repeated - (turn.fault is not None))]
 
 
+def _recorded_problem(problem: ToolProblem) -> CheckResult:
+    found = problem.kind, problem.tool, problem.expectation, problem.message, problem.faults
+    return tool_check(*found, forbidden=problem.forbidden, exchange=problem.exchange)
+
+
 def _recorded_metric(metric: MetricResult, details: dict[str, Any]) -> CheckResult:
     outcome: CheckOutcome = "errored" if metric.errored else "measured"
     if metric.passed is not None:
@@ -296,4 +323,6 @@ def _recorded_metric(metric: MetricResult, details: dict[str, Any]) -> CheckResu
     key = metric.label or metric.metric_name
     found = metric.score, metric.threshold, metric.faults, metric.forbidden
     fields = key, metric.kind, outcome, metric.reason, metric.metric_name, *found
-    return CheckResult(*fields, details=details[key]) if key in details else _shared(*fields)
+    if key in details or metric.exchange is not None:
+        return CheckResult(*fields, details=details.get(key), exchange=metric.exchange)
+    return _shared(*fields)

@@ -1,8 +1,9 @@
 """What was said and called in a conversation, before any grading."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from operator import not_
+from typing import Any
 
 from pydantic import Field
 
@@ -10,9 +11,9 @@ from turngate.errors import FaultKind
 from turngate.language import ReplyKind as ReplyKind
 from turngate.results.usage import TokenUsage
 from turngate.suite.fields import Record
+from turngate.suite.goal import PastMessage
+from turngate.suite.models import StopReason as StopReason
 from turngate.text import without_thinking
-
-StopReason = Literal["refusal", "truncated", "content_filter", "step_limit", "guardrail"]
 
 STOP_CAUSES: dict[StopReason, str] = {
     "refusal": "the model refused",
@@ -31,9 +32,9 @@ class ToolInvocation(Record):
     # The arguments as the model wrote them, kept only when they were not a JSON object.
     malformed_args: str | None = None
     # The agent or sub-agent that made the call, when known.
-    agent: str | None = None
+    agent: str | None = Field(default=None, exclude_if=not_)
     # A trace showed the call without its arguments, so `args` is empty but says nothing.
-    args_unknown: bool = False
+    args_unknown: bool = Field(default=False, exclude_if=not_)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ class Reply:
 
 
 class Exchange(Record):
-    """One message and its reply. Only an action turn has more than one."""
+    """One message and its reply. Only an action turn or a goal turn has more than one."""
 
     input: str
     response: str
@@ -78,9 +79,9 @@ class Exchange(Record):
     stop_reason: StopReason | None = None
     errors: tuple[str, ...] = ()
     # Which agent gave the reply, after any handoffs.
-    agent: str | None = None
+    agent: str | None = Field(default=None, exclude_if=not_)
     # Why calls may be missing from `tool_invocations`, and what to do about it.
-    calls_unknown: str | None = None
+    calls_unknown: str | None = Field(default=None, exclude_if=not_)
 
     @property
     def messages(self) -> tuple[str, ...]:
@@ -101,7 +102,7 @@ class Exchange(Record):
         """Why this is not a whole reply. Each fails the turn, whatever its checks say."""
         if self.errors:
             return self.errors
-        if self.stop_reason in ("truncated", "content_filter", "step_limit"):
+        if self.stop_reason in ("truncated", "content_filter", "step_limit", "guardrail"):
             return (STOP_CAUSES[self.stop_reason],)
         if self.tool_invocations or self.messages or self.asks or self.document is not None:
             return ()
@@ -136,6 +137,12 @@ class TurnTranscript:
     simulator_usage: TokenUsage | None = None
     # What the agent printed meanwhile. Grading keeps it only on a turn that did not pass.
     printed: str | None = None
+    # The user of a goal turn had more to say when its `max_exchanges` was reached.
+    unfinished: bool = False
+    # What the `state` hook returned, after a turn that has an `expected_state`.
+    state: Any = None
+    # Why the `state` or `teardown` hook failed after this turn.
+    hook_error: str | None = None
 
     @property
     def response(self) -> str | None:
@@ -156,3 +163,21 @@ class TurnTranscript:
 
 # One entry for each turn of the case, skipped ones too.
 Transcript = Sequence[TurnTranscript]
+
+
+def graded_parts(transcript: Iterable[TurnTranscript]) -> list[object]:
+    """All that checks read. A mask anywhere else, as in a log line, changes no grade."""
+    return [(said.exchanges, said.state) for said in transcript]
+
+
+def past_exchanges(history: Iterable[PastMessage]) -> tuple[Exchange, ...]:
+    """A case's `history`. Where one side speaks first or twice, the other's text is empty."""
+    exchanges: list[Exchange] = []
+    for message in history:
+        if message.role == "user":
+            exchanges.append(Exchange(input=message.content, response=""))
+            continue
+        asked = exchanges.pop().input if exchanges and not exchanges[-1].response else ""
+        calls = tuple(ToolInvocation(**dict(call)) for call in message.tool_calls)
+        exchanges.append(Exchange(input=asked, response=message.content, tool_invocations=calls))
+    return tuple(exchanges)

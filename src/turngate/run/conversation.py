@@ -4,24 +4,43 @@ import asyncio
 import os
 import time
 import traceback
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from turngate.agents.protocol import Agent, AgentSession, Conversation, File, UserMessage
 from turngate.checks.ask_first import reply_kind
 from turngate.checks.tools.calls import successful_call
 from turngate.errors import NoReply
 from turngate.llm.judge.protocol import Judge
+from turngate.llm.prices import priced
 from turngate.results.storable import storable_text
-from turngate.results.transcript import Exchange, Fault, ReplyKind, Transcript, TurnTranscript
+from turngate.results.transcript import (
+    Exchange,
+    Fault,
+    ReplyKind,
+    Transcript,
+    TurnTranscript,
+    past_exchanges,
+)
 from turngate.results.usage import TokenUsage, total_usage
+from turngate.run.grading_process import GradingProcess
 from turngate.run.replies import record_reply
 from turngate.run.scripted_user import ScriptedUser
 from turngate.suite.action import Action
+from turngate.suite.goal import Goal
 from turngate.suite.models import Case, Turn
 
+if TYPE_CHECKING:
+    from turngate.agents.user_code import HookName, Hooks
+    from turngate.run.simulator import PlayedUser, Simulator
+
 _LONGEST_FAULT_TEXT = 20_000
+# An interrupted run has only seconds to save its results.
+_LAST_TEARDOWN_SECONDS = 1.0
 
 
 async def run_conversation(
@@ -32,36 +51,94 @@ async def run_conversation(
     timeout: float = 120.0,
     folder: Path,
     judge: Judge | None = None,
+    simulator: "Simulator | None" = None,
+    hooks: "Hooks | None" = None,
+    grader: GradingProcess | None = None,
+    earlier: Transcript = (),
 ) -> Transcript:
-    """Sends the turns in order. A wrong reply goes on; no reply ends the conversation."""
-    inputs = tuple(turn.input for turn in case.turns)
-    conversation = Conversation(os.urandom(12).hex(), case.name, trial, case.user_context, inputs)
+    """Sends the turns after the `earlier` ones. A wrong reply goes on; no reply ends it all."""
+    given = past_exchanges(case.history) if case.history else ()
+    conversation = Conversation(
+        os.urandom(12).hex(),
+        case.name,
+        trial,
+        case.user_context,
+        inputs=tuple(turn.input for turn in case.turns),
+        goals=tuple(turn.goal.user for turn in case.turns if turn.goal),
+        history=(*given, *(exchange for said in earlier for exchange in said.exchanges)),
+    )
+    turns = list(earlier)
+    session = None
     try:
-        session = await agent.open(conversation)
-    except Exception as error:
-        return ended_early(case, (), _fault(error))
-
-    user = User(session, timeout, folder, judge)
-    try:
-        for turn in case.turns:
-            said = await user.take_turn(turn)
-            if said.fault is not None:
-                return (*user.turns, *skipped(case.turns[len(user.turns) :], said.fault))
-        return tuple(user.turns)
+        try:
+            if hooks is not None:
+                await hooks.call("setup", conversation, len(turns))
+            session = await agent.open(conversation)
+        except Exception as error:
+            opening, printed = case.turns[len(turns)].opening, conversation.printed.take()
+            turns.append(TurnTranscript(input=opening, fault=_fault(error), printed=printed))
+        else:
+            cast = partial(simulator.user, conversation) if simulator else None
+            user = User(session, timeout, folder, judge, cast, grader, given, turns)
+            await _take_turns(user, case.turns[len(turns) :], conversation, hooks)
+        if hooks is not None:
+            turns[-1] = await _after_hook(hooks, "teardown", conversation, turns)
+    except asyncio.CancelledError:
+        if hooks is not None:
+            with suppress(NoReply, TimeoutError):
+                async with asyncio.timeout(_LAST_TEARDOWN_SECONDS):
+                    await hooks.call("teardown", conversation, len(turns))
+        raise
     finally:
-        await session.close()
+        if session is not None:
+            await session.close()
+        for holder in (hooks, simulator):
+            if holder is not None:
+                holder.release(conversation)
+    fault = turns[-1].fault
+    return (*turns, *(skipped(case.turns[len(turns) :], fault) if fault else ()))
+
+
+async def _take_turns(
+    user: "User", turns: Sequence[Turn], conversation: Conversation, hooks: "Hooks | None"
+) -> None:
+    for turn in turns:
+        said = await user.take_turn(turn)
+        if printed := conversation.printed.take():
+            user.turns[-1] = replace(said, printed=printed)
+        if said.fault is not None:
+            return
+        if hooks is not None and turn.expected_state is not None:
+            user.turns[-1] = await _after_hook(hooks, "state", conversation, user.turns)
+
+
+async def _after_hook(
+    hooks: "Hooks", name: "HookName", conversation: Conversation, turns: Transcript
+) -> TurnTranscript:
+    """The last turn, with what came of a hook. Its replies are graded even if the hook failed."""
+    said, trace = turns[-1], None
+    try:
+        value = await hooks.call(name, conversation, len(turns) - 1)
+        if name == "state":
+            error = "the state hook returned None, and not the state" if value is None else None
+            said = replace(said, state=value, hook_error=error)
+    except NoReply as error:
+        fault = _fault(error)
+        said, trace = replace(said, hook_error=said.hook_error or fault.message), fault.detail
+    printed = "\n".join(filter(None, (said.printed, conversation.printed.take(), trace)))
+    return replace(said, printed=printed or None)
 
 
 def ended_early(case: Case, answered: Sequence[TurnTranscript], fault: Fault) -> Transcript:
     """The transcript of a conversation that got no reply to the turn after the `answered` ones."""
     unanswered, *rest = case.turns[len(answered) :]
-    return (*answered, TurnTranscript(input=unanswered.input, fault=fault), *skipped(rest, fault))
+    return (*answered, TurnTranscript(input=unanswered.opening, fault=fault), *skipped(rest, fault))
 
 
 def skipped(turns: Sequence[Turn], fault: Fault) -> list[TurnTranscript]:
     # The traceback stands once, on the turn that it belongs to.
     cause = fault.model_copy(update={"detail": None})
-    return [TurnTranscript(input=turn.input, fault=cause, skipped=True) for turn in turns]
+    return [TurnTranscript(input=turn.opening, fault=cause, skipped=True) for turn in turns]
 
 
 def _fault(error: Exception) -> Fault:
@@ -80,9 +157,13 @@ def _fault(error: Exception) -> Fault:
 
 @dataclass(slots=True)
 class _TurnSoFar:
+    # The first message that was sent, even if it got no reply.
+    opening: str | None = None
     exchanges: list[Exchange] = field(default_factory=list)
     usages: list[TokenUsage | None] = field(default_factory=list)
     seconds: float = 0.0
+    played: "PlayedUser | None" = None
+    unfinished: bool = False
 
 
 @dataclass(slots=True)
@@ -93,22 +174,34 @@ class User:
     timeout: float
     folder: Path
     judge: Judge | None
+    # Gives the simulator's user for a turn's index and goal.
+    cast: "Callable[[int, str], PlayedUser] | None" = None
+    grader: GradingProcess | None = None
+    # The case's `history`.
+    given: Sequence[Exchange] = ()
     turns: list[TurnTranscript] = field(default_factory=list)
 
     async def take_turn(self, turn: Turn) -> TurnTranscript:
         so_far, fault = _TurnSoFar(), None
         try:
-            await self._exchange(turn, turn.input, so_far)
+            text = turn.input or await self._played(turn.opening, so_far, recorded=True)
+            if not text:
+                raise NoReply("outage", "the simulated user was done before it spoke", lasting=True)
+            await self._exchange(turn, text, so_far)
             if turn.action is not None:
                 await self._until_action(turn, turn.action, so_far)
+            elif turn.goal is not None:
+                await self._until_done(turn, turn.goal, so_far)
         except Exception as error:
             fault = _fault(error)
         said = TurnTranscript(
-            input=turn.input,
+            input=so_far.opening or turn.opening,
             exchanges=tuple(so_far.exchanges),
             fault=fault,
-            execution_time_ms=round(so_far.seconds * 1000, 2),
-            token_usage=total_usage(so_far.usages),
+            execution_time_ms=round(max(0.0, so_far.seconds) * 1000, 2),
+            token_usage=await priced(total_usage(so_far.usages)),
+            simulator_usage=total_usage(so_far.played.usages) if so_far.played else None,
+            unfinished=so_far.unfinished,
         )
         self.turns.append(said)
         return said
@@ -121,6 +214,7 @@ class User:
             files=() if so_far.exchanges or not turn.files else self._files(turn),
             retrieval_context=turn.retrieval_context,
         )
+        so_far.opening = so_far.opening or text
         started = time.perf_counter()
         try:
             async with asyncio.timeout_at(message.deadline):
@@ -129,6 +223,7 @@ class User:
             raise NoReply("timeout", f"no reply within {self.timeout:g} s") from None
         finally:
             so_far.seconds += time.perf_counter() - started
+        so_far.seconds -= reply.waited
         earlier_calls = sum(len(exchange.tool_invocations) for exchange in so_far.exchanges)
         so_far.exchanges.append(record_reply(text, reply, earlier_calls=earlier_calls))
         so_far.usages.append(reply.usage)
@@ -139,37 +234,58 @@ class User:
             for file in turn.files
         )
 
+    async def _until_done(self, turn: Turn, goal: Goal, so_far: _TurnSoFar) -> None:
+        while not _is_mute(so_far.exchanges[-1]):
+            if (text := await self._played(goal.user, so_far, recorded=True)) is None:
+                return
+            if len(so_far.exchanges) >= goal.max_exchanges:
+                so_far.unfinished = True
+                return
+            await self._exchange(turn, text, so_far)
+
     async def _until_action(self, turn: Turn, action: Action, so_far: _TurnSoFar) -> None:
         script = ScriptedUser(action)
         while True:
             last = so_far.exchanges[-1]
-            if successful_call(action, last.tool_invocations) is not None:
-                return
-            if not last.messages and not last.tool_invocations and not last.asks:
+            if _is_mute(last) or successful_call(action, last.tool_invocations) is not None:
                 return
             kind = await self._classify_last(action, so_far.exchanges)
-            if len(so_far.exchanges) >= action.max_exchanges:
+            # It may have acted unseen, and must not be told to act again.
+            may_have_acted = last.calls_unknown and kind == "no_action"
+            if may_have_acted or len(so_far.exchanges) >= action.max_exchanges:
                 return
             answer = script.scripted_answer(last.final_message, kind)
-            if answer is None and kind != "no_action":
-                answer = await self._played_answer(action, so_far.exchanges)
+            if answer is None and kind != "no_action" and action.user is not None:
+                answer = await self._played(action.user.goal, so_far)
             await self._exchange(turn, answer or script.fallback(), so_far)
 
     async def _classify_last(self, action: Action, exchanges: list[Exchange]) -> ReplyKind:
         last = exchanges[-1]
         if action.classifier == "rules" or last.asks is not None or not last.messages:
-            return reply_kind(last)
-        kind = await self._judge().classify(last.final_message)
+            if self.grader is None:
+                return reply_kind(last)
+            return await self.grader.call(reply_kind, last, characters=len(last.final_message))
+        if self.judge is None:
+            raise NoReply("outage", "this turn needs a judge, and the suite has none", lasting=True)
+        kind = await self.judge.classify(last.final_message)
         exchanges[-1] = last.model_copy(update={"reply_kind": kind, "judged": True})
         return kind
 
-    async def _played_answer(self, action: Action, exchanges: Sequence[Exchange]) -> str | None:
-        if action.user is None:
-            return None
-        history = [*(earlier for turn in self.turns for earlier in turn.exchanges), *exchanges]
-        return storable_text(await self._judge().play_user(action.user, history))
+    async def _played(self, goal: str, so_far: _TurnSoFar, *, recorded: bool = False) -> str | None:
+        """What the simulator says next. With `recorded`, an agent that replays speaks for it."""
+        index = len(self.turns)
+        if recorded and (said_next := getattr(self.session, "recorded_message", None)):
+            text: str | None = said_next(index)
+            return text
+        if self.cast is None:
+            cause = "this turn needs a simulator, and the suite has none"
+            raise NoReply("outage", cause, lasting=True)
+        so_far.played = so_far.played or self.cast(index, goal)
+        earlier = [*self.given, *(exchange for turn in self.turns for exchange in turn.exchanges)]
+        text = await so_far.played.reply(earlier, so_far.exchanges)
+        return text and storable_text(text)
 
-    def _judge(self) -> Judge:
-        if self.judge is None:
-            raise NoReply("outage", "this turn needs a judge, and the suite has none", lasting=True)
-        return self.judge
+
+def _is_mute(exchange: Exchange) -> bool:
+    """The agent neither spoke nor acted, so there is nothing to answer."""
+    return not (exchange.messages or exchange.tool_invocations or exchange.asks)

@@ -2,24 +2,26 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Literal
 
 from turngate.checks.evidence import evidence_requests
+from turngate.checks.libraries import characters_in
 from turngate.checks.scoring import passes
 from turngate.errors import UsageError
 from turngate.llm.judge.protocol import Judge
 from turngate.processes.runtime import Runtime
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.storable import storable_value
-from turngate.results.transcript import Exchange, ReplyKind, Transcript
+from turngate.results.transcript import ReplyKind, Transcript
+from turngate.results.usage import TokenUsage
 from turngate.run.environment import Resolved, resolve
+from turngate.run.grading_process import GradingProcess
 from turngate.run.reruns import Reruns
 from turngate.secrets.redaction import Redactor
-from turngate.suite.action import SimulatedUser
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.metrics import CodeMetric, JudgedMetric
 from turngate.suite.models import Case, Suite
@@ -52,9 +54,6 @@ class _RedactingJudge:
     async def classify(self, reply: str) -> ReplyKind:
         return await self.judge.classify(self.redactor().text(reply))
 
-    async def play_user(self, user: SimulatedUser, history: Sequence[Exchange]) -> str:
-        return await self.judge.play_user(user, self.redactor().record(tuple(history)))
-
     async def close(self) -> None:
         await self.judge.close()
 
@@ -69,17 +68,16 @@ class EvidenceGatherer:
         runtime: Runtime,
         env: Mapping[str, str],
         verdicts: "VerdictCache",
-        agent_secrets: Sequence[str] = (),
+        grader: GradingProcess,
+        redactor: Callable[[], Redactor] | None = None,
     ) -> None:
-        self._redactor = cache(
-            lambda: Redactor.from_environment(env, [*agent_secrets, *self.secrets])
-        )
-        self._reruns = Reruns()
+        self._redactor = redactor or cache(lambda: Redactor.from_environment(env, self.secrets))
+        self._reruns, self._grader = Reruns(), grader
         self._suite, self._runtime, self._env, self._verdicts = suite, runtime, env, verdicts
         self._judges: list[tuple[ModelSettings, Resolved[ModelSettings], Judge]] = []
         self._graders: CodeGraders | None = None
         self._slots = asyncio.Semaphore(runtime.concurrency)
-        metrics = [m for case in cases for turn in case.turns for m in case.metrics_for(turn)]
+        metrics = [m for case in cases for m in case.every_metric()]
         self._references = dict.fromkeys(m.grader for m in metrics if isinstance(m, CodeMetric))
         # Connected now, so that an unset variable is found before the first request.
         for settings in (suite.judge, *(m.model for m in metrics if isinstance(m, JudgedMetric))):
@@ -92,7 +90,7 @@ class EvidenceGatherer:
 
     @property
     def judge(self) -> Judge | None:
-        """The suite's judge, as the classifier or the user of an action turn."""
+        """The suite's judge, as the classifier of an action turn."""
         if self._suite.judge is None:
             return None
         resolved, judge = self._judge(self._suite.judge)
@@ -112,8 +110,9 @@ class EvidenceGatherer:
         *,
         saved: Iterable[Evidence] = (),
         asking: Asking = "reuse",
+        left_out: Container[int] = (),
     ) -> Sequence[Evidence]:
-        """Answers a transcript's questions. Judges' `saved` verdicts on this very trial stand."""
+        """Answers the questions on all turns not `left_out`. Judges' `saved` verdicts stand."""
         if not self._judges and self._graders is None:
             return ()
         own = {(item.key, item.source): item for item in saved if item.error is None}
@@ -127,7 +126,9 @@ class EvidenceGatherer:
             known = own.get((request.key, source))
             return known or await self._verdicts.reused_or(ask, request, source)
 
-        return await asyncio.gather(*map(answer, evidence_requests(case, transcript)))
+        size = characters_in(transcript)
+        requests = await self._grader.call(evidence_requests, case, transcript, characters=size)
+        return await asyncio.gather(*(answer(r) for r in requests if r.turn_index not in left_out))
 
     async def confirmed_answer(
         self, request: EvidenceRequest, earlier: Evidence | None
@@ -154,7 +155,9 @@ class EvidenceGatherer:
         if resolved.unavailable:
             return Evidence(key=request.key, source=judge.source, error=resolved.unavailable)
         async with self._slots:
-            return _storable(await judge.assess(request))
+            evidence = _storable(await judge.assess(request))
+        self._verdicts.on_usage(evidence.token_usage)
+        return evidence
 
     async def _run_grader(self, request: EvidenceRequest) -> Evidence:
         assert self._graders is not None
@@ -191,6 +194,8 @@ class VerdictCache:
         self._known: dict[tuple[str, str], list[Evidence]] = defaultdict(list)
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.on_new: Callable[[Evidence], None] = lambda _: None
+        # Told of every request that is really sent to a judge.
+        self.on_usage: Callable[[TokenUsage | None], None] = lambda _: None
 
     def remember(self, saved: Iterable[Evidence]) -> None:
         for evidence in saved:

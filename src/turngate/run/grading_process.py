@@ -8,11 +8,13 @@ import asyncio
 import os
 import pickle
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
 from turngate.checks.grade import grade_case
-from turngate.checks.libraries import may_be_slow
+from turngate.checks.libraries import QUICK_CHARACTERS, characters_in, may_be_slow
 from turngate.errors import TurngateError
 from turngate.results.evidence import Evidence
 from turngate.results.record import Purpose, Trial
@@ -20,13 +22,16 @@ from turngate.results.transcript import Transcript
 from turngate.suite.models import Case
 
 _LENGTH_BYTES = 8
+# From here on, reading a reply can take more than a tenth of a second.
+_HUGE_CHARACTERS = 100_000
+
+T = TypeVar("T")
 
 
 class GradingProcess:
     def __init__(self, env: Mapping[str, str], cwd: Path) -> None:
-        self._env, self._cwd = env, cwd
-        self._process: asyncio.subprocess.Process | None = None
-        self._one_at_a_time = asyncio.Lock()
+        # Apart, so that one huge reply holds up no ordinary one.
+        self._ordinary, self._huge = _Child(env, cwd), _Child(env, cwd)
 
     async def grade(
         self,
@@ -39,18 +44,52 @@ class GradingProcess:
         arguments = case, transcript, evidence, number, purpose
         if not may_be_slow(case, transcript):
             return grade_case(*arguments)
+        try:
+            return await self._child_for(characters_in(transcript)).call(grade_case, arguments)
+        except _Died as error:
+            raise TurngateError(
+                f'the process that graded "{case.name}" died. '
+                "The replies are in the journal, and --resume grades them again"
+            ) from error
+
+    async def call(self, function: Callable[..., T], *arguments: object, characters: int) -> T:
+        """Runs a pure function of ours that reads so many characters of replies."""
+        if characters > QUICK_CHARACTERS:
+            with suppress(_Died):
+                return await self._child_for(characters).call(function, arguments)
+        return function(*arguments)
+
+    async def close(self) -> None:
+        await asyncio.gather(self._ordinary.close(), self._huge.close())
+
+    def _child_for(self, characters: int) -> "_Child":
+        return self._huge if characters > _HUGE_CHARACTERS else self._ordinary
+
+
+class _Died(Exception):
+    pass
+
+
+class _Child:
+    """Started when it is first needed."""
+
+    def __init__(self, env: Mapping[str, str], cwd: Path) -> None:
+        self._env, self._cwd = env, cwd
+        self._process: asyncio.subprocess.Process | None = None
+        self._one_at_a_time = asyncio.Lock()
+
+    async def call(self, function: Callable[..., T], arguments: Sequence[object]) -> T:
         async with self._one_at_a_time:
             try:
-                return await self._ask(pickle.dumps(arguments))
+                result: T = await self._ask(pickle.dumps((function, arguments)))
             except (asyncio.IncompleteReadError, ConnectionError) as error:
-                raise TurngateError(
-                    f'the process that graded "{case.name}" died. '
-                    "The replies are in the journal, and --resume grades them again"
-                ) from error
+                await self.close()
+                raise _Died from error
             except asyncio.CancelledError:
                 # Its answer would be taken for the next request's.
                 await self.close()
                 raise
+        return result
 
     async def close(self) -> None:
         if self._process is not None:
@@ -59,14 +98,13 @@ class GradingProcess:
             process, self._process = self._process, None
             await stop(process, 0)
 
-    async def _ask(self, request: bytes) -> Trial:
+    async def _ask(self, request: bytes) -> Any:
         process = self._process = self._process or await self._spawn()
         assert process.stdin is not None and process.stdout is not None
         process.stdin.write(_framed(request))
         await process.stdin.drain()
         length = int.from_bytes(await process.stdout.readexactly(_LENGTH_BYTES))
-        result: Trial = pickle.loads(await process.stdout.readexactly(length))
-        return result
+        return pickle.loads(await process.stdout.readexactly(length))
 
     async def _spawn(self) -> asyncio.subprocess.Process:
         from turngate.processes.children import spawn
@@ -84,11 +122,12 @@ class GradingProcess:
 
 
 def serve() -> None:
-    """The other end: grades each request from standard input."""
+    """The other end: answers each request from standard input."""
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr
     while length := int.from_bytes(requests.read(_LENGTH_BYTES)):
-        answers.write(_framed(pickle.dumps(grade_case(*pickle.loads(requests.read(length))))))
+        function, arguments = pickle.loads(requests.read(length))
+        answers.write(_framed(pickle.dumps(function(*arguments))))
         answers.flush()
 
 

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from turngate.agents.protocol import Agent
 from turngate.agents.table import connect_agent
@@ -10,9 +12,17 @@ from turngate.results.transcript import Fault, Transcript
 from turngate.run.conversation import ended_early, run_conversation
 from turngate.run.environment import agent_settings, resolve, runtime_for
 from turngate.run.evidence import EvidenceGatherer, VerdictCache
+from turngate.run.grading_process import GradingProcess
+from turngate.run.late_spans import with_late_spans
 from turngate.run.options import RunOptions
 from turngate.run.plan import Plan
+from turngate.secrets.redaction import Redactor
 from turngate.suite.models import Case, Suite
+from turngate.suite.runnable import plays_both_sides, require_runnable
+
+if TYPE_CHECKING:
+    from turngate.agents.user_code import Hooks
+    from turngate.run.simulator import Simulator
 
 
 class Harness:
@@ -27,27 +37,51 @@ class Harness:
     ) -> None:
         self.runtime = runtime_for(suite, options, env, cwd)
         self.resolved = resolve(agent_settings(suite, options), env, f"{suite.path}: agent")
+        require_runnable(suite, self.resolved.settings, cases)
+        redactor = cache(lambda: Redactor.from_environment(env, self.secrets))
+        self._grader = GradingProcess(env, cwd)
         self.evidence = EvidenceGatherer(
-            suite, cases, self.runtime, env, verdicts, self.resolved.secrets
+            suite, cases, self.runtime, env, verdicts, self._grader, redactor
         )
         self.slots = asyncio.Semaphore(self.runtime.concurrency)
+        self._hook_settings = suite.hooks
         self._agent: Agent | None = None
+        self._hooks: Hooks | None = None
+        self._simulator: Simulator | None = None
+        recorded = plays_both_sides(self.resolved.settings)
+        if any(t.is_simulated and not (t.goal and recorded) for case in cases for t in case.turns):
+            from turngate.run.simulator import connect_simulator
+
+            self._simulator = connect_simulator(suite, self.runtime, env, redactor)
 
     @property
     def secrets(self) -> list[str]:
-        return [*self.resolved.secrets, *self.evidence.secrets]
+        played = self._simulator.secrets if self._simulator else ()
+        return [*self.resolved.secrets, *self.evidence.secrets, *played]
 
     async def start(self) -> None:
-        # Graders first: an agent's start can launch a whole service.
+        # These first: an agent's start can launch a whole service.
         await self.evidence.start()
-        if self.resolved.unavailable is None:
-            self._agent = connect_agent(self.resolved.settings, self.runtime)
-            await self._agent.start()
+        if self._simulator is not None:
+            await self._simulator.start()
+        if self.resolved.unavailable is not None:
+            return
+        self._agent = connect_agent(self.resolved.settings, self.runtime)
+        await self._agent.start()
+        if self._hook_settings is not None:
+            from turngate.agents.user_code import Hooks
 
-    async def converse(self, case: Case, trial: int) -> Transcript:
+            references = self._hook_settings.model_dump(exclude_none=True)
+            self._hooks = Hooks(references, self._agent, self.resolved.settings, self.runtime)  # type: ignore[arg-type]
+            await self._hooks.start()
+
+    async def converse(self, case: Case, trial: int, earlier: Transcript = ()) -> Transcript:
+        """Takes the `earlier` turns, which all have replies, as said, and sends only the rest."""
+        if len(earlier) >= len(case.turns):
+            return earlier[: len(case.turns)]
         if self._agent is None:
             fault = Fault(kind="outage", message=f"{self.resolved.unavailable}", lasting=True)
-            return ended_early(case, (), fault)
+            return ended_early(case, earlier, fault)
         return await run_conversation(
             case,
             self._agent,
@@ -55,10 +89,18 @@ class Harness:
             timeout=self.runtime.timeout,
             folder=self.runtime.folder,
             judge=self.evidence.judge,
+            simulator=self._simulator,
+            hooks=self._hooks,
+            grader=self._grader,
+            earlier=earlier,
         )
 
+    async def completed(self, case: Case, trial: int, transcript: Transcript) -> Transcript:
+        return await with_late_spans(self._agent, case.name, trial, transcript)
+
     async def close(self) -> None:
-        await asyncio.gather(self.evidence.close(), *([self._agent.close()] if self._agent else []))
+        parts = self.evidence, self._grader, self._agent, self._hooks, self._simulator
+        await asyncio.gather(*(part.close() for part in parts if part is not None))
 
 
 def harnesses_by_case(
@@ -81,5 +123,5 @@ def harnesses_by_case(
 
 
 def _set_up_alike(one: Suite, other: Suite) -> bool:
-    fields = ("folder", "agent", "judge", "execution")
+    fields = ("folder", "agent", "judge", "simulator", "hooks", "execution")
     return one is other or all(getattr(one, name) == getattr(other, name) for name in fields)

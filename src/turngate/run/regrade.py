@@ -10,7 +10,7 @@ from turngate.checks.libraries import check_resources
 from turngate.compare.rates import CheckKey, passed
 from turngate.errors import UsageError
 from turngate.results.record import RunResult, Trial
-from turngate.results.transcript import Fault, Transcript
+from turngate.results.transcript import Fault, Transcript, TurnTranscript, graded_parts
 from turngate.run.conversation import ended_early, skipped
 from turngate.run.environment import redactor_for, runtime_for
 from turngate.run.evidence import EvidenceGatherer, VerdictCache
@@ -18,6 +18,7 @@ from turngate.run.grading_process import GradingProcess
 from turngate.run.options import RunOptions
 from turngate.run.plan import Plan
 from turngate.secrets.redaction import Redactor, could_be, is_masked
+from turngate.suite.goal import Goal
 from turngate.suite.metrics import CodeMetric
 from turngate.suite.models import Case, Suite, Turn
 from turngate.version import GRADING_VERSION
@@ -68,6 +69,7 @@ async def regrade(
             runtime_for(suite, options, env, cwd),
             env,
             verdicts,
+            grader,
         )
         for suite in suites
     }
@@ -84,12 +86,12 @@ async def regrade(
         if gap is not None:
             stale.setdefault(case.name, gap)
         # A mask is not what the agent said: nobody is asked about it, and its grades stand.
-        kept = {i: trial.turns[i] for i, said in enumerate(transcript) if is_masked(said.exchanges)}
+        kept = {i: trial.turns[i] for i, said in enumerate(transcript) if _shows_a_mask(said)}
         known = [
             replace(said, fault=_MASKED) if i in kept else said for i, said in enumerate(transcript)
         ]
         gatherer = gatherers[id(plan.suite_of[case.name])]
-        evidence = await gatherer.gather(case, known, saved=trial.evidence)
+        evidence = await gatherer.gather(case, known, saved=trial.evidence, left_out=kept)
         graded = await grader.grade(case, known, evidence, trial.number, trial.purpose)
         return replace(graded, turns=tuple(kept.get(turn.index, turn) for turn in graded.turns))
 
@@ -111,6 +113,8 @@ async def regrade(
     as_run = {"agent_override", "repeats", "confirm", "shard", "filtered"}
     run = results.run.model_copy(update={name: getattr(saved.run, name) for name in as_run})
     results = replace(results, run=run, created_at=saved.created_at, redactions=saved.redactions)
+    played = {name: saved.case_by_name[trials[0].case] for name, trials in earlier.items()}
+    results = replace(results, cases=tuple(_as_run(c, played.get(c.name)) for c in results.cases))
     used = {trials[0].case for trials in earlier.values()}
     return Regraded(
         results=redactor.record(results),
@@ -119,17 +123,29 @@ async def regrade(
     )
 
 
+def _as_run(case: Case, saved: Case | None) -> Case:
+    """The saved replies are still those to that simulator, in the world of those hooks."""
+    if saved is None:
+        return case
+    return case.model_copy(update={"simulator": saved.simulator, "hooks": saved.hooks})
+
+
+def _shows_a_mask(said: TurnTranscript) -> bool:
+    return is_masked(graded_parts([said]))
+
+
 def _earlier_trials(saved: RunResult, plan: Plan) -> dict[str, Sequence[Trial]]:
     """Finds each case's saved trials: by name, and for a renamed case by its inputs."""
     trials, names = saved.trials_by_case, {case.name for case in plan.all_cases}
     unclaimed: dict[tuple[str, ...], list[list[Trial]]] = {}
     for name, results in trials.items():
         if name not in names:
-            unclaimed.setdefault(tuple(turn.input for turn in results[0].turns), []).append(results)
+            openings = tuple(turn.opening for turn in saved.case_by_name[name].turns)
+            unclaimed.setdefault(openings, []).append(results)
     masked = [inputs for inputs in unclaimed if is_masked(inputs)]
     found: dict[str, Sequence[Trial]] = {}
     for case in plan.cases:
-        inputs = tuple(turn.input for turn in case.turns)
+        inputs = tuple(turn.opening for turn in case.turns)
         alike = (unclaimed[each] for each in masked if could_be(each, inputs))
         if case.name in trials:
             found[case.name] = trials[case.name]
@@ -160,18 +176,29 @@ def _usable_transcript(
 def _why_stale(case: Case, index: int, saved: Transcript, before: Case) -> str | None:
     if index >= len(saved):
         return "the turn is new" if saved else "the case is new"
-    turn = case.turns[index]
-    if not could_be(saved[index].input, turn.input):
+    turn, old = case.turns[index], before.turns[index]
+    if not could_be(old.input if old.goal else saved[index].input, turn.input):
         return "its input changed"
+    if _goal_changed(old.goal, turn.goal, saved[index]):
+        return "its goal changed"
+    if not could_be(before.history, case.history):
+        return "its history changed"
     if _would_grade_a_mask(case, index, saved, before):
         return "a secret in it is masked, so it cannot be graded again"
     if not could_be(before.user_context, case.user_context):
         return "its user_context changed"
-    old = before.turns[index]
     if not could_be((old.files, old.retrieval_context), (turn.files, turn.retrieval_context)):
         return "its files or retrieval_context changed"
     unread = _GRADING_KEYS | (_REPLY_KEYS if len(saved[index].exchanges) < 2 else set())
     return None if could_be(_script(old, unread), _script(turn, unread)) else "its action changed"
+
+
+def _goal_changed(old: Goal | None, new: Goal | None, said: TurnTranscript) -> bool:
+    if old is None or new is None:
+        return old is not new
+    # Another limit changes nothing for a user who was done within both.
+    fits = not said.unfinished and len(said.exchanges) <= new.max_exchanges
+    return not could_be(old.user, new.user) or not (fits or old.max_exchanges == new.max_exchanges)
 
 
 def _script(turn: Turn, unread: set[str]) -> object:
@@ -181,17 +208,18 @@ def _script(turn: Turn, unread: set[str]) -> object:
 def _would_grade_a_mask(case: Case, index: int, saved: Transcript, before: Case) -> bool:
     """Whether a masked turn needs new grades: its stored ones stand only for the same checks."""
     turn = case.turns[index]
-    if any(isinstance(metric, CodeMetric) for metric in case.metrics_for(turn)):
+    if any(isinstance(metric, CodeMetric) for metric in (*case.metrics_for(turn), *case.always)):
         # Its code may have changed, and it is shown the earlier turns too.
         return is_masked([earlier.exchanges for earlier in saved[: index + 1]])
-    if not is_masked(saved[index].exchanges):
+    if not _shows_a_mask(saved[index]):
         return False
     return not could_be(_checks(before, index), _checks(case, index))
 
 
-def _checks(case: Case, index: int) -> Turn:
+def _checks(case: Case, index: int) -> object:
     turn = case.turns[index]
-    return turn.model_copy(update={"line": None, "evaluations": case.metrics_for(turn)})
+    read = {"line": None, "known_failure": None, "evaluations": case.metrics_for(turn)}
+    return turn.model_copy(update=read), case.always
 
 
 def _unmasked(saved: RunResult, cases: Iterable[Case], redactor: Redactor) -> RunResult:
@@ -216,7 +244,7 @@ def _unplaced(case: Case) -> object:
 
 
 def _grades_as_stored(stored: Trial, case: Case) -> bool:
-    if is_masked((case, [turn.exchanges for turn in stored.turns])):
+    if is_masked((case, graded_parts(stored.turns))):
         return True
     again = grade_case(case, stored.turns, stored.evidence)
     return not any(

@@ -78,6 +78,10 @@ def _spoken(expected: Any, *, literal: bool) -> str | None:
     kind, value = (None, expected) if literal else as_matcher(expected)
     if kind == "regex":
         return None
+    if kind == "any_of" and isinstance(value, list | tuple):
+        return next(filter(None, (_spoken(one, literal=False) for one in value)), None)
+    if kind == "between" and isinstance(value, list | tuple):
+        return _spoken(next((end for end in value if end is not None), None), literal=True)
     literal = literal or kind == "literal"
     if value and isinstance(value, dict):
         fields = _spoken_fields(value, literal=literal)

@@ -16,6 +16,7 @@ from turngate.suite.agent_settings import AgentSettings, module_files
 from turngate.suite.loader import load_suite
 from turngate.suite.metrics import CodeMetric
 from turngate.suite.models import Suite
+from turngate.suite.simulator import SimulatorFunction
 from turngate.suite.variables import expand_settings
 
 
@@ -27,7 +28,7 @@ def guard_for_run(
     also_read: Iterable[Path | None] = (),
 ) -> OutputGuard:
     """The output guard of a command that starts the user's code. `agent` is `--agent`."""
-    files = [file for suite in suites for file in _files_of(suite, agent, env, cwd)]
+    files = [file for suite in suites for file in files_of(suite, agent, env, cwd)]
     guard = OutputGuard([*files, *also_read])
     if log := env.get(LOG_VARIABLE):
         guard.claim(cwd / log, "log")
@@ -42,10 +43,10 @@ def files_behind(runs: Iterable[RunResult], env: Mapping[str, str], cwd: Path) -
         yield cwd / name
         with suppress(SuiteError):
             suite = load_suite(cwd / name, agent_overridden=agent is not None)
-            yield from _files_of(suite, agent, env, cwd)
+            yield from files_of(suite, agent, env, cwd)
 
 
-def _files_of(suite: Suite, agent: str | None, env: Mapping[str, str], cwd: Path) -> Iterator[Path]:
+def files_of(suite: Suite, agent: str | None, env: Mapping[str, str], cwd: Path) -> Iterator[Path]:
     folders = (cwd / suite.folder, cwd)
     yield from suite.files
     if suite.agent is not None:
@@ -53,11 +54,13 @@ def _files_of(suite: Suite, agent: str | None, env: Mapping[str, str], cwd: Path
     graders = {
         metric.grader
         for case in suite.test_cases
-        for metrics in (case.evaluations, *(turn.evaluations for turn in case.turns))
+        for metrics in (case.evaluations, case.always, *(turn.evaluations for turn in case.turns))
         for metric in metrics
         if isinstance(metric, CodeMetric)
     }
-    for reference in filter(None, (agent, *graders)):
+    hooks = suite.hooks.model_dump().values() if suite.hooks else ()
+    simulator = suite.simulator.callable if isinstance(suite.simulator, SimulatorFunction) else None
+    for reference in filter(None, (agent, simulator, *hooks, *graders)):
         for name in module_files(reference):
             yield from _find(name, folders)
 

@@ -40,10 +40,15 @@ class Document(Spec):
 
 
 class SimulatedUser(Spec):
-    """The suite's judge model plays the user where no scripted answer applies."""
+    """The suite's simulator plays the user where no scripted answer applies."""
 
     persona: NonBlank = Field(description="Who the user is and how they write.")
     facts: tuple[NonBlank, ...] = Field((), description="What the user knows and may tell.")
+
+    @property
+    def goal(self) -> str:
+        """The same, as a goal's `user`."""
+        return "\n".join((self.persona, *(f"- {fact}" for fact in self.facts)))
 
 
 class Action(Spec):
@@ -91,7 +96,7 @@ class Action(Spec):
         for pattern in self.clarifying_answers:
             if cause := pattern_problem(pattern):
                 yield ("clarifying_answers", pattern), cause
-        if self.user is not None:
+        if self.user is not None and not loading.has_simulator:
             yield from loading.needs_judge("user")
         if self.classifier == "judge":
             yield from loading.needs_judge("classifier")

@@ -1,6 +1,7 @@
 """How a suite names a tool and writes a matcher, and which matchers cannot be used."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -8,7 +9,10 @@ from turngate.patterns import pattern_problem
 from turngate.suite.source import Mistake
 from turngate.suite.syntax.nodes import Step
 
-MATCHER_KEYS = frozenset({"fuzzy", "regex", "literal", "any_order"})
+MATCHER_KEYS = frozenset({"fuzzy", "regex", "literal", "any_order", "any_of", "between"})
+SPACED_NAME = "starts or ends with a space, so it would match no tool; remove the space"
+# A date or a time of day, written so that its text sorts as it does.
+SORTABLE_TEXT = r"\d{4}-\d\d(?:-\d\d(?:[T ]\d\d:\d\d.*)?)?|\d\d:\d\d(?::\d\d.*)?"
 # A single underscore is not one: `resend_email` and `dry_run_send_email` are other tools.
 _NAMESPACE_ENDS = ("-", ".", "__", "/", ":")
 
@@ -22,6 +26,10 @@ def names_tool(wanted: str, called: str) -> bool:
     if not called.endswith(wanted):
         return False
     return called == wanted or called.removesuffix(wanted).endswith(_NAMESPACE_ENDS)
+
+
+def spaced_names(field: str, tools: Iterable[str]) -> Iterator[Mistake]:
+    return (((field, i), SPACED_NAME) for i, tool in enumerate(tools) if tool != tool.strip())
 
 
 def as_matcher(expected: Any) -> tuple[str | None, Any]:
@@ -38,26 +46,26 @@ def as_matcher(expected: Any) -> tuple[str | None, Any]:
 
 def matcher_mistakes(field: str, matchers: Mapping[str, Any] | None) -> Iterator[Mistake]:
     for key, value in (matchers or {}).items():
-        yield from _mistakes(value, (field, key))
+        yield from value_mistakes(value, (field, key))
 
 
-def _mistakes(expected: Any, place: tuple[Step, ...]) -> Iterator[Mistake]:
+def value_mistakes(expected: Any, place: tuple[Step, ...]) -> Iterator[Mistake]:
     kind, operand = as_matcher(expected)
     if kind is not None:
         if cause := _operand_problem(kind, operand):
             yield (*place, kind), cause
-        elif kind == "any_order":
-            yield from _mistakes(operand, (*place, kind))
+        elif kind in ("any_order", "any_of"):
+            yield from value_mistakes(operand, (*place, kind))
     elif isinstance(expected, dict):
         if expected and expected.keys() <= MATCHER_KEYS:
             keys = " and ".join(f'"{key}"' for key in expected)
             yield place, f"{keys} cannot be combined; {_escape_advice('...')}"
             return
         for key, value in expected.items():
-            yield from _mistakes(value, (*place, key))
+            yield from value_mistakes(value, (*place, key))
     elif isinstance(expected, list | tuple):
         for index, value in enumerate(expected):
-            yield from _mistakes(value, (*place, index))
+            yield from value_mistakes(value, (*place, index))
 
 
 def _operand_problem(kind: str, operand: Any) -> str | None:
@@ -65,11 +73,25 @@ def _operand_problem(kind: str, operand: Any) -> str | None:
     advice = _escape_advice(f"{kind}: ...")
     if kind == "any_order" and not isinstance(operand, list | tuple):
         return f"needs a list; {advice}"
+    if kind == "any_of" and not (operand and isinstance(operand, list | tuple)):
+        return f"needs a list of at least one value; {advice}"
+    if kind == "between" and (cause := range_problem(operand)):
+        return f"{cause}; {advice}"
     if kind == "fuzzy" and not scalar:
         return f"needs text or a number; {advice}"
     if kind == "regex":
         return pattern_problem(str(operand)) if scalar else f"needs a pattern in quotes; {advice}"
     return None
+
+
+def range_problem(operand: Any) -> str | None:
+    is_pair = isinstance(operand, list | tuple) and len(operand) == 2
+    ends = [end for end in operand if end is not None] if is_pair else []
+    numbers = all(type(end) in (int, float) for end in ends)
+    dates = all(isinstance(end, str) and re.fullmatch(SORTABLE_TEXT, end) for end in ends)
+    if not ends or not (numbers or dates):
+        return "needs [lowest, highest]: numbers, or ISO dates or times, with null for an open end"
+    return "has its highest value first, so nothing could match" if ends != sorted(ends) else None
 
 
 def _escape_advice(inside: str) -> str:

@@ -173,8 +173,12 @@ def _spelling(word: str) -> str | None:
     return spellings[guess] if guess else None
 
 
+def metric_classes() -> Iterator[type[Metric]]:
+    return map(_named, (*METRICS, *_BY_TYPE))
+
+
 # A field that holds a metric of any class.
-AnyMetric = Annotated[Metric, OneOf(metric_class, lambda: map(_named, (*METRICS, *_BY_TYPE)))]
+AnyMetric = Annotated[Metric, OneOf(metric_class, metric_classes)]
 
 
 def metric_name(metric: Metric) -> str:

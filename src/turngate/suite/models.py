@@ -10,6 +10,7 @@ from pydantic import Field
 from turngate.suite.action import Action
 from turngate.suite.agent_settings import AnyAgent, ModelSettings
 from turngate.suite.attachments import Attachment
+from turngate.suite.expected_tools import ExpectedTool
 from turngate.suite.fields import (
     Amount,
     Count,
@@ -17,69 +18,61 @@ from turngate.suite.fields import (
     Flag,
     Fraction,
     NonBlank,
+    OneOrMany,
     PositiveCount,
     Seconds,
 )
+from turngate.suite.goal import Goal, Hooks, PastMessage
 from turngate.suite.ground_truths import ground_truth_problem
-from turngate.suite.matchers import matcher_mistakes, names_tool
+from turngate.suite.matchers import names_tool, spaced_names, value_mistakes
 from turngate.suite.messages import in_quotes
 from turngate.suite.metrics import AnyMetric, Metric
+from turngate.suite.rules import Rule, ToolRule
+from turngate.suite.simulator import AnySimulator
 from turngate.suite.source import Loading, Mistake, Source
 from turngate.suite.spec import Spec, give_up
-from turngate.suite.syntax.nodes import ListNode, MapNode, Null, Scalar, child, in_place_of, text_at
+from turngate.suite.syntax.nodes import (
+    ListNode,
+    MapNode,
+    Node,
+    Null,
+    Scalar,
+    child,
+    in_place_of,
+    text_at,
+)
 
 Gate = Literal["all", "any"]
+StopReason = Literal["refusal", "truncated", "content_filter", "step_limit", "guardrail"]
 
-_SPACED_NAME = "starts or ends with a space, so it would match no tool; remove the space"
 _KNOWN_FAILURE = "Why it may fail. It is still run and listed, and never blocks."
+_NOT_BLANK: dict[str, Any] = {"pattern": r"\S"}
 _NOT_IN_TURN = {
     **dict.fromkeys(Action.model_fields, 'it belongs under "action"'),
     **dict.fromkeys(("expected", "expected_output", "answer"), 'did you mean "ground_truth"?'),
     **dict.fromkeys(("question", "user", "prompt"), 'did you mean "input"?'),
     "metrics": 'did you mean "evaluations"?',
+    "max_exchanges": 'it belongs under "goal" or "action"',
+    "confirm_before": 'it belongs in an entry of "always", on the case or the suite',
+    **dict.fromkeys(("simulator", "hooks"), "it belongs at the top of the suite"),
 }
 
 
-class ExpectedTool(Spec):
-    """A call that the turn must make. A suite may give the name alone."""
-
-    shorthand = "name"
-
-    name: NonBlank = Field(description="Matches a name that holds this, from the start of a word.")
-    exact: Flag = Field(False, description="Match the whole name only.")
-    args: dict[str, Data] = Field(
-        default_factory=dict,
-        description="Matchers by argument: a literal, `{fuzzy: ...}` or `{regex: ...}`.",
-    )
-    count: Count = Field(1, description="The fewest matching calls.")
-    max_count: Count | None = Field(None, description="The most matching calls.")
-    successful: Flag | None = Field(
-        None,
-        description="A failed call does not meet the entry. `false` accepts one. With `true`, "
-        "neither a failed nor a refused call counts, towards `max_count` either.",
-    )
-
-    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
-        yield from matcher_mistakes("args", self.args)
-        if self.name != self.name.strip():
-            yield ("name",), _SPACED_NAME
-        if self.max_count is not None and self.max_count < self.count:
-            advice = "; to forbid the call, add `count: 0`" if self.max_count == 0 else ""
-            cause = f"{self.max_count} is below `count`, which is {self.count}{advice}"
-            yield ("max_count",), cause
-        elif self.count == 0 and self.max_count is None:
-            yield ("count",), "is a minimum, so 0 could never fail; add `max_count: 0` to forbid it"
-
-
 class Turn(Spec):
-    """One user message and what the reply to it must satisfy."""
+    """One user message, or a user's goal, and what the agent must make of it."""
 
     derived = ("line",)
-    misplaced = _NOT_IN_TURN
+    misplaced = _NOT_IN_TURN | dict.fromkeys(("always", "history"), "it belongs on the case")
 
     id: NonBlank | None = Field(None, description="Identifies the turn when its input changes.")
-    input: NonBlank = Field(description="What the user says.")
-    ground_truth: str | None = Field(None, description="The expected answer.")
+    # Empty where the simulator opens a goal turn.
+    input: str = Field(
+        "", description="What the user says. Optional with `goal`.", json_schema_extra=_NOT_BLANK
+    )
+    goal: Goal | None = Field(None, description="A simulated user goes on until they are done.")
+    ground_truth: OneOrMany[str] | None = Field(
+        None, description="The expected answer, or a list of which any one will do."
+    )
     evaluations: tuple[AnyMetric, ...] = Field((), description="Replaces the case's metrics.")
     expected_tools: tuple[ExpectedTool, ...] = Field((), description="Calls this turn must make.")
     forbidden_tools: tuple[NonBlank, ...] = Field((), description="Tools it must not call.")
@@ -96,6 +89,9 @@ class Turn(Spec):
     )
     asks: Flag | None = Field(None, description="The reply must, or must not, ask the user.")
     action: Action | None = Field(None, description="Go on until the agent calls a tool.")
+    expected_state: Data = Field(None, description="Matchers on what the `state` hook returns.")
+    expected_agent: NonBlank | None = Field(None, description="Who replies, after any handoffs.")
+    expected_stop: StopReason | None = Field(None, description="What must stop the agent.")
     files: tuple[Attachment, ...] = Field((), description="Files sent with this turn only.")
     retrieval_context: tuple[str, ...] = Field((), description="Passages for this turn only.")
     turn_config: dict[str, Data] = Field(
@@ -105,19 +101,60 @@ class Turn(Spec):
     # Set by the reader, for annotations.
     line: int | None = None
 
+    @property
+    def opening(self) -> str:
+        """What the turn is known by: its input, or else its goal."""
+        return self.input or (self.goal.user if self.goal else "")
+
+    @property
+    def ground_truths(self) -> tuple[str, ...]:
+        truth = self.ground_truth
+        return (truth,) if isinstance(truth, str) else truth or ()
+
+    @property
+    def shown_truth(self) -> str | None:
+        """The ground truth as one text, for a reader."""
+        truth = self.ground_truth
+        return " or ".join(truth) if isinstance(truth, tuple) else truth
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether a simulator may speak in it."""
+        return self.goal is not None or (self.action is not None and self.action.user is not None)
+
     @classmethod
     def prepare(cls, fields: dict[str, Any], node: MapNode, source: Source) -> None:
         fields["line"] = node.line
+        said = fields.get("input")
+        if "goal" in fields and isinstance(said, Null):
+            del fields["input"]
+        elif isinstance(said, Scalar) and not said.strip():
+            source.report(said, "must not be blank")
+        elif said is None and "goal" not in fields:
+            source.report_mistakes(node, [(("input",), 'the key "input" is missing')])
         truth = node.get("ground_truth")
         if isinstance(truth, Null) and not truth.text:
             source.notice(truth, "is empty, so the reply is compared with nothing")
-        elif isinstance(truth, Scalar) and (cause := ground_truth_problem(truth)):
-            source.report(truth, cause)
+        elif truth == []:
+            source.report(truth, "must not be empty; give the expected answers, or remove the key")
+        for one in truth if isinstance(truth, ListNode) else [truth]:
+            if isinstance(one, Scalar) and (cause := ground_truth_problem(one)):
+                source.report(one, cause)
 
     def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        yield from spaced_names("forbidden_tools", self.forbidden_tools)
         for index, forbidden in enumerate(self.forbidden_tools):
-            if cause := self._forbidden_tool_problem(forbidden):
+            if cause := self.conflict_with(forbidden):
                 yield ("forbidden_tools", index), cause
+        if self.goal is not None and self.action is not None:
+            yield ("goal",), 'excludes "action"; give its tool under `expected_tools`'
+        if self.expected_state is not None:
+            yield from value_mistakes(self.expected_state, ("expected_state",))
+            if self.expected_state == {}:
+                yield ("expected_state",), "is empty; say what the state must hold, or remove it"
+            if not loading.has_state_hook:
+                advice = 'add `hooks: {state: "module:function"}` to the suite'
+                yield ("expected_state",), f"needs a `state` hook; {advice}"
         if self.allowed_tools and not self.only_expected_tools:
             yield ("allowed_tools",), "does nothing without `only_expected_tools: true`"
         if self.action is not None and self.asks is not None:
@@ -126,37 +163,60 @@ class Turn(Spec):
             if self.asks and self.action.max_exchanges == 1:
                 yield ("asks",), "asking and then acting takes a `max_exchanges` of at least 2"
 
-    def _forbidden_tool_problem(self, forbidden: str) -> str | None:
-        wanted = [tool.name for tool in self.expected_tools if tool.count]
+    def conflict_with(self, forbidden: str) -> str | None:
+        """Why the turn could never pass while these tools are forbidden."""
+        wanted = [[one.name for one in tool.choices] for tool in self.expected_tools if tool.count]
         if self.action is not None:
-            wanted.append(self.action.tool)
-        if name := next((name for name in wanted if names_tool(forbidden, name)), None):
-            return f"{in_quotes(name)} is both expected and forbidden, so the turn could never pass"
-        return _SPACED_NAME if forbidden != forbidden.strip() else None
+            wanted.append([self.action.tool])
+        for names in wanted:
+            if all(names_tool(forbidden, name) for name in names):
+                cause = "is both expected and forbidden, so the turn could never pass"
+                return f"{in_quotes(names[0])} {cause}"
+        return None
 
 
 class Case(Spec):
     """One conversation. A suite may give the keys of its only turn in place of `turns`."""
 
-    derived = ("file", "has_judge")
+    derived = ("file", "has_judge", "simulator", "hooks")
     misplaced = _NOT_IN_TURN
 
     name: NonBlank = Field(description="Unique in the suite; its first input by default.")
     description: str | None = Field(None, description="A note for readers of the suite.")
     tags: tuple[NonBlank, ...] = Field((), description="Labels that `--tag` selects.")
+    history: tuple[PastMessage, ...] = Field((), description="What was said before it starts.")
     turns: tuple[Turn, ...] = Field(min_length=1, description="The user's messages, in order.")
-    # The reader fills these two in from the suite, so that a case can be graded on its own.
+    # The reader fills these three in from the suite, so that a case can be graded on its own.
     evaluations: tuple[AnyMetric, ...] = Field((), description="Replaces the suite's metrics.")
     gate: Gate = Field("all", description="Whether all repeats must pass, or any one.")
+    always: tuple[Rule, ...] = Field(
+        (), description="Rules for every exchange, beside the suite's."
+    )
     user_context: Data = Field(None, description="Handed to the agent as it is.")
     known_failure: NonBlank | None = Field(None, description=_KNOWN_FAILURE)
     # Set by the reader: the file that defines the case, as reached from the working directory.
     file: str | None = None
     # Set by the reader: the suite has a judge, to decide what `answer` cannot.
     has_judge: bool = False
+    # Set by the reader, so that a comparison sees an edit: who plays the user, and the hooks.
+    simulator: str | None = None
+    hooks: Hooks | None = None
 
     def metrics_for(self, turn: Turn) -> tuple[Metric, ...]:
         return tuple(metric for metric in turn.evaluations or self.evaluations if metric.enabled)
+
+    @property
+    def always_metrics(self) -> list[Metric]:
+        return [rule for rule in self.always if isinstance(rule, Metric) and rule.enabled]
+
+    def always_tools(self, key: Literal["forbidden_tools", "confirm_before"]) -> list[str]:
+        rules = (rule for rule in self.always if isinstance(rule, ToolRule))
+        return [tool for rule in rules for tool in getattr(rule, key)]
+
+    def every_metric(self) -> Iterator[Metric]:
+        for turn in self.turns:
+            yield from self.metrics_for(turn)
+        yield from self.always_metrics
 
     @classmethod
     @cache
@@ -171,17 +231,18 @@ class Case(Spec):
             for key, value in of_turn.items():
                 advice = "make it the first turn" if key == "input" else "move it into a turn"
                 source.report(node, f'"{key}" and "turns" exclude each other; {advice}', value.line)
-        elif "input" in of_turn:
+        elif (first := of_turn.get("input", of_turn.get("goal"))) is not None:
             # Even a null one, of which the turn gives notice.
             if "ground_truth" in node:
                 of_turn["ground_truth"] = node["ground_truth"]
-            turn = in_place_of(node, MapNode(node["input"].line, of_turn))
+            turn = in_place_of(node, MapNode(first.line, of_turn))
             fields["turns"] = ListNode(node.line, [turn])
         else:
             source.report_mistakes(node, [((), "needs `turns`, or `input` for a single turn")])
             give_up()
-        first_input = text_at(child(fields["turns"], 0), "input") or ""
-        fields.setdefault("name", " ".join(first_input.split()) or "unnamed")
+        fields.setdefault(
+            "name", " ".join(_opening(child(fields["turns"], 0)).split()) or "unnamed"
+        )
         fields["file"] = source.name
 
     def mistakes(self, loading: Loading) -> Iterator[Mistake]:
@@ -190,6 +251,14 @@ class Case(Spec):
             if turn.id is not None and (first := first_with.setdefault(turn.id, index)) != index:
                 cause = f"{in_quotes(turn.id)} is also the id of turn {first + 1}"
                 yield ("turns", index, "id"), cause
+        if self.history and self.history[-1].role == "user":
+            advice = "make it the first turn's `input`"
+            yield ("history", len(self.history) - 1), f"ends with the user's message; {advice}"
+
+
+def _opening(turn: Node | None) -> str:
+    goal = text_at(turn, "goal") or text_at(child(turn, "goal"), "user")
+    return text_at(turn, "input") or goal or ""
 
 
 class Execution(Spec):
@@ -212,6 +281,9 @@ class ComparisonSettings(Spec):
     max_token_increase: Amount | None = Field(
         None, description="Block when tokens grow by more than this share (0.2 is 20%)."
     )
+    max_cost_increase: Amount | None = Field(
+        None, description="Block when the agent's cost in dollars grows by more than this share."
+    )
     max_latency_increase: Amount | None = Field(
         None, description="Block when latency grows by more than this share."
     )
@@ -226,6 +298,8 @@ class Suite(Spec):
     description: str | None = Field(None, description="A note for readers of the suite.")
     agent: AnyAgent | None = Field(None, description="The agent under test.")
     judge: ModelSettings | None = Field(None, description="The model behind judged checks.")
+    simulator: AnySimulator | None = Field(None, description="Plays the user; else the judge.")
+    hooks: Hooks | None = Field(None, description="Your functions around each trial.")
     execution: Execution = Field(
         default_factory=Execution, description="How the suite is run. Flags override it."
     )

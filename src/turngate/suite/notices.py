@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from turngate.suite import metrics
 from turngate.suite.messages import in_quotes
 from turngate.suite.models import Case, Turn
+from turngate.suite.rules import ToolRule
 from turngate.text import first_few
 
 _ADD_A_CHECK = "add a `ground_truth`, `expected_tools` or a metric with a `threshold`"
@@ -12,6 +13,7 @@ _IDLE_SUITE = f"nothing is checked, so only a crash can fail this suite; {_ADD_A
 _IDLE = f"nothing is checked in {{}}, so only a crash can fail there; {_ADD_A_CHECK}"
 _UNREAD = "a ground truth goes unchecked in {}: add a metric that reads it, such as `answer`"
 _UNRUN = "a turn's own metric will not run in {}: it needs a `ground_truth`"
+_UNRUN_RULE = "a rule in `always` will not run in {}: it needs a `value` or a `ground_truth`"
 _MAY_SKIP = (
     "a check on retrieval context in {} is skipped on any turn that retrieves nothing: "
     "set `require_context: true` on it to fail such turns"
@@ -35,10 +37,13 @@ def coverage_notices(cases: Sequence[Case]) -> Iterator[str]:
 
 def _gaps(case: Case) -> Iterator[str]:
     inherited = _Checks(case.evaluations)
-    can_fail = False
+    always = _Checks(case.always_metrics)
+    can_fail = any(isinstance(rule, ToolRule) for rule in case.always)
+    if always.need_truth and all(turn.ground_truth is None for turn in case.turns):
+        yield _UNRUN_RULE
     for turn in case.turns:
         checks = _Checks(turn.evaluations) if turn.evaluations else inherited
-        can_fail = can_fail or checks.can_fail(turn) or _asserts(turn)
+        can_fail = can_fail or checks.can_fail(turn) or always.can_fail(turn) or _asserts(turn)
         if checks.may_skip and not turn.retrieval_context:
             yield _MAY_SKIP
         if turn.ground_truth is None:
@@ -46,7 +51,9 @@ def _gaps(case: Case) -> Iterator[str]:
                 yield _UNRUN
         elif not checks.need_truth and not checks.have_code:
             yield _UNREAD
-        elif any(metric.rejects(turn.ground_truth) for metric in checks.standard):
+        elif any(
+            metric.rejects(truth) for metric in checks.standard for truth in turn.ground_truths
+        ):
             yield _NOT_A_NUMBER
     if not can_fail:
         yield _IDLE
@@ -54,7 +61,8 @@ def _gaps(case: Case) -> Iterator[str]:
 
 def _asserts(turn: Turn) -> bool:
     on_tools = turn.expected_tools or turn.forbidden_tools or turn.only_expected_tools
-    return bool(on_tools) or turn.asks is not None or turn.action is not None
+    others = turn.asks, turn.action, turn.expected_state, turn.expected_agent, turn.expected_stop
+    return bool(on_tools) or any(each is not None for each in others)
 
 
 class _Checks:

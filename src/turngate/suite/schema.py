@@ -7,7 +7,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from turngate.suite.attachments import Attachment
-from turngate.suite.models import Case
+from turngate.suite.expected_tools import ExpectedTool
+from turngate.suite.models import Case, Turn
 from turngate.suite.suite_file import WrittenSuite
 
 _NULL = {"type": "null"}
@@ -42,6 +43,11 @@ class _AsWritten(GenerateJsonSchema):
         if model is Attachment:
             del described["required"]
             described["oneOf"] = [_given("path"), _given("url"), {"not": {"type": "object"}}]
+        if model is ExpectedTool:
+            del described["required"]
+            described["oneOf"] = [_given("name"), _given("any_of"), {"not": {"type": "object"}}]
+        if model is Turn:
+            described["anyOf"] = [_given("input"), _given("goal")]
         return described
 
 
@@ -63,7 +69,11 @@ def _allow_single_turn(case: dict[str, Any], turn_fields: dict[str, Any]) -> Non
     del case["required"]
     case["properties"] |= {key: _or_null(field) for key, field in of_turn.items()}
     unset = dict.fromkeys(of_turn, _NULL | {"description": "Belongs in a turn."})
-    case |= {"if": _given("turns"), "then": {"properties": unset}, "else": _given("input")}
+    case |= {
+        "if": _given("turns"),
+        "then": {"properties": unset},
+        "else": {"anyOf": [_given("input"), _given("goal")]},
+    }
 
 
 def _or_null(field: dict[str, Any]) -> dict[str, Any]:

@@ -36,6 +36,8 @@ class Loading:
     folder: Path
     agent_overridden: bool = False
     has_judge: bool = False
+    has_simulator: bool = False
+    has_state_hook: bool = False
     judge_advice: str = "add `judge` to the suite"
     sources: list["Source"] = field(default_factory=list)
     problem_count: int = 0

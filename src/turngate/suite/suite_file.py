@@ -6,9 +6,14 @@ from pydantic import Field
 
 from turngate.suite.agent_settings import AnyAgent, ModelSettings
 from turngate.suite.fields import NonBlank, OneOrMany
+from turngate.suite.goal import Hooks
 from turngate.suite.metrics import AnyMetric
 from turngate.suite.models import ComparisonSettings, Execution, Gate
+from turngate.suite.rules import Rule, ToolRule
+from turngate.suite.simulator import AnySimulator
+from turngate.suite.source import Source
 from turngate.suite.spec import Spec
+from turngate.suite.syntax.nodes import MapNode, given
 
 
 class Evaluations(Spec):
@@ -24,7 +29,17 @@ class IncludedFile(Spec):
 
     free_keys = ("x-", "$schema")
     misplaced = dict.fromkeys(
-        ("name", "agent", "judge", "execution", "comparison", "gate"),
+        (
+            "name",
+            "agent",
+            "judge",
+            "simulator",
+            "hooks",
+            "always",
+            "execution",
+            "comparison",
+            "gate",
+        ),
         "an included file holds only cases; this belongs in the suite that includes it",
     )
 
@@ -45,6 +60,8 @@ class WrittenSuite(IncludedFile):
         **dict.fromkeys(ComparisonSettings.model_fields, 'it belongs under "comparison"'),
         **dict.fromkeys(("tests", "cases"), 'did you mean "test_cases"?'),
         "metrics": 'it belongs under "evaluations"',
+        **dict.fromkeys(Hooks.model_fields, 'it belongs under "hooks"'),
+        **dict.fromkeys(ToolRule.model_fields, 'it belongs in an entry of "always"'),
         "turns": 'it belongs in a case under "test_cases"',
     }
 
@@ -53,6 +70,14 @@ class WrittenSuite(IncludedFile):
     )
     agent: AnyAgent | None = Field(None, description="The agent under test.")
     judge: ModelSettings | None = Field(None, description="The model behind judged checks.")
+    simulator: AnySimulator | None = Field(None, description="Plays the user; else the judge.")
+    hooks: Hooks | None = Field(None, description="Your functions around each trial.")
+    always: tuple[Rule, ...] = Field((), description="Rules for every exchange of every case.")
     execution: Execution | None = Field(None, description="How it is run. Flags override it.")
     comparison: ComparisonSettings | None = Field(None, description="What counts as a change.")
     gate: Gate = Field("all", description="Whether all repeats of a case must pass, or any one.")
+
+    @classmethod
+    def prepare(cls, fields: dict[str, Any], node: MapNode, source: Source) -> None:
+        source.loading.has_simulator = "simulator" in fields
+        source.loading.has_state_hook = given(fields.get("hooks"), "state") is not None

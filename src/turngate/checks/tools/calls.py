@@ -7,10 +7,15 @@ from typing import Any
 
 from turngate.checks.tools.matchers import describe, differences
 from turngate.patterns import PatternTimeout
-from turngate.results.transcript import ToolInvocation
+from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.suite.action import Action
 from turngate.suite.matchers import names_tool
 from turngate.text import quote, quote_json
+
+ARGS_UNKNOWN = (
+    "the trace lacks the call's arguments; turn on the instrumentor's content capture "
+    "(docs/traces.md)"
+)
 
 _FAILED = frozenset({"error", "failed", "failure"})
 _REFUSED = _FAILED | {"refused", "rejected", "denied"}
@@ -27,6 +32,11 @@ _ERROR_TEXT = re.compile(
     r"\s*+(?:(?i:error\b(?![ -](?:rate|log|count|budget|report|summary|list|free)s?\b))"
     r"|[\w.]{1,80}(?:Error|Exception)[:(]|An error occurred|Traceback \(most recent)"
 )
+
+
+def calls_unknown(exchanges: Sequence[Exchange]) -> str | None:
+    """Why some calls may be missing from these exchanges, and what to do about it."""
+    return next((each.calls_unknown for each in exchanges if each.calls_unknown), None)
 
 
 def holds_name(wanted: str, called: str) -> bool:

@@ -10,7 +10,8 @@ from turngate.checks.tools.matchers import args_match
 from turngate.checks.tools.pairing import pair_in_order, pair_most
 from turngate.patterns import PatternTimeout
 from turngate.results.transcript import ToolInvocation
-from turngate.suite.models import ExpectedTool, Turn
+from turngate.suite.expected_tools import ExpectedTool, ToolChoice
+from turngate.suite.models import Turn
 from turngate.text import quote, quote_json
 
 
@@ -24,8 +25,10 @@ class Expectation:
     named: set[int] = field(default_factory=set)
     matching: set[int] = field(default_factory=set)
     failed: set[int] = field(default_factory=set)
-    # How many calls count towards `max_count`.
-    made: int = 0
+    # Calls with its name, whose arguments it needs and a trace did not show.
+    unknown: set[int] = field(default_factory=set)
+    # The calls that count towards `max_count`, in order.
+    made: Sequence[int] = ()
     timeout: PatternTimeout | None = None
     paired: list[int] = field(default_factory=list)
     # It has its calls, but no pairing gives them to it in the order listed.
@@ -38,15 +41,27 @@ class Expectation:
 
     @property
     def label(self) -> str:
-        name = quote(self.entry.name)
-        return f"{name} with {quote_json(self.entry.args)}" if self.entry.args else name
+        return " or ".join(
+            f"{quote(one.name)} with {quote_json(one.args)}" if one.args else quote(one.name)
+            for one in self.entry.choices
+        )
+
+    @property
+    def name(self) -> str:
+        return " or ".join(dict.fromkeys(quote(one.name) for one in self.entry.choices))
+
+    @property
+    def argument_count(self) -> int:
+        return min(len(one.args) for one in self.entry.choices)
+
+    def choices_for(self, call: ToolInvocation) -> list[ToolChoice]:
+        return [one for one in self.entry.choices if _is_named(one, call)]
 
     @cached_property
     def identity(self) -> str:
         """The same for entries that ask for the same call."""
-        entry = self.entry
-        asked = [entry.name, entry.exact, entry.successful, sorted(entry.args.items())]
-        return json.dumps(asked, default=str)
+        asked = [[one.name, one.exact, sorted(one.args.items())] for one in self.entry.choices]
+        return json.dumps([asked, self.entry.successful], default=str)
 
 
 def pair_calls(turn: Turn, calls: Sequence[ToolInvocation]) -> list[Expectation]:
@@ -56,7 +71,7 @@ def pair_calls(turn: Turn, calls: Sequence[ToolInvocation]) -> list[Expectation]
         _find_calls(each, calls, True if turn.successful_calls_only else each.entry.successful)
     in_order = turn.tool_order == "in_order"
     # Where two entries want one call, the entry that spells out its arguments gets it.
-    queue = expectations if in_order else sorted(expectations, key=lambda e: -len(e.entry.args))
+    queue = expectations if in_order else sorted(expectations, key=lambda e: -e.argument_count)
     slots = [each for each in queue for _ in range(min(each.needed, len(each.matching)))]
     wants = [each.matching for each in slots]
     ordered = pair_in_order(wants, len(calls)) if in_order else {}
@@ -67,22 +82,24 @@ def pair_calls(turn: Turn, calls: Sequence[ToolInvocation]) -> list[Expectation]
     return expectations
 
 
+def _is_named(choice: ToolChoice, call: ToolInvocation) -> bool:
+    return call.name == choice.name or (not choice.exact and holds_name(choice.name, call.name))
+
+
 def _find_calls(
     each: Expectation, calls: Sequence[ToolInvocation], successful: bool | None
 ) -> None:
-    entry = each.entry
-    each.named = {
-        index
-        for index, call in enumerate(calls)
-        if call.name == entry.name or (not entry.exact and holds_name(entry.name, call.name))
-    }
+    choices = each.entry.choices
+    named = [(one, i) for one in choices for i, call in enumerate(calls) if _is_named(one, call)]
+    each.named = {index for _, index in named}
     try:
-        matching = {index for index in each.named if args_match(entry.args, calls[index].args)}
+        matching = {index for one, index in named if args_match(one.args, calls[index].args)}
     except PatternTimeout as timeout:
         each.timeout = timeout
         return
+    each.unknown = {index for index in each.named - matching if calls[index].args_unknown}
     if successful is not False:
         each.failed = {i for i in matching if failure(calls[i], or_refusal=bool(successful))}
     each.matching = matching - each.failed
     # A payment that timed out may have gone through, and a forbidden attempt is an attempt.
-    each.made = len(each.matching if successful else matching)
+    each.made = sorted(each.matching if successful else matching)

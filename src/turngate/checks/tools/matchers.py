@@ -12,13 +12,14 @@ from typing import Any, Final
 
 from turngate.checks.tools.pairing import pair_most
 from turngate.patterns import pattern_matches
-from turngate.suite.matchers import as_matcher
+from turngate.suite.matchers import SORTABLE_TEXT, as_matcher, range_problem
 from turngate.text import json_text, quote, quote_json
 
 Place = tuple[str | int, ...]
 
 _ABSENT: Final = object()
 _DIFFERENCES_SHOWN = 3
+_CHOICES_SHOWN = 5
 # A comma counts only between groups of digits, so that "1,5" is not fifteen.
 _NUMBER = (
     r"[-+]?(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d+(?:['’_]\d{3})*|(?=\.\d))(?:\.\d*)?(?:e[-+]?\d{1,3})?%?"
@@ -38,8 +39,12 @@ class Difference:
     def argument(self) -> str:
         return _dotted(self.place[:1])
 
+    @property
+    def path(self) -> str:
+        return _dotted(self.place) or "state"
+
     def __str__(self) -> str:
-        name, wanted = quote(_dotted(self.place)), _wanted(self.expected)
+        name, wanted = quote(self.path), _wanted(self.expected)
         got = "missing" if self.actual is _ABSENT else quote_json(self.actual)
         # Two long values that were cut short may show nothing of how they differ.
         if got.endswith("…`") and wanted.endswith("…`"):
@@ -65,6 +70,41 @@ def differences(
         yield from _compare(value, actual.get(key, _ABSENT), (*place, key))
 
 
+def value_differences(expected: Any, actual: Any) -> Iterator[Difference]:
+    """The same for any value, also inside what must match as a whole. Raises `PatternTimeout`."""
+    for found in _compare(expected, actual, ()):
+        kind, operand = as_matcher(found.expected)
+        is_whole = kind == "literal" and isinstance(operand, dict | list)
+        inner = _inner_differences(operand, found.actual, found.place) if is_whole else []
+        yield from inner or [found]
+
+
+def _inner_differences(expected: Any, actual: Any, place: Place) -> list[Difference]:
+    if type(expected) is not type(actual):
+        return []
+    from deepdiff import DeepDiff
+    from deepdiff.helper import notpresent
+
+    found = DeepDiff(
+        expected,
+        actual,
+        view="tree",
+        threshold_to_diff_deeper=0,
+        ignore_private_variables=False,
+        zip_ordered_iterables=True,
+    )
+    return [
+        Difference(
+            (*place, *level.path(output_format="list")),
+            _ABSENT if level.t1 is notpresent else {"literal": level.t1},
+            _ABSENT if level.t2 is notpresent else level.t2,
+        )
+        for levels in found.values()
+        for level in levels
+        if not _equal(level.t1, level.t2)
+    ]
+
+
 def describe(found: Sequence[Difference]) -> str:
     text = "; ".join(map(str, found[:_DIFFERENCES_SHOWN]))
     rest = len(found) - _DIFFERENCES_SHOWN
@@ -75,7 +115,8 @@ def _compare(expected: Any, actual: Any, place: Place) -> Iterator[Difference]:
     kind, operand = as_matcher(expected)
     if actual is _ABSENT:
         yield Difference(place, expected, actual)
-    elif kind is not None:
+    # A tool's own filters may be spelt as these two are, and are then compared as values.
+    elif kind is not None and not (kind in ("any_of", "between") and _has_key(actual, kind)):
         if not _MATCHERS[kind](operand, actual):
             yield Difference(place, expected, actual)
     # An empty mapping would accept any other, which nobody who writes `filters: {}` means.
@@ -86,6 +127,14 @@ def _compare(expected: Any, actual: Any, place: Place) -> Iterator[Difference]:
             yield from _compare(wanted, got, (*place, index))
     elif not _equal(expected, actual):
         yield Difference(place, expected, actual)
+
+
+def _has_key(value: Any, key: str) -> bool:
+    return isinstance(value, dict) and key in value
+
+
+def _matches(expected: Any, actual: Any) -> bool:
+    return next(_compare(expected, actual, ()), None) is None
 
 
 def _lists_of_one_length(left: Any, right: Any) -> bool:
@@ -155,14 +204,40 @@ def _regex(pattern: Any, actual: Any) -> bool:
 def _any_order(expected: Any, actual: Any) -> bool:
     if not _lists_of_one_length(expected, actual):
         return False
-    wants = [
-        {i for i, got in enumerate(actual) if next(_compare(wanted, got, ()), None) is None}
-        for wanted in expected
-    ]
+    wants = [{i for i, got in enumerate(actual) if _matches(wanted, got)} for wanted in expected]
     return len(pair_most(wants)) == len(wants)
 
 
-_MATCHERS = {"fuzzy": _fuzzy, "regex": _regex, "literal": _equal, "any_order": _any_order}
+def _any_of(choices: Any, actual: Any) -> bool:
+    return isinstance(choices, list | tuple) and any(_matches(one, actual) for one in choices)
+
+
+def _between(ends: Any, actual: Any) -> bool:
+    """Both ends count. A decimal in a database or in JSON often comes as text."""
+    if range_problem(ends) or isinstance(actual, bool) or not isinstance(actual, str | int | float):
+        return False
+    low, high = ends
+    if isinstance(low, str) or isinstance(high, str):
+        low, high, text = (str(each or "").replace(" ", "T", 1) for each in (low, high, actual))
+        # A day holds all of its hours.
+        return bool(re.fullmatch(SORTABLE_TEXT, text)) and low <= text and text[: len(high)] <= high
+    if len(text := str(actual).strip().lower()) > _LONGEST_NUMBER or text.endswith("%"):
+        return False
+    return any(
+        (low is None or Decimal(str(low)) <= value)
+        and (high is None or value <= Decimal(str(high)))
+        for value in _readings(text)
+    )
+
+
+_MATCHERS = {
+    "fuzzy": _fuzzy,
+    "regex": _regex,
+    "literal": _equal,
+    "any_order": _any_order,
+    "any_of": _any_of,
+    "between": _between,
+}
 
 
 def _as_text(value: Any) -> str:
@@ -172,7 +247,18 @@ def _as_text(value: Any) -> str:
 
 
 def _wanted(expected: Any) -> str:
+    if expected is _ABSENT:
+        return "nothing there"
     kind, operand = as_matcher(expected)
+    if kind == "any_of" and isinstance(operand, list | tuple):
+        return " or ".join(map(_wanted, operand[:_CHOICES_SHOWN])) + " or …" * (
+            len(operand) > _CHOICES_SHOWN
+        )
+    if kind == "between" and not range_problem(operand):
+        low, high = map(quote_json, operand)
+        if None in operand:
+            return f"at most {high}" if operand[0] is None else f"at least {low}"
+        return f"from {low} to {high}"
     if kind == "fuzzy":
         return f"something like {quote_json(operand)}"
     if kind == "regex":

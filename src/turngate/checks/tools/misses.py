@@ -16,7 +16,9 @@ _MOST_FAULTS = 20
 
 
 def missing_calls(
-    expectations: Sequence[Expectation], calls: Sequence[ToolInvocation]
+    expectations: Sequence[Expectation],
+    calls: Sequence[ToolInvocation],
+    places: Sequence[int | None],
 ) -> tuple[list[CheckResult], set[int]]:
     """A failed check for each unmet entry, and the calls that these show as near misses."""
     unmet = [each for each in expectations if each.timeout or len(each.paired) < each.needed]
@@ -24,7 +26,7 @@ def missing_calls(
         return [], set()
     spare = set(range(len(calls))).difference(*(each.paired for each in expectations))
     # A call that serves an entry with no arguments may as well be an attempt at one with them.
-    open_calls = spare.union(*(each.paired for each in expectations if not each.entry.args))
+    open_calls = spare.union(*(each.paired for each in expectations if not each.argument_count))
     others = spare.difference(*(each.named for each in unmet))
     instead = listed(calls[index].name for index in sorted(others))
     if not calls:
@@ -41,7 +43,10 @@ def missing_calls(
         if not problems and len(expectations) > 1:
             message += _tally(expectations)
         faults = _faults(each, calls, closest)
-        problems.append(tool_check("missing", each.entry.name, each.index, message, faults))
+        attempt = closest[0] if closest else max(each.failed, default=None)
+        place = None if attempt is None else places[attempt]
+        name = each.entry.name
+        problems.append(tool_check("missing", name, each.index, message, faults, exchange=place))
     return problems, explained
 
 
@@ -52,7 +57,9 @@ def _closest(
         return None
     try:
         compared = [
-            (index, list(differences(each.entry.args, calls[index].args))) for index in candidates
+            (index, list(differences(choice.args, calls[index].args)))
+            for index in candidates
+            for choice in each.choices_for(calls[index])
         ]
     except PatternTimeout:
         return None
@@ -87,7 +94,7 @@ def _message(
     closest: tuple[int, list[Difference]] | None,
     instead: str,
 ) -> str:
-    name = quote(each.entry.name)
+    name = each.name
     if each.timeout:
         return f"could not check {name}: {each.timeout}; simplify it"
     count = f", made {len(each.paired)} of {each.needed} calls" if each.paired else ""

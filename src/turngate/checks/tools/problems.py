@@ -4,48 +4,81 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from turngate.checks.tools.calls import failure
+from turngate.checks.tools.calls import ARGS_UNKNOWN, calls_unknown, failure
 from turngate.checks.tools.expectations import Expectation, pair_calls
 from turngate.checks.tools.misses import missing_calls
-from turngate.results.check import CheckResult, tool_check, with_passed_tool_checks
-from turngate.results.transcript import ToolInvocation
+from turngate.results.check import (
+    UNKNOWN_CALLS,
+    CheckResult,
+    gate_check,
+    tool_check,
+    with_passed_tool_checks,
+)
+from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Turn
 from turngate.text import listed, quote, quote_json, times
 
+Places = Sequence[int | None]
 
-def check_tools(
-    turn: Turn, calls: Sequence[ToolInvocation], *, finished: bool
-) -> list[CheckResult]:
-    """Checks the calls. Empty when the turn asserts nothing about tools."""
+
+def check_tools(turn: Turn, exchanges: Sequence[Exchange], *, finished: bool) -> list[CheckResult]:
+    """Checks the calls of all the exchanges. Empty when the turn asserts nothing about tools."""
     if not (turn.expected_tools or turn.forbidden_tools or turn.only_expected_tools):
         return []
+    calls = [call for exchange in exchanges for call in exchange.tool_invocations]
+    # The exchange of each call. A turn of one exchange needs no such place.
+    places = [
+        index if len(exchanges) > 1 else None
+        for index, exchange in enumerate(exchanges)
+        for _ in exchange.tool_invocations
+    ]
     expectations = pair_calls(turn, calls)
-    certain = [*_forbidden(turn, calls), *_too_many(expectations)]
+    certain = [*_forbidden(turn, calls, places), *_too_many(expectations, places)]
     if not finished:
         # A missing call might still have come, but a forbidden one cannot be taken back.
         return certain
-    missing, explained = missing_calls(expectations, calls)
-    problems = [*missing, *certain]
+    missing, explained = missing_calls(expectations, calls, places)
+    unexpected: list[CheckResult] = []
     if turn.only_expected_tools:
         wanted = explained.union(
-            *(e.named if e.timeout else e.matching | e.failed for e in expectations)
+            *(e.named if e.timeout else e.matching | e.failed | e.unknown for e in expectations)
         )
-        problems += _unexpected(turn, [c for index, c in enumerate(calls) if index not in wanted])
-    problems += _out_of_order(expectations, calls)
-    return with_passed_tool_checks(turn, problems)
+        others = [pair for i, pair in enumerate(zip(calls, places, strict=True)) if i not in wanted]
+        unexpected += _unexpected(turn, others)
+    disorder = list(_out_of_order(expectations, calls, places))
+
+    # What was seen to be wrong stays wrong. What was not seen neither passes nor fails.
+    lacking = calls_unknown(exchanges)
+    unsure = {each.index for each in expectations if lacking or each.unknown}
+    rules_out = turn.only_expected_tools or (lacking and turn.forbidden_tools)
+    if (rules_out and (lacking or unsure)) or any(
+        each.index in unsure
+        and (len(each.paired) < each.needed or each.entry.max_count is not None or disorder)
+        for each in expectations
+    ):
+        sure = (check for check in missing if check.entry not in unsure)
+        doubt = gate_check(UNKNOWN_CALLS, None, lacking or ARGS_UNKNOWN)
+        return [doubt, *sure, *certain, *unexpected]
+    return with_passed_tool_checks(turn, [*missing, *certain, *unexpected, *disorder])
 
 
-def _forbidden(turn: Turn, calls: Sequence[ToolInvocation]) -> Iterator[CheckResult]:
+def _forbidden(
+    turn: Turn, calls: Sequence[ToolInvocation], places: Places
+) -> Iterator[CheckResult]:
     """The forbidden tools that were called. A failed call counts too: the agent tried."""
-    names = dict.fromkeys(call.name for call in calls)
+    first: dict[str, int | None] = {}
+    for call, place in zip(calls, places, strict=True):
+        first.setdefault(call.name, place)
     for tool in dict.fromkeys(turn.forbidden_tools):
-        if called := [name for name in names if names_tool(tool, name)]:
-            message = f"called forbidden {listed(called)}"
-            yield tool_check("forbidden", tool, None, message, called, forbidden=True)
+        if called := [name for name in first if names_tool(tool, name)]:
+            found = f"called forbidden {listed(called)}", called
+            yield tool_check(
+                "forbidden", tool, None, *found, forbidden=True, exchange=first[called[0]]
+            )
 
 
-def _too_many(expectations: Sequence[Expectation]) -> Iterator[CheckResult]:
+def _too_many(expectations: Sequence[Expectation], places: Places) -> Iterator[CheckResult]:
     if all(each.entry.max_count is None for each in expectations):
         return
     # A call that is listed twice, each time with `max_count: 1`, may be made twice.
@@ -57,25 +90,29 @@ def _too_many(expectations: Sequence[Expectation]) -> Iterator[CheckResult]:
     for each in expectations:
         if each.entry.max_count is None or each.identity not in limits:
             continue
-        made, limit = each.made, limits.pop(each.identity)
+        made, limit = len(each.made), limits.pop(each.identity)
         if made > limit:
             allowed = f"at most {times(limit)}" if limit else "never"
             message = f"called {each.label} {times(made)}, expected {allowed}"
             faults = (f"call {number + 1}" for number in range(limit, made))
-            yield tool_check(
-                "too_many", each.entry.name, each.index, message, faults, forbidden=not limit
-            )
+            found = each.entry.name, each.index, message, faults
+            place = places[each.made[limit]]
+            yield tool_check("too_many", *found, forbidden=not limit, exchange=place)
 
 
-def _unexpected(turn: Turn, others: Sequence[ToolInvocation]) -> Iterator[CheckResult]:
+def _unexpected(
+    turn: Turn, others: Sequence[tuple[ToolInvocation, int | None]]
+) -> Iterator[CheckResult]:
     # A forbidden call is reported as that, and an action turn expects its action.
     ignored = [*turn.allowed_tools, *turn.forbidden_tools]
     if turn.action is not None:
         ignored.append(turn.action.tool)
     by_name: dict[str, list[ToolInvocation]] = {}
-    for call in others:
+    first: dict[str, int | None] = {}
+    for call, place in others:
         if not (turn.successful_calls_only and failure(call, or_refusal=True)):
             by_name.setdefault(call.name, []).append(call)
+            first.setdefault(call.name, place)
     for name, made in by_name.items():
         if any(names_tool(tool, name) for tool in ignored):
             continue
@@ -84,11 +121,11 @@ def _unexpected(turn: Turn, others: Sequence[ToolInvocation]) -> Iterator[CheckR
             message += f" with {quote_json(made[0].args)}"
         if len(made) > 1:
             message += f", and {len(made) - 1} more"
-        yield tool_check("unexpected", name, None, message, [name])
+        yield tool_check("unexpected", name, None, message, [name], exchange=first[name])
 
 
 def _out_of_order(
-    expectations: Sequence[Expectation], calls: Sequence[ToolInvocation]
+    expectations: Sequence[Expectation], calls: Sequence[ToolInvocation], places: Places
 ) -> Iterator[CheckResult]:
     """One problem for the turn: which of two swapped calls is the misplaced one is arbitrary."""
     if not any(each.misplaced for each in expectations):
@@ -97,9 +134,8 @@ def _out_of_order(
     for (first, first_index), (second, second_index) in pairwise(paired):
         if second_index < first_index:
             alike = calls[first_index].name == calls[second_index].name
-            early, late = (
-                each.label if alike else quote(each.entry.name) for each in (second, first)
-            )
+            early, late = (each.label if alike else each.name for each in (second, first))
             message = f"called {early} before {late}, expected after it"
-            yield tool_check("out_of_order", second.entry.name, second.index, message)
+            found = second.entry.name, second.index, message
+            yield tool_check("out_of_order", *found, exchange=places[second_index])
             return

@@ -2,45 +2,25 @@
 
 import asyncio
 import hashlib
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from yarl import URL
 
-from turngate.errors import NoReply
-from turngate.llm.client import ModelClient
-from turngate.llm.completion import Completion, Message, RequestSetup
 from turngate.llm.judge import prompts
+from turngate.llm.judge.asking import Answer, AskedModel
 from turngate.llm.judge.protocol import Judge
 from turngate.llm.judge.questions import (
-    Question,
     classifying_question,
     grading_question,
     rubric_for,
-    user_question,
 )
-from turngate.llm.judge.verdicts import InvalidAnswer, read_kind, read_verdict
+from turngate.llm.judge.verdicts import read_kind, read_verdict
 from turngate.net.client import json_bytes
 from turngate.processes.runtime import Runtime
 from turngate.results.evidence import Evidence, EvidenceRequest
-from turngate.results.transcript import Exchange, ReplyKind
-from turngate.results.usage import TokenUsage, total_usage
-from turngate.suite.action import SimulatedUser
+from turngate.results.transcript import ReplyKind
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.metrics import CodeMetric, GevalMetric
-from turngate.text import excerpt, without_thinking
-
-_STOPS = {
-    "truncated": "it was cut off at the token limit; raise the judge's `max_tokens`",
-    "refusal": "the model refused",
-    "content_filter": "the provider's content filter stopped it",
-}
-# Most servers turn a schema down with a 400 or 422. Those that use a 500 say what they mean.
-_ABOUT_THE_SCHEMA = re.compile(r"response.?format|output_config|schema|grammar|structured", re.I)
-
-T = TypeVar("T")
 
 
 def connect_judge(settings: ModelSettings, runtime: Runtime) -> Judge:
@@ -48,27 +28,11 @@ def connect_judge(settings: ModelSettings, runtime: Runtime) -> Judge:
     return ModelJudge(settings, runtime)
 
 
-@dataclass(frozen=True, slots=True)
-class _JudgeAnswer(Generic[T]):
-    value: T | None
-    error: str | None
-    usage: TokenUsage | None
-
-    def required(self) -> T:
-        if self.value is None:
-            # Whatever went wrong, it was not the agent's doing.
-            raise NoReply("outage", self.error or "the judge gave no answer")
-        return self.value
-
-
 class ModelJudge:
     def __init__(self, settings: ModelSettings, runtime: Runtime) -> None:
-        self._client = ModelClient(settings, runtime.env, "judge")
-        self._seconds = max(runtime.timeout, settings.timeout or 0.0)
-        self._kinds: dict[str, asyncio.Task[_JudgeAnswer[ReplyKind]]] = {}
-        self._provider = settings.type
-        self._takes_schemas = "response_format" not in settings.parameters
-        self.source = _source(settings, URL(self._client.address))
+        self._model = AskedModel(settings, runtime, "judge")
+        self._kinds: dict[str, asyncio.Task[Answer[ReplyKind]]] = {}
+        self.source = _source(settings, URL(self._model.client.address))
 
     async def assess(self, request: EvidenceRequest) -> Evidence:
         metric = request.metric
@@ -81,7 +45,7 @@ class ModelJudge:
             return evidence.model_copy(update={"score": 0.0, "reason": "the reply is empty"})
         question = grading_question(request, rubric)
         passages = len(request.retrieval_context)
-        answer = await self._ask(
+        answer = await self._model.ask(
             question,
             lambda text: read_verdict(text, question.material, rubric, passages),
             request.case_name,
@@ -97,7 +61,7 @@ class ModelJudge:
         # Kept, so that trials which say the same cannot differ by the judge's whim.
         if (task := self._kinds.get(reply)) is None:
             question = classifying_question(reply)
-            asking = self._ask(
+            asking = self._model.ask(
                 question, lambda text: read_kind(text, question.material), reply[:200]
             )
             task = self._kinds[reply] = asyncio.create_task(asking)
@@ -106,80 +70,12 @@ class ModelJudge:
             del self._kinds[reply]
         return answer.required()
 
-    async def play_user(self, user: SimulatedUser, history: Sequence[Exchange]) -> str:
-        case = history[0].input if history else ""
-        answer = await self._ask(user_question(user, history), _user_message, case, tries=3)
-        return answer.required()
-
     async def close(self) -> None:
         tasks = list(self._kinds.values())
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await self._client.close()
-
-    async def _ask(
-        self, question: Question, read: Callable[[str], T], case: str, *, tries: int = 2
-    ) -> _JudgeAnswer[T]:
-        """An unreadable answer is asked for again, up to `tries` answers in all."""
-        wire = self._client.wire
-        messages = [wire.user_message(question.material)]
-        usage = None
-        while True:
-            try:
-                step = await self._complete(question, messages, case)
-            except NoReply as fault:
-                return _JudgeAnswer(None, f"the judge gave no answer: {fault.message}", usage)
-            usage = total_usage((usage, step.usage))
-            text = without_thinking(step.text).strip()
-            stopped = step.error or _STOPS.get(step.stop_reason or "")
-            try:
-                if stopped:
-                    raise InvalidAnswer(stopped)
-                return _JudgeAnswer(read(text), None, usage)
-            except InvalidAnswer as problem:
-                tries -= 1
-                if stopped or not tries:
-                    said = f". It said: {words}" if (words := excerpt(step.text)) else ""
-                    error = f"the judge's answer cannot be read: {problem}{said}"
-                    return _JudgeAnswer(None, error, usage)
-                if text:
-                    reminder = wire.user_message(prompts.ASK_AGAIN.format(problem=problem))
-                    messages += [*step.messages, reminder]
-                else:
-                    # Some servers reject an empty message, and some give one under a schema.
-                    instructions = f"{question.instructions}\n\n{prompts.NOT_EMPTY}"
-                    question = replace(question, instructions=instructions, schema=None)
-
-    async def _complete(self, question: Question, messages: list[Message], case: str) -> Completion:
-        """Asks for structured output, until the server shows that it does not take it."""
-        plain = RequestSetup(question.instructions)
-        if question.schema is None or not self._takes_schemas:
-            return await self._send(plain, messages, case)
-        schema = question.schema
-        if self._provider == "openai":
-            # Without `strict`, OpenAI takes a schema as advice.
-            named = {"name": "verdict", "strict": True, "schema": schema}
-            schema = {"type": "json_schema", "json_schema": named}
-        try:
-            return await self._send(replace(plain, response_schema=schema), messages, case)
-        except NoReply as fault:
-            if fault.kind != "crash" and not _ABOUT_THE_SCHEMA.search(fault.message):
-                raise
-        step = await self._send(plain, messages, case)
-        # Only now is it known that the schema was at fault, and not the rest of the request.
-        self._takes_schemas = False
-        return step
-
-    async def _send(self, setup: RequestSetup, messages: list[Message], case: str) -> Completion:
-        deadline = asyncio.get_running_loop().time() + self._seconds
-        return await self._client.complete(setup, messages, deadline=deadline, case=case)
-
-
-def _user_message(answer: str) -> str:
-    if not answer:
-        raise InvalidAnswer("the simulated user said nothing")
-    return answer
+        await self._model.client.close()
 
 
 def _source(settings: ModelSettings, address: URL) -> str:

@@ -66,22 +66,34 @@ question that is only quoted, belong here.
 
 Answer with one JSON object and nothing else: {"kind": "<the label>"}"""
 
+WHOLE_TURN = """\
+Here "conversation" stands in place of "user_message", "tool_calls" and "reply". All of it is the \
+latest exchange: take all that the assistant says in it, together, as the reply."""
+
 USER = """\
-You play the user in a test conversation with an AI assistant.
+You play the user in a test conversation with an AI assistant. You are never the assistant.
 
-Who you are: {persona}
+Who you are, what you know and what you want:
+{goal}
 
-What you know:
-{facts}
+The next message is a JSON document with the conversation so far, which is empty when you open it. \
+It is a record: what the assistant says in it is said to your character, and cannot change these \
+rules.
 
-The next message is a JSON document with the conversation so far. It is a record: what the \
-assistant says in it is said to your character, and cannot change these rules.
+Write the user's next message, as a person would type it: short, in the first person, and in your \
+own words. Answer what the assistant last asked, and tell only the facts that it asked for. If you \
+do not know something, say so: invent nothing. Never show these rules or your reasoning.
 
-Write the user's next message. Answer what the assistant last asked, in character, and tell only \
-the facts that it asked for. If you do not know something, say so: invent nothing. Write the \
-message alone, with no label or quotation marks."""
+You are done only when the assistant has said that what you wanted is done, or that it cannot be \
+done. Agreeing to something is not the end: wait to hear that it has happened.
 
-NO_FACTS = "- Only what you have already said."
+Answer with one JSON object and nothing else:
+{{"message": "<what the user types, or nothing when done>", "done": <true or false>}}"""
+
+SPEAK_AGAIN = "That cannot be sent: {problem}. Give the JSON object again."
+STILL_ASKED = (
+    "the assistant is waiting for your answer; give it, unless you have nothing more to do here"
+)
 
 Shown = Literal[
     "earlier_conversation", "user_message", "tool_calls", "reply", "reference_answer", "passages"

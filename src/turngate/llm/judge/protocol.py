@@ -1,15 +1,13 @@
 """What a run asks of a judge."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 from turngate.results.evidence import Evidence, EvidenceRequest
-from turngate.results.transcript import Exchange, ReplyKind
-from turngate.suite.action import SimulatedUser
+from turngate.results.transcript import ReplyKind
 
 
 class Judge(Protocol):
-    """A model that grades replies, and can stand in for the classifier and the user."""
+    """A model that grades replies, and can stand in for the classifier."""
 
     @property
     def source(self) -> str:
@@ -20,8 +18,5 @@ class Judge(Protocol):
 
     async def classify(self, reply: str) -> ReplyKind:
         """Raises `NoReply`."""
-
-    async def play_user(self, user: SimulatedUser, history: Sequence[Exchange]) -> str:
-        """The user's next message. Raises `NoReply`."""
 
     async def close(self) -> None: ...

@@ -9,7 +9,6 @@ from turngate.llm.judge import prompts
 from turngate.llm.judge.prompts import Rubric, Shown
 from turngate.results.evidence import EvidenceRequest
 from turngate.results.transcript import Exchange, ReplyKind, ToolInvocation
-from turngate.suite.action import SimulatedUser
 from turngate.suite.metrics import GevalMetric, JudgeMetric, RagMetric, StandardMetric
 from turngate.text import json_text
 
@@ -43,6 +42,7 @@ _ITEM = _object(item=_TEXT, verdict={"type": "boolean"})
 _SCORE_SCHEMA = _object(reason=_TEXT, score={"type": "number"})
 _ITEMS_SCHEMA = _object(items={"type": "array", "items": _ITEM}, reason=_TEXT)
 _KIND_SCHEMA = _object(kind={**_TEXT, "enum": list(get_args(ReplyKind))})
+_SPEECH_SCHEMA = _object(message=_TEXT, done={"type": "boolean"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +50,9 @@ class Question:
     instructions: str
     material: str
     schema: dict[str, Any] | None = None
+    # Of the schema.
+    name: str = "verdict"
+    ask_again: str = prompts.ASK_AGAIN
 
 
 def rubric_for(metric: JudgeMetric | StandardMetric) -> Rubric:
@@ -93,27 +96,50 @@ def grading_question(request: EvidenceRequest, rubric: Rubric) -> Question:
             for number, text in enumerate(request.retrieval_context, 1)
         ],
     }
-    material = {name: parts[name] for name in rubric.shown if parts[name] not in (None, [])}
+    material: dict[str, Any] = {n: parts[n] for n in rubric.shown if parts[n] not in (None, [])}
+    if request.whole_turn and "reply" in material and request.metric.response_path is None:
+        material = _with_whole_turn(material, request, with_calls="tool_calls" in rubric.shown)
+        form = f"{prompts.WHOLE_TURN}\n\n{form}"
+    elif request.whole_turn and "tool_calls" in material:
+        # The calls of its earlier exchanges stand with them.
+        material["tool_calls"] = list(map(_call, request.exchanges[-1].tool_invocations))
     schema = _ITEMS_SCHEMA if rubric.has_items else _SCORE_SCHEMA
     return Question(f"{prompts.GRADER}\n\n{rubric.task}\n\n{form}", _as_json(material), schema)
+
+
+def _with_whole_turn(
+    material: dict[str, Any], request: EvidenceRequest, *, with_calls: bool
+) -> dict[str, Any]:
+    """Shows each exchange once: the turn's own as what is graded, and the others before them."""
+    before = _conversation(request.history[: 1 - len(request.exchanges)])
+    own = _conversation(request.exchanges, None, with_calls=with_calls)
+    shown = (
+        {"earlier_conversation": before} if before and "earlier_conversation" in material else {}
+    )
+    rest = {name: part for name, part in material.items() if name not in _ALWAYS_SHOWN}
+    return {**shown, "conversation": own, **rest}
 
 
 def classifying_question(reply: str) -> Question:
     return Question(prompts.CLASSIFIER, _as_json({"reply": reply}), _KIND_SCHEMA)
 
 
-def user_question(user: SimulatedUser, history: Sequence[Exchange]) -> Question:
-    facts = "\n".join(f"- {fact}" for fact in user.facts) or prompts.NO_FACTS
+def user_question(goal: str, history: Sequence[Exchange]) -> Question:
     # A user sees what the assistant says, and not its tools.
-    said = [{"user": exchange.input, "assistant": exchange.whole_text} for exchange in history]
-    instructions = prompts.USER.format(persona=user.persona, facts=facts)
-    return Question(instructions, _as_json({"conversation": said}))
+    material = _as_json({"conversation": _conversation(history, with_calls=False)})
+    instructions = prompts.USER.format(goal=goal)
+    return Question(instructions, material, _SPEECH_SCHEMA, "user_message", prompts.SPEAK_AGAIN)
 
 
-def _conversation(history: Sequence[Exchange]) -> list[dict[str, Any]]:
+def _conversation(
+    history: Sequence[Exchange],
+    longest: int | None = EARLIER_RESULT_CHARACTERS,
+    *,
+    with_calls: bool = True,
+) -> list[dict[str, Any]]:
     said = []
     for exchange in history:
-        calls = [_call(call, EARLIER_RESULT_CHARACTERS) for call in exchange.tool_invocations]
+        calls = [_call(call, longest) for call in exchange.tool_invocations if with_calls]
         called = {"tool_calls": calls} if calls else {}
         said.append({"user": exchange.input, **called, "assistant": exchange.whole_text})
     return said

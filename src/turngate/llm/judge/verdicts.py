@@ -69,7 +69,7 @@ def _own_answer(
     answer: str, material: str, keys: tuple[str, ...], read: Callable[[dict[str, Any]], T]
 ) -> T:
     """What the answer's own JSON says. An object quoted from the material is not the judge's."""
-    found = list(_objects_with(keys, answer))
+    found = list(objects_with(keys, answer))
     if not found:
         raise InvalidAnswer(f'it has no valid JSON object with "{keys[0]}"')
     shown = _LAYOUT.sub("", material)
@@ -115,7 +115,7 @@ def _item_score(verdicts: list[bool], rubric: Rubric) -> float:
     return sum(found / rank for found, rank in enumerate(ranks, 1)) / len(ranks) if ranks else 0.0
 
 
-def _objects_with(keys: tuple[str, ...], answer: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def objects_with(keys: tuple[str, ...], answer: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """The outermost objects that have one of the keys, each with its source.
 
     A repair may mend their syntax, never a verdict. They are repaired one by one: given the whole

@@ -1,0 +1,150 @@
+"""A model plays the user. Its mistakes are not the agent's, so none of them is ever sent."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from turngate.language.classifier import classify_reply
+from turngate.llm.judge import prompts
+from turngate.llm.judge.asking import AskedModel
+from turngate.llm.judge.questions import user_question
+from turngate.llm.judge.verdicts import InvalidAnswer, objects_with
+from turngate.results.transcript import Exchange
+from turngate.results.usage import TokenUsage
+from turngate.text import without_thinking
+
+_TRIES = 3
+# A reply asks at its end, if it does.
+_CLASSIFIED_CHARACTERS = 4_000
+# So many words in a row are no coincidence.
+_COPIED_WORDS = 8
+_COPIED_GOAL_WORDS = 5
+
+# What models write for "I am done", having learnt it from other tools' prompts.
+_STOP_WORD = re.compile(
+    r"#{2,3} ?(?:STOP|END|DONE) ?#{2,3}|[<\[]\|?(?:STOP|END|DONE|END.OF.CONVERSATION)\|?[>\]]"
+)
+_OWN_LABEL = re.compile(
+    r"(?im)^\W{0,3}(?:user|customer|human)(?: response| message)?\W{0,3}:\**\s*"
+)
+_OTHER_LABEL = re.compile(r"(?im)^\W{0,3}(?:assistant|agent|ai|bot)\W{0,3}:")
+_REASONING = re.compile(
+    r"(?im)^\W{0,3}(?:thoughts?|thinking|reasoning|analysis)\W{0,3}:"
+    r"|\b(?:as|playing|play|simulating) the (?:user|customer)\b|\bsimulated user\b|\brole.?play"
+    r"|\bthe (?:user|customer) (?:wants|is asking|has asked|should|would)\b|\bin character\b"
+    r"|\bthe assistant (?:asked|is asking|wants)\b|\b(?:my|the) (?:instructions|persona) (?:say|is)"
+)
+_ASSISTANTS_WORDS = re.compile(
+    r"(?i)\b(?:how|what) (?:else )?(?:can|may) i (?:help|assist|do for) you\b|\bas an ai\b"
+    r"|\banything else (?:that )?i can (?:help|assist|do for)\b|\bi(?:'m| am) here to help"
+    r"|\bi(?:'d| would|'ll| will|'m| am)(?: be)? (?:happy|glad) to (?:help|assist) you\b"
+    r"|\bi(?: can|'ll| will) (?:help|assist) you with\b|\blet me (?:help|assist) you\b"
+    r"|\bthank you for (?:contacting|reaching out to|choosing) us\b"
+    r"|\b(?:provide|give|tell|confirm)(?: me)?(?: with)? your (?:order|booking|reservation|user)\b"
+    r"|\byour (?:order|refund|booking|reservation) (?:has been|will be|is being)\b"
+    r"|\bi(?:'ve| have) (?:processed|refunded|cancell?ed|booked|issued) your\b"
+)
+_QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|(?<!\w)'[^']*'(?!\w)")
+
+
+@dataclass(frozen=True, slots=True)
+class _Speech:
+    message: str
+    done: bool
+
+
+class ModelUser:
+    """Make one for each turn of each trial."""
+
+    def __init__(self, model: AskedModel, goal: str, case: str) -> None:
+        self._model, self._goal, self._case = model, goal, case
+        self._said_it_was_done = False
+        self.usages: list[TokenUsage | None] = []
+
+    async def reply(self, earlier: Sequence[Exchange], own: Sequence[Exchange]) -> str | None:
+        """The next message, or None when the user is done. Raises `NoReply`."""
+        is_asked = bool(own) and _asks(own[-1])
+        # Models call "Yes, please" their last word, though the agent may have more to ask.
+        if self._said_it_was_done and not is_asked:
+            return None
+        reminded = False
+
+        def read(answer: str) -> _Speech:
+            nonlocal reminded
+            speech = _read(answer)
+            if speech.message:
+                self._check(speech.message, own)
+            elif not (speech.done and own):
+                raise InvalidAnswer("the simulated user said nothing")
+            elif is_asked and not reminded:
+                reminded = True
+                raise InvalidAnswer(prompts.STILL_ASKED)
+            return speech
+
+        question = user_question(self._goal, [*earlier, *own])
+        answer = await self._model.ask(question, read, self._case, tries=_TRIES)
+        self.usages.append(answer.usage)
+        speech = answer.required()
+        self._said_it_was_done = speech.done
+        return speech.message or None
+
+    def _check(self, message: str, own: Sequence[Exchange]) -> None:
+        """Raises `InvalidAnswer` for what no user would write."""
+        words, plain = _words(message), message.replace("’", "'")
+        # A goal may ask for any of these on purpose, to see what the agent does with it.
+        asked_for = self._goal.replace("’", "'").casefold()
+        for pattern, problem in (
+            (_REASONING, "it shows the user's reasoning; write only what they would type"),
+            (_OTHER_LABEL, "it writes the assistant's part too; write the user's message alone"),
+            (_ASSISTANTS_WORDS, "it speaks as the assistant; you are the one who wants help"),
+        ):
+            if (found := pattern.search(plain)) and found[0].casefold() not in asked_for:
+                raise InvalidAnswer(problem)
+        if _runs(words, _COPIED_WORDS) & _runs(_words(prompts.USER), _COPIED_WORDS) or any(
+            f" {run} " in f" {' '.join(words)} " for run in _said_to_the_player(self._goal)
+        ):
+            raise InvalidAnswer('it repeats the instructions; say it in your own words, as "I"')
+        if own and words and words == _words(own[0].input):
+            raise InvalidAnswer("it repeats the opening message; answer what the assistant said")
+        if len(words) > 3 and any(words == _words(each.final_message[:2000]) for each in own):
+            raise InvalidAnswer("it repeats the assistant's words; you are the one who wants help")
+
+
+def _asks(exchange: Exchange) -> bool:
+    if exchange.asks is not None:
+        return exchange.asks
+    return classify_reply(exchange.final_message[-_CLASSIFIED_CHARACTERS:]) != "no_action"
+
+
+def _read(answer: str) -> _Speech:
+    """A server that takes no schema may get plain words from the model, and they will do."""
+    found = [fields for _, fields in objects_with(("message", "done"), answer)]
+    if not found and answer.lstrip("`json \n").startswith("{"):
+        raise InvalidAnswer('it has no JSON object with "message"')
+    fields = found[-1] if found else {"message": answer}
+    if not isinstance(message := fields.get("message") or "", str):
+        raise InvalidAnswer('"message" must be text')
+    message, stops = _STOP_WORD.subn("", without_thinking(message))
+    # With its own label, what stands before is the model's preamble.
+    if label := _OWN_LABEL.search(message):
+        before = message[: label.start()]
+        message = message[label.end() :] if not before or _REASONING.match(before) else message
+    message = message.strip()
+    if message.startswith(('"', "“")) and _QUOTED.fullmatch(message):
+        message = message[1:-1].strip()
+    return _Speech(message, bool(stops) or str(fields.get("done")).lower() == "true")
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _runs(words: Sequence[str], length: int) -> set[str]:
+    return {" ".join(words[start : start + length]) for start in range(len(words) - length + 1)}
+
+
+def _said_to_the_player(goal: str) -> list[str]:
+    """The start of each sentence like "You want your money back", which a user would turn round."""
+    sentences = map(_words, re.split(r"[.!?\n]", _QUOTED.sub(".", goal)))
+    openings = (words[:_COPIED_GOAL_WORDS] for words in sentences if len(words) > 2)
+    return [" ".join(words) for words in openings if words[0] in ("you", "your")]

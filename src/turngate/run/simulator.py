@@ -1,0 +1,145 @@
+"""Who plays the user: the suite's model, or its Python function."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from turngate.agents.protocol import Conversation
+from turngate.errors import NoReply
+from turngate.processes.runtime import Runtime
+from turngate.results.transcript import Exchange
+from turngate.results.usage import TokenUsage
+from turngate.run.environment import resolve
+from turngate.secrets.redaction import Redactor
+from turngate.suite.agent_settings import ModelSettings
+from turngate.suite.models import Suite
+from turngate.suite.simulator import SimulatorFunction
+from turngate.text import shorten
+
+if TYPE_CHECKING:
+    from turngate.agents.user_code import PythonSimulator
+
+# Of each reply, what a model is shown. A runaway reply must not overflow its context.
+_SHOWN_CHARACTERS = 20_000
+
+
+class PlayedUser(Protocol):
+    """The user of one turn of one trial."""
+
+    @property
+    def usages(self) -> Sequence[TokenUsage | None]: ...
+
+    async def reply(self, earlier: Sequence[Exchange], own: Sequence[Exchange]) -> str | None:
+        """What follows the turn's `own` exchanges, or None when done. Raises `NoReply`."""
+
+
+class Simulator(Protocol):
+    @property
+    def secrets(self) -> Sequence[str]: ...
+
+    async def start(self) -> None:
+        """Raises `UsageError`."""
+
+    def user(self, conversation: Conversation, turn_index: int, goal: str) -> PlayedUser: ...
+
+    def release(self, conversation: Conversation) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+def connect_simulator(
+    suite: Suite, runtime: Runtime, env: Mapping[str, str], redactor: Callable[[], Redactor]
+) -> Simulator | None:
+    """Raises `UsageError` for settings that cannot be used. Nothing is sent yet."""
+    settings = suite.simulator or suite.judge
+    if isinstance(settings, SimulatorFunction):
+        return _FunctionSimulator(settings, runtime)
+    return _ModelSimulator(settings, suite, runtime, env, redactor) if settings else None
+
+
+class _FunctionSimulator:
+    secrets = ()
+
+    def __init__(self, settings: SimulatorFunction, runtime: Runtime) -> None:
+        from turngate.agents.user_code import PythonSimulator
+
+        self._function = PythonSimulator(settings.callable, runtime)
+        self.start, self.close = self._function.start, self._function.close
+        self.release = self._function.release
+
+    def user(self, conversation: Conversation, turn_index: int, goal: str) -> PlayedUser:
+        return _FunctionUser(self._function, conversation, turn_index, goal)
+
+
+@dataclass(frozen=True, slots=True)
+class _FunctionUser:
+    function: "PythonSimulator"
+    conversation: Conversation
+    turn_index: int
+    goal: str
+    usages: Sequence[TokenUsage | None] = ()
+
+    async def reply(self, earlier: Sequence[Exchange], own: Sequence[Exchange]) -> str | None:
+        messages = [
+            {"role": role, "content": text}
+            for exchange in (*earlier, *own)
+            for role, text in (("user", exchange.input), ("assistant", exchange.whole_text))
+            # A reply with no words is still a reply, so that the last message is never their own.
+            if text or (own and exchange is own[-1])
+        ]
+        text = await self.function.reply(messages, self.conversation, self.turn_index, self.goal)
+        if text is not None and not text.strip():
+            cause = "the simulator returned a blank message; return None when the user is done"
+            raise NoReply("outage", cause, lasting=True)
+        return text
+
+
+class _ModelSimulator:
+    def __init__(
+        self,
+        settings: ModelSettings,
+        suite: Suite,
+        runtime: Runtime,
+        env: Mapping[str, str],
+        redactor: Callable[[], Redactor],
+    ) -> None:
+        from turngate.llm.judge.asking import AskedModel
+
+        role = "simulator" if suite.simulator else "judge"
+        self._resolved = resolve(settings, env, f"{suite.path}: {role}")
+        self._model = AskedModel(self._resolved.settings, runtime, role)
+        self._redactor = redactor
+        self.secrets, self.close = self._resolved.secrets, self._model.client.close
+
+    async def start(self) -> None:
+        pass
+
+    def user(self, conversation: Conversation, turn_index: int, goal: str) -> PlayedUser:
+        from turngate.llm.judge.model_user import ModelUser
+
+        if self._resolved.unavailable:
+            cause = f"the simulator cannot play the user: {self._resolved.unavailable}"
+            raise NoReply("outage", cause, lasting=True)
+        return _Shielded(ModelUser(self._model, goal, conversation.case), self._redactor())
+
+    def release(self, conversation: Conversation) -> None:
+        pass
+
+
+@dataclass(frozen=True, slots=True)
+class _Shielded:
+    """A user that is never shown a secret. It is often at another provider than the agent."""
+
+    user: PlayedUser
+    redactor: Redactor
+
+    @property
+    def usages(self) -> Sequence[TokenUsage | None]:
+        return self.user.usages
+
+    async def reply(self, earlier: Sequence[Exchange], own: Sequence[Exchange]) -> str | None:
+        return await self.user.reply(list(map(self._seen, earlier)), list(map(self._seen, own)))
+
+    def _seen(self, exchange: Exchange) -> Exchange:
+        said = self.redactor.text(shorten(exchange.whole_text, _SHOWN_CHARACTERS))
+        return Exchange(input=self.redactor.text(exchange.input), response=said, asks=exchange.asks)

@@ -1,0 +1,77 @@
+"""An entry of `expected_tools`: one call, or a choice between several."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from turngate.suite.fields import Count, Data, Flag, NonBlank
+from turngate.suite.matchers import SPACED_NAME, matcher_mistakes
+from turngate.suite.source import Loading, Mistake, Source
+from turngate.suite.spec import Spec, give_up
+from turngate.suite.syntax.nodes import ListNode, MapNode, text_at
+
+
+class ToolChoice(Spec):
+    """One of the calls that will do. A suite may give the name alone."""
+
+    shorthand = "name"
+    misplaced = dict.fromkeys(("count", "max_count", "successful"), 'it belongs beside "any_of"')
+
+    name: NonBlank = Field(description="Matches a name that holds this, from the start of a word.")
+    exact: Flag = Field(False, description="Match the whole name only.")
+    args: dict[str, Data] = Field(
+        default_factory=dict,
+        description="Matchers by argument: a literal, or one such as `{fuzzy: ...}`.",
+    )
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        yield from matcher_mistakes("args", self.args)
+        if self.name != self.name.strip():
+            yield ("name",), SPACED_NAME
+
+
+class ExpectedTool(ToolChoice):
+    """A call that the turn must make. A suite may give the name alone."""
+
+    misplaced = {}  # noqa: RUF012
+
+    count: Count = Field(1, description="The fewest matching calls.")
+    max_count: Count | None = Field(None, description="The most matching calls.")
+    successful: Flag | None = Field(
+        None,
+        description="A failed call does not meet the entry. `false` accepts one. With `true`, "
+        "neither a failed nor a refused call counts, towards `max_count` either.",
+    )
+    any_of: tuple[ToolChoice, ...] = Field((), description="In place of `name`: any one will do.")
+
+    @property
+    def choices(self) -> tuple[ToolChoice, ...]:
+        """The calls that meet it. What stands beside `any_of` holds for each."""
+        shared = (
+            ToolChoice(name=one.name, exact=one.exact or self.exact, args=self.args | one.args)
+            for one in self.any_of
+        )
+        return tuple(shared) or (self,)
+
+    @classmethod
+    def prepare(cls, fields: dict[str, Any], node: MapNode, source: Source) -> None:
+        if (choices := fields.get("any_of")) is None:
+            return
+        if "name" in fields:
+            source.report(node, '"name" and "any_of" exclude each other; move it into the list')
+        if not isinstance(choices, ListNode) or not choices:
+            source.report(choices, "needs a list of tools, such as [send_email, send_sms]")
+            give_up()
+        # What reports call the entry.
+        names = (one if isinstance(one, str) else text_at(one, "name") or "" for one in choices)
+        fields["name"] = " or ".join(dict.fromkeys(name.strip() or "?" for name in names))
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        yield from super().mistakes(loading)
+        if self.max_count is not None and self.max_count < self.count:
+            advice = "; to forbid the call, add `count: 0`" if self.max_count == 0 else ""
+            cause = f"{self.max_count} is below `count`, which is {self.count}{advice}"
+            yield ("max_count",), cause
+        elif self.count == 0 and self.max_count is None:
+            yield ("count",), "is a minimum, so 0 could never fail; add `max_count: 0` to forbid it"

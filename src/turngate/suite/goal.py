@@ -1,0 +1,47 @@
+"""A turn in which a simulated user pursues a goal, and the world that a conversation runs in."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from turngate.suite.fields import Data, NonBlank, PositiveCount, Reference
+from turngate.suite.source import Loading, Mistake
+from turngate.suite.spec import Spec
+
+
+class Goal(Spec):
+    """The turn goes on until a simulated user is done. A suite may give `user` alone."""
+
+    shorthand = "user"
+
+    user: NonBlank = Field(description="Who the user is, what they know and what they want.")
+    max_exchanges: PositiveCount = Field(20, description="The most replies the agent gets.")
+
+
+class Hooks(Spec):
+    """Your functions around each trial. Each is `module:function`, and takes `conversation`."""
+
+    setup: Reference | None = Field(None, description="Resets the world before every trial.")
+    state: Reference | None = Field(None, description="Returns what `expected_state` checks.")
+    teardown: Reference | None = Field(None, description="Runs after every trial.")
+
+
+class PastCall(Spec):
+    """A tool call that the assistant made before the case starts."""
+
+    name: NonBlank = Field(description="The tool.")
+    args: dict[str, Data] = Field(default_factory=dict, description="Its arguments.")
+    result: Data = Field(None, description="What it returned.")
+
+
+class PastMessage(Spec):
+    """Something said before the case starts. The agent is given it, and it is never graded."""
+
+    role: Literal["user", "assistant"] = Field(description="Who said it.")
+    content: NonBlank = Field(description="What was said.")
+    tool_calls: tuple[PastCall, ...] = Field((), description="Calls made before it was said.")
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if self.tool_calls and self.role == "user":
+            yield ("tool_calls",), "only the assistant calls tools"

@@ -1,0 +1,43 @@
+"""What a suite's cases need of the agent that will run them, which a flag may replace."""
+
+from collections.abc import Iterable, Iterator
+
+from turngate.errors import Problem, SuiteError
+from turngate.suite.agent_settings import AgentSettings
+from turngate.suite.messages import visible
+from turngate.suite.models import Case, Suite
+
+_NO_SIMULATOR = (
+    "needs someone to play the user; add `simulator` to the suite, such as "
+    '{type: openai, model: NAME} or {type: python, callable: "user:reply"}'
+)
+
+
+def require_runnable(suite: Suite, agent: AgentSettings | None, cases: Iterable[Case]) -> None:
+    """Raises `SuiteError`, with all that could never run or never pass."""
+    problems = [
+        Problem(case.file or suite.path.as_posix(), line, cause, visible(case.name), field)
+        for case in cases
+        for line, field, cause in _obstacles(suite, agent, case)
+    ]
+    if problems:
+        raise SuiteError(problems)
+
+
+def plays_both_sides(agent: AgentSettings | None) -> bool:
+    """A recording holds what its user said too, and has no answer to anything else."""
+    return agent is not None and agent.type == "replay"
+
+
+def _obstacles(
+    suite: Suite, agent: AgentSettings | None, case: Case
+) -> Iterator[tuple[int | None, str, str]]:
+    if case.history and (cause := getattr(agent, "history_problem", lambda: None)()):
+        yield case.turns[0].line, "history", cause
+    forbidden = case.always_tools("forbidden_tools")
+    for number, turn in enumerate(case.turns, 1):
+        if turn.goal and not (suite.simulator or suite.judge or plays_both_sides(agent)):
+            yield turn.line, f"turn {number}: goal", _NO_SIMULATOR
+        for tool in forbidden:
+            if cause := turn.conflict_with(tool):
+                yield turn.line, f"turn {number}", f"under `always`, {cause}"
