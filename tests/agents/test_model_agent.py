@@ -1,11 +1,20 @@
 import base64
 import json
+import re
 
 import pytest
 
-from tests.agents.running import ask, converse, model_agent, talk, tokens
+from tests.agents.running import ask, case_of, converse, model_agent, said, talk, tokens
 from tests.fakes.http_server import HttpServer, Raw, Stream
-from tests.fakes.model_server import ModelServer, Say, anthropic_message, chat_completion
+from tests.fakes.model_server import (
+    ModelServer,
+    Say,
+    anthropic_message,
+    chat_completion,
+    messages_in,
+    response,
+    wire_settings,
+)
 from turngate.api import UsageError
 
 PNG = b"\x89PNG\r\n\x1a\n picture"
@@ -18,21 +27,28 @@ LOOKUP = {
 }
 
 
-@pytest.fixture(params=["openai", "openai-stream", "anthropic", "anthropic-stream"])
+@pytest.fixture(
+    params=[w + s for w in ("openai", "responses", "anthropic") for s in ("", "-stream")]
+)
 def agent(request):
-    provider, _, stream = request.param.partition("-")
-    return lambda server, **settings: model_agent(server, provider, stream=bool(stream), **settings)
+    wire, _, stream = request.param.partition("-")
+    chosen = {**wire_settings(wire), "stream": bool(stream)}
+    return lambda server, **settings: model_agent(server, **chosen, **settings)
 
 
 def sent(server, number=-1):
-    return json.dumps(server.requests[number].json["messages"], ensure_ascii=False)
+    return json.dumps(messages_in(server.requests[number]), ensure_ascii=False)
+
+
+def roles_in(request):
+    return [message["role"] for message in messages_in(request) if "role" in message]
 
 
 def test_each_conversation_has_its_own_history(agent):
     with ModelServer("One é", "Two", "Three") as server:
         first, second = converse(agent(server), ["A", "B"], ["C"])
     assert [turn.response for turn in (*first, *second)] == ["One é", "Two", "Three"]
-    roles = [[m["role"] for m in request.json["messages"]] for request in server.requests]
+    roles = [roles_in(request) for request in server.requests]
     assert roles == [["user"], ["user", "assistant", "user"], ["user"]]
     assert "One é" in sent(server, 1)
 
@@ -90,7 +106,7 @@ def test_malformed_arguments_are_recorded_and_the_model_may_try_again(agent, wri
     assert (bad.args, bad.malformed_args, bad.result) == ({}, written, None)
     assert bad.error == "the arguments are not a valid JSON object"
     assert good.error is None
-    assert "20" not in json.dumps(server.requests[1].json["messages"][1]).split("lookup")[1]
+    assert re.search(r'"(arguments|input)": "?{}', sent(server, 1))
 
 
 def test_a_call_to_an_unknown_tool_is_recorded_as_failed(agent):
@@ -118,7 +134,7 @@ def test_an_unusual_ending_is_recorded_and_the_conversation_goes_on(
     assert bool(exchange.errors) is fails
     assert second.response == "Next."
     # Neither provider takes back a message whose content is null or an empty list.
-    assert all(m["content"] not in (None, []) for m in server.requests[1].json["messages"])
+    assert all(m.get("content", "") not in (None, []) for m in messages_in(server.requests[1]))
 
 
 def test_calls_in_a_truncated_response_are_not_run_and_fail_the_turn(agent):
@@ -225,7 +241,7 @@ def test_files_and_passages_go_with_their_own_turn_only(agent, tmp_path):
         talk(agent(server, tools=[{"name": "note"}]), first, "And?", folder=tmp_path)
     for words in ("cash was 5 €", "debt was 7", "image/png", base64.b64encode(PNG).decode()):
         assert [words in sent(server, number) for number in range(3)] == [True, True, False]
-    assert server.requests[2].json["messages"][0] == {"role": "user", "content": "Read."}
+    assert messages_in(server.requests[2])[0] == {"role": "user", "content": "Read."}
 
 
 def test_passages_are_sent_once_and_last_through_an_action_turn():
@@ -316,3 +332,49 @@ def test_reasoning_content_goes_back_with_every_message():
     signed = {**plain, "reasoning_details": [{"signature": "s"}]}
     history = last_history("openai", {"choices": [{"message": signed}]})
     assert history[1::2] == [signed, plain]
+
+
+def test_a_history_is_sent_as_the_models_own_past(agent):
+    texts = [("assistant", "Welcome"), ("user", "Hi"), ("assistant", "Hello")]
+    history = [{"role": role, "content": text} for role, text in texts]
+    with ModelServer("One") as server:
+        converse(agent(server), case_of("A", history=history))
+    (request,) = server.requests
+    assert roles_in(request) == ["assistant", "user", "assistant", "user"]
+    assert re.search("Welcome.*Hi.*Hello", sent(server))
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_responses_gets_every_item_back_unchanged_and_stores_nothing(stream):
+    asking = response(Say("Looking.", [("lookup", {"year": 2009})]))
+    # The last event need not repeat the items, nor their reasoning in full.
+    events = [
+        {"type": "response.output_item.done", "output_index": index, "item": item}
+        for index, item in enumerate(asking["output"])
+    ]
+    events.append({"type": "response.completed", "response": {**asking, "output": []}})
+    with ModelServer(Stream(events) if stream else Raw(asking), "Done.") as server:
+        settings = {"instructions": "Be brief.", "tools": [LOOKUP], "stream": stream}
+        turn = ask(model_agent(server, api="responses", **settings))
+    assert said(turn) == ["Looking.", "Done."]
+    body = server.requests[1].json
+    _, *replayed, result = body["input"]
+    assert replayed == asking["output"]
+    assert (result["call_id"], result["output"]) == (replayed[-1]["call_id"], '{"cash": 206588}')
+    assert (body["instructions"], body["store"]) == ("Be brief.", False)
+    assert body["tools"][0]["strict"] is False
+
+
+def test_reasoning_that_led_to_nothing_is_not_sent_back():
+    with ModelServer(Say(None, finish="length"), "Two") as server:
+        talk(model_agent(server, api="responses"), "A", "B")
+    assert [item["content"] for item in messages_in(server.requests[1])] == ["A", "B"]
+
+
+def test_a_failed_response_is_blamed_by_its_code():
+    codes = ["server_error", "rate_limit_exceeded", "invalid_image", "invalid_prompt"]
+    with ModelServer(lambda request: Say("Ha", finish=request.json["input"][0]["content"])) as fake:
+        agent = model_agent(fake, api="responses", max_retries=0)
+        turns = [turn for (turn,) in converse(agent, *([code] for code in codes))]
+    outcomes = [t.fault.kind if t.fault else t.exchanges[0].stop_reason for t in turns]
+    assert outcomes == ["outage", "outage", "crash", "content_filter"]

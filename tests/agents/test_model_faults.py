@@ -6,7 +6,7 @@ import pytest
 
 from tests.agents.running import ask, converse, model_agent, talk
 from tests.fakes.http_server import Drop, Hang, Raw, Stream
-from tests.fakes.model_server import ModelServer, Say, fail
+from tests.fakes.model_server import ModelServer, Say, fail, messages_in, wire_settings
 
 JSON = {"Content-Type": "application/json"}
 OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
@@ -23,7 +23,7 @@ PASSING = {
     "bad JSON": Raw(b'{"choices": [{"mess', headers=JSON),
     "bad JSON in the stream": Stream(["{oops"]),
     "endless nesting": Raw(b"[" * 100_000, headers=JSON),
-    "another shape": Raw({"choices": [7], "content": [7]}),
+    "another shape": Raw({"choices": [7], "content": [7], "output": [7]}),
     "no choices": Raw({"choices": []}),
     "null": Raw(None),
     "a reply broken off": Say("Fou", finish="insufficient_system_resource"),
@@ -47,7 +47,8 @@ LASTING = [
     (fail(429, "Slow down", retry_after=3600), "asks to wait 3600 s"),
     (fail(429, MONTHLY_CAP, "rate_limit_error"), "quota is used up"),
     (Raw(SPEND_LIMIT, 429), "quota is used up"),
-    (fail(400, NO_TOOLS, "invalid_request_error"), "{reasoning_effort: none}"),
+    (fail(400, NO_TOOLS, "invalid_request_error"), "set `api: responses`"),
+    (fail(401, "Missing scopes: api.responses.write"), "set `api: chat`"),
 ]
 REJECTED = [
     fail(400, "Invalid schema for function 'lookup'", "invalid_request_error"),
@@ -67,19 +68,19 @@ SCRIPTS = {
 }
 
 
-@pytest.fixture(scope="module", params=["openai", "anthropic"])
+@pytest.fixture(scope="module", params=["openai", "responses", "anthropic"])
 def outcomes(request):
     """For each script: the turn that met it, the turn after it, and the requests that met it."""
     sent = defaultdict(list)
 
     def answer(received):
-        said = received.json["messages"][-1]["content"]
+        said = messages_in(received)[-1]["content"]
         sent[said].append(received.body)
         steps = SCRIPTS.get(said, ["Fine"])
         return steps[min(len(sent[said]), len(steps)) - 1]
 
     with ModelServer(answer) as server:
-        agent = model_agent(server, request.param, stream=True, max_retries=1)
+        agent = model_agent(server, **wire_settings(request.param), stream=True, max_retries=1)
         # The first turn shows that the endpoint is up, and must survive what follows it.
         conversations = converse(agent, *(["Before", name, "After"] for name in SCRIPTS))
     assert {before.response for before, _, _ in conversations} == {"Fine"}

@@ -9,17 +9,21 @@ from pkgutil import resolve_name
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from tests.agents.running import model_agent, talk
+from tests.agents.running import case_of, model_agent, run_suite, talk
 from tests.fakes import model_server
 from tests.fakes.http_server import Hang, Raw
-from tests.fakes.model_server import ModelServer, Say, fail
+from tests.fakes.model_server import ModelServer, Say, fail, wire_settings
+from turngate.suite.agent_settings import ModelSettings
 
 pytestmark = pytest.mark.slow
 
 # The SDKs are imported late, since that takes seconds and every worker collects this file.
 OPENAI_REQUEST = "openai.types.chat.completion_create_params:CompletionCreateParams"
 ANTHROPIC_REQUEST = "anthropic.types.message_create_params:MessageCreateParams"
+RESPONSES_REQUEST = "openai.types.responses.response_create_params:ResponseCreateParams"
 REQUEST_TYPES = {
+    ("responses", False): f"{RESPONSES_REQUEST}NonStreaming",
+    ("responses", True): f"{RESPONSES_REQUEST}Streaming",
     ("openai", False): f"{OPENAI_REQUEST}NonStreaming",
     ("openai", True): f"{OPENAI_REQUEST}Streaming",
     ("anthropic", False): f"{ANTHROPIC_REQUEST}NonStreaming",
@@ -41,6 +45,7 @@ FAULTS = {
     "a cut stream": (Say("Half of an answer", drop_events=4, then="cut"), "Protocol|Connection"),
     "bad JSON": (Raw(b'{"id": "', headers={"Content-Type": "application/json"}), "JSONDecodeError"),
 }
+WIRES = ["openai", "responses", "anthropic"]
 adapter = cache(TypeAdapter)
 
 
@@ -74,7 +79,7 @@ def test_every_request_of_a_full_conversation_has_the_sdks_type(provider, stream
     with ModelServer(calls, *SAYINGS) as server:
         settings = model_agent(
             server,
-            provider,
+            **wire_settings(provider),
             stream=stream,
             instructions="Be brief.",
             max_tokens=50,
@@ -91,7 +96,31 @@ def test_every_request_of_a_full_conversation_has_the_sdks_type(provider, stream
         assert_sdk_would_send(request.json, provider, stream)
 
 
-@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_history_and_a_judges_questions_have_the_sdks_type(stream):
+    history = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    case = case_of("A", history=history, evaluations=[{"metric": "relevance"}])
+    with ModelServer("Fine", "No verdict", '{"reason": "So.", "score": 1}') as server:
+        judge = model_agent(server, api="responses")
+        run_suite({**judge, "stream": stream}, [case], judge=judge)
+    asked, *judged = (request.json for request in server.requests)
+    assert_sdk_would_send(asked, "responses", stream)
+    assert len(judged) == 2
+    for body in judged:
+        assert_sdk_would_send(body, "responses", False)
+
+
+def test_every_field_that_only_chat_completions_has_is_known_as_such():
+    chat, responses = (
+        set(resolve_name(f"{name}Base").__annotations__)
+        for name in (OPENAI_REQUEST, RESPONSES_REQUEST)
+    )
+    parameters = dict.fromkeys(chat | responses, 1)
+    settings = ModelSettings(type="openai", model="m", parameters=parameters)
+    assert set(settings.chat_parameters()) == chat - responses - {"messages"}
+
+
+@pytest.mark.parametrize("provider", WIRES)
 @pytest.mark.parametrize(
     "message",
     [
@@ -101,17 +130,21 @@ def test_every_request_of_a_full_conversation_has_the_sdks_type(provider, stream
     ],
 )
 def test_the_check_on_requests_can_fail(provider, message):
+    body = {"input": [message]} if provider == "responses" else {"messages": [message]}
+    limit = {"max_tokens": 1} if provider == "anthropic" else {}
     with pytest.raises((AssertionError, ValidationError)):
-        assert_sdk_would_send(
-            {"model": "m", "max_tokens": 1, "messages": [message]}, provider, False
-        )
+        assert_sdk_would_send({"model": "m", **body, **limit}, provider, False)
 
 
 @pytest.mark.parametrize("say", SAYINGS)
 def test_the_fakes_responses_have_the_sdks_types(say):
     import anthropic
     from openai.types.chat import ChatCompletion, ChatCompletionChunk
+    from openai.types.responses import Response, ResponseStreamEvent
 
+    Response.model_validate(model_server.response(say), strict=True)
+    for _, event in model_server.response_events(say):
+        adapter(ResponseStreamEvent).validate_python(event, strict=True)
     ChatCompletion.model_validate(model_server.chat_completion(say), strict=True)
     for chunk in model_server.chat_completion_events(say)[:-1]:
         ChatCompletionChunk.model_validate(chunk, strict=True)
@@ -140,14 +173,16 @@ def ask_the_sdk(server, provider, stream, timeout):
 
     options = {"api_key": "k", "max_retries": 0, "timeout": timeout}
     question = {"model": "m", "max_tokens": 9, "messages": [], "stream": stream}
-    if provider == "openai":
+    if provider != "anthropic":
         with openai.OpenAI(base_url=server.base_url, **options) as client:
+            if provider == "responses":
+                return list(client.responses.create(model="m", input="Hi", stream=stream))
             return list(client.chat.completions.create(**question))
     with anthropic.Anthropic(base_url=server.url, **options) as client:
         return list(client.messages.create(**question))
 
 
-@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+@pytest.mark.parametrize("provider", WIRES)
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_the_same_to_the_sdk_and_our_retry_has_the_sdks_type(provider, fault):
     step, raised = FAULTS[fault]
@@ -157,7 +192,8 @@ def test_a_fault_is_the_same_to_the_sdk_and_our_retry_has_the_sdks_type(provider
     assert re.search(raised, caught.typename)
 
     with ModelServer(step, Say(None)) as server:
-        (turn,) = talk(model_agent(server, provider, stream=stream, timeout=timeout), "Hi")
+        settings = model_agent(server, **wire_settings(provider), stream=stream, timeout=timeout)
+        (turn,) = talk(settings, "Hi")
     assert (turn.response, turn.fault) == ("", None)
     assert len(server.requests) >= 2
     for request in server.requests:
@@ -180,7 +216,13 @@ def test_the_sdks_read_the_same_from_the_fakes_streams_as_we_do():
             client.messages.stream(**question, max_tokens=9) as stream,
         ):
             text, *blocks = stream.get_final_message().content
+        with (
+            openai.OpenAI(base_url=server.base_url, api_key="k") as client,
+            client.responses.stream(model="m", input="Hi") as stream,
+        ):
+            whole = stream.get_final_response()
         theirs = {
+            "responses": (whole.output_text, [json.loads(c.arguments) for c in whole.output[2:]]),
             "openai": (
                 message.content,
                 [json.loads(call.function.arguments) for call in message.tool_calls],
@@ -188,5 +230,6 @@ def test_the_sdks_read_the_same_from_the_fakes_streams_as_we_do():
             "anthropic": (text.text, [block.input for block in blocks]),
         }
         for provider, expected in theirs.items():
-            (turn,) = talk(model_agent(server, provider, stream=True, max_steps=1), "Hi")
+            settings = model_agent(server, **wire_settings(provider), stream=True, max_steps=1)
+            (turn,) = talk(settings, "Hi")
             assert (turn.response, [call.args for call in turn.tool_invocations]) == expected

@@ -1,4 +1,4 @@
-"""A scriptable Chat Completions and Messages server on loopback.
+"""A scriptable Responses, Chat Completions and Messages server on loopback.
 
     with ModelServer(Say(calls=[("subtract", {"a": 3, "b": 1})]), "It is 2.") as server:
         ...  # point a client at server.base_url (Anthropic's SDK: server.url)
@@ -20,6 +20,7 @@ _ANTHROPIC_STOPS = {
     "length": "max_tokens",
     "content_filter": "refusal",
 }
+_INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
 @dataclass
@@ -28,10 +29,12 @@ class Say:
 
     text: str | None = None
     calls: tuple | list = ()
-    # Chat Completions' word for it; the Messages one is derived.
+    # Chat Completions' word for it; the others are derived.
     finish: str | None = None
     refusal: str | None = None
     usage: tuple[int, int] | None = (10, 5)
+    # How many of the prompt's tokens came from the cache.
+    cached: int = 0
     # For a stream: how many events to leave off its end, and what happens then.
     drop_events: int = 0
     then: str = "end"
@@ -80,6 +83,7 @@ def chat_completion(say, model="fake"):
             "prompt_tokens": prompt,
             "completion_tokens": completion,
             "total_tokens": prompt + completion,
+            "prompt_tokens_details": {"cached_tokens": say.cached},
         }
     return body
 
@@ -105,6 +109,67 @@ def chat_completion_events(say, model="fake", include_usage=True):
     return [*events, "[DONE]"]
 
 
+def response(say, model="fake"):
+    """As from a model that reasons before all it says."""
+    number = next(_ids)
+    output = [
+        {"type": "reasoning", "id": f"rs_{number}", "summary": [], "encrypted_content": "sealed"}
+    ]
+    if say.text or say.refusal:
+        part = {"type": "output_text", "text": say.text, "annotations": []}
+        message = {"type": "message", "id": f"msg_{number}", "role": "assistant"}
+        message["content"] = [{"type": "refusal", "refusal": say.refusal} if say.refusal else part]
+        message["phase"] = "commentary" if say.calls else "final_answer"
+        output.append({**message, "status": "completed"})
+    for name, args in say.calls:
+        ids = {"id": f"fc_{next(_ids)}", "call_id": f"call_{next(_ids)}"}
+        call = {"name": name, "arguments": _argument_text(args), "status": "completed"}
+        output.append({"type": "function_call", **ids, **call})
+    body = {"id": f"resp_{number}", "object": "response", "created_at": 1.0, "model": model}
+    body |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": [], "error": None}
+    body |= {"status": "completed", "output": output}
+    if reason := _INCOMPLETE.get(say.finish):
+        body |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
+    elif say.finish not in (None, "stop", "tool_calls"):
+        body |= {"status": "failed", "error": {"code": say.finish, "message": "It failed."}}
+    if say.usage:
+        prompt, completion = say.usage
+        body["usage"] = {
+            "input_tokens": prompt,
+            "input_tokens_details": {"cached_tokens": say.cached, "cache_write_tokens": 0},
+            "output_tokens": completion,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": prompt + completion,
+        }
+    return body
+
+
+def response_events(say, model="fake"):
+    whole = response(say, model)
+    opening = {**whole, "status": "in_progress", "output": [], "usage": None, "error": None}
+    events = [("created", {"response": opening})]
+    for index, item in enumerate(whole["output"]):
+        at = {"output_index": index}
+        blank = {"encrypted_content": "", "arguments": "", "content": []}
+        empty = {key: blank.get(key, value) for key, value in item.items()}
+        events.append(("output_item.added", {**at, "item": empty}))
+        inside = {**at, "item_id": item["id"]}
+        for piece in _pieces(item.get("arguments", "")):
+            events.append(("function_call_arguments.delta", {**inside, "delta": piece}))
+        for part in item.get("content", ()):
+            key = "text" if "text" in part else "refusal"
+            inside["content_index"] = 0
+            events.append(("content_part.added", {**inside, "part": {**part, key: ""}}))
+            for piece in _pieces(part[key]):
+                events.append((f"{part['type']}.delta", {**inside, "delta": piece, "logprobs": []}))
+        events.append(("output_item.done", {**at, "item": item}))
+    events.append((whole["status"], {"response": whole}))
+    return [
+        (f"response.{kind}", {"type": f"response.{kind}", "sequence_number": number, **fields})
+        for number, (kind, fields) in enumerate(events)
+    ]
+
+
 def anthropic_message(say, model="fake"):
     text = say.text or say.refusal
     content = [{"type": "text", "text": text}] if text else []
@@ -122,7 +187,11 @@ def anthropic_message(say, model="fake"):
         "content": content,
         "stop_reason": stop,
         "stop_sequence": None,
-        "usage": {"input_tokens": prompt, "output_tokens": completion},
+        "usage": {
+            "input_tokens": prompt - say.cached,
+            "cache_read_input_tokens": say.cached,
+            "output_tokens": completion,
+        },
     }
 
 
@@ -166,14 +235,26 @@ class ModelServer(HttpServer):
         if not isinstance(say, Say):
             return step
         request, path = received.json, received.path.partition("?")[0]
-        anthropic = path.endswith("/v1/messages")
-        if not anthropic and not path.endswith("/chat/completions"):
+        model, stream = request["model"], request.get("stream")
+        if path.endswith("/v1/messages"):
+            answer = (anthropic_events if stream else anthropic_message)(say, model)
+        elif path.endswith("/responses"):
+            answer = (response_events if stream else response)(say, model)
+        elif not path.endswith("/chat/completions"):
             return fail(404, f"no such path: {path}", "not_found_error")
-        if not request.get("stream"):
-            return Raw((anthropic_message if anthropic else chat_completion)(say, request["model"]))
-        if anthropic:
-            events = anthropic_events(say, request["model"])
-        else:
+        elif stream:
             include_usage = (request.get("stream_options") or {}).get("include_usage")
-            events = chat_completion_events(say, request["model"], include_usage)
-        return Stream(events[: len(events) - say.drop_events], say.then)
+            answer = chat_completion_events(say, model, include_usage)
+        else:
+            answer = chat_completion(say, model)
+        return Stream(answer[: len(answer) - say.drop_events], say.then) if stream else Raw(answer)
+
+
+def messages_in(received):
+    """The conversation that a request holds, in any of the formats."""
+    return received.json["input" if "input" in received.json else "messages"]
+
+
+def wire_settings(wire):
+    """The suite's keys for `openai`, `responses` or `anthropic`."""
+    return {"type": "openai", "api": wire} if wire == "responses" else {"type": wire}

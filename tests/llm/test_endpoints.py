@@ -1,7 +1,10 @@
 """Addresses, headers and fields are compared as values. Nothing is sent."""
 
+import json
+
 import pytest
 
+from turngate.api import load
 from turngate.errors import UsageError
 from turngate.llm.client import ModelClient
 from turngate.llm.completion import RequestSetup
@@ -11,10 +14,15 @@ AZURE = "https://team.openai.azure.com"
 AZURE_US = "https://team.openai.azure.us"
 VERSION = {"api_version": "2024-10-21"}
 DEPLOYED = f"{AZURE}/openai/deployments/m/chat/completions?api-version=2024-10-21"
+DATED_RESPONSES = f"{AZURE}/openai/responses?api-version=2024-10-21"
+RESPONSES = {"api": "responses"}
+SCHEMA = {"type": "object"}
 
 
 def client(provider="openai", env=None, **settings):
-    return ModelClient(ModelSettings(type=provider, model="m", **settings), env or {}, "agent")
+    return ModelClient(
+        ModelSettings(**{"type": provider, "model": "m", **settings}), env or {}, "agent"
+    )
 
 
 def fields(**settings):
@@ -24,7 +32,13 @@ def fields(**settings):
 @pytest.mark.parametrize(
     ("provider", "settings", "url"),
     [
-        ("openai", {}, "https://api.openai.com/v1/chat/completions"),
+        ("openai", {}, "https://api.openai.com/v1/responses"),
+        ("openai", {"api": "chat"}, "https://api.openai.com/v1/chat/completions"),
+        ("openai", {"base_url": "http://a.test/v1", **RESPONSES}, "http://a.test/v1/responses"),
+        ("openai", {"base_url": "http://a.test/v1/responses"}, "http://a.test/v1/responses"),
+        ("openai", {"base_url": AZURE, **RESPONSES}, f"{AZURE}/openai/v1/responses"),
+        ("openai", {"base_url": AZURE, **VERSION, **RESPONSES}, DATED_RESPONSES),
+        ("openai", {"base_url": DEPLOYED, **RESPONSES}, DATED_RESPONSES),
         ("openai", {"base_url": "http://a.test/v1/"}, "http://a.test/v1/chat/completions"),
         (
             "openai",
@@ -86,14 +100,15 @@ def test_a_blank_address_never_falls_back_to_the_provider():
 @pytest.mark.parametrize(
     ("settings", "name"),
     [
-        ({}, "max_completion_tokens"),
+        ({}, "max_output_tokens"),
+        ({"api": "chat"}, "max_completion_tokens"),
         ({"base_url": AZURE, **VERSION}, "max_completion_tokens"),
         ({"base_url": AZURE, "api_version": "2024-06-01"}, "max_tokens"),
         ({"base_url": "http://ollama.test/v1"}, "max_tokens"),
     ],
 )
 def test_the_token_limit_has_the_name_that_the_server_knows(settings, name):
-    assert [key for key in fields(max_tokens=9, **settings) if "tokens" in key] == [name]
+    assert [key for key in fields(max_tokens=99, **settings) if "tokens" in key] == [name]
 
 
 def test_parameters_add_replace_and_remove_fields():
@@ -105,3 +120,59 @@ def test_parameters_add_replace_and_remove_fields():
         "seed": 1,
         "messages": [],
     }
+
+
+@pytest.mark.parametrize(
+    ("settings", "path"),
+    [
+        ({"base_url": "https://eu.api.openai.com/v1"}, "/responses"),
+        ({"base_url": "https://api.openai.com.a.test/v1"}, "/completions"),
+        ({"base_url": "https://api.openai.com/v1/chat/completions"}, "/completions"),
+        ({"parameters": {"top_p": 1, "seed": None, "tool_choice": "required"}}, "/responses"),
+        ({"parameters": {"tool_choice": {"type": "function", "name": "f"}}}, "/responses"),
+        ({"parameters": {"tool_choice": {"type": "function", "function": {}}}}, "/completions"),
+        ({"parameters": {"tools": [{"type": "function", "function": {}}]}}, "/completions"),
+        ({"parameters": {"seed": 1}}, "/completions"),
+        ({"parameters": {"reasoning_effort": "none"}}, "/completions"),
+        ({"model": "gpt-4o-search-preview"}, "/completions"),
+        ({"max_tokens": 5}, "/completions"),
+    ],
+)
+def test_openai_is_asked_in_responses_unless_only_chat_completions_would_work(settings, path):
+    assert client(**settings).wire.url.endswith(path)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"parameters": {"reasoning_effort": "low"}}, "has `reasoning: {effort: ...}` in its"),
+        ({"parameters": {"seed": 1}}, "seed.*is for Chat Completions; remove it, or set `api"),
+        ({"type": "anthropic"}, 'api.*is only for "type: openai"'),
+    ],
+)
+def test_what_responses_cannot_take_is_found_when_the_suite_is_read(settings, message, tmp_path):
+    agent = {"type": "openai", "model": "m", **RESPONSES, **settings}
+    suite = tmp_path / "suite.json"
+    suite.write_text(json.dumps({"agent": agent, "test_cases": [{"input": "Hi"}]}))
+    with pytest.raises(UsageError, match=message):
+        load(suite)
+
+
+@pytest.mark.parametrize(("model", "asked"), [("gpt-5.6", True), ("gpt-4o-mini", False)])
+def test_reasoning_is_asked_for_unless_the_model_has_none(model, asked):
+    assert ("include" in fields(model=model)) == asked
+
+
+@pytest.mark.parametrize(
+    ("schema", "name", "strict"),
+    [
+        (SCHEMA, "reply", False),
+        ({"type": "json_schema", "json_schema": {"name": "n", "schema": SCHEMA}}, "n", False),
+        ({"type": "json_schema", "name": "n", "strict": True, "schema": SCHEMA}, "n", True),
+    ],
+)
+def test_responses_takes_a_schema_in_any_of_its_forms(schema, name, strict):
+    terse = client(parameters={"text": {"verbosity": "low"}, "input": "mine"})
+    body = terse.body(RequestSetup(response_schema=schema), [])
+    form = {"type": "json_schema", "name": name, "strict": strict, "schema": SCHEMA}
+    assert (body["text"], body["input"]) == ({"format": form, "verbosity": "low"}, [])

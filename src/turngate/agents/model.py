@@ -64,6 +64,7 @@ class ModelAgent(ModelSettings, AgentSettings):
     python: NonBlank | None = Field(None, description="The interpreter for tool functions.")
 
     def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        yield from super().mistakes(loading)
         if self.instructions_file is not None:
             if self.instructions is not None:
                 yield ("instructions_file",), 'excludes "instructions"; keep one of them'

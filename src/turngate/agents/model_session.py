@@ -1,6 +1,6 @@
 """Runs a model agent's conversations: the history, and the loop of responses and tool calls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,10 +11,10 @@ from turngate.agents.protocol import AgentSession, Conversation, UserMessage
 from turngate.errors import UsageError
 from turngate.limits import TOOL_CALLS_PER_TURN
 from turngate.llm.client import ModelClient
-from turngate.llm.completion import Completion, Media, Message, RequestSetup
+from turngate.llm.completion import Completion, Media, Message, RequestSetup, ToolCall, new_call_id
 from turngate.processes.runtime import Runtime
-from turngate.results.transcript import Reply, StopReason, ToolInvocation
-from turngate.results.usage import total_usage
+from turngate.results.transcript import Exchange, Reply, StopReason, ToolInvocation
+from turngate.results.usage import TokenUsage, total_usage
 
 
 class ModelConnector:
@@ -30,7 +30,7 @@ class ModelConnector:
         self.setup = replace(self.setup, tools=await self.tools.definitions())
 
     async def open(self, conversation: Conversation) -> AgentSession:
-        return ModelSession(self, conversation.case)
+        return ModelSession(self, conversation)
 
     async def close(self) -> None:
         await self.tools.close()
@@ -52,11 +52,11 @@ def _instructions(settings: ModelAgent, folder: Path) -> str | None:
 
 
 class ModelSession:
-    def __init__(self, agent: ModelConnector, case: str) -> None:
+    def __init__(self, agent: ModelConnector, conversation: Conversation) -> None:
         self._agent = agent
         self._wire = agent.client.wire
-        self._case = case
-        self._history: list[Message] = []
+        self._case = conversation.case
+        self._history = [message for said in conversation.history for message in self._past(said)]
         self._turn_index = -1
         # The messages of this turn that carry files or passages: their places and bare texts.
         self._with_context: list[tuple[int, str]] = []
@@ -83,6 +83,18 @@ class ModelSession:
 
     async def close(self) -> None:
         self._history.clear()
+
+    def _past(self, exchange: Exchange) -> Iterator[Message]:
+        """Providers reject a blank message, and a history may open or end with either side."""
+        if exchange.input.strip():
+            yield self._wire.user_message(exchange.input)
+        said = [text for text in (*exchange.interim_messages, exchange.response) if text.strip()]
+        if calls := [ToolCall(new_call_id(), call) for call in exchange.tool_invocations]:
+            yield from self._wire.assistant_messages("\n\n".join(said[:-1]), calls)
+            yield from self._wire.tool_messages(calls)
+            del said[:-1]
+        if said:
+            yield from self._wire.assistant_messages("\n\n".join(said))
 
     async def _add_user_message(self, message: UserMessage) -> None:
         passages: Sequence[str] = ()
@@ -144,6 +156,14 @@ def _step_error(step: Completion, earlier_calls: int) -> str | None:
     return step.error
 
 
+def _usage(steps: Sequence[Completion]) -> TokenUsage | None:
+    usage = total_usage(step.usage for step in steps)
+    if usage is not None and any(step.messages and step.usage is None for step in steps):
+        # The cost of the other responses would pass for the whole.
+        return usage.model_copy(update={"cost": None, "requests": ()})
+    return usage
+
+
 def _reply(
     steps: Sequence[Completion],
     calls: Sequence[ToolInvocation],
@@ -157,7 +177,7 @@ def _reply(
         text=text,
         interim_messages=tuple(interim),
         tool_invocations=tuple(calls),
-        usage=total_usage(step.usage for step in steps),
+        usage=_usage(steps),
         stop_reason=stop_reason,
         errors=() if error is None else (error,),
     )

@@ -15,7 +15,6 @@ from turngate.llm.completion import (
     Message,
     RequestSetup,
     ToolCall,
-    ToolDefinition,
     read_call,
     read_usage,
 )
@@ -23,6 +22,7 @@ from turngate.llm.provider_errors import raise_any_error
 from turngate.llm.stops_and_calls import stop_reason
 from turngate.net.client import parse_json
 from turngate.net.sse import ServerEvent
+from turngate.results.usage import TokenUsage
 from turngate.suite.agent_settings import ModelSettings
 
 API_VERSION = "2023-06-01"
@@ -30,7 +30,6 @@ API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 16_000
 
 _THINKING = ("thinking", "redacted_thinking")
-_PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 # A delta's type, the field that it carries, and the block's field that this adds to.
 _DELTAS = {
     "text_delta": ("text", "text"),
@@ -52,6 +51,8 @@ _ADVANCED_PATTERN = r"\(\?<?[=!]|\\[1-9bB]"
 
 
 class AnthropicMessages:
+    messages_key = "messages"
+
     def __init__(self, settings: ModelSettings, base: URL, key: str | None) -> None:
         self._settings = settings
         path = base.path.rstrip("/").removesuffix("/v1/messages").removesuffix("/v1")
@@ -67,7 +68,7 @@ class AnthropicMessages:
             "max_tokens": self._settings.max_tokens or DEFAULT_MAX_TOKENS,
             "temperature": self._settings.temperature,
             "system": setup.instructions or None,
-            "tools": [_definition(tool) for tool in setup.tools] or None,
+            "tools": [tool.fields("input_schema") for tool in setup.tools] or None,
             "stream": setup.stream or None,
             "messages": messages,
         }
@@ -80,6 +81,13 @@ class AnthropicMessages:
         if not media:
             return {"role": "user", "content": text}
         return {"role": "user", "content": [*map(_block, media), {"type": "text", "text": text}]}
+
+    def assistant_messages(self, text: str, calls: Sequence[ToolCall] = ()) -> list[Message]:
+        blocks: list[Message] = [{"type": "text", "text": text}] if text else []
+        for call in calls:
+            name, args = call.invocation.name, call.invocation.args
+            blocks.append({"type": "tool_use", "id": call.id, "name": name, "input": args})
+        return [{"role": "assistant", "content": blocks}]
 
     def tool_messages(self, calls: Sequence[ToolCall]) -> list[Message]:
         blocks = [
@@ -105,18 +113,20 @@ class AnthropicMessages:
         raise_any_error(body)
         if "content" not in body:
             raise InvalidResponse("it has no `content`")
-        return _completion(body["content"] or [], body.get("stop_reason"), body.get("usage"))
+        usage = read_usage(body, self._settings.model, self.url)
+        return _completion(body["content"] or [], body.get("stop_reason"), usage)
 
     def read_stream(self, events: Sequence[ServerEvent]) -> Completion:
         blocks: dict[int, dict[str, Any]] = {}
         pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
         usage: dict[str, Any] = {}
-        stop = None
+        model = stop = None
         for data in (parse_json(event.data) for event in events if event.data.strip()):
             raise_any_error(data)
             kind = data.get("type")
             if kind == "message_start":
                 usage = dict(data["message"].get("usage") or {})
+                model = data["message"].get("model")
             elif kind == "content_block_start":
                 blocks[data["index"]] = data["content_block"]
             elif kind == "content_block_delta" and data["delta"]["type"] in _DELTAS:
@@ -130,14 +140,8 @@ class AnthropicMessages:
             raise InvalidResponse("the stream ended before the response did")
         for (index, name), parts in pieces.items():
             blocks[index][name] = (blocks[index].get(name) or "") + "".join(parts)
-        return _completion(list(blocks.values()), stop, usage)
-
-
-def _definition(tool: ToolDefinition) -> dict[str, Any]:
-    definition: dict[str, Any] = {"name": tool.name, "input_schema": tool.parameters}
-    if tool.description:
-        definition["description"] = tool.description
-    return definition
+        spent = read_usage({"usage": usage, "model": model}, self._settings.model, self.url)
+        return _completion(list(blocks.values()), stop, spent)
 
 
 def _block(media: Media) -> dict[str, Any]:
@@ -145,7 +149,7 @@ def _block(media: Media) -> dict[str, Any]:
     return {"type": "image" if media.type == "image" else "document", "source": source}
 
 
-def _completion(content: Any, stop: str | None, usage: Any) -> Completion:
+def _completion(content: Any, stop: str | None, usage: TokenUsage | None) -> Completion:
     reason = stop_reason(stop)
     texts = [""]
     calls: list[ToolCall] = []
@@ -170,7 +174,7 @@ def _completion(content: Any, stop: str | None, usage: Any) -> Completion:
         interim_texts=tuple(interim),
         messages=({"role": "assistant", "content": replayed},) if replayed else (),
         calls=tuple(calls),
-        usage=read_usage(usage, _PROMPT_COUNTS, "output_tokens"),
+        usage=usage,
         stop_reason=reason,
         paused=stop == "pause_turn",
     )

@@ -13,10 +13,10 @@ from turngate.llm.completion import (
     Message,
     RequestSetup,
     ToolCall,
-    ToolDefinition,
     read_call,
     read_usage,
 )
+from turngate.llm.openai_endpoints import endpoint, is_azure, key_header
 from turngate.llm.provider_errors import raise_any_error
 from turngate.llm.stops_and_calls import stop_reason
 from turngate.net.client import parse_json
@@ -25,37 +25,35 @@ from turngate.suite.agent_settings import ModelSettings
 
 # Reasoning that some servers return, and want back on every message once tools are in play.
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
-_AZURE_DOMAINS = (".azure.com", ".azure.us", ".azure.cn")
 _FIRST_AZURE_VERSION_WITH_COMPLETION_TOKENS = "2024-09"
 
 
 class ChatCompletions:
+    messages_key = "messages"
+
     def __init__(self, settings: ModelSettings, base: URL, key: str | None) -> None:
         self._settings = settings
-        host = base.host or ""
-        azure = bool(settings.api_version) or host.endswith(_AZURE_DOMAINS)
-        self.url = str(_endpoint(base, settings, azure=azure))
-        self.headers: Mapping[str, str] = {}
-        if key:
-            self.headers = {"api-key": key} if azure else {"Authorization": f"Bearer {key}"}
+        self.url = endpoint(settings, base, "chat")
+        self.headers = key_header(settings, base, key)
         # OpenAI's reasoning models reject the old name; some other servers ignore the new one.
         version = settings.api_version or "v1"
-        renamed = host.endswith(".openai.com") or (
-            azure and version >= _FIRST_AZURE_VERSION_WITH_COMPLETION_TOKENS
+        renamed = (base.host or "").endswith(".openai.com") or (
+            is_azure(settings, base) and version >= _FIRST_AZURE_VERSION_WITH_COMPLETION_TOKENS
         )
         self._token_limit = "max_completion_tokens" if renamed else "max_tokens"
 
     def body(self, setup: RequestSetup, messages: Sequence[Message]) -> dict[str, Any]:
         system = [{"role": "system", "content": setup.instructions}] if setup.instructions else []
+        tools = [{"type": "function", "function": tool.fields()} for tool in setup.tools]
         fields: dict[str, Any] = {
             "model": self._settings.model,
             "temperature": self._settings.temperature,
             self._token_limit: self._settings.max_tokens,
-            "tools": [_definition(tool) for tool in setup.tools] or None,
+            "tools": tools or None,
             "messages": [*system, *messages],
         }
         if setup.response_schema is not None:
-            fields["response_format"] = _response_format(setup.response_schema)
+            fields["response_format"] = response_format(setup.response_schema)
         if setup.stream:
             fields |= {"stream": True, "stream_options": {"include_usage": True}}
         return fields
@@ -64,6 +62,13 @@ class ChatCompletions:
         if not media:
             return {"role": "user", "content": text}
         return {"role": "user", "content": [*map(_part, media), {"type": "text", "text": text}]}
+
+    def assistant_messages(self, text: str, calls: Sequence[ToolCall] = ()) -> list[Message]:
+        written = [
+            {"id": call.id, "type": "function", "function": call.as_function()} for call in calls
+        ]
+        message: Message = {"role": "assistant", "content": text or None}
+        return [message | {"tool_calls": written} if written else message]
 
     def tool_messages(self, calls: Sequence[ToolCall]) -> list[Message]:
         return [
@@ -82,55 +87,52 @@ class ChatCompletions:
         if not body.get("choices"):
             raise InvalidResponse("it has no `choices`")
         choice = body["choices"][0]
-        return _completion(choice["message"], choice.get("finish_reason"), body.get("usage"))
+        return self._completion(choice["message"], choice.get("finish_reason"), body)
 
     def read_stream(self, events: Sequence[ServerEvent]) -> Completion:
         message = _StreamedMessage()
-        finish = usage = None
+        finish = None
+        billed: dict[str, Any] = {}
         for event in events:
             if self.is_last(event):
                 finish = finish or "stop"
             elif event.data.strip() and event.name != "ping":
                 chunk = parse_json(event.data)
                 raise_any_error(chunk)
-                usage = chunk.get("usage") or usage
+                billed |= {k: chunk[k] for k in ("usage", "model", "service_tier") if chunk.get(k)}
                 for choice in chunk.get("choices") or ():
                     if not choice.get("index"):
                         message.add(choice.get("delta") or {})
                         finish = choice.get("finish_reason") or finish
         if finish is None:
             raise InvalidResponse("the stream ended before the response did")
-        return _completion(message.whole(), finish, usage)
+        return self._completion(message.whole(), finish, billed)
+
+    def _completion(self, message: Any, finish: str | None, billed: Any) -> Completion:
+        stop = stop_reason(finish)
+        refusal = _text(message.get("refusal"))
+        text = _text(message.get("content")) or refusal
+        pairs = [_call(written) for written in message.get("tool_calls") or ()]
+        replayed: Message = {"role": "assistant", "content": text}
+        if pairs:
+            replayed |= {"content": text or None, "tool_calls": [written for _, written in pairs]}
+        replayed |= {name: message[name] for name in _REASONING_FIELDS if message.get(name)}
+        usage = read_usage(billed, self._settings.model, self.url)
+        calls = tuple(call for call, _ in pairs)
+        return Completion(text, (replayed,), calls, usage, "refusal" if refusal else stop)
 
 
-def _endpoint(base: URL, settings: ModelSettings, *, azure: bool) -> URL:
-    path = base.path.rstrip("/").removesuffix("/chat/completions")
-    if azure and path in ("", "/openai"):
-        dated = settings.api_version not in (None, "", "v1", "preview")
-        path = f"/openai/deployments/{settings.model}" if dated else "/openai/v1"
-    url = base.with_path(f"{path}/chat/completions").with_query(base.query)
-    return url.update_query({"api-version": settings.api_version}) if settings.api_version else url
-
-
-def _response_format(schema: Mapping[str, Any]) -> Mapping[str, Any]:
+def response_format(schema: Mapping[str, Any]) -> Mapping[str, Any]:
     # No JSON Schema has these types: the suite holds the API's own form.
     if schema.get("type") in ("json_schema", "json_object", "text"):
         return schema
     return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
 
 
-def _definition(tool: ToolDefinition) -> dict[str, Any]:
-    function: dict[str, Any] = {"name": tool.name, "parameters": tool.parameters}
-    if tool.description:
-        function["description"] = tool.description
-    return {"type": "function", "function": function}
-
-
 def _part(media: Media) -> dict[str, Any]:
-    address = f"data:{media.media_type};base64,{media.base64}"
     if media.type == "image":
-        return {"type": "image_url", "image_url": {"url": address}}
-    return {"type": "file", "file": {"filename": media.name, "file_data": address}}
+        return {"type": "image_url", "image_url": {"url": media.data_url}}
+    return {"type": "file", "file": {"filename": media.name, "file_data": media.data_url}}
 
 
 def _text(content: Any) -> str:
@@ -139,20 +141,6 @@ def _text(content: Any) -> str:
     if content is not None and not isinstance(content, str):
         raise InvalidResponse("its `content` is not text")
     return content or ""
-
-
-def _completion(message: Any, finish: str | None, usage: Any) -> Completion:
-    stop = stop_reason(finish)
-    refusal = _text(message.get("refusal"))
-    text = _text(message.get("content")) or refusal
-    pairs = [_call(written) for written in message.get("tool_calls") or ()]
-    replayed: Message = {"role": "assistant", "content": text}
-    if pairs:
-        replayed |= {"content": text or None, "tool_calls": [written for _, written in pairs]}
-    replayed |= {name: message[name] for name in _REASONING_FIELDS if message.get(name)}
-    tokens = read_usage(usage, ["prompt_tokens"], "completion_tokens")
-    calls = tuple(call for call, _ in pairs)
-    return Completion(text, (replayed,), calls, tokens, "refusal" if refusal else stop)
 
 
 def _call(written: Any) -> tuple[ToolCall, dict[str, Any]]:

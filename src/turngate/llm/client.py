@@ -1,4 +1,4 @@
-"""Asks a model for one response, in either wire format, under the retry policy."""
+"""Asks a model for one response, in any wire format, under the retry policy."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from turngate.llm.completion import (
     RequestSetup,
     WireFormat,
 )
+from turngate.llm.openai_endpoints import OPENAI_URL, chosen_api
+from turngate.llm.openai_responses import Responses
 from turngate.llm.provider_errors import ProviderError
 from turngate.llm.stops_and_calls import ProviderFailed
 from turngate.net.client import (
@@ -42,10 +44,13 @@ class _Provider:
     key_variable: str
 
 
+def _openai_wire(settings: ModelSettings, base: URL, key: str | None) -> WireFormat:
+    wire = Responses if chosen_api(settings, base) == "responses" else ChatCompletions
+    return wire(settings, base, key)
+
+
 _PROVIDERS = {
-    "openai": _Provider(
-        ChatCompletions, "https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY"
-    ),
+    "openai": _Provider(_openai_wire, OPENAI_URL, "OPENAI_BASE_URL", "OPENAI_API_KEY"),
     "anthropic": _Provider(
         AnthropicMessages, "https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"
     ),
@@ -53,7 +58,7 @@ _PROVIDERS = {
 
 
 class ModelClient:
-    """The client of an "agent" or "judge". Raises `UsageError` for an unusable address."""
+    """The client of an agent, judge or simulator. Raises `UsageError` for an unusable address."""
 
     def __init__(self, settings: ModelSettings, env: Mapping[str, str], role: str) -> None:
         provider = _PROVIDERS[settings.type]
@@ -83,13 +88,20 @@ class ModelClient:
         self._http = HttpClient(env)
         self._policy = RetryPolicy(self.address, settings.max_retries)
 
+    @property
+    def sets_format(self) -> bool:
+        """The suite's `parameters` say what form a reply has, so no schema should be sent."""
+        parameters = self._settings.parameters
+        text = parameters.get("text")
+        return "response_format" in parameters or (isinstance(text, dict) and "format" in text)
+
     def body(self, setup: RequestSetup, messages: Sequence[Message]) -> dict[str, Any]:
         """The request's fields, with the suite's `parameters` laid over all but the messages."""
         fields = self.wire.body(setup, messages)
         for name, value in self._settings.parameters.items():
             if isinstance(fields.get(name), dict) and isinstance(value, dict):
                 fields[name] = {**fields[name], **value}
-            elif name != "messages":
+            elif name not in ("messages", self.wire.messages_key):
                 fields[name] = value
         return {name: value for name, value in fields.items() if value is not None}
 

@@ -1,5 +1,6 @@
 """What the wire formats of model providers have in common."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from typing import Any, Literal, Protocol
 from turngate.llm.stops_and_calls import tool_invocation
 from turngate.net.sse import ServerEvent
 from turngate.results.transcript import StopReason, ToolInvocation
-from turngate.results.usage import TokenUsage
+from turngate.results.usage import TokenUsage, reported_usage
 from turngate.text import as_text
 
 Message = dict[str, Any]
@@ -19,6 +20,10 @@ class ToolDefinition:
     name: str
     description: str | None
     parameters: Mapping[str, Any]
+
+    def fields(self, schema_key: str = "parameters") -> dict[str, Any]:
+        described = {"description": self.description} if self.description else {}
+        return {"name": self.name, schema_key: self.parameters, **described}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +43,10 @@ class Media:
     media_type: str
     base64: str = field(repr=False)
 
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
@@ -48,6 +57,9 @@ class ToolCall:
     def answered(self, result: Any = None, error: str | None = None) -> "ToolCall":
         outcome = {"result": result, "error": error}
         return ToolCall(self.id, self.invocation.model_copy(update=outcome))
+
+    def as_function(self) -> dict[str, str]:
+        return {"name": self.invocation.name, "arguments": json.dumps(self.invocation.args)}
 
     @property
     def result_text(self) -> str:
@@ -83,11 +95,16 @@ class WireFormat(Protocol):
 
     url: str
     headers: Mapping[str, str]
+    # The request's field that holds the messages.
+    messages_key: str
 
     def body(self, setup: RequestSetup, messages: Sequence[Message]) -> dict[str, Any]:
         """The request's fields. Those that are None are not sent."""
 
     def user_message(self, text: str, media: Sequence[Media] = ()) -> Message: ...
+
+    def assistant_messages(self, text: str, calls: Sequence[ToolCall] = ()) -> list[Message]:
+        """What the model is to take as its own earlier response. Not both are empty."""
 
     def tool_messages(self, calls: Sequence[ToolCall]) -> list[Message]: ...
 
@@ -106,14 +123,21 @@ def read_call(call_id: object, name: object, arguments: object) -> ToolCall:
     if not isinstance(name, str) or not name:
         raise InvalidResponse("a tool call has no name")
     if not isinstance(call_id, str) or not call_id:
-        call_id = f"call_{os.urandom(6).hex()}"
+        call_id = new_call_id()
     return ToolCall(call_id, tool_invocation(name, arguments))
 
 
-def read_usage(usage: object, prompt_keys: Sequence[str], completion_key: str) -> TokenUsage | None:
-    """Adds up the token counts. One that makes no sense must not cost the reply, and is 0."""
-    if not usage or not isinstance(usage, dict):
+def new_call_id() -> str:
+    return f"call_{os.urandom(6).hex()}"
+
+
+def read_usage(response: Mapping[str, Any], asked_model: str, url: str) -> TokenUsage | None:
+    usage = response.get("usage")
+    if not isinstance(usage, dict):
         return None
-    counts = {key: n for key, n in usage.items() if type(n) is int and 0 <= n < 2**53}
-    prompt = sum(counts.get(key, 0) for key in prompt_keys)
-    return TokenUsage.of(prompt, counts.get(completion_key, 0))
+    names = {"asked_model": asked_model, "service_tier": response.get("service_tier")}
+    try:
+        return reported_usage(usage, response.get("model"), url, **names)
+    except ValueError:
+        # A count that makes no sense must not cost the reply. The others stand, with no price.
+        return reported_usage({k: n for k, n in usage.items() if type(n) is int and 0 <= n < 2**53})

@@ -1,33 +1,80 @@
 """What requests cost, by the price list that genai-prices bundles. Nothing is downloaded."""
 
 import asyncio
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 from turngate.results.usage import RequestUsage, TokenUsage, total_cost
+
+# Loading the list takes longer than a whole small run, so a name that cannot be in it spares
+# that. Nearly all that are have a digit or a maker's prefix; a test holds this to the list.
+_MAY_BE_LISTED = re.compile(
+    r"[\d/:]|claude|gpt|gemini|grok|deepseek|stral|xtral|command|databricks|kimi|muse-", re.I
+)
+# Ollama's names, such as deepseek-r1:7b, would get the price of the maker's own service.
+_LOCAL_TAG = re.compile(r":(?:[\d.x]+[bm]\b|latest)", re.I)
 
 
 async def priced(usage: TokenUsage | None) -> TokenUsage | None:
     """The usage with its cost, if the price of every request in it is known."""
     if usage is None or not usage.requests:
         return usage
-    requests = [each for each in usage.requests if each.prompt_tokens or each.completion_tokens]
     cost = usage.cost
-    if cost is None and all(each.cost or each.model for each in requests):
-        cost = await asyncio.to_thread(total_cost, map(_price, requests))
+    requests = [r for r in usage.requests if r.prompt_tokens or r.completion_tokens or r.cost]
+    if cost is None and requests and all(r.cost is not None or _names(r) for r in requests):
+        # The first look-up loads the list, while other conversations are being timed.
+        cost = await asyncio.to_thread(_total, requests)
     return usage.model_copy(update={"cost": cost, "requests": ()})
+
+
+def _total(requests: Sequence[RequestUsage]) -> float | None:
+    return total_cost(_price(each) if each.cost is None else each.cost for each in requests)
+
+
+def _names(request: RequestUsage) -> list[str]:
+    """The names that are worth looking up, best first."""
+    provider = request.provider or ""
+    # Hosts of others' models have names for them that follow no rule.
+    hosted = bool(provider) and not provider.startswith("http://")
+    names = filter(None, (request.model, request.asked_model))
+    return [name for name in names if hosted or _MAY_BE_LISTED.search(name)]
 
 
 def _price(request: RequestUsage) -> float | None:
     from genai_prices import Usage, calc_price
 
-    if request.cost is not None or request.model is None:
-        return request.cost
-    tokens = Usage(
-        input_tokens=request.prompt_tokens,
-        output_tokens=request.completion_tokens,
-        cache_read_tokens=request.cache_read_tokens,
-        cache_write_tokens=request.cache_write_tokens,
-    )
-    try:
-        return float(calc_price(tokens, request.model).total_price) or None
-    except (LookupError, ValueError):
-        return None
+    tier = {"service_tier": request.service_tier} if request.service_tier else None
+    # A `ValueError` means counts that contradict each other, as more cached tokens than tokens.
+    with suppress(ValueError):
+        tokens = Usage(
+            input_tokens=request.prompt_tokens,
+            output_tokens=request.completion_tokens,
+            cache_read_tokens=request.cache_read_tokens,
+            cache_write_tokens=request.cache_write_tokens,
+            cache_write_1h_tokens=request.cache_write_1h_tokens,
+        )
+        for name in _names(request):
+            for model, where in _places_to_look(name.removeprefix("models/"), request.provider):
+                try:
+                    price = calc_price(tokens, model, price_context=tier, **where).total_price
+                except LookupError as error:
+                    # A listed host has its own prices, and the maker's would be wrong there.
+                    if "provider_api_url" in where and "find provider" not in str(error):
+                        break
+                else:
+                    # The list also has models for which it knows no price of a token.
+                    return float(price) or None
+    return None
+
+
+def _places_to_look(name: str, provider: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
+    """With whoever served it. Then, as for a gateway, with the model's maker."""
+    if provider:
+        yield name, {"provider_api_url" if "://" in provider else "provider_id": provider}
+    if not _LOCAL_TAG.search(name):
+        yield name, {}
+        # Gateways and frameworks write openai/gpt-4o or openai:gpt-4o.
+        if prefixed := re.fullmatch(r"([\w-]+)[/:](.+)", name):
+            yield prefixed[2], {"provider_id": prefixed[1]}

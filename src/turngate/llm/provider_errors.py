@@ -15,7 +15,7 @@ _ADVICE = {
     "model": "check `model` and `base_url`, which for most servers ends in /v1",
 }
 _TOOLS_NEED_RESPONSES = r"tools\b.{0,80}not supported.{0,200}/v1/responses"
-# An error inside a successful response has a type, but no status.
+# An error inside a successful response has a type or a code, but no status.
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "authentication_error": 401,
@@ -25,7 +25,12 @@ _STATUS_OF_TYPE = {
     "not_found_error": 404,
     "request_too_large": 413,
     "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "context_length_exceeded": 400,
+    "data_residency_mismatch": 403,
 }
+# Responses has a dozen codes for an image that it cannot use.
+_BAD_IMAGE = r"(?:^|_)image(?:_|$)"
 
 
 @dataclass(eq=False)
@@ -79,10 +84,9 @@ class ProviderError(Exception):
         if self.status == 407:
             return "check the proxy's user and password"
         if self.status == 400 and re.search(_TOOLS_NEED_RESPONSES, words):
-            return (
-                "set `parameters: {reasoning_effort: none}` if the model takes that; "
-                "otherwise call the Responses API from a Python agent"
-            )
+            return "set `api: responses`"
+        if "api.responses.write" in words:
+            return "allow the key to use the Responses API, or set `api: chat`"
         status = 401 if "authentication_error" in words else self.status
         cause = lasting_cause(status, words, from_provider=True)
         return cause and _ADVICE[cause]
@@ -108,4 +112,5 @@ def _read(body: Any) -> tuple[str, str, int]:
     subcode = details.get("error_code") if isinstance(details, dict) else None
     labels = " ".join(str(label) for label in (kind, code, subcode) if label)
     message = str(error.get("message") or error.get("detail") or "")
-    return labels, message, status or _STATUS_OF_TYPE.get(str(kind), 500)
+    status = status or _STATUS_OF_TYPE.get(str(kind)) or _STATUS_OF_TYPE.get(str(code))
+    return labels, message, status or (400 if re.search(_BAD_IMAGE, str(code)) else 500)

@@ -39,12 +39,16 @@ class RequestUsage:
     prompt_tokens: int
     completion_tokens: int
     model: str | None = None
+    # The name in the request, where the response may give another.
+    asked_model: str | None = None
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     # The part of `cache_write_tokens` that is kept for an hour, at a higher price.
     cache_write_1h_tokens: int = 0
     # Who served it: an id such as "groq", or the endpoint's URL.
     provider: str | None = None
+    # OpenAI's word for a cheaper or a faster service, such as "flex".
+    service_tier: str | None = None
     # In dollars, where whoever reports the request knows it.
     cost: float | None = None
 
@@ -89,7 +93,16 @@ def total_usage(usages: Iterable[TokenUsage | None]) -> TokenUsage | None:
         completion_tokens=completion,
         total_tokens=prompt + completion,
         cost=total_cost(usage.cost for usage in known if usage.tokens or usage.cost),
-        requests=tuple(request for usage in known for request in usage.requests),
+        requests=_requests_of(known) if any(usage.requests for usage in known) else (),
+    )
+
+
+def _requests_of(usages: Iterable[TokenUsage]) -> tuple[RequestUsage, ...]:
+    """A part that is priced already, or cannot be, stands as one request with no model."""
+    return tuple(
+        request
+        for usage in usages
+        for request in usage.requests or [RequestUsage(usage.tokens, 0, cost=usage.cost)]
     )
 
 
@@ -104,17 +117,19 @@ def total_cost(costs: Iterable[float | None]) -> float | None:
 
 
 def reported_usage(
-    usage: object, model: object = None, provider: str | None = None
+    usage: object, model: object = None, provider: object = None, **names: object
 ) -> TokenUsage | None:
     """Reads one request's `usage` in any provider's words, or a list of them.
 
-    A request's own `model` and `provider` win over those given. Raises `ValueError`.
+    A request's own `model` and `provider` win over those given. `names` are the other texts of
+    `RequestUsage`. Raises `ValueError`.
     """
     requests = usage if isinstance(usage, list) else [usage]
-    return total_usage(_request(each, model, provider) for each in requests if each is not None)
+    names |= {"model": model, "provider": provider}
+    return total_usage(_request(each, names) for each in requests if each is not None)
 
 
-def _request(fields: object, model: object, provider: str | None) -> TokenUsage | None:
+def _request(fields: object, names: Mapping[str, object]) -> TokenUsage | None:
     if not isinstance(fields, dict):
         raise ValueError('"usage" must be a dict, or a list with a dict for each request')
     counts = [
@@ -133,8 +148,7 @@ def _request(fields: object, model: object, provider: str | None) -> TokenUsage 
     return TokenUsage.of(
         prompt,
         completion,
-        model=_name(fields.get("model")) or _name(model),
-        provider=_name(fields.get("provider")) or provider,
+        **{key: _name(fields.get(key)) or _name(given) for key, given in names.items()},
         cache_read_tokens=_detail(fields, _CACHE_READ),
         cache_write_tokens=_detail(fields, _CACHE_WRITE),
         cache_write_1h_tokens=_detail(fields, _CACHE_WRITE_1H),

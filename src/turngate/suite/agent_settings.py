@@ -9,7 +9,7 @@ from pydantic import Field
 
 from turngate.agents.table import AGENTS
 from turngate.suite.fields import Amount, Count, Data, NonBlank, PositiveCount, Seconds
-from turngate.suite.source import Mistake
+from turngate.suite.source import Loading, Mistake
 from turngate.suite.spec import OneOf, Spec, kind_of
 
 Provider = Literal["openai", "anthropic"]
@@ -17,13 +17,29 @@ Provider = Literal["openai", "anthropic"]
 
 MAX_RETRIES_HELP = "The most repeats of a failed request. By default 3, or 8 after a rate limit."
 
+# Fields of Chat Completions that Responses has under another name, and those that OpenAI's lacks.
+_RENAMED_IN_RESPONSES = {
+    "reasoning_effort": "reasoning: {effort: ...}",
+    "verbosity": "text: {verbosity: ...}",
+    "response_format": "text: {format: ...}",
+    "max_tokens": "max_output_tokens",
+    "max_completion_tokens": "max_output_tokens",
+}
+_NOT_IN_RESPONSES = (
+    *("audio", "frequency_penalty", "function_call", "functions", "logit_bias", "logprobs"),
+    *("modalities", "n", "prediction", "presence_penalty", "seed", "stop", "web_search_options"),
+)
+
 
 class ModelSettings(Spec):
-    """A model behind a Chat Completions or Messages endpoint."""
+    """A model behind a Responses, Chat Completions or Messages endpoint."""
 
-    type: Provider = Field(description="The wire format.")
+    type: Provider = Field(description="Whose API the endpoint speaks.")
     model: NonBlank = Field(description="The model's name.")
     base_url: str | None = Field(None, description="The endpoint; the provider's own by default.")
+    api: Literal["responses", "chat"] | None = Field(
+        None, description="For `openai`. By default `responses` on OpenAI's own address."
+    )
     # Left out of every dump, since a metric's judge is stored with the results.
     api_key: str | None = Field(None, exclude=True, repr=False, description="Usually `${KEY}`.")
     headers: dict[str, str] = Field({}, exclude=True, repr=False, description="Extra headers.")
@@ -33,6 +49,35 @@ class ModelSettings(Spec):
     parameters: dict[str, Data] = Field({}, description="More fields for the request body.")
     timeout: Seconds | None = Field(None, description="Seconds for one response.")
     max_retries: Count | None = Field(None, description=MAX_RETRIES_HELP)
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if self.api is not None and self.type != "openai":
+            yield ("api",), 'is only for "type: openai"; remove it'
+        elif self.api == "responses":
+            for name in self.chat_parameters():
+                if instead := _RENAMED_IN_RESPONSES.get(name):
+                    yield ("parameters", name), f"the Responses API has `{instead}` in its place"
+                elif self.base_url is None:
+                    cause = "is for Chat Completions; remove it, or set `api: chat`"
+                    yield ("parameters", name), cause
+
+    def chat_parameters(self) -> list[str]:
+        """The `parameters` that OpenAI takes on Chat Completions alone."""
+        return [name for name, value in self.parameters.items() if _is_for_chat(name, value)]
+
+
+def _is_for_chat(name: str, value: object) -> bool:
+    match name, value:
+        case _, None:
+            return False
+        case "tools", list(tools):
+            return any(_is_for_chat("tool_choice", tool) for tool in tools)
+        case "tool_choice", {"type": str(kind), **rest}:
+            # Chat Completions nests what Responses has flat.
+            return kind in rest
+        case "stream_options", {"include_usage": _}:
+            return True
+    return name in _RENAMED_IN_RESPONSES or name in _NOT_IN_RESPONSES
 
 
 class AgentSettings(Spec):
