@@ -19,7 +19,7 @@ def test_what_init_writes_passes_and_fits_its_linked_schema(tmp_path, turngate):
 def test_init_overwrites_nothing(tmp_path, turngate):
     turngate("init")
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert len(files) == 4
+    assert len(files) == 5
     for path in files:
         path.write_text("mine")
 
@@ -27,6 +27,21 @@ def test_init_overwrites_nothing(tmp_path, turngate):
 
     assert (done.returncode, "wrote" in done.stdout) == (0, False)
     assert {path.read_text() for path in files} == {"mine"}
+
+
+def test_init_keeps_what_a_run_writes_out_of_git_and_adds_to_a_gitignore(tmp_path, turngate):
+    mine = b"caf\xe9\r\n!turngate-demo/\r\n__pycache__\r\n.env"
+    (tmp_path / ".gitignore").write_bytes(mine)
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+
+    assert "added .gitignore" in turngate("init").stdout
+
+    assert (tmp_path / ".gitignore").read_bytes().startswith(mine + b"\r\n")
+    ignored = [".env", "results.json", "results.json.journal", "results.json.old.journal"]
+    ignored += ["results.previous-2.json", "turngate-results/a/report.html"]
+    others = ["turngate.yaml", "data/results.json", "turngate-demo/report.html"]
+    said = subprocess.check_output(["git", "check-ignore", *ignored, *others], cwd=tmp_path)
+    assert said.decode().split() == ignored
 
 
 def test_init_in_a_subfolder_puts_the_workflow_where_github_looks(tmp_path, turngate):

@@ -3,7 +3,7 @@ import os
 import re
 import shlex
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import click
 
@@ -15,13 +15,18 @@ _SUITE = "turngate.yaml"
 _AGENT = "turngate_agent.py"
 _SCHEMA = "turngate.schema.json"
 _WORKFLOW = ".github/workflows/turngate.yml"
+# What `run`, the action and `demo` write unless told otherwise. Results hold whole conversations.
+_OUTPUTS = (
+    *("/results.json", "/results.json*.journal", "/results.previous*.json"),
+    *("turngate-results/", "turngate-demo/"),
+)
 
 
 class _StarterFile(NamedTuple):
     path: Path
     purpose: str
-    # False: a file of that name was there, and is as it was.
-    written: bool
+    # "kept": a file of that name was there, and is as it was.
+    verb: Literal["wrote", "added", "kept"]
 
 
 @click.command()
@@ -43,9 +48,9 @@ def init(folder: Path, action: str | None) -> None:
     paths = [os.path.relpath(file.path) for file in files]
     width = max(map(len, paths))
     for file, path in zip(files, paths, strict=True):
-        verb, why = ("wrote", file.purpose) if file.written else ("kept ", "it was there already")
-        emit(f"{verb} {path:<{width}}  {why}")
-    if action is None and files[-1].written:
+        why = "it was there already" if file.verb == "kept" else file.purpose
+        emit(f"{file.verb:<5} {path:<{width}}  {why}")
+    if action is None and files[-1].verb == "wrote":
         emit(f"\nBefore you push, set OWNER in {paths[-1]} to where Turngate is hosted.")
     suite = "" if paths[0] == "turngate.yaml" else f" {shlex.quote(paths[0])}"
     emit(f"\nNext: turngate run{suite}")
@@ -62,7 +67,7 @@ def _write_files(folder: Path, action: str) -> list[_StarterFile]:
     link = f"# yaml-language-server: $schema={_SCHEMA}\n"
     suite = (examples / "starter" / _SUITE).read_text("utf-8")
     files.append(_create(folder / _SUITE, "the conversations and their checks", link + suite))
-    if files[0].written:
+    if files[0].verb == "wrote":
         agent = (examples / "starter" / _AGENT).read_text("utf-8")
         files.append(_create(folder / _AGENT, "a small agent, to replace with yours", agent))
     schema = json.dumps(suite_schema(), indent=2, ensure_ascii=False) + "\n"
@@ -77,8 +82,37 @@ def _write_files(folder: Path, action: str) -> list[_StarterFile]:
         .replace(f"suite: {_SUITE}", f"suite: {_scalar(suite_path)}")
         .replace("[main]", f"[{_scalar(default_branch(folder, os.environ) or 'main')}]")
     )
-    files.append(_create(root / _WORKFLOW, "checks each pull request", workflow))
-    return files
+    checking = _create(root / _WORKFLOW, "checks each pull request", workflow)
+    # A second `init` changes nothing, not even lines that were taken out since.
+    if any(file.verb == "wrote" for file in (*files, checking)):
+        files.append(_ignore_outputs(folder / ".gitignore"))
+    return [*files, checking]
+
+
+def _ignore_outputs(path: Path) -> _StarterFile:
+    """Adds the lines that the file lacks. All that it has stays, byte for byte."""
+    from turngate.results.atomic import cannot_write
+
+    purpose = "keeps results out of git"
+    if path.is_symlink():
+        # Git does not read it, and it may lead anywhere.
+        return _StarterFile(path, purpose, "kept")
+    try:
+        before = path.read_bytes() if path.exists() else b""
+        # A line with "!" asks for the file to be in git.
+        named = {line.strip().lstrip(b"!").strip(b"/") for line in before.splitlines()}
+        missing = [line for line in map(str.encode, _OUTPUTS) if line.strip(b"/") not in named]
+        if not missing:
+            return _StarterFile(path, purpose, "kept")
+        gap = [] if not before else [b""] if before.endswith(b"\n") else [b"", b""]
+        newline = b"\r\n" if b"\r\n" in before else b"\n"
+        with path.open("ab") as file:
+            file.write(newline.join([*gap, b"# Turngate's results", *missing, b""]))
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    if before:
+        return _StarterFile(path, "lines that keep results out of git", "added")
+    return _StarterFile(path, purpose, "wrote")
 
 
 def _installed_from() -> str | None:
@@ -106,9 +140,9 @@ def _create(path: Path, purpose: str, text: str) -> _StarterFile:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists() or path.is_symlink():
-            return _StarterFile(path, purpose, written=False)
+            return _StarterFile(path, purpose, "kept")
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
         raise cannot_write(path, error) from error
-    return _StarterFile(path, purpose, written=True)
+    return _StarterFile(path, purpose, "wrote")
