@@ -31,6 +31,9 @@ class Rate(NamedTuple):
     def mostly(self) -> bool:
         return 2 * self.passes > self.trials
 
+    def plus(self, other: "Rate") -> "Rate":
+        return Rate(self.passes + other.passes, self.trials + other.trials)
+
     def is_below(self, other: "Rate") -> bool:
         return self.passes * other.trials < other.passes * self.trials
 
