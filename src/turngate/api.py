@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
+from turngate.baselines.files import baseline_files, read_baseline
 from turngate.baselines.git import checked_out_commit
 from turngate.compare.comparison import Baseline, Change, ComparedRuns, Comparison, Verdict
 from turngate.compare.runs import compare_runs
@@ -63,6 +64,8 @@ class RunChoices(TypedDict, total=False):
     patterns: str | Sequence[str]
     tags: str | Sequence[str]
     resume: bool
+    max_tokens: int | None
+    max_cost: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,10 +105,10 @@ async def run_async(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Re
     if not isinstance(suite, Suite):
         suite = load_suite(Path(suite), agent_overridden=options.agent is not None)
     base = choices.get("baseline")
-    baseline = None if base is None else Baseline.of(_results(base))
-    file = None if base is None or isinstance(base, Results) else Path(base)
+    baseline = None if base is None else _baseline(base)
+    files = [] if base is None or isinstance(base, Results) else baseline_files(Path(base))
     env, cwd = os.environ, Path.cwd()
-    guard = guard_for_run([suite], options.agent, env, cwd, [file])
+    guard = guard_for_run([suite], options.agent, env, cwd, files)
     compared = await run_suites([suite], options, env=env, cwd=cwd, baseline=baseline, guard=guard)
     return stored(compared.head)
 
@@ -123,7 +126,7 @@ def run(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Results:
 
 def compare(base: Results | AnyPath, head: Results | AnyPath) -> Compared:
     """What changed from `base` to `head`: see its `verdict` and `changes`."""
-    baseline, after = Baseline.of(_results(base)), _results(head)
+    baseline, after = _baseline(base), _results(head)
     comparison = compare_runs(baseline, after, os.environ).comparison
     return Compared(comparison, stored(after), stored(baseline.results))
 
@@ -148,6 +151,12 @@ def _results(source: Results | AnyPath) -> RunResult:
     return recorded(source) if isinstance(source, Results) else read_results(Path(source))
 
 
+def _baseline(source: Results | AnyPath) -> Baseline:
+    if isinstance(source, Results):
+        return Baseline.of(recorded(source))
+    return read_baseline(Path(source))
+
+
 def _options(choices: RunChoices) -> RunOptions:
     if unknown := choices.keys() - RunChoices.__optional_keys__:
         raise TypeError(f"run() got an unexpected keyword argument {min(unknown)!r}")
@@ -163,6 +172,8 @@ def _options(choices: RunChoices) -> RunOptions:
         patterns=_several(choices.get("patterns", ())),
         tags=_several(choices.get("tags", ())),
         resume=choices.get("resume", False),
+        max_tokens=choices.get("max_tokens"),
+        max_cost=choices.get("max_cost"),
         commit=checked_out_commit(Path.cwd(), os.environ),
     )
 

@@ -86,8 +86,11 @@ class CaseItem(pytest.Item):
             results = self.parent.results_of(self.case)
         except api.TurngateError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        if results.summary.failed:
+        if results.problems:
             pytest.fail(api.render(stored(results), "terminal"), pytrace=False)
+        if results.summary.failed:
+            reasons = (each.known_failure for each in (self.case, *self.case.turns))
+            pytest.xfail(next(filter(None, reasons)))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, (self.case.turns[0].line or 1) - 1, self.name

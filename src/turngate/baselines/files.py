@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from turngate.compare.comparison import Baseline
-from turngate.compare.tally import Tally
+from turngate.compare.tally import HISTORY_RUNS, Tally
 from turngate.errors import UsageError
 from turngate.results.file import read_results
 
@@ -13,7 +13,9 @@ def baseline_files(path: Path) -> list[Path]:
     """The file itself, or the results files in a folder."""
     if not path.is_dir():
         return [path]
-    files = sorted(file for file in path.glob("*.json") if not file.name.startswith("."))
+    found = (file for file in path.glob("*.json") if not file.name.startswith("."))
+    # Among runs of one second, the file that was written last is the newest.
+    files = sorted(found, key=lambda file: (file.stat().st_mtime_ns, file.name))
     if not files:
         raise UsageError(f"{path}: the folder holds no results file (*.json)")
     return files
@@ -21,6 +23,19 @@ def baseline_files(path: Path) -> list[Path]:
 
 def read_baseline(path: Path) -> Baseline:
     """Of a folder's runs, the newest is the baseline and the others are its history."""
-    newest, *others = (Baseline.of(read_results(file)) for file in baseline_files(path))
-    runs = sorted([newest, *others], key=lambda run: run.results.created_at.timestamp())
-    return replace(runs[-1], earlier=tuple(Tally.of(run.results) for run in runs[:-1]))
+    first, *others = baseline_files(path)
+    newest, tallies = Baseline.of(read_results(first)), []
+    # One at a time, since thirty large runs would not fit in memory.
+    for file in others:
+        run = Baseline.of(read_results(file))
+        if run.results.suite != newest.results.suite:
+            raise UsageError(
+                f'{file}: these are results of the suite "{run.results.suite}", and others in '
+                f'the folder of "{newest.results.suite}"; a history is of one suite'
+            )
+        older, newest = sorted((newest, run), key=lambda each: each.results.created_at.timestamp())
+        # One that left cases out would end their history.
+        if not older.results.run.not_run:
+            tallies.append(Tally.of(older.results))
+    tallies.sort(key=lambda tally: tally.created_at.timestamp())
+    return replace(newest, earlier=tuple(tallies[-HISTORY_RUNS:]))

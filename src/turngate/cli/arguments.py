@@ -30,6 +30,12 @@ agent_option = click.option(
 python_option = click.option(
     "--python", metavar="PATH", help="The interpreter for the agent and code graders."
 )
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["regression", "weakened", "failure"]),
+    default="regression",
+    help="Also block when the suite checks less, or on any failing turn.",
+)
 print_or_write_option = click.option(
     "-o", "--output", type=FILE, metavar="FILE", help="Write here instead of printing."
 )

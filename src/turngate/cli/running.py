@@ -31,6 +31,10 @@ if TYPE_CHECKING:
 # A log gets about this many lines of each kind, however large the suite.
 _LOG_LINES = 100
 _NAME_WIDTH = 70
+_WHY_MORE = {
+    "confirming": "Rerunning what looks newly broken, to tell a break from chance.",
+    "control": "Running the base commit's own agent on what fails.",
+}
 
 
 def run_with_progress(
@@ -45,7 +49,7 @@ def run_with_progress(
     guard: OutputGuard | None = None,
 ) -> ComparedRuns:
     async def run() -> ComparedRuns:
-        with _stop_on_signals() as stop, _progress() as progress:
+        with _stop_on_signals() as stop, _progress(plain=options.show_output) as progress:
             return await run_suites(
                 suites,
                 options,
@@ -82,8 +86,8 @@ def _stop_on_signals() -> Iterator[asyncio.Event]:
 
 
 @contextmanager
-def _progress() -> Iterator[Progress]:
-    if not sys.stderr.isatty() or os.environ.get("CI") or os.environ.get("TERM") == "dumb":
+def _progress(*, plain: bool) -> Iterator[Progress]:
+    if plain or not sys.stderr.isatty() or os.environ.get("CI") or os.environ.get("TERM") == "dumb":
         yield _LogProgress()
         return
     from rich.console import Console
@@ -106,11 +110,11 @@ class _CountingProgress(Progress):
 
     def count(self, result: Trial) -> int:
         """Returns how many planned trials have finished."""
-        self.counts["confirming" if result.confirming else result.outcome] += 1
-        return self.counts.total() - self.counts["confirming"]
+        self.counts[result.outcome if result.purpose == "first" else result.purpose] += 1
+        return self.counts.total() - self.counts["confirming"] - self.counts["control"]
 
     def tally(self) -> str:
-        kinds = ("passed", "failed", "errored", "confirming")
+        kinds = ("passed", "failed", "errored", "confirming", "control")
         return ", ".join(f"{self.counts[kind]:,} {kind}" for kind in kinds if self.counts[kind])
 
 
@@ -120,9 +124,9 @@ class _LogProgress(_CountingProgress):
 
     def finished(self, result: Trial) -> None:
         done = self.count(result)
-        if result.confirming:
-            if self.counts["confirming"] == 1:
-                tell("Rerunning what looks newly broken, to tell a break from chance.")
+        if result.purpose != "first":
+            if self.counts[result.purpose] == 1:
+                tell(_WHY_MORE[result.purpose])
             return
         place = f"[{done:>{len(str(self.total))}}/{self.total}]"
         if self.total <= _LOG_LINES or (

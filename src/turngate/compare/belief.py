@@ -16,22 +16,21 @@ Weights = tuple[float, ...]
 # Nothing is taken for certain, so that one blip proves little however long the record.
 RATES = (0.002, 0.02, *(step / 20 for step in range(1, 20)), 0.975, 0.995)
 # What a fall leaves of a rate, and how likely each is.
-FALLS = {0.0: 0.4, 0.25: 0.1, 0.5: 0.4, 0.75: 0.1}
+FALLS = {0.0: 0.45, 0.5: 0.5, 0.8: 0.05}
 # The chance that a check's rate moves between two runs of the base branch.
-MOVES = 0.002
+MOVES = 0.001
 # Before a suite is seen: many turns are steady, some never pass, and the rest can be anywhere.
 _USUAL = (0.1, *[0.5 / (len(RATES) - 2)] * (len(RATES) - 2), 0.4)
 # That counts for as much as this many of the suite's own turns.
-_USUAL_TURNS = 10
+_USUAL_TURNS = 30
 _FITTING_STEPS = 10
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Belief:
     weights: Weights
-    # The check's passes and trials since its rate most likely last moved, and in how many runs.
+    # The check's passes and trials since its rate most likely last moved.
     record: Rate
-    runs: int
 
     def odds_of_fall(self, now: Rate) -> float:
         """How much better a fall explains these trials than the same rate does."""
@@ -65,20 +64,19 @@ def unsteadiness(spread: Weights) -> float:
 def belief_after(spread: Weights, runs: tuple[Rate, ...]) -> Belief:
     """Follows a check through the base's runs. Each may be where its rate moved."""
     # For each run at which the present rate may have begun: the weights, and the record since.
-    starts = [(spread, Rate(0, 0), 0)]
+    starts = [(spread, Rate(0, 0))]
     for position, run in enumerate(runs):
         if position:
-            starts.append((tuple(MOVES * weight for weight in _USUAL), Rate(0, 0), 0))
+            starts.append((tuple(MOVES * weight for weight in _USUAL), Rate(0, 0)))
         chances = _chances(run)
-        total = fsum(_dot(weights, chances) for weights, _, _ in starts)
+        total = fsum(_dot(weights, chances) for weights, _ in starts)
         chances = tuple(chance / total for chance in chances)
         starts = [
-            (tuple(map(mul, weights, chances)), record.plus(run), count + 1)
-            for weights, record, count in starts
+            (tuple(map(mul, weights, chances)), record.plus(run)) for weights, record in starts
         ]
-    _, record, count = max(starts, key=lambda start: sum(start[0]))
-    columns = zip(*(weights for weights, _, _ in starts), strict=True)
-    return Belief(_scaled(map(sum, columns)), record, count)
+    _, record = max(starts, key=lambda start: sum(start[0]))
+    columns = zip(*(weights for weights, _ in starts), strict=True)
+    return Belief(_scaled(map(sum, columns)), record)
 
 
 @lru_cache(maxsize=4096)

@@ -9,24 +9,27 @@ from turngate.compare.comparison import Change, MetricChange, ToolChange
 from turngate.compare.differences import differences
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.compare.rates import WHOLE_TURN, CheckKey, passed, rate_of
-from turngate.compare.rulings import GRADING_CHANGED, Rules, Ruling, rule_on
+from turngate.compare.rulings import GRADING_CHANGED, Ruling, rule_on
 from turngate.compare.statistics import Rate
-from turngate.compare.turns import TurnPair
+from turngate.compare.tally import CommitRate
+from turngate.compare.turns import Rules, TurnPair
 from turngate.results.check import SCORE_DIGITS
 from turngate.results.record import GradedTurn
 from turngate.results.summary import TurnRate
 
 # So that a fall from 0.8 to 0.75 is not more than 0.05.
 _ROUNDING = 1e-9
+_SHOWN_RUNS = 10
 
 _Scores = dict[str, list[float]]
 
 
-def changes_in(pair: CasePair, rules: Rules) -> Iterator[Change]:
+def changes_in(pair: CasePair, rules: Rules, commits: Sequence[str | None]) -> Iterator[Change]:
+    """`commits` are those of the base's runs, the baseline's last."""
     first_broken = None
     for index in _worth_a_look(pair):
-        turn = TurnPair(pair, index)
-        ruling = rule_on(turn, rules) or _score_drop(turn, rules.max_drop)
+        turn = TurnPair(pair, index, rules)
+        ruling = _known(turn) or rule_on(turn) or _score_drop(turn, rules.max_drop)
         noticed = () if ruling and (ruling.blocks or ruling.kind == "suspect") else cautions(turn)
         if ruling is None and not noticed:
             continue
@@ -37,7 +40,7 @@ def changes_in(pair: CasePair, rules: Rules) -> Iterator[Change]:
         follows = first_broken if knock_on and ruling.kind != "errored" else None
         if follows is not None and ruling.kind == "newly_failing" and turn.head[0].skipped:
             ruling = replace(ruling, note=None)
-        yield _change(turn, ruling, follows, noticed)
+        yield _change(turn, ruling, follows, noticed, commits)
         # An added or edited turn that crashes takes the later ones with it too.
         crashes = ruling.blocks and all(trial.fault is not None for trial in turn.head)
         if first_broken is None and (ruling.kind == "newly_failing" or crashes):
@@ -65,7 +68,8 @@ def _worth_a_look(pair: CasePair) -> Iterator[int]:
         first, *others = pair.head.at(index)
         base = pair.stored_base(index)
         is_routine = base and index not in pair.edits and index not in pair.regraded
-        if not (
+        is_known = pair.head.case.known_failure or pair.head.case.turns[index].known_failure
+        if is_known or not (
             is_routine
             and all(_alike(old, first) for old in base)
             and all(_alike(first, new) for new in others)
@@ -80,6 +84,17 @@ def _alike(before: GradedTurn, after: GradedTurn) -> bool:
         return True
     checks = zip(before.checks, after.checks, strict=False)
     return all(old.score == new.score and old.id == new.id for old, new in checks)
+
+
+def _known(turn: TurnPair) -> Ruling | None:
+    pair, index = turn.pair, turn.index
+    if not pair.known_failure(index):
+        return None
+    if not all(trial.passed for trial in turn.head):
+        return Ruling("known_failure")
+    if pair.head.case.turns[index].known_failure or (index == 0 and pair.head.always_passed):
+        return Ruling("fixed")
+    return None
 
 
 def _score_drop(turn: TurnPair, max_drop: float) -> Ruling | None:
@@ -100,7 +115,11 @@ def _score_drop(turn: TurnPair, max_drop: float) -> Ruling | None:
 
 
 def _change(
-    turn: TurnPair, ruling: Ruling, follows: int | None, noticed: tuple[str, ...]
+    turn: TurnPair,
+    ruling: Ruling,
+    follows: int | None,
+    noticed: tuple[str, ...],
+    commits: Sequence[str | None],
 ) -> Change:
     pair = turn.pair
     # An edited turn is set against what the base really got, under its own test.
@@ -113,6 +132,9 @@ def _change(
     base_shown = _first(base, check, not improved and not turn.head_rate.always)
     problems = [check for check in turn.head[head_shown].checks if check.is_problem]
     edits = pair.edits.get(turn.index)
+    latest, control = rate_of(WHOLE_TURN, base), rate_of(WHOLE_TURN, turn.control)
+    earlier = pair.earlier_rates(turn.index, WHOLE_TURN, as_stored=base is not turn.base)
+    runs = [*earlier, latest][-_SHOWN_RUNS:] if base else []
     return Change(
         case=pair.head.name,
         turn_index=turn.index,
@@ -127,7 +149,13 @@ def _change(
         ),
         follows=follows,
         edits=edits.edits if edits else (),
-        base_rate=_shown(rate_of(WHOLE_TURN, base)) if base else None,
+        base_rate=_shown(turn.base_rate if base is turn.base else latest) if base else None,
+        control_rate=_shown(control) if control.trials else None,
+        history=tuple(
+            CommitRate(commit=commit, passes=rate.passes, trials=rate.trials)
+            for commit, rate in zip(commits[-len(runs) :], runs, strict=False)
+        ),
+        known_failure=pair.known_failure(turn.index),
         head_rate=_shown(turn.head_rate),
         base_case=pair.base.name if pair.base else None,
         base_turn_index=pair.base_turns[turn.index],

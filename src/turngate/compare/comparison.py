@@ -49,6 +49,8 @@ class Baseline:
     info: BaselineInfo
     # The base branch's runs before `results`, oldest first.
     earlier: tuple[Tally, ...] = ()
+    # Nothing is stored, and these are control trials of the cases that fail on the head.
+    is_controls: bool = False
 
     @classmethod
     def of(
@@ -116,7 +118,7 @@ class Change(Record):
     # The case's first newly failing turn, on later ones that may be knock-on effects.
     follows: int | None = None
     edits: tuple[Edit, ...] = ()
-    # Passes out of graded trials, confirming ones included. None where that side lacks the turn.
+    # Passes out of graded trials, on the base since the rate last moved. None where that side lacks the turn.
     base_rate: TurnRate | None = None
     head_rate: TurnRate | None = None
     # The same for the base commit's own agent, where control trials were run.

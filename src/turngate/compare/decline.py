@@ -2,91 +2,141 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from math import sqrt
+from dataclasses import dataclass
+from itertools import chain
+from math import fsum, sqrt
 
 from turngate.compare.comparison import PassRateChange
 from turngate.compare.pairs import CasePair
-from turngate.compare.rates import WHOLE_TURN, passed
-from turngate.compare.statistics import Rate, stratified_p_value, variance_of_difference
-from turngate.results.record import GradedTurn
+from turngate.compare.statistics import (
+    Stratum,
+    excess_of_head,
+    permutation_p_value,
+    variance_of_difference,
+)
+from turngate.compare.tally import marks_of
+from turngate.results.record import GradedTurn, Trial
 
-DECLINE_LEVEL = 0.003
+DECLINE_LEVEL = 0.002
+# Passes of the base commit's own agent through the suite, before a decline blocks.
+CONTROL_PASSES = 3
+_CONTROL_LEVEL = 0.01
+# More runs would add little power, and more that is out of date.
+_RUNS = 10
+# In standard errors: the base's own pass rate moved, so the runs before say nothing of today.
+_MOVED = 2.6
 _Z_95 = 1.959964
 
-_Strata = Counter[tuple[Rate, Rate]]
-# One turn in each first trial: passed, failed, or None for not graded.
-_Marks = list[bool | None]
+# How many turns passed in each trial.
+_Scores = tuple[int, ...]
 
 
-def decline_in(pairs: Iterable[CasePair]) -> tuple[PassRateChange | None, list[str]]:
-    """Tests the pass rate, of first trials only: confirming ones depend on how those came out.
+@dataclass(frozen=True, slots=True)
+class _Conversation:
+    turns: int
+    # The base's first trials, by run, newest first.
+    runs: tuple[_Scores, ...]
+    head: _Scores
+    control: _Scores
 
-    Comes with a note if the decline shows only without the turns that always fail.
-    """
-    whole: _Strata = Counter()
-    sharp: _Strata = Counter()
-    for pair in pairs:
-        base, head = pair.base, pair.head
-        # Most cases pass throughout, and need no look at their turns.
-        if base and not (pair.edits or pair.regraded) and base.always_passed and head.always_passed:
-            if any(index is not None for index in pair.base_turns):
-                rates = Rate(*[base.first_count] * 2), Rate(*[head.first_count] * 2)
-                whole[rates] += 1
-                sharp[rates] += 1
-            continue
-        turns = _marks(pair)
-        _count(whole, turns)
-        _count(sharp, [(old, new) for old, new in turns if True in old or True in new])
-    if not whole:
-        return None, []
-    change = _tested(whole)
-    if not change.blocks and sharp and sharp != whole and (sharper := _tested(sharp)).blocks:
-        return sharper, ["The pass rates leave aside turns that fail every trial on both sides."]
-    return change, []
+    def base(self, start: int, end: int) -> _Scores:
+        return tuple(sorted(chain.from_iterable(self.runs[start:end])))
 
 
-def _marks(pair: CasePair) -> list[tuple[_Marks, _Marks]]:
-    """Each side's outcomes, for the turns that both ran under one test."""
-    base_trials, head_trials = pair.base.first_count if pair.base else 0, pair.head.first_count
-    return [
-        (_outcomes(base[:base_trials]), _outcomes(pair.head.at(index)[:head_trials]))
-        for index in range(len(pair.base_turns))
-        if (base := pair.comparable_base(index))
-    ]
+_Suite = Counter[_Conversation]
 
 
-def _outcomes(trials: Sequence[GradedTurn]) -> _Marks:
-    return [passed(WHOLE_TURN, turn) for turn in trials]
+class Decline:
+    """Goes by first trials only, since confirming ones depend on how those came out."""
+
+    def __init__(self, pairs: Iterable[CasePair]) -> None:
+        self._suite = Counter(filter(None, map(_conversation, pairs)))
+        self._runs = _runs_since_a_move(self._suite)
+        self.change = self._tested()
+
+    @property
+    def shared_by_the_base(self) -> bool:
+        """Whether the base's own agent has declined too, and the head is no worse than it."""
+        fall = _strata((c.base(0, self._runs), c.control, n) for c, n in self._suite.items())
+        gap = _strata((c.control, c.head, n) for c, n in self._suite.items())
+        has_fallen = permutation_p_value(fall) <= _CONTROL_LEVEL
+        return has_fallen and permutation_p_value(gap) > DECLINE_LEVEL
+
+    def _tested(self) -> PassRateChange | None:
+        rows = [(c.base(0, self._runs), c.head, n, c.turns) for c, n in self._suite.items()]
+        rows = [row for row in rows if row[0]]
+        if not (size := sum(n * turns for _, _, n, turns in rows)):
+            return None
+        before = fsum(n * sum(base) / len(base) for base, _, n, _ in rows) / size
+        after = fsum(n * sum(head) / len(head) for _, head, n, _ in rows) / size
+        variance = fsum(n * variance_of_difference(base, head) for base, head, n, _ in rows)
+        margin = _Z_95 * sqrt(variance) / size
+        p_value = permutation_p_value(_strata(row[:3] for row in rows))
+        return PassRateChange(
+            before=before,
+            after=after,
+            low=max(-1.0, after - before - margin),
+            high=min(1.0, after - before + margin),
+            p_value=p_value,
+            blocks=p_value <= DECLINE_LEVEL and after < before,
+        )
 
 
-def _count(strata: _Strata, turns: Sequence[tuple[_Marks, _Marks]]) -> None:
-    if turns:
-        base, head = map(_conversation_rate, zip(*turns, strict=True))
-        if base.trials and head.trials:
-            strata[base, head] += 1
+def _strata(rows: Iterable[tuple[_Scores, _Scores, int]]) -> Counter[Stratum]:
+    strata: Counter[Stratum] = Counter()
+    for base, head, count in rows:
+        if base and head:
+            strata[base, head] += count
+    return strata
 
 
-def _conversation_rate(turns: Sequence[_Marks]) -> Rate:
-    # A trial that an outage cut short is left out even if it had failed by then: it could not
-    # have passed, so counting it would turn the outage into a decline.
-    trials = [all(marks) for marks in zip(*turns, strict=True) if None not in marks]
-    return Rate(sum(trials), len(trials))
+def _runs_since_a_move(suite: _Suite) -> int:
+    """How many of the newest runs count, so that a decline on the base is not the head's."""
+    varied = [(c, n) for c, n in suite.items() if len(c.runs) > 1 and len(set(chain(*c.runs))) > 1]
+    most, runs = _MOVED, _RUNS
+    for split in range(1, _RUNS) if varied else ():
+        strata = _strata((c.base(split, _RUNS), c.base(0, split), n) for c, n in varied)
+        excess, variance = excess_of_head(strata)
+        if variance and (moved := (abs(excess) - 0.5) / sqrt(variance)) > most:
+            most, runs = moved, split
+    return runs
 
 
-def _tested(strata: _Strata) -> PassRateChange:
-    size = strata.total()
-    before = after = variance = 0.0
-    for (base, head), count in sorted(strata.items()):
-        before += count * base.passes / base.trials
-        after += count * head.passes / head.trials
-        variance += count * variance_of_difference(base, head)
-    before, after, margin = before / size, after / size, _Z_95 * sqrt(variance) / size
-    p_value = stratified_p_value(strata)
-    return PassRateChange(
-        before=before,
-        after=after,
-        low=max(-1.0, after - before - margin),
-        high=min(1.0, after - before + margin),
-        p_value=p_value,
-        blocks=p_value <= DECLINE_LEVEL and after < before,
+def _conversation(pair: CasePair) -> _Conversation | None:
+    """Its scores on the turns that both sides ran under the same checks."""
+    turns = {i: base for i in range(len(pair.base_turns)) if (base := _base_trials(pair, i))}
+    if pair.base is None or not turns:
+        return None
+    head = _scores_in(pair.head.trials[: pair.head.first_count], turns)
+    runs = [_scores([marks_of(base[: pair.base.first_count]) for base in turns.values()])]
+    history = pair.base.history
+    if history.runs and all(pair.is_reworded(i) or pair.keeps_history(i) for i in turns):
+        keys = [history.keys[place] for i in turns if (place := pair.base_turns[i]) is not None]
+        for run in history.runs[:-_RUNS:-1]:
+            marks = [mark for key in keys if (mark := run.first_trials(key)) is not None]
+            if len(marks) < len(keys):
+                break
+            runs.append(_scores(marks))
+    # Any later ones were run because of how these came out.
+    control = _scores_in(pair.sound_controls[:CONTROL_PASSES], turns)
+    return _Conversation(len(turns), tuple(runs), head, control) if head else None
+
+
+def _base_trials(pair: CasePair, index: int) -> Sequence[GradedTurn]:
+    if pair.known_failure(index):
+        return ()
+    if index in pair.edits and pair.edits[index].only_reworded:
+        return pair.stored_base(index)
+    return pair.comparable_base(index)
+
+
+def _scores_in(trials: Sequence[Trial], indexes: Iterable[int]) -> _Scores:
+    return (
+        _scores([marks_of(trial.turns[i] for trial in trials) for i in indexes]) if trials else ()
     )
+
+
+def _scores(marks_by_turn: Sequence[str]) -> _Scores:
+    # A trial that an outage cut short is left out, or the outage would look like a decline.
+    trials = zip(*marks_by_turn, strict=True)
+    return tuple(sorted(marks.count("1") for marks in trials if "-" not in marks))

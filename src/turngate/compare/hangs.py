@@ -10,8 +10,10 @@ HANG_TRIALS = 3
 
 
 def may_hang(pair: CasePair) -> bool:
-    """Whether it timed out in every trial here, and in fewer than half on the base."""
+    """Whether it timed out in every trial here, but in no more than a few of the base's."""
     if not all(map(_timed_out, pair.head.trials)):
+        return False
+    if pair.controls and all(map(_timed_out, pair.controls)):
         return False
     return pair.base is None or 2 * sum(map(_timed_out, pair.base.trials)) < len(pair.base.trials)
 

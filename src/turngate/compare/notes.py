@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from turngate.compare.comparison import Change
+from turngate.compare.comparison import Baseline, Change
 from turngate.compare.pairs import CasePair
 from turngate.compare.rates import WHOLE_TURN, rate_of
 from turngate.compare.regrading import changed_versions
@@ -12,8 +12,15 @@ from turngate.text import quote
 
 
 def remarks(
-    base: RunResult, head: RunResult, pairs: Sequence[CasePair], changes: Sequence[Change]
+    baseline: Baseline,
+    base: RunResult,
+    head: RunResult,
+    pairs: Sequence[CasePair],
+    changes: Sequence[Change],
 ) -> Iterator[str]:
+    if baseline.is_controls:
+        yield "No baseline is stored, so what fails here was run on the base commit's own agent."
+        return
     if base.suite != head.suite:
         yield f"The baseline is of the suite {quote(base.suite)}."
     if unseen := sum(pair.left_out_of_base for pair in pairs):

@@ -5,9 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from turngate.compare.alignment import Alignment, align_turns
 from turngate.compare.edits import TurnEdits, edits_by_turn, is_unedited
+from turngate.compare.rates import WHOLE_TURN, CheckKey, rate_of
 from turngate.compare.renames import match_cases
-from turngate.results.record import GradedTurn, RunResult, Trial
+from turngate.compare.statistics import Rate
+from turngate.compare.tally import CaseHistory
+from turngate.results.check import TOOL_KINDS
+from turngate.results.record import GradedTurn, RunResult, Trial, known_failure
 from turngate.suite.models import Case
+
+_NO_HISTORY = CaseHistory()
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,11 +23,12 @@ class CaseTrials:
     case: Case
     # First trials, then confirming ones.
     trials: Sequence[Trial]
+    history: CaseHistory = _NO_HISTORY
 
     @classmethod
-    def of(cls, run: RunResult, name: str) -> "CaseTrials":
+    def of(cls, run: RunResult, name: str, history: CaseHistory | None = None) -> "CaseTrials":
         trials = sorted(run.trials_by_case[name], key=lambda t: (t.confirming, t.number))
-        return cls(run.case_by_name[name], trials)
+        return cls(run.case_by_name[name], trials, history or _NO_HISTORY)
 
     @property
     def name(self) -> str:
@@ -64,6 +71,8 @@ class CasePair:
     has_new_grader: bool = False
     # Turns whose judge or code grader was replaced, or has changed its mind about the base.
     edited_graders: frozenset[int] = frozenset()
+    # Trials of the base commit's own agent on the head's case.
+    controls: Sequence[Trial] = ()
 
     def stored_base(self, index: int) -> Sequence[GradedTurn]:
         """The baseline's trials of a turn, under the baseline's own expectations."""
@@ -75,6 +84,32 @@ class CasePair:
         if index in self.regraded:
             return self.regraded[index]
         return () if index in self.edits else self.stored_base(index)
+
+    def earlier_rates(self, index: int, check: CheckKey, *, as_stored: bool = False) -> list[Rate]:
+        """A check's record before the baseline, unless that was under another test than now."""
+        place = self.base_turns[index]
+        if (
+            self.base is None
+            or place is None
+            or not (as_stored or self.keeps_history(index, check))
+        ):
+            return []
+        return self.base.history.rates(place, check)
+
+    def keeps_history(self, index: int, check: CheckKey = WHOLE_TURN) -> bool:
+        if index in self.edits or (index in self.moved_tools and check.kind in TOOL_KINDS):
+            return False
+        again = self.regraded.get(index)
+        return again is None or rate_of(check, again) == rate_of(check, self.stored_base(index))
+
+    @property
+    def sound_controls(self) -> list[Trial]:
+        """Without those that crashed in a way of their own, as for want of a file."""
+        own = {trial.fault.message for trial in self.head.trials if trial.fault}
+        return [t for t in self.controls if not t.crashed or (t.fault and t.fault.message in own)]
+
+    def known_failure(self, index: int) -> str | None:
+        return known_failure(self.head.case, index, self.head.trials)
 
     @property
     def asked_alike(self) -> dict[int, int]:
@@ -98,8 +133,8 @@ class PairedRuns:
     baseline: Sequence[CaseTrials]
 
 
-def pair_runs(base: RunResult, head: RunResult) -> PairedRuns:
-    old = {name: CaseTrials.of(base, name) for name in base.trials_by_case}
+def pair_runs(base: RunResult, head: RunResult, histories: Mapping[str, CaseHistory]) -> PairedRuns:
+    old = {name: CaseTrials.of(base, name, histories.get(name)) for name in base.trials_by_case}
     left_out, unseen = set(head.run.not_run), set(base.run.not_run)
     candidates = {name: side.case for name, side in old.items() if name not in left_out}
     cases = {case.name: case for case in head.cases if case.name not in unseen}

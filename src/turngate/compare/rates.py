@@ -70,9 +70,3 @@ def passed(key: CheckKey, turn: GradedTurn) -> bool | None:
 def rate_of(key: CheckKey, trials: Iterable[GradedTurn]) -> Rate:
     marks = [passed(key, turn) for turn in trials]
     return Rate(marks.count(True), len(marks) - marks.count(None))
-
-
-def unsteady_checks(trials: Sequence[GradedTurn]) -> int:
-    """How many checks came out differently between trials. Those that move together are one."""
-    patterns = {tuple(passed(key, turn) for turn in trials) for key in failed_checks(trials)}
-    return sum(True in pattern for pattern in patterns)

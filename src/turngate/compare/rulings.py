@@ -1,10 +1,10 @@
 """Decides what kind of change one turn is, and whether it blocks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from turngate.compare.comparison import ChangeKind
+from turngate.compare.controls import Controlled
 from turngate.compare.rates import WHOLE_TURN, CheckKey, passed
-from turngate.compare.significance import Drop, Levels, is_broken
 from turngate.compare.turns import RECURRING, TurnPair
 
 _UNCONFIRMED = "It failed, but the trials that would confirm it could not be graded."
@@ -16,6 +16,8 @@ _HANGS = "It timed out in all {} trials, while other conversations answered."
 GRADING_CHANGED = "Its judge, grader or metric has changed, and now fails the base's reply too."
 _ANOTHER_FAULT = "That check already failed on the base, but not in this way."
 _RECURRED = "The base never did this, and it happened in {} of {} trials."
+_RECOVERED = "It failed at first, but not once it was run beside the base commit's own agent."
+_MENDED_SINCE = "It fails in the stored baseline, but the base commit has mended it since."
 _GRADER_EDITED = (
     "It passed on the base. Its code grader, or something that the grader reads, has changed, "
     "and does not pass the base's reply either."
@@ -35,27 +37,26 @@ class Ruling:
     broke: tuple[CheckKey, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Rules:
-    levels: Levels
-    # The most confirming trials that the run allowed a case.
-    budget: int
-    max_drop: float
-    interrupted: bool
-    # The case hangs, which takes fewer trials to show than a wrong answer.
-    hangs: bool = False
-
-
-def rule_on(turn: TurnPair, rules: Rules) -> Ruling | None:
+def rule_on(turn: TurnPair) -> Ruling | None:
     """Classifies a turn. None when it passes on the head and nothing is known against it."""
+    ruling = by_history(turn)
+    if ruling is None or ruling.kind != "newly_failing" or not turn.rules.trusts_controls:
+        return ruling
+    controlled = [Controlled.of(turn, check) for check in ruling.broke]
+    if broke := tuple(each.check for each in controlled if not each.clears_the_head):
+        return replace(ruling, broke=broke)
+    if all(each.control.mostly and each.beside.mostly for each in controlled):
+        return Ruling("flaky", note=_RECOVERED)
+    return Ruling("fails_on_base", broke=ruling.broke)
+
+
+def by_history(turn: TurnPair) -> Ruling | None:
+    """The ruling, were there no control trials to clear the turn."""
     blocking = (
-        _newly_failing(turn, rules)
-        or _forbidden_again(turn)
-        or _blocked_by_its_edit(turn, rules)
-        or _hang(turn, rules)
+        _newly_failing(turn) or _forbidden_again(turn) or _blocked_by_its_edit(turn) or _hang(turn)
     )
-    trials_left = rules.budget - len(turn.confirming)
-    if blocking and rules.interrupted and turn.wants_trials(rules.levels, trials_left):
+    trials_left = turn.rules.budget - len(turn.confirming)
+    if blocking and turn.rules.interrupted and turn.wants_trials(trials_left):
         return Ruling("errored", note=_INTERRUPTED)
     if blocking and turn.lost_trials * 2 <= len(turn.confirming):
         return blocking
@@ -63,24 +64,26 @@ def rule_on(turn: TurnPair, rules: Rules) -> Ruling | None:
         answered = any(not trial.is_ungraded for trial in turn.confirming)
         return Ruling("errored", note="A later trial of it was graded." if answered else None)
     trials_left += turn.lost_trials
-    if turn.lost_trials and turn.wants_trials(rules.levels, max(trials_left, bool(blocking))):
+    if turn.lost_trials and turn.wants_trials(max(trials_left, bool(blocking))):
         return Ruling("errored", note=_UNCONFIRMED)
-    return blocking or _not_blocking(turn, rules)
+    return blocking or _not_blocking(turn)
 
 
-def _newly_failing(turn: TurnPair, rules: Rules) -> Ruling | None:
+def _newly_failing(turn: TurnPair) -> Ruling | None:
     broke = tuple(
         check
         for check, drop in turn.drops.items()
-        if is_broken(drop, rules.levels) or (rules.hangs and drop.is_total)
+        if drop.is_broken or (turn.rules.hangs and drop.is_total)
     )
     if not broke:
         return None
     note = None
-    if rules.hangs and turn.head[0].fault is not None and not turn.head[0].skipped:
+    if turn.rules.hangs and turn.head[0].fault is not None and not turn.head[0].skipped:
         note = _HANGS.format(len(turn.head))
     elif turn.is_edited:
         note = "The base's reply meets the edited expectation, so the agent changed too."
+    elif turn.control and turn.base_rate.passes and turn.failed_on_base(WHOLE_TURN):
+        note = _MENDED_SINCE
     elif turn.base_rate.never:
         note = _ANOTHER_FAULT if all(check.fault for check in broke) else _ANOTHER_CHECK
     elif _context_changed(turn):
@@ -98,7 +101,7 @@ def _forbidden_again(turn: TurnPair) -> Ruling | None:
     return Ruling("newly_failing", True, note, broke)
 
 
-def _blocked_by_its_edit(turn: TurnPair, rules: Rules) -> Ruling | None:
+def _blocked_by_its_edit(turn: TurnPair) -> Ruling | None:
     if not turn.head_rate.never:
         return None
     if turn.is_added:
@@ -107,9 +110,7 @@ def _blocked_by_its_edit(turn: TurnPair, rules: Rules) -> Ruling | None:
     if turn.base_rate.always:
         return None
     lost = [
-        check
-        for check, drop in turn.lost_to_its_edit().items()
-        if drop.is_total or is_broken(drop, rules.levels)
+        check for check, drop in turn.lost_to_its_edit().items() if drop.is_total or drop.is_broken
     ]
     if not lost:
         return None
@@ -123,16 +124,16 @@ def _blocked_by_its_edit(turn: TurnPair, rules: Rules) -> Ruling | None:
     return Ruling("edited", True, note)
 
 
-def _hang(turn: TurnPair, rules: Rules) -> Ruling | None:
+def _hang(turn: TurnPair) -> Ruling | None:
     """The first turn that never got a reply blocks, however poor its record on the base."""
-    if not rules.hangs or any(trial.fault is None for trial in turn.head):
+    if not turn.rules.hangs or any(trial.fault is None for trial in turn.head):
         return None
     if all(trial.skipped for trial in turn.head):
         return None
     return Ruling("newly_failing", True, _HANGS.format(len(turn.head)), (WHOLE_TURN,))
 
 
-def _not_blocking(turn: TurnPair, rules: Rules) -> Ruling | None:
+def _not_blocking(turn: TurnPair) -> Ruling | None:
     if turn.is_added:
         return Ruling("added")
     if total := tuple(check for check, drop in turn.drops.items() if drop.is_total):
@@ -144,11 +145,11 @@ def _not_blocking(turn: TurnPair, rules: Rules) -> Ruling | None:
     base, head = turn.base_rate, turn.head_rate
     if not base.trials or (base.always and head.always):
         return None
-    if base.never and head.never:
+    if head.never and (base.never or turn.failed_on_base(WHOLE_TURN)):
         return Ruling("still_failing", note=_why_still_failing(turn))
-    if (base.never and head.always) or Drop(head, base, 0).is_significant(rules.levels.drop):
+    if (base.never and head.always) or (head.passes and turn.drop(WHOLE_TURN).has_risen):
         return Ruling("fixed")
-    if head.never and not turn.confirming and base.mostly and rules.budget:
+    if head.never and not turn.confirming and base.mostly and turn.rules.budget:
         return Ruling("flaky", note="It was too unsteady on the base for more trials to tell.")
     return Ruling("flaky")
 

@@ -7,19 +7,35 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from turngate.compare.changes import changes_in, removed_turns
-from turngate.compare.comparison import Baseline, CasePairing, Change, ComparedRuns, Comparison
+from turngate.compare.comparison import (
+    Baseline,
+    CasePairing,
+    Change,
+    ComparedRuns,
+    Comparison,
+    PassRateChange,
+)
+from turngate.compare.controls import crash_in, distrust
 from turngate.compare.costs import compare_costs
-from turngate.compare.decline import decline_in
+from turngate.compare.decline import Decline
 from turngate.compare.edits import suite_edits
 from turngate.compare.hangs import hanging
 from turngate.compare.notes import remarks
 from turngate.compare.pairs import CasePair, CaseTrials, pair_runs
 from turngate.compare.regrading import BaselineQuestion, Regrader
-from turngate.compare.rulings import Rules
-from turngate.compare.significance import suite_levels
+from turngate.compare.significance import Standard
+from turngate.compare.tally import CaseHistory
+from turngate.compare.turns import Rules
 from turngate.compare.verdict import PullRequestCheck, decide
-from turngate.results.record import RunResult
+from turngate.compare.weakening import weakenings
+from turngate.results.record import RunResult, Trial
 from turngate.secrets.redaction import Redactor, is_masked
+from turngate.text import quote
+
+_SHARED_DECLINE = (
+    "The pass rate fell, but it has for the base commit's own agent too. "
+    "The model, or something else that both use, has probably changed."
+)
 
 
 def compare_runs(
@@ -38,7 +54,7 @@ def compare_runs(
         head_commit=head.commit,
         head_summary=head.summary,
         not_run=len(head.run.not_run),
-        notes=tuple(notes),
+        notes=(*notes, *_no_control(head)),
     )
     return ComparedRuns(comparison, head)
 
@@ -50,12 +66,22 @@ class Comparer:
         self.head, self._baseline = head, baseline
         self._redactor = Redactor.from_environment(env)
         self._base, self._head = self._with_secrets()
-        self._paired = pair_runs(self._base, self._head)
+        stored = (
+            zip(self._base.cases, baseline.results.cases, strict=True) if baseline.earlier else ()
+        )
+        histories = {case.name: CaseHistory(baseline.earlier, masked) for case, masked in stored}
+        self._paired = pair_runs(self._base, self._head, histories)
         self._regrader = Regrader(self._base, self._head)
         self._pairs = {pair.head.name: pair for pair in self._paired.pairs}
         self._regraded: dict[str, CasePair] = {}
-        levels = suite_levels(self._paired.baseline)
-        self.rules = Rules(levels, head.run.confirm, head.comparison.max_drop, head.partial)
+        self._take_controls()
+        self.rules = Rules(
+            Standard(self._paired.baseline),
+            head.run.confirm,
+            head.comparison.max_drop,
+            head.partial,
+            is_stale=baseline.info.commits_behind > 0,
+        )
 
     def update(self, head: RunResult) -> None:
         """Takes the same run again, once it has more trials or more evidence on the baseline."""
@@ -68,6 +94,7 @@ class Comparer:
             if len(self._head.trials_by_case[name]) != len(pair.head.trials):
                 self._pairs[name] = replace(pair, head=CaseTrials.of(self._head, name))
                 self._regraded.pop(name, None)
+        self._take_controls()
 
     def questions(self) -> dict[str, BaselineQuestion]:
         """By key: what judges and code graders should be asked about the baseline's replies."""
@@ -82,40 +109,76 @@ class Comparer:
 
     def compared(self, check: PullRequestCheck | None = None) -> ComparedRuns:
         base, head, pairs = self._base, self._head, self.pairs()
-        changes = [*self._changes(pairs), *_removals(pairs, self._paired.removed)]
-        pass_rate, rate_notes = decline_in(pairs)
+        problem = distrust(pairs) if head.controls else None
+        rules = replace(self.rules, trusts_controls=problem is None)
+        changes = [*self._changes(pairs, rules), *_removals(pairs, self._paired.removed)]
+        pass_rate, rate_notes = self._pass_rate(pairs, rules)
+        edits = suite_edits(base, head)
         costs, cost_notes = compare_costs(head.comparison, pairs)
         blocks = any(each and each.blocks for each in (*changes, *costs, pass_rate))
         verdict, notes = decide(head, self._baseline, pairs, changes, blocks=blocks, check=check)
+        if blocks:
+            notes += _no_control(head, problem or crash_in(_uncontrolled(pairs, changes)))
         comparison = Comparison(
             suite=head.suite,
             verdict=verdict,
             changes=tuple(changes),
             baseline=self._baseline.info,
             head_commit=head.commit,
-            base_summary=base.summary,
+            base_summary=None if self._baseline.is_controls else base.summary,
             head_summary=head.summary,
             pass_rate=pass_rate,
             costs=costs,
             pairings=tuple(_pairings(pairs)),
-            edits=suite_edits(base, head),
+            edits=edits,
+            weakened=tuple(weakenings(pairs, self._paired.removed, edits)),
             not_run=len(head.run.not_run),
-            notes=(*notes, *remarks(base, head, pairs, changes), *rate_notes, *cost_notes),
+            notes=(
+                *notes,
+                *remarks(self._baseline, base, head, pairs, changes),
+                *rate_notes,
+                *cost_notes,
+            ),
         )
         if base is not self._baseline.results or head is not self.head:
             comparison = self._redactor.record(comparison)
         stored = self.head, self._baseline.results
         return ComparedRuns(comparison.with_trials(*stored), *stored)
 
-    def _changes(self, pairs: Sequence[CasePair]) -> Iterator[Change]:
-        rules = self.rules
+    def _changes(self, pairs: Sequence[CasePair], rules: Rules) -> Iterator[Change]:
+        baseline = self._baseline
+        commits = [*(run.commit for run in baseline.earlier), baseline.results.commit]
         hung = hanging(pairs, rules.budget)
         for pair in pairs:
             if pair.head.name in hung:
                 crashes = [trial.with_faults_as("crash") for trial in pair.head.trials]
-                yield from changes_in(pair.with_head(crashes), replace(rules, hangs=True))
-            else:
-                yield from changes_in(pair, rules)
+                yield from changes_in(pair.with_head(crashes), replace(rules, hangs=True), commits)
+                continue
+            for change in changes_in(pair, rules, commits):
+                if baseline.is_controls and change.kind == "still_failing":
+                    yield change.model_copy(update={"kind": "fails_on_base"})
+                else:
+                    yield change
+
+    def _pass_rate(
+        self, pairs: Sequence[CasePair], rules: Rules
+    ) -> tuple[PassRateChange | None, list[str]]:
+        if self._baseline.is_controls:
+            return None, []
+        decline = Decline(pairs)
+        change = decline.change
+        if change and change.blocks and rules.trusts_controls and decline.shared_by_the_base:
+            return change.model_copy(update={"blocks": False}), [_SHARED_DECLINE]
+        return change, []
+
+    def _take_controls(self) -> None:
+        controls: dict[str, list[Trial]] = {}
+        for trial in self._head.controls:
+            controls.setdefault(trial.case, []).append(trial)
+        for name, pair in self._pairs.items():
+            if len(own := controls.get(name, ())) != len(pair.controls):
+                self._pairs[name] = replace(pair, controls=own)
+                self._regraded.pop(name, None)
 
     def _with_secrets(self) -> tuple[RunResult, RunResult]:
         """Both runs with their masks undone, unless one suite would then look unlike the other."""
@@ -124,6 +187,20 @@ class Comparer:
             return stored
         real = self._redactor.restored(stored[0]), self._redactor.restored(stored[1])
         return stored if any(is_masked(run.cases) for run in real) else real
+
+
+def _no_control(head: RunResult, problem: str | None = None) -> list[str]:
+    control = head.run.control
+    if control is None or (problem := control.problem or problem) is None:
+        return []
+    end = "" if problem.endswith("?") else "."
+    return [f"The base commit {quote(control.commit[:7])} is no control, since {problem}{end}"]
+
+
+def _uncontrolled(pairs: Sequence[CasePair], changes: Sequence[Change]) -> list[CasePair]:
+    """The cases that block with no control trial that could be graded."""
+    names = {change.case for change in changes if change.blocks and change.control_rate is None}
+    return [pair for pair in pairs if pair.head.name in names]
 
 
 def _removals(pairs: Sequence[CasePair], removed: Sequence[CaseTrials]) -> Iterator[Change]:

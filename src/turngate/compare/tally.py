@@ -2,15 +2,16 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from pydantic import Field
 
 from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, rate_of
 from turngate.compare.statistics import Rate
-from turngate.results.record import RunResult
+from turngate.results.record import GradedTurn, RunResult
 from turngate.suite.fields import Record
 from turngate.suite.models import Case
 
@@ -19,6 +20,7 @@ HISTORY_RUNS = 30
 # What does not bear on whether a turn passes.
 _NOT_OF_THE_CASE = {"description", "tags", "turns", "file", "gate", "known_failure", "evaluations"}
 _NOT_OF_THE_TURN = {"id", "line", "known_failure"}
+_MARKS = {"passed": "1", "failed": "0", "errored": "-"}
 _SAID = {"input", "goal", "action", "files", "retrieval_context"}
 
 
@@ -41,23 +43,34 @@ class Tally(Record):
     trials: int
     # By turn and then by check, passes and trials. The turn as a whole is the check "".
     counts: dict[str, dict[str, tuple[int, int]]] = Field(repr=False)
+    # For those turns, how each first trial came out: 1, 0, or - for not graded.
+    marks: dict[str, str] = Field(repr=False)
 
     @classmethod
     def of(cls, run: RunResult) -> "Tally":
-        sizes = Counter(map(len, run.trials_by_case.values()))
-        usual = max(sizes, key=sizes.__getitem__, default=0)
-        keys, counts = [], {}
+        sizes = Counter(trial.case for trial in run.trials if not trial.confirming)
+        usual = Counter(sizes.values()).most_common(1)[0][0] if sizes else 0
+        keys, counts, marks = [], {}, {}
         for name, trials in run.trials_by_case.items():
             for index, key in enumerate(turn_keys(run.case_by_name[name])):
                 keys.append(key)
                 turns = [trial.turns[index] for trial in trials]
-                if len(turns) != usual or not all(turn.passed for turn in turns):
-                    checks = {WHOLE_TURN: None, **dict.fromkeys(failed_checks(turns))}
-                    counts[key] = {_key(check): tuple(rate_of(check, turns)) for check in checks}
-        made = {"commit": run.commit, "created_at": run.created_at}
-        return cls.model_validate(
-            {**made, "turns": " ".join(keys), "trials": usual, "counts": counts}
+                if not (len(turns) == sizes[name] == usual and all(t.passed for t in turns)):
+                    checks = dict.fromkeys([WHOLE_TURN, *failed_checks(turns)])
+                    counts[key] = {_key(check): rate_of(check, turns)[:] for check in checks}
+                    marks[key] = marks_of(t.turns[index] for t in trials if not t.confirming)
+        return cls(
+            commit=run.commit,
+            created_at=run.created_at,
+            turns=" ".join(keys),
+            trials=usual,
+            counts=counts,
+            marks=marks,
         )
+
+    def first_trials(self, turn: str) -> str | None:
+        """The turn's `marks`. None when this run did not have it."""
+        return self.marks.get(turn, "1" * self.trials) if turn in _split(self.turns) else None
 
     def rate(self, turn: str, check: CheckKey = WHOLE_TURN) -> Rate | None:
         """None when this run did not have the turn, as it is now written."""
@@ -68,6 +81,26 @@ class Tally(Record):
             return Rate(*counts[key])
         # It never failed. It was surely made where the turn passed, and maybe not elsewhere.
         return Rate(*[counts[""][0]] * 2)
+
+
+@dataclass(frozen=True)
+class CaseHistory:
+    """One case in the base's runs before the baseline."""
+
+    runs: Sequence[Tally] = ()
+    # As it is stored, with its secrets masked.
+    case: Case | None = None
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return turn_keys(self.case) if self.case else []
+
+    def rates(self, index: int, check: CheckKey = WHOLE_TURN) -> list[Rate]:
+        return rates_in(self.runs, self.keys[index], check) if self.runs else []
+
+
+def marks_of(trials: Iterable[GradedTurn]) -> str:
+    return "".join(_MARKS[turn.outcome] for turn in trials)
 
 
 def turn_keys(case: Case) -> list[str]:

@@ -44,7 +44,7 @@ def decide(
     never_green = "A filtered run is never green. Run the whole suite for a verdict."
     is_filtered = check is not None and head.run.is_filtered
     if baseline is None:
-        if is_filtered and head.summary.failed == head.summary.errored:
+        if is_filtered and "failed" not in head.problems:
             no_baseline = "There is also no baseline, so nothing was compared."
             return "inconclusive", [*notes, never_green, no_baseline]
         return "no_baseline", notes
@@ -75,22 +75,21 @@ def exit_code(
 
     `never` counts as `regression` here: it silences the job, but not a commit status.
     """
-    summary = compared.head.summary
-    has_failure = summary.failed > summary.errored
-    if fail_on == "failure" and has_failure:
+    problems = compared.head.problems
+    if fail_on == "failure" and "failed" in problems:
         return BLOCKED
     if compared.head.partial and not is_diff:
         return COULD_NOT_TELL
     if compared.verdict != "no_baseline":
         code = _EXIT_CODES[compared.verdict]
-    else:
-        code = BLOCKED if has_failure else COULD_NOT_TELL if summary.errored else OK
-    if fail_on == "weakened" and compared.comparison.weakened:
+    elif "failed" in problems and not becomes_baseline:
         code = BLOCKED
-    if becomes_baseline and code == BLOCKED:
-        # What is on the base branch is the new normal; a red check there blocks nothing.
-        code = COULD_NOT_TELL if compared.base is None and summary.errored else OK
-    return COULD_NOT_TELL if fail_on == "failure" and code == OK and summary.errored else code
+    else:
+        # What fails in the base branch's first run is where its history starts.
+        code = COULD_NOT_TELL if "errored" in problems else OK
+    if fail_on == "weakened" and compared.comparison.weakened and not becomes_baseline:
+        return BLOCKED
+    return COULD_NOT_TELL if fail_on == "failure" and code == OK and problems else code
 
 
 def _reasons_for_doubt(

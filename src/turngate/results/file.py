@@ -44,7 +44,13 @@ def parse_results(data: bytes, source: str) -> RunResult:
     # Only a shard can be dealt no case at all.
     if not isinstance(trials, list) or not (trials or header.run.shard):
         raise UsageError(f"{source}: results: the file holds no conversation")
-    return recorded(header, _checked_trials(trials, header, source))
+    lengths = {case.name: len(case.turns) for case in header.cases}
+    if len(lengths) < len(header.cases):
+        raise UsageError(f"{source}: cases: two cases have the same name")
+    for index, trial in enumerate(header.controls):
+        if problem := _contradiction(trial, lengths, set()):
+            raise UsageError(f"{source}: controls[{index}]: {problem}")
+    return recorded(header, _checked_trials(trials, lengths, source))
 
 
 def dump_results(run: RunResult) -> bytes:
@@ -103,11 +109,8 @@ def _check_format(document: object, source: str) -> None:
         raise UsageError(f"{source}: {problem}")
 
 
-def _checked_trials(items: list[Any], header: Results, source: str) -> Iterator[CaseResult]:
+def _checked_trials(items: list[Any], lengths: dict[str, int], source: str) -> Iterator[CaseResult]:
     """Refuses what would mislead a comparison. Each item is freed once read, to save memory."""
-    lengths = {case.name: len(case.turns) for case in header.cases}
-    if len(lengths) < len(header.cases):
-        raise UsageError(f"{source}: cases: two cases have the same name")
     seen: set[tuple[str, int]] = set()
     for index, item in enumerate(items):
         items[index] = None

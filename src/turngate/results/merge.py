@@ -39,10 +39,13 @@ def merge_results(parts: Mapping[str, RunResult]) -> RunResult:
         position.update(zip(part.trials_by_case, part.run.positions, strict=False))
     trials = sorted((t for part in every for t in part.trials), key=lambda t: position[t.case])
     cases = sorted((c for part in every for c in part.cases), key=lambda c: position[c.name])
+    controls = [part.run.control for part in every if part.run.control]
     run = {
         "shard": None,
         "confirm": min(part.run.confirm for part in every),
         "filtered": filtered and (bool(left_out) or first.run.shard is not None),
+        "control": max(controls, key=lambda control: control.problem or "", default=None),
+        "stopped_by": next(filter(None, (part.run.stopped_by for part in every)), None),
         "not_run": tuple(left_out),
         "positions": tuple(sorted(position.values())) if left_out else (),
     }
@@ -55,6 +58,7 @@ def merge_results(parts: Mapping[str, RunResult]) -> RunResult:
         run=first.run.model_copy(update=run),
         notices=tuple(dict.fromkeys(notice for part in every for notice in part.notices)),
         trials=tuple(trials),
+        controls=tuple(trial for part in every for trial in part.controls),
         cases=tuple(cases),
         baseline_evidence=tuple(evidence.values()),
         redactions=united_redactions(every),

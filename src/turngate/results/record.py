@@ -1,7 +1,7 @@
 """The record of a run: it holds trials, a trial holds turns, a turn its exchanges and checks."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -115,12 +115,27 @@ class Trial:
         return self.turns[-1].fault
 
     @property
+    def crashed(self) -> bool:
+        return self.fault is not None and self.fault.kind == "crash"
+
+    @property
     def had_server_error(self) -> bool:
-        fault = self.fault
-        return bool(fault and fault.kind == "crash" and _SERVER_ERROR.search(fault.message))
+        return bool(self.fault and self.crashed and _SERVER_ERROR.search(self.fault.message))
 
     def with_faults_as(self, kind: FaultKind) -> "Trial":
         return replace(self, turns=tuple(turn.with_fault_as(kind) for turn in self.turns))
+
+
+def known_failure(case: Case, index: int, trials: Sequence[Trial]) -> str | None:
+    """The suite's reason for letting a turn fail: its own, or that of the turn that skips it."""
+    if reason := case.turns[index].known_failure or case.known_failure:
+        return reason
+    failing = [trial for trial in trials if not trial.turns[index].passed]
+    if not failing or not all(trial.turns[index].skipped for trial in failing):
+        return None
+    ends = (next(turn.index for turn in trial.turns if turn.fault) for trial in failing)
+    reasons = [case.turns[end].known_failure for end in ends]
+    return reasons[0] if all(reasons) else None
 
 
 class Shard(Record):
@@ -206,6 +221,22 @@ class RunResult:
     def outcome_of(self, case: str) -> Outcome:
         outcomes = (trial.outcome for trial in self.trials_by_case[case] if not trial.confirming)
         return case_outcome(outcomes, self.case_by_name[case].gate)
+
+    def outcome_but_for_known(self, case: str) -> Outcome:
+        """The case's outcome, were its known failures passes."""
+        spec = self.case_by_name[case]
+        trials = [trial for trial in self.trials_by_case[case] if not trial.confirming]
+        outcomes = (
+            worst(t.outcome for t in trial.turns if not known_failure(spec, t.index, [trial]))
+            for trial in trials
+        )
+        return case_outcome(outcomes, spec.gate)
+
+    @cached_property
+    def problems(self) -> set[Outcome]:
+        """The outcomes that fail a run with no baseline."""
+        names = {trial.case for trial in self.trials if not trial.passed}
+        return set(map(self.outcome_but_for_known, names)) - {"passed"}
 
     @cached_property
     def summary(self) -> Summary:

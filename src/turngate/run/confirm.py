@@ -1,8 +1,6 @@
 """Runs the cases that look newly broken again, until it is clear whether they are."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Iterable, Sequence
 
 from turngate.checks.scoring import passes
 from turngate.compare.hangs import HANG_TRIALS, answered_cases, hanging, may_hang, others_answer
@@ -10,14 +8,10 @@ from turngate.compare.pairs import CasePair
 from turngate.compare.regrading import BaselineQuestion
 from turngate.compare.rulings import rule_on
 from turngate.compare.runs import Comparer
-from turngate.compare.turns import failing_turns
-from turngate.results.evidence import Evidence, EvidenceRequest
-from turngate.results.record import RunResult, Trial
+from turngate.compare.turns import TurnPair, failing_turns
+from turngate.run.control_trials import Controls
+from turngate.run.extra_trials import ExtraTrials, LiveRun, for_each
 
-T = TypeVar("T")
-
-# The runner limits what is really in flight. This only keeps a huge suite from becoming tasks.
-_MOST_TASKS = 256
 # When nearly everything is broken, this many confirmed cases make the point.
 _FEW = 3
 _NEARLY_ALL = 0.75
@@ -25,31 +19,15 @@ _NEARLY_ALL = 0.75
 _LOST_IN_A_ROW = 3
 
 
-class LiveRun(Protocol):
-    """What confirmation needs of a run in progress."""
-
-    baseline_evidence: dict[str, Evidence]
-
-    async def confirming_trial(self, case_name: str, number: int) -> Trial:
-        """Runs and grades it, when the run's concurrency allows."""
-
-    async def confirmed_answer(
-        self, request: EvidenceRequest, earlier: Evidence | None
-    ) -> Evidence:
-        """Asks the run's judge or code grader afresh, until the answer is sure."""
-
-    def results(self) -> RunResult: ...
-
-
-async def confirm(comparer: Comparer, run: LiveRun) -> None:
+async def confirm(comparer: Comparer, run: LiveRun, *, on_base_branch: bool = False) -> None:
     """Adds to the run, and to its comparison, all that a later `diff` will need."""
     asked = comparer.questions()
     await _ask_about_the_baseline(asked.values(), comparer, run)
-    if comparer.head.run.confirm <= 0 or all(trial.passed for trial in comparer.head.trials):
+    if not on_base_branch and all(trial.passed for trial in comparer.head.trials):
         return
-    confirmation = _Confirmation(comparer, run)
-    await confirmation.run()
-    if confirmation.ran_trials:
+    trials = ExtraTrials(comparer.pairs(), comparer.rules, run)
+    await _Confirmation(trials, on_base_branch=on_base_branch).run()
+    if trials.ran_any:
         comparer.update(run.results())
         # A check that first failed in a confirming trial can block too.
         later = (question for key, question in comparer.questions().items() if key not in asked)
@@ -69,22 +47,22 @@ async def _ask_about_the_baseline(
             run.baseline_evidence[answer.key] = answer
 
     known = len(run.baseline_evidence)
-    await _for_each(questions, ask)
+    await for_each(questions, ask)
     if len(run.baseline_evidence) > known:
         comparer.update(run.results())
 
 
 class _Confirmation:
-    def __init__(self, comparer: Comparer, run: LiveRun) -> None:
-        self._run, self._rules = run, comparer.rules
-        self._pairs = {pair.head.name: pair for pair in comparer.pairs()}
+    def __init__(self, trials: ExtraTrials, *, on_base_branch: bool) -> None:
+        self._trials, self._pairs, self._on_base_branch = trials, trials.pairs, on_base_branch
+        self._controls = Controls(trials)
         # Some cases were answered, so the timeouts of others may be hangs.
         self._others_answer = others_answer(self._pairs.values())
-        self.ran_trials = False
 
     async def run(self) -> None:
+        await for_each(self._pairs, self._controls.look_for_mended)
         suspects = sorted(
-            filter(self._wants_trial, self._pairs.values()),
+            (p for p in self._pairs.values() if self._wants_trial(p) or self._controls.wanted(p)),
             # Those that can block soonest come first.
             key=lambda pair: (may_hang(pair), not _passed_on_base(pair), pair.head.name),
         )
@@ -92,34 +70,46 @@ class _Confirmation:
         names = [pair.head.name for pair in suspects if not self._hangs(pair)]
         at_stake = {name for name, pair in self._pairs.items() if _passed_on_base(pair)}
         failing = len(at_stake.intersection(names))
-        if failing > 2 * _FEW and failing >= _NEARLY_ALL * len(at_stake):
+        # History needs to know of each case whether it broke.
+        if (
+            failing > 2 * _FEW
+            and failing >= _NEARLY_ALL * len(at_stake)
+            and not self._on_base_branch
+        ):
             await self._confirm_a_few(names)
         else:
-            await _for_each(names, self._confirm)
+            await for_each(names, self._confirm)
         # Their trials run one at a time, each for the whole timeout, so a few must make the point.
         await self._confirm_a_few(hung)
         await self._rule_out_a_late_outage()
+        if not any(map(self._blocks, suspects)):
+            await self._controls.check_decline()
 
     async def _confirm_a_few(self, names: Sequence[str]) -> None:
         """Confirms cases until they show that the change is broken, or that the agent is down."""
         broken = down = 0
         for start in range(0, len(names), _FEW):
             few = names[start : start + _FEW]
-            await _for_each(few, self._confirm)
+            await for_each(few, self._confirm)
             for pair in (self._pairs[name] for name in few):
-                rulings = (rule_on(turn, self._rules) for turn in failing_turns(pair))
-                broken += any(ruling is not None and ruling.blocks for ruling in rulings)
+                broken += self._blocks(pair)
                 down += any(turn.is_ungraded for turn in pair.head.trials[-1].turns)
             if max(broken, down) >= _FEW:
                 return
 
     async def _confirm(self, name: str) -> None:
-        while self._wants_trial(self._pairs[name]):
-            await self._add_trial(name)
+        while True:
+            pair = self._pairs[name]
+            if self._wants_trial(pair):
+                await self._trials.add(name)
+            elif self._controls.wanted(pair):
+                await self._controls.add(name)
+            else:
+                return
 
     async def _rule_out_a_late_outage(self) -> None:
         """Runs another case again, since a provider that went down looks just like a hang."""
-        pairs, budget = list(self._pairs.values()), self._rules.budget
+        pairs, budget = list(self._pairs.values()), self._trials.rules.budget
         if not hanging(pairs, budget):
             return
         # The one least likely to raise a doubt of its own, and the cheapest.
@@ -128,44 +118,38 @@ class _Confirmation:
             key=lambda side: (len(side.trials), not side.trials[0].passed, len(side.case.turns)),
         )
         if side.confirming_count < budget:
-            await self._add_trial(side.name)
+            await self._trials.add(side.name)
             await self._confirm(side.name)
 
-    async def _add_trial(self, name: str) -> None:
-        pair = self._pairs[name]
-        trials = [*pair.head.trials, await self._run.confirming_trial(name, len(pair.head.trials))]
-        self._pairs[name] = pair.with_head(trials)
-        self.ran_trials = True
-
     def _wants_trial(self, pair: CasePair) -> bool:
-        spent = pair.head.confirming_count
-        if pair.head.always_passed or spent >= self._rules.budget:
+        rules, spent = self._trials.rules, pair.head.confirming_count
+        if spent >= rules.budget:
             return False
         if self._hangs(pair):
             return spent < HANG_TRIALS
-        return any(
-            turn.wants_trials(self._rules.levels, self._rules.budget - spent)
-            and sum(t.is_ungraded for t in turn.confirming[-_LOST_IN_A_ROW:]) < _LOST_IN_A_ROW
-            for turn in failing_turns(pair)
-        )
+        left, on_base_branch = rules.budget - spent, self._on_base_branch
+        failing = filter(_is_answered, failing_turns(pair, rules))
+        if any(turn.wants_trials(left, on_base_branch=on_base_branch) for turn in failing):
+            return True
+        if not on_base_branch or _passed_on_base(pair):
+            return False
+        turns = (TurnPair(pair, index, rules) for index in range(len(pair.base_turns)))
+        return any(turn.may_be_mended() and _is_answered(turn) for turn in turns)
+
+    def _blocks(self, pair: CasePair) -> bool:
+        rulings = map(rule_on, failing_turns(self._pairs[pair.head.name], self._trials.rules))
+        return any(ruling is not None and ruling.blocks for ruling in rulings)
 
     def _hangs(self, pair: CasePair) -> bool:
-        return self._others_answer and may_hang(pair)
+        return (
+            self._others_answer and may_hang(pair) and bool(failing_turns(pair, self._trials.rules))
+        )
+
+
+def _is_answered(turn: TurnPair) -> bool:
+    return sum(trial.is_ungraded for trial in turn.confirming[-_LOST_IN_A_ROW:]) < _LOST_IN_A_ROW
 
 
 def _passed_on_base(pair: CasePair) -> bool:
     """Whether it has something to lose. So does a new case, which blocks if it fails."""
     return pair.base is None or pair.base.always_passed
-
-
-async def _for_each(items: Iterable[T], act: Callable[[T], Awaitable[None]]) -> None:
-    items = list(items)
-    waiting = iter(items)
-
-    async def work() -> None:
-        for item in waiting:
-            await act(item)
-
-    async with asyncio.TaskGroup() as tasks:
-        for _ in range(min(len(items), _MOST_TASKS)):
-            tasks.create_task(work())

@@ -38,10 +38,18 @@ class RunOptions:
     commit: str | None = None
 
     def __post_init__(self) -> None:
-        for name, least in (("repeats", 1), ("concurrency", 1), ("confirm", 0)):
+        for name, least in (
+            ("repeats", 1),
+            ("concurrency", 1),
+            ("confirm", 0),
+            ("from_turn", 1),
+            ("max_tokens", 1),
+        ):
             value = getattr(self, name)
             if value is not None and (not isinstance(value, int) or value < least):
                 raise UsageError(f"{name} must be a whole number from {least} up, not {value!r}")
+        if self.max_cost is not None and not 0 < self.max_cost < math.inf:
+            raise UsageError(f"max_cost must be a number of dollars above 0, not {self.max_cost!r}")
         if self.timeout is not None and not 0 < self.timeout < math.inf:
             raise UsageError(f"timeout must be a number of seconds above 0, not {self.timeout!r}")
 
@@ -56,4 +64,4 @@ class Progress:
         """All checks have passed, and the first request is about to be sent."""
 
     def finished(self, trial: Trial) -> None:
-        """One trial is graded. Confirming trials come after the planned ones."""
+        """One trial is graded. Confirming and control trials come after the planned ones."""

@@ -7,12 +7,18 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from turngate.checks.libraries import library_versions
+from turngate.compare.comparison import Baseline
+from turngate.compare.tally import Tally, rates_in, turn_keys
 from turngate.errors import UsageError
 from turngate.results.record import RunInfo, RunResult, Trial
+from turngate.run.environment import redactor_for
 from turngate.run.options import RunOptions
 from turngate.run.selection import select_cases
+from turngate.secrets.redaction import Redactor
 from turngate.suite.models import Case, ComparisonSettings, Suite
 from turngate.version import GRADING_VERSION, VERSION
+
+TRIALS_WITHOUT_HISTORY = 5
 
 
 def run_name(suites: Sequence[Suite]) -> str:
@@ -29,18 +35,39 @@ class Plan:
     cases: tuple[Case, ...]
     suite_of: Mapping[str, Suite]
     digest: str
+    # Cases that get more first trials, since the base branch has no record of them.
+    without_history: frozenset[str]
+    # How long each case took on the base, in milliseconds.
+    durations: Mapping[str, float]
 
     @classmethod
-    def of(cls, suites: Sequence[Suite], options: RunOptions) -> "Plan":
+    def of(
+        cls,
+        suites: Sequence[Suite],
+        options: RunOptions,
+        baseline: Baseline | None,
+        env: Mapping[str, str],
+    ) -> "Plan":
         named = list(_named_cases(suites))
         all_cases = tuple(case for case, _ in named)
+        cases = tuple(select_cases(all_cases, options))
+        new = (
+            _without_history(cases, baseline, redactor_for(suites, env))
+            if options.builds_history
+            else ()
+        )
+        base_trials = baseline.results.trials if baseline else ()
         return cls(
             suites=tuple(suites),
             options=options,
             all_cases=all_cases,
-            cases=tuple(select_cases(all_cases, options)),
+            cases=cases,
             suite_of={case.name: suite for case, suite in named},
             digest=_digest(all_cases),
+            without_history=frozenset(new),
+            durations={
+                t.case: sum(turn.execution_time_ms for turn in t.turns) for t in base_trials
+            },
         )
 
     @property
@@ -50,6 +77,19 @@ class Plan:
         return max(suite.execution.confirm for suite in self.suites)
 
     @property
+    def budgets(self) -> tuple[int | None, float | None]:
+        """`max_tokens` and `max_cost`. Of several suites, the lowest counts."""
+        tokens, cost = self.options.max_tokens, self.options.max_cost
+        executions = [suite.execution for suite in self.suites]
+        if tokens is None:
+            tokens = min(
+                (e.max_tokens for e in executions if e.max_tokens is not None), default=None
+            )
+        if cost is None:
+            cost = min((e.max_cost for e in executions if e.max_cost is not None), default=None)
+        return tokens, cost
+
+    @property
     def notices(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(notice for suite in self.suites for notice in suite.notices))
 
@@ -57,8 +97,14 @@ class Plan:
         return self.options.repeats or suite.execution.repeats
 
     def trials(self) -> Iterator[tuple[Case, int]]:
-        for case in self.cases:
-            for trial in range(self.repeats(self.suite_of[case.name])):
+        """The first trials, slowest case first, so that none is left to run alone at the end."""
+        cases = self.cases
+        if any((self.options.concurrency or s.execution.concurrency) > 1 for s in self.suites):
+            # In whole tenths of a second, so that noise does not shuffle a quick suite.
+            cases = tuple(sorted(cases, key=lambda c: -(self.durations.get(c.name, 0) // 100)))
+        for case in cases:
+            least = TRIALS_WITHOUT_HISTORY if case.name in self.without_history else 1
+            for trial in range(max(least, self.repeats(self.suite_of[case.name]))):
                 yield case, trial
 
     def results(self, graded: Iterable[Trial], *, partial: bool = False) -> RunResult:
@@ -92,10 +138,22 @@ class Plan:
             repeats=max(map(self.repeats, self.suites)),
             confirm=self.confirm,
             shard=options.shard,
-            filtered=bool(options.patterns or options.tags or options.failed),
+            filtered=bool(options.patterns or options.tags or options.failed or options.from_turn),
             not_run=not_run,
             positions=tuple(position[case.name] for case in self.cases) if not_run else (),
         )
+
+
+def _without_history(
+    cases: Iterable[Case], baseline: Baseline | None, redactor: Redactor
+) -> Iterator[str]:
+    runs = (*baseline.earlier, Tally.of(baseline.results)) if baseline else ()
+
+    def is_known(case: Case) -> bool:
+        return all(any(rate.trials for rate in rates_in(runs, key)) for key in turn_keys(case))
+
+    # A stored case has its secrets masked.
+    return (c.name for c in cases if not (is_known(c) or is_known(redactor.record(c))))
 
 
 def _named_cases(suites: Sequence[Suite]) -> Iterator[tuple[Case, Suite]]:

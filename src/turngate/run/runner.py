@@ -15,8 +15,10 @@ from turngate.errors import FaultKind
 from turngate.results.atomic import is_stream
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.journal import Journal, JournalEntry
-from turngate.results.record import Purpose, RunResult, Trial
+from turngate.results.record import Control, Purpose, RunResult, Trial
 from turngate.results.transcript import Fault, Transcript
+from turngate.run.budget import Budget, BudgetSpent
+from turngate.run.control import BaseAgent, NoControl
 from turngate.run.conversation import ended_early
 from turngate.run.evidence import Asking, VerdictCache
 from turngate.run.grading_process import GradingProcess
@@ -36,8 +38,19 @@ TrialKey = tuple[str, int]
 
 
 class Runner:
-    def __init__(self, plan: Plan, env: Mapping[str, str], cwd: Path, progress: Progress) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        env: Mapping[str, str],
+        cwd: Path,
+        progress: Progress,
+        base_agent: BaseAgent | None,
+    ) -> None:
+        self._budget = Budget(*plan.budgets, warn=progress.notice)
         self._verdicts = VerdictCache()
+        self._base_agent = base_agent
+        self._control: Control | None = None
+        self._controls: list[Trial] = []
         self._plan, self._progress = plan, progress
         self._harness_of = harnesses_by_case(plan, env, cwd, self._verdicts)
         self._harnesses = list(dict.fromkeys(self._harness_of.values()))
@@ -83,6 +96,7 @@ class Runner:
             self._progress.notice(f"Resuming with {len(self._resumed):,} finished conversations.")
 
     async def run_first_trials(self, baseline: Baseline | None) -> None:
+        """Raises `BudgetSpent`, once those that had started are graded."""
         if baseline is not None:
             self._verdicts.remember(e for trial in baseline.results.trials for e in trial.evidence)
             self._asking = "verify"
@@ -95,14 +109,54 @@ class Runner:
         async with asyncio.TaskGroup() as tasks:
             for case, trial in trials:
                 # Taken before the task exists, so that a large suite has few tasks at a time.
-                await self._harness_of[case.name].slots.acquire()
-                tasks.create_task(self._trial(case, trial, "first"))
+                await (slots := self._harness_of[case.name].slots).acquire()
+                if self._budget.spent and not self._journalled(case, trial, confirming=False):
+                    slots.release()
+                else:
+                    tasks.create_task(self._trial(case, trial, "first"))
             self._all_tried.set()
+        if len(self._graded) < len(trials):
+            raise BudgetSpent
 
     async def confirming_trial(self, case_name: str, number: int) -> Trial:
         case = self._case_by_name[case_name]
         await self._harness_of[case.name].slots.acquire()
+        if self._budget.spent:
+            raise BudgetSpent
         return self.redactor.record(await self._trial(case, number, "confirming"))
+
+    @property
+    def has_control(self) -> bool:
+        return self._base_agent is not None and not (self._control and self._control.problem)
+
+    async def control_trial(self, case_name: str, number: int) -> Trial | None:
+        case = self._case_by_name[case_name]
+        harness = self._harness_of[case.name]
+        # One of the head's slots: with `concurrency: 1`, the two may share a database.
+        async with harness.slots:
+            if self._base_agent is None or not self.has_control:
+                return None
+            if self._budget.spent:
+                raise BudgetSpent
+            try:
+                transcript = await self._base_agent.converse(case, number)
+            except NoControl as problem:
+                self.reject_control(str(problem))
+                return None
+            self._budget.add_conversation(transcript)
+        evidence = await harness.evidence.gather(case, transcript, asking="afresh")
+        trial = await self._grader.grade(case, transcript, evidence, number, "control")
+        if not self.has_control:
+            return None
+        self._control = self._control or Control(commit=self._base_agent.commit)
+        self._controls.append(trial)
+        self._progress.finished(trial := self.redactor.record(trial))
+        return trial
+
+    def reject_control(self, problem: str) -> None:
+        if self._base_agent is not None and self.has_control:
+            self._control = Control(commit=self._base_agent.commit, problem=problem)
+            self._controls.clear()
 
     async def confirmed_answer(
         self, request: EvidenceRequest, earlier: Evidence | None
@@ -113,16 +167,24 @@ class Runner:
     def results(self) -> RunResult:
         """What has been graded so far, redacted."""
         results = self._plan.results(self._graded.values())
-        notices = results.notices
+        notices = (*results.notices, *self._budget.warnings)
         if self._recovered:
             names, cause = sorted(self._recovered), self._recovered[min(self._recovered)]
             notices += (f"Run again, after no reply at first ({quote(cause)}): {listed(names)}.",)
-        evidence = tuple(item for _, item in sorted(self.baseline_evidence.items()))
-        return self.redactor.record(replace(results, notices=notices, baseline_evidence=evidence))
+        results = replace(
+            results,
+            notices=notices,
+            run=results.run.model_copy(update={"control": self._control}),
+            controls=tuple(sorted(self._controls, key=lambda trial: (trial.case, trial.number))),
+            baseline_evidence=tuple(item for _, item in sorted(self.baseline_evidence.items())),
+        )
+        return self.redactor.record(results)
 
     def partial_results(self) -> RunResult:
         """The results of an interrupted run. An unfinished trial is errored, never left out."""
-        fault = Fault(kind="interrupted", message="the run was interrupted before this finished")
+        stopped_by = self._budget.spent
+        cause = "spent its budget" if stopped_by else "was interrupted"
+        fault = Fault(kind="interrupted", message=f"the run {cause} before this finished")
         give_up = time.monotonic() + _LAST_GRADING_SECONDS
         graded = dict(self._graded)
         for case, trial in self._plan.trials():
@@ -131,14 +193,15 @@ class Runner:
                 if said is None or time.monotonic() > give_up:
                     said = ended_early(case, (), fault)
                 graded[key] = grade_case(case, said, number=trial)
-        return self.redactor.record(self._plan.results(graded.values(), partial=True))
+        results = self._plan.results(graded.values(), partial=True)
+        run = results.run.model_copy(update={"stopped_by": stopped_by})
+        return self.redactor.record(replace(results, run=run))
 
     async def close(self, *, finished: bool) -> None:
         if self._journal is not None:
             self._journal.close(finished=finished)
-        await asyncio.gather(
-            self._grader.close(), *(harness.close() for harness in self._harnesses)
-        )
+        agents = [*self._harnesses, *filter(None, [self._base_agent])]
+        await asyncio.gather(self._grader.close(), *(agent.close() for agent in agents))
 
     async def _trial(self, case: Case, number: int, purpose: Purpose) -> Trial:
         """Runs and grades one. Frees the caller's slot as soon as the agent has replied."""
@@ -149,12 +212,12 @@ class Runner:
         try:
             transcript = resumed = self._journalled(case, number, confirming=confirming)
             if transcript is None and not may_hang:
-                transcript = await harness.converse(case, number)
+                transcript = await self._converse(case, number)
         finally:
             harness.slots.release()
         if transcript is None:
             transcript = await self._converse_alone(case, number)
-        elif resumed is None and _is_worth_a_rerun(case, transcript):
+        elif resumed is None and not self._budget.spent and _is_worth_a_rerun(case, transcript):
             self._ungraded[key] = transcript
             transcript = await self._rerun(case, number, transcript)
         if resumed is None:
@@ -188,7 +251,12 @@ class Runner:
             for harness in self._harnesses:
                 for _ in range(harness.runtime.concurrency):
                     await slots.enter_async_context(harness.slots)
-            return await self._harness_of[case.name].converse(case, trial)
+            return await self._converse(case, trial)
+
+    async def _converse(self, case: Case, trial: int) -> Transcript:
+        transcript = await self._harness_of[case.name].converse(case, trial)
+        self._budget.add_conversation(transcript)
+        return transcript
 
     def _journalled(self, case: Case, number: int, *, confirming: bool) -> Transcript | None:
         """The trial as the resumed run had it, if it has every turn."""

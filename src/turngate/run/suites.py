@@ -12,8 +12,10 @@ from turngate.compare.verdict import PullRequestCheck
 from turngate.results.earlier_results import replace_results
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import RunResult
+from turngate.run.budget import BudgetSpent
 from turngate.run.confirm import confirm
 from turngate.run.control import BaseAgent
+from turngate.run.control_trials import baseline_of_controls
 from turngate.run.options import Progress, RunOptions
 from turngate.run.plan import Plan
 from turngate.run.runner import Runner
@@ -39,29 +41,32 @@ async def run_suites(
 ) -> ComparedRuns:
     """Runs the suites, writes their results and compares. Bad input raises `UsageError`.
 
-    Setting `stop` ends the run early, with partial results.
+    Setting `stop`, or spending the budget, ends the run early, with partial results.
     A caller that reads or writes other files too passes the `guard` that knows them.
     """
     progress = progress or Progress()
     guard = guard or guard_for_run(suites, options.agent, env, cwd)
     if options.output is not None:
         guard.claim_results(options.output)
-    if baseline is None:
+    if baseline is None and base_agent is None:
         options = replace(options, confirm=0)
-    plan = Plan.of(suites, options)
+    plan = Plan.of(suites, options, baseline, env)
     for notice in plan.notices:
         progress.notice(notice)
 
-    runner, finished = Runner(plan, env, cwd, progress), False
+    runner, finished = Runner(plan, env, cwd, progress, base_agent), False
     comparer: Comparer | None = None
 
     async def run_to_the_end() -> RunResult:
         nonlocal comparer
         await runner.run_first_trials(baseline)
-        if baseline is None:
+        base = baseline
+        if base is None and runner.has_control and not (check and check.baseline_problem):
+            base = await baseline_of_controls(runner)
+        if base is None:
             return runner.results()
-        comparer = Comparer(baseline, runner.results(), env)
-        await confirm(comparer, runner)
+        comparer = Comparer(base, runner.results(), env)
+        await confirm(comparer, runner, on_base_branch=options.builds_history)
         return comparer.head
 
     try:
@@ -95,6 +100,8 @@ async def _until_stopped(
     error = working.exception()
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
+    if isinstance(error, BudgetSpent):
+        return None
     if error is not None:
         raise error
     return working.result()

@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,13 +9,17 @@ from turngate.cli.arguments import FILE
 from turngate.errors import UsageError
 from turngate.memory import garbage_collection_paused
 
+if TYPE_CHECKING:
+    from turngate.compare.verdict import FailOn
+
 
 @click.command()
-@click.argument("base", type=FILE, metavar="BASE.json")
+@click.argument("base", type=FILE, metavar="BASE")
 @click.argument("head", type=FILE, metavar="HEAD.json")
 @arguments.format_option(diff=True)
 @arguments.print_or_write_option
 @click.option("--template", type=FILE, metavar="FILE", help="Your own template for the comment.")
+@arguments.fail_on_option
 @arguments.verbose_option
 @garbage_collection_paused()
 def diff(
@@ -23,11 +28,15 @@ def diff(
     form: str | None,
     output: Path | None,
     template: Path | None,
+    fail_on: "FailOn",
     verbose: bool,
 ) -> int:
-    """Compare two results files, turn by turn."""
+    """Compare two results files, turn by turn.
+
+    BASE may be a folder of them: the history of the base branch.
+    """
+    from turngate.baselines.files import baseline_files, read_baseline
     from turngate.cli.console import emit, render_options
-    from turngate.compare.comparison import Baseline
     from turngate.compare.runs import compare_runs
     from turngate.compare.verdict import exit_code
     from turngate.report.formats import read_template, render_comparison
@@ -38,9 +47,9 @@ def diff(
         raise UsageError(f"--template is for the Markdown comment, but the format is {form}")
     source = None if template is None else read_template(template)
     options = render_options(output, verbose=verbose, template=source)
-    baseline, results = Baseline.of(read_results(base)), read_results(head)
-    runs, inputs = [baseline.results, results], [base, head, template]
+    baseline, results = read_baseline(base), read_results(head)
+    runs, inputs = [baseline.results, results], [*baseline_files(base), head, template]
     arguments.claim_output(output, "comparison" if form == "json" else "report", runs, inputs)
     compared = compare_runs(baseline, results, os.environ)
     emit(render_comparison(compared, form, options), output, document=form != "terminal")
-    return exit_code(compared, is_diff=True)
+    return exit_code(compared, fail_on, is_diff=True)

@@ -11,18 +11,25 @@ from turngate.errors import UsageError
 
 if TYPE_CHECKING:
     from turngate.compare.comparison import Baseline, ComparedRuns
+    from turngate.compare.verdict import FailOn
     from turngate.suite.models import Suite
 
 _BESIDE_DEFAULT = Path("results.new.json")
+_A_DAY = 86_400
 _AT_LEAST_ONE = click.IntRange(min=1)
 
 
 @click.command()
 @arguments.suites_argument
 @click.option(
-    "-o", "--output", type=FILE, metavar="FILE", help="RunResult.  [default: results.json]"
+    "-o", "--output", type=FILE, metavar="FILE", help="Where results go.  [default: results.json]"
 )
-@click.option("--baseline", type=FILE, metavar="FILE", help="Compare with this results file.")
+@click.option(
+    "--baseline",
+    type=FILE,
+    metavar="PATH",
+    help="Compare with this results file, or a folder of them.",
+)
 @click.option("--base", metavar="BRANCH", help="Compare with the baseline that CI stored for it.")
 @click.option(
     "--baseline-branch",
@@ -30,6 +37,8 @@ _AT_LEAST_ONE = click.IntRange(min=1)
     metavar="BRANCH",
     help="Where --base finds stored baselines.",
 )
+@click.option("--no-control", is_flag=True, help="With --base, never run that commit's own agent.")
+@arguments.fail_on_option
 @click.option("--diff-output", type=FILE, metavar="FILE", help="Write the comparison as JSON.")
 @arguments.agent_option
 @arguments.python_option
@@ -42,6 +51,8 @@ _AT_LEAST_ONE = click.IntRange(min=1)
 )
 @click.option("--concurrency", type=_AT_LEAST_ONE, metavar="N", help="Conversations at once.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="Time limit for each request.")
+@click.option("--max-tokens", type=_AT_LEAST_ONE, metavar="N", help="Stop the run at N tokens.")
+@click.option("--max-cost", type=float, metavar="DOLLARS", help="Stop the run at this cost.")
 @click.option(
     "-k",
     "patterns",
@@ -53,6 +64,15 @@ _AT_LEAST_ONE = click.IntRange(min=1)
 @click.option("--failed", is_flag=True, help="Only what did not pass last time.")
 @click.option("--shard", metavar="I/N", help="Only the I-th of N parts, counted from 1.")
 @click.option("--resume", is_flag=True, help="Keep what an interrupted run had finished.")
+@click.option(
+    "--from-turn", type=_AT_LEAST_ONE, metavar="N", help="Take earlier turns from the baseline."
+)
+@click.option(
+    "-s",
+    "show_output",
+    is_flag=True,
+    help="Show what the agent prints, and let breakpoint() work. One conversation at a time.",
+)
 @arguments.verbose_option
 def run(
     suites: tuple[Path, ...],
@@ -60,6 +80,8 @@ def run(
     baseline: Path | None,
     base: str | None,
     baseline_branch: str,
+    no_control: bool,
+    fail_on: "FailOn",
     diff_output: Path | None,
     shard: str | None,
     verbose: bool,
@@ -69,6 +91,7 @@ def run(
 
     SUITE is turngate.yaml by default. With --baseline or --base, only what got worse fails the run.
     """
+    from turngate.baselines.files import baseline_files
     from turngate.baselines.git import checked_out_commit
     from turngate.cli.running import run_with_progress
     from turngate.compare.verdict import exit_code
@@ -85,8 +108,14 @@ def run(
         commit=checked_out_commit(Path.cwd(), os.environ),
         **choices,
     )
+    if options.show_output:
+        # A person may be at a breakpoint, and would not want to stop there twenty times more.
+        timeout, confirm = options.timeout or _A_DAY, options.confirm or 0
+        options = replace(options, concurrency=1, timeout=timeout, confirm=confirm)
     loaded = arguments.load_suites(suites, agent_overridden=options.agent is not None)
-    guard = guard_for_run(loaded, options.agent, os.environ, Path.cwd(), [baseline])
+    guard = guard_for_run(
+        loaded, options.agent, os.environ, Path.cwd(), baseline_files(baseline) if baseline else []
+    )
     if output is None:
         # Overwriting a baseline or a recording with a broken run would make the next look fine.
         output = _BESIDE_DEFAULT if guard.objection(DEFAULT_RESULTS, "results") else DEFAULT_RESULTS
@@ -102,19 +131,18 @@ def run(
         guard=guard,
     )
     _show(compared, output, diff_output, verbose=verbose)
-    return exit_code(compared)
+    return exit_code(compared, fail_on)
 
 
 def _find_baseline(
     suites: list["Suite"], file: Path | None, base: str | None, branch: str
 ) -> "Baseline | None":
+    from turngate.baselines.files import read_baseline
     from turngate.cli.console import tell
-    from turngate.compare.comparison import Baseline
-    from turngate.results.file import read_results
     from turngate.run.plan import run_name
 
     if base is None:
-        return None if file is None else Baseline.of(read_results(file))
+        return None if file is None else read_baseline(file)
     from turngate.baselines.lookup import find_local_baseline
 
     name = run_name(suites)
@@ -142,6 +170,7 @@ def _show(
     else:
         emit(render_comparison(compared, "terminal", options))
     if compared.head.partial:
-        tell(f"Interrupted. Partial results are in {output}; add --resume to go on from here.")
+        cause = "The budget is spent" if compared.head.run.stopped_by else "Interrupted"
+        tell(f"{cause}. Partial results are in {output}; add --resume to go on from here.")
     else:
         tell(f"Results are in {output}.")

@@ -1,0 +1,60 @@
+"""Counts what a run spends, against `max_tokens` and `max_cost`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from turngate.results.transcript import Transcript
+from turngate.results.usage import TokenUsage
+
+_NO_TOKENS = "The agent reports no token usage, so the budget cannot count it."
+_NO_PRICE = (
+    "A model has no known price, so `max_cost` cannot count it. `max_tokens` counts every model."
+)
+
+
+class BudgetSpent(Exception):
+    """No conversation may start."""
+
+
+@dataclass
+class Budget:
+    max_tokens: int | None
+    max_cost: float | None
+    # Hears each thing that the budget cannot count, once.
+    warn: Callable[[str], None]
+    tokens: int = 0
+    cost: float = 0.0
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def spent(self) -> str | None:
+        """Which budget is used up, as a sentence."""
+        if self.max_tokens is not None and self.tokens >= self.max_tokens:
+            return (
+                f"The run stopped at {self.tokens:,} tokens; `max_tokens` is {self.max_tokens:,}."
+            )
+        if self.max_cost is not None and self.cost >= self.max_cost:
+            return f"The run stopped at `${self.cost:,.4g}`; `max_cost` is `${self.max_cost:,g}`."
+        return None
+
+    def add_conversation(self, transcript: Transcript) -> None:
+        if self.max_tokens is None and self.max_cost is None:
+            return
+        if transcript[0].has_reply and not any(turn.token_usage for turn in transcript):
+            self._warn(_NO_TOKENS)
+        for turn in transcript:
+            self.add(turn.token_usage)
+            self.add(turn.simulator_usage)
+
+    def add(self, usage: TokenUsage | None) -> None:
+        if usage is None:
+            return
+        self.tokens += usage.tokens
+        self.cost += usage.cost or 0.0
+        if self.max_cost is not None and usage.cost is None and usage.tokens:
+            self._warn(_NO_PRICE)
+
+    def _warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings += (text,)
+            self.warn(text)
