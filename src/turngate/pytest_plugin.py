@@ -89,7 +89,7 @@ class CaseItem(pytest.Item):
         if results.problems:
             pytest.fail(api.render(stored(results), "terminal"), pytrace=False)
         if results.summary.failed:
-            reasons = (each.known_failure for each in (self.case, *self.case.turns))
+            reasons = [self.case.known_failure, *(turn.known_failure for turn in self.case.turns)]
             pytest.xfail(next(filter(None, reasons)))
 
     def reportinfo(self) -> tuple[Path, int, str]:

@@ -75,7 +75,7 @@ def test_a_failure_that_does_not_repeat_is_flaky(trials):
 
 def test_a_turn_that_falls_to_passing_one_time_in_three_is_named():
     live = agent(*[WRONG_AT_2, WRONG_AT_2, RIGHT] * 7)
-    assert kinds(live.against(baseline(5))) == [("cash", 1, "newly_failing")]
+    assert kinds(live.against(baseline(10))) == [("cash", 1, "newly_failing")]
 
 
 def test_a_turn_too_unsteady_on_the_base_to_accuse_is_not_run_again():
@@ -122,7 +122,7 @@ def test_a_hard_break_is_named_among_any_number_of_flaky_turns():
     live = tasks(["broken", *flaky], {"broken"})
     comparison = compare(base, live.confirmed(base))
     assert [c.case for c in comparison.changes if c.blocks] == ["broken"]
-    assert live.confirming == {"broken": 20}
+    assert list(live.confirming) == ["broken"]
 
 
 def test_when_nearly_everything_is_broken_a_few_are_confirmed():

@@ -1,6 +1,5 @@
-from collections import Counter, defaultdict
-from functools import cache
-from itertools import product
+from collections import Counter
+from itertools import combinations, product
 from math import comb
 
 import numpy as np
@@ -8,8 +7,8 @@ import pytest
 
 from tests.builders import make_case, make_results
 from tests.compare.scenes import OUTAGE, compare, counts, task
-from turngate.compare.significance import Drop, Levels, is_broken, is_open
-from turngate.compare.statistics import Rate, chance_of_at_most, chance_of_drop, stratified_p_value
+from turngate.compare.belief import RATES, belief_after, spread_of
+from turngate.compare.statistics import Rate, permutation_p_value, stratified_p_value
 
 
 @pytest.fixture(scope="module")
@@ -47,58 +46,44 @@ def test_many_conversations_give_the_sum_of_their_hypergeometric_draws(stats, ti
     assert found == pytest.approx(expected, rel=tolerance, abs=1e-4 * (times > 1))
 
 
-@pytest.mark.parametrize(
-    ("base", "head", "first"),
-    [((5, 5), (0, 9), 1), ((4, 5), (3, 21), 1), ((10, 10), (6, 10), 10), ((90, 99), (70, 99), 3)],
-)
-def test_the_chance_of_a_drop_is_that_of_the_most_misleading_pass_rate(stats, base, head, first):
-    rates = np.linspace(0, 1, 5001)
-    as_bad = stats.binom.cdf(head[0], head[1], rates)
-    never_run_again = rates**first * stats.binom.cdf(head[0] - first, head[1] - first, rates)
-    if head[0] < first:
-        never_run_again = 0
-    expected = (stats.binom.sf(base[0] - 1, base[1], rates) * (as_bad - never_run_again)).max()
-    assert chance_of_drop(Rate(*base), Rate(*head), first) == pytest.approx(expected, rel=1e-3)
+def test_whole_trials_are_dealt_as_in_a_permutation_test():
+    strata = [((20, 19, 20), (15,)), ((3, 0, 3, 3), (0, 3)), ((5, 4), (5, 2, 1))]
+    hands = [list(combinations(base + head, len(head))) for base, head in strata]
+    sums = [sum(map(sum, dealt)) for dealt in product(*hands)]
+    expected = sum(total <= 15 + 3 + 8 for total in sums) / len(sums)
+    assert permutation_p_value(Counter(strata)) == pytest.approx(expected)
 
 
-def test_the_outlook_of_further_trials_is_beta_binomial(stats):
-    assert chance_of_at_most(4, 18, Rate(1, 3)) == pytest.approx(stats.betabinom.cdf(4, 18, 2, 3))
+SPREAD = spread_of({Rate(15, 15): 30, Rate(10, 15): 15, Rate(0, 15): 5})
 
 
-@cache
-def accusing_records(base, repeats, levels, budget=20):
-    """Every way in which the sequential test ends in an accusation, and the number of its paths."""
-    paths = {Rate(k, repeats): comb(repeats, k) for k in range(repeats)}
-    ends = {}
-    while paths:
-        going_on = defaultdict(float)
-        for head, ways in paths.items():
-            drop = Drop(base, head, repeats)
-            if is_open(drop, levels, repeats + budget - head.trials):
-                going_on[Rate(head.passes, head.trials + 1)] += ways
-                going_on[Rate(head.passes + 1, head.trials + 1)] += ways
-            elif is_broken(drop, levels):
-                ends[head] = ways
-        paths = going_on
-    return ends
+@pytest.mark.parametrize("runs", [[(5, 5)], [(5, 5), (0, 1), (1, 1), (2, 3)], [(0, 5), (6, 6)]])
+def test_the_odds_of_a_fall_average_one_for_an_unchanged_check(runs):
+    """So they pass N at most one time in N, however often they are looked at."""
+    belief = belief_after(SPREAD, tuple(Rate(*run) for run in runs))
+    chances = [
+        sum(
+            w * comb(8, k) * p**k * (1 - p) ** (8 - k)
+            for p, w in zip(RATES, belief.weights, strict=True)
+        )
+        for k in range(9)
+    ]
+    mean = sum(chance * belief.odds_of_fall(Rate(k, 8)) for k, chance in enumerate(chances))
+    assert mean == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
-    ("trials", "repeats", "unsteady"), list(product([3, 5, 10], [1, 3], [0, 20]))
+    ("runs", "record"),
+    [
+        ([(5, 5), (1, 1), (2, 3), (1, 1)], (9, 10)),
+        ([(5, 5), *[(1, 1)] * 9, (0, 8), (0, 1)], (0, 9)),
+        ([(9, 9), (0, 8), (0, 1), (6, 6), (1, 1)], (7, 7)),
+        ([(5, 5), (0, 0), (1, 1)], (6, 6)),
+        ([(3000, 3000), (0, 3000)], (0, 3000)),
+    ],
 )
-def test_early_stopping_keeps_false_alarms_near_the_level_at_every_pass_rate(
-    trials, repeats, unsteady
-):
-    levels, rates = Levels.among(unsteady, mostly_failing=unsteady), np.linspace(0, 1, 201)
-    false_alarms = sum(
-        comb(trials, passes)
-        * ways
-        * rates ** (passes + head.passes)
-        * (1 - rates) ** (trials - passes + head.failures)
-        for passes in range(trials + 1)
-        for head, ways in accusing_records(Rate(passes, trials), repeats, levels).items()
-    )
-    assert 0 < false_alarms.max() < 1.5 * levels.drop
+def test_a_record_goes_back_to_where_the_rate_last_moved(runs, record):
+    assert belief_after(SPREAD, tuple(Rate(*run) for run in runs)).record == record
 
 
 def every(count, record):
@@ -109,16 +94,9 @@ def every(count, record):
 def test_the_same_drop_takes_more_evidence_among_many_unsteady_turns():
     def kind(others):
         rest = {f"t{number}": others for number in range(40)}
-        return compare(counts(a=(5, 5), **rest), counts(a=(1, 8), **rest)).changes[0].kind
+        return compare(counts(a=(12, 12), **rest), counts(a=(3, 10), **rest)).changes[0].kind
 
     assert (kind((5, 5)), kind((3, 5))) == ("newly_failing", "flaky")
-
-
-def test_a_longer_baseline_is_held_to_a_stricter_level():
-    levels = Levels.among(unsteady=0, mostly_failing=0)
-    short, long = Drop(Rate(5, 5), Rate(10, 21), 1), Drop(Rate(10, 10), Rate(15, 21), 1)
-    assert chance_of_drop(long.base, long.head, 1) < chance_of_drop(short.base, short.head, 1)
-    assert (is_broken(short, levels), is_broken(long, levels)) == (True, False)
 
 
 def test_one_failure_in_many_trials_is_chance():
@@ -155,7 +133,42 @@ def test_a_turn_that_always_fails_does_not_mask_a_decline_of_the_others():
 
     comparison = compare(run(4), run(2))
     assert (comparison.verdict, comparison.count("newly_failing")) == ("regressed", 0)
-    assert "leave aside turns that fail every trial" in comparison.notes[-1]
+
+
+def long_conversations(*trials):
+    """Ten of twenty turns each. A trial is the number of its last turns that fail."""
+    cases = [make_case(f"c{n}", *((f"Go {n}.{t}", "ok") for t in range(20))) for n in range(10)]
+    return make_results(
+        *(
+            (
+                case,
+                *(["ok"] * (20 - bad[n % len(bad)]) + ["no"] * bad[n % len(bad)] for bad in trials),
+            )
+            for n, case in enumerate(cases)
+        )
+    )
+
+
+def test_long_conversations_whose_turns_all_got_worse_are_a_decline():
+    base = long_conversations([1], [1, 2], [2, 1])
+    rate = compare(base, long_conversations([4])).pass_rate
+    assert (rate.after, rate.blocks) == (pytest.approx(0.8), True)
+
+
+def test_turns_that_fail_together_count_as_one_accident():
+    base = long_conversations([0], [0], [0])
+    rate = compare(base, long_conversations([20, 0, 0, 0, 0])).pass_rate
+    assert (rate.before, rate.after, rate.blocks) == (1, pytest.approx(0.8), False)
+
+
+@pytest.mark.parametrize("edit", [{"input": "Go?"}, {"user_context": {"locale": "en"}}])
+def test_a_harmless_edit_does_not_hide_a_decline(edit):
+    def run(passes, input="Go", **keys):
+        cases = [make_case(f"c{n}", (f"{n}: {input}", "ok"), **keys) for n in range(30)]
+        return make_results(*((c, *[["ok"]] * passes, *[["no"]] * (3 - passes)) for c in cases))
+
+    comparison = compare(run(3), run(2, **edit))
+    assert (comparison.verdict, comparison.pass_rate.blocks) == ("regressed", True)
 
 
 def test_an_outage_is_not_a_decline():

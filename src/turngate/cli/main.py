@@ -19,6 +19,7 @@ _COMMANDS = (
     "run",
     "report",
     "diff",
+    "compare",
     "regrade",
     "merge",
     "record",

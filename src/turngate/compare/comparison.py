@@ -118,7 +118,8 @@ class Change(Record):
     # The case's first newly failing turn, on later ones that may be knock-on effects.
     follows: int | None = None
     edits: tuple[Edit, ...] = ()
-    # Passes out of graded trials, on the base since the rate last moved. None where that side lacks the turn.
+    # Passes out of graded trials: on the base, since the rate last moved. None where it lacks
+    # the turn.
     base_rate: TurnRate | None = None
     head_rate: TurnRate | None = None
     # The same for the base commit's own agent, where control trials were run.

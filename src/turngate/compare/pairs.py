@@ -133,7 +133,10 @@ class PairedRuns:
     baseline: Sequence[CaseTrials]
 
 
-def pair_runs(base: RunResult, head: RunResult, histories: Mapping[str, CaseHistory]) -> PairedRuns:
+def pair_runs(
+    base: RunResult, head: RunResult, histories: Mapping[str, CaseHistory] | None = None
+) -> PairedRuns:
+    histories = histories or {}
     old = {name: CaseTrials.of(base, name, histories.get(name)) for name in base.trials_by_case}
     left_out, unseen = set(head.run.not_run), set(base.run.not_run)
     candidates = {name: side.case for name, side in old.items() if name not in left_out}

@@ -19,8 +19,12 @@ _RELIED_ON_TRIALS = 10
 _OTHERS_NEED = 10
 # A provider's bad minute can spoil a few trials together, so fewer failures prove nothing.
 _LEAST_IN_A_ROW, _LEAST_AMONG_PASSES = 4, 6
+# Failing this many out of as many takes only the odds of a check that is relied on.
+_COLLAPSE_TRIALS = 20
 # Trials go on while the odds of a fall are at least these.
 _GO_ON_RELIED_ON, _GO_ON_NEVER_PASSING, _GO_ON_OTHERWISE = 0.4, 2.2, 30
+# Calling a turn fixed blocks nothing, so it takes less.
+_FIXED_ODDS = 20
 # On the base branch, passes this surprising get more trials too.
 _SURPRISING_RISE = 6
 # There, a move is followed until the odds are these, so that history starts anew from it.
@@ -81,9 +85,14 @@ class Drop:
 
     @property
     def is_broken(self) -> bool:
-        """Proved, or from always to never when no more trials can be had."""
+        """Proved, or never passing when no more trials can be had."""
         enough = self.base.trials < TELLING_TRIALS or self.head.trials >= _LEAST_IN_A_ROW
-        return (self.is_total and enough) or self.is_proved
+        collapsed = self.head.never and self.head.trials >= _COLLAPSE_TRIALS
+        return (
+            (self.is_total and enough)
+            or (collapsed and self.base.mostly and self._odds >= self.standard.odds)
+            or self.is_proved
+        )
 
     def is_open(self, *, on_base_branch: bool = False) -> bool:
         """Whether another trial is worth its cost."""
@@ -92,12 +101,14 @@ class Drop:
         if self.is_proved:
             return on_base_branch and self._odds < _MOVED_ODDS
         if self.head.never:
-            return self.is_total or self._odds >= _GO_ON_NEVER_PASSING
+            # One slip in a short record must not be what lets a break through.
+            is_young = self.base.mostly and self.base.failures == 1
+            return self.is_total or is_young or self._odds >= _GO_ON_NEVER_PASSING
         return self._odds >= (_GO_ON_RELIED_ON if self._is_relied_on else _GO_ON_OTHERWISE)
 
     @property
     def has_risen(self) -> bool:
-        return self.base.is_below(self.head) and self.belief.odds_of_rise(self.head) >= _LEAST_ODDS
+        return self.base.is_below(self.head) and self.belief.odds_of_rise(self.head) >= _FIXED_ODDS
 
     @property
     def may_have_risen(self) -> bool:

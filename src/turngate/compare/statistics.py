@@ -46,7 +46,7 @@ def total_of(rates: Iterable[Rate]) -> Rate:
 
 
 def stratified_p_value(strata: Mapping[tuple[Rate, Rate], int]) -> float:
-    """`permutation_p_value` for passes. One stratum is Fisher's test, one trial a side McNemar's."""
+    """`permutation_p_value` for passes: with one stratum, Fisher's test."""
     return permutation_p_value({(_scores(b), _scores(h)): n for (b, h), n in strata.items()})
 
 

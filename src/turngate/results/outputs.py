@@ -10,11 +10,12 @@ from typing import Literal
 from turngate.errors import UsageError
 from turngate.results.atomic import check_writable, is_stream
 
-Kind = Literal["results", "comparison", "schema", "journal", "report", "log"]
+Kind = Literal["results", "comparison", "history", "schema", "journal", "report", "log"]
 
 _DESCRIPTIONS: dict[Kind, str] = {
     "results": "a results file",
     "comparison": "a comparison",
+    "history": "a history",
     "schema": "Turngate's schema",
     "journal": "a journal",
     "report": "a report",
@@ -23,13 +24,15 @@ _DESCRIPTIONS: dict[Kind, str] = {
 # How each kind of JSON that Turngate writes begins, and its keys once a formatter has sorted them.
 _OPENINGS: dict[Kind, bytes] = {
     "results": rb'\s*{\s*"schema_version"',
-    "comparison": rb'\s*{\s*"suite":.*,\s*"verdict"',
+    "comparison": rb'\s*{\s*(?:"suite":.*,\s*"verdict"|"best":)',
+    "history": rb'\s*{\s*"suite":.*,\s*"branch"',
     "schema": rb'\s*{(?s:.*)"title": "Turngate suite"',
     "journal": rb'{"journal"',
 }
 _KEYS: dict[Kind, set[str]] = {
     "results": {"schema_version", "results"},
     "comparison": {"verdict", "changes"},
+    "history": {"runs", "turns"},
 }
 _OPENING_BYTES = 1024
 # Suites, data and code. A report or a log can be any text, so only its name tells it from these.

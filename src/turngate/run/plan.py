@@ -11,7 +11,6 @@ from turngate.compare.comparison import Baseline
 from turngate.compare.tally import Tally, rates_in, turn_keys
 from turngate.errors import UsageError
 from turngate.results.record import RunInfo, RunResult, Trial
-from turngate.run.environment import redactor_for
 from turngate.run.options import RunOptions
 from turngate.run.selection import select_cases
 from turngate.secrets.redaction import Redactor
@@ -45,17 +44,13 @@ class Plan:
         cls,
         suites: Sequence[Suite],
         options: RunOptions,
-        baseline: Baseline | None,
-        env: Mapping[str, str],
+        baseline: Baseline | None = None,
+        redactor: Redactor | None = None,
     ) -> "Plan":
         named = list(_named_cases(suites))
         all_cases = tuple(case for case, _ in named)
         cases = tuple(select_cases(all_cases, options))
-        new = (
-            _without_history(cases, baseline, redactor_for(suites, env))
-            if options.builds_history
-            else ()
-        )
+        new = _without_history(cases, baseline, redactor) if options.builds_history else ()
         base_trials = baseline.results.trials if baseline else ()
         return cls(
             suites=tuple(suites),
@@ -145,7 +140,7 @@ class Plan:
 
 
 def _without_history(
-    cases: Iterable[Case], baseline: Baseline | None, redactor: Redactor
+    cases: Iterable[Case], baseline: Baseline | None, redactor: Redactor | None
 ) -> Iterator[str]:
     runs = (*baseline.earlier, Tally.of(baseline.results)) if baseline else ()
 
@@ -153,7 +148,9 @@ def _without_history(
         return all(any(rate.trials for rate in rates_in(runs, key)) for key in turn_keys(case))
 
     # A stored case has its secrets masked.
-    return (c.name for c in cases if not (is_known(c) or is_known(redactor.record(c))))
+    return (
+        c.name for c in cases if not (is_known(c) or (redactor and is_known(redactor.record(c))))
+    )
 
 
 def _named_cases(suites: Sequence[Suite]) -> Iterator[tuple[Case, Suite]]:

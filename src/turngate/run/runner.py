@@ -200,8 +200,8 @@ class Runner:
     async def close(self, *, finished: bool) -> None:
         if self._journal is not None:
             self._journal.close(finished=finished)
-        agents = [*self._harnesses, *filter(None, [self._base_agent])]
-        await asyncio.gather(self._grader.close(), *(agent.close() for agent in agents))
+        closing = [self._base_agent.close()] if self._base_agent else []
+        await asyncio.gather(self._grader.close(), *(h.close() for h in self._harnesses), *closing)
 
     async def _trial(self, case: Case, number: int, purpose: Purpose) -> Trial:
         """Runs and grades one. Frees the caller's slot as soon as the agent has replied."""

@@ -16,6 +16,7 @@ from turngate.run.budget import BudgetSpent
 from turngate.run.confirm import confirm
 from turngate.run.control import BaseAgent
 from turngate.run.control_trials import baseline_of_controls
+from turngate.run.environment import redactor_for
 from turngate.run.options import Progress, RunOptions
 from turngate.run.plan import Plan
 from turngate.run.runner import Runner
@@ -50,7 +51,9 @@ async def run_suites(
         guard.claim_results(options.output)
     if baseline is None and base_agent is None:
         options = replace(options, confirm=0)
-    plan = Plan.of(suites, options, baseline, env)
+    plan = Plan.of(
+        suites, options, baseline, redactor_for(suites, env) if options.builds_history else None
+    )
     for notice in plan.notices:
         progress.notice(notice)
 

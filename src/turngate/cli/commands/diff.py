@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,6 +48,7 @@ def diff(
         raise UsageError(f"--template is for the Markdown comment, but the format is {form}")
     source = None if template is None else read_template(template)
     options = render_options(output, verbose=verbose, template=source)
+    options = replace(options, baseline_flags=("--baseline", str(base)), fail_on=fail_on)
     baseline, results = read_baseline(base), read_results(head)
     runs, inputs = [baseline.results, results], [*baseline_files(base), head, template]
     arguments.claim_output(output, "comparison" if form == "json" else "report", runs, inputs)

@@ -12,9 +12,11 @@ from turngate.errors import UsageError
 if TYPE_CHECKING:
     from turngate.compare.comparison import Baseline, ComparedRuns
     from turngate.compare.verdict import FailOn
+    from turngate.report.options import RenderOptions
     from turngate.suite.models import Suite
 
 _BESIDE_DEFAULT = Path("results.new.json")
+_BASELINE_BRANCH = "turngate-baselines"
 _A_DAY = 86_400
 _AT_LEAST_ONE = click.IntRange(min=1)
 
@@ -33,7 +35,7 @@ _AT_LEAST_ONE = click.IntRange(min=1)
 @click.option("--base", metavar="BRANCH", help="Compare with the baseline that CI stored for it.")
 @click.option(
     "--baseline-branch",
-    default="turngate-baselines",
+    default=_BASELINE_BRANCH,
     metavar="BRANCH",
     help="Where --base finds stored baselines.",
 )
@@ -93,6 +95,7 @@ def run(
     """
     from turngate.baselines.files import baseline_files
     from turngate.baselines.git import checked_out_commit
+    from turngate.cli.console import render_options
     from turngate.cli.running import run_with_progress
     from turngate.compare.verdict import exit_code
     from turngate.run.options import RunOptions
@@ -130,7 +133,9 @@ def run(
         baseline=_find_baseline(loaded, baseline, base, baseline_branch),
         guard=guard,
     )
-    _show(compared, output, diff_output, verbose=verbose)
+    shown = render_options(verbose=verbose, brief=not verbose)
+    flags = _baseline_flags(baseline, base, baseline_branch)
+    _show(compared, output, diff_output, replace(shown, baseline_flags=flags, fail_on=fail_on))
     return exit_code(compared, fail_on)
 
 
@@ -156,21 +161,26 @@ def _find_baseline(
     return found
 
 
+def _baseline_flags(file: Path | None, base: str | None, branch: str) -> tuple[str, ...]:
+    """The baseline as it was named, for the command that reproduces a break."""
+    if base is None:
+        return () if file is None else ("--baseline", str(file))
+    return ("--base", base, *(() if branch == _BASELINE_BRANCH else ("--baseline-branch", branch)))
+
+
 def _show(
-    compared: "ComparedRuns", output: Path, diff_output: Path | None, *, verbose: bool
+    compared: "ComparedRuns", output: Path, diff_output: Path | None, options: "RenderOptions"
 ) -> None:
-    from turngate.cli.console import emit, render_options, tell
+    from turngate.cli.console import emit, tell
     from turngate.report.formats import render_comparison, render_results
 
     if diff_output is not None:
         emit(render_comparison(compared, "json"), diff_output)
-    options = render_options(verbose=verbose, brief=not verbose)
     if compared.base is None:
         emit(render_results(compared.head, "terminal", options))
     else:
         emit(render_comparison(compared, "terminal", options))
-    if compared.head.partial:
-        cause = "The budget is spent" if compared.head.run.stopped_by else "Interrupted"
-        tell(f"{cause}. Partial results are in {output}; add --resume to go on from here.")
+    if compared.head.partial and not compared.head.run.stopped_by:
+        tell(f"Interrupted. Partial results are in {output}; add --resume to go on from here.")
     else:
         tell(f"Results are in {output}.")
