@@ -3,6 +3,12 @@ import pytest
 from tests.builders import as_json, from_json, make_results
 from tests.compare.scenes import OUTAGE, compare, task
 
+BUDGETS = {
+    "tokens": "max_token_increase",
+    "dollars": "max_cost_increase",
+    "latency_ms": "max_latency_increase",
+}
+
 
 def spending(measure, amounts, **budgets):
     """One conversation for each list of amounts, with a trial for each amount."""
@@ -15,8 +21,10 @@ def spending(measure, amounts, **budgets):
     )
     stored = as_json(results)
     for trial, amount in zip(stored["results"], (a or 0 for t in amounts for a in t), strict=True):
-        if measure == "tokens":
+        if measure != "latency_ms":
             usage = {"prompt_tokens": amount, "total_tokens": amount}
+            if measure == "dollars":
+                usage = {"prompt_tokens": 9, "cost": amount or None}
             trial["token_usage"] = trial["turns"][0]["token_usage"] = usage
         else:
             trial["turns"][0]["execution_time_ms"] = amount
@@ -28,10 +36,10 @@ def costs(measure, before, after, **budgets):
     return comparison.verdict, [(c.measure, c.before, c.after, c.blocks) for c in comparison.costs]
 
 
-@pytest.mark.parametrize("measure", ["tokens", "latency_ms"])
+@pytest.mark.parametrize("measure", BUDGETS)
 class TestEachMeasure:
     def budget(self, measure, share):
-        return {"max_token_increase" if measure == "tokens" else "max_latency_increase": share}
+        return {BUDGETS[measure]: share}
 
     @pytest.mark.parametrize("after", [2000, 400])
     def test_a_clear_change_is_shown_and_does_not_block(self, measure, after):
@@ -68,3 +76,10 @@ def test_a_budget_that_cannot_be_checked_says_so():
     assert (
         "`max_token_increase` was not checked" in compare(spending("tokens", [[9]]), head).notes[0]
     )
+
+
+def test_a_run_with_no_price_is_not_taken_to_be_free():
+    known, unknown = (spending("dollars", [[n]] * 5, max_cost_increase=0.1) for n in (2, 0))
+    for comparison in (compare(known, unknown), compare(unknown, known)):
+        assert (comparison.verdict, comparison.costs) == ("pass", ())
+        assert any("`max_cost_increase` was not checked" in note for note in comparison.notes)

@@ -1,4 +1,4 @@
-"""Changes in the tokens and time that a conversation takes."""
+"""Changes in the tokens, dollars and time that a conversation takes."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,16 +9,18 @@ from turngate.compare.comparison import CostChange
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.suite.models import ComparisonSettings
 
-Measure = Literal["tokens", "latency_ms"]
+Measure = Literal["tokens", "dollars", "latency_ms"]
 
 # In standard errors. A budget was asked for, so it takes less to be over it.
 _SHOWN_BEYOND = 3.0
 _BLOCKS_BEYOND = 2.0
 # Two runs differ in their machines and their hour too, which no number of trials averages out.
-_LEAST_SHARE: dict[Measure, float] = {"tokens": 0.05, "latency_ms": 0.25}
-_LEAST_AMOUNT: dict[Measure, float] = {"tokens": 0.0, "latency_ms": 50.0}
+# So does what a provider has in its cache.
+_LEAST_SHARE: dict[Measure, float] = {"tokens": 0.05, "dollars": 0.1, "latency_ms": 0.25}
+_LEAST_AMOUNT: dict[Measure, float] = {"tokens": 0.0, "dollars": 0.0, "latency_ms": 50.0}
 _UNMEASURED: dict[Measure, str] = {
     "tokens": "`max_token_increase` was not checked: both runs must report token usage.",
+    "dollars": "`max_cost_increase` was not checked: both runs must know the models' prices.",
     "latency_ms": "`max_latency_increase` was not checked: no conversation was timed in both runs.",
 }
 
@@ -90,35 +92,40 @@ def compare_costs(
 
     Only first trials that were answered throughout count, and turns that both sides were asked.
     """
-    tokens = _Means("tokens", settings.max_token_increase)
-    latency = _Means("latency_ms", settings.max_latency_increase)
+    measures = (
+        _Means("tokens", settings.max_token_increase),
+        _Means("dollars", settings.max_cost_increase),
+        _Means("latency_ms", settings.max_latency_increase),
+    )
     for pair in pairs:
         if pair.base is not None and (shared := pair.asked_alike):
-            base_tokens, base_latency = _spent(pair.base, shared.values())
-            head_tokens, head_latency = _spent(pair.head, shared)
-            tokens.add(base_tokens, head_tokens)
-            latency.add(base_latency, head_latency)
-    unmeasured = (m for m in (tokens, latency) if m.budget is not None and not any(m.before))
-    changes = tuple(filter(None, (tokens.change(), latency.change())))
+            base, head = _spent(pair.base, shared.values()), _spent(pair.head, shared)
+            for means in measures:
+                means.add(base[means.measure], head[means.measure])
+    unmeasured = (m for m in measures if m.budget is not None and not any(m.before))
+    changes = tuple(filter(None, (means.change() for means in measures)))
     return changes, [_UNMEASURED[means.measure] for means in unmeasured]
 
 
-def _spent(side: CaseTrials, indexes: Collection[int]) -> tuple[list[float], list[float]]:
-    tokens, latency = [], []
+def _spent(side: CaseTrials, indexes: Collection[int]) -> dict[Measure, list[float]]:
+    tokens, dollars, latency = [], [], []
     for trial in side.trials:
         if trial.confirming or trial.fault is not None:
             continue
-        used, taken = 0.0, 0.0
+        used, paid, taken = 0.0, 0.0, 0.0
         for index in indexes:
             turn = trial.turns[index]
             taken += turn.execution_time_ms
-            if (usage := turn.token_usage) is not None:
-                used += usage.total_tokens or usage.prompt_tokens + usage.completion_tokens
+            if (usage := turn.token_usage) is not None and (count := usage.tokens):
+                used += count
+                paid += inf if usage.cost is None else usage.cost
         latency.append(taken)
         # Unknown is not zero.
         if used:
             tokens.append(used)
-    return tokens, latency
+        if 0 < paid < inf:
+            dollars.append(paid)
+    return {"tokens": tokens, "dollars": dollars, "latency_ms": latency}
 
 
 def _squares(values: Sequence[float]) -> float:
