@@ -33,7 +33,7 @@ def is_bare_cases(root: Node) -> bool:
     if not isinstance(root, MapNode):
         return isinstance(root, ListNode)
     is_suite = not {"test_cases", "include", "agent"}.isdisjoint(root)
-    is_case = "input" in root or "turns" in root
+    is_case = not {"input", "turns", "goal"}.isdisjoint(root)
     return gooddata.is_item(root) or (is_case and not is_suite)
 
 

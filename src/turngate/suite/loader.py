@@ -18,6 +18,8 @@ from turngate.suite.messages import in_quotes, printable_name
 from turngate.suite.metrics import Metric, metric_class
 from turngate.suite.models import Case, ComparisonSettings, Execution, Suite
 from turngate.suite.notices import coverage_notices
+from turngate.suite.runnable import require_runnable
+from turngate.suite.simulator import simulator_name
 from turngate.suite.source import Loading, Source, TooManyProblems
 from turngate.suite.suite_file import WrittenSuite
 from turngate.suite.syntax.nodes import MapNode, given, nearest
@@ -53,13 +55,17 @@ def _load(source: Source, *, is_folder: bool) -> Suite:
     if loading.problem_count:
         raise SuiteError(loading.problems())
     settings = written or WrittenSuite.model_construct()
-    cases = tuple(_resolved(case, settings) for case in collector.cases)
+    player = settings.simulator or settings.judge
+    simulator = simulator_name(player, (loading.folder, Path())) if player else None
+    cases = tuple(_resolved(case, settings, simulator) for case in collector.cases)
     coverage = (f"{source.name}: {notice}" for notice in coverage_notices(cases))
-    return Suite.model_construct(
+    suite = Suite.model_construct(
         name=settings.name or _default_name(path, is_folder=is_folder),
         description=settings.description,
         agent=settings.agent,
         judge=settings.judge,
+        simulator=settings.simulator,
+        hooks=settings.hooks,
         execution=settings.execution or Execution.model_construct(),
         comparison=settings.comparison or ComparisonSettings.model_construct(),
         test_cases=cases,
@@ -68,6 +74,9 @@ def _load(source: Source, *, is_folder: bool) -> Suite:
         notices=(*loading.notices(), *coverage),
         files=_files_read(loading),
     )
+    if not loading.agent_overridden:
+        require_runnable(suite, suite.agent, cases)
+    return suite
 
 
 def _files_read(loading: Loading) -> tuple[Path, ...]:
@@ -146,11 +155,15 @@ def _check_names(cases: list[WrittenCase]) -> None:
         written.source.report(written.node, cause)
 
 
-def _resolved(written: WrittenCase, settings: WrittenSuite) -> Case:
+def _resolved(written: WrittenCase, settings: WrittenSuite, simulator: str | None) -> Case:
     """The case with what it takes from the suite, so that it can be graded on its own."""
     case = written.case
     gate = case.gate if "gate" in case.model_fields_set else settings.gate
     evaluations, has_judge = case.evaluations or written.inherited, settings.judge is not None
-    return case.model_copy(
-        update={"evaluations": evaluations, "gate": gate, "has_judge": has_judge}
-    )
+    taken: dict[str, object] = {"evaluations": evaluations, "gate": gate, "has_judge": has_judge}
+    if settings.always or settings.hooks:
+        taken |= {"always": (*settings.always, *case.always), "hooks": settings.hooks}
+    # Baselines of action turns that the judge plays have never named it.
+    if simulator and any(t.goal or (settings.simulator and t.is_simulated) for t in case.turns):
+        taken["simulator"] = simulator
+    return case.model_copy(update=taken)
