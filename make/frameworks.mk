@@ -4,10 +4,11 @@
 
 test-frameworks: $(VENV)/.test .venv-frameworks/.installed
 	TURNGATE_FRAMEWORKS_PYTHON=$(abspath .venv-frameworks/bin/python) \
-		$(BIN)/python -m pytest -m heavy --quiet tests/heavy/test_frameworks.py
+		$(BIN)/python -m pytest -m heavy --quiet tests/heavy/test_frameworks.py \
+		tests/heavy/test_sub_agents.py
 
-.venv-frameworks/.installed: examples/frameworks/requirements.txt
+.venv-frameworks/.installed: examples/frameworks/requirements.txt make/frameworks.mk
 	$(PYTHON) -m venv .venv-frameworks
 	.venv-frameworks/bin/python -m pip install --quiet --disable-pip-version-check \
-		--requirement $< anthropic
+		--requirement $< anthropic pydantic-ai-harness
 	@touch $@

@@ -5,6 +5,10 @@ agent = Agent(name="Analyst", tools=[function_tool(subtract), function_tool(divi
 
 
 async def reply(messages, conversation):
-    result = await Runner.run(agent, conversation["state"].get("items", []) + messages[-1:])
-    conversation["state"]["items"] = result.to_input_list()
-    return result
+    state = conversation["state"]
+    if last := state.get("result"):
+        run = Runner.run(last.last_agent, last.to_input_list() + messages[-1:])
+    else:
+        run = Runner.run(agent, [each for each in messages if each.keys() == {"role", "content"}])
+    state["result"] = await run
+    return state["result"]

@@ -155,7 +155,7 @@ def test_only_installed_packages_get_bytecode(tmp_path):
     assert [path.name.partition(".")[0] for path in tmp_path.rglob("*.pyc")] == ["library"]
 
 
-@pytest.mark.parametrize("path", sorted(WORKER.glob("*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(WORKER.rglob("*.py")), ids=lambda path: path.name)
 def test_the_worker_needs_only_the_standard_library_and_the_syntax_of_python_3_8(path):
     imported = set()
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"), feature_version=(3, 8))):

@@ -9,6 +9,7 @@ from turngate.processes.runtime import Runtime
 from turngate.processes.workers import WorkerPool, retry_outages
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.storable import storable_text
+from turngate.results.transcript import Exchange
 from turngate.suite.metrics import CodeMetric
 
 
@@ -50,15 +51,6 @@ class CodeGraders:
 
 
 def _context(request: EvidenceRequest) -> dict[str, Any]:
-    history = [
-        {
-            "input": exchange.input,
-            "response": exchange.final_message,
-            "messages": exchange.messages,
-            "tool_invocations": list(map(dict, exchange.tool_invocations)),
-        }
-        for exchange in request.history
-    ]
     return {
         "turn_input": request.input,
         "agent_response": request.response,
@@ -69,5 +61,15 @@ def _context(request: EvidenceRequest) -> dict[str, Any]:
         "turn_index": request.turn_index,
         "test_case_name": request.case_name,
         "turn_config": request.turn_config,
-        "history": history,
+        "history": list(map(_fields, request.history)),
+        "exchanges": list(map(_fields, request.exchanges)),
+    }
+
+
+def _fields(exchange: Exchange) -> dict[str, Any]:
+    return {
+        "input": exchange.input,
+        "response": exchange.final_message,
+        "messages": exchange.messages,
+        "tool_invocations": list(map(dict, exchange.tool_invocations)),
     }

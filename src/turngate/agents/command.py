@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from turngate.suite.agent_settings import AgentSettings, command_files, command_mistakes
+from turngate.agents.traced import Traceable
+from turngate.suite.agent_settings import command_files, command_mistakes
 from turngate.suite.fields import OneOrMany
 from turngate.suite.source import Loading, Mistake
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from turngate.processes.runtime import Runtime
 
 
-class CommandAgent(AgentSettings):
+class CommandAgent(Traceable):
     """A program in any language that speaks JSON lines on standard input and output."""
 
     type: Literal["command"] = Field(description="The kind of agent.")

@@ -1,5 +1,6 @@
 """Starts a `command` agent's programs, and exchanges JSON lines with them."""
 
+import asyncio
 import json
 from asyncio.subprocess import Process
 from typing import Any
@@ -67,6 +68,9 @@ class _Program(Channel):
             self.output.clear()
         self.requests += 1
         fields = await self.ask({"request_id": self.requests, **request})
+        # Standard error has its own pipe, which the event loop may read two steps later.
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)
         assert isinstance(fields, dict)
         return fields
 

@@ -4,9 +4,16 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from turngate.agents.messages import InvalidReply, Message, read_messages, said_in, text_of
+from turngate.agents.messages import (
+    InvalidReply,
+    Message,
+    read_messages,
+    said_in,
+    text_of,
+)
 from turngate.agents.protocol import Conversation, UserMessage
 from turngate.agents.replies import read_reply, reply_fields, returned_messages
+from turngate.agents.watched import id_of, with_watched, without_earlier, written_in
 from turngate.errors import NoReply
 from turngate.llm.stops_and_calls import ProviderFailed
 from turngate.results.transcript import Exchange, Reply, ToolInvocation
@@ -30,6 +37,8 @@ class ChatHistory:
         self._messages: list[Message] = []
         self._inputs: list[str] = []
         self._last_returned: list[Message] = []
+        # Of the responses and calls that hooks saw in earlier turns.
+        self._watched_ids: set[str] = set()
         self._call_count = 0
         for exchange in conversation.history:
             self._start_with(exchange)
@@ -50,23 +59,35 @@ class ChatHistory:
             conversation["traceparent"] = message.traceparent
         return {"messages": self._messages, "conversation": conversation}
 
-    def reply(self, value: object) -> Reply:
-        """Reads and adds a reply. Raises `NoReply`, since a guess could pass a broken turn."""
+    def reply(self, value: object, watched: dict[str, Any] | None = None) -> Reply:
+        """Reads and adds a reply. Raises `NoReply`, since a guess could pass a broken turn.
+
+        `watched` is what a framework's hooks saw. It is graded, but is no part of the history.
+        """
         try:
             fields = reply_fields(value)
             returned = returned_messages(fields)
             new = None if returned is None else self._new_messages(returned)
-            reply = read_reply(fields, new)
+            if watched is not None:
+                new = new and without_earlier(new, self._watched_ids, watched)
+                self._watched_ids.update(watched["new_ids"])
+            reply = whole = read_reply(fields, new)
+            if watched is not None:
+                whole = with_watched(reply, fields.get("tool_calls") or written_in(new), watched)
         except InvalidReply as problem:
             raise NoReply("crash", f"the agent's reply is not valid: {problem}") from None
         except ProviderFailed as failure:
             raise NoReply("outage", str(failure)) from None
+        if reply.stop_reason == "guardrail" and not (reply.text or reply.tool_invocations):
+            # Kept, the message would trip the guardrail in every later turn.
+            del self._messages[-1], self._inputs[-1]
+            return whole
         calls = fields.get("tool_calls")
         if calls or not new:
             said = "\n\n".join(reply.interim_messages)
             new = [{"role": "assistant", "content": said, "tool_calls": calls}]
         self._remember(reply, new)
-        return reply
+        return whole
 
     def said_before_calls(self, items: Sequence[object]) -> list[str]:
         """What this turn's share of a message list says ahead of a call. Raises `InvalidReply`."""
@@ -138,7 +159,7 @@ class ChatHistory:
         requests, results = [], []
         for raw, call in zip(written, calls, strict=True):
             self._call_count += 1
-            own_id = raw.get("id") if isinstance(raw, dict) else None
+            own_id = id_of(raw)
             call_id = as_text(own_id) if own_id else f"call_{self._call_count}"
             function = {"name": call.name, "arguments": call.malformed_args or as_text(call.args)}
             requests.append({"id": call_id, "type": "function", "function": function})

@@ -80,10 +80,19 @@ def read_call(call: object) -> ToolInvocation:
     written = next((inner[key] for key in ("args", "arguments", "input") if key in inner), None)
     result = call.get("result")
     invocation = tool_invocation(name, written, result, _failure({**inner, **call}, result))
-    agent = call.get("agent")
-    if agent is not None and not isinstance(agent, str):
-        raise InvalidReply(f'the "agent" of a tool call must be a string, not {kind_of(agent)}')
+    agent = agent_in(call)
     return invocation.model_copy(update={"agent": agent}) if agent else invocation
+
+
+def agent_in(fields: Mapping[str, Any]) -> str | None:
+    """The name of the agent that a reply, a message or a call gives as its own."""
+    agent = fields.get("agent")
+    name = agent.get("name") if isinstance(agent, dict) else agent
+    return name if isinstance(name, str) and name else None
+
+
+def is_agents_sdk_failure(result: object) -> bool:
+    return isinstance(result, str) and result.startswith(_AGENTS_SDK_FAILURES)
 
 
 def _failure(fields: Mapping[str, Any], result: object) -> str | None:
@@ -162,7 +171,7 @@ def _result(call_id: object, content: object, source: Mapping[str, Any]) -> Mess
 def _add_response_item(messages: list[Message], item: Message, number: int) -> None:
     kind, call_id = item["type"], item.get("call_id") or item.get("id")
     if kind.endswith("_call_output"):
-        failed = text_of(item.get("output")).startswith(_AGENTS_SDK_FAILURES)
+        failed = is_agents_sdk_failure(text_of(item.get("output")))
         messages.append(_result(call_id, item.get("output"), {"error": True} if failed else item))
     elif kind.endswith("_call"):
         # Hosted tools, such as `web_search_call`, have no name of their own.
@@ -191,6 +200,10 @@ def calls_in(messages: Sequence[Message]) -> tuple[ToolInvocation, ...]:
         if message["role"] == "assistant":
             first = len(calls)
             calls += map(read_call, message["tool_calls"])
+            if agent := agent_in(message):
+                calls[first:] = (
+                    call.model_copy(update={"agent": call.agent or agent}) for call in calls[first:]
+                )
             for place, raw in reversed(list(enumerate(message["tool_calls"], first))):
                 call_id = raw.get("id") if isinstance(raw, dict) else None
                 for key in (("id", as_text(call_id)), ("name", calls[place].name), ("any", "")):

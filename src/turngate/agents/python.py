@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from turngate.suite.agent_settings import AgentSettings, module_files
+from turngate.agents.traced import Traceable
+from turngate.suite.agent_settings import module_files
 from turngate.suite.fields import NonBlank, Reference
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from turngate.processes.runtime import Runtime
 
 
-class PythonAgent(AgentSettings):
+class PythonAgent(Traceable):
     """A Python function, run in a worker process under your own interpreter."""
 
     type: Literal["python"] = Field(description="The kind of agent.")

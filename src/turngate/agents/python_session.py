@@ -67,12 +67,12 @@ class PythonSession:
     async def send(self, message: UserMessage) -> Reply:
         try:
             with self._worker.explaining_timeout(message.deadline, self._timeout):
-                value = await self._worker.run("reply", **self._history.request(message))
+                value, watched = await self._worker.run("reply", **self._history.request(message))
         except Oversized:
             return self._history.oversized()
         if isinstance(value, dict) and value.get("error") and not value.get("text"):
             raise reported_fault(value["error"], await self._worker.with_last_output(None))
-        return self._history.reply(value)
+        return self._history.reply(value, watched)
 
     async def close(self) -> None:
         self._workers.release(self._conversation)

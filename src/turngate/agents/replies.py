@@ -9,6 +9,7 @@ from turngate.agents.messages import (
     FAILURE_KEYS,
     InvalidReply,
     Message,
+    agent_in,
     calls_in,
     kind_of,
     read_call,
@@ -58,6 +59,7 @@ def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
     elif said and _stands_for_last(fields, text, said[-1], new):
         said.pop()
     given = _typed(fields, "interim_messages", list, "a list")
+    last = next((message for message in reversed(new) if message["role"] == "assistant"), {})
     return Reply(
         text=text,
         interim_messages=tuple(said if given is None else filter(None, map(_interim, given))),
@@ -69,7 +71,7 @@ def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
             map(as_text, passages if isinstance(passages, list) else [passages])
         ),
         stop_reason=stop,
-        agent=_typed(fields, "agent", str, "a string") or None,
+        agent=agent_in(fields) or agent_in(last),
     )
 
 

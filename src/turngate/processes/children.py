@@ -23,7 +23,7 @@ from turngate.limits import WIRE_MESSAGE_BYTES
 from turngate.processes import reaper
 
 Stream = int | IO[Any] | None
-PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+PIPES: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 
 _POLL_SECONDS = 0.01
 # A process stuck in the kernel may ignore even SIGKILL, and must not hold up the run.
@@ -116,11 +116,12 @@ async def spawn(
     stdin: Stream = subprocess.DEVNULL,
     stdout: Stream = subprocess.DEVNULL,
     stderr: Stream = subprocess.DEVNULL,
+    pass_fds: Sequence[int] = (),
 ) -> asyncio.subprocess.Process:
     """Raises `OSError`. Hand the process to `stop` in the end, even if it has exited."""
     env = without_our_libraries(argv[0], env)
     options = {"cwd": cwd, "env": env, "stdin": stdin, "stdout": stdout, "stderr": stderr}
-    starting = asyncio.create_task(_start(argv, options))
+    starting = asyncio.create_task(_start(argv, {**options, "pass_fds": pass_fds}))
     try:
         return await asyncio.shield(starting)
     except asyncio.CancelledError:
@@ -131,7 +132,7 @@ async def spawn(
 
 
 async def spawn_command(
-    command: str | tuple[str, ...], place: str, cwd: Path, env: Mapping[str, str], **streams: Stream
+    command: str | tuple[str, ...], place: str, cwd: Path, env: Mapping[str, str], **streams: Any
 ) -> asyncio.subprocess.Process:
     """Starts a suite's command. Raises `UsageError`, whose message starts with `place`."""
     try:

@@ -1,7 +1,10 @@
-"""What user code prints. It never reaches our own output, where it could be a workflow command."""
+"""What user code prints. Only `run -s` shows it, since it could be a workflow command."""
 
+import asyncio
 import re
+import sys
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 
 from turngate.errors import UsageError
@@ -11,18 +14,16 @@ LOG_VARIABLE = "TURNGATE_AGENT_LOG"
 TAIL_BYTES = 4096
 PRINTED_BYTES = 8192
 _LONGEST_LINE = 1 << 20
+# An unfinished line that nothing follows for this long is a prompt, and must be shown.
+_PROMPT_SECONDS = 0.05
 _CUT = "…"
 
 
-class LogFile:
-    """Appends one process's output to the log by whole lines, as a secret may come in two parts."""
+class _Copy:
+    """Passes one process's output on by whole lines, as a secret may come in two parts."""
 
-    def __init__(self, name: str, runtime: Runtime) -> None:
-        self._path, self._redact = runtime.cwd / name, runtime.redact
-        try:
-            self._path.open("ab").close()
-        except OSError as error:
-            raise UsageError(f"{LOG_VARIABLE}: cannot write to {name}: {error.strerror}") from None
+    def __init__(self, write: Callable[[bytes], object], redact: Callable[[str], str]) -> None:
+        self._write, self._redact = write, redact
         self._line = bytearray()
         self._after_cut = False
 
@@ -45,8 +46,26 @@ class LogFile:
         self._after_cut = bool(after)
         text = self._redact(before + text + after).removeprefix(before).removesuffix(after)
         # A full disk must not cost the conversation.
-        with suppress(OSError), self._path.open("ab") as log:
-            log.write(text.encode(errors="surrogateescape"))
+        with suppress(OSError):
+            self._write(text.encode(errors="surrogateescape"))
+
+
+def _log_writer(name: str, runtime: Runtime) -> Callable[[bytes], None]:
+    def append(data: bytes) -> None:
+        with (runtime.cwd / name).open("ab") as log:
+            log.write(data)
+
+    try:
+        append(b"")
+    except OSError as error:
+        raise UsageError(f"{LOG_VARIABLE}: cannot write to {name}: {error.strerror}") from None
+    return append
+
+
+def _show(data: bytes) -> None:
+    """On standard error, since standard output may hold a report for another program."""
+    sys.stderr.write(data.decode(errors="replace"))
+    sys.stderr.flush()
 
 
 class Printed:
@@ -74,19 +93,23 @@ class Printed:
             # Whole words only, since half a secret would escape redaction.
             start = re.sub(rb"(?s)(.*\s)?\S*", rb"\1", data[: self._START], count=1)
             end = re.sub(rb"^\S*", b"", data[self._START :])
-            data = bytearray(f"\n{_CUT}\n".encode().join([start.rstrip(), end.lstrip()]))
+            data = bytearray(start + _CUT.encode() + end)
         return data.decode("utf-8", "replace").rstrip().strip("\n") or None
 
 
 class Output:
-    """Keeps the last lines for the detail of a fault, and copies all to the log, if any."""
+    """Keeps the last lines for the detail of a fault, and passes all on to whoever wants it."""
 
     def __init__(self, runtime: Runtime) -> None:
         name = runtime.env.get(LOG_VARIABLE)
-        self._log = LogFile(name, runtime) if name else None
-        if self._log is not None:
+        self._copies = [_Copy(_log_writer(name, runtime), runtime.redact)] if name else []
+        self._prompt: asyncio.TimerHandle | None = None
+        self._shows_prompts = runtime.show_output and not runtime.env.get("GITHUB_ACTIONS")
+        if runtime.show_output:
+            self._copies.append(_Copy(_show, runtime.redact))
+        for copy in self._copies:
             # The last line may never be ended.
-            weakref.finalize(self, self._log.flush)
+            weakref.finalize(self, copy.flush)
         # The conversation that has the process now.
         self.listener: Printed | None = None
         self._tail = b""
@@ -95,8 +118,13 @@ class Output:
     def add(self, data: bytes) -> None:
         self._cut = self._cut or len(self._tail) + len(data) > TAIL_BYTES
         self._tail = (self._tail + data[-TAIL_BYTES:])[-TAIL_BYTES:]
-        if self._log is not None:
-            self._log.add(data)
+        for copy in self._copies:
+            copy.add(data)
+        if self._shows_prompts:
+            if self._prompt is not None:
+                self._prompt.cancel()
+            loop = asyncio.get_running_loop()
+            self._prompt = loop.call_later(_PROMPT_SECONDS, self._copies[-1].flush)
         if self.listener is not None:
             self.listener.add(data)
 

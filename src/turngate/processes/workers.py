@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -157,15 +158,22 @@ class WorkerPool(Pool[Worker]):
         runtime = self._runtime
         output = Output(runtime)
         argv = [runtime.python, "-u", str(_BOOT)]
+        terminal = _our_input() if runtime.show_output else None
+        shared = [] if terminal is None else [terminal]
         try:
-            process = await spawn(argv, cwd=runtime.cwd, env=self._env, **PIPES)
+            process = await spawn(argv, cwd=runtime.cwd, env=self._env, pass_fds=shared, **PIPES)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise UsageError(f"cannot run the interpreter {runtime.python}: {cause}") from None
         member = Worker(process, output)
-        folders = [str(runtime.folder), str(runtime.cwd)]
-        budget = WIRE_MESSAGE_BYTES // 2
-        member.tell({"folders": folders, "budget": budget, "secret_word": SECRET_WORD.pattern})
+        member.tell(
+            {
+                "folders": [str(runtime.folder), str(runtime.cwd)],
+                "budget": WIRE_MESSAGE_BYTES // 2,
+                "secret_word": SECRET_WORD.pattern,
+                "terminal": terminal,
+            }
+        )
         try:
             for role, reference in list(self._loads):
                 await self._load(member, role, reference)
@@ -173,6 +181,14 @@ class WorkerPool(Pool[Worker]):
             await member.kill()
             raise
         return member
+
+
+@cache
+def _our_input() -> int | None:
+    """A second descriptor for Turngate's standard input, since a worker's own brings requests."""
+    if sys.platform == "win32" or sys.__stdin__ is None:
+        return None
+    return os.dup(0)
 
 
 def _advice(message: str) -> str | None:

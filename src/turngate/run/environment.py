@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from turngate.agents.python import PythonAgent
 from turngate.errors import UsageError
 from turngate.processes.runtime import Runtime
+from turngate.report.escaping import without_commands
 from turngate.run.options import RunOptions
 from turngate.secrets.redaction import Redactor
 from turngate.suite.agent_settings import AgentSettings
@@ -64,7 +65,8 @@ def agent_settings(suite: Suite, options: RunOptions) -> AgentSettings:
 
 
 def runtime_for(suite: Suite, options: RunOptions, env: Mapping[str, str], cwd: Path) -> Runtime:
-    folder = cwd / suite.folder
+    folder, redact = cwd / suite.folder, redactor_for([suite], env).text
+    is_in_log = options.show_output and bool(env.get("GITHUB_ACTIONS"))
     return Runtime(
         env={
             name: value
@@ -76,15 +78,17 @@ def runtime_for(suite: Suite, options: RunOptions, env: Mapping[str, str], cwd: 
         python=_interpreter(suite, options, env, cwd),
         timeout=options.timeout or suite.execution.timeout,
         concurrency=options.concurrency or suite.execution.concurrency,
-        redact=redactor_for([suite], env).text,
+        redact=(lambda text: without_commands(redact(text))) if is_in_log else redact,
+        show_output=options.show_output,
     )
 
 
 def redactor_for(
     suites: Iterable[Suite], env: Mapping[str, str], extra: Iterable[str] = ()
 ) -> Redactor:
-    """Knows the secrets of the environment, and of the suites' agents and judges."""
-    settings = [each for suite in suites for each in (suite.agent, suite.judge) if each is not None]
+    """Knows the secrets of the environment, and of the suites' agents, judges and simulators."""
+    parts = (each for suite in suites for each in (suite.agent, suite.judge, suite.simulator))
+    settings = [each for each in parts if each is not None]
     secrets = (secret for each in settings for secret in expand_settings(each, env).secrets)
     return Redactor.from_environment(env, [*secrets, *extra])
 

@@ -87,7 +87,7 @@ class Redactor:
                 _enter(table, _digest(masked), sources)
             return masked
 
-        redacted: Value = _rewritten(record, mask)
+        redacted: Value = rewritten(record, mask)
         return _with_table(redacted, table)
 
     def restored(self, record: Value) -> Value:
@@ -109,7 +109,7 @@ class Redactor:
             return "".join(piece + secret for piece, secret in pieces)
 
         left = {digest: sources for digest, sources in table.items() if digest not in usable}
-        real: Value = _rewritten(record, unmask)
+        real: Value = rewritten(record, unmask)
         return _with_table(real, left)
 
     @contextmanager
@@ -237,25 +237,25 @@ def _texts(value: object) -> list[str]:
         texts.append(text)
         return text
 
-    _rewritten(value, note)
+    rewritten(value, note)
     return texts
 
 
-def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
+def rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
     """With each text in it rewritten: the same object where none changes."""
     if isinstance(value, str):
         return value if (text := rewrite(value)) == value else text
     if isinstance(value, list | tuple):
-        items = [_rewritten(item, rewrite) for item in value]
+        items = [rewritten(item, rewrite) for item in value]
         same = all(new is old for new, old in zip(items, value, strict=True))
         return value if same else type(value)(items)
     if isinstance(value, dict):
         pairs = list(value.items())
-        return value if (new := _rewritten(pairs, rewrite)) is pairs else dict(new)
+        return value if (new := rewritten(pairs, rewrite)) is pairs else dict(new)
     changes = {}
     for name in _text_fields(value.__class__):
         old = getattr(value, name)
-        if old and (new := _rewritten(old, rewrite)) is not old:
+        if old and (new := rewritten(old, rewrite)) is not old:
             changes[name] = new
     return _changed(value, changes) if changes else value
 

@@ -14,7 +14,7 @@ from typing import Any
 from .providers import is_outage, lasting_cause
 from .wire import attribute, printed
 
-_HERE = os.path.dirname(__file__)
+_HERE = os.path.dirname(__file__) + os.sep
 _MAX_CAUSES = 20
 _TRACEBACK_CHARACTERS = 8_000
 _MESSAGE_CHARACTERS = 1_000
@@ -75,6 +75,8 @@ def _words(error: BaseException) -> str:
 def _summary(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"called sys.exit({printed(error.code)[:_MESSAGE_CHARACTERS]})"
+    if type(error).__name__ == "BdbQuit":
+        return "stopped at a breakpoint; `turngate run -s` lets you use the debugger"
     members = _members(error)
     if len(members) == 1:
         return _summary(members[0])
@@ -214,7 +216,7 @@ def _users_frames(stack: traceback.StackSummary) -> list[traceback.FrameSummary]
 
 def _is_machinery(filename: str) -> bool:
     importing = filename.startswith("<frozen") or f"{os.sep}importlib{os.sep}" in filename
-    return importing or os.path.dirname(filename) == _HERE
+    return importing or filename.startswith(_HERE)
 
 
 def is_library(filename: str) -> bool:

@@ -37,9 +37,12 @@ class GraderContext(ReadOnly):
 
 
 def grader_context(fields: Mapping[str, Any]) -> GraderContext:
-    history = tuple(ReadOnly(_with_reply(exchange)) for exchange in fields["history"])
+    lists = {
+        name: tuple(ReadOnly(_with_reply(exchange)) for exchange in fields[name])
+        for name in ("history", "exchanges")
+    }
     passages = tuple(fields["retrieval_context"])
-    return GraderContext({**_with_reply(fields), "history": history, "retrieval_context": passages})
+    return GraderContext({**_with_reply(fields), **lists, "retrieval_context": passages})
 
 
 def _with_reply(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import faulthandler
 import inspect
+import io
 import json
 import os
 import signal
@@ -18,15 +19,14 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from typing import IO, Any
 
 from .failures import describe_failure, print_stack
-from .frameworks import as_reply, joined
+from .frameworks.results import as_reply, guardrail_reply
+from .frameworks.streams import Pieces, finished, is_async_stream, is_stream, joined
+from .frameworks.watching import Activity, watch_frameworks
 from .graders import as_verdict, grader_context
 from .loading import ContractError, Loader, accepts, import_standard, signature_of
 from .schemas import describe_function
-from .tracing import within_trace
+from .tracing import send_spans, within_trace
 from .wire import MARK, Flattener, Oversized
-
-# What a generator's piece costs besides its text, so that an endless one is stopped.
-_PIECE_COST = 16
 
 
 def serve() -> None:
@@ -35,6 +35,8 @@ def serve() -> None:
     settings = json.loads(requests.readline() or b"null")
     if settings is None:
         return
+    if settings["terminal"] is not None:
+        _read_from(settings["terminal"])
     operations = Operations(settings["folders"], settings["budget"])
     if sys.platform != "win32":
         # Turngate sends it just before a timeout, to learn where the code is stuck.
@@ -52,6 +54,8 @@ def serve() -> None:
             answers.flush()
         except OSError:
             break
+        if "traceparent" in request.get("conversation", ()):
+            send_spans()
     _end_as_orphan()
 
 
@@ -82,6 +86,15 @@ def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
     return requests, answers
 
 
+def _read_from(descriptor: int) -> None:
+    """For a debugger. Other workers share the input, so nothing is read ahead."""
+    os.dup2(descriptor, 0)
+    os.close(descriptor)
+    stdin: Any = io.TextIOWrapper(io.FileIO(0, closefd=False), "utf-8", "replace")
+    stdin._CHUNK_SIZE = 1
+    sys.stdin = stdin
+
+
 def _end_as_orphan() -> None:
     """Turngate is gone. Its reaper comes first, since it finds children through this process."""
     time.sleep(1)
@@ -101,8 +114,10 @@ class Operations:
         self._agent: Callable[[Any, Any], Any] | None = None
         self._conversation_id: str | None = None
         self._conversation: dict[str, Any] = {}
+        self._activity = Activity()
 
     def load_agent(self, reference: str) -> None:
+        watch_frameworks()
         function = self._loader.function(reference)
         self._agent = _with_two_parameters(function)
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
@@ -110,12 +125,26 @@ class Operations:
             self._event_loop()
 
     def reply(self, messages: list[Any], conversation: dict[str, Any]) -> Any:
+        """Returns the reply, and what the frameworks' hooks saw."""
+        conversation = self._with_state(conversation)
+        with within_trace(conversation.get("traceparent")), self._activity.replying():
+            try:
+                reply = self._reply(messages, conversation)
+            except Exception as error:
+                if (reply := guardrail_reply(error)) is None:
+                    raise
+        return reply, self._activity.take()
+
+    def _reply(self, messages: list[Any], conversation: dict[str, Any]) -> Any:
         assert self._agent is not None
-        with within_trace(conversation.get("traceparent")):
-            value = self._awaited(self._agent(messages, self._with_state(conversation)))
-            if isinstance(value, (Iterator, AsyncIterator)):
-                return joined(self._pieces(value))
-            return as_reply(value)
+        value = self._awaited(self._agent(messages, conversation))
+        if is_async_stream(value):
+            value = self._awaited(finished(value, self._budget))
+        elif is_stream(value):
+            value = Pieces(self._budget).read(value)
+        if isinstance(value, Pieces):
+            return joined(value, self._activity)
+        return as_reply(value, watched=not self._activity.is_empty)
 
     def load_simulator(self, reference: str) -> None:
         _with_two_parameters(self._loader.function(reference))
@@ -167,12 +196,15 @@ class Operations:
 
     def call(self, reference: str, args: dict[str, Any]) -> Any:
         value = self._awaited(self._loader.function(reference)(**args))
-        return self._pieces(value) if isinstance(value, (Iterator, AsyncIterator)) else value
+        if isinstance(value, AsyncIterator):
+            return self._awaited(Pieces(self._budget).read_async(value))
+        return Pieces(self._budget).read(value) if isinstance(value, Iterator) else value
 
     def _with_state(self, conversation: dict[str, Any]) -> dict[str, Any]:
         # Read from the last call's dict, since the function may have replaced its `state`.
         same = conversation["id"] == self._conversation_id
         conversation["state"] = self._conversation.get("state", {}) if same else {}
+        self._activity = self._activity if same else Activity()
         self._conversation_id, self._conversation = conversation["id"], conversation
         return conversation
 
@@ -181,28 +213,6 @@ class Operations:
             self.awaiting = value
             value = self._event_loop().run_until_complete(value)
         return value
-
-    def _pieces(self, generator: Any) -> list[Any]:
-        pieces: list[Any] = []
-        left = self._budget
-
-        def keep(piece: Any) -> None:
-            nonlocal left
-            left -= _PIECE_COST + (len(piece) if isinstance(piece, str) else 0)
-            if left < 0:
-                raise Oversized
-            pieces.append(piece)
-
-        async def drain() -> None:
-            async for piece in generator:
-                keep(piece)
-
-        if isinstance(generator, AsyncIterator):
-            self._awaited(drain())
-        else:
-            for piece in generator:
-                keep(piece)
-        return pieces
 
     def _event_loop(self) -> Any:
         """One for the life of the process: clients made in one turn are bound to it in the next."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -11,12 +12,11 @@ _FLUSH_MILLISECONDS = 2000
 
 @contextmanager
 def within_trace(traceparent: str | None) -> Iterator[None]:
-    """Spans started meanwhile join that trace, and are sent at the end."""
+    """Spans started meanwhile join that trace."""
     token = None
     if traceparent is not None:
         with suppress(ImportError):
             context = importlib.import_module("opentelemetry.context")
-            trace = importlib.import_module("opentelemetry.trace")
             w3c = importlib.import_module("opentelemetry.trace.propagation.tracecontext")
             parent = w3c.TraceContextTextMapPropagator().extract({"traceparent": traceparent})
             token = context.attach(parent)
@@ -24,7 +24,11 @@ def within_trace(traceparent: str | None) -> Iterator[None]:
         yield
     finally:
         if token is not None:
-            # With no SDK set up, the provider cannot flush.
-            with suppress(Exception):
-                context.detach(token)
-                trace.get_tracer_provider().force_flush(_FLUSH_MILLISECONDS)
+            context.detach(token)
+
+
+def send_spans() -> None:
+    """Sends them now, and not with the next batch."""
+    # With no SDK set up, the provider cannot flush.
+    with suppress(Exception):
+        sys.modules["opentelemetry.trace"].get_tracer_provider().force_flush(_FLUSH_MILLISECONDS)

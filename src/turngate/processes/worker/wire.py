@@ -15,6 +15,10 @@ REPLY_KEYS = (
     *("agent", "model"),
 )
 
+# The `error` of a call that has no result when the reply is given.
+WAITING = "waiting for approval"
+UNFINISHED = "it did not finish"
+
 MAX_DEPTH = 100
 # Python refuses to print or read integers of more than 4,300 digits.
 _MAX_INTEGER_BITS = 14_000

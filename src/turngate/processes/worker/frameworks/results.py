@@ -1,4 +1,4 @@
-"""Reads the results and messages of agent frameworks by their shape, importing none of them.
+"""Reads the results, messages and guardrails' errors of agent frameworks by their shape.
 
 Messages come out in OpenAI form. Extra keys carry what that form has no place for: `usage` and the
 finish reason on an assistant message, and `error` on a tool message.
@@ -6,11 +6,13 @@ finish reason on an assistant message, and `error` on a tool message.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .loading import ContractError
-from .wire import REPLY_KEYS, attribute, simplified
+from ..loading import ContractError
+from ..wire import WAITING, attribute, printed, simplified
 
 _LANGCHAIN_ROLES = {
     **dict.fromkeys(("human", "HumanMessageChunk"), "user"),
@@ -20,26 +22,33 @@ _LANGCHAIN_ROLES = {
 }
 # Stands in a message's content where a call was made, to part the text around it.
 _CALL_MARK = {"type": "tool_call"}
+# The errors of the Agents SDK, of LangChain's PII middleware, and of Pydantic AI's guardrails.
+_TRIPPED = re.compile(r"GuardrailTrip|^PIIDetectionError$|^(Input|Output|Tool)Blocked$")
 _FINISH_KEYS = (
     *("finish_reason", "stop_reason", "stopReason", "done_reason"),
     *("status", "incomplete_details"),
 )
 
 
-def as_reply(value: Any) -> Any:
-    """A text, a list of messages or a dict, whichever of them the value amounts to."""
+def as_reply(value: Any, *, watched: bool) -> Any:
+    """A text, a list of messages or a dict, whichever of them the value amounts to.
+
+    When it was `watched`, the framework's hooks have counted its tokens.
+    """
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, (list, tuple)):
-        return _messages(value)
+        return read_messages(value)
     if isinstance(value, Mapping):
         return _from_state(value)
     if callable(attribute(value, "new_messages")):
-        return _from_pydantic_ai_run(value)
+        is_streamed = hasattr(value, "get_output") and not value.is_complete
+        output = value.get_output() if is_streamed else _output_of(value)
+        return pydantic_ai_reply(value, output)
     if attribute(value, "new_items") is not None:
-        return _from_agents_run(value)
+        return _from_agents_run(value, watched)
     if _is_langchain_message(value) or _is_pydantic_ai_message(value):
-        return _messages([value])
+        return read_messages([value])
     data = simplified(value)
     if not isinstance(data, dict):
         raise ContractError(
@@ -53,58 +62,27 @@ def as_reply(value: Any) -> Any:
     return _from_state(data)
 
 
-def joined(pieces: list[Any]) -> Any:
-    """The one reply that a generator's pieces make up."""
-    pieces = [piece for piece in pieces if piece is not None]
-    if all(isinstance(piece, str) for piece in pieces):
-        return "".join(pieces)
-    if not all(isinstance(piece, str) or _is_reply_part(piece) for piece in pieces):
-        return _messages(_with_chunks_added_up(pieces))
-    reply: dict[str, Any] = {}
-    texts = [""]
-    calls: list[Any] = []
-    for piece in pieces:
-        part = {"text": piece} if isinstance(piece, str) else dict(piece)
-        if part and part.keys().isdisjoint((*REPLY_KEYS, "finish_reason")):
-            raise ContractError(f'yielded the unknown key "{next(iter(part))}", and no "text"')
-        texts[-1] += part.pop("text", None) or ""
-        if part.get("tool_calls"):
-            calls += part["tool_calls"]
-            texts.append("")
-        reply.update(part)
-    said = [text for text in texts if text.strip()]
-    if reply.get("output") is None or texts[-1].strip():
-        reply["text"] = said.pop() if said else ""
-    interim = [*(reply.get("interim_messages") or ()), *said]
-    return {**reply, "tool_calls": calls, "interim_messages": interim}
-
-
-def _with_chunks_added_up(pieces: list[Any]) -> list[Any]:
-    """LangChain streams each message in chunks, and a graph streams several messages."""
-    runs: list[list[Any]] = []
-    for piece in pieces:
-        if runs and _continues(runs[-1][-1], piece):
-            runs[-1].append(piece)
-        else:
-            runs.append([piece])
-    return [first + rest if rest else first for first, *rest in runs]
-
-
-def _continues(last: Any, piece: Any) -> bool:
-    if any(attribute(each, "type") != "AIMessageChunk" for each in (last, piece)):
-        return False
-    return attribute(last, "chunk_position") != "last" or bool(last.id == piece.id)
-
-
-def _is_reply_part(piece: object) -> bool:
-    return isinstance(piece, Mapping) and not {"role", "type", "messages"} & piece.keys()
+def guardrail_reply(error: BaseException) -> dict[str, Any] | None:
+    """The reply that a tripped guardrail amounts to. What it stopped was never said."""
+    members = attribute(error, "exceptions")
+    if isinstance(members, (list, tuple)) and members:
+        replies = list(map(guardrail_reply, members))
+        return replies[0] if all(replies) else None
+    if not any(_TRIPPED.search(kind.__name__) for kind in type(error).__mro__):
+        return None
+    guardrail = attribute(attribute(error, "guardrail_result") or error, "guardrail")
+    cause = guardrail.get_name() if hasattr(guardrail, "get_name") else printed(error)
+    # Kept with the turn, should it fail.
+    os.write(2, f"{type(error).__name__}: {cause}\n".encode("utf-8", "replace"))
+    agent = attribute(attribute(attribute(error, "run_data"), "last_agent"), "name")
+    return {"text": "", "stop_reason": "guardrail", "agent": agent}
 
 
 def _from_state(state: Mapping[str, Any]) -> Any:
     """A reply dict as it is, or a LangGraph state without its other, perhaps huge, channels."""
     if not isinstance(state.get("messages"), (list, tuple)):
         return state
-    reply = {**state, "messages": _messages(state["messages"])}
+    reply = {**state, "messages": read_messages(state["messages"])}
     if any(_is_langchain_message(message) for message in state["messages"]):
         reply = {
             key: reply[key] for key in ("messages", "asks", "retrieval_context") if key in reply
@@ -113,49 +91,72 @@ def _from_state(state: Mapping[str, Any]) -> Any:
         reply["output"] = state["structured_response"]
     if state.get("__interrupt__"):
         reply["output"] = attribute(state["__interrupt__"][0], "value")
-        calls = attribute(state["messages"][-1], "tool_calls") if state["messages"] else None
-        return _paused(reply, [call["id"] for call in calls or ()])
+        return _paused(reply)
     return reply
 
 
-def _paused(reply: dict[str, Any], call_ids: list[str]) -> dict[str, Any]:
-    """The run has stopped to ask the user, so these calls have not been carried out."""
-    held = [{"role": "tool", "tool_call_id": i, "error": "waiting for approval"} for i in call_ids]
+def _paused(reply: dict[str, Any]) -> dict[str, Any]:
+    """The run has stopped to ask the user, so calls with no result have not been carried out."""
+    waiting: dict[object, None] = {}
+    for message in (each for each in reply["messages"] if isinstance(each, dict)):
+        if str(message.get("type")).endswith("_call") and "call_id" in message:
+            waiting[message["call_id"]] = None
+        elif message.get("tool_calls"):
+            waiting = dict.fromkeys(call.get("id") for call in message["tool_calls"])
+        else:
+            waiting.pop(message.get("tool_call_id") or message.get("call_id"), None)
+    held = [{"role": "tool", "tool_call_id": call_id, "error": WAITING} for call_id in waiting]
     return {**reply, "messages": reply["messages"] + held, "asks": True}
 
 
-def _from_pydantic_ai_run(run: Any) -> dict[str, Any]:
-    messages, output = _messages(run.new_messages()), attribute(run, "output")
+def pydantic_ai_reply(run: Any, output: Any) -> dict[str, Any]:
+    messages = read_messages(run.new_messages())
     if type(output).__name__ != "DeferredToolRequests":
         return _with_output(messages, output)
-    call_ids = [call.tool_call_id for call in output.approvals]
-    return _paused({"messages": messages}, call_ids) if call_ids else {"messages": messages}
+    return _paused({"messages": messages}) if output.approvals else {"messages": messages}
+
+
+def _output_of(run: Any) -> Any:
+    """To ask a stream that has ended for its output would run its validators again."""
+    return attribute(attribute(run, "result") or run, "output")
 
 
 def _with_output(messages: list[Any], output: object) -> dict[str, Any]:
     return {"messages": messages} if output is None else {"messages": messages, "output": output}
 
 
-def _from_agents_run(run: Any) -> dict[str, Any]:
-    if attribute(run, "is_complete") is False:
-        raise ContractError(
-            "returned a run that is still streaming; read its events to the end first"
-        )
+def _from_agents_run(run: Any, watched: bool) -> dict[str, Any]:
     items = [item.to_input_item() for item in run.new_items if item.type != "tool_approval_item"]
     reply = _with_output(items, run.final_output)
-    usages = [response.usage for response in attribute(run, "raw_responses") or ()]
-    if usages:
-        reply["usage"] = {
-            "prompt_tokens": sum(usage.input_tokens for usage in usages),
-            "completion_tokens": sum(usage.output_tokens for usage in usages),
-        }
-    waiting = [
-        attribute(item.raw_item, "call_id") for item in attribute(run, "interruptions") or ()
-    ]
-    return _paused(reply, waiting) if waiting else reply
+    reply["agent"] = attribute(attribute(run, "last_agent"), "name")
+    # Those of a resumed run include the earlier turn's.
+    if not watched:
+        responses = attribute(run, "raw_responses") or ()
+        reply["usage"] = [agents_usage(response.usage) for response in responses]
+    return _paused(reply) if attribute(run, "interruptions") else reply
 
 
-def _messages(items: Any) -> list[Any]:
+def agents_usage(usage: Any, model: object = None) -> dict[str, Any]:
+    keys = ("input_tokens", "output_tokens", "input_tokens_details")
+    return {"model": model if isinstance(model, str) else None, **_picked(usage, keys)}
+
+
+def langchain_usage(message: Any, model: object = None) -> dict[str, Any] | None:
+    usage, metadata = attribute(message, "usage_metadata"), attribute(message, "response_metadata")
+    return {**usage, "model": (metadata or {}).get("model_name") or model} if usage else None
+
+
+def pydantic_ai_usage(response: Any) -> dict[str, Any]:
+    keys = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+    model, provider = attribute(response, "model_name"), attribute(response, "provider_name")
+    return {"model": model, "provider": provider, **_picked(response.usage, keys)}
+
+
+def _picked(value: Any, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: attribute(value, key) for key in keys}
+
+
+def read_messages(items: Any) -> list[Any]:
     messages: list[Any] = []
     for item in items:
         if _is_langchain_message(item):
@@ -172,6 +173,11 @@ def _messages(items: Any) -> list[Any]:
         else:
             messages.append(item)
     return messages
+
+
+def is_message(value: object) -> bool:
+    is_item = hasattr(value, "to_input_item") or hasattr(value, "role")
+    return is_item or _is_langchain_message(value) or _is_pydantic_ai_message(value)
 
 
 def _is_langchain_message(value: object) -> bool:
@@ -204,10 +210,11 @@ def _from_langchain(message: Any) -> dict[str, Any]:
         for name in ("tool_calls", "invalid_tool_calls")
         for call in attribute(message, name) or ()
     ]
-    usage = attribute(message, "usage_metadata")
     metadata = attribute(message, "response_metadata") or {}
     finish = {key: metadata[key] for key in _FINISH_KEYS if key in metadata}
-    return {"role": role, "content": content, "tool_calls": calls, "usage": usage, **finish}
+    said = {"role": role, "content": content, "tool_calls": calls, **finish}
+    names = {"id": attribute(message, "id"), "agent": attribute(message, "name")}
+    return {**said, **names, "usage": langchain_usage(message)}
 
 
 def _text_or_call_mark(part: Any) -> Any:
@@ -228,18 +235,21 @@ def _from_pydantic_ai(message: Any) -> list[dict[str, Any]]:
         elif kind.endswith("tool-call"):
             calls.append(_call(part.tool_call_id, part.tool_name, part.args))
             texts.append(_CALL_MARK)
-        elif kind.endswith("tool-return") or (kind == "retry-prompt" and part.tool_name):
-            failed = kind == "retry-prompt" or attribute(part, "outcome") not in (None, "success")
-            result = {"tool_call_id": part.tool_call_id, "content": part.content, "error": failed}
-            others.append({"role": "tool", **result})
+    others[:0] = pydantic_ai_results(message)
     if message.kind == "request":
         return others
-    usage = {
-        "prompt_tokens": attribute(message.usage, "input_tokens"),
-        "completion_tokens": attribute(message.usage, "output_tokens"),
-    }
+    usage = pydantic_ai_usage(message)
     said = {"role": "assistant", "content": texts, "tool_calls": calls, "usage": usage}
     return [{**said, "finish_reason": attribute(message, "finish_reason")}, *others]
+
+
+def pydantic_ai_results(message: Any) -> Iterator[dict[str, Any]]:
+    for part in message.parts:
+        kind = part.part_kind
+        if kind.endswith("tool-return") or (kind == "retry-prompt" and part.tool_name):
+            failed = kind == "retry-prompt" or attribute(part, "outcome") not in (None, "success")
+            result = {"tool_call_id": part.tool_call_id, "content": part.content, "error": failed}
+            yield {"role": "tool", **result}
 
 
 def _turns_down_output(message: Any) -> bool:

@@ -1,0 +1,1 @@
+"""Reads and watches agent frameworks, importing none of them."""

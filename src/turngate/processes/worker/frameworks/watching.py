@@ -1,0 +1,204 @@
+"""Notes a conversation's calls and requests as the frameworks' hooks report them.
+
+A framework's result holds only what the outermost agent did. Its hooks see sub-agents too.
+"""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any
+
+from ..wire import UNFINISHED, WAITING, printed
+
+# Once the framework's module is imported, ours is asked to `attach` to it.
+_WATCHERS = {
+    "agents": "openai_agents",
+    "langchain_core.tracers.context": "langchain",
+    "pydantic_ai": "pydantic_ai",
+}
+
+# A task keeps it, so work that outlives its conversation is not put down to the next one.
+_OWNER: ContextVar[Activity | None] = ContextVar("turngate_activity", default=None)
+
+
+class Call:
+    def __init__(self, identifier: object, name: str, args: object, agent: str | None) -> None:
+        self.id, self.name, self.args, self.agent = identifier, name, args, agent
+        self.started = False
+        # Its `result` and `error`, once it has ended.
+        self.outcome: dict[str, Any] | None = None
+
+
+class Activity:
+    """What the frameworks have done in one conversation since its last reply."""
+
+    # Of the turn under way. It is for threads, which inherit no context.
+    _replying: Activity | None = None
+
+    def __init__(self) -> None:
+        self._waiting: list[Call] = []
+        self._clear()
+
+    def _clear(self) -> None:
+        self.calls: list[Call] = []
+        self._requests: list[dict[str, Any]] = []
+        self._said: list[tuple[str | None, str]] = []
+        self._failure: str | None = None
+        # Of the responses and calls that were made in this turn, and not just resumed in it.
+        self.new_ids: list[object] = []
+        # Runs whose `interruptions` say whether they wait for approval, once they have ended.
+        self.runs: list[Any] = []
+        self.paused = False
+        # The result that a stream of events stands for.
+        self.streamed: Any = None
+
+    @classmethod
+    def current(cls) -> Activity:
+        """Outside a turn, as in a suite's hook, it is one that nobody reads."""
+        return _OWNER.get() or cls._replying or cls()
+
+    @contextmanager
+    def owning(self) -> Iterator[None]:
+        token = _OWNER.set(self)
+        try:
+            yield
+        finally:
+            _OWNER.reset(token)
+
+    @contextmanager
+    def replying(self) -> Iterator[None]:
+        Activity._replying = self
+        try:
+            with self.owning():
+                yield
+        finally:
+            Activity._replying = None
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """A framework may have changed. That must neither break the agent nor pass unnoticed."""
+        try:
+            yield
+        except Exception as error:
+            self._failure = f"{type(error).__name__}: {printed(error)[:200]}"
+
+    def responded(self, agent: str | None, text: str, usage: dict[str, Any] | None) -> None:
+        self._said.append((agent, text))
+        if usage is not None:
+            self._requests.append(usage)
+
+    def requested(self, identifier: object, name: str, args: object, agent: str | None) -> Call:
+        call = Call(identifier, name, args, agent)
+        self.calls.append(call)
+        self.new_ids.append(identifier)
+        return call
+
+    def started(self, identifier: object, name: str, args: object, agent: str | None) -> Call:
+        """The model's call that this carries out, or a new one if code called the tool."""
+        named = [call for call in (*self._waiting, *self.calls) if call.name == name]
+        if identifier is None:
+            found = [call for call in named if not call.started and call.outcome is None]
+            found = [call for call in found if call.args == args][:1] or found[:1]
+        else:
+            # Ids get reused, and a call that failed may be tried again.
+            same = [call for call in named if call.id == identifier]
+            found = [call for call in same if not call.started and call.outcome is None]
+            found = [call for call in found if call.agent == agent] or found
+            found = found or [call for call in same if not call.outcome or call.outcome["error"]]
+        call = found[-1] if found else self.requested(identifier, name, args, agent)
+        if self._resume(call) and args is not None:
+            # Whoever approved it may have changed them.
+            call.args = args
+        call.started, call.outcome = True, None
+        return call
+
+    def ended(self, call: Call, result: object, error: object = None) -> None:
+        self._resume(call)
+        call.outcome = {"result": result, "error": error}
+
+    def unanswered(self) -> list[Call]:
+        return [call for call in (*self._waiting, *self.calls) if call.outcome is None]
+
+    def told(self, agent: str | None, results: Iterable[tuple[object, object, bool]]) -> None:
+        """Ends the calls that no hook saw run: they were refused, or run by the user's own code.
+
+        `results` are a history's, the latest first, each as its id, its content and its failure.
+        """
+        waiting = (call for call in self.unanswered() if agent in (None, call.agent))
+        unseen = {call.id: call for call in waiting if call.id and not call.started}
+        for identifier, result, failed in results if unseen else ():
+            if identifier in unseen:
+                self.ended(unseen.pop(identifier), result, failed)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.calls or self._said or self._failure)
+
+    def take(self) -> dict[str, Any] | None:
+        """What Turngate adds to the reply. None if no framework did anything."""
+        paused = self.paused or any(getattr(run, "interruptions", None) for run in self.runs)
+        unfinished = {"error": WAITING if paused else UNFINISHED}
+        # A call that was only asked for may be a model's way to give a structured answer.
+        calls = [call for call in self.calls if call.outcome or call.started or paused]
+        report = {
+            "calls": [
+                dict(c.outcome or unfinished, id=c.id, name=c.name, args=c.args, agent=c.agent)
+                for c in calls
+            ],
+            "usage": self._requests,
+            "said": self._said,
+            "new_ids": [each for each in self.new_ids if isinstance(each, str)],
+            "failure": self._failure,
+        }
+        is_empty = self.is_empty
+        self._waiting = [call for call in self.unanswered() if paused or call in self._waiting]
+        self._clear()
+        return None if is_empty else report
+
+    def _resume(self, call: Call) -> bool:
+        """Moves a call that waited for approval to the turn in which it goes on."""
+        if call not in self._waiting:
+            return False
+        self._waiting.remove(call)
+        self.calls.append(call)
+        return True
+
+
+class _AttachOnImport:
+    """An import finder, since an agent may import its framework as late as in a turn."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name not in _WATCHERS:
+            return None
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        specs = (f.find_spec(name, path, target) for f in later if hasattr(f, "find_spec"))
+        spec: Any = next(filter(None, specs), None)
+        # A namespace package has no loader: it is a folder of the user's, such as `agents/`.
+        if spec is not None and hasattr(spec.loader, "exec_module"):
+            execute = spec.loader.exec_module
+
+            def exec_module(module: Any) -> None:
+                execute(module)
+                if module.__name__ == name:
+                    _attach(name)
+
+            with suppress(AttributeError):
+                spec.loader.exec_module = exec_module
+        return spec
+
+
+def watch_frameworks() -> None:
+    sys.meta_path.insert(0, _AttachOnImport())
+    for name in _WATCHERS.keys() & sys.modules.keys():
+        _attach(name)
+
+
+def _attach(name: str) -> None:
+    watcher = importlib.import_module(f".{_WATCHERS[name]}", __package__)
+    # It is a module of the user's with that name, or a release without these hooks.
+    with suppress(AttributeError, KeyError):
+        watcher.attach(sys.modules[name])
