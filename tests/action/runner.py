@@ -21,6 +21,8 @@ from tests.fakes.github import REPOSITORY, WRITE_TOKEN, Pull
 from turngate.cli.main import cli
 from turngate.errors import UsageError
 
+WORKFLOW = ".github/workflows/evals.yml"
+IN_WORKFLOW = {"GITHUB_WORKFLOW_REF": f"{REPOSITORY}/{WORKFLOW}@refs/heads/main"}
 # Copies of the bare repository after `given_baseline`, by what led to them.
 _prepared = {}
 
@@ -73,6 +75,11 @@ class Step:
     @property
     def diff(self):
         return json.loads(self.file("diff").read_text())
+
+    @property
+    def kinds(self):
+        """The kind of each case's first change."""
+        return {change["case"]: change["kind"] for change in reversed(self.diff["changes"])}
 
     @property
     def commands(self):
@@ -159,6 +166,21 @@ class Runner:
         document = documents.pull(self.github.server_url, REPOSITORY, pull)
         return Event("pull_request", merge, ref, {"number": number, "pull_request": document})
 
+    def merge(self, number=7):
+        """Merges a PR, and gives the push that follows."""
+        pull, before = self.github.pulls[number], self.repository.tip()
+        sha = self.repository.trial_merge(pull.head_sha, before, "refs/heads/main")
+        pull.state, pull.merged_as = "closed", (sha,)
+        return Event("push", sha, "refs/heads/main", {"before": before})
+
+    def queued(self, number=7, behind=None):
+        """A PR's entry in the merge queue, on top of main or of another entry."""
+        base = behind.sha if behind else self.repository.tip()
+        ref = f"refs/heads/gh-readonly-queue/main/pr-{number}-{base}"
+        sha = self.repository.trial_merge(self.github.pulls[number].head_sha, base, ref)
+        group = {"base_ref": "refs/heads/main", "base_sha": base, "head_sha": sha, "head_ref": ref}
+        return Event("merge_group", sha, ref, {"merge_group": group})
+
     def dispatch(self, branch, name="workflow_dispatch"):
         return Event(name, self.repository.tip(branch), f"refs/heads/{branch}")
 
@@ -181,6 +203,7 @@ class Runner:
         """`files` are written over the checkout, as an earlier step might."""
         workspace = workspace or self.checkout(event.sha)
         for name, text in (files or {}).items():
+            (workspace / name).parent.mkdir(parents=True, exist_ok=True)
             (workspace / name).write_text(text)
         temp = Path(tempfile.mkdtemp(prefix="runner-", dir=self.repository.folder))
         repository = documents.repository(self.github.server_url, REPOSITORY)

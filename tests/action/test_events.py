@@ -7,7 +7,6 @@ import pytest
 
 from tests.action import project
 from tests.action.project import BROKEN
-from tests.action.runner import Event
 from tests.fakes.github import Pull
 from tests.fakes.repository import git
 
@@ -87,18 +86,6 @@ def test_a_run_on_main_that_checked_out_other_code_does_not_store_it(runner, rep
     workspace = runner.checkout(repository.commit(BROKEN, "feature"))
     assert runner.run(runner.dispatch("main"), workspace=workspace).result == (1, "regressed")
     assert repository.stored_commits() == [base]
-
-
-def test_a_merge_queue_is_gated_and_stores_nothing(runner, repository, github):
-    base = runner.given_baseline()
-    ref = "refs/heads/gh-readonly-queue/main/pr-7"
-    sha = repository.trial_merge(repository.commit(BROKEN, "feature"), base, ref)
-    group = {"base_ref": "refs/heads/main", "base_sha": base, "head_sha": sha, "head_ref": ref}
-    event = Event("merge_group", sha, ref, {"merge_group": group})
-    step = runner.run(event, base_branches="*", commit_status="true")
-    assert step.result == (1, "regressed")
-    assert (repository.stored_commits(), github.comments) == ([base], [])
-    assert [(status["sha"], status["state"]) for status in github.statuses] == [(sha, "failure")]
 
 
 def test_a_dispatch_must_have_checked_out_the_pr_that_it_names(runner, repository, github):

@@ -180,7 +180,7 @@ def test_a_laptop_is_told_what_is_wrong_with_its_base(repository, turngate):
 @pytest.mark.parametrize(
     ("needed_at", "result", "note"),
     [
-        ("True", (1, "no_baseline"), "No turn passed when the base commit was run"),
+        ("True", (1, "no_baseline"), "no turn passed there"),
         ("asked == 'Difference?'", (3, "inconclusive"), "its crash proves nothing"),
     ],
     ids=["every turn", "one turn"],

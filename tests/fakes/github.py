@@ -38,6 +38,8 @@ class Pull:
     base_ref: str = "main"
     base_sha: str = "0" * 40
     state: str = "open"
+    # The commits that its merge put on the base branch.
+    merged_as: tuple = ()
 
 
 @dataclass
@@ -142,6 +144,7 @@ class FakeGitHub:
             ("GET", "/user", self._user),
             ("GET", f"{repository}/pulls", self._list_pulls),
             ("GET", rf"{repository}/pulls/(\d+)", self._get_pull),
+            ("GET", rf"{repository}/commits/(\w+)/pulls", self._pulls_with),
             ("GET", rf"{repository}/issues/(\d+)/comments", self._list_comments),
             ("POST", rf"{repository}/issues/(\d+)/comments", self._create_comment),
             ("PATCH", rf"{repository}/issues/comments/(\d+)", self._edit_comment),
@@ -164,6 +167,10 @@ class FakeGitHub:
             and call.query.get("head") in (None, _head_label(pull))
         ]
         return self._page(call, found)
+
+    def _pulls_with(self, call, sha):
+        found = (pull for pull in self.pulls.values() if sha in (pull.head_sha, *pull.merged_as))
+        return self._page(call, [documents.pull(self.server_url, REPOSITORY, p) for p in found])
 
     def _get_pull(self, call, number):
         if int(number) not in self.pulls:

@@ -55,7 +55,7 @@ class Repository:
         self._import(_commit("main", "Start", {}))
 
     def commit(self, files, branch="main", start=None, count=1):
-        """A file whose content is None is removed. A new branch starts from main."""
+        """Content of None removes a file, and a `Path` links it. A new branch starts from main."""
         parent = start or self.tip(branch) or self.tip()
         first = _commit(branch, f"Change {branch}", files, parent)
         self._import(first + _commit(branch, "Change more", {}) * (count - 1))
@@ -130,6 +130,8 @@ def _commit(branch, message, files, parent=None):
     for name, content in files.items():
         if content is None:
             parts.append(f"D {name}\n".encode())
+        elif isinstance(content, Path):
+            parts += [f"M 120000 inline {name}\n".encode(), data(str(content))]
         else:
             parts += [f"M 100644 inline {name}\n".encode(), data(content)]
     return b"".join(parts)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from turngate.action.context import StepContext
 from turngate.action.github import RETRY_PAUSES, GitHubError, ResponseLost
@@ -21,7 +22,9 @@ class PullRequestComments:
     step: StepContext
     number: int
     # The PR's head that this run is about. Once the PR has another, nothing is written.
-    head: str
+    head: str | None = None
+    # News from after the PR's own checks gets a comment of its own: an edit notifies nobody.
+    occasion: Literal["", "queue:", "merged:"] = ""
 
     def post(self, text: str, keys: Sequence[SuiteKey], *, create: bool) -> None:
         """Updates a suite's comment, or may `create` it. Raises `GitHubError`.
@@ -40,7 +43,7 @@ class PullRequestComments:
 
     def replace_all(self, text: str, *, except_for: Collection[SuiteKey]) -> None:
         """Replaces what this step's earlier runs said, where this one has no verdict to give."""
-        github, kept = self.step.github, set(map(_suite_marker, except_for))
+        github, kept = self.step.github, set(map(self._suite_marker, except_for))
         try:
             author, edits = self._author, []
             for comment in github.comments(self.number):
@@ -57,7 +60,7 @@ class PullRequestComments:
 
     def _post(self, text: str, keys: Sequence[SuiteKey], *, create: bool) -> None:
         github, log, author = self.step.github, self.step.log, self._author
-        markers = tuple(map(_suite_marker, keys))
+        markers = tuple(map(self._suite_marker, keys))
         body = f"{markers[0]}\n{self._step_marker}{text}"
         earlier = [
             comment
@@ -82,7 +85,7 @@ class PullRequestComments:
                 )
 
     def _head_is_current(self) -> bool:
-        return self.step.github.pull_request(self.number).head.sha == self.head
+        return not self.head or self.step.github.pull_request(self.number).head.sha == self.head
 
     @cached_property
     def _author(self) -> str:
@@ -91,8 +94,7 @@ class PullRequestComments:
     @property
     def _step_marker(self) -> str:
         """Lets a later run of the step find the comment even when it cannot read the suite."""
-        return f"<!-- turngate-step:{self.step.step_id} -->\n"
+        return f"<!-- turngate-step:{self.occasion}{self.step.step_id} -->\n"
 
-
-def _suite_marker(key: SuiteKey) -> str:
-    return f"<!-- turngate:{key.id} -->"
+    def _suite_marker(self, key: SuiteKey) -> str:
+        return f"<!-- turngate:{self.occasion}{key.id} -->"

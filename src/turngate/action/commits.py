@@ -25,6 +25,8 @@ class Commits:
     base: str | None = None
     base_branch: str | None = None
     pull_number: int | None = None
+    # The pull request that a merge queue's entry is for.
+    queued_pull: int | None = None
     # The tested commit is the tip of `base_branch`, so its results are the next baseline.
     stores_baseline: bool = False
     # Why the base is not known. That is an outage, and must not read as "no baseline".
@@ -72,7 +74,9 @@ class CommitFinder:
         branch = self._branch_of(commit, supplied=supplied)
         if (group := payload.merge_group) is not None:
             base_branch = group.base_ref.removeprefix("refs/heads/")
-            return Commits(commit, commit, group.base_sha, base_branch)
+            return Commits(
+                commit, commit, group.base_sha, base_branch, queued_pull=group.pull_number
+            )
         return self._on_branch(commit, branch)
 
     def _on_pull_request(self, commit: str, pull: PullRequest) -> Commits:

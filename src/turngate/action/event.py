@@ -1,12 +1,14 @@
 """What started the workflow: the runner's variables and the event's payload."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from turngate.baselines.workflows import running_workflow
 from turngate.errors import UsageError
 from turngate.suite.fields import Record
 
@@ -32,6 +34,7 @@ class PullRequest(Record):
     number: int
     head: BranchTip
     base: BranchTip
+    merged_at: str | None = None
 
     def comes_from(self, repository: str | None, branch: str | None) -> bool:
         source = self.head.repo and self.head.repo.full_name
@@ -41,6 +44,13 @@ class PullRequest(Record):
 class MergeGroup(Record):
     base_ref: str
     base_sha: str
+    head_ref: str = ""
+
+    @property
+    def pull_number(self) -> int | None:
+        """The payload has it only in the name of the queue's branch."""
+        match = re.search(r"/pr-(\d{1,9})(-[0-9a-f]+)?$", self.head_ref)
+        return int(match[1]) if match else None
 
 
 class TriggeringRun(Record):
@@ -72,6 +82,10 @@ class WorkflowEvent:
     server_url: str
     run_url: str | None
     workspace: Path
+    # From the repository's root.
+    workflow_file: str | None
+    # Counts from 1, and rises when a job is run again.
+    attempt: int
 
     @property
     def is_privileged(self) -> bool:
@@ -95,6 +109,7 @@ def read_event(env: Mapping[str, str]) -> WorkflowEvent:
         )
     repository, ref = env.get("GITHUB_REPOSITORY", ""), env.get("GITHUB_REF", "")
     server_url, run_id = env.get("GITHUB_SERVER_URL", "").rstrip("/"), env.get("GITHUB_RUN_ID")
+    attempt = env.get("GITHUB_RUN_ATTEMPT", "")
     has_run = server_url and run_id
     return WorkflowEvent(
         name=name,
@@ -106,6 +121,8 @@ def read_event(env: Mapping[str, str]) -> WorkflowEvent:
         server_url=server_url,
         run_url=f"{server_url}/{repository}/actions/runs/{run_id}" if has_run else None,
         workspace=Path(env.get("GITHUB_WORKSPACE") or ".").resolve(),
+        workflow_file=running_workflow(env),
+        attempt=int(attempt) if attempt.isdecimal() else 1,
     )
 
 

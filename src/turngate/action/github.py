@@ -98,6 +98,9 @@ class GitHub:
         pulls = self._list(PullRequest, "pulls", state="open", head=head)
         return [pull for pull in pulls if pull.comes_from(repository, branch)]
 
+    def pull_requests_with(self, commit: str) -> list[PullRequest]:
+        return list(self._list(PullRequest, f"commits/{commit}/pulls"))
+
     def comments(self, number: int) -> list[Comment]:
         return list(self._list(Comment, f"issues/{number}/comments"))
 

@@ -2,26 +2,32 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from turngate.action.base_branch import BaseBranchRun
 from turngate.action.commits import CommitFinder
 from turngate.action.context import StepContext
 from turngate.action.github import CommitState
-from turngate.action.publish import OUTPUT_FILES, Publisher, claim_reports
+from turngate.action.paths import PathFilter, Skipped
+from turngate.action.publish import OUTPUT_FILES, SKIPPED_FILE, Publisher, claim_reports
 from turngate.action.suites import SuiteRunner
-from turngate.baselines.base_commit import BaseCommit
-from turngate.baselines.branch import BaselineBranch, ForeignBranchError
+from turngate.baselines.branch import DEFAULT_BRANCH, BaselineBranch, ForeignBranchError
+from turngate.baselines.git import GitError
 from turngate.baselines.index import SuiteKey
 from turngate.baselines.lookup import BaselineFinder, LookupResult
 from turngate.baselines.removed_suites import removed_suites
 from turngate.baselines.repository import Repository
-from turngate.baselines.storing import StorageDecision, as_baseline, decide_storage
+from turngate.baselines.storing import decide_storage
 from turngate.compare.comparison import ComparedRuns, Comparison
 from turngate.compare.runs import compare_runs
 from turngate.compare.verdict import exit_code
 from turngate.errors import TurngateError, UsageError
 from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
+from turngate.report.findings import headline
+from turngate.report.options import RenderOptions
+from turngate.results.atomic import write_atomically
 from turngate.results.file import read_results, write_results
 from turngate.results.outputs import OutputGuard, same_file
 from turngate.results.record import RunResult
@@ -29,15 +35,20 @@ from turngate.run.suite_files import guard_for_run
 from turngate.suite.models import Case, Suite
 
 _STATES: dict[int, CommitState] = {OK: "success", BLOCKED: "failure", COULD_NOT_TELL: "error"}
+_REJECTED = (
+    "The merge queue rejected this pull request. It was tested there on top of the entries "
+    "ahead of it, so merge or rebase onto those to see the same."
+)
 
 
 @dataclass(frozen=True, slots=True)
 class SuiteOutcome:
     key: SuiteKey
-    comparison: Comparison
-    # Holds the suite's output files.
-    folder: Path
     exit_code: int
+    # With the folder that holds its output files. None for a suite that was skipped or removed.
+    comparison: Comparison | None = None
+    folder: Path | None = None
+    was_removed: bool = False
 
 
 class Job:
@@ -50,11 +61,12 @@ class Job:
         self._commits = commits = CommitFinder(step, repository).find(supplied_commit)
         self._publisher = Publisher(step, commits)
         baseline = step.inputs.baseline
-        if commits.stores_baseline and not repository.has_origin and baseline is None:
+        self._stores = commits.stores_baseline and baseline is None
+        if self._stores and not repository.has_origin:
             raise UsageError("the checkout has no `origin`, so a baseline has nowhere to go")
         self._baseline_file = baseline and step.path_from_root(baseline, "baseline")
         branch = BaselineBranch(repository, step.inputs.baseline_branch, step.job_id, step.step_id)
-        self._branch = branch
+        self._base_branch = BaseBranchRun(step, commits, branch)
         self._finder = None
         if commits.base is not None:
             self._finder = BaselineFinder(repository, branch, commits.base, commits.base_branch)
@@ -71,28 +83,33 @@ class Job:
             claim_reports(folder, guard)
         # All baselines first: one that is bad input must stop the step before any request.
         lookups = [self._look_up(k, s.test_cases) for k, s in zip(keys, suites, strict=True)]
-        fallback = self._fallback(runner.scratch / "base")
+        paths = PathFilter(step, self._repository, commits)
         for suite, key, lookup in zip(suites, keys, lookups, strict=True):
+            if skipped := paths.skips(suite, key, lookup):
+                yield self._skip(skipped, lookup)
+                continue
             self._log.say(f"Running {suite.name} ({suite.path})")
-            if fallback is not None and lookup.none_exists:
-                lookup = runner.run_base_commit(suite, fallback)
+            if inputs.baseline_fallback == "run" and lookup.none_exists:
+                lookup = runner.run_base_commit(suite, commits) or lookup
             output = self._folder(key) / OUTPUT_FILES["results"]
-            compared = runner.run(suite, commits, lookup, output)
+            wants_control = inputs.control == "auto" and not self._is_new(key, lookup)
+            compared = runner.run(suite, commits, lookup, output, wants_control=wants_control)
             yield self._finish(compared, key, lookup, len(suites))
-            if compared.head.partial:
+            if compared.head.partial and compared.head.run.stopped_by is None:
                 return
         if inputs.shard is None and not inputs.filter:
             patterns = [os.path.relpath(step.cwd / pattern, step.root) for pattern in inputs.suite]
-            self._report_removed_suites(keys, lookups, patterns)
+            yield from self._report_removed_suites(keys, lookups, patterns)
 
     def publish(
-        self, supplied: Sequence[RunResult], files: Sequence[Path]
+        self, supplied: Sequence[RunResult], skipped: Sequence[Skipped], files: Sequence[Path]
     ) -> Iterator[SuiteOutcome]:
         """Compares finished results, which were read from `files`, and publishes that."""
         if (name := self._inputs.name) is not None:
             if (count := len(supplied)) > 1:
                 raise UsageError(f"input `name` is for one suite, but `results` has {count}")
-            supplied = [replace(supplied[0], suite=name)]
+            supplied = [replace(results, suite=name) for results in supplied]
+            skipped = [each.model_copy(update={"suite": name}) for each in skipped]
         keys = _require_distinct([self._key(r.suite, r.run.suite_files) for r in supplied])
         lookups = [self._look_up(k, r.cases) for k, r in zip(keys, supplied, strict=True)]
         guard = OutputGuard([*files, self._publisher.template_path])
@@ -106,8 +123,13 @@ class Job:
                 write_results(head, output)
             compared = compare_runs(lookup.baseline, head, self._step.env, lookup.check)
             yield self._finish(compared, key, lookup, len(supplied))
+        for each in skipped:
+            if each.key not in keys:
+                keys.append(each.key)
+                lookups.append(self._look_up(each.key, ()))
+                yield self._skip(each, lookups[-1])
         if not any(results.partial or results.run.is_filtered for results in supplied):
-            self._report_removed_suites(keys, lookups, ())
+            yield from self._report_removed_suites(keys, lookups, ())
 
     def _look_up(self, key: SuiteKey, cases: Sequence[Case]) -> LookupResult:
         if self._finder is None:
@@ -121,14 +143,13 @@ class Job:
         except TurngateError as error:
             return LookupResult(error=str(error))
 
-    def _fallback(self, folder: Path) -> BaseCommit | None:
-        """The commit to run for a suite that has no baseline, if one is to be run."""
-        commits = self._commits
-        if self._inputs.baseline_fallback != "run" or commits.stores_baseline:
-            return None
-        if commits.base is None or commits.base == commits.tested:
-            return None
-        return BaseCommit(self._repository, commits.base, commits.base_branch, folder)
+    def _skip(self, skipped: Skipped, lookup: LookupResult) -> SuiteOutcome:
+        key = skipped.key
+        write_atomically(self._folder(key) / SKIPPED_FILE, skipped.model_dump_json().encode())
+        self._publisher.report_skipped_suite(key, skipped.since)
+        if self._stores and self._inputs.shard is None:
+            self._base_branch.carry_forward(lookup, skipped.since)
+        return SuiteOutcome(key, OK)
 
     def _finish(
         self, compared: ComparedRuns, key: SuiteKey, lookup: LookupResult, suite_count: int
@@ -137,73 +158,74 @@ class Job:
         inputs, publisher, folder = self._inputs, self._publisher, self._folder(key)
         compared = compared.redacted(self._log.redactor)
         filtered = compared.head.run.is_filtered
-        decision = None
-        if self._commits.stores_baseline and inputs.baseline is None and not filtered:
-            decision = decide_storage(compared.head, lookup)
+        decision = decide_storage(compared.head, lookup) if self._stores and not filtered else None
         becomes_baseline = decision is not None and decision.refusal is None
         code = exit_code(compared, inputs.fail_on, becomes_baseline=becomes_baseline)
-        comment = publisher.write_reports(
-            compared, folder, suite_count, becomes_baseline=becomes_baseline
-        )
+        options = replace(self._options(key, lookup), becomes_baseline=becomes_baseline)
+        broke = decision is not None and compared.verdict == "regressed"
+        # A job that is run again may take back what its first attempt said.
+        is_repeated = decision is not None and self._step.event.attempt > 1
+        suspects = self._base_branch.suspects(lookup) if broke or is_repeated else []
+        if broke:
+            blame = self._base_branch.blame(suspects, becomes_baseline=becomes_baseline)
+            options = replace(options, preface=(" ".join(blame),))
+        elif self._commits.queued_pull and code != OK and inputs.fail_on != "never":
+            options = replace(options, preface=(_REJECTED,))
+        comment = publisher.write_reports(compared, options, folder, suite_count)
         if lookup.error is not None:
             self._log.error(f"The baseline could not be read: {lookup.error}")
         if inputs.shard is not None:
             # The job that merges the shards speaks for them all.
-            return SuiteOutcome(key, compared.comparison, folder, code)
-        publisher.annotate(compared)
-        if decision and not self._store(compared.head, key, decision, lookup) and code == OK:
-            code = COULD_NOT_TELL
+            return SuiteOutcome(key, code, compared.comparison, folder)
+        publisher.annotate(compared, options)
+        if decision and not self._base_branch.store(compared.head, key, decision, lookup):
+            code = code or COULD_NOT_TELL
         # Only a checkout shows that a renamed suite's former file is gone, and its comment free.
         keys = [key, lookup.entry.key] if lookup.entry and self._repository.checkout else [key]
-        publisher.comment(comment, keys, passed=code == OK and compared.base is not None)
+        publisher.comment(comment, keys, passed=code == OK, is_news=compared.base is None)
+        if inputs.comment != "false":
+            for number in self._base_branch.merged_pulls(suspects):
+                publisher.comment_after_merge(number, comment, keys, create=broke)
         # A filtered run can show a break. Otherwise the whole suite's status stands.
-        if inputs.commit_status and (code == BLOCKED or not filtered):
-            publisher.set_status(compared, key, _STATES[code])
-        return SuiteOutcome(key, compared.comparison, folder, code)
+        if code == BLOCKED or not filtered:
+            publisher.set_status(key, _STATES[code], headline(compared, options))
+        return SuiteOutcome(key, code, compared.comparison, folder)
 
-    def _store(
-        self, head: RunResult, key: SuiteKey, decision: StorageDecision, lookup: LookupResult
-    ) -> bool:
-        """Acts on the decision. False on a failure, which must show: PRs would lack a baseline."""
-        commit, base_branch = self._commits.tested, self._commits.base_branch or ""
-        refusal, crash_runs = decision.refusal, decision.crash_runs
-        try:
-            if refusal is None:
-                results = as_baseline(head, commit)
-                keep = self._inputs.baselines_kept
-                if not self._branch.write(
-                    results,
-                    key,
-                    commit,
-                    base_branch,
-                    keep,
-                    crash_runs,
-                    previous=lookup.entry,
-                    recounted=lookup.recounted,
-                ):
-                    refusal = "an earlier run of this commit graded more trials"
-            elif crash_runs:
-                self._branch.count_crashes(key, base_branch, crash_runs)
-        except TurngateError as error:
-            self._log.error(
-                f"The baseline was not stored: {error}\nThe job needs `contents: write`, and no "
-                f"ruleset may forbid pushes to `{self._branch.name}`."
-            )
+    def _options(self, key: SuiteKey, lookup: LookupResult) -> RenderOptions:
+        inputs, file = self._inputs, PurePosixPath(key.file)
+        flags: tuple[str, ...] = ()
+        if inputs.baseline is not None:
+            flags = ("--baseline", inputs.baseline)
+        elif inputs.baseline_branch != DEFAULT_BRANCH and self._commits.base_branch:
+            branch = self._commits.base_branch
+            flags = ("--base", branch, "--baseline-branch", inputs.baseline_branch)
+        is_named_by_file = inputs.name is None and key.name == file.stem and file.parent.name
+        return replace(
+            self._publisher.options,
+            baseline_flags=flags,
+            suite_folder=file.parent.as_posix() if is_named_by_file else None,
+            suite_is_new=self._is_new(key, lookup),
+        )
+
+    def _is_new(self, key: SuiteKey, lookup: LookupResult) -> bool:
+        """Whether this change adds the suite or the step, so no run could store a baseline."""
+        base, workflow = self._commits.base, self._step.event.workflow_file
+        if base is None or self._commits.stores_baseline or not lookup.none_exists:
             return False
-        if refusal is None:
-            message = f"These results are now the baseline of `{commit[:7]}`."
-            self._log.say(message)
-        else:
-            message = f"These results do not become the baseline: {refusal}."
-            self._log.warn(message)
-        self._log.add_summary(message)
-        return True
+        with suppress(GitError):
+            if key.file and not self._repository.has_path(base, key.file):
+                return True
+            if workflow is not None:
+                steps = (self._repository.read_file(base, workflow) or b"").lower()
+                return b"turngate" not in steps
+        return False
 
     def _report_removed_suites(
         self, keys: Sequence[SuiteKey], lookups: Sequence[LookupResult], patterns: Sequence[str]
-    ) -> None:
+    ) -> Iterator[SuiteOutcome]:
         if any(lookup.error for lookup in lookups):
             return
+        blocks = self._inputs.fail_on == "weakened" and not self._commits.stores_baseline
         removed: dict[SuiteKey, list[str]] = {}
         if self._finder is not None and self._baseline_file is None:
             entries = removed_suites(
@@ -219,9 +241,11 @@ class Job:
                     removed[entry.key] = list(self._finder.snapshot.read(entry).trials_by_case)
             except TurngateError as error:
                 self._log.warn(f"Could not tell whether a suite was removed: {error}")
+                yield SuiteOutcome(keys[0], COULD_NOT_TELL if blocks else OK)
                 return
         for key, case_names in removed.items():
-            self._publisher.report_removed_suite(key, case_names)
+            self._publisher.report_removed_suite(key, case_names, blocks=blocks)
+            yield SuiteOutcome(key, BLOCKED if blocks else OK, was_removed=True)
         # Steps that publish different suites' results can have one id.
         if patterns:
             self._publisher.clear_comments(except_for=[*keys, *removed])

@@ -13,13 +13,14 @@ from turngate.action.log import SUMMARY_BYTES
 from turngate.baselines.index import SuiteKey
 from turngate.compare.comparison import ComparedRuns
 from turngate.errors import UsageError
-from turngate.report.findings import findings, headline
+from turngate.report.findings import findings
 from turngate.report.formats import read_template, render_comparison
 from turngate.report.markdown_text import code, finish
+from turngate.report.notices import skipped_comment
 from turngate.report.options import RenderOptions
 from turngate.results.atomic import write_atomically
 from turngate.results.outputs import OutputGuard
-from turngate.text import counted, first_few, shorten_middle
+from turngate.text import counted, first_few, quote, shorten_middle
 
 # The files in a suite's folder. Each has an output, such as `results-path`.
 OUTPUT_FILES = {
@@ -28,6 +29,8 @@ OUTPUT_FILES = {
     "comment": "comment.md",
     "report": "report.html",
 }
+# In place of those, for a suite that `paths` skipped.
+SKIPPED_FILE = "skipped.json"
 # Left free for what goes wrong after the findings are out.
 _SPARE_ANNOTATIONS = 2
 _SHOWN_NAMES = 20
@@ -49,25 +52,31 @@ class Publisher:
         template = step.inputs.template
         self.template_path = step.cwd / template if template else None
         folder = step.path_from_root(".", "working-directory")
-        self._options = RenderOptions(
+        self.options = RenderOptions(
             template=template and read_template(Path(template)),
             run_url=step.event.run_url,
             working_directory=None if folder == "." else folder,
             head_label="this commit" if commits.pull_number is None else "this PR",
+            base_branch=commits.base_branch,
+            fail_on=step.inputs.fail_on,
         )
         self._comments = None
-        if commits.pull_number is not None and step.inputs.comment != "false":
+        if step.inputs.comment == "false" or step.inputs.shard:
+            return
+        if commits.pull_number is not None:
             self._comments = PullRequestComments(step, commits.pull_number, commits.head)
+        elif commits.queued_pull is not None:
+            self._comments = PullRequestComments(step, commits.queued_pull, occasion="queue:")
 
     def write_reports(
-        self, compared: ComparedRuns, folder: Path, suite_count: int, *, becomes_baseline: bool
+        self, compared: ComparedRuns, options: RenderOptions, folder: Path, suite_count: int
     ) -> str:
         """Writes the files, the summary and the log, which need no token. Returns the comment."""
 
         def write(name: str, text: str) -> None:
             write_atomically(folder / OUTPUT_FILES[name], text.encode(errors="replace"))
 
-        options = replace(self._options, becomes_baseline=becomes_baseline)
+        (folder / SKIPPED_FILE).unlink(missing_ok=True)
         limits = (COMMENT_BYTES, SUMMARY_BYTES // suite_count)
         write("diff", render_comparison(compared, "json"))
         try:
@@ -82,12 +91,12 @@ class Publisher:
         self._log.say(render_comparison(compared, "terminal", replace(options, brief=True)))
         return comment
 
-    def annotate(self, compared: ComparedRuns) -> None:
+    def annotate(self, compared: ComparedRuns, options: RenderOptions) -> None:
         """Marks failing turns on their lines in the suite."""
         if self._step.event.is_privileged:
             return  # The job belongs to another commit than the results do.
-        start = self._options.working_directory or ""
-        for finding in findings(compared):
+        start = options.working_directory or ""
+        for finding in findings(compared, options):
             if self._log.annotations_left(finding.level) <= _SPARE_ANNOTATIONS:
                 continue
             file = finding.file and posixpath.normpath(posixpath.join(start, finding.file))
@@ -95,44 +104,76 @@ class Publisher:
                 finding.level, finding.message, title=finding.title, file=file, line=finding.line
             )
 
-    def comment(self, text: str, keys: Sequence[SuiteKey], *, passed: bool) -> None:
-        if self._comments is None:
-            return
-        try:
-            create = self._step.inputs.comment == "true" or not passed
-            self._comments.post(text, keys, create=create)
-        except GitHubError as error:
-            self._warn_not_posted("comment", error, "pull-requests: write")
+    def comment(
+        self, text: str, keys: Sequence[SuiteKey], *, passed: bool, is_news: bool = False
+    ) -> None:
+        """`is_news`: even `on-failure` should hear of it. The merge queue tells only of failure."""
+        if (comments := self._comments) is not None:
+            is_wanted = is_news or self._step.inputs.comment == "true"
+            self._post(comments, text, keys, not passed or (is_wanted and not comments.occasion))
 
-    def set_status(self, compared: ComparedRuns, key: SuiteKey, state: CommitState) -> None:
-        description = self._log.redactor.text(headline(compared))
-        context, url = f"turngate/{key.label}", self._options.run_url
+    def comment_after_merge(
+        self, number: int, text: str, keys: Sequence[SuiteKey], *, create: bool
+    ) -> None:
+        self._post(PullRequestComments(self._step, number, occasion="merged:"), text, keys, create)
+
+    def set_status(self, key: SuiteKey, state: CommitState, description: str) -> None:
+        if not self._step.inputs.commit_status or self._step.inputs.shard:
+            return
+        description = self._log.redactor.text(description)
+        context, url = f"turngate/{key.label}", self.options.run_url
         try:
             self._step.github.set_status(self._head, context, state, description, url)
         except GitHubError as error:
             self._warn_not_posted("commit status", error, "statuses: write")
 
-    def report_removed_suite(self, key: SuiteKey, case_names: Sequence[str]) -> None:
-        """Says that a suite is no longer run. As with a removed case, nothing blocks."""
+    def report_skipped_suite(self, key: SuiteKey, since: str) -> None:
+        """Starts no comment, but an earlier verdict must not stay."""
+        reason = f"No file of the suite, and none in `paths`, differs from {quote(since[:7])}."
+        markdown = skipped_comment(self._log.redactor.text(key.name), reason)
+        self._log.say(f"Skipping {key.name}. {reason}")
+        self._log.add_summary(markdown)
+        if self._comments is not None:
+            self._post(self._comments, markdown, [key], create=False)
+        self.set_status(key, "success", "Skipped: no file that matters has changed")
+
+    def report_removed_suite(
+        self, key: SuiteKey, case_names: Sequence[str], *, blocks: bool
+    ) -> None:
+        """Says that a suite is no longer run, which weakens as a removed case does."""
         redact = self._log.redactor.text
         suite, *cases = (
             code(shorten_middle(redact(name), _NAME_CHARACTERS)) for name in (key.name, *case_names)
         )
         conversations = counted(len(cases), "conversation")
+        sign, effect = "⚠️", "This does not block."
+        if blocks:
+            sign, effect = "❌", "`fail-on: weakened` blocks that."
         markdown = finish(
-            f"### ⚠️ Turngate: the suite {suite} was removed\n\n"
-            f"{code(redact(key.file))} was run on the base branch, and is not run here. This does "
-            f"not block.\n\n{conversations} removed: {first_few(cases, _SHOWN_NAMES)}"
+            f"### {sign} Turngate: the suite {suite} was removed\n\n"
+            f"{code(redact(key.file))} was run on the base branch, and is not run here. {effect}"
+            f"\n\n{conversations} removed: {first_few(cases, _SHOWN_NAMES)}"
         )
-        self._log.warn(f"The suite {key.file} was removed, with its {conversations}.")
+        message = f"The suite {key.file} was removed, with its {conversations}."
+        self._log.annotate("error" if blocks else "warning", message)
         self._log.add_summary(markdown)
-        self.comment(markdown, [key], passed=True)
+        self.comment(markdown, [key], passed=not blocks)
+        if blocks:
+            self.set_status(key, "failure", "The suite was removed")
 
     def clear_comments(self, *, except_for: Sequence[SuiteKey]) -> None:
         """Clears those on a suite that the PR added and dropped again, which no baseline lists."""
         if self._comments is not None:
             text = "### Turngate\n\nThe suite that this comment was about is no longer run here."
             self._comments.replace_all(text, except_for=except_for)
+
+    def _post(
+        self, comments: PullRequestComments, text: str, keys: Sequence[SuiteKey], create: bool
+    ) -> None:
+        try:
+            comments.post(text, keys, create=create)
+        except GitHubError as error:
+            self._warn_not_posted("comment", error, "pull-requests: write")
 
     def _markdown(self, compared: ComparedRuns, options: RenderOptions, max_bytes: int) -> str:
         markdown = render_comparison(compared, "markdown", replace(options, max_bytes=max_bytes))

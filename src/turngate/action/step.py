@@ -45,7 +45,8 @@ def run_step(env: Mapping[str, str], load_suites: LoadSuites, run_suites: RunSui
                 # One at a time, so that an error in a later suite keeps the earlier outcomes.
                 for outcome in _run_job(step, load_suites, run_suites):
                     outcomes.append(outcome)
-        verdict = min((outcome.comparison.verdict for outcome in outcomes), key=WORST_FIRST.index)
+        verdicts = [each.comparison.verdict for each in outcomes if each.comparison]
+        verdict = min(verdicts, key=WORST_FIRST.index) if verdicts else "skipped"
         codes = [] if step.inputs.fail_on == "never" else [each.exit_code for each in outcomes]
         return next((code for code in (BLOCKED, COULD_NOT_TELL) if code in codes), OK)
     except TurngateError as error:
@@ -83,13 +84,14 @@ def _run_job(
     ) as repository:
         if inputs.results:
             files = results_files(inputs.results, event.workspace)
-            supplied = read_supplied_results(
+            supplied, skipped = read_supplied_results(
                 files, event.workspace, trusted=not event.is_privileged
             )
-            yield from Job(step, repository, supplied[0].commit).publish(supplied, files)
+            commit = supplied[0].commit if supplied else skipped[0].commit
+            yield from Job(step, repository, commit).publish(supplied, skipped, files)
             return
         with tempfile.TemporaryDirectory(prefix="turngate-", ignore_cleanup_errors=True) as scratch:
-            runner = SuiteRunner(step, load_suites, run_suites, Path(scratch))
+            runner = SuiteRunner(step, repository, load_suites, run_suites, Path(scratch))
             suites = runner.load(inputs.suite)
             yield from Job(step, repository).run(suites, runner)
 
@@ -99,11 +101,13 @@ def _set_outputs(
 ) -> None:
     """Sets the outputs. With several suites, counts are summed and paths stand one a line."""
     log.set_output("verdict", verdict)
+    comparisons = [outcome.comparison for outcome in outcomes if outcome.comparison]
     for name, kind in _COUNTED_KINDS.items():
-        log.set_output(name, str(sum(outcome.comparison.count(kind) for outcome in outcomes)))
-    log.set_output("weakened", str(sum(len(each.comparison.weakened) for each in outcomes)))
+        log.set_output(name, str(sum(comparison.count(kind) for comparison in comparisons)))
+    removed = sum(outcome.was_removed for outcome in outcomes)
+    log.set_output("weakened", str(removed + sum(len(each.weakened) for each in comparisons)))
     # The runner does not turn a container's absolute paths back into its own.
-    folders = [Path(os.path.relpath(outcome.folder, workspace)) for outcome in outcomes]
+    folders = [Path(os.path.relpath(each.folder, workspace)) for each in outcomes if each.folder]
     for name, file in OUTPUT_FILES.items():
         log.set_output(f"{name}-path", "\n".join((folder / file).as_posix() for folder in folders))
 

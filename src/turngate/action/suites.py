@@ -3,8 +3,7 @@
 import glob
 import os
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import chdir
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,16 +11,20 @@ from turngate.action.commits import Commits
 from turngate.action.context import StepContext
 from turngate.action.inputs import DEFAULT_REPEATS
 from turngate.action.requirements import activated, install_requirements
-from turngate.agents.http.agent import HttpAgent
+from turngate.baselines.base_agent import SuiteOnBase, cannot_start, with_agent_of
 from turngate.baselines.base_commit import BaseCommit
+from turngate.baselines.base_setup import Env, HeadSetup, set_up_base
+from turngate.baselines.doubts import Doubts
 from turngate.baselines.git import GitError
 from turngate.baselines.lookup import LookupResult
-from turngate.compare.comparison import ComparedRuns
+from turngate.baselines.repository import Repository
+from turngate.compare.comparison import Baseline, BaselineInfo, ComparedRuns
 from turngate.errors import UsageError
+from turngate.results.record import RunResult
+from turngate.run.control import NoControl
 from turngate.run.environment import runtime_for
 from turngate.run.options import RunOptions
 from turngate.suite.models import Suite
-from turngate.text import quote
 
 # The command line's `load_suites` and `run_with_progress`.
 LoadSuites = Callable[..., list[Suite]]
@@ -34,12 +37,14 @@ _COMMITTED_BASELINE_REPEATS = 3
 @dataclass(frozen=True)
 class SuiteRunner:
     step: StepContext
+    repository: Repository
     load_suites: LoadSuites
     run_suites: RunSuites
     # Holds virtual environments and the base commit's files, until the step ends.
     scratch: Path
     # The interpreter that has `requirements`, by the folder and interpreter it was made from.
     _installed: dict[tuple[Path, str], Path] = field(default_factory=dict)
+    _bases: dict[str, BaseCommit] = field(default_factory=dict)
 
     def load(self, patterns: Sequence[str]) -> list[Suite]:
         """Loads the suites that files or globs name, from the current folder."""
@@ -53,40 +58,80 @@ class SuiteRunner:
         return [suites[0].model_copy(update={"name": inputs.name})]
 
     def run(
-        self, suite: Suite, commits: Commits, lookup: LookupResult, output: Path
+        self,
+        suite: Suite,
+        commits: Commits,
+        lookup: LookupResult,
+        output: Path,
+        *,
+        wants_control: bool,
     ) -> ComparedRuns:
-        for_baseline = commits.stores_baseline and not self.step.inputs.filter
-        options = self._options(suite, for_baseline=for_baseline)
-        options = replace(options, output=output, commit=commits.tested)
-        return self._run(suite, options, self.step.cwd, self.step.env, lookup)
-
-    def run_base_commit(self, suite: Suite, base: BaseCommit) -> LookupResult:
-        """Runs the base commit's own suite and agent, for want of a stored baseline."""
         step = self.step
-        step.log.say(f"No baseline is stored, so the base commit {base.commit[:7]} is run.")
-        # The interpreter is chosen here: the base commit's files hold no virtual environment.
-        python = runtime_for(suite, self._options(suite), step.env, step.cwd).python
+        for_baseline = commits.stores_baseline and not step.inputs.filter
+        options = self._options(suite, for_baseline=for_baseline)
+        base_agent = None
+        if wants_control and (base := self._control_commit(commits, lookup)):
+            head = self._head(suite, with_agent_of(lookup.baseline, options), lookup)
+            base_agent = SuiteOnBase(base, head)
+        options, env = self._install(suite, options, step.env, step.cwd)
+        with step.log.commands_off():
+            return self.run_suites(
+                [suite],
+                replace(options, output=output, commit=commits.tested),
+                env=env,
+                cwd=step.cwd,
+                baseline=lookup.baseline,
+                check=lookup.check,
+                base_agent=base_agent,
+            )
+
+    def run_base_commit(self, suite: Suite, commits: Commits) -> LookupResult | None:
+        """Runs the base commit's own suite and agent, for want of a stored baseline."""
+        base = None if commits.stores_baseline else self._base_commit(commits.base, commits)
+        if base is None:
+            return None
+        self.step.log.say(f"No baseline is stored, so the base commit {base.commit[:7]} is run.")
         try:
-            cwd = base.root / step.path_from_root(".", "working-directory")
-            if not (cwd / suite.path).exists():
-                raise UsageError(f"it has no {suite.path}")
-            with chdir(cwd):
-                (base_suite,) = self.load([str(suite.path)])
-                agent = base_suite.agent
-                if isinstance(agent, HttpAgent) and not (agent.start or step.inputs.agent):
-                    raise UsageError("its `http` agent has no `start`, so this PR's would answer")
-                options = self._options(base_suite, for_baseline=True)
-                options = replace(options, python=python, commit=base.commit)
-                env = base.environment(step.env, step.root, cwd)
-                results = self._run(base_suite, options, cwd, env, LookupResult()).head
+            head = self._head(suite, self._options(suite, for_baseline=True), LookupResult())
+            setup = set_up_base(base, head, alone=True)
+            with self.step.log.commands_off():
+                ran = self.run_suites([setup.suite], setup.options, env=setup.env, cwd=setup.cwd)
+            if ran.head.partial and ran.head.run.stopped_by is None:
+                raise KeyboardInterrupt
+            _require_fit(ran.head, Doubts(base, setup))
         except GitError as error:
             return LookupResult(error=str(error))
-        except UsageError as error:
-            cause = quote(str(error).partition("\n")[0], 1_000)
-            return LookupResult(notes=(f"The base commit could not be run: {cause}",))
-        if results.partial:
-            raise KeyboardInterrupt
-        return base.as_baseline(results)
+        except (NoControl, UsageError) as error:
+            cause = str(error) if isinstance(error, NoControl) else cannot_start(str(error))
+            return LookupResult(notes=(f"The base commit gave no baseline: {cause}.",))
+        made = ran.head.created_at
+        info = BaselineInfo(
+            branch=commits.base_branch, commit=base.commit, created_at=made, source="rerun"
+        )
+        return LookupResult(Baseline.of(ran.head, info))
+
+    def _control_commit(self, commits: Commits, lookup: LookupResult) -> BaseCommit | None:
+        if not commits.stores_baseline or self.step.inputs.baseline is not None:
+            # Notes say why there is no baseline, such as that the base has been run in vain.
+            is_settled = lookup.baseline is None and (lookup.notes or lookup.error)
+            return None if is_settled else self._base_commit(commits.base, commits)
+        # The commit before may be broken with no run to say so, and must not excuse this one.
+        return self._base_commit(lookup.baseline.info.commit, commits) if lookup.baseline else None
+
+    def _base_commit(self, commit: str | None, commits: Commits) -> BaseCommit | None:
+        checkout = self.repository.checkout
+        if commit is None or commit == commits.tested or checkout is None:
+            return None
+        if commit not in self._bases:
+            folder = self.scratch / commit
+            self._bases[commit] = BaseCommit(self.repository, checkout, commit, folder)
+        return self._bases[commit]
+
+    def _head(self, suite: Suite, options: RunOptions, lookup: LookupResult) -> HeadSetup:
+        step = self.step
+        install = self._install if step.inputs.requirements else None
+        former_file = lookup.entry.suite_file if lookup.entry else None
+        return HeadSetup(suite, options, step.env, step.cwd, install, former_file)
 
     def _options(self, suite: Suite, *, for_baseline: bool = False) -> RunOptions:
         inputs = self.step.inputs
@@ -109,27 +154,40 @@ class SuiteRunner:
             shard=inputs.shard,
         )
 
-    def _run(
-        self,
-        suite: Suite,
-        options: RunOptions,
-        cwd: Path,
-        env: Mapping[str, str],
-        lookup: LookupResult,
-    ) -> ComparedRuns:
-        if requirements := self.step.inputs.requirements:
-            runtime = runtime_for(suite, options, env, cwd)
-            key = (cwd, runtime.python)
-            if key not in self._installed:
-                self.step.log.say(f"Installing the agent's {', '.join(requirements)}")
-                folder = Path(tempfile.mkdtemp(prefix="agent-", dir=self.scratch))
-                self._installed[key] = install_requirements(requirements, folder, runtime)
-            python = self._installed[key]
-            options, env = replace(options, python=str(python)), activated(env, python)
-        with self.step.log.commands_off():
-            return self.run_suites(
-                [suite], options, env=env, cwd=cwd, baseline=lookup.baseline, check=lookup.check
-            )
+    def _install(
+        self, suite: Suite, options: RunOptions, env: Env, cwd: Path
+    ) -> tuple[RunOptions, Env]:
+        """Installs `requirements` as the checkout around `cwd` has them, once for all suites."""
+        step = self.step
+        if not step.inputs.requirements:
+            return options, env
+        runtime = runtime_for(suite, options, env, cwd)
+        key = (cwd, runtime.python)
+        if key not in self._installed:
+            # `${{ github.workspace }}/x` would have the base install this change's.
+            requirements = [
+                os.path.relpath(entry, step.cwd) if Path(entry).is_relative_to(step.root) else entry
+                for entry in step.inputs.requirements
+            ]
+            whose = "agent" if cwd == step.cwd else "base commit"
+            step.log.say(f"Installing the {whose}'s {', '.join(requirements)}")
+            folder = Path(tempfile.mkdtemp(prefix="agent-", dir=self.scratch))
+            self._installed[key] = install_requirements(requirements, folder, runtime)
+        python = self._installed[key]
+        return replace(options, python=str(python)), activated(env, python)
+
+
+def _require_fit(results: RunResult, doubts: Doubts) -> None:
+    """Raises `NoControl` if a failure in the base's run could excuse one that is the PR's own."""
+    turns = [turn for trial in results.trials for turn in trial.turns]
+    if results.partial:
+        raise NoControl("its run spent the whole budget")
+    if not any(turn.passed for turn in turns):
+        raise NoControl("no turn passed there; it has only the files that git tracks")
+    # A crash excuses nothing in any case.
+    has_failures = any(not (turn.passed or turn.fault or turn.skipped) for turn in turns)
+    if has_failures and (doubt := next(doubts.after_conversations(), None)):
+        raise NoControl(doubt)
 
 
 def _suite_paths(pattern: str) -> list[Path]:

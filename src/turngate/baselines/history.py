@@ -32,9 +32,9 @@ def history_before(
     for ancestor in ancestors:
         if len(runs) >= HISTORY_RUNS:
             break
-        counted = stored.get(ancestor.path)
+        counted = stored.get(ancestor.path, [])
         # An earlier release stored no counts.
-        if counted is None and (counted := snapshot.recount(ancestor)):
+        if not counted and (counted := snapshot.recount(ancestor)):
             recounted[snapshot.files[ancestor.path]] = dump_counts(counted)
         runs[:0] = counted
     return History(tuple(runs[-HISTORY_RUNS:]), recounted)

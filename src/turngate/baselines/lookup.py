@@ -154,15 +154,18 @@ def find_local_baseline(
     env: Mapping[str, str],
     baseline_branch: str = DEFAULT_BRANCH,
     suite: Suite | None = None,
+    *,
+    at_tip: bool = False,
 ) -> Baseline | None:
-    """The stored baseline of the commit at which the checkout left `base`.
+    """The stored baseline of the commit at which the checkout left `base`, or of its tip.
 
     With `suite`, renames are followed and suites of one name are told apart. Raises
     `TurngateError` when a baseline may exist but cannot be read.
     """
     with open_at_fork(base, cwd, env) as (repository, checkout, fork):
         key = SuiteKey.of(suite_name, cwd / suite.path if suite else None, checkout.root)
-        finder = BaselineFinder(repository, BaselineBranch(repository, baseline_branch), fork)
+        commit = (repository.tip(base.removeprefix("origin/")) if at_tip else None) or fork
+        finder = BaselineFinder(repository, BaselineBranch(repository, baseline_branch), commit)
         return finder.stored(key, suite.test_cases if suite else ()).baseline
 
 

@@ -1,8 +1,8 @@
 """Finds the suites that a step ran on the base branch, and runs no longer."""
 
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 
+from turngate.baselines.globs import matches
 from turngate.baselines.index import IndexEntry, SuiteKey
 from turngate.baselines.lookup import BaselineFinder
 
@@ -31,11 +31,11 @@ def removed_suites(
             by_file.setdefault(entry.suite_file, []).append(entry)
 
     for file, entries in by_file.items():
-        matches = any(_matches(file.split("/"), glob.split("/")) for glob in patterns)
+        is_listed = any(matches(file, glob) for glob in patterns)
         from_same_step = [entry for entry in entries if entry.step_id in step_ids]
-        if not (matches or from_same_step) or not repository.has_path(base, file):
+        if not (is_listed or from_same_step) or not repository.has_path(base, file):
             continue
-        if patterns and not matches:
+        if patterns and not is_listed:
             # The glob was edited, unless this job is just a narrower one than that which stores.
             is_removed = any(entry.job_id == finder.branch.job_id for entry in from_same_step)
         else:
@@ -43,12 +43,3 @@ def removed_suites(
         by_commit = {entry.commit: entry for entry in from_same_step or entries}
         if is_removed and (last := repository.nearest_ancestor(base, by_commit)):
             yield by_commit[last.commit]
-
-
-def _matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
-    """Whether `glob` would match, if the file were still there."""
-    if not pattern:
-        return not path
-    if pattern[0] == "**":
-        return any(_matches(path[skipped:], pattern[1:]) for skipped in range(len(path) + 1))
-    return bool(path) and fnmatchcase(path[0], pattern[0]) and _matches(path[1:], pattern[1:])

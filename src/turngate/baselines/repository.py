@@ -77,6 +77,11 @@ class Repository:
                 return line.removeprefix("ref: refs/heads/").split("\t")[0]
         return None
 
+    def tip(self, branch: str) -> str | None:
+        """Where a branch stands on origin."""
+        listing = self.empty_repository().text("ls-remote", "origin", f"refs/heads/{branch}")
+        return listing.partition("\t")[0] or None
+
     def parents(self, commit: str) -> tuple[str, ...]:
         # Read from the commit itself: a shallow checkout hides them from every other command.
         git = self._checkout_with(commit) or fetch(self.empty_repository(), commit, omit="tree:0")

@@ -1,0 +1,128 @@
+"""The `paths` input: whether a change can matter to a suite."""
+
+import os
+import posixpath
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from turngate.action.commits import Commits
+from turngate.action.context import StepContext
+from turngate.baselines.git import GitError
+from turngate.baselines.globs import matches
+from turngate.baselines.index import SuiteKey
+from turngate.baselines.lookup import LookupResult
+from turngate.baselines.repository import Repository, TrackedFile
+from turngate.run.suite_files import files_of
+from turngate.suite.fields import Record
+from turngate.suite.models import Suite
+
+# Whoever starts a run by hand or on a schedule wants it to run.
+_EVENTS_OF_A_CHANGE = ("push", "pull_request", "merge_group")
+_CASE_FILES = (".yaml", ".yml", ".json", ".jsonl", ".csv")
+
+
+class Skipped(Record):
+    """A suite that was not run. As a file, it tells the job that publishes `results`."""
+
+    suite: str
+    suite_file: str
+    commit: str
+    # The commit since which nothing that matters has changed.
+    since: str
+
+    @property
+    def key(self) -> SuiteKey:
+        return SuiteKey(self.suite, self.suite_file)
+
+
+@dataclass(frozen=True)
+class PathFilter:
+    step: StepContext
+    repository: Repository
+    commits: Commits
+
+    def skips(self, suite: Suite, key: SuiteKey, lookup: LookupResult) -> Skipped | None:
+        """None when the suite must run, which it also must when the changes cannot be known."""
+        step, since = self.step, self._since(lookup)
+        if not step.inputs.paths or step.event.name not in _EVENTS_OF_A_CHANGE or since is None:
+            return None
+        try:
+            before, after = self.repository.files(since), self._files
+        except GitError as error:
+            step.log.warn(f"`paths` is ignored, as the changed files are not known: {error}")
+            return None
+        changed = dict(before.items() ^ after.items())
+        if any(self._matches(path, file) for path, file in changed.items()):
+            return None
+        if not changed.keys().isdisjoint(self._own_files(suite)):
+            return None
+        if self._may_have_held_cases(changed.keys() - after.keys(), lookup):
+            return None
+        return Skipped(suite=key.name, suite_file=key.file, commit=self.commits.tested, since=since)
+
+    def _since(self, lookup: LookupResult) -> str | None:
+        if not self.commits.stores_baseline or self.step.inputs.baseline is not None:
+            return self.commits.base
+        # Not the commit before: its own run may have been cancelled.
+        return lookup.baseline.info.commit if lookup.baseline else None
+
+    @cached_property
+    def _files(self) -> Mapping[str, TrackedFile]:
+        files = self.repository.files(self.commits.tested)
+        for glob in self.step.inputs.paths:
+            if not glob.startswith("!") and not any(self._hits(glob, *f) for f in files.items()):
+                self.step.log.warn(f"`paths`: {glob} matches no file of the repository.")
+        return files
+
+    def _matches(self, path: str, file: TrackedFile) -> bool:
+        """As in GitHub's own filter, the last glob that hits decides."""
+        globs = self.step.inputs.paths
+        hits = [glob for glob in globs if self._hits(glob, path, file)]
+        # A list that starts by leaving something out starts from everything.
+        return not hits[-1].startswith("!") if hits else globs[0].startswith("!")
+
+    def _hits(self, glob: str, path: str, file: TrackedFile) -> bool:
+        """A glob may start at the root or at the working directory: running is the safe mistake."""
+        # What has changed in a submodule, or behind a link to a folder, is not known.
+        is_folder = file.is_submodule or (file.is_link and (self.step.root / path).is_dir())
+        is_folder = is_folder and not glob.startswith("!")
+        pattern = glob.removeprefix("!")
+        if "*" not in pattern.rpartition("/")[2]:
+            pattern += "/**"  # It may name a folder.
+        readings = {posixpath.normpath(posixpath.join(start, pattern)) for start in self._starts}
+        return any(matches(path, reading, is_folder=is_folder) for reading in readings)
+
+    @cached_property
+    def _starts(self) -> tuple[str, str]:
+        return "/", f"/{self.step.path_from_root('.', 'working-directory')}"
+
+    def _own_files(self, suite: Suite) -> Iterator[str]:
+        """The suite's files, the modules that it names, the requirements and this workflow."""
+        step = self.step
+        texts = [step.inputs.agent or "", suite.model_dump_json(exclude_defaults=True)]
+        named = [
+            file
+            for file in files_of(suite, step.inputs.agent, step.env, step.cwd)
+            if file.suffix != ".py" or any(_names_module(text, file) for text in texts)
+        ]
+        for path in (step.cwd / entry.partition("[")[0] for entry in step.inputs.requirements):
+            named += [path, path / "pyproject.toml", path / "setup.py"]
+        for file in named:
+            yield from (os.path.relpath(path, step.root) for path in (file, file.resolve()))
+        yield step.event.workflow_file or ""
+
+    def _may_have_held_cases(self, deleted: set[str], lookup: LookupResult) -> bool:
+        """A file that an `include` glob took in is no longer among the suite's."""
+        baseline = lookup.baseline
+        if baseline is None or baseline.info.commits_behind or baseline.info.source == "file":
+            return any(name.endswith(_CASE_FILES) for name in deleted)
+        files = {self.step.cwd / case.file for case in baseline.results.cases if case.file}
+        return any(os.path.relpath(file, self.step.root) in deleted for file in files)
+
+
+def _names_module(text: str, file: Path) -> bool:
+    """Of a package, only the named module counts. The rest of it is for `paths` to choose from."""
+    module = file.parent.name if file.stem == "__init__" else file.stem
+    return f"{module}:" in text or file.name in text

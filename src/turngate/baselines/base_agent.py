@@ -1,0 +1,173 @@
+"""The base commit's own agent, for control trials."""
+
+import asyncio
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from turngate.baselines.base_commit import BaseCommit
+from turngate.baselines.base_setup import BaseSetup, HeadSetup, set_up_base
+from turngate.baselines.doubts import Doubts
+from turngate.baselines.lookup import open_at_fork
+from turngate.compare.comparison import Baseline
+from turngate.errors import SuiteError, TurngateError
+from turngate.results.transcript import Transcript
+from turngate.run.control import BaseAgent, NoControl
+from turngate.run.environment import redactor_for
+from turngate.run.evidence import VerdictCache
+from turngate.run.harness import Harness
+from turngate.run.options import RunOptions
+from turngate.run.plan import Plan
+from turngate.secrets.redaction import Redactor
+from turngate.suite.models import Case, Suite
+from turngate.suite.runnable import require_runnable
+from turngate.text import quote
+
+
+class SuiteOnBase:
+    """One suite's `BaseAgent`. Once there is a doubt, it gives no more controls."""
+
+    def __init__(self, base: BaseCommit, head: HeadSetup) -> None:
+        self._base, self._head = base, head
+        self._setup: BaseSetup | None = None
+        self._harness: Harness | None = None
+        self._refusal: str | None = None
+        self._turn = asyncio.Lock()
+
+    @property
+    def commit(self) -> str:
+        return self._base.commit
+
+    async def converse(self, case: Case, number: int) -> Transcript:
+        async with self._turn:
+            with self._refusing():
+                harness = self._harness or await self._start()
+                if not self._can_run(case):
+                    raise NoControl(f"its suite is not set up to run {quote(case.name)}")
+        case = _as_sent(case, self._head.suite)
+        async with harness.slots:
+            transcript = await harness.converse(case, number)
+        transcript = await harness.completed(case, number, transcript)
+        async with self._turn:
+            with self._refusing():
+                await self._refuse_any(Doubts.after_conversations)
+        # The run masks the secrets that it knows, and the base's settings may hold others.
+        known = redactor_for([self._head.suite], self._head.env)
+        unknown = [secret for secret in harness.secrets if known.text(secret) == secret]
+        return Redactor.from_environment({}, unknown).record(transcript) if unknown else transcript
+
+    async def close(self) -> None:
+        if self._harness is not None:
+            await self._harness.close()
+
+    async def _start(self) -> Harness:
+        setup = self._setup = await asyncio.to_thread(set_up_base, self._base, self._head)
+        # The harness needs these to know that it must start a simulator.
+        head = self._head.suite
+        simulated = (case for case in head.test_cases if any(t.is_simulated for t in case.turns))
+        cases = [_as_sent(case, head) for case in simulated if self._can_run(case)]
+        harness = self._harness = Harness(
+            setup.suite, cases, setup.options, setup.env, setup.cwd, VerdictCache()
+        )
+        if harness.resolved.unavailable is not None:
+            raise NoControl(harness.resolved.unavailable)
+        await harness.start()
+        await self._refuse_any(Doubts.once_started)
+        return harness
+
+    def _can_run(self, case: Case) -> bool:
+        assert self._setup is not None
+        try:
+            require_runnable(self._setup.suite, self._setup.agent, [case])
+        except SuiteError:
+            return False
+        return True
+
+    async def _refuse_any(self, doubts: Callable[[Doubts], Iterator[str]]) -> None:
+        assert self._setup is not None
+        base, setup = self._base, self._setup
+        if doubt := await asyncio.to_thread(lambda: next(doubts(Doubts(base, setup)), None)):
+            raise NoControl(doubt)
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        if self._refusal is None:
+            try:
+                yield
+                return
+            except (NoControl, TurngateError, OSError) as error:
+                suites = [self._head.suite, *([self._setup.suite] if self._setup else [])]
+                said = redactor_for(suites, self._head.env).text(str(error))
+                self._refusal = said if isinstance(error, NoControl) else cannot_start(said)
+        raise NoControl(self._refusal)
+
+
+def cannot_start(error: str) -> str:
+    return f"its agent could not be started: {quote(error.splitlines()[0], 400)}"
+
+
+def _as_sent(case: Case, suite: Suite) -> Case:
+    """The case with this run's attachments, and with no metrics: this run does the grading."""
+    turns = []
+    for turn in case.turns:
+        paths = (file.path and str(suite.folder / file.path) for file in turn.files)
+        files = (f.model_copy(update={"path": p}) for f, p in zip(turn.files, paths, strict=True))
+        turns.append(turn.model_copy(update={"files": tuple(files), "evaluations": ()}))
+    return case.model_copy(update={"turns": tuple(turns), "evaluations": (), "always": ()})
+
+
+def with_agent_of(baseline: Baseline | None, options: RunOptions) -> RunOptions:
+    """`--agent` may be the very change under test, so the base runs the agent of its baseline."""
+    if baseline is None or baseline.info.source != "stored":
+        return options
+    return replace(options, agent=baseline.results.run.agent_override)
+
+
+class _LocalBase:
+    def __init__(self, heads: Sequence[HeadSetup], branch: str) -> None:
+        self._heads, self._branch = heads, branch
+        self._agents: dict[int, SuiteOnBase] = {}
+        self._opened = ExitStack()
+
+    @property
+    def commit(self) -> str:
+        return self._base.commit
+
+    async def converse(self, case: Case, number: int) -> Transcript:
+        suite = self._suite_of[case.name]
+        if id(suite) not in self._agents:
+            head = next(head for head in self._heads if head.suite is suite)
+            self._agents[id(suite)] = SuiteOnBase(self._base, head)
+        return await self._agents[id(suite)].converse(case, number)
+
+    async def close(self) -> None:
+        with self._opened:
+            await asyncio.gather(*(agent.close() for agent in self._agents.values()))
+
+    @cached_property
+    def _base(self) -> BaseCommit:
+        head, enter = self._heads[0], self._opened.enter_context
+        repository, checkout, fork = enter(open_at_fork(self._branch, head.cwd, head.env))
+        folder = tempfile.TemporaryDirectory(prefix="turngate-", ignore_cleanup_errors=True)
+        return BaseCommit(repository, checkout, fork, Path(enter(folder)))
+
+    @cached_property
+    def _suite_of(self) -> Mapping[str, Suite]:
+        return Plan.of([head.suite for head in self._heads], RunOptions()).suite_of
+
+
+def local_base_agent(
+    suites: Sequence[Suite],
+    options: RunOptions,
+    base: str,
+    baseline: Baseline | None,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+) -> BaseAgent:
+    """The agent of the commit at which the checkout around `cwd` left the branch `base`."""
+    options = with_agent_of(baseline, options)
+    return _LocalBase([HeadSetup(suite, options, env, cwd) for suite in suites], base)
