@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tests.builders import call
-from tests.report.chromium import chromium
+from tests.report.browsers import chromium
 from tests.report.scenarios import compare, simple
 from turngate import api
 

@@ -1,5 +1,6 @@
 # The HTML report in a real browser, and the README's picture.
-# All need Chromium on PATH, or its path in CHROMIUM. The picture also needs a colour emoji font.
+# All need Chromium on PATH, or its path in CHROMIUM, and the tests Firefox or FIREFOX too.
+# The picture also needs a colour emoji font.
 
 PLAYWRIGHT := .tools/playwright
 PILLOW := .tools/pillow
@@ -15,8 +16,9 @@ bench-report: $(VENV)/.test $(PLAYWRIGHT)/.installed
 comment-image: $(VENV)/.test $(PLAYWRIGHT)/.installed $(PILLOW)/.installed
 	PYTHONPATH=.:$(PLAYWRIGHT):$(PILLOW) $(BIN)/python docs/images/draw_comment.py docs/images/comment.png
 
+# Later releases send Firefox ESR a command that it does not know.
 $(PLAYWRIGHT)/.installed: | $(BIN)/python
-	$(PIP_INSTALL) --upgrade --target $(PLAYWRIGHT) 'playwright>=1.48'
+	$(PIP_INSTALL) --upgrade --target $(PLAYWRIGHT) 'playwright==1.62.*'
 	@touch $@
 
 $(PILLOW)/.installed: | $(BIN)/python

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from tests.report.chromium import chromium
+from tests.report.browsers import chromium
 from tests.report.rendered import to_html
 
 

@@ -72,10 +72,20 @@ function markedCall(call, other, compared) {
   const theirs = new Map(other?.args ?? []);
   const args = (call.args ?? []).map(([name, value], place) => [
     place ? ", " : "",
-    other && !theirs.has(name)
+    other && !other.unknown && !theirs.has(name)
       ? element("mark", null, `${name}=${value}`)
       : [`${name}=`, markedWords(value, theirs.get(name))],
   ]);
   const name = element(compared && !other ? "mark" : "span", { class: "name" }, call.name);
-  return element("code", null, name, "(", args, ")");
+  return element("code", null, name, "(", call.unknown ? element("i", null, "arguments unknown") : args, ")");
+}
+
+// The marks of a long text, with only a little of what lies between them.
+function aroundMarks(nodes) {
+  const AROUND = 60;
+  return nodes.map((node, place) => {
+    if (typeof node !== "string" || node.length < 3 * AROUND) return node;
+    const [start, end] = [node.slice(0, AROUND), node.slice(-AROUND)];
+    return `${place ? start : ""} … ${place < nodes.length - 1 ? end : ""}`.toWellFormed();
+  });
 }

@@ -23,6 +23,8 @@ const STANDINGS = {
   passed: { mark: "✓", label: "Passing" },
 };
 
+const standingsOf = (turn) => [turn.standing, ...(turn.also ?? [])];
+
 function element(tag, attributes, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes ?? {})) {
@@ -45,6 +47,29 @@ function badge(standing) {
 function addressOf(conversation, turn) {
   const key = turn.standing === "removed" ? "removed" : "turn";
   return `#${new URLSearchParams({ case: conversation.name, [key]: turn.number })}`;
+}
+
+// Browsers refuse the clipboard to a page that plain HTTP served. The older command works there.
+async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    const fill = (event) => {
+      event.clipboardData.setData("text/plain", text);
+      event.preventDefault();
+    };
+    document.addEventListener("copy", fill, { once: true });
+    const copied = document.execCommand("copy");
+    document.removeEventListener("copy", fill);
+    return copied;
+  }
+}
+
+// Similar names differ as often at their ends as at their starts.
+function shortName(name) {
+  const letters = [...name];
+  return letters.length > 120 ? `${letters.slice(0, 60).join("")} … ${letters.slice(-55).join("")}` : name;
 }
 
 function counted(count, noun) {

@@ -3,7 +3,7 @@
 // Rows are drawn a page at a time, so that a large report opens as fast as a small one.
 const PAGE = 150;
 const RANKS = Object.keys(STANDINGS);
-const UNCHANGED = new Set(["passed", "skipped", "still_failing"]);
+const UNCHANGED = new Set(["passed", "skipped", "still_failing", "known_failure"]);
 const [grid, detail, search, more, count] = ["grid", "detail", "search", "more", "count"].map((id) =>
   document.getElementById(id),
 );
@@ -20,22 +20,8 @@ let terms = [];
 let listed = conversations;
 let open = null;
 
-function searchText(conversation, turn) {
-  const texts = [conversation.name, ...(turn.causes ?? []).map((pieces) => pieces.join(""))];
-  for (const side of [turn.base, turn.head].filter(Boolean)) {
-    texts.push(side.input, side.expected);
-    for (const reply of new Set(side.trials.map((trial) => data.replies[trial[1]]))) {
-      texts.push(reply.fault?.join(""));
-      for (const { input, response, calls } of reply.exchanges ?? []) {
-        texts.push(input, response, ...(calls ?? []).flatMap((call) => Object.values(call)));
-      }
-    }
-  }
-  return texts.join("\n").toLowerCase();
-}
-
 function matches(conversation, turn) {
-  if (filters.size && !filters.has(turn.standing)) return false;
+  if (filters.size && !standingsOf(turn).some((standing) => filters.has(standing))) return false;
   return terms.every((term) => (turn.text ??= searchText(conversation, turn)).includes(term));
 }
 
@@ -60,7 +46,7 @@ function gridRow(conversation) {
   return element(
     "div",
     { class: "row" },
-    element("a", { class: "name", href, title: conversation.name, tabindex: -1 }, conversation.name),
+    element("a", { class: "name", href, title: conversation.name, tabindex: -1 }, shortName(conversation.name)),
     element("span", { class: "cells" }, cells),
   );
 }
@@ -88,13 +74,13 @@ function markOpenCell() {
   cell.setAttribute("aria-current", "true");
   cell.tabIndex = 0;
   if (hadFocus) cell.focus({ preventScroll: true });
-  reveal(cell, grid.parentNode);
+  reveal(cell, grid.parentNode, 44);
 }
 
 // Scrolls that one box, where `scrollIntoView` would move the page too.
-function reveal(node, box) {
+function reveal(node, box, margin) {
   const [inner, outer] = [node.getBoundingClientRect(), box.getBoundingClientRect()];
-  const above = inner.top - outer.top - 44;
+  const above = inner.top - outer.top - margin;
   const below = inner.bottom - outer.bottom + 16;
   box.scrollTop += above < 0 ? above : Math.max(0, Math.min(above, below));
 }
@@ -108,8 +94,17 @@ function show(conversation, turn) {
   const hadFocus = detail.contains(document.activeElement);
   detail.replaceChildren(conversationPanel(conversation, turn));
   if (hadFocus) detail.focus({ preventScroll: true });
-  reveal(document.getElementById("open-turn"), detail);
+  reveal(document.getElementById("open-turn"), detail, headingHeight());
   markOpenCell();
+}
+
+const headingHeight = () => document.getElementById("heading").offsetHeight + 12;
+
+// In a narrow window the conversation is below the grid, and the page itself must scroll.
+function bringIntoView() {
+  const turn = document.getElementById("open-turn");
+  if (!turn || getComputedStyle(detail).overflowY !== "visible") return;
+  scrollBy(0, turn.getBoundingClientRect().top - headingHeight());
 }
 
 // Without a history entry, so that Back does not retrace every key press.
@@ -121,6 +116,8 @@ function go(conversation, turn) {
 function drawGrid() {
   terms = search.value.toLowerCase().split(/\s+/).filter(Boolean);
   listed = conversations.filter((conversation) => matching(conversation).length);
+  const query = search.value.trim();
+  if (query) listed.sort((a, b) => distance(a, query) - distance(b, query));
   const all = counted(conversations.length, "conversation");
   count.textContent =
     listed.length === conversations.length ? all : `${listed.length.toLocaleString("en")} of ${all}`;
@@ -133,7 +130,9 @@ function drawGrid() {
 
 function refilter() {
   drawGrid();
-  if (open && matches(open.conversation, open.turn)) markOpenCell();
+  const query = search.value.trim();
+  const isBest = () => distance(open.conversation, query) <= distance(listed[0], query);
+  if (open && matches(open.conversation, open.turn) && isBest()) markOpenCell();
   else go(listed[0], listed[0] && mostUrgent(matching(listed[0])));
 }
 
@@ -145,25 +144,31 @@ function clearFilters() {
 function followAddress() {
   const query = new URLSearchParams(location.hash.slice(1));
   const conversation = byName.get(query.get("case"));
-  const number = Number(query.get("turn") ?? query.get("removed"));
+  const number = query.get("turn") ?? query.get("removed");
   const turn = conversation?.turns.find(
-    (turn) => turn.number === number && (turn.standing === "removed") === query.has("removed"),
+    (turn) => turn.number === Number(number) && (turn.standing === "removed") === query.has("removed"),
   );
-  if (!turn) {
-    show(listed[0], listed[0] && mostUrgent(matching(listed[0])));
-    if (query.has("case")) {
-      detail.prepend(element("p", { class: "caution" }, "The linked turn is not in this report."));
-    }
-    return;
-  }
-  if (!listed.includes(conversation)) {
+  if (conversation && !listed.includes(conversation)) {
     clearFilters();
     drawGrid();
   }
-  show(conversation, turn);
-  // In a narrow window the conversation is below the grid.
-  if (detail.offsetTop > grid.offsetTop) {
-    document.getElementById("open-turn").scrollIntoView({ block: "nearest" });
+  const shown = conversation ?? listed[0];
+  show(shown, turn ?? (shown && mostUrgent(matching(shown))));
+  if (query.has("case") && !turn && (!conversation || number !== null)) {
+    const what = conversation ? "turn" : "conversation";
+    const caution = element("p", { class: "caution" }, `The linked ${what} is not in this report.`);
+    (document.getElementById("open-turn") ?? detail).prepend(caution);
+  }
+  if (query.has("case")) bringIntoView();
+}
+
+// A link to the address that the page already has raises no `hashchange`.
+function onClick(event) {
+  const link = event.target.closest('a[href^="#"]');
+  const isPlain = !(event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey);
+  if (isPlain && link?.href === location.href) {
+    event.preventDefault();
+    followAddress();
   }
 }
 
@@ -172,6 +177,7 @@ function move(rows, columns) {
   if (!conversation) return;
   const column = open.conversation.turns.indexOf(open.turn) + columns;
   go(conversation, conversation.turns[Math.max(0, Math.min(column, conversation.turns.length - 1))]);
+  bringIntoView();
 }
 
 function step(direction) {
@@ -187,6 +193,7 @@ function step(direction) {
   );
   const next = stops[stops.findIndex(([, turn]) => turn === open.turn) + direction];
   if (next) go(...next);
+  bringIntoView();
 }
 
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
@@ -200,10 +207,13 @@ function onKey(event) {
   } else if (target === search) {
     if (key !== "Enter" && key !== "ArrowDown") return;
     grid.querySelector('[tabindex="0"]')?.focus();
+    bringIntoView();
   } else if (key === "/") search.focus();
   else if (key === "n" || key === "p") step(key === "n" ? 1 : -1);
-  else if (key === "Enter" && target.hasAttribute("aria-current")) detail.focus();
-  else if (key in ARROWS && (target === document.body || grid.contains(target))) move(...ARROWS[key]);
+  else if (key === "Enter" && target.hasAttribute("aria-current")) {
+    detail.focus({ preventScroll: true });
+    bringIntoView();
+  } else if (key in ARROWS && (target === document.body || grid.contains(target))) move(...ARROWS[key]);
   else return;
   event.preventDefault();
 }
@@ -211,7 +221,7 @@ function onKey(event) {
 function drawFilters() {
   const totals = {};
   for (const { turns } of conversations) {
-    for (const { standing } of turns) totals[standing] = (totals[standing] ?? 0) + 1;
+    for (const standing of turns.flatMap(standingsOf)) totals[standing] = (totals[standing] ?? 0) + 1;
   }
   const buttons = RANKS.filter((standing) => totals[standing]).map((standing) => {
     const onclick = () => {
@@ -220,7 +230,7 @@ function drawFilters() {
     };
     return element(
       "button",
-      { type: "button", value: standing, onclick },
+      { type: "button", value: standing, title: counted(totals[standing], "turn"), onclick },
       badge(standing),
       STANDINGS[standing].label,
       element("b", null, totals[standing].toLocaleString("en")),
@@ -237,12 +247,8 @@ function switchTheme() {
 
 async function copyCommand({ target }) {
   const command = document.getElementById("command");
-  try {
-    await navigator.clipboard.writeText(command.textContent);
-    target.textContent = "Copied";
-  } catch {
-    getSelection().selectAllChildren(command);
-  }
+  if (await copy(command.textContent)) target.textContent = "Copied";
+  else getSelection().selectAllChildren(command);
 }
 
 const drawMore = () => drawRows(grid.childElementCount + PAGE);
@@ -252,6 +258,7 @@ drawFilters();
 drawGrid();
 followAddress();
 addEventListener("hashchange", followAddress);
+addEventListener("click", onClick);
 addEventListener("keydown", onKey);
 search.addEventListener("input", refilter);
 more.addEventListener("click", drawMore);

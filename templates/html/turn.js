@@ -2,23 +2,44 @@
 
 const LONG_RESULT = 120;
 
+const PURPOSES = ["Trial", "Confirming trial", "Control trial"];
+
 function trialAt(side, place) {
-  const [number, reply, milliseconds, tokens, confirming] = side.trials[place];
-  return { number, milliseconds, tokens, confirming, ...data.replies[reply] };
+  const [number, reply, milliseconds, tokens, purpose, cost] = side.trials[place];
+  const name = `${PURPOSES[purpose]} ${number}`;
+  return { name, milliseconds, tokens, purpose, cost, ...data.replies[reply] };
+}
+
+const tag = (text) => text && element("span", { class: "tag" }, text);
+const folded = (title, ...inside) =>
+  element("details", { class: "result" }, element("summary", null, title), inside);
+
+function resultBoxes({ result, digest }, other) {
+  if (!result) return null;
+  const marked = () => markedWords(result, other?.result);
+  if (result.length <= LONG_RESULT) return element("div", { class: "result" }, "→ ", marked());
+  if (other?.result === undefined || other.result === result) {
+    const differs = other?.result !== undefined && other.digest !== digest;
+    return folded(["result", differs && [" ", element("mark", null, "differs in the part that is cut")]], result);
+  }
+  return [
+    element("div", { class: "result" }, "→ ", aroundMarks(marked())),
+    folded("whole result", marked()),
+  ];
 }
 
 function callBox(call, other, compared) {
-  const result = call.result ?? "";
   return element(
     "div",
     { class: "call" },
     markedCall(call, other, compared),
+    tag(call.agent),
     call.error && element("div", { class: "result bad" }, `failed: ${call.error}`),
-    result.length > LONG_RESULT
-      ? element("details", { class: "result" }, element("summary", null, "result"), result)
-      : result && element("div", { class: "result" }, "→ ", markedWords(result, other?.result)),
+    resultBoxes(call, other),
   );
 }
+
+const isLong = (trial) => trial?.exchanges?.length > 1;
 
 function exchangeBoxes(trial, other) {
   const exchanges = trial.exchanges ?? [];
@@ -27,19 +48,27 @@ function exchangeBoxes(trial, other) {
   const partners = counterparts(calls, theirs.flatMap((exchange) => exchange.calls ?? []));
   let next = 0;
   return exchanges.map((exchange, place) => {
-    // Paired from the end, so that the final replies meet when one side asked a question first.
-    const opposite = theirs[theirs.length - exchanges.length + place];
+    // The final replies meet, even when one side took more exchanges to get there.
+    const [isLast, hasOpposite] = [place === exchanges.length - 1, place < theirs.length - 1];
+    const opposite = isLast ? theirs.at(-1) : hasOpposite ? theirs[place] : undefined;
     const words = markedWords(exchange.response, opposite?.response ?? (theirs.length ? "" : undefined));
-    return [
-      exchange.input && element("p", { class: "said user" }, element("b", null, "User "), exchange.input),
+    const number = `Exchange ${place + 1}${exchange.wrong ? " ✕ went wrong here" : ""}`;
+    return element(
+      "div",
+      { class: `part${isLong(trial) ? " exchange" : ""}${exchange.wrong ? " wrong" : ""}` },
+      isLong(trial) && [
+        element("p", { class: "number" }, number),
+        element("p", { class: "said user" }, element("b", null, "User "), exchange.input),
+      ],
       (exchange.calls ?? []).map((call) => callBox(call, partners[next++], theirs.length > 0)),
       element(
         "p",
         { class: "said" },
         exchange.response ? words : element("i", null, "no text"),
-        exchange.asks && element("span", { class: "tag" }, "asks"),
+        tag(exchange.asks && "asks"),
+        tag(exchange.agent),
       ),
-    ];
+    );
   });
 }
 
@@ -55,8 +84,7 @@ function checkItem(check) {
       element("b", null, check.name),
       check.score && ` ${check.score}`,
       check.reason && element("span", { class: "quiet" }, " · ", sentence(check.reason)),
-      check.details &&
-        element("details", { class: "result" }, element("summary", null, "details"), check.details),
+      check.details && folded("details", check.details),
     ),
   );
 }
@@ -64,14 +92,14 @@ function checkItem(check) {
 function trialButtons(key, side, chosen, choose) {
   if (side.trials.length < 2) return null;
   const buttons = side.trials.map((_, place) => {
-    const { number, outcome, confirming } = trialAt(side, place);
-    const name = `${confirming ? "Confirming trial" : "Trial"} ${number}: ${STANDINGS[outcome].label}`;
-    return element(
+    const { outcome, purpose, ...trial } = trialAt(side, place);
+    const name = `${trial.name}: ${STANDINGS[outcome].label}`;
+    const button = element(
       "button",
       {
         type: "button",
         id: `${key}-trial-${place}`,
-        class: `cell ${outcome}${confirming ? " confirming" : ""}`,
+        class: `cell ${outcome}${purpose ? " confirming" : ""}`,
         title: name,
         "aria-label": name,
         "aria-pressed": place === chosen,
@@ -79,48 +107,90 @@ function trialButtons(key, side, chosen, choose) {
       },
       STANDINGS[outcome].mark,
     );
+    return [place === side.firstControl && element("span", { class: "quiet" }, "now:"), button];
   });
   return element("div", { class: "trials", role: "group", "aria-label": "Trials" }, buttons);
 }
 
-function sideBox(key, turn, chosen, choose) {
-  const side = turn[key];
-  const title = element("b", null, data.labels[key]);
-  if (!side) {
-    const absent = element("p", { class: "quiet" }, "This turn is not there.");
-    return element("div", { class: `side ${key}` }, element("h4", null, title), absent);
-  }
-  const otherKey = key === "head" ? "base" : "head";
-  const trial = trialAt(side, chosen[key]);
-  const other = turn[otherKey] && trialAt(turn[otherKey], chosen[otherKey]);
+// The base's stored trials, followed by those that its own agent ran beside this run.
+function baseSide({ base, control, standing }) {
+  if (!control) return base;
+  const firstControl = base?.trials.length ?? 0;
+  const trials = [...(base?.trials ?? []), ...control.trials];
+  const failed = trials.findIndex(
+    ([, reply], place) => place >= firstControl && data.replies[reply].outcome === "failed",
+  );
+  const shown = standing === "fails_on_base" && failed >= 0 ? failed : (base?.shown ?? 0);
+  return { rate: base?.rate, now: control.rate, trials, shown, firstControl };
+}
+
+function sideHeading(key, side, trial, turn) {
   const asides = [
-    side.trials.length > 1 && `${trial.confirming ? "confirming " : ""}trial ${trial.number}`,
+    side.trials.length > 1 && trial.name.toLowerCase(),
     trial.milliseconds && `${trial.milliseconds.toLocaleString("en")} ms`,
     trial.tokens && counted(trial.tokens, "token"),
+    trial.cost,
   ];
+  const rates = [
+    side.rate && `${side.rate}${key === "base" && turn.retested ? " before the test changed" : ""}`,
+    side.now && `${side.now} now`,
+  ].filter(Boolean);
+  return element(
+    "h4",
+    null,
+    element("b", null, data.labels[key]),
+    rates.length > 0 && ` passed ${rates.join(", and ")}`,
+    element("span", { class: "quiet" }, asides.filter(Boolean).join(" · ")),
+  );
+}
+
+function sideEnding(trial, isOutdated) {
   return element(
     "div",
-    { class: `side ${key}` },
-    element(
-      "h4",
-      null,
-      title,
-      side.rate && ` passed ${side.rate}`,
-      element("span", { class: "quiet" }, asides.filter(Boolean).join(" · ")),
-    ),
-    trialButtons(key, side, chosen[key], choose),
-    exchangeBoxes(trial, other),
+    { class: "part" },
     trial.fault && element("p", { class: "bad" }, sentence(trial.fault)),
     trial.traceback && element("pre", null, trial.traceback),
-    element("ul", { class: "checks" }, (trial.checks ?? []).map(checkItem)),
+    trial.printed &&
+      element("details", { open: "" }, element("summary", null, "Printed"), element("pre", null, trial.printed)),
+    element(
+      "ul",
+      { class: "checks" },
+      isOutdated && element("li", { class: "quiet" }, "By the test as it was then:"),
+      (trial.checks ?? []).map(checkItem),
+    ),
   );
 }
 
 function sides(turn) {
   const keys = data.labels.base === null ? ["head"] : ["base", "head"];
-  const chosen = { base: turn.base?.shown, head: turn.head?.shown };
+  const both = { base: baseSide(turn), head: turn.head };
+  const chosen = { base: both.base?.shown, head: both.head?.shown };
   const box = element("div", { class: "sides" });
-  const draw = () => box.replaceChildren(...keys.map((key) => sideBox(key, turn, chosen, choose)));
+  const shownTrial = (key) => both[key] && trialAt(both[key], chosen[key]);
+
+  function sideBox(key, rows) {
+    const trial = shownTrial(key);
+    if (!trial) {
+      const title = element("h4", null, element("b", null, data.labels[key]));
+      return element("div", { class: `side ${key}` }, title, element("p", { class: "quiet" }, "This turn is not there."));
+    }
+    const exchanges = exchangeBoxes(trial, shownTrial(key === "head" ? "base" : "head"));
+    const heading = [sideHeading(key, both[key], trial, turn), trialButtons(key, both[key], chosen[key], choose)];
+    return element(
+      "div",
+      { class: `side ${key}` },
+      element("div", { class: "part" }, heading),
+      Array.from({ length: rows }, (_, place) => exchanges[place] ?? element("div")),
+      sideEnding(trial, key === "base" && turn.retested && trial.purpose < 2),
+    );
+  }
+  // Each exchange stands level with the other side's.
+  function draw() {
+    const rows = Math.max(...keys.map((key) => shownTrial(key)?.exchanges?.length ?? 0));
+    box.classList.toggle("aligned", rows > 1);
+    box.style.setProperty("--rows", rows + 2);
+    box.replaceChildren(...keys.map((key) => sideBox(key, rows)));
+  }
   function choose(key, place) {
     chosen[key] = place;
     draw();
@@ -128,6 +198,23 @@ function sides(turn) {
   }
   draw();
   return box;
+}
+
+function record(history) {
+  if (!(history?.length > 1)) return null;
+  const cells = history.map(([commit, passes, trials]) => {
+    const standing = !trials ? "skipped" : passes === trials ? "passed" : passes ? "flaky" : "failed";
+    const title = `${commit ?? "A run"}: passed ${passes}/${trials}`;
+    return element("span", { class: `cell ${standing}`, title }, STANDINGS[standing].mark);
+  });
+  return [element("dt", null, `On ${shortName(data.labels.base)}`), element("dd", { class: "cells record" }, cells)];
+}
+
+async function copyLink(event) {
+  event.preventDefault();
+  const link = event.currentTarget;
+  history.replaceState(null, "", link.href);
+  link.textContent = (await copy(link.href)) ? "Link copied" : "The link is in the address bar";
 }
 
 function labelled(label, now, before) {
@@ -155,9 +242,9 @@ function openTurn(conversation, turn) {
       null,
       badge(turn.standing),
       `Turn ${turn.number}`,
-      element("span", { class: "standing" }, STANDINGS[turn.standing].label),
+      element("span", { class: "standing" }, standingsOf(turn).map((each) => STANDINGS[each].label).join(" · ")),
       cause && element("a", { href: addressOf(conversation, cause) }, `follows turn ${turn.follows}`),
-      element("a", { class: "link", href: addressOf(conversation, turn) }, "Link to this turn"),
+      element("a", { class: "link", href: addressOf(conversation, turn), onclick: copyLink }, "Link to this turn"),
     ),
     turn.causes &&
       element(
@@ -168,8 +255,10 @@ function openTurn(conversation, turn) {
     element(
       "dl",
       null,
+      labelled("Goal", turn.goal),
       labelled("User", side?.input, turn.base?.input),
       labelled("Expected", side?.expected, turn.base?.expected),
+      record(turn.history),
     ),
     sides(turn),
   );
@@ -180,7 +269,8 @@ function closedTurn(conversation, turn) {
   const reply = side && trialAt(side, side.shown).exchanges?.at(-1).response;
   return element(
     "a",
-    { class: "turn closed", href: addressOf(conversation, turn) },
+    // The grid's arrows reach these. As stops for Tab they would scroll the open turn away.
+    { class: "turn closed", href: addressOf(conversation, turn), tabindex: -1 },
     badge(turn.standing),
     element("b", null, `Turn ${turn.number}`),
     element("span", { class: "question" }, side?.input.slice(0, 300)),
@@ -190,5 +280,24 @@ function closedTurn(conversation, turn) {
 
 function conversationPanel(conversation, open) {
   const draw = (turn) => (turn === open ? openTurn : closedTurn)(conversation, turn);
-  return element("div", null, element("h2", null, conversation.name), conversation.turns.map(draw));
+  const onclick = () => document.querySelector(".toolbar").scrollIntoView();
+  const given = conversation.given?.map(([role, text]) => labelled(role, text));
+  return element(
+    "div",
+    null,
+    element(
+      "div",
+      { id: "heading" },
+      element("h2", { tabindex: -1 }, conversation.name),
+      element("button", { id: "to-list", type: "button", tabindex: -1, onclick }, "↑ List"),
+    ),
+    given &&
+      element(
+        "details",
+        { class: "turn" },
+        element("summary", null, `Given history: ${counted(given.length, "message")}`),
+        element("dl", null, given),
+      ),
+    conversation.turns.map(draw),
+  );
 }

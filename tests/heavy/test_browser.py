@@ -1,20 +1,22 @@
-"""The HTML report in headless Chromium, opened from a file. Run with `make test-browser`."""
+"""The HTML pages in Chromium and Firefox, opened from a file. Run with `make test-browser`."""
 
 import pytest
 
 from tests.builders import call, make_case
 from tests.report import scenarios
-from tests.report.chromium import chromium
+from tests.report.browsers import chromium, firefox
 from tests.report.hostile import EVERYTHING, comparison_holding
-from tests.report.scenarios import compare, simple
+from tests.report.scenarios import compare, results, simple
 from turngate import api
 
 pytestmark = pytest.mark.heavy
 
+PHONE = {"viewport": {"width": 390, "height": 700}}
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
+
+@pytest.fixture(scope="module", params=[chromium, firefox])
+def browser(request):
+    with request.param() as started:
         yield started
 
 
@@ -167,16 +169,18 @@ def test_every_turn_of_every_kind_of_report_can_be_opened(visit):
     assert "no conversations" in visit(api.render(empty_shard, "html")).inner_text("main")
 
 
-def test_it_follows_the_systems_theme_and_can_be_switched(visit):
+def test_it_follows_the_systems_theme_and_can_be_switched(visit, browser):
     def is_dark(page):
         color = page.evaluate("getComputedStyle(document.body).backgroundColor")
         return int(color[4:].split(",")[0]) < 128
 
-    page = visit(scenarios.regressed(), color_scheme="dark")
-    assert is_dark(page)
-    page.get_by_role("button", name="Light / dark").click()
+    page = visit(scenarios.regressed())
     assert not is_dark(page)
-    assert not is_dark(visit(scenarios.regressed(), color_scheme="light"))
+    page.get_by_role("button", name="Light / dark").click()
+    assert is_dark(page)
+    # Firefox cannot be told the system's theme.
+    if browser.browser_type.name == "chromium":
+        assert is_dark(visit(scenarios.regressed(), color_scheme="dark"))
 
 
 @pytest.mark.parametrize("story", [scenarios.regressed, lambda: comparison_holding("x" * 300)])
@@ -196,3 +200,139 @@ def test_ten_thousand_turns_are_drawn_as_they_are_needed(visit):
     page.get_by_role("searchbox").fill("case-2499")
     assert names(page) == ["case-2499"]
     assert opened(visit(report, "#case=case-2400&turn=4")) == ("case-2400", 4)
+
+
+def is_seen(page, selector):
+    """Whether its top is in the window, with nothing over it."""
+    return page.locator(selector).evaluate(
+        """node => {
+          const { left, top } = node.getBoundingClientRect();
+          return node.contains(document.elementFromPoint(left + 8, top + 8));
+        }"""
+    )
+
+
+def long_conversations():
+    cases = [simple(f"talk-{n}", 40) for n in range(3)]
+    broken = ["1"] * 29 + ["2"] + ["1"] * 10
+    return compare([(case, ["1"] * 40) for case in cases], [(case, broken) for case in cases])
+
+
+@pytest.mark.parametrize("narrow", ["search", "filter"])
+def test_on_a_phone_tapping_the_first_result_shows_it(visit, narrow):
+    page = visit(scenarios.regressed(), viewport={"width": 390, "height": 480})
+    if narrow == "search":
+        page.get_by_role("searchbox").fill("tax")
+    else:
+        page.get_by_role("button", name="Fixed").click()
+    page.locator("#grid .name").click()
+    assert opened(page) == ("tax", 1)
+    assert is_seen(page, "#open-turn .side.base")
+
+
+@pytest.mark.parametrize("window", [PHONE, {}], ids=["phone", "wide"])
+def test_keys_and_links_leave_the_turn_and_its_conversations_name_in_view(visit, window):
+    page = visit(long_conversations(), "#case=talk-1&turn=35", **window)
+    for key in ("Shift", "n", "ArrowUp", "ArrowLeft", "p"):
+        page.keyboard.press(key)
+        assert is_seen(page, "#open-turn h3"), key
+        assert is_seen(page, "#detail h2"), key
+
+
+@pytest.mark.parametrize("story", [long_conversations, lambda: scenarios.mass_regression(200, 1)])
+def test_tab_goes_from_the_grid_to_the_open_turn_and_back(visit, story):
+    page = visit(story())
+    page.locator("#grid [aria-current]").focus()
+    page.keyboard.press("Tab")
+    assert page.locator("#open-turn :focus").count() == 1
+    assert is_seen(page, "#open-turn h3")
+    assert is_seen(page, "#grid [aria-current]")
+    page.keyboard.press("Shift+Tab")
+    assert page.locator("#grid [aria-current]:focus").count() == 1
+
+
+def test_with_repeats_one_filter_lists_what_the_headline_counts(visit):
+    trials = {"never": "22", "sometimes": "12", "always": "11"}
+    talks = [(simple(name), [a], [b]) for name, (a, b) in trials.items()]
+    page = visit(results(*talks, (simple("once-is-enough", gate="any"), ["1"], ["2"])))
+    assert "2 of 4 conversations fail" in page.title()
+    page.locator("#filters [value=failed]").click()
+    assert names(page) == ["never", "sometimes"]
+
+
+def test_added_and_edited_turns_that_block_are_found_and_the_base_is_not_miscalled(visit):
+    def capital(truth):
+        return make_case("capital", ("Which city?", truth))
+
+    head = [(capital("Berlin"), *[["Bonn"]] * 9), (simple("new"), *[["2"]] * 9)]
+    page = visit(compare([(capital("Bonn"), *[["Bonn"]] * 5)], head))
+    assert "fails the edited expectation" in page.inner_text("#open-turn .causes")
+    assert "passed 5/5 before the test changed" in page.inner_text(".side.base")
+    for label, name in (("Edited", "capital"), ("Added", "new")):
+        page.get_by_role("button", name=label).click()
+        assert names(page) == [name]
+        page.keyboard.press("Escape")
+
+
+@pytest.mark.parametrize("query", ["year=2008", 'find(city="Oslo", year=2008)', "city=oslo"])
+def test_search_finds_a_call_as_it_is_printed(visit, query):
+    found = (simple("wanted"), [("1", call("find", city="Oslo", year=2008))])
+    page = visit(results((simple("other"), [("1", call("find", year=2009))]), found))
+    page.get_by_role("searchbox").fill(query)
+    assert names(page) == ["wanted"]
+
+
+def test_search_opens_the_conversation_of_that_very_name(visit):
+    page = visit(results((simple("case-10"), ["2"]), (simple("case-1"), ["1"])))
+    page.get_by_role("searchbox").press_sequentially("case-1")
+    assert names(page) == ["case-1", "case-10"]
+    assert opened(page) == ("case-1", 1)
+
+
+@pytest.mark.parametrize("setup", ["0", "delete Navigator.prototype.clipboard"])
+def test_the_link_to_a_turn_is_copied(visit, setup):
+    page = visit(scenarios.regressed())
+    page.evaluate(setup)
+    page.get_by_role("link", name="Link to this turn").click()
+    page.get_by_text("Link copied").wait_for()
+    page.get_by_role("searchbox").press("ControlOrMeta+v")
+    assert page.get_by_role("searchbox").input_value().endswith(".html#case=cash-flow&turn=3")
+
+
+def test_a_link_to_a_conversation_alone_opens_its_most_urgent_turn(visit):
+    page = visit(long_conversations(), "#case=talk-2")
+    assert page.locator("#detail h2").text_content() == "talk-2"
+    assert "Turn 30" in page.inner_text("#open-turn h3")
+    assert "not in this report" not in page.inner_text("#detail")
+
+
+@pytest.mark.parametrize(
+    ("rows", "mark"), [(50, "refunded"), (5000, "differs in the part that is cut")]
+)
+def test_a_change_inside_a_long_result_is_marked(visit, rows, mark):
+    def side(answer, status):
+        result = " ".join(["order open"] * rows + [status] + ["order open"] * rows)
+        return [(simple("long"), [(answer, call("orders", result=result))])]
+
+    page = visit(compare(side("1", "shipped"), side("2", "refunded")))
+    assert page.locator(".side.head .call mark:visible").all_text_contents() == [mark]
+    assert len(page.inner_text(".side.head .call")) < 300
+
+
+def test_highlights_stand_out_in_the_dark(visit):
+    def luminance(selector):
+        color = page.locator(selector).first.evaluate("n => getComputedStyle(n).backgroundColor")
+        red, green, blue = ((int(part) / 255) ** 2.2 for part in color[4:-1].split(","))
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+
+    page = visit(scenarios.regressed())
+    page.get_by_role("button", name="Light / dark").click()
+    assert min(luminance(".base mark"), luminance(".head mark")) / luminance(".said") > 4.5
+
+
+@pytest.mark.parametrize("words", [8, 60])
+def test_long_names_keep_their_ends(visit, words):
+    page = visit(results((simple("a long name " * words + "for Oslo"), ["2"])), **PHONE)
+    name = page.locator("#grid .name")
+    assert name.text_content().endswith("for Oslo")
+    assert name.evaluate("node => node.scrollHeight <= node.clientHeight")

@@ -1,6 +1,9 @@
 """Each turn's record over the base branch's commits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from statistics import fmean
 
 from turngate.compare.comparison import Baseline
 from turngate.compare.tally import CommitRate, Tally, rates_in, turn_keys
@@ -12,6 +15,7 @@ class TurnRecord:
     turn_index: int
     # Oldest first, since the turn was last edited. The last is the baseline.
     runs: tuple[CommitRate, ...]
+    known_failure: str | None = None
 
     @property
     def passes(self) -> int:
@@ -35,17 +39,59 @@ class TurnRecord:
     def failing_since(self) -> str | None:
         return self.runs[-self.failing_for].commit if self.failing_for else None
 
+    @property
+    def is_flaky(self) -> bool:
+        """It passes and fails by chance, as far as its record shows. A break and its fix do not."""
+        graded = [run for run in self.runs if run.trials]
+        if any(0 < run.passes < run.trials for run in graded):
+            return True
+        spells = [list(runs) for _, runs in groupby(graded, key=lambda run: run.passes > 0)]
+        # One failed trial between passes was never confirmed as a break.
+        lone = (runs for runs in spells[1:-1] if [(r.passes, r.trials) for r in runs] == [(0, 1)])
+        return len(spells) > 3 or any(lone)
 
-def turn_records(baseline: Baseline) -> list[TurnRecord]:
-    """The record of every turn that the newest run has."""
-    tallies = (*baseline.earlier, Tally.of(baseline.results))
-    records = []
-    for case in baseline.results.cases:
-        for index, key in enumerate(turn_keys(case)):
-            rates = rates_in(tallies, key)
-            runs = tuple(
-                CommitRate(commit=tally.commit, passes=rate.passes, trials=rate.trials)
-                for tally, rate in zip(tallies[-len(rates) :], rates, strict=True)
-            )
-            records.append(TurnRecord(case.name, index, runs))
-    return records
+
+@dataclass(frozen=True, slots=True)
+class History:
+    suite: str
+    branch: str | None
+    # Oldest first. A turn's own runs are the last of these.
+    runs: tuple[Tally, ...]
+    # Of every turn that the newest run has.
+    turns: tuple[TurnRecord, ...]
+
+    @classmethod
+    def of(cls, baseline: Baseline) -> "History":
+        newest = baseline.results
+        tallies = (*baseline.earlier, Tally.of(newest))
+        turns = (
+            TurnRecord(name, index, _runs(tallies, key), turn.known_failure or case.known_failure)
+            for name in newest.trials_by_case
+            for case in [newest.case_by_name[name]]
+            for index, (key, turn) in enumerate(zip(turn_keys(case), case.turns, strict=True))
+        )
+        return cls(newest.suite, baseline.info.branch, tallies, tuple(turns))
+
+    @property
+    def pass_rates(self) -> list[float | None]:
+        """For each run, the share of today's turns that passed. None where it graded none."""
+        shares: list[list[float]] = [[] for _ in self.runs]
+        for turn in self.turns:
+            for place, run in enumerate(turn.runs, len(self.runs) - len(turn.runs)):
+                if run.trials:
+                    shares[place].append(run.passes / run.trials)
+        return [fmean(each) if each else None for each in shares]
+
+    @property
+    def flakiest(self) -> list[TurnRecord]:
+        """The flaky turns, those nearest to a toss of a coin first."""
+        flaky = (turn for turn in self.turns if turn.is_flaky)
+        return sorted(flaky, key=lambda turn: abs(turn.passes / turn.trials - 0.5))
+
+
+def _runs(tallies: Sequence[Tally], key: str) -> tuple[CommitRate, ...]:
+    rates = rates_in(tallies, key)
+    return tuple(
+        CommitRate(commit=tally.commit, passes=rate.passes, trials=rate.trials)
+        for tally, rate in zip(tallies[len(tallies) - len(rates) :], rates, strict=True)
+    )

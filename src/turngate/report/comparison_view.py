@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import chain, islice
 
 from turngate.compare.comparison import Change, ComparedRuns, Verdict
+from turngate.compare.rulings import GRADING_CHANGED
 from turngate.report import facts, headlines, listings, trends
 from turngate.report.causes import change_causes, wrong_exchanges
 from turngate.report.headlines import blocks
@@ -212,9 +213,11 @@ class ComparisonView:
         is_new = row.blocks and change.kind == "added"
         standing = "passes_again" if id(change) in self._passing_again else change.kind
         standing = "newly_failing" if row.blocks else standing
-        kinds = ("added",) if change.kind == "added" else ("edited",) if change.edits else ()
+        is_edited = bool(change.edits) or change.kind == "edited"
+        kinds = ("added",) if change.kind == "added" else ("edited",) if is_edited else ()
+        retested = is_edited or change.note == GRADING_CHANGED
         # The base's trials are shown as they were graded then, so their rate must be too.
-        base_rate = None if change.edits else change.base_rate
+        base_rate = None if retested else change.base_rate
         controls = self._controls.get(change.case, ()) if head else ()
         return GridCell(
             turn=row.turn,
@@ -224,6 +227,7 @@ class ComparisonView:
             head=turn_trials(head, change.turn_index, change.head_trial, change.head_rate),
             follows=row.follows,
             also=tuple(kind for kind in kinds if kind != standing),
+            retested=retested,
             history=change.history,
             control=turn_trials(controls, change.turn_index, rate=change.control_rate),
         )

@@ -64,8 +64,8 @@ class ResultsView:
     def grid(self) -> Iterator[tuple[str, list[GridCell]]]:
         """Each case's name, with all its turns."""
         for name, trials in self.head.trials_by_case.items():
-            case = self.head.case_by_name[name]
-            yield name, [outcome_cell(case, trials, index) for index in turn_indexes(trials)]
+            case, fails = self.head.case_by_name[name], self.standings[name] == "failed"
+            yield name, [outcome_cell(case, trials, i, fails=fails) for i in turn_indexes(trials)]
 
     def _case(self, name: str, limit: int) -> CaseSummary:
         case = self.head.case_by_name[name]

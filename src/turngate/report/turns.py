@@ -239,15 +239,22 @@ class GridCell:
     base: TurnTrials | None
     head: TurnTrials | None
     follows: int | None = None
-    # Other kinds that it is of: an added or edited turn may block, too.
+    # Other standings that it has: a turn that blocks may be added or edited, too.
     also: tuple[str, ...] = ()
+    # Its test is not the one by which the base's trials were graded.
+    retested: bool = False
     history: tuple[CommitRate, ...] = ()
     # Trials of the base commit's own agent.
     control: TurnTrials | None = None
 
 
 def outcome_cell(
-    case: Case, trials: Sequence[Trial], index: int, base: TurnTrials | None = None
+    case: Case,
+    trials: Sequence[Trial],
+    index: int,
+    base: TurnTrials | None = None,
+    *,
+    fails: bool = False,
 ) -> GridCell:
     """The cell of a turn that did not change, or has no baseline."""
     turns = _by_trial(trials, index)
@@ -258,4 +265,6 @@ def outcome_cell(
     why = _causes_by_trial(turns, CELL_CHARACTERS)
     if known := _as_known(case, trials, index):
         standing, why = known[0], (known[1], *why)
-    return GridCell(index + 1, standing, why, base, turn_trials(trials, index, worst))
+    # With `gate: all`, one failed trial fails the conversation.
+    also = ("failed",) if standing == "mixed" and fails else ()
+    return GridCell(index + 1, standing, why, base, turn_trials(trials, index, worst), also=also)

@@ -1,6 +1,7 @@
 """One self-contained HTML file: the page, and the data that templates/html/report.js draws."""
 
 import json
+import zlib
 from typing import Any
 
 from markupsafe import Markup
@@ -10,18 +11,20 @@ from turngate.report.comparison_view import ComparisonView, View
 from turngate.report.escaping import inert_json, visible
 from turngate.report.options import Detail
 from turngate.report.page import page_assets
-from turngate.report.sentences import spans, unmarked
+from turngate.report.sentences import dollars_text, spans, unmarked
 from turngate.report.templates import markup_template
-from turngate.report.turns import GridCell, TurnTrials, turn_view
+from turngate.report.turns import GridCell, TurnTrials, opening, turn_view
 from turngate.report.view import CallView, CheckView, ComparisonReport, ExchangeView
 from turngate.results.record import GradedTurn
-from turngate.text import json_text, shorten_middle
+from turngate.results.transcript import Exchange, ToolInvocation
+from turngate.text import as_text, json_text, shorten_middle
 
 # The grid holds the turns, so the page's head needs only what is said of the whole.
 _HEAD = Detail(rows=0, names=0, groups=200, minor_rows=0, quiet_rows=0, conversations=0)
-_SCRIPTS = ("elements.js", "differences.js", "turn.js", "report.js")
+_SCRIPTS = ("elements.js", "differences.js", "turn.js", "search.js", "report.js")
 # Of one message or result. The results file has the rest.
 _CHARACTERS = 20_000
+_PURPOSES = ("first", "confirming", "control")
 
 
 def render(view: View) -> str:
@@ -33,7 +36,7 @@ def render(view: View) -> str:
         preface=view.options.preface,
         status=report.status if isinstance(report, ComparisonReport) else report.outcome,
         data=Markup(_data(view)),
-        **page_assets(["report.css"], _SCRIPTS),
+        **page_assets(["page.css", "report.css"], _SCRIPTS),
     )
 
 
@@ -68,7 +71,8 @@ class _Replies:
 
 
 def _turn(cell: GridCell, replies: _Replies) -> dict[str, Any]:
-    head, base = (_side(side, replies) if side else None for side in (cell.head, cell.base))
+    sides = cell.head, cell.base, cell.control
+    head, base, control = (_side(side, replies) if side else None for side in sides)
     if head is not None and base is not None and base["input"] == head["input"]:
         del base["input"]
     return _present(
@@ -76,6 +80,12 @@ def _turn(cell: GridCell, replies: _Replies) -> dict[str, Any]:
         standing=cell.standing,
         causes=[_pieces(cause) for cause in cell.causes],
         follows=cell.follows,
+        also=list(cell.also),
+        history=[
+            [_text(run.commit and run.commit[:7]), run.passes, run.trials] for run in cell.history
+        ],
+        retested=cell.retested or None,
+        control=control,
         base=base,
         head=head,
     )
@@ -84,7 +94,7 @@ def _turn(cell: GridCell, replies: _Replies) -> dict[str, Any]:
 def _side(side: TurnTrials, replies: _Replies) -> dict[str, Any]:
     _, first = side.trials[0]
     return _present(
-        input=_text(first.input),
+        input=_text(opening(first)),
         expected=_text(first.ground_truth),
         rate=side.rate,
         shown=side.shown,
@@ -94,40 +104,57 @@ def _side(side: TurnTrials, replies: _Replies) -> dict[str, Any]:
                 replies.number(turn),
                 round(turn.execution_time_ms),
                 turn.token_usage.total_tokens if turn.token_usage else 0,
-                int(trial.confirming),
+                _PURPOSES.index(trial.purpose),
+                *_cost(turn),
             ]
             for trial, turn in side.trials
         ],
     )
 
 
+def _cost(turn: GradedTurn) -> list[str]:
+    usage = turn.token_usage
+    return [] if usage is None or usage.cost is None else [dollars_text(usage.cost)]
+
+
 def _reply(turn: GradedTurn) -> dict[str, Any]:
     view = turn_view(turn, _CHARACTERS)
     return _present(
         outcome=view.outcome,
-        exchanges=[_exchange(e, not number) for number, e in enumerate(view.exchanges)],
+        exchanges=[
+            _exchange(e, said, len(view.exchanges) > 1)
+            for e, said in zip(view.exchanges, turn.exchanges, strict=True)
+        ],
         checks=[_check(check) for check in check_views(turn)],
         fault=_pieces(view.fault or ""),
         traceback=_text(view.traceback),
+        printed=_text(view.printed),
     )
 
 
-def _exchange(exchange: ExchangeView, is_first: bool) -> dict[str, Any]:
+def _exchange(exchange: ExchangeView, said: Exchange, is_one_of_many: bool) -> dict[str, Any]:
     return _present(
-        input=None if is_first else _text(exchange.input),
+        input=_text(exchange.input) if is_one_of_many else None,
         response=_text(exchange.response),
-        calls=[_call(call) for call in exchange.calls],
+        calls=list(map(_call, exchange.calls, said.tool_invocations)),
         asks=exchange.asks or None,
+        agent=_text(exchange.agent),
+        wrong=exchange.went_wrong or None,
     )
 
 
-def _call(call: CallView) -> dict[str, Any]:
+def _call(call: CallView, made: ToolInvocation) -> dict[str, Any]:
+    whole = as_text(made.result)
     return _present(
         name=_text(call.name),
         # As text, since a browser would round a large number.
         args=[[_text(key), _text(value)] for key, value in call.arguments],
         result=_text(call.result),
+        # Tells the page of a change in the part of a result that was cut.
+        digest=zlib.crc32(whole.encode(errors="replace")) if len(whole) > _CHARACTERS else None,
         error=_text(call.error),
+        agent=_text(call.agent),
+        unknown=made.args_unknown or None,
     )
 
 
