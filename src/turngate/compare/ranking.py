@@ -115,12 +115,17 @@ def _figures(name: str, cases: Sequence[SharedCase]) -> RankedRun:
         pass_rate=round(fmean(shares), 12),
         interval=_interval(shares, trials),
         pass_power_k=summarise([], outcomes).pass_power_k or {"1": fmean(shares)},
-        tokens=_mean(whole, lambda t: usage.tokens or None if (usage := t.token_usage) else None),
+        tokens=_mean(whole, _tokens),
         cost=_mean(whole, _cost) if is_priced else None,
         latency_ms=_mean(whole, lambda t: sum(turn.execution_time_ms for turn in t.turns)),
         trials=trials,
         errored=sum(side.errored for side in sides),
     )
+
+
+def _tokens(trial: Trial) -> float | None:
+    usage = trial.token_usage
+    return usage.tokens if usage is not None and usage.tokens else None
 
 
 def _cost(trial: Trial) -> float | None:

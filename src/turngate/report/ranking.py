@@ -19,6 +19,8 @@ from turngate.text import counted
 # How many of the differing turns are shown, unless all are asked for.
 _TURNS_SHOWN = {"terminal": 5, "markdown": 20, "html": 200}
 _UNKNOWN = "–"
+# Two runs of one agent differ by less.
+_WORTH_SAVING = 1.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,7 @@ def render_ranking(ranking: Ranking, format: str, options: RenderOptions) -> str
             view=view,
             title=unmarked(view.headline),
             plot=plot(ranking),
-            **page_assets(["report.css", "ranking.css"]),
+            **page_assets(["page.css", "ranking.css"]),
         )
     return _terminal(view, Screen(options.width, options.color))
 
@@ -141,7 +143,7 @@ def _lead_sentence(pair: Lead) -> str:
         claim = f"{ahead} leads {behind} by {points}, which may be chance"
     else:
         claim = f"{ahead} and {behind} pass equally often"
-    chance = "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.2g}"
+    chance = "p<0.001" if pair.p_value < 0.001 else f"p={pair.p_value:.2g}"
     better = counted(pair.better_in, "conversation")
     return f"{claim}: better in {better}, worse in {pair.worse_in:,} ({chance})."
 
@@ -153,9 +155,10 @@ def _advice(ranking: Ranking) -> Iterator[str]:
     unbeaten = [run for run in ranking.runs if run.name not in beaten]
     for measure, least in ((COST, "costs least"), (TOKENS, "uses the fewest tokens")):
         amounts = {run.name: amount for run in unbeaten if (amount := measure.of(run)) is not None}
-        if len(amounts) == len(unbeaten) and len(set(map(measure.text, amounts.values()))) > 1:
-            cheapest = code_span(min(amounts, key=amounts.__getitem__))
-            yield f"Of the runs that nothing beats, {cheapest} {least}."
+        if len(amounts) == len(unbeaten):
+            if max(amounts.values()) > _WORTH_SAVING * min(amounts.values()):
+                cheapest = code_span(min(amounts, key=amounts.__getitem__))
+                yield f"Of the runs that nothing beats, {cheapest} {least}."
             break
     if ranking.turns:
         yield f"A win needs p ≤ {LEVEL}. More `--repeats` or conversations show smaller leads."

@@ -11,8 +11,9 @@ from turngate.report.sentences import code_spans, dollars_text, duration_text
 # Past this ratio between the dearest run and the cheapest, the cheap ones would crowd at 0.
 _LOGARITHMIC_FROM = 30
 # Dots nearer than this share of the width would cover each other on a phone.
-_CROWDED = 6.0
-_DOT_PIXELS = 24
+_CROWDED = 7.0
+_DOT_PIXELS = 28
+_INSTANT_MS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +39,7 @@ class Dot:
     # The ends of its interval.
     top: float
     bottom: float
-    # Pixels to the side, where it would cover another.
+    # Pixels by which its number stands aside, where it would cover another.
     shift: int
     is_beaten: bool
 
@@ -58,9 +59,8 @@ def percent(share: float) -> str:
 
 def plot(ranking: Ranking) -> Plot:
     runs = ranking.runs
-    measure = next((m for m in (COST, TOKENS) if _is_worth_plotting(m, runs)), LATENCY)
-    amounts = {run.name: amount for run in runs if (amount := measure.of(run)) is not None}
-    across, x_ticks = _cost_axis(list(amounts.values()))
+    measure = next((m for m in (COST, TOKENS, LATENCY) if _is_worth_plotting(m, runs)), None)
+    places, x_ticks = _across(runs, measure)
     lowest = min(9, floor(10 * min(run.interval[0] for run in runs)))
     highest = max(lowest + 1, ceil(10 * max(run.interval[1] for run in runs)))
 
@@ -70,24 +70,24 @@ def plot(ranking: Ranking) -> Plot:
     beaten = {name for run in runs for name in run.beats}
     dots: list[Dot] = []
     for number, run in enumerate(runs, 1):
-        if (amount := amounts.get(run.name)) is None:
+        if run.name not in places:
             continue
-        x, y = round(across(amount), 2), down(run.pass_rate)
+        x, y = places[run.name], down(run.pass_rate)
         taken = {d.shift for d in dots if abs(d.x - x) < _CROWDED and abs(d.y - y) < _CROWDED}
         shifts = (step * _DOT_PIXELS * (1 if x < 50 else -1) for step in range(len(runs)))
         shift = next(shift for shift in shifts if shift not in taken)
         low, high = map(down, run.interval)
-        description = f"{run.name}: {percent(run.pass_rate)}, {measure.text(amount)}"
+        description = f"{run.name}: {percent(run.pass_rate)}"
         dots.append(Dot(number, run.name, description, x, y, high, low, shift, run.name in beaten))
     notes = []
     if measure is not COST:
         unpriced = code_spans(run.name for run in runs if run.cost is None)
         notes.append(f"The cost of {unpriced} is not known.")
-    if missing := [run.name for run in runs if run.name not in amounts]:
+    if missing := [run.name for run in runs if run.name not in places]:
         notes.append(f"Not plotted, for want of a figure: {code_spans(missing)}.")
     return Plot(
-        x_title=f"{measure.heading} for one conversation",
-        x_ticks=[(round(across(tick), 2), measure.text(tick)) for tick in x_ticks],
+        x_title=f"{measure.heading} for one conversation" if measure else "The runs, in order",
+        x_ticks=x_ticks,
         y_ticks=[(down(tenth / 10), f"{tenth * 10}%") for tenth in range(lowest, highest + 1)],
         dots=dots,
         notes=notes,
@@ -95,13 +95,26 @@ def plot(ranking: Ranking) -> Plot:
 
 
 def _is_worth_plotting(measure: Measure, runs: Sequence[RankedRun]) -> bool:
-    """One dot alone compares nothing."""
-    return sum(measure.of(run) is not None for run in runs) > 1
+    """One dot alone compares nothing, and nor does the latency of a replay."""
+    known = [amount for run in runs if (amount := measure.of(run)) is not None]
+    return len(known) > 1 and max(known) > (_INSTANT_MS if measure is LATENCY else 0)
+
+
+def _across(
+    runs: Sequence[RankedRun], measure: Measure | None
+) -> tuple[dict[str, float], list[tuple[float, str]]]:
+    """The place of each run that has the figure, and the ticks."""
+    if measure is None:
+        return {run.name: round(100 * n / (len(runs) + 1), 2) for n, run in enumerate(runs, 1)}, []
+    amounts = {run.name: amount for run in runs if (amount := measure.of(run)) is not None}
+    place, ticks = _cost_axis(list(amounts.values()))
+    places = {name: round(place(amount), 2) for name, amount in amounts.items()}
+    return places, [(round(place(tick), 2), measure.text(tick)) for tick in ticks]
 
 
 def _cost_axis(amounts: Sequence[float]) -> tuple[Callable[[float], float], list[float]]:
     """The place of an amount, and the amounts that get a tick."""
-    least, most = min(amounts, default=0.0), max(amounts, default=0.0) or 1.0
+    least, most = min(amounts), max(amounts)
     if least > 0 and most / least > _LOGARITHMIC_FROM:
         low, high = floor(log10(least)), ceil(log10(most))
         powers = range(low, high + 1, ceil((high - low) / 4))
