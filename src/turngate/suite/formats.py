@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from turngate.suite.files import read_text
+from turngate.suite.importers.other_tools import not_a_suite
 from turngate.suite.source import Source
 from turngate.suite.syntax.json_parser import parse_json
 from turngate.suite.syntax.nodes import ListNode, Node, Unreadable
@@ -58,6 +59,9 @@ def parse_file(source: Source) -> Node | None:
         source.root = FORMATS.get(source.path.suffix.lower(), _yaml)(source)
     except Unreadable as error:
         source.report(None, error.cause, error.line)
+    if cause := not_a_suite(source.root, source.name):
+        source.root = None
+        source.report(None, cause)
     if source.root is None and source.loading.problem_count == problems_before:
         source.report(None, "is empty, so it holds no case")
     return source.root
