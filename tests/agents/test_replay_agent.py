@@ -115,6 +115,56 @@ def test_an_action_turn_replays_each_exchange(tmp_path):
     assert (calls(turn), tokens(turn)) == ([("draft", {}, None)], (3, 1))
 
 
+GOAL = {"goal": {"user": "You want a refund."}}
+
+
+def said_by_turn(turns):
+    return ["".join(exchange.input for exchange in turn.exchanges) for turn in turns]
+
+
+@pytest.mark.parametrize(
+    ("turns", "said"),
+    [
+        ([GOAL], ["aybyc"]),
+        ([{**GOAL, "input": "a"}, "y", "c"], ["ayb", "y", "c"]),
+        (["a", GOAL, "c"], ["a", "yby", "c"]),
+        ([GOAL, "b", GOAL], ["ay", "b", "yc"]),
+    ],
+)
+def test_a_goal_turn_replays_both_sides_up_to_the_next_scripted_turn(tmp_path, turns, said):
+    record(tmp_path, {"case": chat(*"a1y2b3y4c5", "Bye")})
+    [played] = replay(tmp_path, case_of(*turns))
+    assert (said_by_turn(played), played[-1].fault) == (said, None)
+
+
+def test_results_keep_their_goal_turns_apart_and_replay_a_crash_in_one(tmp_path):
+    def turn(index, *inputs, **fields):
+        exchanges = [{"input": text, "response": "ok"} for text in inputs]
+        return {"turn_index": index, "input": "", "passed": False, "exchanges": exchanges, **fields}
+
+    turns = [turn(0, "a", "b", unfinished=True), turn(1, "c", fault=fault("crash", "KeyError"))]
+    trial = {"test_name": "case", "passed": False, "turns": turns}
+    record(tmp_path, {"schema_version": 1, "results": [trial]})
+
+    case = case_of({"goal": {"user": "Go on.", "max_exchanges": 2}}, GOAL)
+    [played] = replay(tmp_path, case)
+
+    assert said_by_turn(played) == ["ab", "c"]
+    assert [turn.unfinished for turn in played] == [True, False]
+    assert [turn.fault and turn.fault.kind for turn in played] == [None, "crash"]
+
+
+def test_a_goal_turn_with_nothing_recorded_is_an_outage(tmp_path):
+    record(tmp_path, {"case": chat("a", "1")})
+    assert replay(tmp_path, case_of("a", GOAL))[0][1].fault.kind == "outage"
+
+
+def test_a_chat_log_may_hold_the_cases_history(tmp_path):
+    record(tmp_path, chat("a", "1", "b", "2"))
+    case = {**case_of("b", name="later"), "history": chat("a", "1")}
+    assert responses(replay(tmp_path, case)[0]) == ["2"]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -127,6 +177,11 @@ def test_an_action_turn_replays_each_exchange(tmp_path):
         (b'[{"role": "user"}, {"role": "robot"}]', ': message 2 has the unknown role "robot"'),
         (b'{"schema_version": 99, "results": []}', ": these results have the newer format 99"),
         (b'{"schema_version": 1, "results": [{}]}', ": results[0].test_name: field required"),
+        (
+            b'{"eval_cases": [{"eval_id": "a", "conversation": [{}]}]}',
+            ": eval_cases.0.conversation.0",
+        ),
+        (b'{"resourceSpans": []}', ": "),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -3,6 +3,7 @@
 Where the recording has no answer, the fault is an `outage`: nothing is known of the agent.
 """
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,20 +13,23 @@ from typing import Literal
 from pydantic import Field
 
 from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
-from turngate.agents.transcripts import RecordedConversation, read_transcripts
+from turngate.agents.recordings.conversation import RecordedConversation
 from turngate.errors import NoReply
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Reply
+from turngate.secrets.personal import MAYBE_STAND_IN
 from turngate.suite.agent_settings import AgentSettings
 from turngate.suite.fields import NonBlank
 from turngate.text import excerpt
+
+_MAYBE_PERSONAL = re.compile(r"@|%40|(?:\d\W{0,2}){7}")
 
 
 class ReplayAgent(AgentSettings):
     """Replies taken from a recording."""
 
     type: Literal["replay"] = Field(description="The kind of agent.")
-    file: NonBlank = Field(description="An earlier results file, or OpenAI-form transcripts.")
+    file: NonBlank = Field(description="Results, a chat log, traces or an ADK eval set.")
 
     def named_files(self) -> list[str]:
         return [self.file]
@@ -43,10 +47,15 @@ class ReplayConnector:
         self._by_opening: defaultdict[str, list[RecordedConversation]] = defaultdict(list)
 
     async def start(self) -> None:
-        for recording in read_transcripts(self._path):
+        from turngate.agents.recordings.files import read_recordings
+
+        for recording in read_recordings(self._path):
             self._by_name[recording.name].append(recording)
             for opening in _inputs(recording)[:1]:
                 self._by_opening[opening].append(recording)
+                if _MAYBE_PERSONAL.search(opening):
+                    masked = _inputs(recording.masked()[0])[0]
+                    self._by_opening[masked] += [recording] * (masked != opening)
 
     async def open(self, conversation: Conversation) -> AgentSession:
         inputs = list(map(_comparable, conversation.inputs))
@@ -55,13 +64,20 @@ class ReplayConnector:
         candidates = self._by_name.get(conversation.case) or next(filter(None, openings), None)
         if not candidates:
             raise _no_answer(f"{self._label} has no recording with this case's name or first input")
+        said = "\n".join([*past, *inputs, *conversation.goals])
+        if MAYBE_STAND_IN.search(said):
+            candidates = [_masked_alike(recording, said) for recording in candidates]
         recording = _for_trial(_closest(candidates, inputs), conversation.trial)
-        # A whole chat log holds the case's `history` too, and a results file does not.
-        is_whole = _inputs(recording)[: len(past)] == past and not recording.turn_starts
-        return ReplaySession(self._label, recording, inputs, len(past) if is_whole else 0)
+        return ReplaySession(self._label, recording, inputs, past)
 
     async def close(self) -> None:
         pass
+
+
+def _masked_alike(recording: RecordedConversation, said: str) -> RecordedConversation:
+    """A case that `record` masked is answered with the same stand-ins."""
+    masked, personal = recording.masked()
+    return masked if personal.stand_ins_in(said) else recording
 
 
 def _no_answer(message: str) -> NoReply:
@@ -76,6 +92,11 @@ def _comparable(text: str) -> str:
 def _inputs(recording: RecordedConversation) -> list[str]:
     texts = [*(exchange.input for exchange in recording.exchanges), recording.unanswered]
     return [_comparable(text) for text in texts if text is not None]
+
+
+def _overlap(past: Sequence[str], recorded: Sequence[str]) -> int:
+    """How much of a case's `history` a chat log opens with."""
+    return max(n for n in range(len(past) + 1) if list(past[len(past) - n :]) == list(recorded[:n]))
 
 
 def _closest(
@@ -109,31 +130,44 @@ def _for_trial(candidates: Sequence[RecordedConversation], trial: int) -> Record
 
 class ReplaySession:
     def __init__(
-        self, label: str, recording: RecordedConversation, inputs: Sequence[str], start: int
+        self,
+        label: str,
+        recording: RecordedConversation,
+        inputs: Sequence[str],
+        past: Sequence[str],
     ) -> None:
         self._label = label
         self._recording = recording
         self._inputs = inputs
-        self._position = start
+        # Results of this very case know their turns. A chat log does not.
+        self._knows_turns = len(recording.turn_starts) == len(inputs)
+        self._position = 0 if recording.turn_starts else _overlap(past, _inputs(recording))
+        # The turn of the last message.
         self._turn_index: int | None = None
 
     def recorded_message(self, turn_index: int) -> str | None:
         """What the user said next in a goal turn, or None where the turn ended."""
         recording = self._recording
+        self._skip_turns_before(turn_index)
         if self._position < self._end_of(turn_index):
             return recording.exchanges[self._position].input
-        at_the_end = self._position >= len(recording.exchanges)
-        if at_the_end and recording.fault is not None and self._broke_off_in(turn_index):
+        if self._position >= len(recording.exchanges) and self._broke_off_in(turn_index):
             raise self._past_the_end(recording.unanswered or "")
         if self._turn_index != turn_index:
             raise _no_answer(f"the recording in {self._label} has no message for this turn")
-        return None
+        # Its words were never sent, so they are not recorded.
+        return "…" if self._knows_turns and turn_index in recording.unfinished_turns else None
+
+    def _skip_turns_before(self, turn_index: int) -> None:
+        """A run may start at a later turn."""
+        if self._turn_index is None and self._knows_turns:
+            self._position = self._recording.turn_starts[turn_index]
 
     def _end_of(self, turn_index: int) -> int:
         """The place of the first exchange that belongs to a later turn."""
-        starts, end = self._recording.turn_starts, len(self._recording.exchanges)
-        if len(starts) == len(self._inputs):
-            return (*starts, end)[turn_index + 1]
+        end = len(self._recording.exchanges)
+        if self._knows_turns:
+            return (*self._recording.turn_starts, end)[turn_index + 1]
         # From the back, since the user may also have said a later turn's words within this one.
         recorded = _inputs(self._recording)
         place = len(recorded)
@@ -144,18 +178,21 @@ class ReplaySession:
 
     def _broke_off_in(self, turn_index: int) -> bool:
         recording = self._recording
-        if len(recording.turn_starts) == len(self._inputs):
+        if self._knows_turns or recording.fault is None:
             return recording.faulty_turn == turn_index
-        return _comparable(recording.unanswered or " ") not in self._inputs[turn_index + 1 :]
+        later = filter(None, self._inputs[turn_index + 1 :])
+        return _comparable(recording.unanswered or "") not in later
 
     async def send(self, message: UserMessage) -> Reply:
+        self._skip_turns_before(message.turn_index)
         self._turn_index = message.turn_index
         if self._position >= len(self._recording.exchanges):
             raise self._past_the_end(message.text)
         exchange = self._recording.exchanges[self._position]
         if _comparable(exchange.input) != _comparable(message.text):
             raise self._changed(exchange.input)
-        usage = self._recording.usages[self._position]
+        usages = self._recording.usages
+        usage = usages[self._position] if usages else None
         self._position += 1
         return Reply(
             text=exchange.response,

@@ -13,11 +13,9 @@ from turngate.cli.arguments import DEFAULT_SUITE, FILE
 from turngate.errors import UsageError
 
 if TYPE_CHECKING:
-    from turngate.results.transcript import Exchange, TurnTranscript
+    from turngate.agents.recordings.conversation import RecordedConversation
+    from turngate.results.transcript import TurnTranscript
     from turngate.suite.models import Suite
-
-# A name, if the conversation has one, and what was said.
-Recorded = tuple[str | None, list["Exchange"]]
 
 
 @click.command()
@@ -28,11 +26,13 @@ Recorded = tuple[str | None, list["Exchange"]]
     "transcript",
     type=FILE,
     metavar="FILE",
-    help="Read transcripts in OpenAI's format instead of talking to the agent.",
+    help="Read a chat log, LangChain messages, OTLP JSON, an ADK eval set or results.",
 )
 @arguments.agent_option
 @arguments.python_option
 @click.option("--name", help="The case's name; its first words by default.")
+@click.option("--goal", is_flag=True, help="Make one goal turn, which a simulated user plays.")
+@click.option("--no-mask", is_flag=True, help="Keep e-mail addresses, card and phone numbers.")
 @click.option("--append", is_flag=True, help="Add the case to SUITE instead of printing it.")
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write a new file instead.")
 def record(
@@ -41,6 +41,8 @@ def record(
     agent: str | None,
     python: str | None,
     name: str | None,
+    goal: bool,
+    no_mask: bool,
     append: bool,
     output: Path | None,
 ) -> int:
@@ -49,7 +51,6 @@ def record(
     Type one message a line, and end with an empty line. SUITE is turngate.yaml by default.
     """
     from turngate.results.atomic import check_writable
-    from turngate.run.record import case_from, free_name
 
     if append and output is not None:
         raise UsageError("--append and -o each say where the case goes; give one of them")
@@ -67,48 +68,39 @@ def record(
     if transcript is not None:
         conversations = _read(transcript)
     else:
-        exchanges, cut_short = _talk(loaded, agent, python, output)
-        conversations = [(None, exchanges)] if exchanges else []
+        conversations, cut_short = _talk(loaded, agent, python, output)
     if not conversations:
         if cut_short:
             return exit_codes.COULD_NOT_TELL
         raise UsageError("there is no message with a reply, so there is nothing to record")
 
-    taken = {case.name for case in loaded.test_cases} if loaded else set()
-    cases = []
-    for own_name, exchanges in conversations:
-        taken.add(chosen := free_name(name or own_name, exchanges[0].input, taken))
-        cases.append(case_from(chosen, exchanges))
+    from turngate.cli.console import tell
+    from turngate.run.recording.batch import record_cases
+
+    cases, remarks = record_cases(conversations, loaded, name, as_goal=goal, mask=not no_mask)
+    for remark in remarks:
+        tell(remark)
     _write_cases(cases, loaded.path if loaded and append else None, output)
     return exit_codes.COULD_NOT_TELL if cut_short else exit_codes.OK
 
 
-def _read(path: Path) -> list[Recorded]:
-    from turngate.agents.transcripts import read_transcripts
-    from turngate.results.storable import storable_text
-    from turngate.results.transcript import Reply
-    from turngate.run.replies import record_reply
+def _read(path: Path) -> list["RecordedConversation"]:
+    from turngate.agents.recordings.files import read_recordings
+    from turngate.run.recording.batch import safe_to_write
     from turngate.secrets.redaction import Redactor
 
     redactor = Redactor.from_environment(os.environ)
-
-    def safe(said: "Exchange") -> "Exchange":
-        reply = Reply(said.response, said.tool_invocations, said.asks)
-        return redactor.record(record_reply(storable_text(said.input), reply))
-
-    conversations = (
-        (recorded.name, [safe(said) for said in recorded.exchanges if said.input.strip()])
-        for recorded in read_transcripts(path)
-    )
-    return [(name, exchanges) for name, exchanges in conversations if exchanges]
+    conversations = (safe_to_write(each, redactor) for each in read_recordings(path))
+    return [each for each in conversations if each.exchanges or each.goal]
 
 
 def _talk(
     suite: "Suite | None", agent: str | None, python: str | None, output: Path | None
-) -> tuple[list["Exchange"], bool]:
+) -> tuple[list["RecordedConversation"], bool]:
+    from turngate.agents.recordings.conversation import RecordedConversation
     from turngate.cli.console import tell
     from turngate.run.options import RunOptions
-    from turngate.run.record import talk
+    from turngate.run.recording.talk import talk
     from turngate.run.suite_files import guard_for_run
     from turngate.suite.models import Suite
 
@@ -130,8 +122,8 @@ def _talk(
     # Ctrl-C ends the conversation, and keeps what has been said.
     with suppress(KeyboardInterrupt):
         talk(suite, options, _typed_messages(), show, env=os.environ, cwd=Path.cwd())
-    answered = [turn.exchanges[0] for turn in turns if turn.fault is None]
-    return answered, len(answered) < len(turns)
+    answered = tuple(turn.exchanges[0] for turn in turns if turn.fault is None)
+    return [RecordedConversation(None, answered)] if answered else [], len(answered) < len(turns)
 
 
 def _typed_messages() -> Iterator[str]:
@@ -152,7 +144,7 @@ def _typed_messages() -> Iterator[str]:
 
 def _write_cases(cases: list[dict[str, Any]], suite: Path | None, output: Path | None) -> None:
     from turngate.cli.console import emit, tell
-    from turngate.run.record import ADVICE, append_to_suite, as_suite
+    from turngate.run.recording.writing import ADVICE, append_to_suite, as_suite
 
     names = f'"{cases[0]["name"]}"' if len(cases) == 1 else f"{len(cases):,} cases"
     try:

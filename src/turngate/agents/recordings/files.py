@@ -1,9 +1,8 @@
-"""Reads recorded conversations: an earlier results file, or transcripts in OpenAI form."""
+"""Reads recorded conversations: results, chat logs, OpenTelemetry traces or ADK eval sets."""
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,43 +19,40 @@ from turngate.agents.messages import (
     text_of,
     usage_in,
 )
+from turngate.agents.recordings.conversation import RecordedConversation
+from turngate.agents.recordings.langchain import from_langchain
 from turngate.errors import UsageError
-from turngate.llm.responses import ProviderFailed
+from turngate.llm.stops_and_calls import ProviderFailed
 from turngate.results.format import CaseResult, exchanges_of
 from turngate.results.transcript import Exchange, Fault
 from turngate.results.usage import TokenUsage
+from turngate.suite.importers.other_tools import is_adk_eval_set
+from turngate.traces.otlp import InvalidExport, is_export, spans_in_json
 from turngate.version import SCHEMA_VERSION
 
-_NAME_KEYS = ("name", "test_name", "case", "id", "task_id", "conversation_id")
+_NAME_KEYS = ("name", "test_name", "case", "id", "task_id", "conversation_id", "thread_id")
 _MESSAGE_KEYS = ("messages", "traj")
 _NOT_SPACE = re.compile(r"\S")
 
 
-@dataclass(frozen=True, slots=True)
-class RecordedConversation:
-    name: str | None
-    trial: int | None
-    exchanges: tuple[Exchange, ...]
-    # One for each exchange.
-    usages: tuple[TokenUsage | None, ...]
-    # A last user message that got no reply, and why, where those are known.
-    unanswered: str | None = None
-    fault: Fault | None = None
-    confirming: bool = False
-    # Only a results file knows its turns: where each starts in `exchanges`, and which broke off.
-    turn_starts: tuple[int, ...] = ()
-    faulty_turn: int | None = None
-
-
-def read_transcripts(path: Path) -> tuple[RecordedConversation, ...]:
+def read_recordings(path: Path) -> tuple[RecordedConversation, ...]:
     """Takes JSON or JSON Lines. Raises `UsageError`, also for a file with no conversation."""
     recordings: list[RecordedConversation] = []
+    exports = []
     for place, document in _documents(_read_bytes(path), path):
         if isinstance(document, dict) and "schema_version" in document and "results" in document:
             recordings += _from_results(document, place)
+        elif is_adk_eval_set(document):
+            recordings += _from_eval_set(document, place)
+        elif is_export(document):
+            exports.append((place, document))
+        elif document and isinstance(document, list) and all(map(is_export, document)):
+            exports += [(place, each) for each in document]
         else:
             recordings += _from_transcripts(document, place)
-    if not any(recording.exchanges or recording.fault for recording in recordings):
+    if exports:
+        recordings += _from_traces(exports, path)
+    if not any(each.exchanges or each.fault or each.goal for each in recordings):
         raise UsageError(f"{path}: it holds no user message with a reply")
     return tuple(recordings)
 
@@ -76,6 +72,8 @@ def _documents(data: bytes, path: Path) -> list[tuple[str, Any]]:
     try:
         lines = json.loads(data, cls=_JsonLines)
     except json.JSONDecodeError as error:
+        if path.suffix.lower() in (".yaml", ".yml", ".csv", ".tsv"):
+            raise UsageError(f"{path}: a recording must be JSON or JSON Lines") from None
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         raise UsageError(f"{path}:{error.lineno}: invalid JSON: {cause}") from None
     except UnicodeDecodeError:
@@ -101,7 +99,42 @@ class _JsonLines(json.JSONDecoder):
 
 
 def _is_message(value: object) -> bool:
-    return isinstance(value, dict) and "role" in value
+    return (isinstance(value, dict) and "role" in value) or from_langchain(value) is not None
+
+
+def _invalid(error: ValidationError, place: str, *within: str) -> UsageError:
+    problem = error.errors()[0]
+    field = ".".join(map(str, (*within, *problem["loc"])))
+    cause = "must be an object" if problem["type"] == "model_type" else problem["msg"].lower()
+    return UsageError(f"{place}: {field}: {cause}")
+
+
+def _from_eval_set(document: object, place: str) -> list[RecordedConversation]:
+    from turngate.agents.recordings.adk import from_adk
+
+    try:
+        return list(from_adk(document))
+    except ValidationError as error:
+        raise _invalid(error, place) from None
+    except InvalidReply as problem:
+        raise UsageError(f"{place}: {problem}") from None
+
+
+def _from_traces(exports: Sequence[tuple[str, Any]], path: Path) -> list[RecordedConversation]:
+    """A collector writes a batch a line, so one conversation may lie in several."""
+    from turngate.traces.conversations import conversations_in
+
+    spans = []
+    for place, document in exports:
+        try:
+            spans += spans_in_json(document)
+        except InvalidExport as problem:
+            raise UsageError(f"{place}: {problem}") from None
+    try:
+        traced = conversations_in(spans)
+    except InvalidExport as problem:
+        raise UsageError(f"{path}: {problem}") from None
+    return [RecordedConversation(each.name, each.exchanges, each.usages) for each in traced]
 
 
 def _from_results(document: dict[str, Any], place: str) -> Iterator[RecordedConversation]:
@@ -116,9 +149,7 @@ def _from_results(document: dict[str, Any], place: str) -> Iterator[RecordedConv
         try:
             yield _from_result(CaseResult.model_validate(entry))
         except ValidationError as error:
-            problem = error.errors()[0]
-            field = ".".join(map(str, (f"results[{index}]", *problem["loc"])))
-            raise UsageError(f"{place}: {field}: {problem['msg'].lower()}") from None
+            raise _invalid(error, place, f"results[{index}]") from None
 
 
 def _from_result(result: CaseResult) -> RecordedConversation:
@@ -143,6 +174,7 @@ def _from_result(result: CaseResult) -> RecordedConversation:
         fault=fault,
         confirming=result.confirming,
         turn_starts=(*starts, *[len(exchanges)] * (len(result.turns) - len(starts))),
+        unfinished_turns=tuple(i for i, turn in enumerate(result.turns) if turn.unfinished),
         faulty_turn=None if fault is None else len(starts) - 1,
     )
 
@@ -164,14 +196,16 @@ def _from_transcripts(document: object, place: str) -> Iterator[RecordedConversa
 
 def _from_transcript(entry: object, place: str) -> RecordedConversation:
     fields: dict[str, Any] = entry if isinstance(entry, dict) else {"messages": entry}
-    items = next((fields[key] for key in _MESSAGE_KEYS if key in fields), None)
+    # A LangGraph thread keeps its state under "values".
+    state = fields["values"] if isinstance(fields.get("values"), dict) else fields
+    items = next((each[k] for each in (fields, state) for k in _MESSAGE_KEYS if k in each), None)
     if not isinstance(items, list):
         raise UsageError(f'{place}: expected a list of messages, or an object with "messages"')
     exchanges: list[Exchange] = []
     usages: list[TokenUsage | None] = []
     fault = None
     try:
-        rounds = _rounds(read_messages(items))
+        rounds = _rounds(read_messages([from_langchain(item) or item for item in items]))
         unanswered = rounds.pop()[0] if rounds and not rounds[-1][1] else None
         for said, reply in rounds:
             exchanges.append(_exchange(said, reply))
@@ -183,7 +217,7 @@ def _from_transcript(entry: object, place: str) -> RecordedConversation:
     names = (fields[key] for key in _NAME_KEYS if isinstance(fields.get(key), str | int))
     trial = fields["trial"] if isinstance(fields.get("trial"), int) else None
     name = next(map(str, names), None)
-    return RecordedConversation(name, trial, tuple(exchanges), tuple(usages), unanswered, fault)
+    return RecordedConversation(name, tuple(exchanges), tuple(usages), trial, unanswered, fault)
 
 
 def _exchange(said: str, reply: list[Message]) -> Exchange:

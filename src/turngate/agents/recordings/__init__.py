@@ -1,0 +1,1 @@
+"""Recorded conversations, for the `replay` agent and `turngate record`."""

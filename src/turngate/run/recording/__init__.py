@@ -1,0 +1,1 @@
+"""`turngate record`: turns conversations into cases that outlast a change of wording."""

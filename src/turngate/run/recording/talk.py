@@ -1,0 +1,54 @@
+"""Sends a person's messages to the agent, as they are typed."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from turngate.agents.protocol import Conversation
+from turngate.agents.table import connect_agent
+from turngate.errors import NoReply, TurngateError, UsageError
+from turngate.results.transcript import TurnTranscript
+from turngate.run.conversation import User
+from turngate.run.environment import agent_settings, redactor_for, resolve, runtime_for
+from turngate.run.options import RunOptions
+from turngate.suite.models import Suite, Turn
+
+
+def talk(
+    suite: Suite,
+    options: RunOptions,
+    messages: Iterable[str],
+    on_turn: Callable[[TurnTranscript], None],
+    *,
+    env: Mapping[str, str],
+    cwd: Path,
+) -> None:
+    """Sends each message as it comes, until they end or one gets no reply."""
+    runtime = runtime_for(suite, options, env, cwd)
+    resolved = resolve(agent_settings(suite, options), env, f"{suite.path}: agent")
+    if resolved.unavailable:
+        raise UsageError(f"{suite.path}: agent: {resolved.unavailable}")
+    redactor = redactor_for([suite], env, resolved.secrets)
+
+    async def connect() -> User:
+        agent = connect_agent(resolved.settings, runtime)
+        closing.callback(lambda: loop.run(agent.close()))
+        with redactor.masking_errors():
+            await agent.start()
+        try:
+            session = await agent.open(Conversation(os.urandom(12).hex(), "recording", 0))
+        except NoReply as error:
+            raise TurngateError(redactor.text(error.message)) from None
+        closing.callback(lambda: loop.run(session.close()))
+        return User(session, runtime.timeout, runtime.folder, None)
+
+    # The loop runs only while the agent is at work, so waiting for a person blocks nothing.
+    with asyncio.Runner() as loop, ExitStack() as closing:
+        user = loop.run(connect())
+        for message in messages:
+            said = loop.run(user.take_turn(Turn(input=message)))
+            on_turn(redactor.record(said))
+            if said.fault is not None:
+                break

@@ -1,0 +1,183 @@
+"""Other tools' files: `record --from` reads them, and `run` names them for what they are."""
+
+import json
+
+import pytest
+import yaml
+
+from turngate import api
+
+# One conversation, in the shapes that langchain-core 1.9 and google-adk 2.17 write.
+ASK, ANSWER, ARGS = "What does order 7 cost?", "It costs $12.", {"order_id": 7}
+CALL = {"name": "get_order", "args": ARGS, "id": "c1"}
+LANGCHAIN = [
+    ("SystemMessage", {"type": "system", "content": "Be brief."}),
+    ("HumanMessage", {"type": "human", "content": ASK}),
+    (
+        "AIMessage",
+        {
+            "type": "ai",
+            "content": [{"type": "tool_use", "id": "c1", "name": "get_order", "input": ARGS}],
+            "tool_calls": [{**CALL, "type": "tool_call"}],
+            "invalid_tool_calls": [],
+            "usage_metadata": None,
+        },
+    ),
+    ("ToolMessage", {"type": "tool", "content": "12", "tool_call_id": "c1", "status": "success"}),
+    ("AIMessageChunk", {"type": "AIMessageChunk", "content": ANSWER}),
+]
+DUMPED = [fields for _, fields in LANGCHAIN]
+
+
+def content(**part):
+    return {"parts": [part]}
+
+
+def eval_set(steps, **fields):
+    invocation = {
+        "user_content": content(text=ASK),
+        "final_response": {"parts": [{"text": "Hm, 5?", "thought": True}, {"text": ANSWER}]},
+        "intermediate_data": steps,
+    }
+    case = {"eval_id": "order", "conversation": [invocation], **fields}
+    return {"eval_set_id": "shop", "eval_cases": [case]}
+
+
+def camel_case(value):
+    text = json.dumps(value)
+    for key in (
+        "eval_cases",
+        "eval_id",
+        "user_content",
+        "final_response",
+        "intermediate_data",
+        "tool_uses",
+    ):
+        first, last = key.split("_")
+        text = text.replace(key, first + last.title())
+    return json.loads(text)
+
+
+def span(number, **attributes):
+    pairs = [
+        {
+            "key": f"gen_ai.{key}",
+            "value": {"stringValue": v if isinstance(v, str) else json.dumps(v)},
+        }
+        for key, v in attributes.items()
+    ]
+    times = {"startTimeUnixNano": str(number), "endTimeUnixNano": str(number + 1)}
+    one = {"traceId": "ab" * 16, "spanId": f"{number:016x}", **times, "attributes": pairs}
+    return {"resourceSpans": [{"scopeSpans": [{"spans": [one]}]}]}
+
+
+def said(role, text):
+    return [{"role": role, "parts": [{"type": "text", "content": text}]}]
+
+
+EVENTS = [
+    {"author": "shop", "content": content(function_call={"name": "adk_request_confirmation"})},
+    {"author": "shop", "content": content(function_call=CALL)},
+    {"author": "shop", "content": content(function_response={**CALL, "response": {"price": 12}})},
+]
+OLD = [
+    {
+        "query": ASK,
+        "reference": ANSWER,
+        "expected_tool_use": [{"tool_name": "get_order", "tool_input": ARGS}],
+    }
+]
+TOOL_SPAN = {
+    "operation.name": "execute_tool",
+    "tool.name": "get_order",
+    "tool.call.arguments": ARGS,
+}
+CHAT_SPAN = {
+    "operation.name": "chat",
+    "input.messages": said("user", ASK),
+    "output.messages": said("assistant", ANSWER),
+}
+# What the file is called when it is given as a suite, and its JSON values, one a line.
+FILES = {
+    "messages_to_dict": ("a chat log", [[{"type": m["type"], "data": m} for m in DUMPED]]),
+    "dumpd": (
+        "a chat log",
+        [
+            [
+                {"lc": 1, "type": "constructor", "id": ["langchain", c], "kwargs": m}
+                for c, m in LANGCHAIN
+            ]
+        ],
+    ),
+    "model_dump lines": ("a chat log", DUMPED),
+    "LangGraph thread": ("a chat log", [{"thread_id": "t", "values": {"messages": DUMPED}}]),
+    "by name": ("a chat log", [{"one": DUMPED}]),
+    "ADK": ("an ADK eval set", [eval_set({"tool_uses": [CALL]})]),
+    "ADK events": ("an ADK eval set", [eval_set({"invocation_events": EVENTS})]),
+    "ADK camelCase": ("an ADK eval set", [camel_case(eval_set({"tool_uses": [CALL]}))]),
+    "ADK old set": ("an ADK eval set", [[{"name": "order", "data": OLD}]]),
+    "ADK old test": ("an ADK eval set", [OLD]),
+    "OTLP lines": ("an OpenTelemetry trace", [span(3, **CHAT_SPAN), *[span(1, **TOOL_SPAN)] * 2]),
+}
+
+
+@pytest.mark.parametrize(("kind", "documents"), FILES.values(), ids=FILES)
+def test_each_format_gives_the_same_case_and_is_no_suite(project, turngate, kind, documents):
+    path = project.write("theirs.json", "\n".join(map(json.dumps, documents)))
+
+    done = turngate("record", "--from", path)
+
+    [case] = yaml.safe_load(done.stdout)["test_cases"]
+    tools = [{"name": "get_order", "args": ARGS}]
+    assert case["turns"] == [{"input": ASK, "ground_truth": "$12", "expected_tools": tools}]
+    [[turn]] = [result.turns for result in replayed(project, done.stdout)]
+    assert (turn.passed, list(turn.tool_calls)) == (True, ["get_order"])
+    with pytest.raises(api.SuiteError) as refusal:
+        api.load(path)
+    [problem] = refusal.value.problems
+    assert problem.cause.startswith(
+        f"is {kind}, not a suite; make cases from it with `turngate record"
+    )
+
+
+def replayed(project, cases):
+    agent = "agent: {type: replay, file: theirs.json}\n"
+    return api.run(project.write("turngate.yaml", agent + cases)).results
+
+
+def test_an_adk_scenario_becomes_a_goal_and_what_is_dropped_is_named(project, turngate):
+    scenario = {"starting_prompt": "Hi", "conversation_plan": "Ask for a refund."}
+    session = {"app_name": "shop", "user_id": "u", "state": {"tier": "gold"}}
+    case = {"eval_id": "refund", "conversation_scenario": scenario, "session_input": session}
+    project.write(
+        "set.json", json.dumps({"eval_cases": [{**case, "final_session_state": {"a": 1}}]})
+    )
+
+    done = turngate("record", "--from", "set.json")
+
+    turn = {"input": "Hi", "goal": {"user": "Ask for a refund."}}
+    assert yaml.safe_load(done.stdout)["test_cases"] == [
+        {"name": "refund", "user_context": {"tier": "gold"}, "turns": [turn]}
+    ]
+    assert "Not imported: `final_session_state`." in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kind"),
+    [
+        (
+            "promptfooconfig.yaml",
+            "prompts: ['{{q}}']\nproviders: [echo]\ntests: file://t.csv",
+            "promptfoo",
+        ),
+        ("tests.yaml", "- vars: {q: Hi}\n  assert: [{type: contains, value: Hi}]", "promptfoo"),
+        ("chat.json", '[{"role": "user", "content": "Hi"}]', "chat log"),
+        ("chats.jsonl", '{"messages": [{"role": "user", "content": "Hi"}]}\n' * 2, "chat log"),
+    ],
+)
+def test_another_tools_file_is_named_also_where_a_suite_includes_it(project, name, text, kind):
+    for path in (project.write(name, text), project.write("suite.yaml", f"include: {name}")):
+        with pytest.raises(api.SuiteError) as refusal:
+            api.load(path)
+        [problem] = refusal.value.problems
+        assert (problem.file.endswith(name), f"is a {kind}" in problem.cause) == (True, True)
