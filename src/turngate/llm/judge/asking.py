@@ -49,7 +49,7 @@ class AskedModel:
         self.client = ModelClient(settings, runtime.env, role)
         self._role, self._provider = role, settings.type
         self._seconds = max(runtime.timeout, settings.timeout or 0.0)
-        self._takes_schemas = "response_format" not in settings.parameters
+        self._takes_schemas = not self.client.sets_format
 
     async def ask(
         self, question: Question, read: Callable[[str], T], case: str, *, tries: int = 2
