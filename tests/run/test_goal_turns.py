@@ -7,6 +7,7 @@ import pytest
 from tests.fakes.model_server import ModelServer, Say, fail
 from tests.judge import Judge
 from turngate import api
+from turngate.run import reruns
 
 SHOP = """
 import json
@@ -190,10 +191,15 @@ def test_a_models_slips_never_reach_the_agent(run):
     assert GOAL in last["messages"][0]["content"] and '"id"' not in last["messages"][1]["content"]
 
 
-def test_a_model_that_cannot_play_leaves_the_turn_errored(run, project):
-    answers = [*[says("How may I assist you?")] * 3, *[DONE] * 3, Say("I", finish="length")]
-    with ModelServer(*answers, fail(400)) as server:
-        results = run(*[{"goal": GOAL}] * 4, judge=model(server, max_retries=0))
+def test_a_model_that_cannot_play_leaves_the_turn_errored(run, project, monkeypatch):
+    monkeypatch.setattr(reruns, "PAUSES", [0 for _ in reruns.PAUSES])
+    answers = [says("How may I assist you?"), DONE, Say("I", finish="length"), fail(400)]
+
+    def answer(received):
+        return answers[received.json["messages"][0]["content"].count("#")]
+
+    with ModelServer(answer) as server:
+        results = run(*({"goal": GOAL + "#" * n} for n in range(4)), judge=model(server))
     assert [trial.outcome for trial in results.results] == ["errored"] * 4
     assert "it speaks as the assistant" in results.results[0].turns[0].fault.message
     assert project.calls() == []
