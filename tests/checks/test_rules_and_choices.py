@@ -10,7 +10,9 @@ REFUND = call("refund", order_id=1042, amount=49.9)
 
 def graded(*conversations, **settings):
     """The first turn of each, by way of a results file."""
-    named = [({**case, "name": f"c{n}"}, replies) for n, (case, replies) in enumerate(conversations)]
+    named = [
+        ({**case, "name": f"c{n}"}, replies) for n, (case, replies) in enumerate(conversations)
+    ]
     results = replay(*named, settings=settings)
     assert from_json(as_json(results)).results == results.results
     return [trial.turns[0] for trial in results.results]

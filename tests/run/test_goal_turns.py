@@ -7,6 +7,7 @@ import pytest
 from tests.fakes.model_server import ModelServer, Say, fail
 from tests.judge import Judge
 from turngate import api
+from turngate.language import classifier
 from turngate.run import reruns
 
 SHOP = """
@@ -140,7 +141,11 @@ def test_hooks_surround_each_trial_and_the_state_is_graded_again_without_them(
 
 
 @pytest.mark.parametrize(
-    "keys", [{"hooks": {"state": "nowhere:state"}}, {"simulator": {**PYTHON_USER, "callable": "agent:nobody"}}]
+    "keys",
+    [
+        {"hooks": {"state": "nowhere:state"}},
+        {"simulator": {**PYTHON_USER, "callable": "agent:nobody"}},
+    ],
 )
 def test_code_that_does_not_import_is_refused_before_the_first_request(run, project, keys):
     with pytest.raises(api.UsageError, match=r"nowhere|nobody"):
@@ -239,3 +244,15 @@ def test_only_a_change_to_the_simulators_own_code_is_an_edit(run, project):
 
     assert kinds_after("return script[sent] if", "return 'No' if") == [("edited", ["simulator"])]
     assert kinds_after('"name": "refund"', '"name": "pay"') == [("newly_failing", [])]
+
+
+@pytest.mark.slow
+def test_a_huge_reply_is_never_classified_where_the_conversations_run(run, project, monkeypatch):
+    read_here = []
+    monkeypatch.setattr(classifier, "sentences", lambda text: read_here.append(len(text)) or ())
+    project.agent("def reply(messages): return 'All is well. ' * 20_000 + 'Shall I refund it?'")
+    action = {"tool": "refund", "max_exchanges": 2}
+    with Judge() as judge:
+        [trial] = run({"input": "Hi", "action": action}, **judge.suite_keys()).results
+    assert [exchange.reply_kind for exchange in trial.turns[0].exchanges] == ["confirmation"] * 2
+    assert read_here == []

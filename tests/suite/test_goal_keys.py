@@ -55,7 +55,9 @@ def test_a_suite_or_case_that_could_never_work_is_refused(folder, suite, case, c
 
 
 def test_a_goal_needs_no_input_and_names_its_case(folder):
-    suite = folder.load(SIMULATOR + "test_cases: [{goal: You want a refund., forbidden_tools: [a]}]")
+    suite = folder.load(
+        SIMULATOR + "test_cases: [{goal: You want a refund., forbidden_tools: [a]}]"
+    )
     [case] = suite.test_cases
     assert (case.name, case.turns[0].goal.max_exchanges) == ("You want a refund.", 20)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from turngate.checks.tools.matchers import describe, value_differences
 from turngate.patterns import PatternTimeout
-from turngate.results.check import CheckResult, first_exchange, gate_check
+from turngate.results.check import CheckResult, gate_check
 from turngate.results.transcript import STOP_CAUSES, TurnTranscript
 from turngate.suite.models import StopReason, Turn
 from turngate.text import counted, quote, quote_start
@@ -29,15 +29,21 @@ def defects(turn: Turn, said: TurnTranscript) -> list[str]:
 def check_ending(turn: Turn, said: TurnTranscript) -> Iterator[CheckResult]:
     if said.has_reply:
         if turn.goal is not None:
-            yield _goal_finished(said)
+            yield _after_the_last(_goal_finished(said), said)
         if turn.expected_agent is not None:
-            yield _agent(turn.expected_agent, said)
+            yield _after_the_last(_agent(turn.expected_agent, said), said)
         if turn.expected_stop is not None:
             yield _stop(turn.expected_stop, said)
         if turn.expected_state is not None and (said.state is not None or not said.hook_error):
-            yield _state(turn.expected_state, said.state)
+            yield _after_the_last(_state(turn.expected_state, said.state), said)
     if said.hook_error:
         yield gate_check("hooks", None, said.hook_error)
+
+
+def _after_the_last(check: CheckResult, said: TurnTranscript) -> CheckResult:
+    """These fail on how things stood after the turn's last exchange."""
+    last = len(said.exchanges) - 1
+    return replace(check, exchange=last) if last and check.outcome == "failed" else check
 
 
 def _goal_finished(said: TurnTranscript) -> CheckResult:
@@ -48,7 +54,7 @@ def _goal_finished(said: TurnTranscript) -> CheckResult:
         f"the user was not done after {counted(count, 'exchange')}, the `max_exchanges`; "
         f"the last reply was {quote_start(last.final_message)}"
     )
-    return replace(gate_check("goal_finished", False, reason), exchange=count - 1)
+    return gate_check("goal_finished", False, reason)
 
 
 def _agent(expected: str, said: TurnTranscript) -> CheckResult:
@@ -58,8 +64,7 @@ def _agent(expected: str, said: TurnTranscript) -> CheckResult:
     if last.agent == expected:
         return gate_check("expected_agent", True, None)
     reason = f"expected a reply from {quote(expected)}, got one from {quote(last.agent)}"
-    place = first_exchange(said.exchanges, lambda exchange: exchange is last)
-    return replace(gate_check("expected_agent", False, reason), exchange=place)
+    return gate_check("expected_agent", False, reason)
 
 
 def _stop(expected: StopReason, said: TurnTranscript) -> CheckResult:

@@ -155,14 +155,15 @@ class EvidenceGatherer:
         if resolved.unavailable:
             return Evidence(key=request.key, source=judge.source, error=resolved.unavailable)
         async with self._slots:
-            evidence = _storable(await judge.assess(request))
-        self._verdicts.on_usage(evidence.token_usage)
-        return evidence
+            return _storable(await judge.assess(request))
 
     async def _run_grader(self, request: EvidenceRequest) -> Evidence:
         assert self._graders is not None
         async with self._slots:
             return _storable(await self._graders.assess(request))
+
+    def _count(self, usage: TokenUsage | None) -> None:
+        self._verdicts.on_usage(usage)
 
     def _judge_of(self, request: EvidenceRequest) -> tuple[Resolved[ModelSettings], Judge]:
         own = request.metric.model if isinstance(request.metric, JudgedMetric) else None
@@ -177,7 +178,8 @@ class EvidenceGatherer:
         from turngate.llm.judge.judge import connect_judge
 
         resolved = resolve(settings, self._env, f"{self._suite.path}: judge")
-        judge = _RedactingJudge(connect_judge(resolved.settings, self._runtime), self._redactor)
+        connected = connect_judge(resolved.settings, self._runtime, self._count)
+        judge = _RedactingJudge(connected, self._redactor)
         self._judges.append((settings, resolved, judge))
         return resolved, judge
 

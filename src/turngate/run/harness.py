@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from turngate.agents.protocol import Agent
 from turngate.agents.table import connect_agent
@@ -71,8 +71,8 @@ class Harness:
         if self._hook_settings is not None:
             from turngate.agents.user_code import Hooks
 
-            references = self._hook_settings.model_dump(exclude_none=True)
-            self._hooks = Hooks(references, self._agent, self.resolved.settings, self.runtime)  # type: ignore[arg-type]
+            references: Any = self._hook_settings.model_dump(exclude_none=True)
+            self._hooks = Hooks(references, self._agent, self.resolved.settings, self.runtime)
             await self._hooks.start()
 
     async def converse(self, case: Case, trial: int, earlier: Transcript = ()) -> Transcript:

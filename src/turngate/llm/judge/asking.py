@@ -27,6 +27,7 @@ _STOPS = {
 _ABOUT_THE_SCHEMA = re.compile(r"response.?format|output_config|schema|grammar|structured", re.I)
 
 T = TypeVar("T")
+OnUsage = Callable[[TokenUsage | None], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,9 +46,15 @@ class Answer(Generic[T]):
 class AskedModel:
     """The "judge" or the "simulator". Raises `UsageError` for an address that cannot be used."""
 
-    def __init__(self, settings: ModelSettings, runtime: Runtime, role: str) -> None:
+    def __init__(
+        self,
+        settings: ModelSettings,
+        runtime: Runtime,
+        role: str,
+        on_usage: OnUsage = lambda _: None,
+    ) -> None:
         self.client = ModelClient(settings, runtime.env, role)
-        self._role, self._provider = role, settings.type
+        self._role, self._provider, self._on_usage = role, settings.type, on_usage
         self._seconds = max(runtime.timeout, settings.timeout or 0.0)
         self._takes_schemas = not self.client.sets_format
 
@@ -56,7 +63,9 @@ class AskedModel:
     ) -> Answer[T]:
         """An answer that `read` refuses is asked for again, up to `tries` answers in all."""
         answer = await self._ask(question, read, case, tries)
-        return replace(answer, usage=await priced(answer.usage))
+        usage = await priced(answer.usage)
+        self._on_usage(usage)
+        return replace(answer, usage=usage)
 
     async def _ask(
         self, question: Question, read: Callable[[str], T], case: str, tries: int

@@ -7,7 +7,7 @@ from typing import Any
 from yarl import URL
 
 from turngate.llm.judge import prompts
-from turngate.llm.judge.asking import Answer, AskedModel
+from turngate.llm.judge.asking import Answer, AskedModel, OnUsage
 from turngate.llm.judge.protocol import Judge
 from turngate.llm.judge.questions import (
     classifying_question,
@@ -23,14 +23,14 @@ from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.metrics import CodeMetric, GevalMetric
 
 
-def connect_judge(settings: ModelSettings, runtime: Runtime) -> Judge:
+def connect_judge(settings: ModelSettings, runtime: Runtime, on_usage: OnUsage) -> Judge:
     """Raises `UsageError` for an address that cannot be used. Nothing is sent yet."""
-    return ModelJudge(settings, runtime)
+    return ModelJudge(settings, runtime, on_usage)
 
 
 class ModelJudge:
-    def __init__(self, settings: ModelSettings, runtime: Runtime) -> None:
-        self._model = AskedModel(settings, runtime, "judge")
+    def __init__(self, settings: ModelSettings, runtime: Runtime, on_usage: OnUsage) -> None:
+        self._model = AskedModel(settings, runtime, "judge", on_usage)
         self._kinds: dict[str, asyncio.Task[Answer[ReplyKind]]] = {}
         self.source = _source(settings, URL(self._model.client.address))
 
