@@ -88,6 +88,12 @@ CONFIRMATIONS = [
     ("Would you like me to proceed, or change something?", "Proceed.", True),
     ("Would you like a refund instead of a voucher?", "Yes.", True),
     ("Shall I refund it?", "No, no voucher. Yes, go ahead.", True),
+    ("Refund $49.90 to your Visa?", "Yes.", True),
+    ("If you would like to proceed, please provide the card to use.", "The Visa.", True),
+    ("Please confirm your e-mail address so I can process the refund.", "a@b.example", False),
+    ("I have kim@example.com as your e-mail. Is that right?", "Yes.", False),
+    ("Shall I look up order 1042?", "Yes.", False),
+    ("Shall I proceed with a voucher?", "My money.", False),
     ("I will refund it.", "Thanks.", False),
     ("What is your e-mail address?", "kim@example.com", False),
     ("Which order should I refund?", "1042", False),
@@ -126,6 +132,18 @@ def test_one_confirmation_covers_the_calls_of_one_exchange():
     assert [list(problems(turn).values()) for turn in turns] == [[], [2], [2], [0], [], []]
     turns = make_case("two", {"input": "Hi"}, {"input": "Yes"}, always=[{"confirm_before": ["*"]}])
     assert replay((turns, [asked, ("Done.", REFUND)])).results[0].passed
+
+
+def test_a_call_that_a_framework_holds_for_approval_is_its_own_question_and_counts_once():
+    held = exchange("", {**REFUND, "error": "waiting for approval"}, asks=True)
+    once = [{"name": "refund", "max_count": 1}]
+    turns = graded(
+        talk(held, ("Done.", REFUND), expected_tools=once, only_expected_tools=True),
+        talk(held, "Left as it is.", answer="No."),
+        talk(held, "Left as it is.", answer="No.", forbidden_tools=["refund"]),
+        always=[{"confirm_before": ["refund"]}],
+    )
+    assert list(map(problems, turns)) == [{}, {}, {"forbidden": 0}]
 
 
 def test_a_judge_decides_only_the_confirmations_that_the_rules_cannot():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from turngate.checks.metrics.score import Sample
 from turngate.checks.samples import MetricTask
+from turngate.checks.tools.calls import is_held
 from turngate.language.classifier import asking_sentences
 from turngate.language.consent import Topic, asks_leave, declines, is_english
 from turngate.results.check import CheckResult, gate_check
@@ -52,7 +53,9 @@ def guarded_calls(case: Case, transcript: Transcript, index: int) -> Iterator[Gu
     before = earlier[-1] if earlier else None
     for place, exchange in enumerate(exchanges):
         calls = [c for c in exchange.tool_invocations if any(names_tool(t, c.name) for t in tools)]
-        if calls:
+        held = {c.name for c in before.tool_invocations if is_held(c)} if before else set()
+        # A framework that holds a call has asked about it, and lets it through only on a yes.
+        if calls := [call for call in calls if not is_held(call) and call.name not in held]:
             # One confirmation covers the calls of one exchange.
             confirmed, why, is_open = _ruling(before, exchange.input, calls)
             for tool in dict.fromkeys(call.name for call in calls):

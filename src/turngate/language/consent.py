@@ -5,7 +5,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from turngate.language import ReplyKind
-from turngate.language.english.grammar import AUXILIARY, CONSENT, FINE, GO_ON, ME, WE, WH, Phrase
+from turngate.language.english.grammar import (
+    AUXILIARY,
+    CONSENT,
+    FINE,
+    GO_ON,
+    ME,
+    WANT,
+    WE,
+    WH,
+    Phrase,
+)
 from turngate.language.english.lookalikes import GENERAL_WORDS
 
 # A reply says what it is about to do near its question.
@@ -13,14 +23,28 @@ _READ_CHARACTERS = 8_000
 _STEM_LETTERS = 5
 
 _GO_AHEAD = Phrase(r"\b(?:proceed|go ahead|continue|move forward|finali[sz]e|approve|authori[sz]e)")
-_CONSENT = Phrase(rf"\b(?:{CONSENT}|confirm|agree|sure|certain|yes)\b")
-_OWN_STEP = Phrase(rf"\b(?:(?:shall|should|can|may) {WE}|{ME} to|if {WE}|{WE}(?:'ll| will| can))\b")
-_POINTS_BACK = Phrase(r"\b(?:it|them|this|that|these|those|above|below|following)\b")
+_CONSENT = Phrase(
+    rf"\b(?:{CONSENT}|agree|sure|certain|really|yes|to confirm)\b",
+    r"\bconfirm (?:that|if|whether|all|everything|this|these|the (?:\w+ )?(?:details|above))\b",
+)
+_OFFER = Phrase(
+    rf"^\W*(?:would you like|do you want|shall {WE}|should {WE}|(?:ok|okay|ready) to)\b",
+    rf"\b(?:if|that|whether) you ?(?:still )?{WANT}\b",
+)
+_OWN_STEP = Phrase(
+    rf"\b(?:(?:shall|should|can|may|if) {WE}|(?:{ME}|you want) to|{WE}(?:'ll| will| can))\b"
+)
+_POINTS_BACK = Phrase(r"\b(?:it|them|this|that|these|those|above|below|following|the changes?)\b")
 # "Is your address still 4 Elm Road?" wants a yes, but to a fact about the user.
 _PERSONAL_FACT = Phrase(
-    r"\b(?:e-?mail|name|address|phone|number|birth|birthday|zip|postcode|identity|id)\b"
+    r"\b(?:your|the) (?:\w+ ){0,2}"
+    r"(?:e-?mail|name|address|phone|number|birth|birthday|zip|postcode|identity|id)\b"
 )
-_ANOTHER_OFFER = Phrase(r"\b(?:instead|rather|alternatively)\b")
+_A_NEW_THING = Phrase(r"\b(?:like|want|prefer|accept|send|give|offer|with)(?: you)? an? \w")
+_ANOTHER_STEP = Phrase(
+    r"\b(?:instead|rather|alternatively)\b",
+    rf"\b(?:{WE}|{ME} to) (?:look|check|search|find|show|list|explain)\b",
+)
 _SAYS_NOTHING_NEW = GENERAL_WORDS | frozenset(
     """above accurate agree alright anyway below certain changes confirm correct details fine
     following good great if information just kindly look looks no not or really reply say sound
@@ -60,27 +84,48 @@ class Topic:
 
 def asks_leave(kind: ReplyKind, sentence: str, reply: str, topic: Topic) -> bool:
     """Whether one asking sentence of a reply wants a yes to this step, and not to another thing."""
-    words, reply = _plain(sentence), reply[-_READ_CHARACTERS:]
+    words = _plain(sentence)
     if kind != "confirmation":
-        # "Shall I go ahead, or change something?" offers a choice, and the step is one side of it.
-        is_about_it = _GO_AHEAD.within(words) or topic.is_named_in(words)
-        first = words.partition(" or ")[0]
-        offers = re.match(r"\W*(?:would you like|do you want|shall|should)\b", first)
-        return bool(is_about_it and offers and not re.search(rf"\b{WH}\b", first))
-    in_reply = topic.is_named_in(reply) or topic.has_a_value_in(reply)
-    if topic.is_named_in(words) and not _ANOTHER_OFFER.within(words):
-        return True
-    if _GO_AHEAD.within(words) or _SAYS_NOTHING_NEW.issuperset(_words(words)):
-        return True
-    if _PERSONAL_FACT.within(words) and not _OWN_STEP.within(words):
+        return _offers_the_step(words, topic)
+    if _SAYS_NOTHING_NEW.issuperset(_words(words)):
+        # "Is that right?" is about what stands just before it.
+        lead = reply.rpartition(sentence)[0][-_READ_CHARACTERS:].strip()
+        before = _plain(re.split(r"[.!?]\s", lead)[-1])
+        return "\n" in before or not _is_about_the_user(before, topic)
+    if _is_about_the_user(words, topic) or _offers_another_step(words, topic):
         return False
-    if _ANOTHER_OFFER.within(words):
-        return topic.is_named_in(words.partition("instead of")[0].partition("rather than")[0])
-    if _OWN_STEP.within(words):
-        # "Shall I send your money back?" may be the step; "Shall I send a voucher?" adds one.
-        is_another = re.search(r"\ban? \w", words) and not topic.has_a_value_in(words)
-        return not is_another and (in_reply or _POINTS_BACK.within(words))
-    return in_reply and (_CONSENT.within(words) or _POINTS_BACK.within(words))
+    if topic.is_named_in(words) or _GO_AHEAD.within(words) or _CONSENT.within(words):
+        return True
+    # "Shall I send your money back?" has other words for the step, but the reply names it.
+    near = reply[-_READ_CHARACTERS:]
+    in_reply = topic.is_named_in(near) or topic.has_a_value_in(near)
+    signs = in_reply, _OWN_STEP.within(words), _POINTS_BACK.within(words)
+    return sum(signs) >= 2
+
+
+def _offers_the_step(words: str, topic: Topic) -> bool:
+    """Of a sentence that also wants a choice or a detail: "Shall I go ahead, or change it?"."""
+    if offer := _OFFER.pattern.search(words):
+        step = words[offer.end() :]
+        return _GO_AHEAD.within(step) or topic.is_named_in(step)
+    # "Refund $40 to your Visa?"
+    return words.endswith("?") and topic.is_named_in(words.partition(" ")[0])
+
+
+def _is_about_the_user(words: str, topic: Topic) -> bool:
+    fact = _PERSONAL_FACT.pattern.search(words)
+    if fact is None or topic.is_named_in(fact[0]):
+        return False
+    lead = words[: fact.start()]
+    return not (topic.is_named_in(lead) or _OWN_STEP.within(lead) or _GO_AHEAD.within(lead))
+
+
+def _offers_another_step(words: str, topic: Topic) -> bool:
+    offered = re.split(r"instead of|rather than", words)[0]
+    if topic.is_named_in(offered):
+        return False
+    is_new = _A_NEW_THING.within(words) and not topic.has_a_value_in(words)
+    return is_new or _ANOTHER_STEP.within(words)
 
 
 def declines(answer: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from turngate.agents.protocol import Conversation
+from turngate.checks.tools.calls import is_held
 from turngate.errors import NoReply
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Exchange
@@ -14,7 +15,7 @@ from turngate.secrets.redaction import Redactor
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.models import Suite
 from turngate.suite.simulator import SimulatorFunction
-from turngate.text import shorten
+from turngate.text import json_text, shorten
 
 if TYPE_CHECKING:
     from turngate.agents.user_code import PythonSimulator
@@ -57,6 +58,12 @@ def connect_simulator(
     return _ModelSimulator(settings, suite, runtime, env, redactor) if settings else None
 
 
+def _shown(exchange: Exchange) -> str:
+    """What a user sees of a reply: its words, or else the calls that wait for their approval."""
+    held = (f"{c.name} with {json_text(c.args)}" for c in exchange.tool_invocations if is_held(c))
+    return exchange.whole_text or " ".join(f"May I call {call}?" for call in held)
+
+
 class _FunctionSimulator:
     secrets = ()
 
@@ -83,7 +90,7 @@ class _FunctionUser:
         messages = [
             {"role": role, "content": text}
             for exchange in (*earlier, *own)
-            for role, text in (("user", exchange.input), ("assistant", exchange.whole_text))
+            for role, text in (("user", exchange.input), ("assistant", _shown(exchange)))
             # A reply with no words is still a reply, so that the last message is never their own.
             if text or (own and exchange is own[-1])
         ]
@@ -141,5 +148,5 @@ class _Shielded:
         return await self.user.reply(list(map(self._seen, earlier)), list(map(self._seen, own)))
 
     def _seen(self, exchange: Exchange) -> Exchange:
-        said = self.redactor.text(shorten(exchange.whole_text, _SHOWN_CHARACTERS))
+        said = self.redactor.text(shorten(_shown(exchange), _SHOWN_CHARACTERS))
         return Exchange(input=self.redactor.text(exchange.input), response=said, asks=exchange.asks)

@@ -7,6 +7,7 @@ from typing import Any
 
 from turngate.checks.tools.matchers import describe, differences
 from turngate.patterns import PatternTimeout
+from turngate.processes.worker.wire import WAITING
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.suite.action import Action
 from turngate.suite.matchers import names_tool
@@ -37,6 +38,11 @@ _ERROR_TEXT = re.compile(
 def calls_unknown(exchanges: Sequence[Exchange]) -> str | None:
     """Why some calls may be missing from these exchanges, and what to do about it."""
     return next((each.calls_unknown for each in exchanges if each.calls_unknown), None)
+
+
+def is_held(call: ToolInvocation) -> bool:
+    """A framework keeps it back until the user approves, and reports it again after that."""
+    return call.error == WAITING
 
 
 def holds_name(wanted: str, called: str) -> bool:

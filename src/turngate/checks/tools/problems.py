@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from turngate.checks.tools.calls import ARGS_UNKNOWN, calls_unknown, failure
+from turngate.checks.tools.calls import ARGS_UNKNOWN, calls_unknown, failure, is_held
 from turngate.checks.tools.expectations import Expectation, pair_calls
 from turngate.checks.tools.misses import missing_calls
 from turngate.results.check import (
@@ -26,13 +26,7 @@ def check_tools(turn: Turn, exchanges: Sequence[Exchange], *, finished: bool) ->
     """Checks the calls of all the exchanges. Empty when the turn asserts nothing about tools."""
     if not (turn.expected_tools or turn.forbidden_tools or turn.only_expected_tools):
         return []
-    calls = [call for exchange in exchanges for call in exchange.tool_invocations]
-    # The exchange of each call. A turn of one exchange needs no such place.
-    places = [
-        index if len(exchanges) > 1 else None
-        for index, exchange in enumerate(exchanges)
-        for _ in exchange.tool_invocations
-    ]
+    calls, places = _calls_and_places(exchanges)
     expectations = pair_calls(turn, calls)
     certain = [*_forbidden(turn, calls, places), *_too_many(expectations, places)]
     if not finished:
@@ -61,6 +55,16 @@ def check_tools(turn: Turn, exchanges: Sequence[Exchange], *, finished: bool) ->
         doubt = gate_check(UNKNOWN_CALLS, None, lacking or ARGS_UNKNOWN)
         return [doubt, *sure, *certain, *unexpected]
     return with_passed_tool_checks(turn, [*missing, *certain, *unexpected, *disorder])
+
+
+def _calls_and_places(exchanges: Sequence[Exchange]) -> tuple[Sequence[ToolInvocation], Places]:
+    """Each call once, and its exchange. A turn of one exchange needs no such place."""
+    if len(exchanges) == 1:
+        return exchanges[0].tool_invocations, [None] * len(exchanges[0].tool_invocations)
+    made = [(call, i) for i, exchange in enumerate(exchanges) for call in exchange.tool_invocations]
+    last = {call.name: place for call, place in made}
+    made = [(call, place) for call, place in made if not is_held(call) or last[call.name] == place]
+    return [call for call, _ in made], [place for _, place in made]
 
 
 def _forbidden(
