@@ -107,6 +107,7 @@ def test_the_context_describes_the_turn(tmp_path):
             calls = [(c.name, c["args"], c.result, c.error) for c in context.tool_invocations]
             history = [(e.input, e.response, len(e.tool_invocations)) for e in context.history]
             details = {**vars(context), "tool_invocations": calls, "history": history}
+            details["exchanges"] = [(e.input, e.response) for e in context.exchanges]
             return {"score": 1, "details": details}
     """
     write(tmp_path, "graders.py", source)
@@ -126,6 +127,7 @@ def test_the_context_describes_the_turn(tmp_path):
         "test_case_name": "case-0",
         "turn_config": {"k": 1},
         "history": [["a", "1", 1]],
+        "exchanges": [["b", "It is 2."]],
     }
 
 

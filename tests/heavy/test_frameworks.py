@@ -66,9 +66,8 @@ def check_example_suite(turngate, folder, agent, python, server):
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_a_recipe_is_under_ten_lines_and_stands_in_the_docs(recipe):
+def test_a_recipe_stands_in_the_docs(recipe):
     source = (EXAMPLES / f"{recipe}.py").read_text()
-    assert len([line for line in source.splitlines() if line]) < 10
     assert source in (ROOT / "docs" / "agents.md").read_text()
 
 

@@ -187,9 +187,9 @@ def test_a_sub_agents_forbidden_call_fails_its_own_turn_and_its_tokens_count(
     turns = [turn for result in run.results for turn in result.turns]
     assert len(turns) == 12
     for turn in turns:
-        assert (turn.status, outcomes(turn)) == ("failed", TEAM_CALLS)
+        assert (turn.passed, outcomes(turn)) == (False, TEAM_CALLS)
         assert [call.args for call in turn.tool_invocations] == [{"input": turn.input}] * 2
-        assert turn.token_usage.total_tokens == int(turn.diagnostics.printed.split()[-1]) == 76
+        assert turn.token_usage.total_tokens == int(turn.printed.split()[-1]) == 76
         assert turn.token_usage.cost == pytest.approx((60 * 0.15 + 16 * 0.6) / 1e6)
 
 
@@ -237,6 +237,7 @@ def test_work_left_running_is_not_put_down_to_the_next_conversation(framework, t
     with ModelServer(passing_it_on) as server:
         _, (second,) = converse(tmp_path, "a", "b", python=python, env=environment(server))
     assert (len(server.requests), outcomes(second), second.token_usage) == (4, [], None)
+    assert "an earlier conversation" in second.exchanges[0].calls_unknown
 
 
 SUPPORT = [
@@ -274,9 +275,11 @@ def test_the_support_example_hands_off_and_resumes(framework, turngate, tmp_path
 def test_a_call_that_the_user_turns_down_has_an_error(framework, tmp_path, python):
     write_agent(tmp_path, framework, f"from {framework}_support import reply")
     with ModelServer(*SUPPORT) as server:
-        ((_, turn),) = converse(tmp_path, ["a", "No."], python=python, env=environment(server))
+        ((paused, turn),) = converse(tmp_path, ["a", "No."], python=python, env=environment(server))
     ((agent, name, error),) = outcomes(turn)
-    assert (agent, name, said(turn)) == ("billing", "refund", ["That is settled."])
+    assert (agent, name) == ("billing", "refund")
+    everything = " ".join([*said(paused), *said(turn)])
+    assert (everything.count("Let me look."), turn.response) == (1, "That is settled.")
     assert error not in (None, "waiting for approval")
 
 
@@ -332,7 +335,7 @@ def test_a_tripped_guardrail_passes_only_where_it_is_expected(framework, tmp_pat
         run = run_suite(AGENT, cases, folder=tmp_path, python=python, env=environment(server))
 
     for turns in map(transcript, run.results):
-        assert [turn.status for turn in turns] == ["passed", "passed", "failed", "failed"]
+        assert [turn.passed for turn in turns] == [True, True, False, False]
         assert [turn.exchanges[0].stop_reason for turn in turns] == ["guardrail", None] * 2
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.agents.running import case_of, responses
+from tests.agents.running import case_of, responses, said
 from tests.processes.harness import AGENT, converse, talk, write
 
 ECHO = """
@@ -178,3 +178,36 @@ def test_it_gets_the_runs_environment_and_its_own_and_no_arguments(tmp_path):
     agent = {**AGENT, "env": {"FROM_SUITE": "b"}}
     options = {"agent": agent, "env": {"FROM_RUN": "a"}, "cwd": tmp_path / "work"}
     assert responses(talk(tmp_path, source, **options)) == [f"a b {tmp_path.resolve() / 'work'}"]
+
+
+def test_a_given_history_comes_first_and_is_not_taken_for_the_reply(tmp_path):
+    source = """
+        def reply(messages):
+            return [*messages, {"role": "assistant", "content": repr(messages)}]
+    """
+    history = [
+        {"role": role, "content": text}
+        for role, text in [("assistant", "Welcome."), ("user", "Hi"), ("assistant", "Hello.")]
+    ]
+    write(tmp_path, "agent.py", source)
+    ((turn,),) = converse(tmp_path, case_of("Hi", history=history))
+    assert said(turn) == [repr([*history, {"role": "user", "content": "Hi"}])]
+
+
+def test_a_message_that_tripped_a_guardrail_is_left_out_of_the_history(tmp_path):
+    source = """
+        def reply(messages):
+            if "secret" in repr(messages):
+                return {"stop_reason": "guardrail", "agent": "gate"}
+            return {"text": "Ok.", "agent": "desk", "tool_calls": [{"name": "f", "agent": "aide"}]}
+    """
+    stopped, following = talk(tmp_path, source, "secret", "Hi")
+    assert (stopped.passed, stopped.exchanges[0].agent) == (False, "gate")
+    assert (following.exchanges[0].agent, following.tool_invocations[0].agent) == ("desk", "aide")
+
+
+@pytest.mark.parametrize("file", ["agents.py", "agents/__init__.py", "agents/unused.py"])
+def test_a_module_of_the_users_may_be_named_like_a_framework(tmp_path, file):
+    write(tmp_path, file, "def run(): pass")
+    (turn,) = talk(tmp_path, "import agents\ndef reply(messages): return agents.__name__")
+    assert said(turn) == ["agents"]

@@ -69,7 +69,7 @@ class ChatHistory:
             returned = returned_messages(fields)
             new = None if returned is None else self._new_messages(returned)
             if watched is not None:
-                new = new and without_earlier(new, self._watched_ids, watched)
+                new = new and without_earlier(new, self._messages, self._watched_ids, watched)
                 self._watched_ids.update(watched["new_ids"])
             reply = whole = read_reply(fields, new)
             if watched is not None:

@@ -71,7 +71,7 @@ def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
             map(as_text, passages if isinstance(passages, list) else [passages])
         ),
         stop_reason=stop,
-        agent=agent_in(fields) or agent_in(last),
+        agent=agent_in(fields if "agent" in fields else last),
     )
 
 

@@ -4,12 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from turngate.agents.messages import Message, is_agents_sdk_failure, read_call, read_usage
+from turngate.agents.messages import Message, is_agents_sdk_failure, read_call, read_usage, said_in
 from turngate.processes.worker.wire import UNFINISHED, WAITING
 from turngate.results.transcript import Reply, ToolInvocation
 
 # A call, with its id if it has one.
 Identified = tuple[object, ToolInvocation]
+
+_IN_DOUBT = (
+    "a task that an earlier conversation started made calls during this turn; "
+    "await it in its own turn, or start it at import or in the setup hook"
+)
 
 
 def id_of(call: object) -> object:
@@ -22,16 +27,22 @@ def written_in(messages: Sequence[Message] | None) -> list[object]:
 
 
 def without_earlier(
-    messages: list[Message], earlier_ids: set[str], watched: dict[str, Any]
+    messages: list[Message], history: list[Message], earlier_ids: set[str], watched: dict[str, Any]
 ) -> list[Message]:
-    """A resumed run returns what came before its pause too. Of that, only resumed calls stay."""
+    """A resumed run returns what came before its pause too.
+
+    Of that, the resumed calls stay, and any text that a paused subgraph had held back.
+    """
     old = earlier_ids.difference(watched["new_ids"])
     for place in reversed(range(len(messages))):
         calls = written_in([messages[place]])
         if any(each in old for each in map(id_of, [messages[place], *calls]) if type(each) is str):
             ids = list(map(id_of, watched["calls"]))
             resumed = [call for call in calls if id_of(call) in ids]
-            return [{"role": "assistant", "tool_calls": resumed}, *messages[place + 1 :]]
+            shown = [message["content"] for message in history]
+            texts = [text for text in said_in(messages[: place + 1]) if text not in shown]
+            stub = {"role": "assistant", "content": "\n\n".join(texts), "tool_calls": resumed}
+            return [stub, *messages[place + 1 :]]
     return messages
 
 
@@ -39,15 +50,18 @@ def with_watched(reply: Reply, written: Sequence[object], watched: dict[str, Any
     """`written` are the reply's own calls, as the agent wrote them. Raises `InvalidReply`."""
     own = list(zip(map(id_of, written), reply.tool_invocations, strict=True))
     seen = [(call["id"], _read(call)) for call in watched["calls"]]
+    if watched["in_doubt"] and not any(id_ == other for id_, _ in own for other, _ in seen):
+        return replace(reply, calls_unknown=_IN_DOUBT)
     usage = read_usage(watched["usage"])
     # The agent's own count may take in requests that it made without the framework.
     if usage is None or (reply.usage is not None and reply.usage.tokens > usage.tokens):
         usage = reply.usage
-    failure = watched["failure"]
+    failure, is_paused = watched["failure"], any(call.error == WAITING for _, call in seen)
     return replace(
         reply,
         tool_invocations=_joined(own, seen),
         usage=usage,
+        asks=True if is_paused and reply.asks is None else reply.asks,
         agent=reply.agent or _speaker(reply.text, watched["said"]),
         calls_unknown=failure and f"this release of the framework cannot be followed ({failure})",
     )

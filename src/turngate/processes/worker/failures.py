@@ -1,7 +1,7 @@
 """Describes where user code failed or is stuck, and tells an outage from a crash."""
 
 # pathlib would slow down the start of every worker.
-# ruff: noqa: PTH120
+# ruff: noqa: PTH119, PTH120
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def _summary(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"called sys.exit({printed(error.code)[:_MESSAGE_CHARACTERS]})"
     if type(error).__name__ == "BdbQuit":
-        return "stopped at a breakpoint; `turngate run -s` lets you use the debugger"
+        return "stopped at a breakpoint; to use the debugger, run with -s"
     members = _members(error)
     if len(members) == 1:
         return _summary(members[0])
@@ -216,7 +216,7 @@ def _users_frames(stack: traceback.StackSummary) -> list[traceback.FrameSummary]
 
 def _is_machinery(filename: str) -> bool:
     importing = filename.startswith("<frozen") or f"{os.sep}importlib{os.sep}" in filename
-    return importing or filename.startswith(_HERE)
+    return importing or filename.startswith(_HERE) or os.path.basename(filename) == "bdb.py"
 
 
 def is_library(filename: str) -> bool:

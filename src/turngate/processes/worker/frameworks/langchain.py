@@ -23,6 +23,28 @@ def attach(context: Any) -> None:
     context.register_configure_hook(ContextVar("turngate_handler", default=handler), True)
 
 
+def attach_to_graphs(callbacks: Any) -> None:
+    """Only these callbacks hear of a pause by `interrupt_before`, which no result shows."""
+
+    def on_interrupt(self: Any, event: Any) -> None:
+        Activity.current().paused = True
+
+    members = {"on_interrupt": on_interrupt, "run_inline": True}
+    handler = type("TurngateGraphHandler", (callbacks.GraphCallbackHandler,), members)()
+
+    def with_handler(make: Any) -> Any:
+        def make_manager(*args: Any, **options: Any) -> Any:
+            manager = make(*args, **options)
+            manager.add_handler(handler, False)
+            return manager
+
+        return make_manager
+
+    for kind in ("sync", "async"):
+        name = f"get_{kind}_graph_callback_manager_for_config"
+        setattr(callbacks, name, with_handler(getattr(callbacks, name)))
+
+
 class _Run:
     """A graph, node, tool or model that is running."""
 

@@ -91,7 +91,8 @@ def _from_state(state: Mapping[str, Any]) -> Any:
         reply["output"] = state["structured_response"]
     if state.get("__interrupt__"):
         reply["output"] = attribute(state["__interrupt__"][0], "value")
-        return _paused(reply)
+        # The last message is not the paused agent's, if that is a subgraph.
+        return _paused({**reply, "agent": None})
     return reply
 
 

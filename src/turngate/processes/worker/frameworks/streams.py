@@ -66,6 +66,8 @@ async def finished(value: Any, budget: int) -> Any:
         if not value.is_complete or value.final_output is None:
             await Pieces(budget).read_async(value.stream_events())
         return value
+    if not hasattr(value, "__aiter__"):
+        return value
     pieces = await Pieces(budget).read_async(value)
     return attribute(value, "result") if hasattr(value, "new_messages") else pieces
 

@@ -6,6 +6,7 @@ A framework's result holds only what the outermost agent did. Its hooks see sub-
 from __future__ import annotations
 
 import importlib
+import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,11 +15,12 @@ from typing import Any
 
 from ..wire import UNFINISHED, WAITING, printed
 
-# Once the framework's module is imported, ours is asked to `attach` to it.
+# Once a framework's module is imported, this function of ours is called with it.
 _WATCHERS = {
-    "agents": "openai_agents",
-    "langchain_core.tracers.context": "langchain",
-    "pydantic_ai": "pydantic_ai",
+    "agents": "openai_agents.attach",
+    "langchain_core.tracers.context": "langchain.attach",
+    "langgraph.callbacks": "langchain.attach_to_graphs",
+    "pydantic_ai": "pydantic_ai.attach",
 }
 
 # A task keeps it, so work that outlives its conversation is not put down to the next one.
@@ -26,8 +28,11 @@ _OWNER: ContextVar[Activity | None] = ContextVar("turngate_activity", default=No
 
 
 class Call:
+    _numbers = itertools.count()
+
     def __init__(self, identifier: object, name: str, args: object, agent: str | None) -> None:
         self.id, self.name, self.args, self.agent = identifier, name, args, agent
+        self.number = next(self._numbers)
         self.started = False
         # Its `result` and `error`, once it has ended.
         self.outcome: dict[str, Any] | None = None
@@ -45,6 +50,8 @@ class Activity:
 
     def _clear(self) -> None:
         self.calls: list[Call] = []
+        # Those made meanwhile by a task that an earlier conversation started.
+        self._others: list[Call] = []
         self._requests: list[dict[str, Any]] = []
         self._said: list[tuple[str | None, str]] = []
         self._failure: str | None = None
@@ -95,6 +102,8 @@ class Activity:
         call = Call(identifier, name, args, agent)
         self.calls.append(call)
         self.new_ids.append(identifier)
+        if self._replying is not None and self._replying is not self:
+            self._replying._others.append(call)
         return call
 
     def started(self, identifier: object, name: str, args: object, agent: str | None) -> Call:
@@ -143,7 +152,8 @@ class Activity:
         paused = self.paused or any(getattr(run, "interruptions", None) for run in self.runs)
         unfinished = {"error": WAITING if paused else UNFINISHED}
         # A call that was only asked for may be a model's way to give a structured answer.
-        calls = [call for call in self.calls if call.outcome or call.started or paused]
+        calls = self._others if self.is_empty else sorted(self.calls, key=lambda call: call.number)
+        calls = [call for call in calls if call.outcome or call.started or paused]
         report = {
             "calls": [
                 dict(c.outcome or unfinished, id=c.id, name=c.name, args=c.args, agent=c.agent)
@@ -153,8 +163,10 @@ class Activity:
             "said": self._said,
             "new_ids": [each for each in self.new_ids if isinstance(each, str)],
             "failure": self._failure,
+            # That task may be a leftover, or one that serves every conversation.
+            "in_doubt": self.is_empty,
         }
-        is_empty = self.is_empty
+        is_empty = self.is_empty and not calls
         self._waiting = [call for call in self.unanswered() if paused or call in self._waiting]
         self._clear()
         return None if is_empty else report
@@ -198,7 +210,8 @@ def watch_frameworks() -> None:
 
 
 def _attach(name: str) -> None:
-    watcher = importlib.import_module(f".{_WATCHERS[name]}", __package__)
+    ours, _, function = _WATCHERS[name].partition(".")
+    attach = getattr(importlib.import_module(f".{ours}", __package__), function)
     # It is a module of the user's with that name, or a release without these hooks.
     with suppress(AttributeError, KeyError):
-        watcher.attach(sys.modules[name])
+        attach(sys.modules[name])
