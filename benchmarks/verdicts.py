@@ -1,178 +1,186 @@
-"""How often a verdict is wrong, on simulated pull requests to a realistically flaky agent.
+"""How often a verdict is wrong, on simulated pushes and pull requests to a flaky agent.
 
-Each task passes with the probability that it had in two recorded runs of one agent on
-tau2-bench's airline tasks. Only the agent is simulated: conversations are run, graded, confirmed
-and compared by the code that `turngate run` uses.
+Only the agent is simulated. The rest is the runner and the comparison that the action uses, with
+its defaults: ten pushes build the history, and the base commit's agent gives control trials.
 
-    python benchmarks/verdicts.py [--prs 1000] [--seed 1] [--repeats 1] [--data ../shared/data]
+    python benchmarks/verdicts.py [--prs 1000] [--seed 1] [--suite NAME] [--data ../shared/data]
 """
 
 import argparse
 import asyncio
 import gc
 import json
+import os
 import random
 import sys
 from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
-from turngate.checks.grade import grade_case
+from turngate.agents.table import AGENTS
 from turngate.compare.comparison import Baseline
-from turngate.compare.runs import Comparer
-from turngate.results.record import RunInfo, RunResult, Trial
+from turngate.compare.tally import Tally
 from turngate.results.transcript import Reply
-from turngate.run.confirm import confirm
 from turngate.run.conversation import run_conversation
-from turngate.suite.models import Case, Execution
+from turngate.run.options import RunOptions
+from turngate.run.suites import run_suites
+from turngate.suite.agent_settings import AgentSettings
+from turngate.suite.models import Case, Suite
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-BASELINE_TRIALS = (1, 3, 5, 10)
+PUSHES = 10
+# Building a history costs more than the pull requests do, so each serves this many of each kind.
+PRS_A_HISTORY = 4
 RELIABLE = 0.9
-HEADINGS = (
-    "Baseline trials",
-    "Unchanged agent blocked",
-    "Agent calls, unchanged",
-    "Reliable task broken, and named",
-    "Agent calls, one broken",
-    "Fall to half, named",
-    "Worse agent blocked",
-)
 
 
 @dataclass
 class Coin:
-    """An agent, and its own session, that does each task with a given probability."""
+    """An agent that does each task with a given chance, or else goes wrong from some turn on."""
 
     chances: dict[str, float]
     dice: random.Random
+    turns: int = 1
+    # Each turn has that chance by itself.
+    independent: bool = False
     calls: int = 0
+    commit: str = "base"
+
+    async def start(self):
+        pass
 
     async def open(self, conversation):
-        return self
-
-    async def send(self, message):
         self.calls += 1
-        return Reply("done" if self.dice.random() < self.chances[message.text] else "stuck")
+        chance, dice = self.chances[conversation.case], self.dice
+        if self.independent:
+            return Session([dice.random() < chance for _ in range(self.turns)])
+        good = self.turns if dice.random() < chance else dice.randrange(self.turns)
+        return Session([turn < good for turn in range(self.turns)])
+
+    async def converse(self, case, number):
+        return await run_conversation(case, self, trial=number, folder=Path())
 
     async def close(self):
         pass
 
 
 @dataclass
-class Run:
-    """A run of the suite against one agent, as confirmation needs it."""
+class Session:
+    passes: list[bool]
 
-    cases: dict[str, Case]
-    agent: Coin
-    trials: list[Trial]
+    async def send(self, message):
+        return Reply("done" if self.passes[message.turn_index] else "stuck")
 
-    baseline_evidence = ()
+    async def close(self):
+        pass
 
-    async def first_pass(self, repeats):
-        for name in self.cases:
-            for number in range(repeats):
-                await self._trial(name, number, "first")
 
-    async def confirming_trial(self, case_name, number):
-        return await self._trial(case_name, number, "confirming")
+class CoinSettings(AgentSettings):
+    type: Literal["coin"]
 
-    async def _trial(self, name, number, purpose):
-        said = await run_conversation(self.cases[name], self.agent, trial=number, folder=Path())
-        self.trials.append(grade_case(self.cases[name], said, (), number, purpose))
-        return self.trials[-1]
 
-    def results(self):
-        return RunResult(
-            suite="tasks",
-            created_at=datetime.now(UTC),
-            run=RunInfo(confirm=Execution().confirm),
-            trials=tuple(self.trials),
-            cases=tuple(self.cases.values()),
-        )
+AGENTS["coin"] = f"{__name__}:CoinSettings"
+under_test: list[Coin] = []
+
+
+def connect(settings, runtime):
+    return under_test.pop()
 
 
 @dataclass
-class Score:
-    """What became of the pull requests of one kind, by the number of baseline trials."""
-
-    prs: Counter = field(default_factory=Counter)
-    blocked: Counter = field(default_factory=Counter)
-    named: Counter = field(default_factory=Counter)
-    passes: Counter = field(default_factory=Counter)
-
-    def share(self, counts, trials):
-        return f"{counts[trials] / self.prs[trials]:.1%}"
-
-    def cost(self, trials):
-        return f"{self.passes[trials] / self.prs[trials]:.2f} ×"
-
-
 class Simulation:
-    def __init__(self, chances, seed, repeats):
-        self.chances, self.dice, self.repeats = chances, random.Random(seed), repeats
-        self.cases = {name: case_for(name) for name in chances}
-        self.scores = defaultdict(Score)
-        self.plain_diff_blocked = 0
+    agent: Coin
+    worse: dict[str, float] | None = None
+    # By row of the table, what each pull request or push gave.
+    found: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
-    async def baselines(self):
-        """Fresh for each pull request. The smaller ones are the first trials of the largest."""
-        run = Run(self.cases, Coin(self.chances, self.dice), [])
-        await run.first_pass(max(BASELINE_TRIALS))
-        return {
-            count: Baseline.of(
-                replace(run, trials=[t for t in run.trials if t.number < count]).results()
+    def __post_init__(self):
+        cases = [case_for(name, self.agent.turns) for name in self.agent.chances]
+        self.suite = Suite.model_construct(
+            name="tasks",
+            agent=CoinSettings(type="coin"),
+            test_cases=tuple(cases),
+            path=Path("turngate.yaml"),
+            folder=Path(),
+        )
+
+    async def run(self, baseline, head=(), base=(), *, push=False, control=True):
+        """Returns the comparison, and the calls of both agents as a multiple of one pass."""
+        agent, on_base = (
+            replace(self.agent, chances={**self.agent.chances, **dict(changed)})
+            for changed in (head, base)
+        )
+        under_test.append(agent)
+        compared = await run_suites(
+            [self.suite],
+            RunOptions(builds_history=push, python=sys.executable),
+            env={},
+            cwd=Path.cwd(),
+            baseline=baseline,
+            base_agent=on_base if control and baseline else None,
+        )
+        return compared, (agent.calls + on_base.calls) / len(agent.chances)
+
+    async def history(self):
+        """The baseline after the first push, and after the last."""
+        first = baseline = None
+        for _ in range(PUSHES):
+            compared, calls = await self.run(baseline, push=True)
+            earlier = (*baseline.earlier, Tally.of(baseline.results)) if baseline else ()
+            baseline = replace(Baseline.of(compared.head), earlier=earlier)
+            if first:
+                self.found["Calls for a push"].append(calls)
+                self.found["Unchanged push: red"].append(compared.verdict != "pass")
+            first = first or baseline
+        return first, baseline
+
+    async def pull_requests(self, first, last):
+        await self.unchanged(last, "")
+        await self.unchanged(last, ", no control", control=False)
+        await self.unchanged(first, ", first baseline")
+        if self.worse:
+            compared, _ = await self.run(last, self.worse)
+            self.found["A worse agent: blocked"].append(compared.verdict == "regressed")
+            compared, _ = await self.run(first, self.worse)
+            self.found["A worse agent: blocked, first baseline"].append(
+                compared.verdict == "regressed"
             )
-            for count in BASELINE_TRIALS
-        }
+            await self.not_to_blame("Drift of the whole suite: blamed", last, self.worse)
+        if self.agent.independent:
+            return
+        await self.named("A reliable task breaks: named", last, self.task(RELIABLE, 0))
+        await self.named(
+            "A reliable task breaks: named, first baseline", first, self.task(RELIABLE, 0)
+        )
+        await self.named("A task falls to 50%: named", last, self.task(1, 0.5))
+        await self.not_to_blame("Drift breaks a task: blamed", last, self.task(RELIABLE, 0))
+        await self.not_to_blame("Drift halves a task: blamed", last, self.task(1, 0.5))
+        stale = replace(last, info=last.info.model_copy(update={"commits_behind": 1}))
+        await self.not_to_blame("A break already on main: blamed", stale, self.task(RELIABLE, 0))
 
-    async def pull_request(self, kind, baselines, changed):
-        first_pass = Run(self.cases, Coin({**self.chances, **changed}, self.dice), [])
-        await first_pass.first_pass(self.repeats)
-        score = self.scores[kind]
-        for trials, baseline in baselines.items():
-            run = replace(first_pass, trials=list(first_pass.trials))
-            run.agent.calls = len(run.trials)
-            comparer = Comparer(baseline, run.results(), {})
-            await confirm(comparer, run)
-            compared = comparer.compared()
-            score.prs[trials] += 1
-            score.blocked[trials] += compared.verdict != "pass"
-            score.named[trials] += any(
-                change.case in changed and change.kind == "newly_failing"
-                for change in compared.changes
-            )
-            score.passes[trials] += run.agent.calls / len(self.cases)
-        return first_pass.results()
+    async def unchanged(self, baseline, how, **choices):
+        compared, calls = await self.run(baseline, **choices)
+        self.found[f"Unchanged agent: blocked{how}"].append(compared.verdict != "pass")
+        self.found[f"Calls for an unchanged pull request{how}"].append(calls)
 
-    async def round(self, worse=None):
-        baselines = await self.baselines()
-        head = await self.pull_request("unchanged", baselines, {})
-        pairs = zip(baselines[1].results.trials, head.trials[:: self.repeats], strict=True)
-        self.plain_diff_blocked += any(old.passed and not new.passed for old, new in pairs)
-        await self.pull_request("broken", baselines, {self.task_with(RELIABLE): 0.0})
-        await self.pull_request("halved", baselines, {self.task_with(1.0): 0.5})
-        if worse:
-            await self.pull_request("worse", baselines, worse)
+    async def named(self, row, baseline, changed):
+        compared, _ = await self.run(baseline, changed)
+        kinds = {change.kind for change in compared.changes if change.case in changed}
+        self.found[row].append("newly_failing" in kinds)
 
-    def task_with(self, least):
-        return self.dice.choice([name for name, chance in self.chances.items() if chance >= least])
+    async def not_to_blame(self, row, baseline, changed):
+        compared, _ = await self.run(baseline, changed, changed)
+        self.found[row].append(compared.verdict != "pass")
 
-    def table(self):
-        same, broken, halved = (self.scores[kind] for kind in ("unchanged", "broken", "halved"))
-        worse = self.scores.get("worse")
-        headings = HEADINGS if worse else HEADINGS[:-1]
-        rows = [headings, ["---"] * len(headings)]
-        for n in BASELINE_TRIALS:
-            row = [str(n), same.share(same.blocked, n), same.cost(n)]
-            row += [broken.share(broken.named, n), broken.cost(n), halved.share(halved.named, n)]
-            rows.append([*row, worse.share(worse.blocked, n)] if worse else row)
-        return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    def task(self, least, becomes):
+        names = [name for name, chance in self.agent.chances.items() if chance >= least]
+        return {self.agent.dice.choice(names): becomes}
 
 
-def case_for(name):
-    turns = [{"input": name, "ground_truth": "done"}]
+def case_for(name, turns):
+    turns = [{"input": f"{name}, step {turn}", "ground_truth": "done"} for turn in range(turns)]
     return Case.model_validate(
         {"name": name, "turns": turns, "evaluations": [{"metric": "equality"}]}
     )
@@ -190,32 +198,56 @@ def pass_rates(folder, *configs):
     return {name: passes[name] / trials[name] for name in sorted(trials)}
 
 
-async def main():
+def simulation(suite, data, dice):
+    if suite == "steady":
+        return Simulation(Coin({f"task {n}": 1.0 if n < 47 else 0.8 for n in range(50)}, dice))
+    if suite == "long":
+        names = [f"task {n}" for n in range(10)]
+        agent = Coin(dict.fromkeys(names, 0.95), dice, turns=20, independent=True)
+        return Simulation(agent, dict.fromkeys(names, 0.8))
+    recorded = pass_rates(data, "cand_0007", "cand_0007_rerun")
+    agent = Coin(recorded, dice, turns=4 if suite == "together" else 1)
+    return Simulation(agent, pass_rates(data, "seed"))
+
+
+def one_history(suite, data, seed):
+    async def simulate():
+        first, last = await running.history()
+        for _ in range(PRS_A_HISTORY):
+            await running.pull_requests(first, last)
+
+    # Each round makes thousands of short-lived results, and few cycles.
+    gc.set_threshold(100_000)
+    running = simulation(suite, data, random.Random(seed))
+    asyncio.run(simulate())
+    return dict(running.found)
+
+
+def main():
+    suites = ["tau2", "steady", "together", "long"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--prs", type=int, default=1000, help="pull requests of each kind")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--repeats", type=int, default=1, help="trials on a pull request")
+    parser.add_argument("--suite", choices=suites, action="append")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--data", type=Path, default=DATA)
     options = parser.parse_args()
-    # Each round makes thousands of short-lived results, and few cycles.
-    gc.set_threshold(100_000)
-
-    recorded = pass_rates(options.data, "cand_0007", "cand_0007_rerun")
-    steady = {f"task {number}": 1.0 if number < 47 else 0.8 for number in range(50)}
-    for title, chances, worse in (
-        ("Recorded pass rates", recorded, pass_rates(options.data, "seed")),
-        ("A steady suite: 47 tasks always pass, and 3 pass 80% of the time", steady, None),
-    ):
-        simulation = Simulation(chances, options.seed, options.repeats)
-        for _ in range(options.prs):
-            await simulation.round(worse)
-        plain = simulation.plain_diff_blocked / options.prs
-        print(f"{title} ({options.prs:,} pull requests a cell, seed {options.seed})\n")
-        print(simulation.table())
-        print(
-            f"\nA plain diff of one trial a side blocks {plain:.1%} of the unchanged.\n", flush=True
-        )
+    count = -(-options.prs // PRS_A_HISTORY)
+    for suite in options.suite or suites:
+        seeds = [f"{options.seed} {suite} {number}" for number in range(count)]
+        rows = defaultdict(list)
+        with ProcessPoolExecutor(options.jobs) as pool:
+            for found in pool.map(one_history, [suite] * count, [options.data] * count, seeds):
+                for row, values in found.items():
+                    rows[row] += values
+        print(f"\n{suite}: {count * PRS_A_HISTORY:,} pull requests a row, seed {options.seed}")
+        for row, values in rows.items():
+            mean = sum(values) / len(values)
+            print(
+                f"  {row:55} {f'{mean:.2f}' if row.startswith('Calls') else f'{mean:.1%}'}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    main()
