@@ -32,7 +32,7 @@ from turngate.suite.models import Case, Suite
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PUSHES = 10
 # Building a history costs more than the pull requests do, so each serves this many of each kind.
-PRS_A_HISTORY = 4
+PRS_A_HISTORY = 5
 RELIABLE = 0.9
 
 
@@ -138,27 +138,31 @@ class Simulation:
 
     async def pull_requests(self, first, last):
         await self.unchanged(last, "")
-        await self.unchanged(last, ", no control", control=False)
-        await self.unchanged(first, ", first baseline")
-        if self.worse:
-            compared, _ = await self.run(last, self.worse)
-            self.found["A worse agent: blocked"].append(compared.verdict == "regressed")
-            compared, _ = await self.run(first, self.worse)
-            self.found["A worse agent: blocked, first baseline"].append(
-                compared.verdict == "regressed"
-            )
-            await self.not_to_blame("Drift of the whole suite: blamed", last, self.worse)
         if self.agent.independent:
+            await self.blocked("A worse agent: blocked", last)
             return
+        await self.unchanged(first, ", first baseline")
         await self.named("A reliable task breaks: named", last, self.task(RELIABLE, 0))
         await self.named(
             "A reliable task breaks: named, first baseline", first, self.task(RELIABLE, 0)
         )
         await self.named("A task falls to 50%: named", last, self.task(1, 0.5))
-        await self.not_to_blame("Drift breaks a task: blamed", last, self.task(RELIABLE, 0))
-        await self.not_to_blame("Drift halves a task: blamed", last, self.task(1, 0.5))
+        drift = self.task(RELIABLE, self.agent.dice.choice((0, 0.5)))
+        await self.not_to_blame("Drift breaks or halves a task: blamed", last, drift)
         stale = replace(last, info=last.info.model_copy(update={"commits_behind": 1}))
         await self.not_to_blame("A break already on main: blamed", stale, self.task(RELIABLE, 0))
+
+    async def costly_pull_requests(self, first, last):
+        await self.unchanged(last, ", no control", control=False)
+        if self.worse:
+            if not self.agent.independent:
+                await self.blocked("A worse agent: blocked", last)
+            await self.blocked("A worse agent: blocked, first baseline", first)
+            await self.not_to_blame("Drift of the whole suite: blamed", last, self.worse)
+
+    async def blocked(self, row, baseline):
+        compared, _ = await self.run(baseline, self.worse)
+        self.found[row].append(compared.verdict == "regressed")
 
     async def unchanged(self, baseline, how, **choices):
         compared, calls = await self.run(baseline, **choices)
@@ -215,6 +219,7 @@ def one_history(suite, data, seed):
         first, last = await running.history()
         for _ in range(PRS_A_HISTORY):
             await running.pull_requests(first, last)
+        await running.costly_pull_requests(first, last)
 
     # Each round makes thousands of short-lived results, and few cycles.
     gc.set_threshold(100_000)
@@ -240,13 +245,10 @@ def main():
             for found in pool.map(one_history, [suite] * count, [options.data] * count, seeds):
                 for row, values in found.items():
                     rows[row] += values
-        print(f"\n{suite}: {count * PRS_A_HISTORY:,} pull requests a row, seed {options.seed}")
+        print(f"\n{suite}, seed {options.seed}")
         for row, values in rows.items():
-            mean = sum(values) / len(values)
-            print(
-                f"  {row:55} {f'{mean:.2f}' if row.startswith('Calls') else f'{mean:.1%}'}",
-                flush=True,
-            )
+            mean = format(sum(values) / len(values), ".3f" if row.startswith("Calls") else ".1%")
+            print(f"  {row:52} {mean:>7}  of {len(values):,}", flush=True)
 
 
 if __name__ == "__main__":

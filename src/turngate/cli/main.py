@@ -20,6 +20,7 @@ _COMMANDS = (
     "report",
     "diff",
     "compare",
+    "history",
     "regrade",
     "merge",
     "record",

@@ -37,21 +37,24 @@ class Belief:
         return _ratio(_dot(self.weights, _after_a_fall(now)), _dot(self.weights, _chances(now)))
 
     def odds_of_rise(self, now: Rate) -> float:
-        mirrored = (
-            weight * fsum(w * _chance(now, 1 - (1 - rate) * left) for left, w in FALLS.items())
-            for rate, weight in zip(RATES, self.weights, strict=True)
-        )
-        return _ratio(fsum(mirrored), _dot(self.weights, _chances(now)))
+        return _ratio(_dot(self.weights, _after_a_rise(now)), _dot(self.weights, _chances(now)))
 
 
 def spread_of(records: Mapping[Rate, int]) -> Weights:
     """How pass rates are spread over a suite, given how many of its turns have each record."""
-    spread = _USUAL
+    if not records:
+        return _USUAL
+    rows, sizes = zip(*((_chances(rate), n) for rate, n in sorted(records.items())), strict=True)
+    spread, columns = _USUAL, list(zip(*rows, strict=True))
     for _ in range(_FITTING_STEPS):
-        shares = [_USUAL_TURNS * weight for weight in _USUAL]
-        for record, count in sorted(records.items()):
-            shares = [s + count * w for s, w in zip(shares, _updated(spread, record), strict=True)]
-        spread = _scaled(shares)
+        # Each record is shared out among the rates, by how well they explain it.
+        counts = [count / _dot(spread, row) for row, count in zip(rows, sizes, strict=True)]
+        shares = (
+            weight * _dot(column, counts) for weight, column in zip(spread, columns, strict=True)
+        )
+        spread = _scaled(
+            share + _USUAL_TURNS * usual for share, usual in zip(shares, _USUAL, strict=True)
+        )
     return spread
 
 
@@ -102,6 +105,14 @@ def _chances(record: Rate) -> Weights:
 def _after_a_fall(record: Rate) -> Weights:
     return tuple(
         fsum(weight * _chance(record, rate * left) for left, weight in FALLS.items())
+        for rate in RATES
+    )
+
+
+@lru_cache(maxsize=4096)
+def _after_a_rise(record: Rate) -> Weights:
+    return tuple(
+        fsum(weight * _chance(record, 1 - (1 - rate) * left) for left, weight in FALLS.items())
         for rate in RATES
     )
 

@@ -20,7 +20,7 @@ from turngate.results.record import GradedTurn, Trial
 DECLINE_LEVEL = 0.002
 # Passes of the base commit's own agent through the suite, before a decline blocks.
 CONTROL_PASSES = 3
-_CONTROL_LEVEL = 0.01
+_CONTROL_LEVEL, _REPEAT_LEVEL = 0.01, 0.05
 # More runs would add little power, and more that is out of date.
 _RUNS = 10
 # In standard errors: the base's own pass rate moved, so the runs before say nothing of today.
@@ -37,7 +37,9 @@ class _Conversation:
     # The base's first trials, by run, newest first.
     runs: tuple[_Scores, ...]
     head: _Scores
+    # The last control trials, and the head's that ran beside them.
     control: _Scores
+    beside: _Scores
 
     def base(self, start: int, end: int) -> _Scores:
         return tuple(sorted(chain.from_iterable(self.runs[start:end])))
@@ -55,12 +57,19 @@ class Decline:
         self.change = self._tested()
 
     @property
-    def shared_by_the_base(self) -> bool:
-        """Whether the base's own agent has declined too, and the head is no worse than it."""
-        fall = _strata((c.base(0, self._runs), c.control, n) for c, n in self._suite.items())
-        gap = _strata((c.control, c.head, n) for c, n in self._suite.items())
-        has_fallen = permutation_p_value(fall) <= _CONTROL_LEVEL
-        return has_fallen and permutation_p_value(gap) > DECLINE_LEVEL
+    def is_cleared(self) -> bool:
+        """Whether the head does no worse than the base's own agent, run beside it.
+
+        And either that has declined too, or the head's decline did not repeat.
+        """
+        rows = [(c.base(0, self._runs), c.control, c.beside, n) for c, n in self._suite.items()]
+        # The few cases that were controlled for their own sake say nothing of the suite.
+        if 2 * sum(n for _, control, _, n in rows if control) <= self._suite.total():
+            return False
+        gap = permutation_p_value(_strata((control, head, n) for _, control, head, n in rows))
+        fall = permutation_p_value(_strata((base, control, n) for base, control, _, n in rows))
+        again = permutation_p_value(_strata((base, head, n) for base, _, head, n in rows))
+        return gap > DECLINE_LEVEL and (fall <= _CONTROL_LEVEL or again > _REPEAT_LEVEL)
 
     def _tested(self) -> PassRateChange | None:
         rows = [(c.base(0, self._runs), c.head, n, c.turns) for c, n in self._suite.items()]
@@ -117,9 +126,10 @@ def _conversation(pair: CasePair) -> _Conversation | None:
             if len(marks) < len(keys):
                 break
             runs.append(_scores(marks))
-    # Any later ones were run because of how these came out.
-    control = _scores_in(pair.sound_controls[:CONTROL_PASSES], turns)
-    return _Conversation(len(turns), tuple(runs), head, control) if head else None
+    controls = pair.sound_controls[-CONTROL_PASSES:]
+    beside = pair.head.trials[-CONTROL_PASSES:] if controls else ()
+    both = _scores_in(controls, turns), _scores_in(beside, turns)
+    return _Conversation(len(turns), tuple(runs), head, *both) if head else None
 
 
 def _base_trials(pair: CasePair, index: int) -> Sequence[GradedTurn]:

@@ -97,7 +97,7 @@ class CasePair:
         return self.base.history.rates(place, check)
 
     def keeps_history(self, index: int, check: CheckKey = WHOLE_TURN) -> bool:
-        if index in self.edits or (index in self.moved_tools and check.kind in TOOL_KINDS):
+        if self.is_edited(index) or (index in self.moved_tools and check.kind in TOOL_KINDS):
             return False
         again = self.regraded.get(index)
         return again is None or rate_of(check, again) == rate_of(check, self.stored_base(index))
@@ -119,6 +119,10 @@ class CasePair:
 
     def with_head(self, trials: Sequence[Trial]) -> "CasePair":
         return replace(self, head=replace(self.head, trials=trials))
+
+    def is_edited(self, index: int) -> bool:
+        """Whether it is another test than on the base. Its `known_failure` is no part of that."""
+        return index in self.edits and not self.edits[index].same_test
 
     def is_reworded(self, index: int) -> bool:
         return index in self.edits and self.edits[index].reworded

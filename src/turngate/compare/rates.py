@@ -68,5 +68,8 @@ def passed(key: CheckKey, turn: GradedTurn) -> bool | None:
 
 
 def rate_of(key: CheckKey, trials: Iterable[GradedTurn]) -> Rate:
+    if key is WHOLE_TURN:
+        outcomes = [turn.outcome for turn in trials]
+        return Rate(outcomes.count("passed"), len(outcomes) - outcomes.count("errored"))
     marks = [passed(key, turn) for turn in trials]
     return Rate(marks.count(True), len(marks) - marks.count(None))

@@ -32,9 +32,9 @@ from turngate.results.record import RunResult, Trial
 from turngate.secrets.redaction import Redactor, is_masked
 from turngate.text import quote
 
-_SHARED_DECLINE = (
-    "The pass rate fell, but it has for the base commit's own agent too. "
-    "The model, or something else that both use, has probably changed."
+_CLEARED_DECLINE = (
+    "The pass rate fell, but the base commit's own agent does no better when both are run again. "
+    "So the cause is chance, or something that both use, such as the model."
 )
 
 
@@ -167,8 +167,8 @@ class Comparer:
             return None, []
         decline = Decline(pairs)
         change = decline.change
-        if change and change.blocks and rules.trusts_controls and decline.shared_by_the_base:
-            return change.model_copy(update={"blocks": False}), [_SHARED_DECLINE]
+        if change and change.blocks and rules.trusts_controls and decline.is_cleared:
+            return change.model_copy(update={"blocks": False}), [_CLEARED_DECLINE]
         return change, []
 
     def _take_controls(self) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from turngate.compare.belief import Belief, Weights, spread_of, unsteadiness
 from turngate.compare.pairs import CaseTrials
 from turngate.compare.rates import WHOLE_TURN, rate_of
-from turngate.compare.statistics import Rate, total_of
+from turngate.compare.statistics import Rate
 
 # The odds that prove a fall grow with the turns that could raise a false alarm.
 _LEAST_ODDS, _USUAL_ODDS = 100, 600
@@ -52,7 +52,7 @@ class Standard:
     @cached_property
     def _records(self) -> Counter[Rate]:
         return Counter(
-            total_of([*side.history.rates(index), rate_of(WHOLE_TURN, side.at(index))])
+            side.history.total(index).plus(rate_of(WHOLE_TURN, side.at(index)))
             for side in self._baseline
             for index in range(len(side.case.turns))
         )
@@ -94,8 +94,8 @@ class Drop:
             or self.is_proved
         )
 
-    def is_open(self, *, on_base_branch: bool = False) -> bool:
-        """Whether another trial is worth its cost."""
+    def is_open(self, *, on_base_branch: bool = False, patient: bool = True) -> bool:
+        """Whether another trial is worth its cost. Being `patient` finds a fall to half."""
         if not self.head.is_below(self.base):
             return False
         if self.is_proved:
@@ -104,7 +104,9 @@ class Drop:
             # One slip in a short record must not be what lets a break through.
             is_young = self.base.mostly and self.base.failures == 1
             return self.is_total or is_young or self._odds >= _GO_ON_NEVER_PASSING
-        return self._odds >= (_GO_ON_RELIED_ON if self._is_relied_on else _GO_ON_OTHERWISE)
+        return self._odds >= (
+            _GO_ON_RELIED_ON if patient and self._is_relied_on else _GO_ON_OTHERWISE
+        )
 
     @property
     def has_risen(self) -> bool:

@@ -3,14 +3,14 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
 
 from pydantic import Field
 
 from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, rate_of
-from turngate.compare.statistics import Rate
+from turngate.compare.statistics import Rate, total_of
 from turngate.results.record import GradedTurn, RunResult
 from turngate.suite.fields import Record
 from turngate.suite.models import Case
@@ -90,13 +90,21 @@ class CaseHistory:
     runs: Sequence[Tally] = ()
     # As it is stored, with its secrets masked.
     case: Case | None = None
+    _known: dict[tuple[int, CheckKey], list[Rate]] = field(default_factory=dict)
 
     @cached_property
     def keys(self) -> list[str]:
         return turn_keys(self.case) if self.case else []
 
     def rates(self, index: int, check: CheckKey = WHOLE_TURN) -> list[Rate]:
-        return rates_in(self.runs, self.keys[index], check) if self.runs else []
+        if not self.runs:
+            return []
+        if (index, check) not in self._known:
+            self._known[index, check] = rates_in(self.runs, self.keys[index], check)
+        return self._known[index, check]
+
+    def total(self, index: int) -> Rate:
+        return total_of(rates_in(self.runs, self.keys[index]) if self.runs else ())
 
 
 def marks_of(trials: Iterable[GradedTurn]) -> str:

@@ -51,8 +51,10 @@ class TurnPair:
     @cached_property
     def base_rate(self) -> Rate:
         """Its passes on the base, since its rate last moved."""
+        if WHOLE_TURN in self.drops:
+            return self.drops[WHOLE_TURN].base
         runs = self._runs(WHOLE_TURN)
-        return runs[0] if len(runs) == 1 else self.drop(WHOLE_TURN).base
+        return runs[0] if len(runs) == 1 else belief_after(self.rules.standard.spread, runs).record
 
     @property
     def is_added(self) -> bool:
@@ -60,7 +62,7 @@ class TurnPair:
 
     @property
     def is_edited(self) -> bool:
-        return self.index in self.pair.edits
+        return self.pair.is_edited(self.index)
 
     @property
     def head_checks(self) -> list[CheckResult]:
@@ -88,7 +90,7 @@ class TurnPair:
         edits = self.pair.edits.get(self.index)
         regraded = self.head_checks if self.index in self.pair.edited_graders else []
         lost = [CheckKey.of(check) for check in regraded if check.kind == "code"]
-        if edits is not None:
+        if edits is not None and self.is_edited:
             lost.append(WHOLE_TURN)
             if not self.base:
                 lost += self.drops if edits.only_reworded else [CheckKey.of(REPLIED)]
@@ -107,8 +109,10 @@ class TurnPair:
             return max(self.newly_forbidden.values()) < RECURRING
         if self.is_added:
             return self.head_rate.never and self.head_rate.trials < _ADDED_TRIALS
+        # Else each trial of a long conversation would find a slip that asks for the next.
+        patient = not on_base_branch and not all(trial.passed for trial in self.first_pass)
         drops = (*self.drops.values(), *self.lost_to_its_edit().values())
-        return any(drop.is_open() for drop in drops)
+        return any(drop.is_open(patient=patient) for drop in drops)
 
     def may_be_mended(self) -> bool:
         """Whether a check that kept failing on the base passes here, but too seldom to be sure."""

@@ -40,7 +40,9 @@ class Budget:
     def add_conversation(self, transcript: Transcript) -> None:
         if self.max_tokens is None and self.max_cost is None:
             return
-        if transcript[0].has_reply and not any(turn.token_usage for turn in transcript):
+        if any(turn.has_reply for turn in transcript) and not any(
+            turn.token_usage for turn in transcript
+        ):
             self._warn(_NO_TOKENS)
         for turn in transcript:
             self.add(turn.token_usage)

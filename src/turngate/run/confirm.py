@@ -8,7 +8,7 @@ from turngate.compare.pairs import CasePair
 from turngate.compare.regrading import BaselineQuestion
 from turngate.compare.rulings import rule_on
 from turngate.compare.runs import Comparer
-from turngate.compare.turns import TurnPair, failing_turns
+from turngate.compare.turns import TurnPair
 from turngate.run.control_trials import Controls
 from turngate.run.extra_trials import ExtraTrials, LiveRun, for_each
 
@@ -82,8 +82,9 @@ class _Confirmation:
         # Their trials run one at a time, each for the whole timeout, so a few must make the point.
         await self._confirm_a_few(hung)
         await self._rule_out_a_late_outage()
-        if not any(map(self._blocks, suspects)):
-            await self._controls.check_decline()
+        if not any(map(self._blocks, suspects)) and await self._controls.check_decline():
+            await for_each(self._pairs, self._confirm)
+        await self._controls.settle_trust()
 
     async def _confirm_a_few(self, names: Sequence[str]) -> None:
         """Confirms cases until they show that the change is broken, or that the agent is down."""
@@ -128,22 +129,25 @@ class _Confirmation:
         if self._hangs(pair):
             return spent < HANG_TRIALS
         left, on_base_branch = rules.budget - spent, self._on_base_branch
-        failing = filter(_is_answered, failing_turns(pair, rules))
+        failing = filter(_is_answered, self._trials.failing(pair.head.name))
         if any(turn.wants_trials(left, on_base_branch=on_base_branch) for turn in failing):
             return True
         if not on_base_branch or _passed_on_base(pair):
             return False
-        turns = (TurnPair(pair, index, rules) for index in range(len(pair.base_turns)))
+        mendable = (
+            index
+            for index in range(len(pair.base_turns))
+            if not all(turn.passed for turn in pair.comparable_base(index))
+        )
+        turns = (TurnPair(pair, index, rules) for index in mendable)
         return any(turn.may_be_mended() and _is_answered(turn) for turn in turns)
 
     def _blocks(self, pair: CasePair) -> bool:
-        rulings = map(rule_on, failing_turns(self._pairs[pair.head.name], self._trials.rules))
+        rulings = map(rule_on, self._trials.failing(pair.head.name))
         return any(ruling is not None and ruling.blocks for ruling in rulings)
 
     def _hangs(self, pair: CasePair) -> bool:
-        return (
-            self._others_answer and may_hang(pair) and bool(failing_turns(pair, self._trials.rules))
-        )
+        return self._others_answer and may_hang(pair) and bool(self._trials.failing(pair.head.name))
 
 
 def _is_answered(turn: TurnPair) -> bool:

@@ -15,11 +15,11 @@ from turngate.compare.controls import (
 from turngate.compare.decline import CONTROL_PASSES, Decline
 from turngate.compare.hangs import HANG_TRIALS, may_hang
 from turngate.compare.pairs import CasePair, CaseTrials
-from turngate.compare.rates import WHOLE_TURN, failed_checks, rate_of
+from turngate.compare.rates import WHOLE_TURN, rate_of
 from turngate.compare.rulings import by_history, rule_on
 from turngate.compare.significance import Standard
 from turngate.compare.statistics import total_of
-from turngate.compare.turns import Rules, failing_turns
+from turngate.compare.turns import Rules
 from turngate.run.extra_trials import ExtraTrials, LiveRun, for_each
 from turngate.run.plan import TRIALS_WITHOUT_HISTORY
 
@@ -44,7 +44,7 @@ class Controls:
             return pair.head.confirming_count >= HANG_TRIALS and not pair.controls
         checks = [
             Controlled.of(turn, check)
-            for turn in failing_turns(pair, self._trials.rules)
+            for turn in self._trials.failing(pair.head.name)
             if (ruling := by_history(turn)) and ruling.kind == "newly_failing"
             for check in ruling.broke
         ]
@@ -57,19 +57,25 @@ class Controls:
             await self._trials.add_control(name)
             return
         await self._trials.add_both(name)
-        turns = failing_turns(self._pairs[name], self._trials.rules)
-        if any(rule_on(turn) != by_history(turn) for turn in turns):
+        if self._clears(name):
             await self.prove_the_base_works()
-            await self._retry_what_only_the_base_fails(name)
-            self._decide_on_trust()
+
+    async def settle_trust(self) -> None:
+        """Later controls may have raised a doubt about the base that earlier ones did not."""
+        if self._is_proved:
+            await self.prove_the_base_works()
+
+    def _clears(self, name: str) -> bool:
+        if len(self._pairs[name].controls) < LEAST_CONTROLS:
+            return False
+        return any(rule_on(turn) != by_history(turn) for turn in self._trials.failing(name))
 
     async def look_for_mended(self, name: str) -> None:
         """Where the baseline is out of date, asks the base's agent about what still fails."""
-        rules = self._trials.rules
-        while rules.is_stale and self._can_run(pair := self._pairs[name]):
+        while self._trials.rules.is_stale and self._can_run(pair := self._pairs[name]):
             rates = [
                 rate_of(check, turn.control)
-                for turn in failing_turns(pair, rules)
+                for turn in self._trials.failing(name)
                 for check, drop in turn.drops.items()
                 if pair.left_out_of_base or (drop.head.never and turn.failed_on_base(check))
             ]
@@ -78,22 +84,23 @@ class Controls:
                 return
             await self._trials.add_control(name)
 
-    async def check_decline(self) -> None:
-        """Before a broad decline blocks, runs the whole suite on the base's agent."""
+    async def check_decline(self) -> bool:
+        """Before a broad decline blocks, runs the whole suite on both. Says whether it did."""
         if not self._trials.run.has_control or not self._trials.rules.trusts_controls:
-            return
+            return False
         change = Decline(self._pairs.values()).change
         if change is None or not change.blocks:
-            return
-
-        async def control(name: str) -> None:
-            while self._can_run(pair := self._pairs[name]) and len(pair.controls) < CONTROL_PASSES:
-                await self._trials.add_control(name)
-
+            return False
         names = [name for name, pair in self._pairs.items() if pair.base]
-        await for_each(names, control)
-        if Decline(self._pairs.values()).shared_by_the_base:
-            await for_each(names, self._retry_what_only_the_base_fails)
+        for _ in range(CONTROL_PASSES):
+            await for_each(names, self._both_if_possible)
+            if not any(
+                turn.passed for n in names for t in self._pairs[n].controls for turn in t.turns
+            ):
+                return True
+        if Decline(self._pairs.values()).is_cleared:
+            await self.prove_the_base_works()
+        return True
 
     async def prove_the_base_works(self) -> None:
         """Runs it on cases that pass here, since a base that lacks a file fails those too."""
@@ -101,23 +108,25 @@ class Controls:
             if not self._is_proved:
                 self._is_proved = True
                 passing = [pair for pair in self._pairs.values() if pair.head.always_passed]
-                names = [pair.head.name for pair in sorted(passing, key=_surest_first)]
-                await for_each(names[:_PROOFS], self._try_once)
+                surest = sorted(passing, key=_surest_first)[:_PROOFS]
+                await for_each(
+                    (p.head.name for p in surest if not p.controls), self._trials.add_control
+                )
+            while doubtful := [name for name in self._pairs if self._may_be_chance(name)]:
+                await for_each(doubtful, self._trials.add_both)
+            if distrust(list(self._pairs.values())) is not None:
+                self._trials.distrust_controls()
 
-    async def _try_once(self, name: str) -> None:
-        if self._can_run(self._pairs[name]):
-            await self._trials.add_control(name)
-            await self._retry_what_only_the_base_fails(name)
+    def _may_be_chance(self, name: str) -> bool:
+        """Whether the base alone fails a turn, and in too few trials to mean anything."""
+        pair = self._pairs[name]
+        if not self._trials.run.has_control or len(pair.controls) > LEAST_CONTROLS:
+            return False
+        return base_fails_alone(pair) is not None
 
-    async def _retry_what_only_the_base_fails(self, name: str) -> None:
-        while self._trials.run.has_control and base_fails_alone(self._pairs[name]) is not None:
-            if len(self._pairs[name].controls) > LEAST_CONTROLS:
-                return
+    async def _both_if_possible(self, name: str) -> None:
+        if self._trials.run.has_control:
             await self._trials.add_both(name)
-
-    def _decide_on_trust(self) -> None:
-        if distrust(list(self._pairs.values())) is not None:
-            self._trials.rules = replace(self._trials.rules, trusts_controls=False)
 
     def _can_run(self, pair: CasePair) -> bool:
         if not self._trials.run.has_control or not self._trials.rules.trusts_controls:
@@ -144,11 +153,7 @@ async def baseline_of_controls(run: LiveRun) -> Baseline | None:
     rules = Rules(Standard(()), head.run.confirm, 0, interrupted=False, is_stale=True)
     trials = ExtraTrials(pairs, rules, run)
     controls = Controls(trials)
-    failing = [
-        name
-        for name, pair in trials.pairs.items()
-        if any(failed_checks(turn.head) for turn in failing_turns(pair, rules))
-    ]
+    failing = [name for name in trials.pairs if any(turn.drops for turn in trials.failing(name))]
     await for_each(failing, controls.look_for_mended)
     if not failing or not run.has_control:
         return None

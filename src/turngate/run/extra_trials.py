@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from turngate.compare.pairs import CasePair
-from turngate.compare.turns import Rules
+from turngate.compare.turns import Rules, TurnPair, failing_turns
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.record import RunResult, Trial
 
@@ -49,8 +49,20 @@ class ExtraTrials:
         self.pairs = {pair.head.name: pair for pair in pairs}
         self.rules, self.run = rules, run
         self.ran_any = False
+        self._failing: dict[str, tuple[CasePair, list[TurnPair]]] = {}
         # One case can be wanted for its own sake, and as a proof that the base's agent works.
         self._numbers: dict[tuple[str, bool], int] = {}
+
+    def failing(self, name: str) -> list[TurnPair]:
+        """The case's failing turns, worked out once for each state of it."""
+        pair, known = self.pairs[name], self._failing.get(name)
+        if known is None or known[0] is not pair:
+            known = self._failing[name] = pair, failing_turns(pair, self.rules)
+        return known[1]
+
+    def distrust_controls(self) -> None:
+        self.rules = replace(self.rules, trusts_controls=False)
+        self._failing.clear()
 
     async def add(self, name: str) -> None:
         number = self._next(name, len(self.pairs[name].head.trials), control=False)

@@ -16,10 +16,11 @@ from turngate.results.atomic import is_stream
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.journal import Journal, JournalEntry
 from turngate.results.record import Control, Purpose, RunResult, Trial
-from turngate.results.transcript import Fault, Transcript
+from turngate.results.transcript import Fault, Transcript, graded_parts
 from turngate.run.budget import Budget, BudgetSpent
 from turngate.run.control import BaseAgent, NoControl
 from turngate.run.conversation import ended_early
+from turngate.run.earlier_turns import earlier_turns
 from turngate.run.evidence import Asking, VerdictCache
 from turngate.run.grading_process import GradingProcess
 from turngate.run.harness import harnesses_by_case
@@ -48,6 +49,7 @@ class Runner:
     ) -> None:
         self._budget = Budget(*plan.budgets, warn=progress.notice)
         self._verdicts = VerdictCache()
+        self._verdicts.on_usage = self._budget.add
         self._base_agent = base_agent
         self._control: Control | None = None
         self._controls: list[Trial] = []
@@ -68,6 +70,8 @@ class Runner:
         # The cases that answered when they were run again, and why they had not at first.
         self._recovered: dict[str, str] = {}
         self._answered: set[str] = set()
+        # With `--from-turn`, what each case takes from the baseline.
+        self._earlier: Mapping[str, Transcript] = {}
 
     def open_journal(self) -> None:
         options = self._plan.options
@@ -85,7 +89,7 @@ class Runner:
             if entry.evidence is not None:
                 self._verdicts.remember([entry.evidence])
             # Grading a mask could pass a reply that leaked, so that conversation is run again.
-            elif not is_masked(entry.turns) and not _ended_in(entry.turns, "outage"):
+            elif not is_masked(graded_parts(entry.turns)) and not _ended_in(entry.turns, "outage"):
                 self._resumed[entry.case, entry.trial, entry.confirming] = entry.turns
         if self._journal.set_aside is not None:
             self._progress.notice(
@@ -100,6 +104,9 @@ class Runner:
         if baseline is not None:
             self._verdicts.remember(e for trial in baseline.results.trials for e in trial.evidence)
             self._asking = "verify"
+        if self._plan.options.from_turn is not None:
+            base = baseline and self.redactor.restored(baseline.results)
+            self._earlier = earlier_turns(self._plan, base)
         check_resources(self._plan.cases)
         with self.redactor.masking_errors():
             for harness in self._harnesses:
@@ -217,9 +224,11 @@ class Runner:
             harness.slots.release()
         if transcript is None:
             transcript = await self._converse_alone(case, number)
-        elif resumed is None and not self._budget.spent and _is_worth_a_rerun(case, transcript):
+        elif resumed is None:
             self._ungraded[key] = transcript
-            transcript = await self._rerun(case, number, transcript)
+            transcript = await harness.completed(case, number, transcript)
+            if not self._budget.spent and _is_worth_a_rerun(case, transcript):
+                transcript = await self._rerun(case, number, transcript)
         if resumed is None:
             turns = tuple(transcript)
             self._append(
@@ -251,11 +260,13 @@ class Runner:
             for harness in self._harnesses:
                 for _ in range(harness.runtime.concurrency):
                     await slots.enter_async_context(harness.slots)
-            return await self._converse(case, trial)
+            transcript = await self._converse(case, trial)
+        return await self._harness_of[case.name].completed(case, trial, transcript)
 
     async def _converse(self, case: Case, trial: int) -> Transcript:
-        transcript = await self._harness_of[case.name].converse(case, trial)
-        self._budget.add_conversation(transcript)
+        earlier = self._earlier.get(case.name, ())
+        transcript = await self._harness_of[case.name].converse(case, trial, earlier)
+        self._budget.add_conversation(transcript[len(earlier) :])
         return transcript
 
     def _journalled(self, case: Case, number: int, *, confirming: bool) -> Transcript | None:

@@ -12,6 +12,7 @@ from turngate.results.file import read_results
 from turngate.results.record import Shard
 from turngate.run.options import RunOptions
 from turngate.suite.models import Case
+from turngate.text import counted
 
 _SHOWN_NAMES = 8
 
@@ -34,6 +35,13 @@ def select_cases(cases: Sequence[Case], options: RunOptions) -> list[Case]:
         tags = sorted({tag for case in cases for tag in case.tags})
         _require_matches(cases, options.tags, _has_tag, "tags include", tags)
         chosen = [case for case in chosen if any(_has_tag(case, tag) for tag in options.tags)]
+    if options.from_turn is not None:
+        longest = max((len(case.turns) for case in chosen), default=options.from_turn)
+        if longest < options.from_turn:
+            raise UsageError(
+                f"--from-turn {options.from_turn}: the longest case has {counted(longest, 'turn')}"
+            )
+        chosen = [case for case in chosen if len(case.turns) >= options.from_turn]
     if options.failed:
         failed = _failed_last_time(options.output)
         chosen = [case for case in chosen if case.name in failed]

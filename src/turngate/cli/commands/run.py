@@ -125,12 +125,19 @@ def run(
     guard.claim_results(output)
     guard.claim(diff_output, "comparison")
 
+    found, base_agent = _find_baseline(loaded, baseline, base, baseline_branch), None
+    # A control would run the turns that --from-turn saves, and stop at the base's breakpoints.
+    if base is not None and not (no_control or options.from_turn or options.show_output):
+        from turngate.baselines.base_agent import local_base_agent
+
+        base_agent = local_base_agent(loaded, options, base, found, cwd=Path.cwd(), env=os.environ)
     compared = run_with_progress(
         loaded,
         replace(options, output=output),
         env=os.environ,
         cwd=Path.cwd(),
-        baseline=_find_baseline(loaded, baseline, base, baseline_branch),
+        baseline=found,
+        base_agent=base_agent,
         guard=guard,
     )
     shown = render_options(verbose=verbose, brief=not verbose)
@@ -155,8 +162,7 @@ def _find_baseline(
     found = find_local_baseline(name, base, Path.cwd(), os.environ, branch, suite=only)
     if found is None:
         tell(
-            f'note: no baseline of "{name}" is stored for {base}, so nothing is compared and any '
-            f"failing turn fails the run. The action stores one on each push to {base}."
+            f'note: no baseline of "{name}" is stored for {base}. The action stores one on each push.'
         )
     return found
 
