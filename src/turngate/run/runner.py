@@ -105,7 +105,7 @@ class Runner:
             self._verdicts.remember(e for trial in baseline.results.trials for e in trial.evidence)
             self._asking = "verify"
         if self._plan.options.from_turn is not None:
-            base = baseline and self.redactor.restored(baseline.results)
+            base = None if baseline is None else self.redactor.restored(baseline.results)
             self._earlier = earlier_turns(self._plan, base)
         check_resources(self._plan.cases)
         with self.redactor.masking_errors():

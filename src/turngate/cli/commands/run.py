@@ -162,7 +162,7 @@ def _find_baseline(
     found = find_local_baseline(name, base, Path.cwd(), os.environ, branch, suite=only)
     if found is None:
         tell(
-            f'note: no baseline of "{name}" is stored for {base}. The action stores one on each push.'
+            f'note: no baseline of "{name}" is stored for {base}; the action stores one on a push.'
         )
     return found
 
