@@ -3,7 +3,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from tests.agents.running import ask, converse, http_agent, talk, tokens
+from tests.agents.running import ask, case_of, converse, http_agent, talk, tokens
 from tests.fakes.http_server import Drop, Hang, HttpServer, Raw, Stream
 from turngate.api import UsageError
 
@@ -315,4 +315,23 @@ def test_a_mistake_that_a_variable_brings_in_is_found_before_any_request(changes
     with HttpServer("Hi") as server, pytest.raises(UsageError) as caught:
         ask(http_agent(**{"url": server.url, "body": ["${X}"], **changes}), env={"X": value})
     assert message in str(caught.value)
+    assert server.requests == []
+
+
+HISTORY = [{"role": "user", "content": "I am Ann"}, {"role": "assistant", "content": "Hello"}]
+
+
+@pytest.mark.parametrize("body", [None, {"messages": "{{ messages[-9:] }}"}])
+def test_a_cases_history_is_sent_ahead_of_its_first_message(body):
+    with HttpServer("Ann") as server:
+        converse(http_agent(server.url, body=body), case_of("Who am I?", history=HISTORY))
+    (request,) = server.requests
+    assert request.json["messages"] == [*HISTORY, {"role": "user", "content": "Who am I?"}]
+
+
+@pytest.mark.parametrize("sent", ["{{ input }}", "{{ messages[-1].content }}"])
+def test_a_history_that_the_request_cannot_carry_is_refused_before_any_request(sent):
+    with HttpServer("Hi") as server, pytest.raises(UsageError, match=r"no \{\{ messages \}\}"):
+        agent = http_agent(server.url, body={"messages": sent})
+        converse(agent, ["Hello"], case_of("Who am I?", history=HISTORY))
     assert server.requests == []

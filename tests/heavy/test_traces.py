@@ -83,7 +83,7 @@ def case(name, *inputs, **checks):
 
 def seen(turn):
     calls = [(call.name, call.args) for call in turn.tool_invocations]
-    return turn.status, calls, turn.token_usage.total_tokens // TOKENS_A_REQUEST
+    return turn.outcome, calls, turn.token_usage.total_tokens // TOKENS_A_REQUEST
 
 
 def found(order):

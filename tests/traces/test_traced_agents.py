@@ -16,6 +16,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from tests.fakes.http_server import HttpServer, unused_port
 from tests.places import ROOT
 from tests.traces.spans import agent, export, span, tokens, tool
+from turngate.api import TurnResult
 from turngate.limits import TRACE_EXPORT_BYTES
 
 ROOT_SPAN = span(1, None, agent("front"), during=(0, 1000))
@@ -71,6 +72,7 @@ def run(project, turngate):
         port = unused_port()
 
         def answer(received):
+            assert received.json["conversation"]["traceparent"] == received.headers["traceparent"]
             return behaviours[received.json["input"]](Exporter(port, received)) or "Done."
 
         with HttpServer(answer) as server:
@@ -84,8 +86,12 @@ def run(project, turngate):
     return run
 
 
+def outcome(turn):
+    return TurnResult.model_validate(turn).outcome
+
+
 def seen(turns):
-    return [(turn["status"], turn["tool_calls"]) for turn in turns]
+    return [(outcome(turn), turn["tool_calls"]) for turn in turns]
 
 
 def test_each_call_lands_on_its_own_turn_however_it_comes(run):
@@ -161,7 +167,7 @@ def test_what_a_trace_cannot_show_is_errored_with_advice(run):
         "garbled": "not valid JSON",
         "no arguments": "content capture",
     }
-    assert {name: turn["status"] for name, (turn,) in turns.items()} == {
+    assert {name: outcome(turn) for name, (turn,) in turns.items()} == {
         **dict.fromkeys(advice, "errored"),
         "no root, but seen": "failed",
         "name only": "passed",

@@ -77,8 +77,8 @@ def joined(
     free = dict(enumerate(traced))
     for fits in (_is_identical, _may_be_one):
         for index, call in enumerate(reported):
-            place = next((place for place, other in free.items() if fits(call, other)), None)
-            if place is not None and index not in places:
+            fitting = (place for place, other in free.items() if fits(call, other))
+            if index not in places and (place := next(fitting, None)) is not None:
                 places[index] = place
                 del free[place]
     # A call that only the reply has follows the one before it there.
@@ -110,11 +110,11 @@ def _each_once(sightings: Iterable[_Seen], trace: Trace) -> list[_Seen]:
 
 
 def _is_twin(one: _Seen, other: _Seen, trace: Trace) -> bool:
-    if one.span is other.span or not _may_be_one(one.call, other.call):
-        return False
     if one.id and other.id:
-        return one.id == other.id
-    return one.span.scope != other.span.scope or trace.is_nested(one.span, other.span)
+        related = one.id == other.id
+    else:
+        related = one.span.scope != other.span.scope or trace.is_nested(one.span, other.span)
+    return related and one.span is not other.span and _may_be_one(one.call, other.call)
 
 
 def _take_request(run: _Seen, requests: list[_Seen]) -> _Seen | None:
@@ -170,8 +170,9 @@ def _without_span(request: _Seen, trace: Trace) -> ToolInvocation:
 
 
 def _is_identical(one: ToolInvocation, other: ToolInvocation) -> bool:
-    agents = {one.agent, other.agent} - {None}
-    return one.name == other.name and one.args == other.args and len(agents) < 2
+    if one.name != other.name or one.args != other.args:
+        return False
+    return len({one.agent, other.agent} - {None}) < 2
 
 
 def _may_be_one(one: ToolInvocation, other: ToolInvocation) -> bool:

@@ -140,7 +140,8 @@ class HttpAgent(HttpRequest, Traceable):
     def conversation_names(self) -> Names:
         """What `open` and `close` may use: they belong to no message."""
         saved = dict.fromkeys((*(self.open.save if self.open else ()), *self.save))
-        return {"conversation": CONVERSATION_FIELDS, "saved": saved}
+        traced = ("traceparent",) if self.traces else ()
+        return {"conversation": (*CONVERSATION_FIELDS, *traced), "saved": saved}
 
 
 def connect(settings: HttpAgent, runtime: "Runtime") -> "Agent":

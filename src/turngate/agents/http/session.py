@@ -155,11 +155,8 @@ class HttpSession:
             "files": [_file_value(loaded) for loaded in files],
             "retrieval_context": list(message.retrieval_context),
         }
+        request = _in_trace(template, variables, message.traceparent)
         try:
-            request = template.render(variables)
-            if message.traceparent is not None:
-                headers = merge_headers(request.headers, {"traceparent": message.traceparent})
-                request = replace(request, headers=headers)
             response = await self._request(
                 request, template.idempotent, message.deadline, agent.reader.is_last
             )
@@ -221,6 +218,17 @@ class HttpSession:
                 self._saved[name] = value
             elif name not in self._saved:
                 raise body.missing(path)
+
+
+def _in_trace(
+    template: RequestTemplate, variables: dict[str, Any], traceparent: str | None
+) -> Request:
+    """The request, with any trace context in its header and in `conversation`."""
+    if traceparent is None:
+        return template.render(variables)
+    context = {"traceparent": traceparent}
+    request = template.render({**variables, "conversation": variables["conversation"] | context})
+    return replace(request, headers=merge_headers(request.headers, context))
 
 
 def _file_value(loaded: LoadedFile) -> dict[str, Any]:
