@@ -9,7 +9,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
 from turngate.agents.traced import Traceable, Traces
@@ -42,6 +42,13 @@ class _Sent:
     # As the agent gave it, and when, on the event loop's clock.
     reply: Reply
     replied: float
+    # The same moment, on the clock that spans use.
+    replied_ns: int = field(default_factory=time.time_ns)
+
+    def busy_until(self, longest: float) -> float:
+        """When the agent was last seen at work on it, which may be after the reply."""
+        last = max((span.end for span in self.trace.spans.values()), default=0)
+        return self.replied + min(max(0, last - self.replied_ns) / 1e9, longest)
 
 
 class TracedAgent:
@@ -105,8 +112,6 @@ class TracedAgent:
         session = self._sessions.pop((case, trial), None)
         if session is None or not session.sent:
             return {}
-        for sent in session.sent:
-            await _until_whole(sent, sent.replied + self._settings.timeout)
         await self._linger(session.sent)
         replies: dict[int, list[Reply]] = {}
         ends = [*(sent.trace.began for sent in session.sent[1:]), time.time_ns()]
@@ -117,12 +122,14 @@ class TracedAgent:
         return replies
 
     async def _linger(self, exchanges: list[_Sent]) -> None:
-        clock = asyncio.get_running_loop().time
-        while (left := exchanges[-1].replied + self._linger_seconds - clock()) > 0:
+        clock, timeout = asyncio.get_running_loop().time, self._settings.timeout
+        while True:
+            for sent in exchanges:
+                await _until_whole(sent, sent.replied + timeout)
+            busy_until = max(sent.busy_until(timeout) for sent in exchanges)
+            if (left := busy_until + self._linger_seconds - clock()) <= 0:
+                break
             await asyncio.sleep(left)
-        # Work that goes on after a reply has shown itself, and may have more to show.
-        for sent in exchanges:
-            await _until_whole(sent, sent.replied + self._settings.timeout)
         # A reply may need no model. Any other conversation can show that models get spans.
         while (
             not self.inbox.has_agent_spans
