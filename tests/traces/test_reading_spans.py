@@ -27,7 +27,18 @@ UNKNOWN = {"name": "pay", "args_unknown": True}
 PAY = {"name": "pay", "args": A}
 ADK = {"gcp.vertex.agent.tool_call_args": "{}", "gcp.vertex.agent.tool_response": "{}"}
 TOOL_MESSAGE = json.dumps({"type": "tool", "data": {"content": "no", "status": "error"}})
-RAISED = {"name": "exception", "attributes": [{"key": "exception.type", "value": {"stringValue": "GraphInterrupt"}}]}  # fmt: skip  # noqa: E501
+INTERRUPT = {"key": "exception.type", "value": {"stringValue": "GraphInterrupt"}}
+RAISED = {"name": "exception", "attributes": [INTERRUPT]}
+HOSTED_ITEMS = [
+    {"type": "web_search_call", "id": "w1"},
+    {"type": "mcp_call", "id": "m1", "name": "pay", "arguments": '{"id": 1}', "output": "ok"},
+]
+HOSTED = {
+    "openinference.span.kind": "LLM",
+    "output.value": json.dumps({"object": "response", "output": HOSTED_ITEMS}),
+    "llm.output_messages.0.message.tool_calls.0.tool_call.id": "w1",
+    "llm.output_messages.0.message.tool_calls.0.tool_call.function.name": "web_search_call",
+}
 
 CALLS = {
     "arguments as a structure": (
@@ -106,6 +117,10 @@ CALLS = {
     "a call that waits for approval": (
         [span(1, None, agent("a"), during=WHOLE), span(2, 1, chat(wrote=[request("pay", A)]))],
         [PAY | {"agent": "a", "error": "not carried out: it has no span"}],
+    ),
+    "tools that the provider runs": (
+        [span(1, None, agent("a"), during=WHOLE), span(2, 1, HOSTED)],
+        [{"name": "web_search", "agent": "a"}, PAY | {"result": "ok", "agent": "a"}],
     ),
     "a loop of parents": ([span(1, 2, tool("pay", A)), span(2, 1)], [PAY]),
 }

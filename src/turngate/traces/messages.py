@@ -13,6 +13,7 @@ from turngate.traces.otlp import Span
 Side = Literal["input", "output"]
 
 _FLATTENED = re.compile(r"(\d{1,9})\.(.+)")
+_NO_HOSTED_TOOLS = ("function_call", "custom_tool_call", "tool_search_call")
 _FLAT_ARGUMENTS = "tool_call.function.arguments"
 
 
@@ -30,7 +31,32 @@ def messages_in(span: Span, side: Side) -> list[Message]:
     items = parsed(span.first(f"gen_ai.{side}.messages"))
     if isinstance(items, list):
         return [_from_parts(item) for item in items if isinstance(item, dict)]
-    return [_from_flattened(item) for item in _items(span.attributes, f"llm.{side}_messages.")]
+    hosted = _hosted_calls(span) if side == "output" else []
+    ids = {call_id for message in hosted for call_id, _ in message.calls}
+    flattened = _items(span.attributes, f"llm.{side}_messages.")
+    return [*hosted, *(_from_flattened(item, ids) for item in flattened)]
+
+
+def _hosted_calls(span: Span) -> list[Message]:
+    """OpenInference flattens few of the Responses API's own tools, and no call to an MCP server."""
+    is_model = span.first("openinference.span.kind") == "LLM"
+    match parsed(span.first("output.value")) if is_model else None:
+        case {"object": "response", "output": list(items)}:
+            return [_from_hosted(item) for item in items if _is_hosted(item)]
+    return []
+
+
+def _is_hosted(item: object) -> bool:
+    kind = str(item.get("type")) if isinstance(item, dict) else ""
+    return kind.endswith("_call") and kind not in _NO_HOSTED_TOOLS
+
+
+def _from_hosted(item: dict[str, Any]) -> Message:
+    call_id = _id(item.get("call_id") or item.get("id"))
+    name = as_text(item.get("name") or item["type"].removesuffix("_call"))
+    error = as_text(item["error"]) if item.get("error") else None
+    call = tool_invocation(name, item.get("arguments", item.get("action")), error=error)
+    return Message("assistant", "", ((call_id, call),), ((call_id, item.get("output")),))
 
 
 def _from_parts(message: dict[str, Any]) -> Message:
@@ -53,7 +79,7 @@ def _from_parts(message: dict[str, Any]) -> Message:
     )
 
 
-def _from_flattened(fields: dict[str, Any]) -> Message:
+def _from_flattened(fields: dict[str, Any], known_calls: set[str | None]) -> Message:
     role = str(fields.get("message.role"))
     parts = _items(fields, "message.contents.")
     texts = [
@@ -70,6 +96,7 @@ def _from_flattened(fields: dict[str, Any]) -> Message:
             (_id(call.get("tool_call.id")), _call(name, call.get(_FLAT_ARGUMENTS, {})))
             for call in _items(fields, "message.tool_calls.")
             if (name := call.get("tool_call.function.name"))
+            and _id(call.get("tool_call.id")) not in known_calls
         ),
         results=((_id(fields.get("message.tool_call_id")), text),) if role == "tool" else (),
     )
