@@ -203,7 +203,7 @@ def test_a_broken_set_up_never_passes(run, behaviour, advice):
 
 def test_a_reply_without_a_model_passes_once_another_shows_that_models_get_spans(run):
     behaviours = {"canned": lambda out: out.send(span(1)), "real": lambda out: out.send(ROOT_SPAN)}
-    done, _ = run(behaviours, *map(forbidding, behaviours), concurrency=1, linger=0.1)
+    done, _ = run(behaviours, *map(forbidding, behaviours), concurrency=1)
     assert done.returncode == 0, done.stdout
 
 

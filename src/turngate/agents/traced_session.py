@@ -62,6 +62,8 @@ class TracedAgent:
         self._receiver: Receiver | None = None
         self._sessions: dict[tuple[str, int], TracedSession] = {}
         self._vain_waits = 0
+        # How many conversations are open, and when one last ended.
+        self._under_way, self._last_end = 0, 0.0
         self.inbox = Inbox()
         self.inner: Agent | None = None
 
@@ -86,8 +88,17 @@ class TracedAgent:
         if spoiled := self._sessions.pop(key, None):
             for sent in spoiled.sent:
                 self.inbox.release(sent.trace)
-        self._sessions[key] = TracedSession(await self.inner.open(conversation), self)
+        self._under_way += 1
+        try:
+            self._sessions[key] = TracedSession(await self.inner.open(conversation), self)
+        except BaseException:
+            self.note_end()
+            raise
         return self._sessions[key]
+
+    def note_end(self) -> None:
+        self._under_way -= 1
+        self._last_end = asyncio.get_running_loop().time()
 
     async def close(self) -> None:
         # The receiver goes last: an exporter that finds nobody keeps its process from exiting.
@@ -134,7 +145,7 @@ class TracedAgent:
         while (
             not self.inbox.has_agent_spans
             and any(sent.trace.is_whole for sent in exchanges)
-            and any(session.is_open for session in self._sessions.values())
+            and (self._under_way or clock() < self._last_end + _LINGER_SECONDS)
         ):
             await asyncio.sleep(_POLL_SECONDS)
 
@@ -209,7 +220,6 @@ class TracedSession:
     def __init__(self, inner: AgentSession, agent: TracedAgent) -> None:
         self.inner = inner
         self.sent: list[_Sent] = []
-        self.is_open = True
         self._agent = agent
 
     async def send(self, message: UserMessage) -> Reply:
@@ -224,8 +234,10 @@ class TracedSession:
         return replace(reply, waited=reply.waited + clock() - sent.replied)
 
     async def close(self) -> None:
-        self.is_open = False
-        await self.inner.close()
+        try:
+            await self.inner.close()
+        finally:
+            self._agent.note_end()
 
 
 async def _until_whole(sent: _Sent, deadline: float) -> None:

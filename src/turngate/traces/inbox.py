@@ -14,7 +14,7 @@ from turngate.traces.conventions import is_about_agents
 from turngate.traces.otlp import Span
 
 # An exporter that keeps a span longer than this has not taken our short batch delay.
-_PROMPT_NANOSECONDS = 500_000_000
+_PROMPT_NANOSECONDS = 1_000_000_000
 _OTHER_TRACES_KEPT = 10_000
 
 
