@@ -11,7 +11,7 @@ def reply(messages, conversation):
     with open("calls.log", "a") as log:
         print(conversation["case"], *(message["content"] for message in messages), file=log)
     usage = {"prompt_tokens": 90, "completion_tokens": 10, **conversation["user_context"]}
-    return {"response": messages[-1]["content"].removeprefix("say "), "usage": usage}
+    return {"text": messages[-1]["content"].removeprefix("say "), "usage": usage}
 """
 
 
