@@ -1,4 +1,4 @@
-# The model agents and the judge against a real model: SmolLM2-135M-Instruct under llama.cpp.
+# Model agents, the judge and the simulator, with a real model: SmolLM2-135M-Instruct under llama.cpp.
 # It downloads 270 MB from Hugging Face, and needs llama-server on PATH or micromamba to fetch it.
 
 MODEL_TOOLS ?= .tools/model
@@ -9,7 +9,7 @@ MODEL_FILE := $(MODEL_TOOLS)/smollm2.gguf
 
 test-model: $(VENV)/.test $(LLAMA_SERVER) $(MODEL_FILE)
 	TURNGATE_LLAMA_SERVER=$(abspath $(LLAMA_SERVER)) TURNGATE_MODEL_FILE=$(abspath $(MODEL_FILE)) \
-		$(BIN)/python -m pytest -m heavy --quiet tests/heavy/test_real_model.py
+		$(BIN)/python -m pytest -m heavy --quiet -rP tests/heavy/test_real_model.py
 
 $(MODEL_TOOLS)/llama/bin/llama-server:
 	micromamba create --yes --quiet --prefix $(abspath $(MODEL_TOOLS))/llama \

@@ -1,20 +1,24 @@
 """The wiring, against a real model behind llama.cpp. `make test-model` sets both up.
 
-The model is far too small to be a good agent or judge, so no test here is about quality.
+The model is far too small to be a good agent, judge or user, so no test here is about quality.
 """
 
 import json
 import os
+import shutil
 import subprocess
 import time
 import urllib.request
+from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.fakes.http_server import unused_port
 
 pytestmark = pytest.mark.heavy
 
+REFUND_EXAMPLE = Path(__file__).parents[2] / "examples" / "refund"
 CAPITAL = {"input": "What is the capital of France?", "ground_truth": "Paris"}
 # The model's own chat template knows nothing of tools.
 TEMPLATE = """\
@@ -153,3 +157,30 @@ def test_the_judges_verdict_is_read(model, run):
     turn = {**CAPITAL, "evaluations": [{"type": "geval", "criteria": "It names a city."}]}
     _, (graded,) = run(model, turn, judge=judge)
     assert graded["metric_results"][0]["score"] in (0, 0.5, 1), graded
+
+
+def test_the_model_plays_the_user_and_its_faults_are_not_the_agents(model, turngate, tmp_path):
+    """Prints the conversations, to be read: whether it kept its role is no matter for a rule."""
+    shutil.copytree(REFUND_EXAMPLE, tmp_path, dirs_exist_ok=True)
+    suite = yaml.safe_load((tmp_path / "turngate.yaml").read_text())
+    turn = suite["test_cases"][0]["turns"][0]
+    turn["goal"]["max_exchanges"] = 6
+    suite |= {
+        "simulator": {**model, "temperature": 0.7, "max_tokens": 80},
+        "execution": {"timeout": 240, "concurrency": 1},
+        "test_cases": [{"name": "kettle", "turns": [turn]}],
+    }
+    (tmp_path / "suite.json").write_text(json.dumps(suite))
+    played = []
+    for _ in range(10):
+        assert turngate("run", "suite.json", "-o", "results.json").returncode != 2
+        played += json.loads((tmp_path / "results.json").read_text())["results"][0]["turns"]
+
+    for each in played:
+        checks = [check["metric_name"] for check in each["metric_results"] if not check["passed"]]
+        print("\npassed" if each["passed"] else f"\nnot passed: {each['fault'] or checks}")
+        for exchange in each["exchanges"]:
+            print(f"  user:  {exchange['input']!r}\n  agent: {exchange['response']!r}")
+        assert each["simulator_usage"]["total_tokens"] > 0 and each["token_usage"] is None
+        assert each["fault"] is None or each["fault"]["kind"] == "outage"
+    assert any(len(each["exchanges"]) > 1 for each in played)
