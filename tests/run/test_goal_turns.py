@@ -140,6 +140,15 @@ def test_hooks_surround_each_trial_and_the_state_is_graded_again_without_them(
     assert project.json("again.json")["results"][0]["passed"]
 
 
+def test_a_state_that_the_base_did_not_save_cannot_have_regressed(run):
+    plain, checked = {"input": "Hi"}, {"input": "Hi", "expected_state": {"orders": {"7": "gone"}}}
+    without, with_it = run(plain, hooks=HOOKS), run(checked, hooks=HOOKS)
+    for base, head, loosened in ((without, with_it, False), (with_it, without, True)):
+        [change] = api.compare(base, head).changes
+        edits = [(edit.field, edit.loosened) for edit in change.edits]
+        assert (change.kind, edits) == ("edited", [("expected_state", loosened)])
+
+
 @pytest.mark.parametrize(
     "keys",
     [

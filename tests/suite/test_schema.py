@@ -45,10 +45,27 @@ SUITES = [
         "evaluations": {"metrics": [{"metric": "answer"}]},
         "test_cases": [{"input": "Hi"}],
     },
+    {
+        "simulator": {"type": "python", "callable": "a:b"},
+        "hooks": {"setup": "a:b"},
+        "always": [{"metric": "not_contains", "value": "x"}, {"confirm_before": ["a"]}],
+        "test_cases": [
+            {
+                "history": [{"role": "assistant", "content": "Hi", "tool_calls": [{"name": "a"}]}],
+                "goal": {"user": "You pay.", "max_exchanges": 3},
+                "ground_truth": ["a", "b"],
+                "expected_tools": [{"any_of": ["a", {"name": "b", "exact": True}]}],
+                "expected_stop": "guardrail",
+            }
+        ],
+    },
 ]
 OTHER_VALUES = [None, True, -1, 0.5, 2.0, " ", "word", [], {}]
 # These take the file system or two fields at once to tell, which is more than an editor does.
-BEYOND_A_SCHEMA = ("no such file", "http or https address", "needs a judge", "must not be blank;")
+BEYOND_A_SCHEMA = (
+    *("no such file", "http or https address", "needs a judge", "must not be blank;"),
+    *("needs someone to play", "so it checks nothing", "must not be empty;", "contains nothing"),
+)
 
 
 def mappings(value):

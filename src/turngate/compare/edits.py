@@ -116,7 +116,11 @@ def _is_said(path: FieldPath) -> bool:
 
 
 def _as_defined(old: Case, before: Turn, new: Case, after: Turn) -> Sequence[dict[str, Any]]:
-    trees = [_plain_fields(old, before), _plain_fields(new, after)]
+    # `teardown` bears on no check, and `state` only where two snapshots are compared.
+    hooks = (
+        {"setup"} if None in (before.expected_state, after.expected_state) else {"setup", "state"}
+    )
+    trees = [_plain_fields(old, before, hooks), _plain_fields(new, after, hooks)]
     tools = [_tools(before, after), _tools(after, before)]
     keyed = {
         "metrics": _keyed(_metrics(old, before), _metrics(new, after)),
@@ -133,7 +137,7 @@ def _as_defined(old: Case, before: Turn, new: Case, after: Turn) -> Sequence[dic
     return trees
 
 
-def _plain_fields(case: Case, turn: Turn) -> dict[str, Any]:
+def _plain_fields(case: Case, turn: Turn, hooks: set[str]) -> dict[str, Any]:
     tree = turn.model_dump(mode="json", exclude=_SET_APART)
     tree["forbidden_tools"].sort()
     tree["allowed_tools"].sort()
@@ -144,9 +148,7 @@ def _plain_fields(case: Case, turn: Turn) -> dict[str, Any]:
     tree["user_context"] = case.user_context
     tree["history"] = [past.model_dump(exclude_defaults=True) for past in case.history] or None
     tree["simulator"] = case.simulator if turn.is_simulated else None
-    # The others come after the turn's replies, and `state` after those of only some turns.
-    read = {"setup"} if turn.expected_state is None else {"setup", "state"}
-    tree["hooks"] = case.hooks.model_dump(include=read, exclude_none=True) if case.hooks else {}
+    tree["hooks"] = case.hooks.model_dump(include=hooks, exclude_none=True) if case.hooks else {}
     tree["files"] = [
         f"{file.path or file.url} ({file.digest[:8]})" if file.digest else file.path or file.url
         for file in turn.files

@@ -43,16 +43,19 @@ class ExpectedTool(ToolChoice):
         description="A failed call does not meet the entry. `false` accepts one. With `true`, "
         "neither a failed nor a refused call counts, towards `max_count` either.",
     )
-    any_of: tuple[ToolChoice, ...] = Field((), description="In place of `name`: any one will do.")
+    any_of: tuple[ToolChoice, ...] = Field(
+        (), description="In place of `name`: any one will do.", json_schema_extra={"minItems": 1}
+    )
 
     @property
     def choices(self) -> tuple[ToolChoice, ...]:
         """The calls that meet it. What stands beside `any_of` holds for each."""
-        shared = (
+        if not self.any_of:
+            return (self,)
+        return tuple(
             ToolChoice(name=one.name, exact=one.exact or self.exact, args=self.args | one.args)
             for one in self.any_of
         )
-        return tuple(shared) or (self,)
 
     @classmethod
     def prepare(cls, fields: dict[str, Any], node: MapNode, source: Source) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from turngate.suite.fields import NonBlank
 from turngate.suite.matchers import spaced_names
@@ -15,6 +15,8 @@ from turngate.suite.spec import OneOf, Spec, UnknownKind
 
 class ToolRule(Spec):
     """What holds for every tool call of every turn."""
+
+    model_config = ConfigDict(json_schema_extra={"minProperties": 1})
 
     forbidden_tools: tuple[NonBlank, ...] = Field((), description="Tools never to be called.")
     confirm_before: tuple[NonBlank, ...] = Field(

@@ -42,19 +42,21 @@ def check_tools(turn: Turn, exchanges: Sequence[Exchange], *, finished: bool) ->
         unexpected += _unexpected(turn, others)
     disorder = list(_out_of_order(expectations, calls, places))
 
-    # What was seen to be wrong stays wrong. What was not seen neither passes nor fails.
     lacking = calls_unknown(exchanges)
-    unsure = {each.index for each in expectations if lacking or each.unknown}
-    rules_out = turn.only_expected_tools or (lacking and turn.forbidden_tools)
-    if (rules_out and (lacking or unsure)) or any(
-        each.index in unsure
-        and (len(each.paired) < each.needed or each.entry.max_count is not None or disorder)
-        for each in expectations
-    ):
-        sure = (check for check in missing if check.entry not in unsure)
+    unsure = [each for each in expectations if lacking or each.unknown]
+    if (lacking or unsure) and _hangs_on(turn, unsure, bool(lacking), bool(disorder)):
+        # What was seen to be wrong stays wrong. What was not seen neither passes nor fails.
+        sure = (check for check in missing if all(check.entry != each.index for each in unsure))
         doubt = gate_check(UNKNOWN_CALLS, None, lacking or ARGS_UNKNOWN)
         return [doubt, *sure, *certain, *unexpected]
     return with_passed_tool_checks(turn, [*missing, *certain, *unexpected, *disorder])
+
+
+def _hangs_on(turn: Turn, unsure: Sequence[Expectation], lacking: bool, disorder: bool) -> bool:
+    """Whether calls that may be `lacking`, or arguments that are unknown, could change a result."""
+    if turn.only_expected_tools or disorder or (lacking and turn.forbidden_tools):
+        return True
+    return any(len(e.paired) < e.needed or e.entry.max_count is not None for e in unsure)
 
 
 def _calls_and_places(exchanges: Sequence[Exchange]) -> tuple[Sequence[ToolInvocation], Places]:
