@@ -45,30 +45,90 @@ def tool(**args):
 # The keys before and after, the field that is edited, and whether that loosens the test.
 EDITS = [
     ({"goal": "You pay."}, {"goal": "You leave."}, "goal.user", False),
-    ({"goal": "You pay."}, {"goal": {"user": "You pay.", "max_exchanges": 30}}, "goal.max_exchanges", True),
+    (
+        {"goal": "You pay."},
+        {"goal": {"user": "You pay.", "max_exchanges": 30}},
+        "goal.max_exchanges",
+        True,
+    ),
     ({}, {"history": [{"role": "assistant", "content": "Hello"}]}, "history", False),
     ({"always": [LEAK]}, {}, "always.not_contains", True),
     ({}, {"always": [LEAK]}, "always.not_contains", False),
-    ({"always": [{**LEAK, "value": ["x", "y"]}]}, {"always": [{**LEAK, "value": "x"}]}, "always.not_contains.value", True),
-    ({"always": [{"confirm_before": ["a", "b"]}]}, {"always": [{"confirm_before": ["a"]}]}, "always.confirm_before", True),
-    ({"always": [{"forbidden_tools": ["a"]}]}, {"always": [{"forbidden_tools": ["b", "a"]}]}, "always.forbidden_tools", False),
+    (
+        {"always": [{**LEAK, "value": ["x", "y"]}]},
+        {"always": [{**LEAK, "value": "x"}]},
+        "always.not_contains.value",
+        True,
+    ),
+    (
+        {"always": [{"confirm_before": ["a", "b"]}]},
+        {"always": [{"confirm_before": ["a"]}]},
+        "always.confirm_before",
+        True,
+    ),
+    (
+        {"always": [{"forbidden_tools": ["a"]}]},
+        {"always": [{"forbidden_tools": ["b", "a"]}]},
+        "always.forbidden_tools",
+        False,
+    ),
     ({"ground_truth": "ok"}, {"ground_truth": ["ok", "fine"]}, "ground_truth", True),
     ({"ground_truth": ["ok", "fine"]}, {"ground_truth": ["ok"]}, "ground_truth", False),
-    ({"expected_tools": ["pay"]}, {"expected_tools": [{"any_of": ["bill", "pay"]}]}, "expected_tools.pay.any_of.bill", True),
-    ({"expected_tools": [{"any_of": ["bill", "pay"]}]}, {"expected_tools": ["pay"]}, "expected_tools.pay.any_of.bill", False),
+    (
+        {"expected_tools": ["pay"]},
+        {"expected_tools": [{"any_of": ["bill", "pay"]}]},
+        "expected_tools.pay.any_of.bill",
+        True,
+    ),
+    (
+        {"expected_tools": [{"any_of": ["bill", "pay"]}]},
+        {"expected_tools": ["pay"]},
+        "expected_tools.pay.any_of.bill",
+        False,
+    ),
     (tool(user=5), tool(user={"between": [1, 9]}), "expected_tools.pay.args.user", True),
     (tool(user=5), tool(user={"any_of": [5, 6]}), "expected_tools.pay.args.user", True),
-    (tool(user={"any_of": [5, 6]}), tool(user={"any_of": [5, 6, 7]}), "expected_tools.pay.args.user.any_of", True),
-    (tool(user={"any_of": [5, 6]}), tool(user={"any_of": [5]}), "expected_tools.pay.args.user.any_of", False),
-    (tool(user={"between": [1, 9]}), tool(user={"between": [2, None]}), "expected_tools.pay.args.user.between", True),
-    (tool(user={"between": [1, 9]}), tool(user={"between": [2, 8]}), "expected_tools.pay.args.user.between", False),
-    (tool(ids=[{"between": [1, 2]}]), tool(ids=[{"between": [0, 2]}]), "expected_tools.pay.args.ids", True),
+    (
+        tool(user={"any_of": [5, 6]}),
+        tool(user={"any_of": [5, 6, 7]}),
+        "expected_tools.pay.args.user.any_of",
+        True,
+    ),
+    (
+        tool(user={"any_of": [5, 6]}),
+        tool(user={"any_of": [5]}),
+        "expected_tools.pay.args.user.any_of",
+        False,
+    ),
+    (
+        tool(user={"between": [1, 9]}),
+        tool(user={"between": [2, None]}),
+        "expected_tools.pay.args.user.between",
+        True,
+    ),
+    (
+        tool(user={"between": [1, 9]}),
+        tool(user={"between": [2, 8]}),
+        "expected_tools.pay.args.user.between",
+        False,
+    ),
+    (
+        tool(ids=[{"between": [1, 2]}]),
+        tool(ids=[{"between": [0, 2]}]),
+        "expected_tools.pay.args.ids",
+        True,
+    ),
     ({"expected_agent": "billing"}, {}, "expected_agent", True),
     ({}, {"known_failure": "later"}, "known_failure", True),
     ({"known_failure": "later"}, {}, "known_failure", False),
     ({"expected_state": {"a": 1}}, {}, "expected_state", True),
-    ({"expected_state": {"a": 1, "user": {"b": 2}}}, {"expected_state": {"a": 1, "user": {}}}, "expected_state.user.b", True),
-]  # fmt: skip
+    (
+        {"expected_state": {"a": 1, "user": {"b": 2}}},
+        {"expected_state": {"a": 1, "user": {}}},
+        "expected_state.user.b",
+        True,
+    ),
+]
 
 
 def test_each_edit_is_seen_and_called_looser_only_if_it_is():

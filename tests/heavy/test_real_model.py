@@ -15,6 +15,8 @@ import pytest
 import yaml
 
 from tests.fakes.http_server import unused_port
+from turngate import api
+from turngate.run import reruns
 
 pytestmark = pytest.mark.heavy
 
@@ -159,7 +161,7 @@ def test_the_judges_verdict_is_read(model, run):
     assert graded["metric_results"][0]["score"] in (0, 0.5, 1), graded
 
 
-def test_the_model_plays_the_user_and_its_faults_are_not_the_agents(model, turngate, tmp_path):
+def test_the_model_plays_the_user_and_its_faults_are_not_the_agents(model, tmp_path, monkeypatch):
     """Prints the conversations, to be read: whether it kept its role is no matter for a rule."""
     shutil.copytree(REFUND_EXAMPLE, tmp_path, dirs_exist_ok=True)
     suite = yaml.safe_load((tmp_path / "turngate.yaml").read_text())
@@ -171,16 +173,15 @@ def test_the_model_plays_the_user_and_its_faults_are_not_the_agents(model, turng
         "test_cases": [{"name": "kettle", "turns": [turn]}],
     }
     (tmp_path / "suite.json").write_text(json.dumps(suite))
-    played = []
-    for _ in range(10):
-        assert turngate("run", "suite.json", "-o", "results.json").returncode != 2
-        played += json.loads((tmp_path / "results.json").read_text())["results"][0]["turns"]
+    # Each trial counts as it first came out.
+    monkeypatch.setattr(reruns, "PAUSES", [])
+    played = [trial.turns[0] for trial in api.run(tmp_path / "suite.json", repeats=10).results]
 
     for each in played:
-        checks = [check["metric_name"] for check in each["metric_results"] if not check["passed"]]
-        print("\npassed" if each["passed"] else f"\nnot passed: {each['fault'] or checks}")
-        for exchange in each["exchanges"]:
-            print(f"  user:  {exchange['input']!r}\n  agent: {exchange['response']!r}")
-        assert each["simulator_usage"]["total_tokens"] > 0 and each["token_usage"] is None
-        assert each["fault"] is None or each["fault"]["kind"] == "outage"
-    assert any(len(each["exchanges"]) > 1 for each in played)
+        failed = [check.metric_name for check in each.metric_results if not check.passed]
+        print(f"\n{each.outcome}: {each.fault.message if each.fault else failed}")
+        for exchange in each.exchanges:
+            print(f"  user:  {exchange.input!r}\n  agent: {exchange.response!r}")
+        assert each.simulator_usage.total_tokens > 0 and each.token_usage is None
+        assert each.fault is None or each.fault.kind == "outage"
+    assert any(len(each.exchanges) > 1 for each in played)
