@@ -92,6 +92,22 @@ def test_a_crash_keeps_the_turns_before_it(project, turngate):
     assert [t["input"] for t in yaml.safe_load(done.stdout)["test_cases"][0]["turns"]] == ["one"]
 
 
+def test_a_live_recording_runs_between_the_suites_hooks(project, turngate):
+    project.agent("""
+        stock = []
+        def setup(conversation): stock.append("kettle")
+        def teardown(conversation): raise OSError(f"{len(stock)} left behind")
+        def reply(messages): return str(len(stock))
+    """)
+    hooks = {"setup": "agent:setup", "teardown": "agent:teardown"}
+    project.suite(saying("one", ("1", "1")), hooks=hooks)
+
+    done = turngate("record", stdin="How many?\n")
+
+    assert yaml.safe_load(done.stdout)["test_cases"][0]["turns"][0]["ground_truth"] == "1"
+    assert "1 left behind" in done.stderr
+
+
 def chat(*exchanges):
     """Each exchange is the user's message, any (tool, arguments, result), and the reply."""
     messages = []

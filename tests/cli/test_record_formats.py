@@ -145,6 +145,21 @@ def replayed(project, cases):
     return api.run(project.write("turngate.yaml", agent + cases)).results
 
 
+def test_a_message_with_no_text_is_said_to_be_left_out(project, turngate):
+    picture = {"type": "human", "content": [{"type": "image", "url": "a.png"}]}
+    project.write("chat.json", json.dumps([*DUMPED, picture, DUMPED[-1]]))
+    assert "Left out 1 exchange" in turngate("record", "--from", "chat.json").stderr
+
+
+def test_a_sheet_may_give_a_goal_with_or_without_an_input(project):
+    project.write(
+        "rows.csv", 'case,input,goal\na,Hi,"{user: Leave., max_exchanges: 2}"\nb,,Stay.\n'
+    )
+    suite = project.write("suite.yaml", "agent: {type: replay, file: rows.csv}\ninclude: rows.csv")
+    goals = [case.turns[0].goal for case in api.load(suite).test_cases]
+    assert [(goal.user, goal.max_exchanges) for goal in goals] == [("Leave.", 2), ("Stay.", 20)]
+
+
 def test_an_adk_scenario_becomes_a_goal_and_what_is_dropped_is_named(project, turngate):
     scenario = {"starting_prompt": "Hi", "conversation_plan": "Ask for a refund."}
     session = {"app_name": "shop", "user_id": "u", "state": {"tier": "gold"}}

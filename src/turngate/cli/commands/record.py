@@ -86,11 +86,16 @@ def record(
 
 def _read(path: Path) -> list["RecordedConversation"]:
     from turngate.agents.recordings.files import read_recordings
+    from turngate.cli.console import tell
     from turngate.run.recording.batch import safe_to_write
     from turngate.secrets.redaction import Redactor
+    from turngate.text import counted
 
     redactor = Redactor.from_environment(os.environ)
-    conversations = (safe_to_write(each, redactor) for each in read_recordings(path))
+    recordings = read_recordings(path)
+    conversations = [safe_to_write(each, redactor) for each in recordings]
+    if wordless := sum(not said.input.strip() for each in recordings for said in each.exchanges):
+        tell(f"Left out {counted(wordless, 'exchange')} in which the user's message has no text.")
     return [each for each in conversations if each.exchanges or each.goal]
 
 
@@ -121,7 +126,7 @@ def _talk(
     options = RunOptions(agent=agent, python=python)
     # Ctrl-C ends the conversation, and keeps what has been said.
     with suppress(KeyboardInterrupt):
-        talk(suite, options, _typed_messages(), show, env=os.environ, cwd=Path.cwd())
+        talk(suite, options, _typed_messages(), show, warn=tell, env=os.environ, cwd=Path.cwd())
     answered = tuple(turn.exchanges[0] for turn in turns if turn.fault is None)
     return [RecordedConversation(None, answered)] if answered else [], len(answered) < len(turns)
 

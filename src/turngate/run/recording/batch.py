@@ -23,7 +23,9 @@ def safe_to_write(conversation: RecordedConversation, redactor: Redactor) -> Rec
 
     def safe(said: Exchange) -> Exchange:
         reply = Reply(said.response, said.tool_invocations, said.asks)
-        reply = replace(reply, stop_reason=said.stop_reason, agent=said.agent)
+        reply = replace(
+            reply, stop_reason=said.stop_reason, agent=said.agent, calls_unknown=said.calls_unknown
+        )
         return record_reply(storable_text(said.input), reply)
 
     others = {
@@ -56,6 +58,8 @@ def record_cases(
     remarks = [*_on_masks(masked), *_on_gaps(cases, suite)]
     if unknown := [call.name for call in calls if call.args_unknown]:
         remarks.append(f"The trace lacks the arguments of {listed(unknown)}, so none are expected.")
+    unseen = (said.calls_unknown for each in conversations for said in each.exchanges)
+    remarks += (f"Calls may be missing: {why}" for why in dict.fromkeys(unseen) if why)
     if ignored := [key for conversation in conversations for key in conversation.ignored]:
         remarks.append(f"Not imported: {listed(ignored)}.")
     return cases, remarks

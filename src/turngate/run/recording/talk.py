@@ -5,9 +5,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from turngate.agents.protocol import Conversation
 from turngate.agents.table import connect_agent
+from turngate.agents.user_code import Hooks
 from turngate.errors import NoReply, TurngateError, UsageError
 from turngate.results.transcript import TurnTranscript
 from turngate.run.conversation import User
@@ -22,6 +24,7 @@ def talk(
     messages: Iterable[str],
     on_turn: Callable[[TurnTranscript], None],
     *,
+    warn: Callable[[str], None],
     env: Mapping[str, str],
     cwd: Path,
 ) -> None:
@@ -32,21 +35,36 @@ def talk(
         raise UsageError(f"{suite.path}: agent: {resolved.unavailable}")
     redactor = redactor_for([suite], env, resolved.secrets)
 
+    conversation = Conversation(os.urandom(12).hex(), "recording", 0)
+
     async def connect() -> User:
         agent = connect_agent(resolved.settings, runtime)
         closing.callback(lambda: loop.run(agent.close()))
-        with redactor.masking_errors():
-            await agent.start()
-        try:
-            session = await agent.open(Conversation(os.urandom(12).hex(), "recording", 0))
-        except NoReply as error:
-            raise TurngateError(redactor.text(error.message)) from None
+        await agent.start()
+        # Recorded in any other world than the one it will run in, the case would fail.
+        references: Any = suite.hooks.model_dump(exclude_none=True) if suite.hooks else {}
+        hooks = Hooks(references, agent, resolved.settings, runtime)
+        closing.callback(lambda: loop.run(hooks.close()))
+        await hooks.start()
+        before_closing.callback(lambda: loop.run(tear_down(hooks)))
+        await hooks.call("setup", conversation, 0)
+        session = await agent.open(conversation)
         closing.callback(lambda: loop.run(session.close()))
         return User(session, runtime.timeout, runtime.folder, None)
 
+    async def tear_down(hooks: Hooks) -> None:
+        try:
+            await hooks.call("teardown", conversation, 0)
+        except NoReply as error:
+            warn(redactor.text(error.message))
+
     # The loop runs only while the agent is at work, so waiting for a person blocks nothing.
-    with asyncio.Runner() as loop, ExitStack() as closing:
-        user = loop.run(connect())
+    with asyncio.Runner() as loop, ExitStack() as closing, ExitStack() as before_closing:
+        try:
+            with redactor.masking_errors():
+                user = loop.run(connect())
+        except NoReply as error:
+            raise TurngateError(redactor.text(error.message)) from None
         for message in messages:
             said = loop.run(user.take_turn(Turn(input=message)))
             on_turn(redactor.record(said))

@@ -37,7 +37,7 @@ _LISTS = {
     for key, field in (Case.model_fields | Turn.model_fields).items()
     if get_origin(field.annotation) is tuple
 }
-_MAPPINGS = ("action", "turn_config", "user_context")
+_MAPPINGS = ("action", "goal", "expected_state", "turn_config", "user_context")
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
 _SPACING = re.compile(r"[\s_\-\u200b\ufeff]+")
@@ -71,11 +71,11 @@ def parse_sheet(text: str, source: Source) -> list[MapNode]:
         advice = "if it is a sum, remove it"
         source.notice(None, f"the last row is read as a turn; {advice}", rows[-1].line)
     for row in rows:
-        if "input" not in row:
+        if "input" not in row and "goal" not in row:
             source.report(
                 None, 'the "input" cell is empty; fill it in, or remove the row', row.line
             )
-    return [row for row in rows if "input" in row]
+    return [row for row in rows if "input" in row or "goal" in row]
 
 
 def _key(title: str) -> str:
