@@ -31,7 +31,8 @@ ALL = [("front", "ask"), ("aide", "look"), ("front", "look")]
         (["ask", "look"], ALL),
         ([{"id": "1", "name": "ask"}, {"id": "2", "name": "look", "args": {"n": 2}}], ALL),
         (["first", "ask", "then"], [(None, "first"), ALL[0], (None, "then"), *ALL[1:]]),
-        ([{"id": "9", "name": "look", "args": {"n": 2}}], [(None, "look"), *ALL]),
+        ([{"id": "9", "name": "look", "args": {"n": 2}}], ALL),
+        ([{"id": "9", "name": "look", "args": {"n": 9}}], [(None, "look"), *ALL]),
         ([{"name": "look", "args": {"n": 2}, "agent": "mine"}], [*ALL[:2], ("mine", "look")]),
     ],
 )

@@ -78,10 +78,11 @@ def _speaker(text: str, said: Sequence[tuple[str | None, str]]) -> str | None:
     return (authors or [None, *(agent for agent, _ in said)])[-1]
 
 
+# The surest sign first. An agent that lists its calls itself may give them other ids, or none.
 _SAME_CALL: tuple[Callable[[Identified, Identified], bool], ...] = (
     lambda own, seen: own[0] == seen[0] and own[1].args == seen[1].args,
     lambda own, seen: own[0] == seen[0],
-    lambda own, seen: own[1].args == seen[1].args and None in (own[0], seen[0]),
+    lambda own, seen: own[1].args == seen[1].args,
     lambda own, seen: own[0] is None,
 )
 

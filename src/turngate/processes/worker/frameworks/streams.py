@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import AsyncIterator, Iterator, Mapping
-from typing import Any
+from typing import Any, List
 
 from ..loading import ContractError
 from ..wire import REPLY_KEYS, Oversized, attribute
@@ -19,6 +19,8 @@ _ALSO_NODES = ("agent", "model", "messages")
 
 def is_async_stream(value: Any) -> bool:
     kind = type(value)
+    if kind in (str, dict, list):
+        return False
     if inspect.iscoroutinefunction(attribute(kind, "get_output")):
         return not value.is_complete
     return any(hasattr(kind, name) for name in ("__aiter__", "__aenter__", "stream_events"))
@@ -28,7 +30,7 @@ def is_stream(value: Any) -> bool:
     return isinstance(value, Iterator) or type(value).__name__ == "GraphRunStream"
 
 
-class Pieces(list):  # type: ignore[type-arg]
+class Pieces(List[Any]):
     """What a generator gave, within a budget."""
 
     def __init__(self, budget: int) -> None:

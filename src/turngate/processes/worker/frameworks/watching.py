@@ -149,10 +149,13 @@ class Activity:
 
     def take(self) -> dict[str, Any] | None:
         """What Turngate adds to the reply. None if no framework did anything."""
+        if self.is_empty and not self._others:
+            self._clear()
+            return None
         paused = self.paused or any(getattr(run, "interruptions", None) for run in self.runs)
         unfinished = {"error": WAITING if paused else UNFINISHED}
-        # A call that was only asked for may be a model's way to give a structured answer.
         calls = self._others if self.is_empty else sorted(self.calls, key=lambda call: call.number)
+        # A call that was only asked for may be a model's way to give a structured answer.
         calls = [call for call in calls if call.outcome or call.started or paused]
         report = {
             "calls": [
@@ -166,10 +169,9 @@ class Activity:
             # That task may be a leftover, or one that serves every conversation.
             "in_doubt": self.is_empty,
         }
-        is_empty = self.is_empty and not calls
         self._waiting = [call for call in self.unanswered() if paused or call in self._waiting]
         self._clear()
-        return None if is_empty else report
+        return report
 
     def _resume(self, call: Call) -> bool:
         """Moves a call that waited for approval to the turn in which it goes on."""
