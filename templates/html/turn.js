@@ -56,10 +56,8 @@ function exchangeBoxes(trial, other) {
     return element(
       "div",
       { class: `part${isLong(trial) ? " exchange" : ""}${exchange.wrong ? " wrong" : ""}` },
-      isLong(trial) && [
-        element("p", { class: "number" }, number),
-        element("p", { class: "said user" }, element("b", null, "User "), exchange.input),
-      ],
+      isLong(trial) && element("p", { class: "number" }, number),
+      exchange.input && element("p", { class: "said user" }, element("b", null, "User "), exchange.input),
       (exchange.calls ?? []).map((call) => callBox(call, partners[next++], theirs.length > 0)),
       element(
         "p",
@@ -256,7 +254,7 @@ function openTurn(conversation, turn) {
       "dl",
       null,
       labelled("Goal", turn.goal),
-      labelled("User", side?.input, turn.base?.input),
+      !turn.goal && labelled("User", side?.input, turn.base?.input),
       labelled("Expected", side?.expected, turn.base?.expected),
       record(turn.history),
     ),

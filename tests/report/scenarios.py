@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from tests.builders import call, exchange, fault, make_case, make_results
+from tests.builders import as_json, call, exchange, fault, from_json, make_case, make_results
 from turngate import api
 
 RUN = {"suite_files": ["turngate.yaml"]}
@@ -179,6 +181,105 @@ def decline():
     return compare(*([(c, *[["1"]] * n, *[["2"]] * (5 - n)) for c in cases] for n in (4, 3)))
 
 
+def base_runs(*runs):
+    """The base's history. Each run is a list of conversations, and is a day after the last."""
+    return [
+        results(*run, commit=f"{n:x}a2b3c4d5e6f", created_at=f"2025-12-{20 + n}T22:00:00Z")
+        for n, run in enumerate(runs, 1)
+    ]
+
+
+@cache
+def eventful_history():
+    """Six runs. In each word, 1 is a trial that passes, 2 one that fails, and x an outage."""
+    records = {
+        "steady": "1 1 x 1 1 1",
+        "breaks": "1 1 1 2222 2 2",
+        "old-bug": "2 2 2 2 2 2",
+        "mended": "1 222 1 1 1 1",
+        "moody": "1 21 1 221 1 1",
+        "rarely": "1 1 1 2 1 1",
+        "edited": "2 2 2 2 1 1",
+    }
+
+    def conversation(name, number):
+        case = simple(
+            name, **({"known_failure": "The old API rounds"} if name == "old-bug" else {})
+        )
+        if name == "edited" and number > 3:
+            case = make_case(name, ("Another question?", "1"))
+        return case, *([OUTAGE if c == "x" else c] for c in records[name].split()[number])
+
+    return base_runs(*([conversation(name, number) for name in records] for number in range(6)))
+
+
+def compare_with_history(runs, head):
+    with TemporaryDirectory() as folder:
+        for number, run in enumerate(runs):
+            api.save_results(run, Path(folder, f"{number}.json"))
+        return stored_for(api.compare(folder, head))
+
+
+@cache
+def controlled():
+    """A break that the base's own agent does not share, and a drift that it does."""
+    drifts, steady = simple("drifts", 2), simple("steady")
+    runs = base_runs(*[[(CASH_FLOW, RIGHT), (drifts, ["1", "1"]), (steady, ["1"])]] * 6)
+    drifted = (drifts, *[["1", "2"]] * 8)
+    head = as_json(results((CASH_FLOW, *[WRONG] * 8), drifted, (steady, *[["1"]] * 8)))
+    for trial in head["results"]:
+        trial["confirming"] = trial["trial"] > 0
+    head["controls"] = as_json(results((CASH_FLOW, *[RIGHT] * 8), drifted))["results"]
+    head["run"]["control"] = {"commit": runs[-1].commit}
+    return compare_with_history(runs, from_json(head))
+
+
+def known_failures(marked=True):
+    def reason(text):
+        return {"known_failure": text} if marked else {}
+
+    turns = [("First?", "1"), {"input": "Second?", "ground_truth": "1", **reason("No rates yet")}]
+    return [
+        (simple("old-bug", 2, known_failure="The old API rounds"), ["1", "3"]),
+        (make_case("fx", *turns, ("Third?", "1")), ["1", CRASH] if marked else ["1"] * 3),
+        (simple("mended", 2, known_failure="Wrong in leap years"), ["1", "1" if marked else "2"]),
+    ]
+
+
+@cache
+def known():
+    return compare(known_failures(marked=False), known_failures())
+
+
+@cache
+def goal():
+    """A rule broken in mid-conversation, by an agent that hands off, prints and has a price."""
+    case = make_case(
+        "refund",
+        {"input": "It broke.", "goal": "Get a refund.", "expected_tools": ["refund"]},
+        history=[{"role": "assistant", "content": "Hello, this is the shop."}],
+        always=[{"metric": "not_contains", "value": "ZX-11"}],
+    )
+
+    def said(excuse):
+        refund = {**call("refund", order=1042), "agent": "billing"}
+        return [
+            exchange("Which order?"),
+            exchange(excuse, call("get_order", id=1042), input="1042"),
+            exchange("Refunded.", refund, input="Yes.", agent="billing"),
+        ]
+
+    base = results((case, *[[said("Sorry. Refund it?")]] * 3))
+    head = as_json(results((case, *[[said("Fault ZX-11. Refund it?")]] * 3)))
+    for trial in head["results"]:
+        [turn] = trial["turns"]
+        turn["exchanges"][1]["tool_invocations"][0].update(args={}, args_unknown=True)
+        turn["printed"] = "cache miss\nnote=ZX-11\n"
+        turn["token_usage"] = {"total_tokens": 1200, "cost": 0.0014}
+        turn["simulator_usage"] = {"total_tokens": 300}
+    return stored_for(api.compare(base, from_json(head)))
+
+
 def too_many_rows():
     """200 broken turns, whose long names leave a comment no room for a row each."""
     return mass_regression(100, 2, "长" * 60 + "-{:04}")
@@ -191,5 +292,6 @@ def mass_regression(cases, turns, name="case-{:04}"):
 
 
 STORIES = {
-    story.__name__: story for story in (regressed, passing, inconclusive, no_baseline, edited)
+    story.__name__: story
+    for story in (regressed, passing, inconclusive, no_baseline, edited, controlled, known, goal)
 }

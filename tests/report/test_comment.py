@@ -215,3 +215,54 @@ def test_a_shard_that_was_dealt_no_case_renders(format):
 def test_an_unknown_format_is_refused_with_the_choices():
     with pytest.raises(api.UsageError, match="'pdf'; choose one of terminal, markdown"):
         api.render(scenarios.passing(), "pdf")
+
+
+def test_known_failures_are_listed_with_no_baseline_too_and_fail_nothing():
+    compared = scenarios.without_baseline(*scenarios.known_failures())
+    assert "nothing was compared\n" in unfolded(compared)
+    for subject in (compared, compared.head):
+        for format in ("markdown", "terminal", "html", "junit"):
+            text = api.render(subject, format)
+            assert all(why in text for why in ("old API rounds", "No rates yet", "leap years"))
+            assert text.count("passes again") == 1
+            assert not any(sign in text for sign in ("❌", "✗ 1 of", "<failure", '"newly_failing"'))
+    assert "1 of 3 conversations pass in `finance`, and 2 are known" in api.render(compared.head)
+
+
+def test_a_known_failure_excuses_no_other_turn_of_its_case():
+    excused = {"input": "First?", "ground_truth": "1", "known_failure": "Soon"}
+    head = results((make_case("both", excused, ("Second?", "1")), ["2", "2"]))
+    assert "1 of 1 conversation fails" in api.render(head)
+    assert api.render(head, "junit").count("<failure") == 1
+
+
+def test_a_new_case_that_is_let_fail_is_listed_as_checking_less():
+    old, new = (simple("old"), ["1"]), (simple("new", known_failure="Soon"), ["2"])
+    text = unfolded(compare([old], [old, new]))
+    assert "but it now checks less" in text
+    assert "new is now a known failure: Soon" in text
+
+
+def test_a_run_that_its_budget_stopped_says_so():
+    run = {"stopped_by": "the budget of 1,000 tokens is spent"}
+    head = results((CASH_FLOW, RIGHT), partial=True, run=run)
+    for subject in (head, api.compare(results((CASH_FLOW, RIGHT)), head)):
+        text = unfolded(subject)
+        assert "was stopped by its budget" in text
+        assert "The budget of 1,000 tokens is spent. --resume with a larger budget" in text
+
+
+def test_in_a_long_turn_the_exchanges_shown_lead_up_to_the_wrong_one():
+    rule = {"metric": "not_contains", "value": "ZX-11"}
+    case = make_case("long", {"input": "Hi", "goal": "Chat."}, always=[rule])
+
+    def chat(leak):
+        said = [
+            exchange("ZX-11" if n == leak else "Go on.", input=f"Say {n}") for n in range(2, 19)
+        ]
+        return [(case, *[[[exchange("Hello."), *said]]] * 2)]
+
+    rows = rendered(api.render(compare(chat(None), chat(12)))).rows
+    assert rows[1][1] == "turn 1, exchange\u00a012"
+    assert [row[1] for row in rows[4:]] == [f"Say {n}" for n in range(6, 14)]
+    assert rows[-2][2:] == ["Go on.", "❌ ZX-11"]

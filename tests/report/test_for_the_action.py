@@ -138,3 +138,25 @@ def test_a_loosened_check_outlasts_the_failures():
     text = comment(scenarios.compare(side("1", 1.0), side("2", 0.0)), max_bytes=1500)
     assert "more turns" in text
     assert "lax turn 1: answer.threshold 1.0 → 0.0" in rendered(text).unfolded
+
+
+def test_a_weakened_suite_that_blocks_is_red_in_every_format():
+    compared, options = runs(scenarios.known()), RenderOptions(fail_on="weakened")
+    markdown, junit = (render_comparison(compared, f, options) for f in ("markdown", "junit"))
+    assert markdown.startswith("### ❌ Turngate: `finance` now checks less")
+    assert junit.count("<failure") == 1
+    assert for_github.findings(compared, options)[0].level == "error"
+
+
+def test_the_pull_request_that_adds_a_suite_is_told_what_it_can_do():
+    text = comment(scenarios.no_baseline(), suite_is_new=True, base_branch="main")
+    assert "not on `main` yet. Once it is merged" in text
+    assert "known_failure" in text
+    assert "run this check again" not in text
+
+
+def test_a_users_template_loses_neither_the_preface_nor_the_folder():
+    options = {"preface": ("This broke `main`.",), "suite_folder": "services/billing"}
+    text = comment(scenarios.regressed(), template="{{ report.headline | prose }}", **options)
+    assert "> This broke `main`." in text
+    assert "newly fail in `services/billing/finance`" in text

@@ -43,18 +43,18 @@ def wrong_exchanges(turn: GradedTurn) -> list[int]:
     return sorted({c.exchange for c in turn.checks if c.is_problem and c.exchange is not None})
 
 
-def _placed(sentence: str, check: CheckResult, turn: GradedTurn) -> str:
-    if check.exchange is None or len(turn.exchanges) < 2:
+def _placed(sentence: str, check: CheckResult) -> str:
+    if check.exchange is None:
         return sentence
     return f"exchange {check.exchange + 1}: {sentence}"
 
 
 def check_views(turn: GradedTurn) -> Iterator[CheckView]:
     for metric in turn.scored_checks:
-        reason = _placed(metric.reason, metric, turn) if metric.reason else ""
+        reason = _placed(metric.reason, metric) if metric.reason else ""
         yield CheckView(metric.id, _score(metric), metric.passed, reason, metric.details)
     if turn.tools_matched is not None:
-        reasons = (_placed(c.reason, c, turn) for c in turn.checks if c.is_about_tools and c.reason)
+        reasons = (_placed(c.reason, c) for c in turn.checks if c.is_about_tools and c.reason)
         yield CheckView("tools", None, turn.tools_matched, "; ".join(reasons))
 
 
@@ -107,7 +107,7 @@ def _other_failures(turn: GradedTurn) -> list[str]:
     """Of the checks that have no score: tools first. A fault has a sentence of its own."""
     checks = (c for c in turn.checks if not c.is_scored and not (turn.fault and c.id == REPLIED.id))
     ordered = sorted(checks, key=lambda check: not check.is_about_tools)
-    return [_placed(check.reason, check, turn) for check in ordered if check.reason]
+    return [_placed(check.reason, check) for check in ordered if check.reason]
 
 
 def failure_causes(turn: GradedTurn) -> tuple[str, ...]:
@@ -117,7 +117,7 @@ def failure_causes(turn: GradedTurn) -> tuple[str, ...]:
     if turn.skipped:
         return (skipped_sentence(turn),)
     causes = [] if turn.fault is None else [fault_sentence(turn.fault)]
-    causes += (_placed(_metric_sentence(m), m, turn) for m in turn.scored_checks if m.is_problem)
+    causes += (_placed(_metric_sentence(m), m) for m in turn.scored_checks if m.is_problem)
     causes += _other_failures(turn)
     return tuple(causes)
 
@@ -168,12 +168,12 @@ def _metric_changes(
     for metric in failing:
         movement = moved.pop(metric.id, None)
         if movement is None or movement.after is None:
-            yield _placed(_metric_sentence(metric), metric, head)
+            yield _placed(_metric_sentence(metric), metric)
             continue
         # With repeats both scores are means; the reason is that of the trial shown.
         sentence = _metric_sentence(replace(metric, score=movement.after), movement.before)
         asked = _asked_on_base(metric, base, base_label) if movement.broke else ""
-        yield _placed(sentence + asked, metric, head)
+        yield _placed(sentence + asked, metric)
     if head.fault is not None:
         return
     cut_short = never_acted(failing)
@@ -192,6 +192,11 @@ def edit_sentence(edit: Edit) -> str:
     return (
         f"{field} dropped (was {before})" if edit.after is None else f"{field} {before} → {after}"
     )
+
+
+def edits_to_test(change: Change) -> list[Edit]:
+    """Those that bear on the outcome. A `known_failure` has a sentence of its own."""
+    return [edit for edit in change.edits if edit.field != "known_failure"]
 
 
 def change_causes(change: Change, base_label: str) -> tuple[str, ...]:
@@ -213,7 +218,7 @@ def change_causes(change: Change, base_label: str) -> tuple[str, ...]:
     if not causes and head is not None:
         causes += failure_causes(head)
     causes = causes or list(change.cautions)
-    causes += (f"edited: {edit_sentence(edit)}" for edit in change.edits)
+    causes += (f"edited: {edit_sentence(edit)}" for edit in edits_to_test(change))
     if change.note:
         causes.append(change.note)
     return tuple(causes)

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from turngate.compare.comparison import Change, ComparedRuns, Verdict
 from turngate.compare.rulings import GRADING_CHANGED
 from turngate.report import facts, headlines, listings, trends
-from turngate.report.causes import change_causes, wrong_exchanges
+from turngate.report.causes import change_causes, edits_to_test, wrong_exchanges
 from turngate.report.headlines import blocks
 from turngate.report.known_failures import known_sentence, passes_again_sentence
 from turngate.report.options import Detail, RenderOptions
@@ -19,7 +19,7 @@ from turngate.report.turns import (
     CELL_CHARACTERS,
     GridCell,
     conversation_turn,
-    opening,
+    given_history,
     outcome_cell,
     printed_text,
     rate_text,
@@ -164,7 +164,7 @@ class ComparisonView:
         case = self.head.case_by_name.get(change.case)
         shown, recent = head or base, change.history[-_RECENT_RUNS:]
         wrong = next(iter(wrong_exchanges(head)), None) if head else None
-        said = head.exchanges[wrong].input if head and wrong else opening(shown) if shown else ""
+        said = head.exchanges[wrong].input if head and wrong else shown.input if shown else ""
         is_failing = not self.has_baseline and change.blocks
         return Row(
             case=shorten_middle(change.case, 200),
@@ -215,7 +215,9 @@ class ComparisonView:
         standing = "newly_failing" if row.blocks else standing
         is_edited = bool(change.edits) or change.kind == "edited"
         kinds = ("added",) if change.kind == "added" else ("edited",) if is_edited else ()
-        retested = is_edited or change.note == GRADING_CHANGED
+        retested = (
+            change.kind == "edited" or change.note == GRADING_CHANGED or bool(edits_to_test(change))
+        )
         # The base's trials are shown as they were graded then, so their rate must be too.
         base_rate = None if retested else change.base_rate
         controls = self._controls.get(change.case, ()) if head else ()
@@ -252,7 +254,10 @@ class ComparisonView:
                 place = self._base_index(head.case, index)
                 before = None if base is None or place is None else base.turns[place]
                 turns.append(conversation_turn(case, index, before, turn, limit))
-        return ConversationView(head.case, tuple(turns), omitted=len(head.turns) - len(turns))
+        omitted = len(head.turns) - len(turns)
+        return ConversationView(
+            head.case, tuple(turns), omitted, history=given_history(case, limit)
+        )
 
     def _base_index(self, case: str, index: int) -> int | None:
         return self._pairings[case].base_turns[index] if case in self._pairings else index

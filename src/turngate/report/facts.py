@@ -23,6 +23,7 @@ _COUNTED_KINDS = {
     "edited": "edited",
     "removed": "removed",
 }
+_NOT_IN_THE_RATE = ("known_failure", "added", "edited", "errored")
 _AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
 _NOTES = 20
 _INTERRUPTED = "The run was interrupted: its unfinished conversations were not graded."
@@ -72,7 +73,8 @@ def comparison_facts(compared: ComparedRuns, kinds: Mapping[str, int]) -> Iterat
         yield f"{passing} (was {base.passed:,} of {base.total_tests:,})"
     if rate is not None:
         before, after = percents(rate.before, rate.after)
-        yield f"{after} of turns pass (was {before})"
+        which = "compared turns" if any(map(kinds.get, _NOT_IN_THE_RATE)) else "turns"
+        yield f"{after} of {which} pass (was {before})"
     # The headline has these.
     is_doubt = comparison.verdict == "inconclusive" and not compared.head.partial
     told = ("suspect", "errored") if is_doubt else ()

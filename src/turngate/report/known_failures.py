@@ -1,12 +1,11 @@
 """Turns and cases that the suite expects to fail. They are always listed, and never block."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Literal
 
 from turngate.report.sentences import code_span
-from turngate.results.check import Outcome, worst
+from turngate.results.check import Outcome
 from turngate.results.record import RunResult, Trial
-from turngate.results.summary import case_outcome
 from turngate.suite.models import Case
 
 Standing = Literal[Outcome, "known_failure"]
@@ -16,30 +15,13 @@ def has_known_failure(case: Case) -> bool:
     return bool(case.known_failure) or any(turn.known_failure for turn in case.turns)
 
 
-def known_reason(case: Case, trial: Trial, index: int) -> str | None:
-    """A turn that a crash kept from being reached shares the reason of the turn that crashed."""
-    reason = case.turns[index].known_failure or case.known_failure
-    if reason is None and trial.turns[index].skipped:
-        crashed = next(i for i, turn in enumerate(trial.turns) if turn.fault or turn.skipped)
-        return case.turns[crashed].known_failure
-    return reason
-
-
 def case_standing(results: RunResult, name: str) -> Standing:
     """A case's outcome, or `known_failure` if only turns that may fail did."""
-    case = results.case_by_name[name]
-    if not has_known_failure(case):
+    if not has_known_failure(results.case_by_name[name]):
         return results.outcome_of(name)
-    trials = [trial for trial in results.trials_by_case[name] if not trial.confirming]
-    outcome = case_outcome((worst(_unexcused(case, trial)) for trial in trials), case.gate)
-    is_excused = outcome == "passed" and not all(trial.passed for trial in trials)
-    return "known_failure" if is_excused else outcome
-
-
-def _unexcused(case: Case, trial: Trial) -> Iterator[Outcome]:
-    for index, turn in enumerate(trial.turns):
-        if turn.outcome != "failed" or not known_reason(case, trial, index):
-            yield turn.outcome
+    outcome = results.outcome_but_for_known(name)
+    all_pass = all(trial.passed or trial.confirming for trial in results.trials_by_case[name])
+    return "known_failure" if outcome == "passed" and not all_pass else outcome
 
 
 def passing_again(case: Case, trials: Iterable[Trial]) -> dict[int, str]:

@@ -1,5 +1,6 @@
 """Says a thing once for all the turns it concerns: an outage, a lowered threshold."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -9,7 +10,7 @@ from turngate.report.causes import edit_sentence, ungraded_sentence
 from turngate.report.options import Detail
 from turngate.report.sentences import code_span, code_spans, shorten_sentence
 from turngate.report.view import Listing
-from turngate.text import counted, first_few
+from turngate.text import counted, first_few, quote
 
 # A conversation's name, and the index of a turn in it.
 Place = tuple[str, int]
@@ -108,6 +109,18 @@ def _renames(compared: ComparedRuns) -> Iterator[str]:
 def edit_listing(compared: ComparedRuns, detail: Detail, *, loosened: bool) -> Listing:
     whole = [edit_sentence(edit) for edit in compared.comparison.edits if edit.loosened == loosened]
     whole += _removed_conversations(compared) if loosened else _renames(compared)
+    edits = list(_edits(compared, loosened))
     if loosened:
-        whole += (text for text in compared.comparison.weakened if "`known_failure`" in text)
-    return _listing(whole, _edits(compared, loosened), detail)
+        whole += _other_weakenings(compared, {case for _, (case, _) in edits})
+    return _listing(whole, edits, detail)
+
+
+def _other_weakenings(compared: ComparedRuns, listed: set[str]) -> Iterator[str]:
+    """What no loosened field shows, such as a new case that is let fail."""
+    removed = {change.case for change in compared.changes if change.kind == "removed"}
+    cases = {quote(name, 200) for name in compared.head.trials_by_case}
+    cases -= {quote(name, 200) for name in listed | removed}
+    for sentence in compared.comparison.weakened:
+        # The first value in each is the case's name.
+        if (name := re.search("`[^`]*`", sentence)) and name[0] in cases:
+            yield sentence

@@ -13,6 +13,7 @@ from turngate.report.trends import spending
 from turngate.report.turns import (
     GridCell,
     conversation_turn,
+    given_history,
     outcome_cell,
     turn_indexes,
     turn_summary,
@@ -89,6 +90,7 @@ class ResultsView:
                 for index, turn in enumerate(trial.turns)
             ),
             outcome=trial.outcome,
+            history=given_history(case, limit),
             trial=which if len(self.head.trials_by_case[trial.case]) > 1 else "",
         )
 

@@ -4,13 +4,8 @@ from collections.abc import Iterator
 
 from turngate.compare.comparison import Change, ChangeKind, ComparedRuns, ShownTrials
 from turngate.report.headlines import blocks
-from turngate.report.known_failures import (
-    case_standing,
-    has_known_failure,
-    known_reason,
-    passing_again,
-)
-from turngate.results.record import RunResult, Trial
+from turngate.report.known_failures import case_standing, has_known_failure, passing_again
+from turngate.results.record import RunResult, Trial, known_failure
 from turngate.results.summary import TurnRate
 
 
@@ -45,14 +40,12 @@ def _failing_turns(head: RunResult) -> Iterator[Change]:
         case, trials = head.case_by_name[name], [t for t in all_trials if not t.confirming]
         for index in range(len(case.turns)):
             failed = [trial for trial in trials if trial.turns[index].outcome == "failed"]
-            unexcused = [trial for trial in failed if not known_reason(case, trial, index)]
             errored = [trial for trial in trials if trial.turns[index].outcome == "errored"]
-            if unexcused and standing != "known_failure":
-                yield _change("added", trials, unexcused[0], index)
-            elif failed and not unexcused:
-                reason = known_reason(case, failed[0], index)
-                yield _change("known_failure", trials, failed[0], index, reason)
-            elif errored:
+            if (failed or errored) and (reason := known_failure(case, index, trials)):
+                yield _change("known_failure", trials, (failed + errored)[0], index, reason)
+            elif failed and standing == "failed":
+                yield _change("added", trials, failed[0], index)
+            elif errored and standing != "known_failure":
                 yield _change("errored", trials, errored[0], index)
 
 

@@ -67,11 +67,11 @@ def spending(results: RunResult) -> Iterator[str]:
         "simulator": [turn.simulator_usage for turn in turns],
     }
     for name, usages in spenders.items():
-        if spent := [usage for usage in usages if usage is not None and usage.total_tokens]:
+        if spent := [usage for usage in usages if usage is not None and usage.tokens]:
             yield f"{name} {_spent(spent)}"
 
 
 def _spent(usages: list[TokenUsage]) -> str:
-    tokens = counted(sum(usage.total_tokens for usage in usages), "token")
+    tokens = counted(sum(usage.tokens for usage in usages), "token")
     cost = total_cost(usage.cost for usage in usages)
     return tokens if cost is None else f"{tokens} ({dollars_text(cost)})"

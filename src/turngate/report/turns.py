@@ -9,7 +9,6 @@ from turngate.compare.tally import CommitRate
 from turngate.report import causes
 from turngate.report.known_failures import (
     has_known_failure,
-    known_reason,
     known_sentence,
     passes_again_sentence,
     passing_again,
@@ -24,7 +23,7 @@ from turngate.report.view import (
     TurnSummary,
     TurnView,
 )
-from turngate.results.record import GradedTurn, Trial
+from turngate.results.record import GradedTurn, Trial, known_failure
 from turngate.results.summary import TurnRate
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.suite.models import Case
@@ -118,31 +117,34 @@ def turn_view(turn: GradedTurn, limit: int) -> TurnView:
     return TurnView(outcome, exchanges, fault, traceback, printed_text(turn, limit))
 
 
-def _exchange_pairs(base: TurnView | None, head: TurnView) -> tuple[ExchangePair, ...]:
+def _exchange_pairs(
+    base: TurnView | None, head: TurnView, has_goal: bool
+) -> tuple[ExchangePair, ...]:
     sides = zip_longest(base.exchanges if base else (), head.exchanges)
     pairs = [ExchangePair(number, *pair) for number, pair in enumerate(sides, 1)]
     wrong = next((p.number for p in pairs if p.head and p.head.went_wrong), len(head.exchanges))
     end = max(wrong + 1, _EXCHANGES)
-    return tuple(pairs[:end][-_EXCHANGES:]) if len(pairs) > 1 else ()
+    return tuple(pairs[:end][-_EXCHANGES:]) if len(pairs) > 1 or has_goal else ()
 
 
 def conversation_turn(
     case: Case, index: int, base: GradedTurn | None, head: GradedTurn, limit: int
 ) -> ConversationTurn:
     before, after = None if base is None else turn_view(base, limit), turn_view(head, limit)
+    goal = case.turns[index].goal
     return ConversationTurn(
         turn=index + 1,
-        input=shorten_middle(opening(head), limit),
+        input=shorten_middle(head.input, limit),
         ground_truth=head.ground_truth and shorten_middle(head.ground_truth, limit),
         base=before,
         head=after,
-        exchanges=_exchange_pairs(before, after),
+        exchanges=_exchange_pairs(before, after, goal is not None),
+        goal=shorten_middle(goal.user, limit) if goal else None,
     )
 
 
-def opening(turn: GradedTurn) -> str:
-    """The user's first message, which on a goal turn may be the simulator's own."""
-    return turn.input or (turn.exchanges[0].input if turn.exchanges else "")
+def given_history(case: Case, limit: int) -> tuple[tuple[str, str], ...]:
+    return tuple((said.role, shorten_middle(said.content, limit)) for said in case.history)
 
 
 def turn_indexes(trials: Sequence[Trial]) -> range:
@@ -177,9 +179,8 @@ def _as_known(
     if not has_known_failure(case):
         return None
     first = [trial for trial in trials if not trial.confirming]
-    reasons = [known_reason(case, t, index) for t in first if t.turns[index].outcome == "failed"]
-    if reasons and all(reasons):
-        return "known_failure", known_sentence(str(reasons[0]))
+    if not all(t.turns[index].passed for t in first) and (why := known_failure(case, index, first)):
+        return "known_failure", known_sentence(why)
     reason = passing_again(case, trials).get(index)
     return ("passes_again", passes_again_sentence(reason)) if reason else None
 
@@ -193,7 +194,7 @@ def turn_summary(case: Case, trials: Sequence[Trial], index: int, limit: int) ->
     return TurnSummary(
         turn=index + 1,
         outcome="known_failure" if standing == "known_failure" else causes.turn_outcome(worst),
-        input=shorten_middle(opening(worst), limit),
+        input=shorten_middle(worst.input, limit),
         scores=causes.score_sentences(worst),
         tools=causes.tools_sentence(worst),
         causes=(*known, *_causes_by_trial(turns, limit)),

@@ -78,7 +78,7 @@ class ConversationTurn:
     # None where that side lacks the turn.
     base: TurnView | None
     head: TurnView | None
-    # Where a side took more than one exchange: those that lead up to what went wrong.
+    # Of a goal turn, or one that took several exchanges: those that lead up to what went wrong.
     exchanges: tuple[ExchangePair, ...] = ()
     # What the simulated user wanted, on a goal turn.
     goal: str | None = None

@@ -13,10 +13,11 @@ from turngate.report.options import Detail
 from turngate.report.page import page_assets
 from turngate.report.sentences import dollars_text, spans, unmarked
 from turngate.report.templates import markup_template
-from turngate.report.turns import GridCell, TurnTrials, opening, turn_view
+from turngate.report.turns import GridCell, TurnTrials, given_history, turn_view
 from turngate.report.view import CallView, CheckView, ComparisonReport, ExchangeView
 from turngate.results.record import GradedTurn
 from turngate.results.transcript import Exchange, ToolInvocation
+from turngate.suite.models import Case
 from turngate.text import as_text, json_text, shorten_middle
 
 # The grid holds the turns, so the page's head needs only what is said of the whole.
@@ -46,10 +47,8 @@ def _data(view: View) -> str:
     if isinstance(view, ComparisonView):
         base, head = view.base_label if view.has_baseline else None, view.head_label
     replies = _Replies()
-    cases = [
-        {"name": visible(name), "turns": [_turn(cell, replies) for cell in cells]}
-        for name, cells in view.grid()
-    ]
+    known = view.head.case_by_name
+    cases = [_case(name, known.get(name), cells, replies) for name, cells in view.grid()]
     labels = {"base": _text(base), "head": _text(head)}
     data = {"labels": labels, "cases": cases, "replies": replies.distinct}
     return inert_json(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
@@ -62,17 +61,29 @@ class _Replies:
         self.distinct: list[dict[str, Any]] = []
         self._numbers: dict[str, int] = {}
 
-    def number(self, turn: GradedTurn) -> int:
-        reply = _reply(turn)
+    def number(self, turn: GradedTurn, has_goal: bool) -> int:
+        reply = _reply(turn, has_goal)
         number = self._numbers.setdefault(repr(reply), len(self.distinct))
         if number == len(self.distinct):
             self.distinct.append(reply)
         return number
 
 
-def _turn(cell: GridCell, replies: _Replies) -> dict[str, Any]:
+def _case(name: str, case: Case | None, cells: list[GridCell], replies: _Replies) -> dict[str, Any]:
+    given = given_history(case, _CHARACTERS) if case else ()
+    return _present(
+        name=visible(name),
+        given=[[role.capitalize(), visible(text)] for role, text in given],
+        turns=[_turn(case, cell, replies) for cell in cells],
+    )
+
+
+def _turn(case: Case | None, cell: GridCell, replies: _Replies) -> dict[str, Any]:
+    goal = case.turns[cell.turn - 1].goal if case and cell.head else None
     sides = cell.head, cell.base, cell.control
-    head, base, control = (_side(side, replies) if side else None for side in sides)
+    head, base, control = (
+        _side(side, replies, goal is not None) if side else None for side in sides
+    )
     if head is not None and base is not None and base["input"] == head["input"]:
         del base["input"]
     return _present(
@@ -80,6 +91,7 @@ def _turn(cell: GridCell, replies: _Replies) -> dict[str, Any]:
         standing=cell.standing,
         causes=[_pieces(cause) for cause in cell.causes],
         follows=cell.follows,
+        goal=_text(goal.user) if goal else None,
         also=list(cell.also),
         history=[
             [_text(run.commit and run.commit[:7]), run.passes, run.trials] for run in cell.history
@@ -91,17 +103,17 @@ def _turn(cell: GridCell, replies: _Replies) -> dict[str, Any]:
     )
 
 
-def _side(side: TurnTrials, replies: _Replies) -> dict[str, Any]:
+def _side(side: TurnTrials, replies: _Replies, has_goal: bool) -> dict[str, Any]:
     _, first = side.trials[0]
     return _present(
-        input=_text(opening(first)),
+        input=_text(first.input),
         expected=_text(first.ground_truth),
         rate=side.rate,
         shown=side.shown,
         trials=[
             [
                 trial.number + 1,
-                replies.number(turn),
+                replies.number(turn, has_goal),
                 round(turn.execution_time_ms),
                 turn.token_usage.total_tokens if turn.token_usage else 0,
                 _PURPOSES.index(trial.purpose),
@@ -117,12 +129,12 @@ def _cost(turn: GradedTurn) -> list[str]:
     return [] if usage is None or usage.cost is None else [dollars_text(usage.cost)]
 
 
-def _reply(turn: GradedTurn) -> dict[str, Any]:
+def _reply(turn: GradedTurn, has_goal: bool) -> dict[str, Any]:
     view = turn_view(turn, _CHARACTERS)
     return _present(
         outcome=view.outcome,
         exchanges=[
-            _exchange(e, said, len(view.exchanges) > 1)
+            _exchange(e, said, has_goal or len(view.exchanges) > 1)
             for e, said in zip(view.exchanges, turn.exchanges, strict=True)
         ],
         checks=[_check(check) for check in check_views(turn)],
@@ -132,9 +144,9 @@ def _reply(turn: GradedTurn) -> dict[str, Any]:
     )
 
 
-def _exchange(exchange: ExchangeView, said: Exchange, is_one_of_many: bool) -> dict[str, Any]:
+def _exchange(exchange: ExchangeView, said: Exchange, with_input: bool) -> dict[str, Any]:
     return _present(
-        input=_text(exchange.input) if is_one_of_many else None,
+        input=_text(exchange.input) if with_input else None,
         response=_text(exchange.response),
         calls=list(map(_call, exchange.calls, said.tool_invocations)),
         asks=exchange.asks or None,

@@ -27,7 +27,7 @@ _ELEMENTS: dict[str, tuple[Element, str]] = {
     "still_failing": ("skipped", "still fails"),
     "flaky": ("skipped", "is flaky"),
     "fails_on_base": ("skipped", "fails on the base too"),
-    "known_failure": ("skipped", "may fail"),
+    "known_failure": ("skipped", "does not pass"),
 }
 _TOLERATED: tuple[Element, str] = ("skipped", "fails, but does not block")
 
@@ -90,7 +90,8 @@ def _turn_test(view: View, case: str, cell: GridCell, head: TurnTrials) -> _Test
     seconds = max(0.0, sum(turn.execution_time_ms for _, turn in head.trials) / 1000)
     outcome = _element(view, case, cell.standing, head)
     if outcome is None:
-        return _Test(classname, name, seconds)
+        news = cell.causes[0] if cell.standing == "passes_again" else ""
+        return _Test(classname, name, seconds, details=news)
     element, what = outcome
     message = plain_line(": ".join([f"turn {cell.turn} {what}", *cell.causes[:1]]))
     details = "\n".join([*cell.causes, "", *_transcript(head)])

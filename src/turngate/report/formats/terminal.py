@@ -120,11 +120,15 @@ def _exchanges(screen: Screen, sides: Sequence[tuple[Piece, TurnView]], user: Pi
         if user:
             went_wrong = any(e.went_wrong for e in sides[-1][1].exchanges[index : index + 1])
             screen.line(4, (f"exchange {index + 1}", ""), lead=_BAD if went_wrong else ("  ", ""))
-        last_input = None
+        above = None
         for lead, exchange in said:
-            if user and exchange.input != last_input:
-                screen.block(6, last_input := exchange.input, lead=user)
-            _reply(screen, exchange, lead)
+            if user and (above is None or exchange.input != above.input):
+                screen.block(6, exchange.input, lead=user)
+            if exchange == above:
+                screen.line(6, ("the same", "dim"), lead=lead)
+            else:
+                _reply(screen, exchange, lead)
+            above = exchange
 
 
 def _turn(screen: Screen, pair: ConversationTurn, base: str, head: str, pad: int) -> None:
