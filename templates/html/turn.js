@@ -48,9 +48,8 @@ function exchangeBoxes(trial, other) {
   const partners = counterparts(calls, theirs.flatMap((exchange) => exchange.calls ?? []));
   let next = 0;
   return exchanges.map((exchange, place) => {
-    // The final replies meet, even when one side took more exchanges to get there.
-    const [isLast, hasOpposite] = [place === exchanges.length - 1, place < theirs.length - 1];
-    const opposite = isLast ? theirs.at(-1) : hasOpposite ? theirs[place] : undefined;
+    // Where only one side asked first, the final replies meet.
+    const opposite = theirs[isLong(trial) && isLong(other) ? place : theirs.length - exchanges.length + place];
     const words = markedWords(exchange.response, opposite?.response ?? (theirs.length ? "" : undefined));
     const number = `Exchange ${place + 1}${exchange.wrong ? " ✕ went wrong here" : ""}`;
     return element(
@@ -142,12 +141,14 @@ function sideHeading(key, side, trial, turn) {
   );
 }
 
-function sideEnding(trial, isOutdated) {
+function sideEnding(trial, other, isOutdated) {
   return element(
     "div",
     { class: "part" },
     trial.fault && element("p", { class: "bad" }, sentence(trial.fault)),
     trial.traceback && element("pre", null, trial.traceback),
+    trial.state &&
+      element("div", { class: "call" }, "State afterwards", resultBoxes({ result: trial.state }, other && { result: other.state })),
     trial.printed &&
       element("details", { open: "" }, element("summary", null, "Printed"), element("pre", null, trial.printed)),
     element(
@@ -172,14 +173,15 @@ function sides(turn) {
       const title = element("h4", null, element("b", null, data.labels[key]));
       return element("div", { class: `side ${key}` }, title, element("p", { class: "quiet" }, "This turn is not there."));
     }
-    const exchanges = exchangeBoxes(trial, shownTrial(key === "head" ? "base" : "head"));
+    const other = shownTrial(key === "head" ? "base" : "head");
+    const exchanges = exchangeBoxes(trial, other);
     const heading = [sideHeading(key, both[key], trial, turn), trialButtons(key, both[key], chosen[key], choose)];
     return element(
       "div",
       { class: `side ${key}` },
       element("div", { class: "part" }, heading),
       Array.from({ length: rows }, (_, place) => exchanges[place] ?? element("div")),
-      sideEnding(trial, key === "base" && turn.retested && trial.purpose < 2),
+      sideEnding(trial, other, key === "base" && turn.retested && trial.purpose < 2),
     );
   }
   // Each exchange stands level with the other side's.
@@ -231,6 +233,9 @@ function labelled(label, now, before) {
 
 function openTurn(conversation, turn) {
   const side = turn.head ?? turn.base;
+  const shown = turn.head && trialAt(turn.head, turn.head.shown);
+  const wrong = shown?.exchanges?.findIndex((exchange) => exchange.wrong) ?? -1;
+  const showWrong = () => document.querySelector(".head .wrong")?.scrollIntoView({ block: "center" });
   const cause = turn.follows && conversation.turns[turn.follows - 1];
   return element(
     "article",
@@ -242,6 +247,7 @@ function openTurn(conversation, turn) {
       `Turn ${turn.number}`,
       element("span", { class: "standing" }, standingsOf(turn).map((each) => STANDINGS[each].label).join(" · ")),
       cause && element("a", { href: addressOf(conversation, cause) }, `follows turn ${turn.follows}`),
+      wrong >= 0 && element("button", { type: "button", onclick: showWrong }, `↓ exchange ${wrong + 1}`),
       element("a", { class: "link", href: addressOf(conversation, turn), onclick: copyLink }, "Link to this turn"),
     ),
     turn.causes &&

@@ -336,3 +336,19 @@ def test_long_names_keep_their_ends(visit, words):
     name = page.locator("#grid .name")
     assert name.text_content().endswith("for Oslo")
     assert name.evaluate("node => node.scrollHeight <= node.clientHeight")
+
+
+def test_the_exchange_that_went_wrong_is_a_tap_away_and_level_with_the_bases(visit):
+    page = visit(scenarios.goal())
+    base, head = (page.locator(f".{side} .exchange").nth(1) for side in ("base", "head"))
+    assert "went wrong here" in head.inner_text()
+    assert base.bounding_box()["y"] == head.bounding_box()["y"]
+    page = visit(scenarios.goal(), **PHONE)
+    page.get_by_role("button", name="exchange 2").click()
+    assert is_seen(page, ".head .wrong")
+
+
+def test_a_turn_that_fails_on_the_base_too_opens_on_a_control_trial(visit):
+    page = visit(scenarios.controlled(), "#case=drifts")
+    assert "passed 6/6, and 0/8 now" in page.inner_text(".side.base h4")
+    assert page.locator(".side .said").all_text_contents() == ["2", "2"]

@@ -141,6 +141,7 @@ def _reply(turn: GradedTurn, has_goal: bool) -> dict[str, Any]:
         fault=_pieces(view.fault or ""),
         traceback=_text(view.traceback),
         printed=_text(view.printed),
+        state=None if turn.state is None else _text(json_text(turn.state)),
     )
 
 
