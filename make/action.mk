@@ -36,3 +36,8 @@ $(OPENAPI)/package.json:
 $(CHECK_JSONSCHEMA) $(UV):
 	$(PYTHON) -m venv .tools/$(@F)
 	$(@D)/python -m pip install --quiet --disable-pip-version-check $(@F)
+
+.PHONY: bench-history
+
+bench-history: $(VENV)/.package
+	$(BIN)/python benchmarks/history.py

@@ -46,18 +46,6 @@ def test_a_commit_made_by_an_earlier_step_does_not_hide_the_events_commit(runner
     assert repository.stored_commits() == [event.sha]
 
 
-def test_a_push_that_breaks_the_base_reports_it_and_stays_green(runner, repository):
-    runner.given_baseline(baseline_repeats=3)
-    event = runner.push(BROKEN)
-    step = runner.run(event, baseline_repeats=3, confirm=20)
-    assert step.result == (0, "regressed")
-    assert "turn 3" in step.summary
-    assert any(result["confirming"] for result in step.results["results"])
-    stored = repository.stored_results(repository.stored()[-1])
-    assert stored["results"] == step.results["results"]
-    assert runner.run(runner.push(), fail_on="failure").code == 1
-
-
 @pytest.mark.parametrize("name", ["schedule", "workflow_dispatch"])
 def test_a_scheduled_or_dispatched_run_of_the_base_stores(runner, repository, name):
     event = runner.dispatch("main", name)

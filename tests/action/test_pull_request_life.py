@@ -77,6 +77,17 @@ def test_with_no_baseline_the_comment_says_how_to_get_one(runner, repository):
     assert repository.stored() == []
 
 
+def test_the_pr_that_adds_the_suite_is_told_how_to_merge(runner):
+    failing = {"new.yaml": project.SUITE, **BROKEN}
+    assert runner.run(runner.pull_request(failing), suite="new.yaml").result == (1, "no_baseline")
+    assert "known_failure" in runner.comment
+    assert "run this workflow on" not in runner.comment
+
+    marked = project.SUITE.replace("cash-flow", "cash-flow\n    known_failure: not built yet")
+    step = runner.run(runner.pull_request({"new.yaml": marked}), suite="new.yaml")
+    assert step.result == (0, "no_baseline")
+
+
 def test_two_suites_each_have_a_baseline_and_a_comment(runner, github, repository):
     suites = "turngate.yaml\nsupport.json"
     runner.store({"support.json": project.echo_suite("support", 2)}, suite=suites)

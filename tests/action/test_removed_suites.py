@@ -37,6 +37,20 @@ def test_a_suite_that_stops_matching_is_reported_until_that_is_merged(runner, gi
     assert "removed" not in runner.run(later, suite=glob).summary
 
 
+def test_fail_on_weakened_blocks_a_removed_suite_and_an_excused_case(runner, github):
+    runner.given_baseline(SUITES, suite=GLOB)
+    runner.inputs.update(suite=GLOB, fail_on="weakened")
+    fewer = {
+        "evals/deep/gone.json": GONE.replace('"name": "c1"', '"known_failure": "x", "name": "c1"')
+    }
+    for files in (fewer, DELETED):
+        step = runner.run(runner.pull_request(files))
+        assert (step.result, step.outputs["weakened"]) == ((1, "pass"), "1")
+        assert sum("❌" in comment.body for comment in github.comments) == 1
+        assert step.annotations("error")
+    assert runner.run(runner.merge()).code == 0
+
+
 def test_a_suite_that_is_put_back_gets_its_verdict_again_in_the_same_comment(runner, github):
     runner.given_baseline(SUITES, suite=GLOB)
     runner.run(runner.pull_request(DELETED), suite=GLOB)
