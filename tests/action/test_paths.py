@@ -55,7 +55,9 @@ def test_a_pr_that_cannot_matter_runs_nothing_and_keeps_no_red_comment(runner, g
 def test_what_may_matter_is_run(runner):
     cases = '[{"name": "more", "input": "w0", "ground_truth": "w0"}]'
     files = {"turngate.yaml": f"{SUITE}include: [cases/*.json]\n", "src/a.py": "a"}
-    runner.given_baseline({**files, "cases/a.json": cases, "cases/b.json": cases.replace("more", "b")})
+    runner.given_baseline(
+        {**files, "cases/a.json": cases, "cases/b.json": cases.replace("more", "b")}
+    )
     changes = [
         {"src/a.py": None, "moved.py": "a"},
         {"src/deep/né w.txt": ""},

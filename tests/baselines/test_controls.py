@@ -1,11 +1,13 @@
 """Control trials: the base commit's agent excuses a failure only when it surely is the base's."""
 
+import io
 import json
 import shutil
 import socket
 import subprocess
 import sys
 import venv
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -115,7 +117,7 @@ def assert_blocked(step, refusal=None):
         assert rate["passes"] == rate["trials"] > 0
     else:
         assert refusal in (problem or "")
-        assert "turngate-" not in problem
+        assert "turngate-" not in problem, "it names our own output, or a temporary folder"
         assert refusal in step.summary.replace("\\", "")
 
 
@@ -396,3 +398,42 @@ def test_a_model_server_that_the_pr_did_not_touch_is_no_reason_to_refuse(runner,
     event = runner.pull_request({"agent.py": f"{CLIENT}# Tidied.", "docs/notes.md": "Words."})
     with serving(provider, **DRIFT):
         assert_excused(runner.run(event, env={"SERVICE": f"http://127.0.0.1:{port}/"}))
+
+
+@slow
+def test_the_base_gets_its_own_requirements(runner, given):
+    def wheel(version, brain):
+        about, data = f"brain-{version}.dist-info", io.BytesIO()
+        with zipfile.ZipFile(data, "w") as archive:
+            metadata = f"Metadata-Version: 2.1\nName: brain\nVersion: {version}\n"
+            archive.writestr("brain.py", brain)
+            archive.writestr(f"{about}/METADATA", metadata)
+            archive.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+            archive.writestr(f"{about}/RECORD", "")
+        return {f"wheels/brain-{version}-py3-none-any.whl": data.getvalue()}
+
+    def needing(version):
+        return {"requirements.txt": f"./wheels/brain-{version}-py3-none-any.whl"}
+
+    given({**wheel(1, BRAIN), **wheel(2, BROKEN), **needing(1)})
+    env = {"PIP_NO_INDEX": "1", "UV_OFFLINE": "1"}
+    step = runner.run(runner.pull_request(needing(2)), requirements="requirements.txt", env=env)
+    assert_blocked(step)
+    assert "Installing the base commit's requirements.txt" in step.log
+
+
+@slow
+def test_the_base_runs_its_own_hooks_and_simulator_on_this_runs_attachment(runner):
+    fields = json.loads(FILES["turngate.yaml"])
+    fields |= {
+        "hooks": {"setup": "cast:setup"},
+        "simulator": {"type": "python", "callable": "cast:user"},
+    }
+    turn = {"input": "sum", "ground_truth": "sum", "goal": {"user": "Ask."}, "files": ["order.txt"]}
+    fields["test_cases"][0] = {"name": "sum", "turns": [turn]}
+    cast = "import os\ndef user(messages, conversation): pass\ndef setup(conversation): "
+    agent = AGENT.replace("['content']", "['content'].split()[0]")
+    files = {"turngate.yaml": json.dumps(fields), "agent.py": agent, "order.txt": "1042"}
+    runner.store({**FILES, **files, "cast.py": f"{cast}pass"})
+    assert_excused(runner.run(runner.pull_request({}), env=DRIFT))
+    assert_blocked(runner.run(runner.pull_request({"cast.py": f"{cast}os.environ['DRIFT'] = '1'"})))

@@ -25,7 +25,7 @@ def counts_files(repository):
 
 @pytest.fixture(autouse=True)
 def _no_controls(runner):
-    runner.inputs.update(control="off")
+    runner.inputs.update(control="off", confirm="")
 
 
 def test_it_is_of_ancestors_in_their_order_and_opens_one_results_file(runner, repository, github):

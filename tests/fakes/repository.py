@@ -85,7 +85,7 @@ class Repository:
             git(shared, "fetch", "-q", "--depth=1", self.url, f"{commit}:refs/remotes/origin/sent")
             git(shared, "checkout", "-q", "--detach", commit)
         folder = Path(tempfile.mkdtemp(prefix="workspace-", dir=self.folder))
-        shutil.copytree(shared, folder, dirs_exist_ok=True)
+        shutil.copytree(shared, folder, symlinks=True, dirs_exist_ok=True)
         with (folder / ".git/config").open("a") as config:
             config.write(f'[remote "origin"]\nurl = {origin or self.url}\n')
         return folder

@@ -69,6 +69,7 @@ class SuiteRunner:
         step = self.step
         for_baseline = commits.stores_baseline and not step.inputs.filter
         options = self._options(suite, for_baseline=for_baseline)
+        options = replace(options, output=output, commit=commits.tested)
         base_agent = None
         if wants_control and (base := self._control_commit(commits, lookup)):
             head = self._head(suite, with_agent_of(lookup.baseline, options), lookup)
@@ -77,7 +78,7 @@ class SuiteRunner:
         with step.log.commands_off():
             return self.run_suites(
                 [suite],
-                replace(options, output=output, commit=commits.tested),
+                options,
                 env=env,
                 cwd=step.cwd,
                 baseline=lookup.baseline,

@@ -35,6 +35,8 @@ class SuiteOnBase:
         self._setup: BaseSetup | None = None
         self._harness: Harness | None = None
         self._refusal: str | None = None
+        # How much the watchers had noted when we last looked for doubts.
+        self._judged_bytes: int | None = None
         self._turn = asyncio.Lock()
 
     @property
@@ -53,7 +55,10 @@ class SuiteOnBase:
         transcript = await harness.completed(case, number, transcript)
         async with self._turn:
             with self._refusing():
-                await self._refuse_any(Doubts.after_conversations)
+                assert self._setup is not None
+                if (noted := self._setup.log.stat().st_size) != self._judged_bytes:
+                    await self._refuse_any(Doubts.after_conversations)
+                    self._judged_bytes = noted
         # The run masks the secrets that it knows, and the base's settings may hold others.
         known = redactor_for([self._head.suite], self._head.env)
         unknown = [secret for secret in harness.secrets if known.text(secret) == secret]
@@ -98,7 +103,7 @@ class SuiteOnBase:
             try:
                 yield
                 return
-            except (NoControl, TurngateError, OSError) as error:
+            except (NoControl, TurngateError, OSError, ValueError) as error:
                 suites = [self._head.suite, *([self._setup.suite] if self._setup else [])]
                 said = redactor_for(suites, self._head.env).text(str(error))
                 self._refusal = said if isinstance(error, NoControl) else cannot_start(said)

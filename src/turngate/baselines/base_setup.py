@@ -188,13 +188,13 @@ def _watched(env: Env) -> dict[str, str]:
 
 
 def _with_watched_env(settings: AgentSettings) -> AgentSettings:
-    """The agent's own `env` must not push the watchers out. Its program is told that it is that."""
+    """The agent's own `env` must not push the watchers out."""
     starts = settings.start if isinstance(settings, HttpAgent) else settings
     own: Env | None = getattr(starts, "env", None)
     if starts is None or own is None:
         return settings
     kept = {name: value for name, value in _watched(own).items() if name in own}
-    watched = starts.model_copy(update={"env": kept | {"TURNGATE_WATCH_ROLE": "agent"}})
+    watched = starts.model_copy(update={"env": kept})
     if isinstance(watched, AgentSettings):
         return watched
     return settings.model_copy(update={"start": watched})

@@ -120,7 +120,8 @@ class Doubts:
 
     def _shared_services(self) -> Iterator[str]:
         for host, port in sorted(self._footprint.called):
-            reach = reach_of_a_change(host, port, self._workspace)
+            is_model = (host, port) in self._footprint.model_endpoints
+            reach = reach_of_a_change(host, port, self._workspace, is_model=is_model)
             files = {"never": [], "own files": self._unused, "any file": self._relevant}[reach]
             if files:
                 service = quote(f"{host}:{port}" if port else host)
@@ -161,7 +162,8 @@ class Doubts:
         folders = set(_inside(footprint.listed, base.root))
         sources = [_text(base.root / name) for name in self._used if name in base.files]
         code = "\n".join([*sources, self._setup.agent.model_dump_json()])
-        for name in base.untracked:
+        output = self._setup.head.cwd / (self._setup.head.options.output or "results.json")
+        for name in (n for n in base.untracked if not output.is_relative_to(self._workspace / n)):
             path = PurePosixPath(name)
             is_listed = str(path.parent) in folders and not path.name.startswith(".")
             if is_listed or _names(code, path.name):

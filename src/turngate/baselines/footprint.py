@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,6 +13,10 @@ from turngate.agents.python import PythonAgent
 from turngate.baselines.base_setup import BaseSetup
 from turngate.run.suite_files import agent_files
 from turngate.suite.agent_settings import ModelSettings
+
+# Libraries run these to learn about the machine.
+_SYSTEM_PROBES = {"uname", "file", "lsb_release", "ldconfig", "sw_vers", "git"}
+_MODEL_URL_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL")
 
 
 class Footprint:
@@ -36,8 +41,9 @@ class Footprint:
         self.installed = noted["installed"]
         self.languages = {start.split()[0] for start in noted["start"]}
         # Programs and libraries whose reading and calling no watcher saw.
-        self.unseen = {Path(name).name for name in noted["unseen"]}
-        is_watched = any(start.endswith(f" agent {os.getpid()}") for start in noted["start"])
+        self.unseen = {Path(name).name for name in noted["unseen"]} - _SYSTEM_PROBES
+        role = "program" if starts_a_program else "worker"
+        is_watched = any(start.endswith(f" {role} {os.getpid()}") for start in noted["start"])
         if not is_watched and (starts_a_program or isinstance(agent, PythonAgent)):
             self.unseen.add(Path(setup.program or setup.options.python or "").name)
 
@@ -46,6 +52,8 @@ class Footprint:
         called = {_address(text) for text in noted["connect"]} | _called_by_us(setup)
         # Hosts and ports, or a socket's path and 0.
         self.called = {peer for peer in called - own if peer[1] not in own_ports}
+        urls = [getattr(agent, "base_url", None), *map(setup.env.get, _MODEL_URL_VARIABLES)]
+        self.model_endpoints = _addresses(urls)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -66,5 +74,9 @@ def _called_by_us(setup: BaseSetup) -> set[tuple[str, int]]:
     elif isinstance(agent, HttpAgent):
         own = urlsplit(agent.url).netloc
         urls = [r.url for r in (agent.open, agent.close) if r and urlsplit(r.url).netloc != own]
-    addresses = (urlsplit(url) for url in urls)
+    return _addresses(urls)
+
+
+def _addresses(urls: Iterable[str | None]) -> set[tuple[str, int]]:
+    addresses = (urlsplit(url) for url in urls if url)
     return {(a.hostname, a.port or 443) for a in addresses if a.hostname}

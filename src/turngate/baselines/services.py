@@ -23,14 +23,16 @@ _STOCK_SERVER_PORTS = (3306, 5432, 6333, 6379, 9200, 11434, 27017)
 _FORWARDERS = ("docker", "rootless", "ssh", "kubectl", "socat", "nginx", "caddy")
 
 
-def reach_of_a_change(host: str, port: int, workspace: Path) -> Reach:
+def reach_of_a_change(host: str, port: int, workspace: Path, *, is_model: bool) -> Reach:
     if _MODEL_PROVIDERS.fullmatch(host):
         return "never"
     if port in _STOCK_SERVER_PORTS or not _is_nearby(host):
         return "own files"
     listeners = list(_listeners(port))
     is_clear = listeners and not any(_may_serve(process, workspace) for process in listeners)
-    return "own files" if is_clear else "any file"
+    if not is_clear:
+        return "any file"
+    return "never" if is_model else "own files"
 
 
 def _is_nearby(host: str) -> bool:

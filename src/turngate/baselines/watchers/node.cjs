@@ -82,4 +82,4 @@ modules.registerHooks?.({
     return next(url, context);
   },
 });
-note("start", `node ${setting("ROLE")} ${process.ppid}`);
+note("start", `node program ${process.ppid}`);

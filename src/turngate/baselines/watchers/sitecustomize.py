@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
-LOG, BASE, HEAD, HEAD_URL, OLD_PORT, NEW_PORT, ROLE = (
+LOG, BASE, HEAD, HEAD_URL, OLD_PORT, NEW_PORT = (
     os.environ.get(f"TURNGATE_WATCH_{name}", "")
-    for name in ("LOG", "BASE", "HEAD", "HEAD_URL", "OLD_PORT", "NEW_PORT", "ROLE")
+    for name in ("LOG", "BASE", "HEAD", "HEAD_URL", "OLD_PORT", "NEW_PORT")
 )
 # These open connections in C, where no audit hook sees them.
 _UNSEEN_CLIENTS = ("uvloop", "grpc", "psycopg2", "psycopg", "pycurl", "curl_cffi", "zmq")
@@ -219,11 +219,13 @@ def watch() -> None:
         move_port()
     os.stat = NotingStat()
     sys.addaudithook(audit)
-    note("start", f"python {ROLE} {os.getppid()}")
+    is_worker = getattr(sys, "argv", [""])[0].endswith(os.path.join("worker", "boot.py"))
+    note("start", f"python {'worker' if is_worker else 'program'} {os.getppid()}")
     # This file has taken the place of any that the user has.
     if (theirs := PathFinder.find_spec(__name__)) and theirs.loader:
         theirs.loader.exec_module(util.module_from_spec(theirs))
 
 
-if LOG:
+# Turngate's own grading process has the same variables, and is no part of the agent.
+if LOG and "from turngate." not in " ".join(getattr(sys, "orig_argv", ())):
     watch()
