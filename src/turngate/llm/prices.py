@@ -1,9 +1,12 @@
 """What requests cost, by the price list that genai-prices bundles. Nothing is downloaded."""
 
 import asyncio
+import os
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from turngate.results.usage import RequestUsage, TokenUsage, total_cost
@@ -25,8 +28,15 @@ async def priced(usage: TokenUsage | None) -> TokenUsage | None:
     requests = [r for r in usage.requests if r.prompt_tokens or r.completion_tokens or r.cost]
     if cost is None and requests and all(r.cost is not None or _names(r) for r in requests):
         # The first look-up loads the list, while other conversations are being timed.
-        cost = await asyncio.to_thread(_total, requests)
+        loop = asyncio.get_running_loop()
+        cost = await loop.run_in_executor(_thread_of(os.getpid()), _total, requests)
     return usage.model_copy(update={"cost": cost, "requests": ()})
+
+
+@cache
+def _thread_of(process: int) -> ThreadPoolExecutor:
+    """Not the loop's own pool, which also resolves host names. A forked process needs a new one."""
+    return ThreadPoolExecutor(1, "prices")
 
 
 def _total(requests: Sequence[RequestUsage]) -> float | None:
