@@ -1,15 +1,21 @@
-# A tag such as v1.2.3 publishes the image as 1.2.3, 1.2 and 1.
+# Run it by hand on the branch to release. For version 1.2.3 in src/turngate/version.py, it
+# publishes the image as 1.2.3, 1.2 and 1, and then makes the tags v1.2.3, v1.2 and v1. They are on
+# a commit of their own, whose action.yml names the image by digest. Branches go on building it.
 #
 # Set the repository variable IMAGE_REGISTRY to the registry's host. GitHub's own takes the
 # workflow's token. For another, also set the variable IMAGE_USER and the secret IMAGE_TOKEN.
 name: Release
 
-on:
-  push:
-    tags: ["v[0-9]+.[0-9]+.[0-9]+"]
+on: workflow_dispatch
+
+concurrency: release
 
 permissions:
   contents: read
+
+env:
+  REGISTRY: ${{ vars.IMAGE_REGISTRY }}
+  LOGIN: ${{ vars.IMAGE_USER || github.actor }}
 
 jobs:
   checks:
@@ -17,16 +23,20 @@ jobs:
 
   image:
     needs: checks
-    runs-on: ubuntu-latest
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 20
     permissions:
       contents: read
       packages: write
-    env:
-      REGISTRY: ${{ vars.IMAGE_REGISTRY }}
+    outputs:
+      version: ${{ steps.version.outputs.version }}
     steps:
       - uses: actions/checkout@v7
         with:
+          fetch-depth: 0
           persist-credentials: false
       - name: Build
         run: |
@@ -34,22 +44,55 @@ jobs:
           docker build --tag turngate \
             --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
             --label "org.opencontainers.image.revision=$GITHUB_SHA" .
-      - name: The image has the tag's version
+      - name: The image's version is a new one
+        id: version
         run: |
           built=$(docker run --rm --entrypoint /opt/turngate/bin/turngate turngate --version)
-          if [ "$built" != "turngate ${GITHUB_REF_NAME#v}" ]; then
-            echo "::error::The tag is $GITHUB_REF_NAME, but the image holds $built"
+          version=${built#turngate }
+          if git show-ref --quiet --verify "refs/tags/v$version"; then
+            echo "::error::v$version is released already; raise VERSION in src/turngate/version.py"
             exit 1
           fi
-      - name: Publish
+          echo "version=$version" >>"$GITHUB_OUTPUT"
+      - name: Push this architecture's image
         env:
-          LOGIN: ${{ vars.IMAGE_USER || github.actor }}
+          TOKEN: ${{ secrets.IMAGE_TOKEN || github.token }}
+          VERSION: ${{ steps.version.outputs.version }}
+        run: |
+          docker login "$REGISTRY" --username "$LOGIN" --password-stdin <<<"$TOKEN"
+          image="$REGISTRY/${GITHUB_REPOSITORY,,}:$VERSION-$RUNNER_ARCH"
+          docker tag turngate "$image"
+          docker push "$image"
+
+  release:
+    needs: image
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: write
+      packages: write
+    env:
+      VERSION: ${{ needs.image.outputs.version }}
+    steps:
+      - uses: actions/checkout@v7
+      - name: Publish both architectures under one digest
+        id: publish
+        env:
           TOKEN: ${{ secrets.IMAGE_TOKEN || github.token }}
         run: |
           docker login "$REGISTRY" --username "$LOGIN" --password-stdin <<<"$TOKEN"
           image="$REGISTRY/${GITHUB_REPOSITORY,,}"
-          version=${GITHUB_REF_NAME#v}
-          for tag in "$version" "${version%.*}" "${version%%.*}"; do
-            docker tag turngate "$image:$tag"
-            docker push "$image:$tag"
-          done
+          docker buildx imagetools create --tag "$image:$VERSION" --tag "$image:${VERSION%.*}" \
+            --tag "$image:${VERSION%%.*}" "$image:$VERSION-X64" "$image:$VERSION-ARM64"
+          manifest=$(docker buildx imagetools inspect "$image:$VERSION" --format '{{json .Manifest}}')
+          echo "image=$image@$(jq --raw-output .digest <<<"$manifest")" >>"$GITHUB_OUTPUT"
+          docker logout "$REGISTRY"
+      - name: Tag a commit that names the image
+        env:
+          IMAGE: ${{ steps.publish.outputs.image }}
+        run: |
+          if ! docker pull --quiet "$IMAGE"; then
+            echo "::error::Users' jobs could not pull $IMAGE. Make it public, and rerun this job"
+            exit 1
+          fi
+          sh image/tag-release.sh "$VERSION" "$IMAGE"
