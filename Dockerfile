@@ -2,20 +2,22 @@
 ARG BASE=python:3.12-slim
 
 FROM ${BASE} AS build
-# Pip lives outside the environment that it fills, and so stays out of the image.
-RUN python3 -m venv --without-pip /opt/turngate && python3 -m venv /tmp/installer
-ENV PIP_PYTHON=/opt/turngate/bin/python PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
-COPY requirements.lock /source/
-RUN /tmp/installer/bin/pip install --quiet --no-compile --require-hashes -r /source/requirements.lock
 COPY . /source/
-RUN /tmp/installer/bin/pip install --quiet --no-compile --no-deps /source \
-    && find /opt/turngate -type d -path '*/site-packages/*' -name tests -prune -exec rm -r {} + \
-    && /opt/turngate/bin/python -m compileall -q -j 0 /opt/turngate/lib
+RUN sh /source/image/install-turngate.sh
 
 FROM ${BASE}
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git \
-    && rm -rf /var/lib/apt/lists/* \
+# The package git would bring Perl, and with it most of its size. So only git's libraries are
+# installed, and its programs unpacked, less those for servers, mail and translated messages.
+RUN cd /tmp && apt-get update -qq && apt-get download -qq git \
+    && libraries=$(dpkg-deb --field git_*.deb Depends | grep -o '[^ ]*lib[^ ,]*' | grep -v perl) \
+    && apt-get install -qq --no-install-recommends ca-certificates $libraries >/dev/null \
+    && dpkg-deb --fsys-tarfile git_*.deb | tar -x -C / \
+        --exclude=git-daemon --exclude=git-shell --exclude=git-imap-send --exclude=scalar \
+        --exclude='git-http-*' --exclude='git-sh-i18n--*' \
+        ./usr/bin ./usr/lib/git-core ./usr/share/git-core/templates ./usr/share/doc/git/copyright \
+    && ln -sf ../../bin/git /usr/lib/git-core/git \
+    && apt-get clean \
+    && rm -rf git_*.deb /var/lib/apt/lists/* /var/cache/debconf/*-old /var/lib/dpkg/*-old \
     && git config --system --add safe.directory '*'
 COPY --from=build /opt/turngate /opt/turngate
 ENV TURNGATE_IN_CONTAINER=1 PYTHONDONTWRITEBYTECODE=1 LANG=C.UTF-8

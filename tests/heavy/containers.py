@@ -45,13 +45,18 @@ def _variables(env):
 
 class Docker:
     def build(self):
-        output("docker", "build", "--tag", IMAGE, ROOT)
+        output("docker", "build", "--no-cache", "--tag", IMAGE, ROOT)
 
     def command(self, mounts, env, argv=None):
         # The runner uses a bridge, from which the fake GitHub's loopback could not be reached.
         options = ["--rm", "--network", "host", "--workdir", "/github/workspace"]
         program = ["--entrypoint", argv[0], IMAGE, *argv[1:]] if argv else [IMAGE]
         return ["docker", "run", *options, *_volumes(mounts), *_variables(env), *program]
+
+    def own_bytes(self):
+        """Of the last four steps, which are the Dockerfile's own."""
+        sizes = output("docker", "history", "--human=false", "--format={{.Size}}", IMAGE)
+        return sum(map(int, sizes.split()[:4]))
 
     def remove(self):
         output("docker", "rmi", IMAGE)
@@ -64,9 +69,9 @@ class Buildah:
         self._folder = folder
         storage = ["--root", str(folder / "storage"), "--runroot", str(folder / "state")]
         self._buildah = ["buildah", *storage, "--storage-driver", "vfs"]
+        self._make_base()
 
     def build(self):
-        self._make_base()
         options = ["--isolation", "chroot", "--pull-never", "--build-arg", "BASE=localhost/base"]
         self._run("build", *options, "--tag", IMAGE, ROOT)
         config = json.loads(self._run("inspect", "--type", "image", IMAGE))["OCIv1"]["config"]
@@ -77,6 +82,11 @@ class Buildah:
         options = ["--isolation", "chroot", "--workingdir", "/github/workspace"]
         options += [*_volumes(mounts), *_variables(env)]
         return [*self._buildah, "run", *options, self._container, "--", *(argv or self._entrypoint)]
+
+    def own_bytes(self):
+        """Of every layer above the base, unpacked."""
+        manifest = json.loads(self._run("inspect", "--type", "image", IMAGE))["Manifest"]
+        return sum(layer["size"] for layer in json.loads(manifest)["layers"][1:])
 
     def remove(self):
         self._run("rm", "--all")

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from dataclasses import replace
 
 import pytest
@@ -18,8 +19,10 @@ from turngate.version import VERSION
 pytestmark = pytest.mark.heavy
 
 RUNNER_UID = 1001
-OUR_MEGABYTES = 170
+OUR_MEGABYTES = 100
 PYDANTIC_1_AGENT = """\
+from importlib.metadata import distribution
+
 import pydantic
 
 
@@ -28,7 +31,8 @@ class Answer(pydantic.BaseModel):
 
 
 def reply(messages):
-    return Answer(__root__=f"pydantic {pydantic.VERSION[0]}").__root__
+    installer = distribution("pydantic").read_text("INSTALLER").strip()
+    return Answer(__root__=f"pydantic {pydantic.VERSION[0]} by {installer}").__root__
 """
 ONE_CASE = "test_cases:\n  - {{name: one, input: Hello, ground_truth: {0}}}\n"
 
@@ -36,7 +40,11 @@ ONE_CASE = "test_cases:\n  - {{name: one, input: Hello, ground_truth: {0}}}\n"
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory):
     engine = choose_engine(tmp_path_factory.mktemp("image"))
+    started, before = time.monotonic(), os.times()
     engine.build()
+    # Docker's engine is no child of ours, so its work is not in the second figure.
+    processor = sum(os.times()[2:4]) - sum(before[2:4])
+    print(f"\nCold build: {time.monotonic() - started:.0f} s, {processor:.0f} s of processor time")
     yield engine
     engine.remove()
 
@@ -93,20 +101,20 @@ def test_an_agent_that_needs_pydantic_1_gets_it(runner):
     files = {
         "agent.py": PYDANTIC_1_AGENT,
         "requirements.txt": "pydantic<2\n",
-        "turngate.yaml": ONE_CASE.format("pydantic 1"),
+        "turngate.yaml": ONE_CASE.format("pydantic 1 by uv"),
     }
     event = runner.pull_request(files)
     assert runner.run(event, agent="agent:reply").code == 2
     step = runner.run(event, agent="agent:reply", requirements="requirements.txt")
     assert step.code == 0, step.log
-    assert step.results["results"][0]["turns"][0]["response"] == "pydantic 1"
+    assert step.results["results"][0]["turns"][0]["response"] == "pydantic 1 by uv"
 
 
 def test_a_project_folder_is_installed_and_leaves_nothing_of_roots(runner):
     files = {
         "pyproject.toml": '[project]\nname = "bot"\nversion = "1"\ndependencies = ["pydantic<2"]\n',
         "src/bot/__init__.py": PYDANTIC_1_AGENT,
-        "turngate.yaml": ONE_CASE.format("pydantic 1"),
+        "turngate.yaml": ONE_CASE.format("pydantic 1 by uv"),
     }
     step = runner.run(runner.pull_request(files), agent="bot:reply", requirements=".")
     assert step.code == 0, step.log
@@ -115,13 +123,23 @@ def test_a_project_folder_is_installed_and_leaves_nothing_of_roots(runner):
 
 
 def test_every_scoring_library_works_in_the_image(runner):
-    metrics = "[{metric: bleu}, {metric: rouge}, {metric: chrf}, {metric: meteor}]"
+    metrics = "[{metric: bleu}, {metric: rouge, variant: rouge1}, {metric: chrf}, {metric: meteor}]"
     suite = f"{project.PYTHON_SUITE}evaluations: {{metrics: {metrics}}}\n"
     step = runner.run(runner.pull_request({"turngate.yaml": suite}))
     assert step.code == 0, step.log
     scores = [metric["score"] for metric in step.results["results"][1]["metric_results"]]
     assert len(scores) == 4
     assert all(scores)
+
+
+def test_prices_and_traces_can_be_read_in_the_image(runner):
+    usage = {"model": "gpt-4o", "input_tokens": 1000, "output_tokens": 0}
+    agent = f"def reply(messages):\n    return {{'text': 'x', 'usage': {usage}}}\n"
+    suite = (
+        f"agent: {{type: python, callable: 'agent:reply', traces: true}}\n{ONE_CASE.format('x')}"
+    )
+    step = runner.run(runner.pull_request({"agent.py": agent, "turngate.yaml": suite}))
+    assert step.results["results"][0]["turns"][0]["token_usage"]["cost"] == 0.0025, step.log
 
 
 def test_an_agent_on_localhost_is_explained(runner):
@@ -141,12 +159,19 @@ def test_the_release_workflow_can_ask_the_image_for_its_version(engine, tmp_path
     assert said == f"turngate {VERSION}"
 
 
+def test_git_has_its_helper_for_https(engine, tmp_path):
+    argv = ["ldd", "/usr/lib/git-core/git-remote-https"]
+    libraries = output(*engine.command({tmp_path: "/github/workspace"}, {}, argv))
+    assert "libcurl" in libraries
+    assert "not found" not in libraries
+
+
 def test_the_image_stays_small(engine, tmp_path):
     def megabytes(path):
         argv = ["du", "--summarize", "--one-file-system", "--apparent-size", "-BMB", path]
         report = output(*engine.command({tmp_path: "/github/workspace"}, {}, argv))
         return int(report.partition("MB")[0])
 
-    ours, whole = megabytes("/opt/turngate"), megabytes("/")
-    print(f"\n{type(engine).__name__}: {whole} MB unpacked, of which {ours} MB in /opt/turngate")
+    ours, whole, python = engine.own_bytes() / 1e6, megabytes("/"), megabytes("/opt/turngate")
+    print(f"\n{whole} MB unpacked; {ours:.0f} MB in our own layers, {python} MB in /opt/turngate")
     assert ours <= OUR_MEGABYTES
