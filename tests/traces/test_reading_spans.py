@@ -237,6 +237,7 @@ def test_spans_without_messages_are_refused_with_the_switch_that_captures_them()
         {"resourceSpans": [None]},
         export([span(1)], trace="abc"),
         export([span(1, kind=[])]),
+        export([span(1, kind=float("inf"))]),
     ],
 )
 def test_what_is_no_export_is_refused(document):

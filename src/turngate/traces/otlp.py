@@ -76,7 +76,7 @@ def spans_in_json(document: object) -> list[Span]:
         raise InvalidExport('it is not OTLP JSON: there is no "resourceSpans"')
     try:
         export = ParseDict(_for_protobuf(document), TracesData(), ignore_unknown_fields=True)
-    except (ParseError, ValueError, TypeError, RecursionError) as error:
+    except (ParseError, ValueError, TypeError, OverflowError, RecursionError) as error:
         cause = str(error).rpartition("field: ")[2]
         raise InvalidExport(f"it is not OTLP JSON: {excerpt(cause, 200)}") from None
     return _spans(export)
