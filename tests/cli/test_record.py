@@ -256,6 +256,14 @@ def test_a_goal_case_allows_other_ways_but_no_other_write(recorded, project):
         assert replayed(project, yaml.safe_dump({"test_cases": [case]})) == [passes]
 
 
+def test_goal_cases_that_open_alike_each_replay_their_own_conversation(project, turngate):
+    refunds = [[(f"Order {n}", ("refund", {"id": n}, "ok"), "Done.")] for n in (1, 2)]
+    chats = [chat(("Hi", "Hello."), *rest) for rest in (*refunds, [])]
+    project.write("chats.json", json.dumps(chats))
+    cases = turngate("record", "--from", "chats.json", "--goal").stdout
+    assert replayed(project, cases) == [True] * 3
+
+
 CONTACT = """
 import re
 

@@ -67,7 +67,7 @@ class ReplayConnector:
         said = "\n".join([*past, *inputs, *conversation.goals])
         if MAYBE_STAND_IN.search(said):
             candidates = [_masked_alike(recording, said) for recording in candidates]
-        recording = _for_trial(_closest(candidates, inputs), conversation.trial)
+        recording = _for_trial(_closest(candidates, inputs, conversation.goals), conversation.trial)
         return ReplaySession(self._label, recording, inputs, past)
 
     async def close(self) -> None:
@@ -100,11 +100,11 @@ def _overlap(past: Sequence[str], recorded: Sequence[str]) -> int:
 
 
 def _closest(
-    candidates: Sequence[RecordedConversation], inputs: Sequence[str]
+    candidates: Sequence[RecordedConversation], inputs: Sequence[str], goals: Sequence[str]
 ) -> list[RecordedConversation]:
     """Different conversations may open alike. Keeps those that follow the case furthest."""
 
-    def fit(recording: RecordedConversation) -> tuple[int, bool]:
+    def fit(recording: RecordedConversation) -> tuple[int, bool, bool]:
         recorded = _inputs(recording)
         # A recording has more inputs than the case where the scripted user spoke.
         rest = iter(recorded)
@@ -112,11 +112,21 @@ def _closest(
         # A trial that broke off is as much this case's as one that finished.
         if recording.fault is not None and found and recorded[0] == inputs[0]:
             found = len(inputs)
-        return found, recording.name is not None or len(recording.exchanges) <= len(inputs)
+        is_as_long = bool(goals) or len(recording.exchanges) <= len(inputs)
+        return found, _is_listed(recording, goals), recording.name is not None or is_as_long
 
     fits = [fit(recording) for recording in candidates]
     best = max(fits)
     return [recording for recording, its in zip(candidates, fits, strict=True) if its == best]
+
+
+def _is_listed(recording: RecordedConversation, goals: Sequence[str]) -> bool:
+    """A goal that `record` wrote lists the user's messages, each at the end of a line."""
+    lines = [line for goal in goals for line in goal.split("\n") if line.startswith("- ")]
+    if not lines or len(lines) != len(recording.exchanges):
+        return False
+    said = (" ".join(exchange.input.split()) for exchange in recording.exchanges)
+    return all(map(str.endswith, lines, said))
 
 
 def _for_trial(candidates: Sequence[RecordedConversation], trial: int) -> RecordedConversation:
