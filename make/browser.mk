@@ -1,6 +1,6 @@
-# The HTML report in a real browser, and the README's picture.
+# The HTML report in a real browser, and the docs' pictures.
 # All need Chromium on PATH, or its path in CHROMIUM, and the tests Firefox or FIREFOX too.
-# The picture also needs a colour emoji font.
+# The pictures also need a colour emoji font.
 
 PLAYWRIGHT := .tools/playwright
 PILLOW := .tools/pillow
@@ -14,7 +14,7 @@ bench-report: $(VENV)/.test $(PLAYWRIGHT)/.installed
 	PYTHONPATH=.:$(PLAYWRIGHT) $(BIN)/python benchmarks/html_report.py
 
 comment-image: $(VENV)/.test $(PLAYWRIGHT)/.installed $(PILLOW)/.installed
-	PYTHONPATH=.:$(PLAYWRIGHT):$(PILLOW) $(BIN)/python docs/images/draw_comment.py docs/images/comment.png
+	PYTHONPATH=.:$(PLAYWRIGHT):$(PILLOW) $(BIN)/python docs/images/draw_comment.py
 
 # Later releases send Firefox ESR a command that it does not know.
 $(PLAYWRIGHT)/.installed: | $(BIN)/python

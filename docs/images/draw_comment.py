@@ -1,9 +1,11 @@
-"""Draws the comment that the action posts on a broken pull request: `make comment-image`.
+"""Draws the comment on a broken pull request, and a history page: `make comment-image`.
 
-The action runs on the finance example, with real git and the tests' fake GitHub.
+The action runs on the finance example, with real git and the tests' fake GitHub. The history is
+that of the tests.
 """
 
 import io
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -16,6 +18,8 @@ from tests.fakes.repository import Repository
 from tests.places import ROOT
 from tests.report.browsers import chromium
 from tests.report.rendered import to_html
+from tests.report.scenarios import eventful_history
+from turngate import api
 
 AGENT, SUITE = "finance_agent.py", "turngate.yaml"
 PUSHES = 8
@@ -51,16 +55,28 @@ def comment_page(markdown: str) -> str:
     )
 
 
-def main(picture: str) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        comment = posted_comment(Path(folder))
+def history_page(folder: Path) -> str:
+    for number, run in enumerate(eventful_history()):
+        api.save_results(run, folder / f"{number}.json")
+    command = [sys.executable, "-m", "turngate", "history", folder, "--format", "html"]
+    return subprocess.check_output(command, encoding="utf-8")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        pages = {
+            "comment.png": comment_page(posted_comment(Path(first))),
+            "history.png": history_page(Path(second)),
+        }
     with chromium() as browser:
-        page = browser.new_page(device_scale_factor=1.5)
-        page.set_content(comment_page(comment))
-        shot = Image.open(io.BytesIO(page.locator("body").screenshot()))
-    # A palette makes it a third of the size.
-    shot.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)
+        for name, html in pages.items():
+            page = browser.new_page(viewport={"width": 960, "height": 400}, device_scale_factor=1.5)
+            page.set_content(html)
+            shot = Image.open(io.BytesIO(page.locator("body").screenshot())).convert("RGB")
+            # A palette makes it a third of the size.
+            small = shot.quantize(256, Image.Quantize.MAXCOVERAGE)
+            small.save(Path(__file__).with_name(name), optimize=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

@@ -1,5 +1,8 @@
 """The HTML pages in Chromium and Firefox, opened from a file. Run with `make test-browser`."""
 
+import itertools
+import re
+
 import pytest
 
 from tests.builders import call, make_case
@@ -11,7 +14,7 @@ from turngate import api
 
 pytestmark = pytest.mark.heavy
 
-PHONE = {"viewport": {"width": 390, "height": 700}}
+WIDE, PHONE = ({"viewport": {"width": width, "height": 700}} for width in (1280, 390))
 
 
 @pytest.fixture(scope="module", params=[chromium, firefox])
@@ -20,26 +23,34 @@ def browser(request):
         yield started
 
 
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a report. Any error, dialog or request beyond the file fails the test."""
-    path, faults, pages = tmp_path / "report.html", [], []
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all the tests, since a new one takes longer than most of them."""
+    page, faults = browser.new_page(offline=True), []
+    page.set_default_timeout(30_000)
+    for event in ("pageerror", "console", "dialog"):
+        page.on(event, lambda fault: faults.append(fault))
+    page.on(
+        "request", lambda r: re.match(r"file:.*/report-\d+\.html", r.url) or faults.append(r.url)
+    )
+    return page, faults
 
-    def open_report(report, address="", **options):
+
+@pytest.fixture
+def visit(tab, tmp_path):
+    """Opens a report. Any error, dialog or request beyond the file fails the test."""
+    (page, faults), numbers = tab, itertools.count()
+    faults.clear()
+
+    def open_report(report, address="", viewport=WIDE["viewport"]):
+        path = tmp_path / f"report-{next(numbers)}.html"
         html = report if isinstance(report, str) else api.render(report, "html")
         path.write_text(html, encoding="utf-8")
-        page = browser.new_page(offline=True, **options)
-        pages.append(page)
-        page.set_default_timeout(20_000)
-        for event in ("pageerror", "console", "dialog"):
-            page.on(event, lambda fault: faults.append(fault))
-        page.on("request", lambda r: r.url.startswith(path.as_uri()) or faults.append(r.url))
+        page.set_viewport_size(viewport)
         page.goto(path.as_uri() + address)
         return page
 
     yield open_report
-    for page in pages:
-        page.close()
     assert faults == []
 
 
@@ -180,7 +191,10 @@ def test_it_follows_the_systems_theme_and_can_be_switched(visit, browser):
     assert is_dark(page)
     # Firefox cannot be told the system's theme.
     if browser.browser_type.name == "chromium":
-        assert is_dark(visit(scenarios.regressed(), color_scheme="dark"))
+        page.emulate_media(color_scheme="dark")
+        follows = is_dark(visit(scenarios.regressed()))
+        page.emulate_media(color_scheme="light")
+        assert follows
 
 
 @pytest.mark.parametrize("story", [scenarios.regressed, lambda: comparison_holding("x" * 300)])
@@ -230,7 +244,7 @@ def test_on_a_phone_tapping_the_first_result_shows_it(visit, narrow):
     assert is_seen(page, "#open-turn .side.base")
 
 
-@pytest.mark.parametrize("window", [PHONE, {}], ids=["phone", "wide"])
+@pytest.mark.parametrize("window", [PHONE, WIDE], ids=["phone", "wide"])
 def test_keys_and_links_leave_the_turn_and_its_conversations_name_in_view(visit, window):
     page = visit(long_conversations(), "#case=talk-1&turn=35", **window)
     for key in ("Shift", "n", "ArrowUp", "ArrowLeft", "p"):

@@ -1,11 +1,19 @@
-"""`turngate history` on a folder of results files."""
+"""`turngate history` on a folder of results files, and on what the action stored."""
 
 import json
+import os
+import shlex
 
 import pytest
 
+from tests.action import project
+from tests.action.runner import Runner
+from tests.command import run_turngate
+from tests.fakes.github import FakeGitHub
+from tests.fakes.repository import Repository
 from tests.report import scenarios
 from tests.report.hostile import EVERYTHING, assert_safe_to_print
+from tests.report.rendered import rendered
 from tests.report.scenarios import simple
 from tests.report.test_golden import check
 from turngate import api
@@ -68,3 +76,29 @@ def test_bad_input_is_named(turngate, tmp_path, arguments, message):
     save(scenarios.eventful_history()[:1], tmp_path / "runs")
     done = turngate("history", *arguments)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.slow
+def test_a_checkout_shows_what_ci_stored_and_reproduces_the_comments_break(tmp_path):
+    repository = Repository(tmp_path)
+    repository.commit(project.FILES)
+    with FakeGitHub(repository.git_root) as github:
+        runner = Runner(repository, github)
+        runner.origin = repository.url
+        commits = [runner.store({"VERSION": str(number)}) for number in range(2)]
+        event = runner.pull_request(project.BROKEN)
+        runner.run(event)
+        command = shlex.split(rendered(runner.comment).blocks[-1])[1:]
+        commits.append(runner.store({"VERSION": "after the branch left"}))
+    place = {"cwd": runner.checkout(event.sha), "env": {"PATH": os.environ["PATH"]}}
+
+    history = json.loads(
+        run_turngate("history", "--base", "main", "--format", "json", **place).stdout
+    )
+    again = run_turngate(*command, **place)
+
+    assert [run["commit"] for run in history["runs"]] == commits
+    assert {(turn["passes"], turn["trials"]) for turn in history["turns"]} == {(7, 7)}
+    assert again.returncode == 1, again.stderr
+    assert "main      subtract(" in again.stdout
+    assert "this run  add(" in again.stdout
