@@ -18,7 +18,7 @@ python3 -m venv /tmp/installers
 [ -z "${PIP_INDEX_URL:-}" ] || export UV_DEFAULT_INDEX="$PIP_INDEX_URL"
 [ -z "${PIP_CERT:-}" ] || export SSL_CERT_FILE="$PIP_CERT"
 install() {
-  /tmp/installers/bin/uv pip install --quiet --python "$python" "$@" ||
+  /tmp/installers/bin/uv pip install --quiet --no-cache --python "$python" "$@" ||
     /tmp/installers/bin/pip --python "$python" install --quiet --no-compile "$@"
 }
 install --require-hashes --requirement /source/requirements.lock
