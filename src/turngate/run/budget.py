@@ -48,6 +48,13 @@ class Budget:
             self.add(turn.token_usage)
             self.add(turn.simulator_usage)
 
+    def add_late(self, counted: Transcript, whole: Transcript) -> None:
+        for before, after in zip(counted, whole, strict=True):
+            if usage := before.token_usage:
+                self.tokens -= usage.tokens
+                self.cost -= usage.cost or 0.0
+            self.add(after.token_usage)
+
     def add(self, usage: TokenUsage | None) -> None:
         if usage is None:
             return

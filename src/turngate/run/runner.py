@@ -226,7 +226,7 @@ class Runner:
             transcript = await self._converse_alone(case, number)
         elif resumed is None:
             self._ungraded[key] = transcript
-            transcript = await harness.completed(case, number, transcript)
+            transcript = await self._completed(case, number, transcript)
             if not self._budget.spent and _is_worth_a_rerun(case, transcript):
                 transcript = await self._rerun(case, number, transcript)
         if resumed is None:
@@ -261,7 +261,14 @@ class Runner:
                 for _ in range(harness.runtime.concurrency):
                     await slots.enter_async_context(harness.slots)
             transcript = await self._converse(case, trial)
-        return await self._harness_of[case.name].completed(case, trial, transcript)
+        return await self._completed(case, trial, transcript)
+
+    async def _completed(self, case: Case, trial: int, transcript: Transcript) -> Transcript:
+        """With what spans that came after the reply have added."""
+        whole = await self._harness_of[case.name].completed(case, trial, transcript)
+        if whole is not transcript:
+            self._budget.add_late(transcript, whole)
+        return whole
 
     async def _converse(self, case: Case, trial: int) -> Transcript:
         earlier = self._earlier.get(case.name, ())
