@@ -25,8 +25,8 @@ def python():
     return os.environ["TURNGATE_FRAMEWORKS_PYTHON"]
 
 
-def write_agent(folder, framework, *sources):
-    first = ON_CHAT if framework == "openai_agents" else ""
+def write_agent(folder, framework, *sources, on_chat=True):
+    first = ON_CHAT if on_chat and framework == "openai_agents" else ""
     write(folder, "agent.py", first + "".join(map(textwrap.dedent, sources)))
 
 
@@ -251,7 +251,7 @@ SUPPORT = [
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_the_support_example_hands_off_and_resumes(framework, turngate, tmp_path, python):
-    write_agent(tmp_path, framework, f"from {framework}_support import reply")
+    write_agent(tmp_path, framework, f"from {framework}_support import reply", on_chat=False)
     arguments = ["--agent", "agent:reply", "--python", python, "-o", "results.json"]
     with ModelServer(*SUPPORT) as server:
         run = turngate("run", EXAMPLES / "support.yaml", *arguments, env=environment(server))
