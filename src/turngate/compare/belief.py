@@ -32,6 +32,10 @@ class Belief:
     # The check's passes and trials since its rate most likely last moved.
     record: Rate
 
+    @property
+    def chance_of_failing(self) -> float:
+        return 1 - _dot(self.weights, RATES)
+
     def odds_of_fall(self, now: Rate) -> float:
         """How much better a fall explains these trials than the same rate does."""
         return _ratio(_dot(self.weights, _after_a_fall(now)), _dot(self.weights, _chances(now)))

@@ -24,14 +24,12 @@ class Controlled:
     check: CheckKey
     control: Rate
     beside: Rate
-    # All of the head's trials. Past them, a control has none to run beside.
-    head_trials: int
 
     @classmethod
     def of(cls, turn: TurnPair, check: CheckKey) -> "Controlled":
         # The earlier ones led here by failing, and a provider may have recovered since.
         beside = turn.head[-len(turn.control) :]
-        return cls(check, rate_of(check, turn.control), rate_of(check, beside), len(turn.head))
+        return cls(check, rate_of(check, turn.control), rate_of(check, beside))
 
     @property
     def blames_the_head(self) -> bool:
@@ -41,15 +39,16 @@ class Controlled:
     def is_settled(self) -> bool:
         if self.control.trials < LEAST_CONTROLS:
             return False
-        return self.control.trials >= self.head_trials or (self._no_better and self.clears_the_head)
+        return self.beside.trials < LEAST_CONTROLS or (self._no_better and self.clears_the_head)
 
     @property
     def clears_the_head(self) -> bool:
         if self.control.trials < LEAST_CONTROLS or (self.check.forbidden and self.control.always):
             return False
-        if self.head_trials < self.control.trials:
-            return self._no_better
-        return self._no_better or self._odds < _FINAL_ODDS
+        # With `--confirm 0` the head has too few trials for low odds to mean anything.
+        return self._no_better or (
+            self.beside.trials >= LEAST_CONTROLS and self._odds < _FINAL_ODDS
+        )
 
     @property
     def _no_better(self) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from math import fsum, sqrt
 
@@ -117,12 +118,12 @@ def _conversation(pair: CasePair) -> _Conversation | None:
     if pair.base is None or not turns:
         return None
     head = _scores_in(pair.head.trials[: pair.head.first_count], turns)
-    runs = [_scores([marks_of(base[: pair.base.first_count]) for base in turns.values()])]
+    runs = [_scores(tuple(marks_of(base[: pair.base.first_count]) for base in turns.values()))]
     history = pair.base.history
     if history.runs and all(pair.is_reworded(i) or pair.keeps_history(i) for i in turns):
         keys = [history.keys[place] for i in turns if (place := pair.base_turns[i]) is not None]
         for run in history.runs[:-_RUNS:-1]:
-            marks = [mark for key in keys if (mark := run.first_trials(key)) is not None]
+            marks = tuple(filter(None, map(run.first_trials, keys)))
             if len(marks) < len(keys):
                 break
             runs.append(_scores(marks))
@@ -141,12 +142,11 @@ def _base_trials(pair: CasePair, index: int) -> Sequence[GradedTurn]:
 
 
 def _scores_in(trials: Sequence[Trial], indexes: Iterable[int]) -> _Scores:
-    return (
-        _scores([marks_of(trial.turns[i] for trial in trials) for i in indexes]) if trials else ()
-    )
+    return _scores(tuple(marks_of(t.turns[i] for t in trials) for i in indexes)) if trials else ()
 
 
-def _scores(marks_by_turn: Sequence[str]) -> _Scores:
+@lru_cache(maxsize=4096)
+def _scores(marks_by_turn: tuple[str, ...]) -> _Scores:
     # A trial that an outage cut short is left out, or the outage would look like a decline.
     trials = zip(*marks_by_turn, strict=True)
     return tuple(sorted(marks.count("1") for marks in trials if "-" not in marks))

@@ -16,6 +16,8 @@ from turngate.results.record import GradedTurn
 RECURRING = 2
 # An added turn that fails this many trials, and passes none, does not work.
 _ADDED_TRIALS = 6
+# A fall to half is looked for only in a conversation that would slip this seldom by chance.
+_SLIPS_A_TRIAL = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,10 +111,14 @@ class TurnPair:
             return max(self.newly_forbidden.values()) < RECURRING
         if self.is_added:
             return self.head_rate.never and self.head_rate.trials < _ADDED_TRIALS
-        # Else each trial of a long conversation would find a slip that asks for the next.
-        patient = not on_base_branch and not all(trial.passed for trial in self.first_pass)
         drops = (*self.drops.values(), *self.lost_to_its_edit().values())
-        return any(drop.is_open(patient=patient) for drop in drops)
+        return any(drop.is_open(patient=self._is_patient(drop, on_base_branch)) for drop in drops)
+
+    def _is_patient(self, drop: Drop, on_base_branch: bool) -> bool:
+        """Whether to go on after a pass. In a long conversation some turn would always ask to."""
+        if on_base_branch or all(trial.passed for trial in self.first_pass):
+            return False
+        return drop.belief.chance_of_failing * len(self.pair.base_turns) <= _SLIPS_A_TRIAL
 
     def may_be_mended(self) -> bool:
         """Whether a check that kept failing on the base passes here, but too seldom to be sure."""

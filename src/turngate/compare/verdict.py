@@ -96,7 +96,8 @@ def _reasons_for_doubt(
     base: RunResult, head: RunResult, pairs: Sequence[CasePair]
 ) -> Iterator[str]:
     if head.partial:
-        yield "This run was interrupted, so it cannot pass. `--resume` finishes it."
+        cause = "spent its budget" if head.run.stopped_by else "was interrupted"
+        yield f"This run {cause}, so it cannot pass. `--resume` finishes it."
     if base.partial:
         yield "The baseline is of an interrupted run, so nothing can pass against it."
     shared = any(index is not None for pair in pairs for index in pair.base_turns)

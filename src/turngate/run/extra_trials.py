@@ -82,7 +82,7 @@ class ExtraTrials:
         """Runs both agents at the same time, so that they meet the same provider."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.add_control(name))
-            if self.pairs[name].head.confirming_count < self.rules.budget:
+            if self.rules.budget:
                 tasks.create_task(self.add(name))
 
     def _next(self, name: str, first: int, *, control: bool) -> int:
