@@ -16,6 +16,7 @@ import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -33,6 +34,8 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PUSHES = 10
 # Building a history costs more than the pull requests do, so each serves this many of each kind.
 PRS_A_HISTORY = 5
+# Drift of a whole suite takes ten times the trials, so such rows have fewer pull requests.
+HISTORIES_A_COSTLY_PR = 2
 RELIABLE = 0.9
 
 
@@ -214,16 +217,19 @@ def simulation(suite, data, dice):
     return Simulation(agent, pass_rates(data, "seed"))
 
 
-def one_history(suite, data, seed):
+def one_history(suite, data, seed, number):
+    costly = number % HISTORIES_A_COSTLY_PR == 0
+
     async def simulate():
         first, last = await running.history()
         for _ in range(PRS_A_HISTORY):
             await running.pull_requests(first, last)
-        await running.costly_pull_requests(first, last)
+        if costly:
+            await running.costly_pull_requests(first, last)
 
     # Each round makes thousands of short-lived results, and few cycles.
     gc.set_threshold(100_000)
-    running = simulation(suite, data, random.Random(seed))
+    running = simulation(suite, data, random.Random(f"{seed} {suite} {number}"))
     asyncio.run(simulate())
     return dict(running.found)
 
@@ -239,10 +245,10 @@ def main():
     options = parser.parse_args()
     count = -(-options.prs // PRS_A_HISTORY)
     for suite in options.suite or suites:
-        seeds = [f"{options.seed} {suite} {number}" for number in range(count)]
+        simulate = partial(one_history, suite, options.data, options.seed)
         rows = defaultdict(list)
         with ProcessPoolExecutor(options.jobs) as pool:
-            for found in pool.map(one_history, [suite] * count, [options.data] * count, seeds):
+            for found in pool.map(simulate, range(count)):
                 for row, values in found.items():
                     rows[row] += values
         print(f"\n{suite}, seed {options.seed}")

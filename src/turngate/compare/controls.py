@@ -52,7 +52,7 @@ class Controlled:
 
     @property
     def _no_better(self) -> bool:
-        return not self.beside.is_below(self.control)
+        return self.beside.trials > 0 and not self.beside.is_below(self.control)
 
     @property
     def _odds(self) -> float:
