@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.action.project import BROKEN, HEALTHY
+from tests.action.project import BROKEN, HEALTHY, PYTHON_SUITE
 
 slow = pytest.mark.slow
 
@@ -86,3 +86,23 @@ def test_a_rejected_queue_entry_tells_its_pr_and_stores_nothing(runner, reposito
     runner.pull_request(HEALTHY)
     assert runner.run(runner.queued()).code == 0
     assert "rejected" not in runner.comment
+
+
+@slow
+def test_so_does_an_entry_whose_suite_no_longer_loads(runner):
+    runner.given_baseline()
+    runner.pull_request({})
+    for _ in range(2):
+        assert runner.run(runner.queued(), files={"turngate.yaml": "agent: 1"}).code == 2
+        assert "merge queue rejected" in runner.comment
+    assert runner.run(runner.queued()).code == 0
+    assert "rejected" not in runner.comment
+
+
+@slow
+def test_a_run_that_spent_its_budget_is_not_stored(runner, repository):
+    agent = "def reply(messages): return {'text': 'Hello', 'usage': {'prompt_tokens': 9}}"
+    suite = f"{PYTHON_SUITE}execution: {{max_tokens: 5, concurrency: 1}}"
+    step = runner.run(runner.push({"turngate.yaml": suite, "agent.py": agent}))
+    assert (step.code, repository.stored()) == (3, [])
+    assert "the run spent its budget" in step.summary

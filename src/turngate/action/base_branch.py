@@ -79,8 +79,8 @@ class BaseBranchRun:
         except GitError:
             return [] if since == tested else [tested]
 
-    def blame(self, suspects: list[str], *, becomes_baseline: bool) -> tuple[str, ...]:
-        """The sentences that head the report of a break."""
+    def blame(self, suspects: list[str], *, becomes_baseline: bool) -> str:
+        """What heads the report of a break."""
         branch = quote(self.commits.base_branch or "")
         named = first_few((quote(commit[:7]) for commit in suspects), _NAMED_COMMITS)
         if not suspects:
@@ -89,8 +89,8 @@ class BaseBranchRun:
             cause = f"The break may come from commit {named}."
         else:
             cause = f"The break may come from any of these commits, the newest first: {named}."
-        later = ["Later runs will list the break, and will not fail for it."] * becomes_baseline
-        return (f"{branch} broke.", cause, *later)
+        later = " Later runs will list the break, and will not fail for it."
+        return f"{branch} broke. {cause}{later if becomes_baseline else ''}"
 
     def merged_pulls(self, suspects: list[str]) -> list[int]:
         """The pull requests that brought these commits."""

@@ -13,6 +13,10 @@ from turngate.baselines.index import SuiteKey
 # GitHub refuses 65,536 characters. This leaves room for the markers.
 COMMENT_BYTES = 64_800
 WORKFLOW_LOGIN = "github-actions[bot]"
+QUEUE_REJECTION = (
+    "The merge queue rejected this pull request. It was tested there on top of the entries "
+    "ahead of it, so merge or rebase onto those to see the same."
+)
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,9 @@ class PullRequestComments:
                 time.sleep(pause)
         return self._post(text, keys, create=create)
 
-    def replace_all(self, text: str, *, except_for: Collection[SuiteKey]) -> None:
-        """Replaces what this step's earlier runs said, where this one has no verdict to give."""
+    def replace_all(self, text: str, *, except_for: Collection[SuiteKey]) -> bool:
+        """Replaces what this step's earlier runs said, if anything, where this has no verdict."""
+        found = False
         github, kept = self.step.github, set(map(self._suite_marker, except_for))
         try:
             author, edits = self._author, []
@@ -50,13 +55,15 @@ class PullRequestComments:
                 suite_marker, _, rest = (comment.body or "").partition("\n")
                 body = f"{suite_marker}\n{self._step_marker}{text}"
                 is_ours = comment.is_by(author) and rest.startswith(self._step_marker)
-                if is_ours and suite_marker not in kept and comment.body != body:
-                    edits.append((comment, body))
+                if is_ours and suite_marker not in kept:
+                    found = True
+                    edits += [(comment, body)] if comment.body != body else []
             if edits and self._head_is_current():
                 for comment, body in edits:
                     github.edit_comment(comment, body)
         except GitHubError as error:
             self.step.log.say(f"Any earlier comment stays as it was: {error}")
+        return found
 
     def _post(self, text: str, keys: Sequence[SuiteKey], *, create: bool) -> None:
         github, log, author = self.step.github, self.step.log, self._author

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from turngate.action.base_branch import BaseBranchRun
+from turngate.action.comments import QUEUE_REJECTION
 from turngate.action.commits import CommitFinder
 from turngate.action.context import StepContext
 from turngate.action.github import CommitState
@@ -35,10 +36,6 @@ from turngate.run.suite_files import guard_for_run
 from turngate.suite.models import Case, Suite
 
 _STATES: dict[int, CommitState] = {OK: "success", BLOCKED: "failure", COULD_NOT_TELL: "error"}
-_REJECTED = (
-    "The merge queue rejected this pull request. It was tested there on top of the entries "
-    "ahead of it, so merge or rebase onto those to see the same."
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,9 +165,9 @@ class Job:
         suspects = self._base_branch.suspects(lookup) if broke or is_repeated else []
         if broke:
             blame = self._base_branch.blame(suspects, becomes_baseline=becomes_baseline)
-            options = replace(options, preface=(" ".join(blame),))
+            options = replace(options, preface=(blame,))
         elif self._commits.queued_pull and code != OK and inputs.fail_on != "never":
-            options = replace(options, preface=(_REJECTED,))
+            options = replace(options, preface=(QUEUE_REJECTION,))
         comment = publisher.write_reports(compared, options, folder, suite_count)
         if lookup.error is not None:
             self._log.error(f"The baseline could not be read: {lookup.error}")
@@ -216,8 +213,9 @@ class Job:
             if key.file and not self._repository.has_path(base, key.file):
                 return True
             if workflow is not None:
-                steps = (self._repository.read_file(base, workflow) or b"").lower()
-                return b"turngate" not in steps
+                commits = (base, self._commits.tested)
+                before, now = (self._repository.read_file(c, workflow) or b"" for c in commits)
+                return b"turngate" in now.lower() and b"turngate" not in before.lower()
         return False
 
     def _report_removed_suites(

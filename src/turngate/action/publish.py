@@ -165,6 +165,8 @@ class Publisher:
         """Clears those on a suite that the PR added and dropped again, which no baseline lists."""
         if self._comments is not None:
             text = "### Turngate\n\nThe suite that this comment was about is no longer run here."
+            if self._comments.occasion:
+                text = "### Turngate\n\nThe merge queue has tested this pull request again since."
             self._comments.replace_all(text, except_for=except_for)
 
     def _post(

@@ -7,14 +7,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
-from turngate.action.comments import PullRequestComments
+from turngate.action.comments import QUEUE_REJECTION, PullRequestComments
 from turngate.action.context import StepContext
 from turngate.action.event import read_event
+from turngate.action.github import GitHubError
 from turngate.action.job import Job, SuiteOutcome
 from turngate.action.log import StepLog
 from turngate.action.publish import OUTPUT_FILES
 from turngate.action.suites import LoadSuites, RunSuites, SuiteRunner
 from turngate.action.supplied_results import read_supplied_results, results_files
+from turngate.baselines.index import SuiteKey
 from turngate.baselines.repository import open_repository
 from turngate.compare.comparison import ChangeKind
 from turngate.compare.verdict import WORST_FIRST
@@ -130,11 +132,19 @@ def _replace_earlier_verdicts(
     markdown: str, outcomes: Sequence[SuiteOutcome], step: StepContext
 ) -> None:
     """Puts the error in their place: an earlier green comment must not stand above a red check."""
-    pull, inputs = step.event.payload.pull_request, step.inputs
-    if pull is None or step.event.is_privileged or inputs.comment == "false" or inputs.shard:
+    payload, inputs = step.event.payload, step.inputs
+    if step.event.is_privileged or inputs.comment == "false" or inputs.shard:
         return
-    comments = PullRequestComments(step, pull.number, pull.head.sha)
-    comments.replace_all(markdown, except_for=[outcome.key for outcome in outcomes])
+    kept = [outcome.key for outcome in outcomes]
+    if (pull := payload.pull_request) is not None:
+        PullRequestComments(step, pull.number, pull.head.sha).replace_all(markdown, except_for=kept)
+    elif payload.merge_group is not None and (number := payload.merge_group.pull_number):
+        # Nothing else on the PR would say why it left the queue.
+        text = f"{markdown}\n\n{QUEUE_REJECTION}"
+        comments = PullRequestComments(step, number, occasion="queue:")
+        if not comments.replace_all(text, except_for=kept):
+            with suppress(GitHubError):
+                comments.post(text, [SuiteKey(step.step_id)], create=True)
 
 
 @contextmanager

@@ -31,7 +31,10 @@ def decide_storage(head: RunResult, previous: LookupResult) -> StorageDecision:
     # Confirming trials follow failures, so they would make a few crashes look like most.
     results = replace(head, trials=tuple(trial for trial in head.trials if not trial.confirming))
     if results.partial:
-        return StorageDecision("the run was interrupted")
+        is_spent = results.run.stopped_by is not None
+        return StorageDecision(
+            "the run spent its budget" if is_spent else "the run was interrupted"
+        )
     if not _graded_trials(results):
         return StorageDecision("no conversation could be graded")
     # Against such a baseline every PR would be green, as "still failing", without being tested.
@@ -49,7 +52,7 @@ def decide_storage(head: RunResult, previous: LookupResult) -> StorageDecision:
     if widespread and _are_most([t for t in crashes if t.case not in lasting], results):
         return StorageDecision(f"most conversations crashed; {_UNTIL_LASTING}", crash_runs)
 
-    lost = _cases_with_less_evidence(Baseline.of(results, lasting=lasting).results, previous)
+    lost = _cases_with_less_evidence(Baseline.of(head, lasting=lasting).results, previous)
     if not lost:
         return StorageDecision(None, crash_runs)
     some = counted(len(lost), "conversation")
@@ -66,7 +69,7 @@ def _are_most(trials: Sequence[Trial], results: RunResult) -> bool:
 
 def _cases_with_less_evidence(results: RunResult, previous: LookupResult) -> set[str]:
     graded = _graded_trials(results)
-    trials = Counter(result.case for result in results.trials)
+    trials = Counter(trial.case for trial in results.trials if not trial.confirming)
     if previous.baseline is not None:
         before = _graded_trials(previous.baseline.results)
     else:
