@@ -240,7 +240,7 @@ class Runner:
         """A push whose baseline is stored."""
         event = self.push(files, branch)
         step = self.run(event, **options)
-        assert step.code == 0, step.log
+        assert step.code == (step.verdict == "regressed"), step.log
         assert event.sha in self.repository.stored_commits(), step.log
         return event.sha
 

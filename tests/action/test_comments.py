@@ -16,7 +16,7 @@ OLD = f"{MARKER}\nAll pass."
 @pytest.fixture
 def run(runner):
     event = runner.pull_request(BROKEN)
-    return lambda **options: runner.run(event, **options)
+    return lambda **options: runner.run(event, control="off", **options)
 
 
 def test_it_is_found_by_marker_and_author_on_any_page(run, github):

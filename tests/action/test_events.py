@@ -65,7 +65,7 @@ def test_only_base_branches_store(runner, repository, github):
         assert (step.result, base_of(step)) == ((1, "regressed"), base)
     assert (repository.stored_commits(), github.writes) == ([base], [])
 
-    assert runner.run(event, base_branches="develop, release/*").code == 0
+    assert runner.run(event, base_branches="develop, release/*").code == 1
     assert repository.stored()[-1]["branch"] == "release/1"
 
 

@@ -39,7 +39,7 @@ def test_a_pr_is_compared_with_it(runner, base):
     assert unchanged.diff["baseline"]["commit"] == base
     assert changes(unchanged) == [("headcount", 0, "still_failing")]
 
-    broken = runner.run(event, env={"WRONG_AT": "The difference?"})
+    broken = runner.run(event, env={"WRONG_AT": "The difference?"}, control="off")
     assert broken.result == (1, "regressed"), broken.log
     assert ("cash-flow", 2, "newly_failing") in changes(broken)
 

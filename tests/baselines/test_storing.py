@@ -103,7 +103,8 @@ def test_a_server_error_in_three_runs_in_a_row_is_accepted_for_itself_only(good,
     # A good run starts the count again.
     assert runner.run(event).code == 0
     event = runner.push(down(FEW))
-    assert [runner.run(event).code for _ in range(3)] == [1, 1, 0]
+    stored = ["now the baseline" in runner.run(event).summary for _ in range(3)]
+    assert stored == [False, False, True]
 
     event = runner.pull_request({})
     assert runner.run(event).result == (0, "pass")
