@@ -101,4 +101,4 @@ def test_a_checkout_shows_what_ci_stored_and_reproduces_the_comments_break(tmp_p
     assert {(turn["passes"], turn["trials"]) for turn in history["turns"]} == {(7, 7)}
     assert again.returncode == 1, again.stderr
     assert "main      subtract(" in again.stdout
-    assert "this run  add(" in again.stdout
+    assert "this run  387589" in again.stdout

@@ -266,8 +266,8 @@ class ComparisonView:
     def _reproduction(self) -> Reproduction:
         rate = self.compared.comparison.pass_rate
         declined = self.changes("flaky") if rate is not None and rate.blocks else []
-        others = dict.fromkeys(change.case for change in declined or self.changes("errored"))
-        cases = list(self._broken or others)
+        others = declined or self.changes("errored") or self.changes("fails_on_base")
+        cases = list(self._broken or dict.fromkeys(change.case for change in others))
         flags, found = self.options.baseline_flags, self.compared.comparison.baseline
         if not flags and found is not None and found.branch and found.source != "file":
             flags = ("--base", found.branch)

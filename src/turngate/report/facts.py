@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from turngate.compare.comparison import ComparedRuns
-from turngate.report.headlines import Standings
+from turngate.report.headlines import Standings, blocks
 from turngate.report.options import RenderOptions
 from turngate.report.sentences import capped, code_span, percents, shorten_sentence
 from turngate.results.record import RunResult
@@ -102,8 +102,9 @@ def comparison_warnings(
     if head.partial and (comparison.verdict == "no_baseline" or head.run.stopped_by):
         yield _unfinished(head)
     yield from _left_out(head, comparison.not_run)
-    control = head.run.control
-    is_controlled = control is not None and control.problem is None
+    # Control trials show what the base commit itself does.
+    controls = [change.control_rate for change in comparison.changes if blocks(change)]
+    is_controlled = bool(controls) and all(controls)
     if comparison.baseline and comparison.baseline.commits_behind and not is_controlled:
         behind = counted(comparison.baseline.commits_behind, "commit")
         yield (
