@@ -4,8 +4,8 @@
 const PAGE = 150;
 const RANKS = Object.keys(STANDINGS);
 const UNCHANGED = new Set(["passed", "skipped", "still_failing", "known_failure"]);
-const [grid, detail, search, more, count] = ["grid", "detail", "search", "more", "count"].map((id) =>
-  document.getElementById(id),
+const [grid, detail, search, earlier, more, count] = ["grid", "detail", "search", "earlier", "more", "count"].map(
+  (id) => document.getElementById(id),
 );
 
 const rank = (turn) => RANKS.indexOf(turn.standing);
@@ -19,6 +19,8 @@ const filters = new Set();
 let terms = [];
 let listed = conversations;
 let open = null;
+// The place in `listed` of the grid's first row.
+let first = 0;
 
 function matches(conversation, turn) {
   if (filters.size && !standingsOf(turn).some((standing) => filters.has(standing))) return false;
@@ -51,13 +53,22 @@ function gridRow(conversation) {
   );
 }
 
-function drawRows(total) {
+const drawnTo = () => first + grid.childElementCount;
+
+function drawRows(end) {
   const rows = document.createDocumentFragment();
-  for (const conversation of listed.slice(grid.childElementCount, total)) {
+  for (const conversation of listed.slice(drawnTo(), end)) {
     rows.append(gridRow(conversation));
   }
   grid.append(rows);
-  more.hidden = grid.childElementCount >= listed.length;
+  more.hidden = drawnTo() >= listed.length;
+}
+
+function drawFrom(place, end) {
+  first = Math.max(0, place);
+  earlier.hidden = !first;
+  grid.replaceChildren();
+  drawRows(end);
 }
 
 // The open turn's cell is the grid's one stop for the Tab key.
@@ -69,8 +80,9 @@ function markOpenCell() {
   }
   const place = listed.indexOf(open?.conversation);
   if (place < 0) return grid.querySelector(".cell")?.setAttribute("tabindex", 0);
+  if (place < first || place > drawnTo() + PAGE) drawFrom(place - PAGE / 2, place);
   drawRows(place + PAGE);
-  const cell = grid.children[place].lastChild.children[open.conversation.turns.indexOf(open.turn)];
+  const cell = grid.children[place - first].lastChild.children[open.conversation.turns.indexOf(open.turn)];
   cell.setAttribute("aria-current", "true");
   cell.tabIndex = 0;
   if (hadFocus) cell.focus({ preventScroll: true });
@@ -124,8 +136,7 @@ function drawGrid() {
   for (const button of document.querySelectorAll("#filters button")) {
     button.setAttribute("aria-pressed", filters.has(button.value));
   }
-  grid.replaceChildren();
-  drawRows(PAGE);
+  drawFrom(0, PAGE);
 }
 
 function refilter() {
@@ -251,7 +262,7 @@ async function copyCommand({ target }) {
   else getSelection().selectAllChildren(command);
 }
 
-const drawMore = () => drawRows(grid.childElementCount + PAGE);
+const drawMore = () => drawRows(drawnTo() + PAGE);
 const longest = conversations.reduce((most, { turns }) => Math.max(most, turns.length), 1);
 grid.style.setProperty("--turns", longest);
 drawFilters();
@@ -261,6 +272,11 @@ addEventListener("hashchange", followAddress);
 addEventListener("click", onClick);
 addEventListener("keydown", onKey);
 search.addEventListener("input", refilter);
+earlier.addEventListener("click", () => {
+  grid.prepend(...listed.slice(Math.max(0, first - PAGE), first).map(gridRow));
+  first = Math.max(0, first - PAGE);
+  earlier.hidden = !first;
+});
 more.addEventListener("click", drawMore);
 new IntersectionObserver(([entry]) => entry.isIntersecting && drawMore()).observe(more);
 document.getElementById("theme").addEventListener("click", switchTheme);

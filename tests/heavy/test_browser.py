@@ -10,6 +10,7 @@ from tests.report import scenarios
 from tests.report.browsers import chromium, firefox
 from tests.report.hostile import EVERYTHING, comparison_holding
 from tests.report.scenarios import compare, results, simple
+from tests.report.test_history import save
 from turngate import api
 
 pytestmark = pytest.mark.heavy
@@ -200,8 +201,8 @@ def test_it_follows_the_systems_theme_and_can_be_switched(visit, browser):
 @pytest.mark.parametrize("story", [scenarios.regressed, lambda: comparison_holding("x" * 300)])
 def test_a_narrow_window_needs_no_sideways_scrolling(visit, story):
     page = visit(story(), viewport={"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert page.evaluate("detail.scrollWidth <= detail.clientWidth")
+    for selector in ("html", "#detail"):
+        assert page.locator(selector).evaluate("node => node.scrollWidth <= node.clientWidth")
 
 
 def test_ten_thousand_turns_are_drawn_as_they_are_needed(visit):
@@ -214,6 +215,9 @@ def test_ten_thousand_turns_are_drawn_as_they_are_needed(visit):
     page.get_by_role("searchbox").fill("case-2499")
     assert names(page) == ["case-2499"]
     assert opened(visit(report, "#case=case-2400&turn=4")) == ("case-2400", 4)
+    assert is_seen(page, "#grid [aria-current]")
+    page.get_by_role("button", name="Show earlier").click()
+    assert names(page) == [f"case-{number}" for number in range(2175, 2500)]
 
 
 def is_seen(page, selector):
@@ -350,6 +354,14 @@ def test_long_names_keep_their_ends(visit, words):
     name = page.locator("#grid .name")
     assert name.text_content().endswith("for Oslo")
     assert name.evaluate("node => node.scrollHeight <= node.clientHeight")
+
+
+def test_the_history_page_charts_every_run_and_fits_a_phone(visit, turngate, tmp_path):
+    folder = save(scenarios.eventful_history(), tmp_path / "runs")
+    page = visit(turngate("history", folder, "--format", "html").stdout, **PHONE)
+    heights = [point.bounding_box()["y"] for point in page.locator("svg circle").all()]
+    assert (len(heights), heights.index(max(heights))) == (6, 3)
+    assert page.locator("html").evaluate("node => node.scrollWidth <= node.clientWidth")
 
 
 def test_the_exchange_that_went_wrong_is_a_tap_away_and_level_with_the_bases(visit):

@@ -36,6 +36,7 @@ def test_a_run_on_the_base_branch_need_not_call_itself_a_pull_request():
     text = comment(scenarios.regressed(), head_label="this commit")
     assert "on main and on this commit" in text
     assert "PR" not in text
+    assert "--base 1a2b3c4d5e6f -v" in comment(scenarios.regressed(), becomes_baseline=True)
 
 
 def test_findings_point_at_the_turns_own_line_with_first_breaks_first():

@@ -270,7 +270,9 @@ class ComparisonView:
         cases = list(self._broken or dict.fromkeys(change.case for change in others))
         flags, found = self.options.baseline_flags, self.compared.comparison.baseline
         if not flags and found is not None and found.branch and found.source != "file":
-            flags = ("--base", found.branch)
+            # Once this run is stored, the branch's name would find it, with its break.
+            earlier = found.commit if self.options.becomes_baseline else None
+            flags = ("--base", earlier[:12] if earlier else found.branch)
         return reproduction(self.head, cases, self.options.working_directory, flags)
 
     @cached_property
