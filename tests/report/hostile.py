@@ -7,7 +7,7 @@ from functools import cache
 
 from hypothesis import strategies
 
-from tests.builders import as_json, call, fault, from_json, make_case
+from tests.builders import as_json, call, exchange, fault, from_json, make_case
 from tests.report.scenarios import changed, results, stored_for
 from turngate import api
 
@@ -55,7 +55,9 @@ def assert_safe_to_print(text):
 def _files():
     """Two results files with SLOT wherever a suite, an agent or a grader has a say."""
     first = {"input": "SLOT", "ground_truth": "unguessable", "expected_tools": [{"name": "lookup"}]}
-    case = make_case("SLOTa", first, ("Next?", "1"))
+    case = make_case(
+        "SLOTa", first, ("Next?", "1"), history=[{"role": "assistant", "content": "SLOTa"}]
+    )
     down, gone = make_case("SLOTa2", ("Down?", "1")), make_case("SLOTa3", ("Gone?", "1"))
     base = results(
         (case, [("unguessable", call("lookup"), call("x", value=1)), "1"]),
@@ -65,7 +67,12 @@ def _files():
         suite="SLOTa",
         commit="SLOTa",
     )
-    wrong = ("SLOTa", call("x", error="SLOTa", value="SLOT"), call("y"))
+    wrong = exchange(
+        "SLOTa",
+        call("x", error="SLOTa", value="SLOT"),
+        {**call("y"), "agent": "SLOTa"},
+        agent="SLOTa",
+    )
     head = results(
         (case, [wrong, fault("crash", "SLOTa", "SLOTa")]),
         (down, [fault("outage", "SLOTa")]),
@@ -77,6 +84,7 @@ def _files():
     turn = stored["results"][0]["turns"][0]
     turn["metric_results"][0]["reason"] = "SLOTa5"
     turn["errors"].append("SLOTa6")
+    turn["printed"] = "SLOTa7"
     return json.dumps(as_json(base)), json.dumps(stored)
 
 
