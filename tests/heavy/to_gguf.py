@@ -60,9 +60,10 @@ def add_weights(writer, config):
             # llama.cpp rotates neighbouring rows of a head, where transformers pairs its halves.
             halves = weights.reshape(count, 2, -1, weights.shape[1])
             weights = halves.swapaxes(1, 2).reshape(weights.shape)
-        if weights.ndim > 1:
-            weights = weights.astype(np.float16)
-        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weights)
+        # A build of llama.cpp for any CPU reads float16 in software, several times as slowly.
+        kind = gguf.GGMLQuantizationType["Q8_0" if weights.ndim > 1 else "F32"]
+        stored = gguf.quants.quantize(weights, kind)
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored, raw_dtype=kind)
 
 
 def main(output):
