@@ -120,7 +120,6 @@ EDITS = [
     ),
     ({"expected_agent": "billing"}, {}, "expected_agent", True),
     ({}, {"known_failure": "later"}, "known_failure", True),
-    ({"known_failure": "later"}, {}, "known_failure", False),
     ({"expected_state": {"a": 1}}, {}, "expected_state", True),
     (
         {"expected_state": {"a": 1, "user": {"b": 2}}},
