@@ -93,7 +93,10 @@ def run(turngate, tmp_path):
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
 def test_the_model_answers_from_the_history(model, run, provider, stream):
     follow_up = {"input": "Which country is that city in?", "ground_truth": "France"}
-    code, (first, second) = run({**model, "type": provider, "stream": stream}, CAPITAL, follow_up)
+    # After its first sentence, the model runs on to the token limit.
+    stop = {"stop" if provider == "openai" else "stop_sequences": ["."]}
+    agent = {**model, "type": provider, "stream": stream, "parameters": stop}
+    code, (first, second) = run(agent, CAPITAL, follow_up)
     assert code == 0, (first, second)
     assert second["token_usage"]["prompt_tokens"] > first["token_usage"]["total_tokens"] > 0
 
@@ -135,7 +138,7 @@ def test_the_server_takes_the_http_agents_templated_request(model, run):
         "type": "http",
         "url": f"{model['base_url']}/chat/completions",
         "headers": {"Authorization": "Bearer local-key"},
-        "body": {"messages": "{{ messages }}", "stream": True, "temperature": 0, "max_tokens": 40},
+        "body": {"messages": "{{ messages }}", "stream": True, "temperature": 0, "stop": ["."]},
         "reply": {"text": "[].data.choices[0].delta.content"},
     }
     code, turns = run(agent, CAPITAL)
@@ -174,10 +177,11 @@ def test_the_model_plays_the_user_and_its_faults_are_not_the_agents(model, tmp_p
     }
     (tmp_path / "suite.json").write_text(json.dumps(suite))
     # Each trial counts as it first came out.
-    monkeypatch.setattr(reruns, "PAUSES", [])
-    played = [trial.turns[0] for trial in api.run(tmp_path / "suite.json", repeats=10).results]
-
-    for each in played:
+    monkeypatch.setattr(reruns, "_GIVE_UP_AFTER", 0)
+    played = []
+    for _ in range(10):
+        [each] = api.run(tmp_path / "suite.json").results[0].turns
+        played.append(each)
         failed = [check.metric_name for check in each.metric_results if not check.passed]
         print(f"\n{each.outcome}: {each.fault.message if each.fault else failed}")
         for exchange in each.exchanges:
