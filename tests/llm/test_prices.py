@@ -59,6 +59,17 @@ def test_the_model_may_be_named_by_the_response_or_the_request(asked, answered):
         assert ask(model_agent(server, model=asked)).token_usage.cost == pytest.approx(75e-6)
 
 
+def test_a_simulator_has_a_cost_of_its_own():
+    steps = "Hello", '{"message": "", "done": true}'
+    with ModelServer(*steps) as server:
+        judge = model_agent(server, model="gpt-4o", api="responses")
+        case = case_of({"input": "Hi", "goal": {"user": "Be greeted."}})
+        (trial,) = run_suite(model_agent(server), [case], judge=judge).results
+    assert trial.passed
+    assert trial.turns[0].simulator_usage.cost == pytest.approx(75e-6)
+    assert server.requests[1].json["text"]["format"]["strict"] is True
+
+
 def test_a_judge_has_a_cost_of_its_own():
     case = case_of("A", evaluations=[{"metric": "relevance"}])
     with ModelServer("Fine", '{"reason": "So.", "score": 1}') as server:
