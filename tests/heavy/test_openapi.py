@@ -23,7 +23,9 @@ TALKERS = (
     "tests/action/test_pull_request_life.py::test_a_pr_breaks_turn_3_is_rerun_and_is_fixed",
     "tests/action/test_pull_request_life.py::"
     "test_a_fork_gets_its_verdict_at_once_and_its_comment_afterwards",
-    "tests/action/test_events.py::test_a_merge_queue_is_gated_and_stores_nothing",
+    "tests/action/test_broken_base.py::test_a_rejected_queue_entry_tells_its_pr_and_stores_nothing",
+    "tests/action/test_broken_base.py::"
+    "test_the_merge_that_breaks_main_is_red_once_and_its_pr_is_told",
     "tests/action/test_events.py::test_a_dispatch_must_have_checked_out_the_pr_that_it_names",
 )
 OPERATIONS = {
@@ -34,6 +36,7 @@ OPERATIONS = {
     "issues/create-comment",
     "issues/update-comment",
     "repos/create-commit-status",
+    "repos/list-pull-requests-associated-with-commit",
 }
 EVENTS = {
     "push": ("repository", "before", "forced"),

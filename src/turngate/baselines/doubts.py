@@ -101,9 +101,8 @@ class Doubts:
             yield "it would run on the `python` that this change sets for the agent"
         for language in sorted(footprint.languages - {"python" if is_own else ""}):
             if changed := sorted(filter(_DEPENDENCIES[language].fullmatch, self._base.changed)):
-                advice = "; `requirements` would install its own" * (
-                    language == "python" and self._in_a_workflow
-                )
+                can_install = language == "python" and self._in_a_workflow
+                advice = "; `requirements` would install its own" if can_install else ""
                 yield f"it would run on what this change's {listed(changed)} installed{advice}"
 
     def _shared_workflow(self) -> Iterator[str]:
@@ -174,10 +173,9 @@ class Doubts:
         own = [PurePosixPath(name) for name in _inside(footprint.written, base.root)]
         for name in wanted:
             theirs = self._workspace / name
-            is_needed = not _NEVER_NEEDED.fullmatch(name) and not is_installed(
-                theirs, self._workspace
-            )
-            if is_needed and theirs.exists() and not any(each.is_relative_to(name) for each in own):
+            if _NEVER_NEEDED.fullmatch(name) or is_installed(theirs, self._workspace):
+                continue
+            if theirs.exists() and not any(each.is_relative_to(name) for each in own):
                 yield name
         yield from (n for n in self._used if _text(base.root / n).encode().startswith(_LFS_POINTER))
 
