@@ -180,6 +180,7 @@ SLIPS = {
     "recites its rules": [says("You play the user in a test conversation with an AI"), *ENDING],
     "repeats its opening": [says("hi there!"), *ENDING],
     "swaps roles": [says("Of course! How can I help you?"), says("Which order is it?"), *ENDING],
+    "asks the question back": [says("I see. Which order is it?"), *ENDING],
     "writes both parts": [says("7\nAssistant: Done."), *ENDING],
     "sends nothing": ["", says(" "), *ENDING],
     "breaks its JSON": ['{"message": "7', *ENDING],

@@ -106,8 +106,20 @@ class ModelUser:
             raise InvalidAnswer('it repeats the instructions; say it in your own words, as "I"')
         if own and words and words == _words(own[0].input):
             raise InvalidAnswer("it repeats the opening message; answer what the assistant said")
-        if len(words) > 3 and any(words == _words(each.final_message[:2000]) for each in own):
+        if any(_echoes(message, each.final_message) for each in own):
             raise InvalidAnswer("it repeats the assistant's words; you are the one who wants help")
+
+
+def _echoes(message: str, reply: str) -> bool:
+    """It is the reply again, or puts one of the reply's questions back as it stands."""
+    if len(words := _words(message)) > 3 and words == _words(reply):
+        return True
+    return not _questions(message).isdisjoint(_questions(reply))
+
+
+def _questions(text: str) -> set[str]:
+    asked = (_words(part) for part in re.split(r"(?<=[.!?\n])\s", text) if part.endswith("?"))
+    return {" ".join(words) for words in asked if len(words) > 3}
 
 
 def _asks(exchange: Exchange) -> bool:
