@@ -166,12 +166,7 @@ def test_git_has_its_helper_for_https(engine, tmp_path):
     assert "not found" not in libraries
 
 
-def test_the_image_stays_small(engine, tmp_path):
-    def megabytes(path):
-        argv = ["du", "--summarize", "--one-file-system", "--apparent-size", "-BMB", path]
-        report = output(*engine.command({tmp_path: "/github/workspace"}, {}, argv))
-        return int(report.partition("MB")[0])
-
-    ours, whole, python = engine.own_bytes() / 1e6, megabytes("/"), megabytes("/opt/turngate")
-    print(f"\n{whole} MB unpacked; {ours:.0f} MB in our own layers, {python} MB in /opt/turngate")
+def test_the_image_stays_small(engine):
+    ours = engine.own_bytes() / 1e6
+    print(f"\nTurngate's own layers, git included: {ours:.0f} MB unpacked")
     assert ours <= OUR_MEGABYTES
