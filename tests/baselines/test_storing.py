@@ -153,3 +153,10 @@ def test_a_judges_outage_spoils_a_turn_that_also_fails_another_check(runner, rep
         step = runner.run(runner.push(wrong(FEW)))
     assert "an outage left 1 conversation" in step.summary
     assert repository.stored_commits() == [good]
+
+
+def test_what_the_agent_printed_is_not_stored(runner, repository):
+    agent = project.AGENT.replace("print(text,", "print('an internal' + ' log line',")
+    step = runner.run(runner.push({**project.PYTHON_FILES, "agent.py": agent, **project.BROKEN}))
+    assert "an internal log line" in json.dumps(step.results)
+    assert "an internal log line" not in json.dumps(repository.stored_results(*repository.stored()))

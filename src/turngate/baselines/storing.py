@@ -24,7 +24,15 @@ class StorageDecision:
 def as_baseline(head: RunResult, commit: str) -> RunResult:
     """The run as it is stored: without what it learnt of the commit before."""
     run = head.run.model_copy(update={"control": None})
-    return replace(head, commit=commit, run=run, controls=(), baseline_evidence=())
+    trials = tuple(map(_without_printed, head.trials))
+    return replace(head, commit=commit, run=run, trials=trials, controls=(), baseline_evidence=())
+
+
+def _without_printed(trial: Trial) -> Trial:
+    """An agent's log may hold what not every reader of the repository should see."""
+    if not any(turn.printed for turn in trial.turns):
+        return trial
+    return replace(trial, turns=tuple(replace(turn, printed=None) for turn in trial.turns))
 
 
 def decide_storage(head: RunResult, previous: LookupResult) -> StorageDecision:
