@@ -178,6 +178,7 @@ SLIPS = {
     "explains itself": [says("As the user, I should say 7."), *ENDING],
     "recites its goal": [says(GOAL), *ENDING],
     "recites its rules": [says("You play the user in a test conversation with an AI"), *ENDING],
+    "recites a reminder": [says("That cannot be sent: it is empty."), *ENDING],
     "repeats its opening": [says("hi there!"), *ENDING],
     "swaps roles": [says("Of course! How can I help you?"), says("Which order is it?"), *ENDING],
     "asks the question back": [says("I see. Which order is it?"), *ENDING],

@@ -104,6 +104,8 @@ class ModelUser:
             f" {run} " in f" {' '.join(words)} " for run in _said_to_the_player(self._goal)
         ):
             raise InvalidAnswer('it repeats the instructions; say it in your own words, as "I"')
+        if prompts.SPEAK_AGAIN.partition("{")[0] in message:
+            raise InvalidAnswer("it repeats this reminder; write what the user would type")
         if own and words and words == _words(own[0].input):
             raise InvalidAnswer("it repeats the opening message; answer what the assistant said")
         if any(_echoes(message, each.final_message) for each in own):
