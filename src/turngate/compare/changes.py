@@ -5,11 +5,11 @@ from dataclasses import replace
 from math import fsum
 
 from turngate.compare.cautions import cautions, may_differ
-from turngate.compare.comparison import Change, MetricChange, ToolChange
+from turngate.compare.comparison import GRADING_CHANGED, Change, MetricChange, ToolChange
 from turngate.compare.differences import differences
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.compare.rates import WHOLE_TURN, CheckKey, passed, rate_of
-from turngate.compare.rulings import GRADING_CHANGED, Ruling, rule_on
+from turngate.compare.rulings import Ruling, rule_on
 from turngate.compare.statistics import Rate
 from turngate.compare.tally import CommitRate
 from turngate.compare.turns import Rules, TurnPair

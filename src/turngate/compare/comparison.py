@@ -29,6 +29,7 @@ ChangeKind = Literal[
     "removed",
     "edited",
 ]
+GRADING_CHANGED = "Its judge, grader or metric has changed, and now fails the base's reply too."
 
 
 class BaselineInfo(Record):

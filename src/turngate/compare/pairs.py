@@ -145,7 +145,11 @@ def pair_runs(
     left_out, unseen = set(head.run.not_run), set(base.run.not_run)
     candidates = {name: side.case for name, side in old.items() if name not in left_out}
     cases = {case.name: case for case in head.cases if case.name not in unseen}
-    unedited = {n for n, case in cases.items() if n in old and is_unedited(old[n].case, case)}
+    unedited = {
+        n
+        for n, case in cases.items()
+        if n in old and (old[n].case is case or is_unedited(old[n].case, case))
+    }
     base_names = match_cases(candidates, cases, unedited)
     pairs = []
     for name in head.trials_by_case:

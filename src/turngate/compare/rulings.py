@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from turngate.compare.comparison import ChangeKind
+from turngate.compare.comparison import GRADING_CHANGED, ChangeKind
 from turngate.compare.controls import Controlled
 from turngate.compare.rates import WHOLE_TURN, CheckKey, passed
 from turngate.compare.turns import RECURRING, TurnPair
 
 _UNCONFIRMED = "It failed, but the trials that would confirm it could not be graded."
-_INTERRUPTED = "It failed, but the run was interrupted before that was confirmed."
+_INTERRUPTED = "It failed, but the run was stopped before that was confirmed."
 _BASE_UNGRADED = "It fails here, but the base was not graded on it, so that may not be new."
 _BASE_NOT_RUN = "It fails here, but the baseline's run left it out, so that may not be new."
 _ANOTHER_CHECK = "It already failed another check on the base."
 _HANGS = "It timed out in all {} trials, while other conversations answered."
-GRADING_CHANGED = "Its judge, grader or metric has changed, and now fails the base's reply too."
 _ANOTHER_FAULT = "That check already failed on the base, but not in this way."
 _RECURRED = "The base never did this, and it happened in {} of {} trials."
 _RECOVERED = "It failed at first, but not once it was run beside the base commit's own agent."

@@ -26,11 +26,10 @@ from turngate.compare.regrading import BaselineQuestion, Regrader
 from turngate.compare.significance import Standard
 from turngate.compare.tally import CaseHistory
 from turngate.compare.turns import Rules
-from turngate.compare.verdict import PullRequestCheck, decide
+from turngate.compare.verdict import PullRequestCheck, decide, no_control, uncompared
 from turngate.compare.weakening import weakenings
 from turngate.results.record import RunResult, Trial
 from turngate.secrets.redaction import Redactor, is_masked
-from turngate.text import quote
 
 _CLEARED_DECLINE = (
     "The pass rate fell, but the base commit's own agent does no better when both are run again. "
@@ -47,16 +46,7 @@ def compare_runs(
     """Compares two finished runs. With `env`, replies that had its secrets can be regraded."""
     if baseline is not None:
         return Comparer(baseline, head, env or {}).compared(check)
-    verdict, notes = decide(head, None, (), (), blocks=False, check=check)
-    comparison = Comparison(
-        suite=head.suite,
-        verdict=verdict,
-        head_commit=head.commit,
-        head_summary=head.summary,
-        not_run=len(head.run.not_run),
-        notes=(*notes, *_no_control(head)),
-    )
-    return ComparedRuns(comparison, head)
+    return uncompared(head, check)
 
 
 class Comparer:
@@ -118,7 +108,7 @@ class Comparer:
         blocks = any(each and each.blocks for each in (*changes, *costs, pass_rate))
         verdict, notes = decide(head, self._baseline, pairs, changes, blocks=blocks, check=check)
         if blocks:
-            notes += _no_control(head, problem or crash_in(_uncontrolled(pairs, changes)))
+            notes += no_control(head, problem or crash_in(_uncontrolled(pairs, changes)))
         comparison = Comparison(
             suite=head.suite,
             verdict=verdict,
@@ -187,14 +177,6 @@ class Comparer:
             return stored
         real = self._redactor.restored(stored[0]), self._redactor.restored(stored[1])
         return stored if any(is_masked(run.cases) for run in real) else real
-
-
-def _no_control(head: RunResult, problem: str | None = None) -> list[str]:
-    control = head.run.control
-    if control is None or (problem := control.problem or problem) is None:
-        return []
-    end = "" if problem.endswith("?") else "."
-    return [f"The base commit {quote(control.commit[:7])} is no control, since {problem}{end}"]
 
 
 def _uncontrolled(pairs: Sequence[CasePair], changes: Sequence[Change]) -> list[CasePair]:

@@ -1,6 +1,7 @@
 """A base run boiled down to counts, so that thirty of them cost less to read than one run."""
 
 import hashlib
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -136,10 +137,10 @@ def rates_in(runs: Sequence[Tally], turn: str, check: CheckKey = WHOLE_TURN) -> 
     return rates[::-1]
 
 
-# Most runs have the same turns, and then share one set.
+# Runs have mostly the same turns, and so share their keys or the whole set.
 @lru_cache(maxsize=HISTORY_RUNS)
 def _split(turns: str) -> frozenset[str]:
-    return frozenset(turns.split())
+    return frozenset(map(sys.intern, turns.split()))
 
 
 @lru_cache(maxsize=4096)

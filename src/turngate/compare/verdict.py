@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from turngate.compare.comparison import Baseline, Change, ComparedRuns, Verdict
-from turngate.compare.pairs import CasePair
+from turngate.compare.comparison import Baseline, Change, ComparedRuns, Comparison, Verdict
 from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
 from turngate.results.record import RunResult
 from turngate.text import quote
+
+if TYPE_CHECKING:
+    from turngate.compare.pairs import CasePair
 
 FailOn = Literal["regression", "weakened", "failure", "never"]
 
@@ -29,7 +31,7 @@ class PullRequestCheck:
 def decide(
     head: RunResult,
     baseline: Baseline | None,
-    pairs: Sequence[CasePair],
+    pairs: Sequence["CasePair"],
     changes: Sequence[Change],
     *,
     blocks: bool,
@@ -64,6 +66,29 @@ def decide(
     return "pass", notes
 
 
+def uncompared(head: RunResult, check: PullRequestCheck | None) -> ComparedRuns:
+    """A run that has no baseline."""
+    verdict, notes = decide(head, None, (), (), blocks=False, check=check)
+    comparison = Comparison(
+        suite=head.suite,
+        verdict=verdict,
+        head_commit=head.commit,
+        head_summary=head.summary,
+        not_run=len(head.run.not_run),
+        notes=(*notes, *no_control(head)),
+    )
+    return ComparedRuns(comparison, head)
+
+
+def no_control(head: RunResult, problem: str | None = None) -> list[str]:
+    """The note on why the base's agent could clear nothing, if it could not."""
+    control = head.run.control
+    if control is None or (problem := control.problem or problem) is None:
+        return []
+    end = "" if problem.endswith("?") else "."
+    return [f"The base commit {quote(control.commit[:7])} is no control, since {problem}{end}"]
+
+
 def exit_code(
     compared: ComparedRuns,
     fail_on: FailOn = "regression",
@@ -93,7 +118,7 @@ def exit_code(
 
 
 def _reasons_for_doubt(
-    base: RunResult, head: RunResult, pairs: Sequence[CasePair]
+    base: RunResult, head: RunResult, pairs: Sequence["CasePair"]
 ) -> Iterator[str]:
     if head.partial:
         cause = "spent its budget" if head.run.stopped_by else "was interrupted"
@@ -109,7 +134,7 @@ def _reasons_for_doubt(
         )
 
 
-def _hidden_by_a_crash(pairs: Sequence[CasePair], changes: Sequence[Change]) -> str | None:
+def _hidden_by_a_crash(pairs: Sequence["CasePair"], changes: Sequence[Change]) -> str | None:
     """A case that "still fails" only by a crash that the pull request's own run does not have."""
     by_name = {pair.head.name: pair for pair in pairs}
     for change in (change for change in changes if change.kind == "still_failing"):

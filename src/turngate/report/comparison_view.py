@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
 
-from turngate.compare.comparison import Change, ComparedRuns, Verdict
-from turngate.compare.rulings import GRADING_CHANGED
+from turngate.compare.comparison import GRADING_CHANGED, Change, ComparedRuns, Verdict
 from turngate.report import facts, headlines, listings, trends
 from turngate.report.causes import change_causes, edits_to_test, wrong_exchanges
 from turngate.report.headlines import blocks

@@ -1,9 +1,12 @@
 """Reads and writes results files."""
 
+import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
@@ -13,29 +16,40 @@ from turngate.errors import UsageError
 from turngate.results.atomic import write_atomically
 from turngate.results.format import CaseResult, Results, recorded, stored, stored_trial
 from turngate.results.record import RunResult
+from turngate.suite.models import Case
 from turngate.version import SCHEMA_VERSION, format_problem
 
 _SHOWN_PROBLEMS = 5
+_ITEM_OPENINGS = (b'    {"test_name":"', b'    {"name":"')
+_OPEN_CASES: WeakValueDictionary[bytes, Case] = WeakValueDictionary()
 
 
 def read_results(path: Path) -> RunResult:
     try:
         with path.open("rb") as file:
             too_large = path.stat().st_size > limits.RESULTS_FILE_BYTES
-            data = b"" if too_large else file.read()
+            lines = [] if too_large else file.readlines()
     except OSError as error:
         raise UsageError(f"{path}: cannot read: {error.strerror}") from error
     if too_large:
         limit = limits.RESULTS_FILE_BYTES // limits.MIB
         raise UsageError(f"{path}: a results file may have at most {limit:,} MiB")
-    return parse_results(data, str(path))
+    return _parse(lines, str(path))
 
 
 def parse_results(data: bytes, source: str) -> RunResult:
     """Validates a results file. `source` names it in messages."""
-    document = _parse_json(data, source)
+    return _parse(BytesIO(data).readlines(), source)
+
+
+def _parse(lines: list[bytes], source: str) -> RunResult:
+    set_aside = _SetAside(lines, source)
+    document = _parse_json(b"".join(lines), source)
     _check_format(document, source)
     trials = document.get("results")
+    for key, read in (("cases", set_aside.case), ("controls", set_aside.item)):
+        if isinstance(document.get(key), list):
+            document[key] = list(map(read, document[key]))
     try:
         header = Results.model_validate({**document, "results": ()} if trials else document)
     except ValidationError as error:
@@ -50,7 +64,7 @@ def parse_results(data: bytes, source: str) -> RunResult:
     for index, trial in enumerate(header.controls):
         if problem := _contradiction(trial, lengths, set()):
             raise UsageError(f"{source}: controls[{index}]: {problem}")
-    return recorded(header, _checked_trials(trials, lengths, source))
+    return recorded(header, _checked_trials(map(set_aside.item, trials), lengths, source))
 
 
 def dump_results(run: RunResult) -> bytes:
@@ -80,14 +94,50 @@ def _lines(run: RunResult) -> Iterator[bytes]:
     yield b"\n}\n"
 
 
-def _parse_json(data: bytes, source: str) -> Any:
+class _SetAside:
+    """Takes out the lines that hold a whole trial or case, to be parsed one at a time.
+
+    A large file takes several times its size in memory when it is parsed at once.
+    """
+
+    def __init__(self, lines: list[bytes], source: str) -> None:
+        self._source = source
+        self._lines: dict[str, bytes] = {}
+        for index, line in enumerate(lines):
+            item = line.rstrip(b",\r\n") if line.startswith(_ITEM_OPENINGS) else b""
+            if item.endswith(b"}"):
+                self._lines[f"\0{index}"] = item
+                lines[index] = b'"\\u0000%d"%b' % (index, line[len(item) :])
+
+    def item(self, value: Any) -> Any:
+        if not isinstance(value, str) or value not in self._lines:
+            return value
+        return _parse_json(self._lines.pop(value), self._source, lines_before=int(value[1:]))
+
+    def case(self, value: Any) -> Any:
+        """A case that another open file has too is one object, as most of a baseline's are."""
+        if not isinstance(value, str) or value not in self._lines:
+            return value
+        digest = hashlib.blake2s(self._lines[value]).digest()
+        if (case := _OPEN_CASES.get(digest)) is None:
+            fields = self.item(value)
+            try:
+                case = _OPEN_CASES[digest] = Case.model_validate(fields)
+            except ValidationError:
+                # The whole file's validation says where.
+                return fields
+        self._lines.pop(value, None)
+        return case
+
+
+def _parse_json(data: bytes, source: str, lines_before: int = 0) -> Any:
     if not data or data.isspace():
         raise UsageError(f"{source}: the file is empty; `turngate run` writes results files")
     try:
         return json.loads(data)
     except json.JSONDecodeError as error:
         raise UsageError(
-            f"{source}:{error.lineno}: not a results file: invalid JSON: "
+            f"{source}:{lines_before + error.lineno}: not a results file: invalid JSON: "
             f"{error.msg.removesuffix(' at')} at column {error.colno}"
         ) from None
     except RecursionError:
@@ -109,11 +159,12 @@ def _check_format(document: object, source: str) -> None:
         raise UsageError(f"{source}: {problem}")
 
 
-def _checked_trials(items: list[Any], lengths: dict[str, int], source: str) -> Iterator[CaseResult]:
-    """Refuses what would mislead a comparison. Each item is freed once read, to save memory."""
+def _checked_trials(
+    items: Iterable[Any], lengths: dict[str, int], source: str
+) -> Iterator[CaseResult]:
+    """Refuses what would mislead a comparison."""
     seen: set[tuple[str, int]] = set()
     for index, item in enumerate(items):
-        items[index] = None
         try:
             trial = CaseResult.model_validate(item)
         except ValidationError as error:

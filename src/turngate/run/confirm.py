@@ -1,15 +1,16 @@
 """Runs the cases that look newly broken again, until it is clear whether they are."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from turngate.checks.scoring import passes
+from turngate.compare.comparison import Baseline
 from turngate.compare.hangs import HANG_TRIALS, answered_cases, hanging, may_hang, others_answer
 from turngate.compare.pairs import CasePair
 from turngate.compare.regrading import BaselineQuestion
 from turngate.compare.rulings import rule_on
 from turngate.compare.runs import Comparer
 from turngate.compare.turns import TurnPair
-from turngate.run.control_trials import Controls
+from turngate.run.control_trials import Controls, baseline_of_controls
 from turngate.run.extra_trials import ExtraTrials, LiveRun, for_each
 
 # When nearly everything is broken, this many confirmed cases make the point.
@@ -19,12 +20,18 @@ _NEARLY_ALL = 0.75
 _LOST_IN_A_ROW = 3
 
 
-async def confirm(comparer: Comparer, run: LiveRun, *, on_base_branch: bool = False) -> None:
-    """Adds to the run, and to its comparison, all that a later `diff` will need."""
+async def confirmed(
+    baseline: Baseline | None, run: LiveRun, env: Mapping[str, str], *, on_base_branch: bool
+) -> Comparer | None:
+    """Adds to the run all that a later `diff` will need. None if nothing can be compared."""
+    baseline = baseline or await baseline_of_controls(run)
+    if baseline is None:
+        return None
+    comparer = Comparer(baseline, run.results(), env)
     asked = comparer.questions()
     await _ask_about_the_baseline(asked.values(), comparer, run)
     if not on_base_branch and all(trial.passed for trial in comparer.head.trials):
-        return
+        return comparer
     trials = ExtraTrials(comparer.pairs(), comparer.rules, run)
     await _Confirmation(trials, on_base_branch=on_base_branch).run()
     if trials.ran_any:
@@ -32,6 +39,7 @@ async def confirm(comparer: Comparer, run: LiveRun, *, on_base_branch: bool = Fa
         # A check that first failed in a confirming trial can block too.
         later = (question for key, question in comparer.questions().items() if key not in asked)
         await _ask_about_the_baseline(later, comparer, run)
+    return comparer
 
 
 async def _ask_about_the_baseline(

@@ -4,24 +4,25 @@ import asyncio
 from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from turngate.compare.comparison import Baseline, ComparedRuns
-from turngate.compare.runs import Comparer, compare_runs
-from turngate.compare.verdict import PullRequestCheck
+from turngate.compare.verdict import PullRequestCheck, uncompared
 from turngate.results.earlier_results import replace_results
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import RunResult
 from turngate.run.budget import BudgetSpent
-from turngate.run.confirm import confirm
 from turngate.run.control import BaseAgent
-from turngate.run.control_trials import baseline_of_controls
 from turngate.run.environment import redactor_for
 from turngate.run.options import Progress, RunOptions
 from turngate.run.plan import Plan
 from turngate.run.runner import Runner
 from turngate.run.suite_files import guard_for_run
 from turngate.suite.models import Suite
+
+# Comparing is slow to import, and a run with no baseline needs none of it.
+if TYPE_CHECKING:
+    from turngate.compare.runs import Comparer
 
 # How long cancelled conversations get to close, before the results are written regardless.
 _CANCELLING_SECONDS = 1.5
@@ -63,14 +64,12 @@ async def run_suites(
     async def run_to_the_end() -> RunResult:
         nonlocal comparer
         await runner.run_first_trials(baseline)
-        base = baseline
-        if base is None and runner.has_control and not (check and check.baseline_problem):
-            base = await baseline_of_controls(runner)
-        if base is None:
+        if baseline is None and (not runner.has_control or (check and check.baseline_problem)):
             return runner.results()
-        comparer = Comparer(base, runner.results(), env)
-        await confirm(comparer, runner, on_base_branch=options.builds_history)
-        return comparer.head
+        from turngate.run.confirm import confirmed
+
+        comparer = await confirmed(baseline, runner, env, on_base_branch=options.builds_history)
+        return comparer.head if comparer else runner.results()
 
     try:
         runner.open_journal()
@@ -83,9 +82,13 @@ async def run_suites(
         finished = not head.partial
     finally:
         await runner.close(finished=finished)
-    if comparer is None or head.partial:
-        return compare_runs(baseline, head, env, check)
-    return comparer.compared(check)
+    if comparer is not None and not head.partial:
+        return comparer.compared(check)
+    if baseline is None:
+        return uncompared(head, check)
+    from turngate.compare.runs import compare_runs
+
+    return compare_runs(baseline, head, env, check)
 
 
 async def _until_stopped(
