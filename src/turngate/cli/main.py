@@ -59,7 +59,7 @@ def cli() -> None:
 
 def main() -> NoReturn:
     # A run makes millions of long-lived objects and few cycles; the default would rescan them.
-    gc.set_threshold(100_000, 20, 1_000)
+    gc.set_threshold(300_000, 20, 1_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
