@@ -44,6 +44,7 @@ _more_than_plain = attrgetter(*_EXTRAS)
 _PLAIN = tuple(Exchange.model_fields[name].default for name in _EXTRAS)
 # Most checks of a large run came out alike, and can be one object.
 _shared = lru_cache(maxsize=1024)(CheckResult)
+_NO_DIAGNOSTICS: dict[str, Any] = {}
 # What few turns have is written only where it is set.
 _RARE: Any = Field(None, exclude_if=partial(is_, None))
 
@@ -301,7 +302,7 @@ def _recorded_turn(turn: TurnResult, expected: Turn | None) -> GradedTurn:
         ground_truth=turn.ground_truth,
         checks=tuple(checks),
         evidence=turn.evidence,
-        diagnostics=turn.diagnostics,
+        diagnostics=turn.diagnostics or _NO_DIAGNOSTICS,
     )
 
 

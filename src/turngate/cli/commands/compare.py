@@ -44,7 +44,9 @@ def compare(files: tuple[Path, ...], form: str | None, output: Path | None, verb
     if form not in _FORMATS:
         raise UsageError(f"{output}: there is no {form} format here; choose one with --format")
     runs = dict(zip(_names(files), map(read_results, files), strict=True))
-    arguments.claim_output(output, "comparison" if form == "json" else "report", runs.values(), files)
+    arguments.claim_output(
+        output, "comparison" if form == "json" else "report", runs.values(), files
+    )
     text = render_ranking(rank_runs(runs), form, render_options(output, verbose=verbose))
     emit(text, output, document=form != "terminal")
 
