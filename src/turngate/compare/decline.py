@@ -136,8 +136,11 @@ def _conversation(pair: CasePair) -> _Conversation | None:
 def _base_trials(pair: CasePair, index: int) -> Sequence[GradedTurn]:
     if pair.known_failure(index):
         return ()
-    if index in pair.edits and pair.edits[index].only_reworded:
-        return pair.stored_base(index)
+    edits = pair.edits.get(index)
+    if edits is not None and edits.only_reworded:
+        # Another goal or simulator is another user, and not the same one in other words.
+        is_same_user = not any(e.field.startswith(("goal", "simulator")) for e in edits.edits)
+        return pair.stored_base(index) if is_same_user else ()
     return pair.comparable_base(index)
 
 
