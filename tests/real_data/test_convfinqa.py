@@ -1,6 +1,6 @@
 """Two recorded runs of a real model on ConvFinQA."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from xml.etree import ElementTree
 
 import cmarkgfm
@@ -40,8 +40,18 @@ def test_one_trial_a_side_finds_17_newly_failing_turns_and_6_fixed(runs):
     comparison = compare(*(run.first_pass() for run in runs))
     assert tally(comparison) == ("regressed", 17, 6)
     assert (comparison.count("still_failing"), len(comparison.changes)) == (240, 263)
-    # By dialogue the change is within chance: twice this is McNemar's two-sided p.
-    assert 2 * comparison.pass_rate.p_value == pytest.approx(0.42, abs=0.005)
+    # As a whole the change is within chance: each dialogue's net change could have had either sign.
+    net = Counter()
+    for change in comparison.changes:
+        net[change.case] += {"fixed": 1, "newly_failing": -1}.get(change.kind, 0)
+    sums = Counter([0])
+    for size in filter(None, net.values()):
+        sums = Counter({s + size: n for s, n in sums.items()}) + Counter(
+            {s - size: n for s, n in sums.items()}
+        )
+    expected = sum(n for total, n in sums.items() if total <= net.total()) / sums.total()
+    rate = comparison.pass_rate
+    assert (rate.p_value, rate.blocks) == (pytest.approx(expected), False)
 
 
 @pytest.mark.parametrize("baseline_trials", [1, 3])

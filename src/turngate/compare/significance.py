@@ -22,7 +22,7 @@ _LEAST_IN_A_ROW, _LEAST_AMONG_PASSES = 4, 6
 # Failing this many out of as many takes only the odds of a check that is relied on.
 _COLLAPSE_TRIALS = 20
 # Trials go on while the odds of a fall are at least these.
-_GO_ON_RELIED_ON, _GO_ON_NEVER_PASSING, _GO_ON_OTHERWISE = 0.4, 2.2, 30
+_GO_ON_RELIED_ON, _GO_ON_NEVER_PASSING, _GO_ON_OTHERWISE = 0.5, 2.6, 30
 # Calling a turn fixed blocks nothing, so it takes less.
 _FIXED_ODDS = 20
 # On the base branch, passes this surprising get more trials too.
@@ -67,6 +67,8 @@ class Drop:
     standard: Standard
     # Some trials of the base failed before they came to this check, so its record flatters.
     patchy: bool = False
+    # The head's trials before any control. What they proved, only the controls can take back.
+    uncontrolled: Rate | None = None
 
     @property
     def base(self) -> Rate:
@@ -78,10 +80,8 @@ class Drop:
 
     @property
     def is_proved(self) -> bool:
-        least = _LEAST_IN_A_ROW if self.head.never else _LEAST_AMONG_PASSES
-        if self.head.failures < least or not self.head.is_below(self.base):
-            return False
-        return self._odds >= self.standard.odds * (1 if self._is_relied_on else _OTHERS_NEED)
+        earlier = self.uncontrolled
+        return self._proves(self.head) or (earlier is not None and self._proves(earlier))
 
     @property
     def is_broken(self) -> bool:
@@ -99,7 +99,7 @@ class Drop:
         if not self.head.is_below(self.base):
             return False
         if self.is_proved:
-            return on_base_branch and self._odds < _MOVED_ODDS
+            return on_base_branch and self.head.never and self._odds < _MOVED_ODDS
         if self.head.never:
             # One slip in a short record must not be what lets a break through.
             is_young = self.base.mostly and self.base.failures == 1
@@ -117,6 +117,13 @@ class Drop:
         return self.head.always and (
             _SURPRISING_RISE <= self.belief.odds_of_rise(self.head) < _MOVED_ODDS
         )
+
+    def _proves(self, head: Rate) -> bool:
+        least = _LEAST_IN_A_ROW if head.never else _LEAST_AMONG_PASSES
+        if head.failures < least or not head.is_below(self.base):
+            return False
+        needed = self.standard.odds * (1 if self._is_relied_on else _OTHERS_NEED)
+        return self.belief.odds_of_fall(head) >= needed
 
     @property
     def _odds(self) -> float:

@@ -143,7 +143,9 @@ class TurnPair:
     def _against(self, check: CheckKey, runs: tuple[Rate, ...], *, patchy: bool = False) -> Drop:
         standard = self.rules.standard
         belief = belief_after(standard.spread, runs)
-        return Drop(belief, rate_of(check, self.head), standard, patchy)
+        controls = len(self.pair.controls)
+        uncontrolled = rate_of(check, self.head[:-controls]) if controls else None
+        return Drop(belief, rate_of(check, self.head), standard, patchy, uncontrolled)
 
     def _runs(self, check: CheckKey) -> tuple[Rate, ...]:
         if self._goes_by_control(check):
