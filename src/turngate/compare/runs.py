@@ -107,8 +107,9 @@ class Comparer:
         costs, cost_notes = compare_costs(head.comparison, pairs)
         blocks = any(each and each.blocks for each in (*changes, *costs, pass_rate))
         verdict, notes = decide(head, self._baseline, pairs, changes, blocks=blocks, check=check)
-        if blocks:
-            notes += no_control(head, problem or crash_in(_uncontrolled(pairs, changes)))
+        # Controls of what still fails are expected to pass nothing, which is no news.
+        doubt = (problem or crash_in(_uncontrolled(pairs, changes))) if blocks else None
+        notes += no_control(head, doubt)
         comparison = Comparison(
             suite=head.suite,
             verdict=verdict,
