@@ -18,7 +18,7 @@ def stop_reason(finish: object) -> StopReason | None:
     word = finish.partition(":")[0].lower() if isinstance(finish, str) else ""
     if word in PROVIDER_FAILURES:
         raise ProviderFailed(f"the provider failed to finish the reply (finish reason `{finish}`)")
-    return cast(StopReason | None, STOP_REASONS.get(word))
+    return cast("StopReason | None", STOP_REASONS.get(word))
 
 
 def finish_reason(value: object) -> object:

@@ -6,7 +6,7 @@ import os
 import ssl
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, Literal, Self
 
 import aiohttp
@@ -121,6 +121,7 @@ class HttpClient:
 
     def __init__(self, env: Mapping[str, str], *, keep_alive: bool = True) -> None:
         self._env = env
+        self._proxy_for = lru_cache(partial(proxy_for, env=env))
         # Loading certificates is slow, and plain HTTP needs none.
         self._authorities = cache(partial(trusted_authorities, env))
         self._keep_alive = keep_alive
@@ -188,7 +189,7 @@ class HttpClient:
         max_bytes: int,
     ) -> Response:
         try:
-            proxy = proxy_for(url, self._env)
+            proxy = self._proxy_for(url)
         except ValueError as error:
             raise TransportError("unusable", str(error)) from None
         encrypted = "https" in (url.scheme, proxy and proxy.scheme)

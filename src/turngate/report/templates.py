@@ -174,7 +174,7 @@ class UsersTemplate:
             headline="1 turn newly fails in `suite`",
             facts=("Against `main`",),
             failures=nothing,
-            suspects=replace(nothing, key="suspect"),
+            suspects=nothing._replace(key="suspect"),
         )
         self.render(empty)
         for verdict in ("regressed", "inconclusive", "no_baseline"):
@@ -190,7 +190,7 @@ def _filled(report: view.ComparisonReport) -> view.ComparisonReport:
     row = view.Row(
         "case", 2, "newly_failing", True, "Why?", ("`answer`",), 1, "3/3", "0/9", "suite.yaml", 7
     )
-    row = replace(row, exchange=2, control_rate="3/3", history="✓~", known_failure="a", printed="b")
+    row = row._replace(exchange=2, control_rate="3/3", history="✓~", known_failure="a", printed="b")
     section = view.Section("fixed", "Fixed", 3, (row,), named=("`case` turn 3",), omitted=1)
     listing = view.Listing(("`case` turn 1: removed",), omitted=1)
     pair = view.ConversationTurn(
@@ -199,8 +199,8 @@ def _filled(report: view.ComparisonReport) -> view.ComparisonReport:
     return replace(
         report,
         warnings=("A warning.",),
-        failures=replace(section, key="failures"),
-        suspects=replace(section, key="suspect"),
+        failures=section._replace(key="failures"),
+        suspects=section._replace(key="suspect"),
         ungraded=listing,
         trends=("A trend.",),
         cautions=listing,

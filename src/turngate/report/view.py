@@ -5,15 +5,14 @@ called *sentences* mark values with backticks; the others hold text as it was.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from turngate.compare.comparison import Verdict
 
 TurnOutcome = Literal["passed", "failed", "errored", "skipped", "known_failure"]
 
 
-@dataclass(frozen=True, slots=True)
-class CheckView:
+class CheckView(NamedTuple):
     name: str
     # None where the check has no score, or no threshold to pass.
     score: str | None
@@ -23,8 +22,7 @@ class CheckView:
     details: object = None
 
 
-@dataclass(frozen=True, slots=True)
-class CallView:
+class CallView(NamedTuple):
     name: str
     # Each argument's name, and its value as JSON.
     arguments: tuple[tuple[str, str], ...]
@@ -36,8 +34,7 @@ class CallView:
     agent: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ExchangeView:
+class ExchangeView(NamedTuple):
     input: str
     response: str
     calls: tuple[CallView, ...]
@@ -48,8 +45,7 @@ class ExchangeView:
     went_wrong: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class TurnView:
+class TurnView(NamedTuple):
     """One turn of one trial, in full."""
 
     outcome: TurnOutcome
@@ -61,8 +57,7 @@ class TurnView:
     printed: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ExchangePair:
+class ExchangePair(NamedTuple):
     """The same exchange on both sides. None where that side's turn had ended."""
 
     number: int
@@ -70,8 +65,7 @@ class ExchangePair:
     head: ExchangeView | None
 
 
-@dataclass(frozen=True, slots=True)
-class ConversationTurn:
+class ConversationTurn(NamedTuple):
     turn: int
     input: str
     ground_truth: str | None
@@ -84,8 +78,7 @@ class ConversationTurn:
     goal: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ConversationView:
+class ConversationView(NamedTuple):
     case: str
     turns: tuple[ConversationTurn, ...]
     # Earlier and later turns that are not shown.
@@ -97,8 +90,7 @@ class ConversationView:
     history: tuple[tuple[str, str], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     """One turn that the reader should know about."""
 
     case: str
@@ -126,8 +118,7 @@ class Row:
     printed: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Section:
+class Section(NamedTuple):
     key: str
     title: str
     total: int
@@ -138,8 +129,7 @@ class Section:
     omitted: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(NamedTuple):
     """Sentences that each say one thing about many turns."""
 
     entries: tuple[str, ...] = ()
@@ -148,6 +138,9 @@ class Listing:
     @property
     def total(self) -> int:
         return len(self.entries) + self.omitted
+
+
+_NOTHING = Listing()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -175,14 +168,14 @@ class ComparisonReport(Report):
     # What to fix, and what may be broken but had too few trials to tell.
     failures: Section
     suspects: Section
-    ungraded: Listing = Listing()
+    ungraded: Listing = _NOTHING
     # What turns that do not block newly do: other calls, failed calls, no longer asking.
-    cautions: Listing = Listing()
+    cautions: Listing = _NOTHING
     # Sentences on the pass rate and on costs.
     trends: tuple[str, ...] = ()
     # Checks that were loosened or removed, and the suite's other changes.
-    loosened: Listing = Listing()
-    edits: Listing = Listing()
+    loosened: Listing = _NOTHING
+    edits: Listing = _NOTHING
     # Fixed, flaky and the other changes that do not block. None is empty.
     others: tuple[Section, ...] = ()
     conversations_omitted: int = 0
@@ -192,8 +185,7 @@ class ComparisonReport(Report):
     shortened: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class TurnSummary:
+class TurnSummary(NamedTuple):
     """One turn over all the trials of a run."""
 
     turn: int
@@ -208,8 +200,7 @@ class TurnSummary:
     printed: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class CaseSummary:
+class CaseSummary(NamedTuple):
     name: str
     outcome: TurnOutcome
     rate: str | None
@@ -218,8 +209,7 @@ class CaseSummary:
     turns: tuple[TurnSummary, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class RepeatRate:
+class RepeatRate(NamedTuple):
     k: str
     # The chance that at least one of k trials passes, and that all do.
     pass_at_k: str
