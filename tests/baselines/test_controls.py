@@ -131,6 +131,23 @@ def test_drift_is_not_blamed_on_a_pr_and_a_break_is(runner):
 
 
 @slow
+@pytest.mark.parametrize(("luck", "kind"), [(4, "fails_on_base"), (99, "newly_failing")])
+def test_amid_drift_a_lucky_streak_of_the_base_blames_nobody(runner, luck, kind):
+    def brain(passes):
+        return f"""\
+import itertools, os
+calls = itertools.count()
+def answer(asked):
+    fails = asked == "sum" or (asked == "a" and next(calls) >= {passes})
+    return "wrong" if fails and os.environ.get("DRIFT") else asked
+"""
+
+    runner.given_baseline({**FILES, "brain.py": brain(luck)})
+    step = runner.run(runner.pull_request({"brain.py": brain(0)}), env=DRIFT)
+    assert step.kinds == {"sum": "fails_on_base", "a": kind}, step.log
+
+
+@slow
 def test_a_green_pr_pays_nothing_and_off_makes_no_control(runner, github):
     base = runner.given_baseline(FILES)
     runner.origin = runner.http_origin

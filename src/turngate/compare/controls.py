@@ -15,6 +15,8 @@ LEAST_CONTROLS = 6
 MOST_CONTROLS = 20
 # The odds that the head is worse than the control: to stop early, and once trials have run out.
 _CLEAR_ODDS, _FINAL_ODDS = 300, 30
+# Drift puts many unsteady turns to this test at once, and one of them would pass it by chance.
+_DRIFT_NEEDS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,12 +26,13 @@ class Controlled:
     check: CheckKey
     control: Rate
     beside: Rate
+    amid_drift: bool
 
     @classmethod
     def of(cls, turn: TurnPair, check: CheckKey) -> "Controlled":
         # The earlier ones led here by failing, and a provider may have recovered since.
         beside = turn.head[-len(turn.control) :]
-        return cls(check, rate_of(check, turn.control), rate_of(check, beside))
+        return cls(check, rate_of(check, turn.control), rate_of(check, beside), turn.rules.drifted)
 
     @property
     def blames_the_head(self) -> bool:
@@ -56,7 +59,8 @@ class Controlled:
 
     @property
     def _odds(self) -> float:
-        return odds_against_control(self.control, self.beside)
+        odds = odds_against_control(self.control, self.beside)
+        return odds / _DRIFT_NEEDS if self.amid_drift else odds
 
 
 def base_fails_alone(pair: CasePair) -> int | None:

@@ -1,5 +1,6 @@
 """Decides what kind of change one turn is, and whether it blocks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from turngate.compare.comparison import GRADING_CHANGED, ChangeKind
@@ -47,6 +48,10 @@ def rule_on(turn: TurnPair) -> Ruling | None:
     if all(each.control.mostly and each.beside.mostly for each in controlled):
         return Ruling("flaky", note=_RECOVERED)
     return Ruling("fails_on_base", broke=ruling.broke)
+
+
+def shows_drift(turns: Iterable[TurnPair]) -> bool:
+    return any(ruling and ruling.kind == "fails_on_base" for ruling in map(rule_on, turns))
 
 
 def by_history(turn: TurnPair) -> Ruling | None:

@@ -23,9 +23,10 @@ from turngate.compare.hangs import hanging
 from turngate.compare.notes import remarks
 from turngate.compare.pairs import CasePair, CaseTrials, pair_runs
 from turngate.compare.regrading import BaselineQuestion, Regrader
+from turngate.compare.rulings import shows_drift
 from turngate.compare.significance import Standard
 from turngate.compare.tally import CaseHistory
-from turngate.compare.turns import Rules
+from turngate.compare.turns import Rules, failing_turns
 from turngate.compare.verdict import PullRequestCheck, decide, no_control, uncompared
 from turngate.compare.weakening import weakenings
 from turngate.results.record import RunResult, Trial
@@ -101,6 +102,8 @@ class Comparer:
         base, head, pairs = self._base, self._head, self.pairs()
         problem = distrust(pairs) if head.controls else None
         rules = replace(self.rules, trusts_controls=problem is None)
+        controlled = (t for pair in pairs if pair.controls for t in failing_turns(pair, rules))
+        rules = replace(rules, drifted=shows_drift(controlled))
         changes = [*self._changes(pairs, rules), *_removals(pairs, self._paired.removed)]
         pass_rate, rate_notes = self._pass_rate(pairs, rules)
         edits = suite_edits(base, head)

@@ -1,13 +1,14 @@
 """Runs the cases that look newly broken again, until it is clear whether they are."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from turngate.checks.scoring import passes
 from turngate.compare.comparison import Baseline
 from turngate.compare.hangs import HANG_TRIALS, answered_cases, hanging, may_hang, others_answer
 from turngate.compare.pairs import CasePair
 from turngate.compare.regrading import BaselineQuestion
-from turngate.compare.rulings import rule_on
+from turngate.compare.rulings import rule_on, shows_drift
 from turngate.compare.runs import Comparer
 from turngate.compare.turns import TurnPair
 from turngate.run.control_trials import Controls, baseline_of_controls
@@ -90,8 +91,10 @@ class _Confirmation:
         # Their trials run one at a time, each for the whole timeout, so a few must make the point.
         await self._confirm_a_few(hung)
         await self._rule_out_a_late_outage()
+        await self._allow_for_drift()
         if not any(map(self._blocks, suspects)) and await self._controls.check_decline():
             await for_each(self._pairs, self._confirm)
+            await self._allow_for_drift()
         await self._controls.settle_trust()
 
     async def _confirm_a_few(self, names: Sequence[str]) -> None:
@@ -115,6 +118,13 @@ class _Confirmation:
                 await self._controls.add(name)
             else:
                 return
+
+    async def _allow_for_drift(self) -> None:
+        """Once the base is seen to have drifted, what was blamed on the head needs more proof."""
+        names = [name for name, pair in self._pairs.items() if pair.controls]
+        if shows_drift(turn for name in names for turn in self._trials.failing(name)):
+            self._trials.go_by(replace(self._trials.rules, drifted=True))
+            await for_each(names, self._confirm)
 
     async def _rule_out_a_late_outage(self) -> None:
         """Runs another case again, since a provider that went down looks just like a hang."""

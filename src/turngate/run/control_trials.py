@@ -115,7 +115,7 @@ class Controls:
             while doubtful := [name for name in self._pairs if self._may_be_chance(name)]:
                 await for_each(doubtful, self._trials.add_both)
             if distrust(list(self._pairs.values())) is not None:
-                self._trials.distrust_controls()
+                self._trials.go_by(replace(self._trials.rules, trusts_controls=False))
 
     def _may_be_chance(self, name: str) -> bool:
         """Whether the base alone fails a turn, and in too few trials to mean anything."""

@@ -60,8 +60,8 @@ class ExtraTrials:
             known = self._failing[name] = pair, failing_turns(pair, self.rules)
         return known[1]
 
-    def distrust_controls(self) -> None:
-        self.rules = replace(self.rules, trusts_controls=False)
+    def go_by(self, rules: Rules) -> None:
+        self.rules = rules
         self._failing.clear()
 
     async def add(self, name: str) -> None:
