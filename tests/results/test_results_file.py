@@ -1,5 +1,7 @@
 import json
+import os
 import stat
+import threading
 
 import pytest
 
@@ -43,6 +45,15 @@ def test_a_file_saved_by_another_program_opens(results, opened, encoding):
     )
 
     assert opened(data).model_dump() == results.model_dump()
+
+
+def test_results_open_from_a_pipe(results, tmp_path):
+    file, pipe = tmp_path / "results.json", tmp_path / "pipe"
+    api.save_results(results, file)
+    os.mkfifo(pipe)
+    threading.Thread(target=pipe.write_bytes, args=[file.read_bytes()], daemon=True).start()
+
+    assert api.load_results(pipe).model_dump() == results.model_dump()
 
 
 def test_a_rewrite_keeps_the_files_mode_and_a_link_to_it(results, tmp_path):

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ValidationError
@@ -27,24 +27,22 @@ _OPEN_CASES: WeakValueDictionary[bytes, Case] = WeakValueDictionary()
 def read_results(path: Path) -> RunResult:
     try:
         with path.open("rb") as file:
-            too_large = path.stat().st_size > limits.RESULTS_FILE_BYTES
-            lines = [] if too_large else file.readlines()
+            if path.stat().st_size > limits.RESULTS_FILE_BYTES:
+                limit = limits.RESULTS_FILE_BYTES // limits.MIB
+                raise UsageError(f"{path}: a results file may have at most {limit:,} MiB")
+            return _parse(file if file.seekable() else BytesIO(file.read()), str(path))
     except OSError as error:
         raise UsageError(f"{path}: cannot read: {error.strerror}") from error
-    if too_large:
-        limit = limits.RESULTS_FILE_BYTES // limits.MIB
-        raise UsageError(f"{path}: a results file may have at most {limit:,} MiB")
-    return _parse(lines, str(path))
 
 
 def parse_results(data: bytes, source: str) -> RunResult:
     """Validates a results file. `source` names it in messages."""
-    return _parse(BytesIO(data).readlines(), source)
+    return _parse(BytesIO(data), source)
 
 
-def _parse(lines: list[bytes], source: str) -> RunResult:
-    set_aside = _SetAside(lines, source)
-    document = _parse_json(b"".join(lines), source)
+def _parse(file: BinaryIO, source: str) -> RunResult:
+    set_aside = _SetAside(file, source)
+    document = _parse_json(b"".join(set_aside.other_lines()), source)
     _check_format(document, source)
     trials = document.get("results")
     for key, read in (("cases", set_aside.case), ("controls", set_aside.item)):
@@ -100,34 +98,46 @@ class _SetAside:
     A large file takes several times its size in memory when it is parsed at once.
     """
 
-    def __init__(self, lines: list[bytes], source: str) -> None:
-        self._source = source
-        self._lines: dict[str, bytes] = {}
-        for index, line in enumerate(lines):
+    def __init__(self, file: BinaryIO, source: str) -> None:
+        self._file, self._source = file, source
+        # By the text that stands in for it, where each starts and how long it is.
+        self._places: dict[str, tuple[int, int]] = {}
+
+    def other_lines(self) -> Iterator[bytes]:
+        start = 0
+        for index, line in enumerate(self._file):
             item = line.rstrip(b",\r\n") if line.startswith(_ITEM_OPENINGS) else b""
             if item.endswith(b"}"):
-                self._lines[f"\0{index}"] = item
-                lines[index] = b'"\\u0000%d"%b' % (index, line[len(item) :])
+                self._places[f"\0{index}"] = start, len(item)
+                yield b'"\\u0000%d"%b' % (index, line[len(item) :])
+            else:
+                yield line
+            start += len(line)
 
     def item(self, value: Any) -> Any:
-        if not isinstance(value, str) or value not in self._lines:
+        if not isinstance(value, str) or value not in self._places:
             return value
-        return _parse_json(self._lines.pop(value), self._source, lines_before=int(value[1:]))
+        return _parse_json(self._take(value), self._source, lines_before=int(value[1:]))
 
     def case(self, value: Any) -> Any:
         """A case that another open file has too is one object, as most of a baseline's are."""
-        if not isinstance(value, str) or value not in self._lines:
+        if not isinstance(value, str) or value not in self._places:
             return value
-        digest = hashlib.blake2s(self._lines[value]).digest()
+        line = self._take(value)
+        digest = hashlib.blake2s(line).digest()
         if (case := _OPEN_CASES.get(digest)) is None:
-            fields = self.item(value)
+            fields = _parse_json(line, self._source, lines_before=int(value[1:]))
             try:
                 case = _OPEN_CASES[digest] = Case.model_validate(fields)
             except ValidationError:
                 # The whole file's validation says where.
                 return fields
-        self._lines.pop(value, None)
         return case
+
+    def _take(self, stand_in: str) -> bytes:
+        start, length = self._places.pop(stand_in)
+        self._file.seek(start)
+        return self._file.read(length)
 
 
 def _parse_json(data: bytes, source: str, lines_before: int = 0) -> Any:
