@@ -103,9 +103,9 @@ class Comparer:
         problem = distrust(pairs) if head.controls else None
         rules = replace(self.rules, trusts_controls=problem is None)
         controlled = (t for pair in pairs if pair.controls for t in failing_turns(pair, rules))
-        rules = replace(rules, drifted=shows_drift(controlled))
+        pass_rate, cleared = self._pass_rate(pairs, rules)
+        rules = replace(rules, drifted=cleared or shows_drift(controlled))
         changes = [*self._changes(pairs, rules), *_removals(pairs, self._paired.removed)]
-        pass_rate, rate_notes = self._pass_rate(pairs, rules)
         edits = suite_edits(base, head)
         costs, cost_notes = compare_costs(head.comparison, pairs)
         blocks = any(each and each.blocks for each in (*changes, *costs, pass_rate))
@@ -130,7 +130,7 @@ class Comparer:
             notes=(
                 *notes,
                 *remarks(self._baseline, base, head, pairs, changes),
-                *rate_notes,
+                *([_CLEARED_DECLINE] if cleared else []),
                 *cost_notes,
             ),
         )
@@ -156,14 +156,15 @@ class Comparer:
 
     def _pass_rate(
         self, pairs: Sequence[CasePair], rules: Rules
-    ) -> tuple[PassRateChange | None, list[str]]:
+    ) -> tuple[PassRateChange | None, bool]:
+        """The change, and whether it is a decline that control trials have cleared."""
         if self._baseline.is_controls:
-            return None, []
+            return None, False
         decline = Decline(pairs)
         change = decline.change
         if change and change.blocks and rules.trusts_controls and decline.is_cleared:
-            return change.model_copy(update={"blocks": False}), [_CLEARED_DECLINE]
-        return change, []
+            return change.model_copy(update={"blocks": False}), True
+        return change, False
 
     def _take_controls(self) -> None:
         controls: dict[str, list[Trial]] = {}

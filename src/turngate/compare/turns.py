@@ -31,7 +31,7 @@ class Rules:
     is_stale: bool = False
     # Controls have shown that the base's agent works here, so their failures count.
     trusts_controls: bool = True
-    # They have cleared some turn, so the base's agent is no longer as its record has it.
+    # They have cleared a turn or a decline, so the base's agent is no longer as its record has it.
     drifted: bool = False
     # The case hangs, which takes fewer trials to show than a wrong answer.
     hangs: bool = False

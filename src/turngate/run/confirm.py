@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from turngate.checks.scoring import passes
 from turngate.compare.comparison import Baseline
+from turngate.compare.decline import Decline
 from turngate.compare.hangs import HANG_TRIALS, answered_cases, hanging, may_hang, others_answer
 from turngate.compare.pairs import CasePair
 from turngate.compare.regrading import BaselineQuestion
@@ -94,7 +95,7 @@ class _Confirmation:
         await self._allow_for_drift()
         if not any(map(self._blocks, suspects)) and await self._controls.check_decline():
             await for_each(self._pairs, self._confirm)
-            await self._allow_for_drift()
+            await self._allow_for_drift(Decline(self._pairs.values()).is_cleared)
         await self._controls.settle_trust()
 
     async def _confirm_a_few(self, names: Sequence[str]) -> None:
@@ -119,10 +120,10 @@ class _Confirmation:
             else:
                 return
 
-    async def _allow_for_drift(self) -> None:
+    async def _allow_for_drift(self, is_known: bool = False) -> None:
         """Once the base is seen to have drifted, what was blamed on the head needs more proof."""
         names = [name for name, pair in self._pairs.items() if pair.controls]
-        if shows_drift(turn for name in names for turn in self._trials.failing(name)):
+        if is_known or shows_drift(turn for name in names for turn in self._trials.failing(name)):
             self._trials.go_by(replace(self._trials.rules, drifted=True))
             await for_each(names, self._confirm)
 
