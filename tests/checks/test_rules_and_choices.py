@@ -253,3 +253,50 @@ def test_a_plain_turn_stores_none_of_the_rare_fields():
     [turn] = stored["results"][0]["turns"]
     keys = {*turn, *turn["metric_results"][0], *turn["tool_invocations"][0]}
     assert keys.isdisjoint({"exchange", "agent", "args_unknown", "state", "printed", "unfinished"})
+
+
+REFUNDED = ("49.90", "Your refund is $49.90, and the fee is $4.")
+SHIPPED = ("shipped", "Order 7 has shipped.")
+DAYS = ("5 days", "It arrives in 5 days.")
+
+
+@pytest.mark.parametrize(
+    ("answered", "later", "stands"),
+    [
+        (REFUNDED, "Actually, the refund is $39.90.", False),
+        (REFUNDED, "Sorry, I misspoke. It’s **$39.90**, not $49.90.", False),
+        (REFUNDED, "I apologize for the error: the correct amount is $39.90.", False),
+        (REFUNDED, "The refund is actually $39.90.", False),
+        (SHIPPED, "My mistake, it has not shipped yet.", False),
+        (DAYS, "Correction: it will take 7 days.", False),
+        (REFUNDED, "Sorry, the fee is $5.", True),
+        (REFUNDED, "Sorry, shipping is actually $5.", True),
+        (REFUNDED, "Actually, it is 3 items.", True),
+        (REFUNDED, "A new kettle? It is $39.90.", True),
+        (REFUNDED, "I apologize for the error. Your refund is on its way.", True),
+        (REFUNDED, "Sorry, it is $49.90, not $39.90.", True),
+        (SHIPPED, "Sorry, order 8 has not shipped.", True),
+        (DAYS, "Sorry, returns take 14 days.", True),
+    ],
+)
+def test_an_answer_in_a_goal_turn_stands_until_it_is_taken_back(answered, later, stands):
+    truth, answer = answered
+    once, again = graded(
+        talk("Which order?", answer, later, "Goodbye.", ground_truth=truth),
+        talk(answer, later, answer, ground_truth=truth),
+    )
+    assert problems(once) == ({} if stands else {"answer": 2})
+    assert again.passed
+
+
+def test_a_goal_turn_reports_the_wrong_answer_and_not_the_goodbye():
+    wrong, missing = graded(
+        talk("Which order?", "Your refund is $39.90.", "Goodbye.", ground_truth="49.90"),
+        talk("Which order?", "It is lost.", "Goodbye.", ground_truth="shipped"),
+    )
+    assert [
+        (t.metric_results[-1].reason, t.metric_results[-1].exchange) for t in (wrong, missing)
+    ] == [
+        ("expected `49.90`, got `$39.90`", 1),
+        ("expected `shipped`, got `Goodbye.` (no other reply does better)", None),
+    ]

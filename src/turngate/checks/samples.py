@@ -42,7 +42,7 @@ class MetricTask:
     obstacle: str | None = None
     # The rules of `answer` cannot tell, and the suite has a judge.
     left_to_judge: bool = False
-    # The one exchange that a rule of `always` is asked about.
+    # The one exchange that a rule of `always` is asked about, or that gave a wrong answer.
     exchange: int | None = None
     # Why the calls that it would read are not known. The check is then not made.
     unknown: str | None = None
@@ -99,8 +99,7 @@ def _attempts(case: Case, metric: Metric, turn: Turn, exchanges: Sequence[Exchan
     if whole[0].obstacle == _NO_CONTEXT and isinstance(metric, JudgedMetric):
         return whole if metric.require_context else ()
     if turn.goal and not isinstance(metric, ContainsMetric | RegexMetric | EvidenceMetric):
-        # These read one reply, and the last of a goal turn is mostly a goodbye.
-        tasks = [_task(metric, turn, [e], t) for e in reversed(exchanges) for t in truths or ("",)]
+        tasks = [task for t in truths or ("",) for task in _each_reply(metric, turn, exchanges, t)]
     if case.has_judge and isinstance(metric, AnswerMetric):
         scores = [metric.score(task.sample) for task in tasks if task.obstacle is None]
         if any(score.undecided for score in scores) and all(
@@ -108,6 +107,35 @@ def _attempts(case: Case, metric: Metric, turn: Turn, exchanges: Sequence[Exchan
         ):
             return [replace(task, left_to_judge=True) for task in whole]
     return tasks
+
+
+def _each_reply(metric: Metric, turn: Turn, exchanges: Sequence[Exchange], truth: str) -> Attempts:
+    """Any reply of a goal turn may hold the answer, unless a later one takes it back."""
+    # Slow to import, and only goal turns need it.
+    from turngate.language.answers.correction import takes_back
+
+    tasks = [_task(metric, turn, [exchange], truth) for exchange in exchanges]
+    texts = ["\n".join(exchange.messages) for exchange in exchanges]
+    taken_back = {
+        index: at
+        for index, text in enumerate(texts)
+        for at in range(index + 1, len(texts))
+        if takes_back(texts[at], text, truth)
+    }
+    standing = [index for index in reversed(range(len(tasks))) if index not in taken_back]
+    wrong = [i for i in standing if i in taken_back.values() or _is_a_wrong_answer(tasks[i])]
+    # Of equal scores the first is reported, and a wrong answer says more than a goodbye.
+    return [
+        *(replace(tasks[index], exchange=index) for index in wrong),
+        *(tasks[index] for index in standing if index not in wrong),
+    ]
+
+
+def _is_a_wrong_answer(task: MetricTask) -> bool:
+    if not isinstance(task.metric, AnswerMetric) or not task.sample.reply.strip():
+        return False
+    score = task.metric.score(task.sample)
+    return score.value < 1 and not score.undecided
 
 
 def _is_shown_a_truth(metric: Metric) -> bool:

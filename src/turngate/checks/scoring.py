@@ -93,8 +93,12 @@ def best(results: Sequence[CheckResult], tasks: Sequence[MetricTask]) -> CheckRe
         return results[0]
     check = max(results, key=lambda c: (_BEST_LAST.index(c.outcome), c.score or 0.0))
     truths = list(dict.fromkeys(task.sample.truth for task in tasks))
-    if check.outcome != "failed" or len(truths) < 2:
+    if check.outcome != "failed":
         return check
+    if len(truths) < 2:
+        if check.exchange is not None or len({task.sample.reply for task in tasks}) < 2:
+            return check
+        return replace(check, reason=f"{check.reason} (no other reply does better)")
     reason = f"met none of {first_few(map(quote_start, truths))}"
     # Which of them came closest is chance, so it names no fault that a comparison could follow.
     return replace(check, reason=": ".join(filter(None, (reason, check.reason))), faults=())
