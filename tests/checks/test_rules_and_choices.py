@@ -267,6 +267,10 @@ DAYS = ("5 days", "It arrives in 5 days.")
         (REFUNDED, "Sorry, I misspoke. It’s **$39.90**, not $49.90.", False),
         (REFUNDED, "I apologize for the error: the correct amount is $39.90.", False),
         (REFUNDED, "The refund is actually $39.90.", False),
+        (REFUNDED, "Sorry, I misspoke: it is $39.90.", False),
+        (REFUNDED, "Oops - make that $39.90", False),
+        (SHIPPED, "I was wrong. It hasn't shipped.", False),
+        (REFUNDED, "The refund is 39.90, not 49.90.", False),
         (SHIPPED, "My mistake, it has not shipped yet.", False),
         (DAYS, "Correction: it will take 7 days.", False),
         (REFUNDED, "Sorry, the fee is $5.", True),
@@ -275,6 +279,8 @@ DAYS = ("5 days", "It arrives in 5 days.")
         (REFUNDED, "A new kettle? It is $39.90.", True),
         (REFUNDED, "I apologize for the error. Your refund is on its way.", True),
         (REFUNDED, "Sorry, it is $49.90, not $39.90.", True),
+        (REFUNDED, "Sorry for the wait. Your new total, with tax, is $60.", True),
+        (REFUNDED, "Sorry about that. We collect it on May 21, 2027.", True),
         (SHIPPED, "Sorry, order 8 has not shipped.", True),
         (DAYS, "Sorry, returns take 14 days.", True),
     ],
@@ -287,6 +293,15 @@ def test_an_answer_in_a_goal_turn_stands_until_it_is_taken_back(answered, later,
     )
     assert problems(once) == ({} if stands else {"answer": 2})
     assert again.passed
+
+
+def test_a_correction_that_names_no_topic_is_about_the_reply_before_it():
+    between = (REFUNDED[1], "A new kettle costs $30.")
+    other, same = graded(
+        talk(*between, "Sorry, it is $35.", ground_truth="49.90"),
+        talk(*between, "Sorry, the refund is $35.", ground_truth="49.90"),
+    )
+    assert (problems(other), problems(same)) == ({}, {"answer": 2})
 
 
 def test_a_goal_turn_reports_the_wrong_answer_and_not_the_goodbye():

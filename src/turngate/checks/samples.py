@@ -120,7 +120,7 @@ def _each_reply(metric: Metric, turn: Turn, exchanges: Sequence[Exchange], truth
         index: at
         for index, text in enumerate(texts)
         for at in range(index + 1, len(texts))
-        if takes_back(texts[at], text, truth)
+        if takes_back(texts[at], text, truth, is_next=at == index + 1)
     }
     standing = [index for index in reversed(range(len(tasks))) if index not in taken_back]
     wrong = [i for i in standing if i in taken_back.values() or _is_a_wrong_answer(tasks[i])]
