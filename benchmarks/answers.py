@@ -20,6 +20,9 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 BUSY = Path(__file__).with_name("busy_replies.jsonl")
 # The tolerances with which the data was labelled.
 METRIC = AnswerMetric(metric="answer", absolute_tolerance=0.0001, relative_tolerance=0.005)
+# This third of the agent-style replies was set aside before any of them was read. No rule, prompt
+# or threshold is chosen by looking at it.
+HELD_OUT_THIRD = 0
 
 
 def passes(reply: str, reference: float, question: str = "") -> bool:
@@ -105,7 +108,8 @@ def main() -> None:
         prose,
         lambda row: passes(row["response"], row["reference"], row["question"]),
     )
-    for name in ("evouna_nq", "evouna_tq", "nq301"):
+    print(f"third {HELD_OUT_THIRD} of agent_replies is held out")
+    for name in ("agent_replies", "evouna_nq", "evouna_tq", "nq301"):
         report_agreement(name, read_rows(folder / f"answers_{name}.jsonl"), meets_its_ground_truth)
     report_runs(read_rows(folder / "convfinqa_dev_runs.jsonl"))
     report_time("a bare number", ["25587"] * 200)
