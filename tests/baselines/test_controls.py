@@ -130,6 +130,18 @@ def test_drift_is_not_blamed_on_a_pr_and_a_break_is(runner):
     assert_blocked(runner.run(runner.pull_request({"brain.py": BROKEN})))
 
 
+def test_a_pr_that_turns_trust_on_makes_the_suite_check_less(runner):
+    trusting = {"turngate.yaml": FILES["turngate.yaml"][:-1] + ', "control": {"trust": true}}'}
+    runner.given_baseline(FILES)
+    step = runner.run(runner.pull_request(trusting), env=DRIFT, fail_on="weakened")
+    assert (step.code, step.diff["weakened"]) == (1, ["The suite loosens `control.trust`."])
+    assert step.results["run"]["control"]["trusted"]
+
+    runner.store(trusting)
+    for files in ({"notes.txt": ""}, FILES):
+        assert runner.run(runner.pull_request(files, 8, "later")).diff["weakened"] == []
+
+
 @slow
 @pytest.mark.parametrize(("luck", "kind"), [(4, "fails_on_base"), (99, "newly_failing")])
 def test_amid_drift_a_lucky_streak_of_the_base_blames_nobody(runner, luck, kind):

@@ -71,7 +71,10 @@ def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> d
 
 def suite_edits(base: RunResult, head: RunResult) -> tuple[Edit, ...]:
     """Changes to the rules of the comparison, which a pull request can edit too."""
-    before, after = ({"comparison": run.comparison.model_dump()} for run in (base, head))
+    before, after = (
+        {"comparison": run.comparison.model_dump(), "control": {"trust": run.run.trusts_control}}
+        for run in (base, head)
+    )
     edits = list(_between(before, after).values())
     gates = {case.name: case.gate for case in base.cases}
     for old, new in sorted({(gates.get(case.name, case.gate), case.gate) for case in head.cases}):

@@ -73,6 +73,7 @@ _RULES: dict[str, _Rule] = {
     "accept_percent": _turned_on,
     "accept_thousands_separators": _turned_on,
     "wordnet": _turned_on,
+    "trust": _turned_on,
     "exact": _turned_off,
     "successful": lambda before, after: before is True or after is False,
     "successful_calls_only": _turned_off,

@@ -149,6 +149,8 @@ class Control(Record):
 
     commit: str
     problem: str | None = None
+    # The suite vouches for it, so it excuses a failure with no proof.
+    trusted: bool = False
 
 
 class RunInfo(Record):
@@ -168,6 +170,8 @@ class RunInfo(Record):
     not_run: tuple[str, ...] = ()
     # Where each case that did run stands in the whole suite, so that a merge restores the order.
     positions: tuple[int, ...] = ()
+    # The suite's `control.trust`. It is kept in every run, so that a comparison sees it turned on.
+    trusts_control: bool = False
     # None when no control trial was wanted.
     control: Control | None = None
     # The budget whose end stopped the run, as a sentence.

@@ -72,6 +72,10 @@ class Plan:
         return max(suite.execution.confirm for suite in self.suites)
 
     @property
+    def trusts_control(self) -> bool:
+        return all(suite.control.trust for suite in self.suites)
+
+    @property
     def budgets(self) -> tuple[int | None, float | None]:
         """`max_tokens` and `max_cost`. Of several suites, the lowest counts."""
         tokens, cost = self.options.max_tokens, self.options.max_cost
@@ -132,6 +136,7 @@ class Plan:
             suite_digest=self.digest,
             repeats=max(map(self.repeats, self.suites)),
             confirm=self.confirm,
+            trusts_control=self.trusts_control,
             shard=options.shard,
             filtered=bool(options.patterns or options.tags or options.failed or options.from_turn),
             not_run=not_run,

@@ -155,7 +155,9 @@ class Runner:
         trial = await self._grader.grade(case, transcript, evidence, number, "control")
         if not self.has_control:
             return None
-        self._control = self._control or Control(commit=self._base_agent.commit)
+        self._control = self._control or Control(
+            commit=self._base_agent.commit, trusted=self._plan.trusts_control
+        )
         self._controls.append(trial)
         self._progress.finished(trial := self.redactor.record(trial))
         return trial

@@ -16,7 +16,7 @@ from turngate.suite.cases import (
 from turngate.suite.formats import parse_file
 from turngate.suite.messages import in_quotes, printable_name
 from turngate.suite.metrics import Metric, metric_class
-from turngate.suite.models import Case, ComparisonSettings, Execution, Suite
+from turngate.suite.models import Case, ComparisonSettings, ControlSettings, Execution, Suite
 from turngate.suite.notices import coverage_notices
 from turngate.suite.runnable import require_runnable
 from turngate.suite.simulator import simulator_name
@@ -68,6 +68,7 @@ def _load(source: Source, *, is_folder: bool) -> Suite:
         hooks=settings.hooks,
         execution=settings.execution or Execution.model_construct(),
         comparison=settings.comparison or ComparisonSettings.model_construct(),
+        control=settings.control or ControlSettings.model_construct(),
         test_cases=cases,
         path=path,
         folder=loading.folder.resolve(),

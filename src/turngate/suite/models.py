@@ -289,6 +289,15 @@ class ComparisonSettings(Spec):
     )
 
 
+class ControlSettings(Spec):
+    """How the base commit's own agent is run, to tell a regression from drift."""
+
+    setup: NonBlank | None = Field(
+        None, description="A shell command that builds the base's checkout, such as `npm ci`."
+    )
+    trust: Flag = Field(False, description="A control excuses a failure with no proof.")
+
+
 class Suite(Spec):
     """Conversations, the agent under test, and how they are graded."""
 
@@ -305,6 +314,9 @@ class Suite(Spec):
     )
     comparison: ComparisonSettings = Field(
         default_factory=ComparisonSettings, description="What counts as a change."
+    )
+    control: ControlSettings = Field(
+        default_factory=ControlSettings, description="How the base commit's agent is run."
     )
     test_cases: tuple[Case, ...] = Field(min_length=1, description="The conversations.")
     # Set by the reader: the path as given, the folder that relative paths start from, and warnings.

@@ -8,7 +8,7 @@ from turngate.suite.agent_settings import AnyAgent, ModelSettings
 from turngate.suite.fields import NonBlank, OneOrMany
 from turngate.suite.goal import Hooks
 from turngate.suite.metrics import AnyMetric
-from turngate.suite.models import ComparisonSettings, Execution, Gate
+from turngate.suite.models import ComparisonSettings, ControlSettings, Execution, Gate
 from turngate.suite.rules import Rule, ToolRule
 from turngate.suite.simulator import AnySimulator
 from turngate.suite.source import Source
@@ -38,6 +38,7 @@ class IncludedFile(Spec):
             "always",
             "execution",
             "comparison",
+            "control",
             "gate",
         ),
         "an included file holds only cases; this belongs in the suite that includes it",
@@ -58,6 +59,7 @@ class WrittenSuite(IncludedFile):
     misplaced: ClassVar = {
         **dict.fromkeys(Execution.model_fields, 'it belongs under "execution"'),
         **dict.fromkeys(ComparisonSettings.model_fields, 'it belongs under "comparison"'),
+        "trust": 'it belongs under "control"',
         **dict.fromkeys(("tests", "cases"), 'did you mean "test_cases"?'),
         "metrics": 'it belongs under "evaluations"',
         **dict.fromkeys(Hooks.model_fields, 'it belongs under "hooks"'),
@@ -75,6 +77,7 @@ class WrittenSuite(IncludedFile):
     always: tuple[Rule, ...] = Field((), description="Rules for every exchange of every case.")
     execution: Execution | None = Field(None, description="How it is run. Flags override it.")
     comparison: ComparisonSettings | None = Field(None, description="What counts as a change.")
+    control: ControlSettings | None = Field(None, description="How the base commit's agent is run.")
     gate: Gate = Field("all", description="Whether all repeats of a case must pass, or any one.")
 
     @classmethod
