@@ -69,6 +69,7 @@ class _Grader:
             unfinished=said.unfinished,
             state=said.state,
             hook_error=said.hook_error,
+            reused=said.reused,
             index=index,
             ground_truth=turn.shown_truth,
             checks=(*replied, *scored, *tools),

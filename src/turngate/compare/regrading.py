@@ -190,7 +190,7 @@ def _with_checks_of(source: Case, onto: Case, places: Mapping[int, int]) -> Case
 
 
 def _graded_as(case: Case, side: CaseTrials) -> list[Trial]:
-    return [grade_case(case, t.turns, t.evidence, t.number, t.purpose) for t in side.trials]
+    return [replace(t, turns=grade_case(case, t.turns, t.evidence).turns) for t in side.trials]
 
 
 def _completed(saved: TurnTranscript, head: TurnTranscript) -> TurnTranscript:

@@ -80,6 +80,7 @@ def _lines(run: RunResult) -> Iterator[bytes]:
         "controls": map(stored_trial, run.controls),
         "cases": iter(run.cases),
         "baseline_evidence": iter(run.baseline_evidence),
+        "recordings": iter(run.recordings),
     }
     header = stored(run, ()).model_dump(mode="json", exclude=set(lists))
     yield b"{" + b",".join(b'\n  "%b": %b' % (k.encode(), to_json(v)) for k, v in header.items())

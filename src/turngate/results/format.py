@@ -27,7 +27,8 @@ from turngate.results.check import (
     worst,
 )
 from turngate.results.evidence import Evidence
-from turngate.results.record import GradedTurn, RunInfo, RunResult, Trial
+from turngate.results.record import GradedTurn, Purpose, RunInfo, RunResult, Trial
+from turngate.results.recording import Recording, Replay
 from turngate.results.summary import Summary
 from turngate.results.transcript import Exchange, Fault, ToolInvocation
 from turngate.results.usage import TokenUsage
@@ -101,6 +102,7 @@ class TurnResult(Record):
     unfinished: bool = Field(False, exclude_if=not_)
     state: Any = _RARE
     hook_error: str | None = _RARE
+    reused: bool = Field(False, exclude_if=not_)
 
     @property
     def outcome(self) -> Outcome:
@@ -113,6 +115,8 @@ class CaseResult(Record):
     test_name: str
     trial: int = 0
     confirming: bool = False
+    unchanged: bool = False
+    replay: Replay | None = _RARE
     passed: bool
     tools_matched: bool | None = None
     metric_results: tuple[MetricResult, ...] = ()
@@ -144,6 +148,7 @@ class Results(Record):
     controls: tuple[CaseResult, ...] = Field((), repr=False)
     cases: tuple[Case, ...] = Field(repr=False)
     baseline_evidence: tuple[Evidence, ...] = Field((), repr=False)
+    recordings: tuple[Recording, ...] = Field((), repr=False)
 
 
 def stored(run: RunResult, trials: Iterable[Trial] | None = None) -> Results:
@@ -176,6 +181,8 @@ def stored_trial(trial: Trial) -> CaseResult:
         "test_name": trial.case,
         "trial": trial.number,
         "confirming": trial.confirming,
+        "unchanged": trial.unchanged,
+        "replay": trial.replay,
         "passed": trial.passed,
         "tools_matched": all(tools) if tools else None,
         "metric_results": list(map(_stored_metric, means)),
@@ -218,6 +225,7 @@ def _stored_turn(turn: GradedTurn) -> dict[str, Any]:
         "unfinished": turn.unfinished,
         "state": turn.state,
         "hook_error": turn.hook_error,
+        "reused": turn.reused,
     }
 
 
@@ -267,7 +275,8 @@ def exchanges_of(turn: TurnResult) -> tuple[Exchange, ...]:
 
 def _recorded_trial(result: CaseResult, case: Case) -> Trial:
     turns = tuple(map(_recorded_turn, result.turns, case.turns))
-    return Trial(case.name, result.trial, turns, "confirming" if result.confirming else "first")
+    purpose: Purpose = "confirming" if result.confirming else "first"
+    return Trial(case.name, result.trial, turns, purpose, result.replay)
 
 
 def _recorded_turn(turn: TurnResult, expected: Turn | None) -> GradedTurn:
@@ -298,6 +307,7 @@ def _recorded_turn(turn: TurnResult, expected: Turn | None) -> GradedTurn:
         unfinished=turn.unfinished,
         state=turn.state,
         hook_error=turn.hook_error,
+        reused=turn.reused,
         index=turn.turn_index,
         ground_truth=turn.ground_truth,
         checks=tuple(checks),

@@ -61,6 +61,7 @@ def merge_results(parts: Mapping[str, RunResult]) -> RunResult:
         controls=tuple(trial for part in every for trial in part.controls),
         cases=tuple(cases),
         baseline_evidence=tuple(evidence.values()),
+        recordings=tuple(recording for part in every for recording in part.recordings),
         redactions=united_redactions(every),
     )
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from turngate.errors import FaultKind
 from turngate.results.check import WELL_FORMED, CheckResult, Outcome, reply_checks, worst
 from turngate.results.evidence import Evidence
+from turngate.results.recording import Recording, Replay
 from turngate.results.summary import Summary, case_outcome, summarise
 from turngate.results.transcript import Fault, TurnTranscript
 from turngate.results.usage import TokenUsage, total_usage
@@ -88,6 +89,8 @@ class Trial:
     number: int
     turns: tuple[GradedTurn, ...]
     purpose: Purpose = "first"
+    # None unless it was run against the base's recording.
+    replay: Replay | None = None
     outcome: Outcome = field(init=False)
 
     def __post_init__(self) -> None:
@@ -100,6 +103,11 @@ class Trial:
     @property
     def confirming(self) -> bool:
         return self.purpose == "confirming"
+
+    @property
+    def unchanged(self) -> bool:
+        """Whether it was answered wholly from the base's recording."""
+        return self.replay is not None and self.replay.unchanged
 
     @property
     def evidence(self) -> list[Evidence]:
@@ -204,6 +212,8 @@ class RunResult:
     cases: tuple[Case, ...] = field(repr=False)
     # What this run's judges and code graders said of the baseline's replies.
     baseline_evidence: tuple[Evidence, ...] = field(default=(), repr=False)
+    # Of a live run, the model responses of one trial of each case, for later runs to reuse.
+    recordings: tuple[Recording, ...] = field(default=(), repr=False)
     # By the digest of a text that has masks, the variable that each of them stands for.
     redactions: dict[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
 

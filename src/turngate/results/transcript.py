@@ -143,6 +143,8 @@ class TurnTranscript:
     state: Any = None
     # Why the `state` or `teardown` hook failed after this turn.
     hook_error: str | None = None
+    # A model response came from the base's recording, so the turn says nothing of a pass rate.
+    reused: bool = False
 
     @property
     def response(self) -> str | None:

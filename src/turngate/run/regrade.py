@@ -93,7 +93,8 @@ async def regrade(
         gatherer = gatherers[id(plan.suite_of[case.name])]
         evidence = await gatherer.gather(case, known, saved=trial.evidence, left_out=kept)
         graded = await grader.grade(case, known, evidence, trial.number, trial.purpose)
-        return replace(graded, turns=tuple(kept.get(turn.index, turn) for turn in graded.turns))
+        turns = tuple(kept.get(turn.index, turn) for turn in graded.turns)
+        return replace(graded, turns=turns, replay=trial.replay)
 
     try:
         with redactor.masking_errors():
@@ -115,6 +116,8 @@ async def regrade(
     results = replace(results, run=run, created_at=saved.created_at, redactions=saved.redactions)
     played = {name: saved.case_by_name[trials[0].case] for name, trials in earlier.items()}
     results = replace(results, cases=tuple(_as_run(c, played.get(c.name)) for c in results.cases))
+    recordings = tuple(each for each in saved.recordings if each.case in results.case_by_name)
+    results = replace(results, recordings=recordings)
     used = {trials[0].case for trials in earlier.values()}
     return Regraded(
         results=redactor.record(results),

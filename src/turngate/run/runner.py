@@ -125,7 +125,10 @@ class Runner:
         if len(self._graded) < len(trials):
             raise BudgetSpent
 
-    async def confirming_trial(self, case_name: str, number: int) -> Trial:
+    def has_recording(self, case_name: str) -> bool:
+        return False
+
+    async def confirming_trial(self, case_name: str, number: int, *, replay: bool = False) -> Trial:
         case = self._case_by_name[case_name]
         await self._harness_of[case.name].slots.acquire()
         if self._budget.spent:
@@ -136,7 +139,9 @@ class Runner:
     def has_control(self) -> bool:
         return self._base_agent is not None and not (self._control and self._control.problem)
 
-    async def control_trial(self, case_name: str, number: int) -> Trial | None:
+    async def control_trial(
+        self, case_name: str, number: int, *, replay: bool = False
+    ) -> Trial | None:
         case = self._case_by_name[case_name]
         harness = self._harness_of[case.name]
         # One of the head's slots: with `concurrency: 1`, the two may share a database.
