@@ -11,14 +11,14 @@ from turngate.action.commits import Commits
 from turngate.action.context import StepContext
 from turngate.action.inputs import DEFAULT_REPEATS
 from turngate.action.requirements import activated, install_requirements
-from turngate.baselines.base_agent import SuiteOnBase, cannot_start, with_agent_of
-from turngate.baselines.base_commit import BaseCommit
-from turngate.baselines.base_setup import Env, HeadSetup, set_up_base
-from turngate.baselines.doubts import Doubts
 from turngate.baselines.git import GitError
 from turngate.baselines.lookup import LookupResult
 from turngate.baselines.repository import Repository
 from turngate.compare.comparison import Baseline, BaselineInfo, ComparedRuns
+from turngate.control.agent import SuiteOnBase, cannot_start, with_agent_of
+from turngate.control.checkout import BaseCommit
+from turngate.control.doubts import Doubts
+from turngate.control.setup import Env, HeadSetup, set_up_base
 from turngate.errors import UsageError
 from turngate.results.record import RunResult
 from turngate.run.control import NoControl

@@ -128,7 +128,7 @@ def run(
     found, base_agent = _find_baseline(loaded, baseline, base, baseline_branch), None
     # A control would run the turns that --from-turn saves, and stop at the base's breakpoints.
     if base is not None and not (no_control or options.from_turn or options.show_output):
-        from turngate.baselines.base_agent import local_base_agent
+        from turngate.control.agent import local_base_agent
 
         base_agent = local_base_agent(loaded, options, base, found, cwd=Path.cwd(), env=os.environ)
     compared = run_with_progress(

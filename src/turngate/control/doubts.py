@@ -10,11 +10,11 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from turngate.baselines.base_commit import BaseCommit, is_installed
-from turngate.baselines.base_setup import BaseSetup
-from turngate.baselines.footprint import Footprint
-from turngate.baselines.services import reach_of_a_change
 from turngate.baselines.workflows import workflow_texts
+from turngate.control.checkout import BaseCommit, is_installed
+from turngate.control.footprint import Footprint
+from turngate.control.services import reach_of_a_change
+from turngate.control.setup import BaseSetup
 from turngate.text import listed, quote
 
 _DEPENDENCIES = {

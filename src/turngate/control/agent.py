@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from turngate.baselines.base_commit import BaseCommit
-from turngate.baselines.base_setup import BaseSetup, HeadSetup, set_up_base
-from turngate.baselines.doubts import Doubts
 from turngate.baselines.lookup import open_at_fork
 from turngate.compare.comparison import Baseline
+from turngate.control.checkout import BaseCommit
+from turngate.control.doubts import Doubts
+from turngate.control.setup import BaseSetup, HeadSetup, set_up_base
 from turngate.errors import SuiteError, TurngateError
 from turngate.results.transcript import Transcript
 from turngate.run.control import BaseAgent, NoControl

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from turngate.agents.command import CommandAgent
 from turngate.agents.http.agent import HttpAgent
 from turngate.agents.python import PythonAgent
-from turngate.baselines.base_setup import BaseSetup
+from turngate.control.setup import BaseSetup
 from turngate.run.suite_files import agent_files
 from turngate.suite.agent_settings import ModelSettings
 

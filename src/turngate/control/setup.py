@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from turngate.agents.command import CommandAgent
 from turngate.agents.http.agent import HttpAgent
-from turngate.baselines.base_commit import BaseCommit, is_installed
+from turngate.control.checkout import BaseCommit, is_installed
 from turngate.errors import SuiteError
 from turngate.run.control import NoControl
 from turngate.run.environment import agent_settings, resolve, runtime_for
