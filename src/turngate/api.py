@@ -11,7 +11,6 @@ from typing import Literal, TypedDict, Unpack
 from turngate.baselines.files import baseline_files, read_baseline
 from turngate.baselines.git import checked_out_commit
 from turngate.compare.comparison import Baseline, Change, ComparedRuns, Comparison, Verdict
-from turngate.compare.runs import compare_runs
 from turngate.errors import SuiteError, TurngateError, UsageError
 from turngate.report.formats import render_comparison, render_results
 from turngate.report.options import RenderOptions
@@ -24,6 +23,7 @@ from turngate.run.suite_files import guard_for_run
 from turngate.run.suites import run_suites
 from turngate.suite.loader import load_suite
 from turngate.suite.models import Suite
+from turngate.verdict.comparer import compare_runs
 
 __all__ = [
     "CaseResult",

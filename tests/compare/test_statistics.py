@@ -7,8 +7,8 @@ import pytest
 
 from tests.builders import make_case, make_results
 from tests.compare.scenes import OUTAGE, compare, counts, task
-from turngate.compare.belief import RATES, belief_after, spread_of
 from turngate.compare.statistics import Rate, permutation_p_value, stratified_p_value
+from turngate.verdict.belief import RATES, belief_after, spread_of
 
 
 @pytest.fixture(scope="module")

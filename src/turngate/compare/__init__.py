@@ -1,1 +1,1 @@
-"""Pure comparison: alignment, differences, statistics and the verdict."""
+"""What differs between two runs: matching their cases and turns, edits, and counts. Pure."""

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from turngate.checks.scoring import passes
 from turngate.compare.comparison import Baseline
-from turngate.compare.decline import Decline
-from turngate.compare.hangs import HANG_TRIALS, answered_cases, hanging, may_hang, others_answer
 from turngate.compare.pairs import CasePair
 from turngate.compare.regrading import BaselineQuestion
-from turngate.compare.rulings import rule_on, shows_drift
-from turngate.compare.runs import Comparer
-from turngate.compare.turns import TurnPair
 from turngate.run.control_trials import Controls, baseline_of_controls
 from turngate.run.extra_trials import ExtraTrials, LiveRun, for_each
+from turngate.verdict.comparer import Comparer
+from turngate.verdict.decline import Decline
+from turngate.verdict.hangs import HANG_TRIALS, answered_cases, hanging, may_hang, others_answer
+from turngate.verdict.rulings import rule_on, shows_drift
+from turngate.verdict.turns import TurnPair
 
 # When nearly everything is broken, this many confirmed cases make the point.
 _FEW = 3

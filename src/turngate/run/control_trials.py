@@ -4,7 +4,12 @@ import asyncio
 from dataclasses import replace
 
 from turngate.compare.comparison import Baseline, BaselineInfo
-from turngate.compare.controls import (
+from turngate.compare.pairs import CasePair, CaseTrials
+from turngate.compare.rates import WHOLE_TURN, rate_of
+from turngate.compare.statistics import total_of
+from turngate.run.extra_trials import ExtraTrials, LiveRun, for_each
+from turngate.run.plan import TRIALS_WITHOUT_HISTORY
+from turngate.verdict.controls import (
     LEAST_CONTROLS,
     MOST_CONTROLS,
     Controlled,
@@ -12,16 +17,11 @@ from turngate.compare.controls import (
     crash_in,
     distrust,
 )
-from turngate.compare.decline import CONTROL_PASSES, Decline
-from turngate.compare.hangs import HANG_TRIALS, may_hang
-from turngate.compare.pairs import CasePair, CaseTrials
-from turngate.compare.rates import WHOLE_TURN, rate_of
-from turngate.compare.rulings import by_history, rule_on
-from turngate.compare.significance import Standard
-from turngate.compare.statistics import total_of
-from turngate.compare.turns import Rules
-from turngate.run.extra_trials import ExtraTrials, LiveRun, for_each
-from turngate.run.plan import TRIALS_WITHOUT_HISTORY
+from turngate.verdict.decline import CONTROL_PASSES, Decline
+from turngate.verdict.hangs import HANG_TRIALS, may_hang
+from turngate.verdict.rulings import by_history, rule_on
+from turngate.verdict.significance import Standard
+from turngate.verdict.turns import Rules
 
 # Passing cases that the base's agent must pass too, before its failures count.
 _PROOFS = 2

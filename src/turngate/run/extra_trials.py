@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from turngate.compare.pairs import CasePair
-from turngate.compare.turns import Rules, TurnPair, failing_turns
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.record import RunResult, Trial
+from turngate.verdict.turns import Rules, TurnPair, failing_turns
 
 T = TypeVar("T")
 

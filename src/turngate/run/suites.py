@@ -22,7 +22,7 @@ from turngate.suite.models import Suite
 
 # Comparing is slow to import, and a run with no baseline needs none of it.
 if TYPE_CHECKING:
-    from turngate.compare.runs import Comparer
+    from turngate.verdict.comparer import Comparer
 
 # How long cancelled conversations get to close, before the results are written regardless.
 _CANCELLING_SECONDS = 1.5
@@ -86,7 +86,7 @@ async def run_suites(
         return comparer.compared(check)
     if baseline is None:
         return uncompared(head, check)
-    from turngate.compare.runs import compare_runs
+    from turngate.verdict.comparer import compare_runs
 
     return compare_runs(baseline, head, env, check)
 

@@ -38,10 +38,10 @@ def diff(
     """
     from turngate.baselines.files import baseline_files, read_baseline
     from turngate.cli.console import emit, render_options
-    from turngate.compare.runs import compare_runs
     from turngate.compare.verdict import exit_code
     from turngate.report.formats import read_template, render_comparison
     from turngate.results.file import read_results
+    from turngate.verdict.comparer import compare_runs
 
     form = form or ("markdown" if template else arguments.implied_format(output, diff=True))
     if template is not None and form != "markdown":

@@ -6,9 +6,9 @@ from turngate.compare.comparison import Baseline, Change
 from turngate.compare.pairs import CasePair
 from turngate.compare.rates import WHOLE_TURN, rate_of
 from turngate.compare.regrading import changed_versions
-from turngate.compare.significance import TELLING_TRIALS
 from turngate.results.record import RunResult
 from turngate.text import quote
+from turngate.verdict.significance import TELLING_TRIALS
 
 
 def remarks(

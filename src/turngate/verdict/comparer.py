@@ -6,7 +6,6 @@ No agent, judge or code grader is called, so saved files give the verdict that t
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from turngate.compare.changes import changes_in, removed_turns
 from turngate.compare.comparison import (
     Baseline,
     CasePairing,
@@ -15,22 +14,23 @@ from turngate.compare.comparison import (
     Comparison,
     PassRateChange,
 )
-from turngate.compare.controls import crash_in, distrust
 from turngate.compare.costs import compare_costs
-from turngate.compare.decline import Decline
 from turngate.compare.edits import suite_edits
-from turngate.compare.hangs import hanging
-from turngate.compare.notes import remarks
 from turngate.compare.pairs import CasePair, CaseTrials, pair_runs
 from turngate.compare.regrading import BaselineQuestion, Regrader
-from turngate.compare.rulings import shows_drift
-from turngate.compare.significance import Standard
 from turngate.compare.tally import CaseHistory
-from turngate.compare.turns import Rules, failing_turns
 from turngate.compare.verdict import PullRequestCheck, decide, no_control, uncompared
 from turngate.compare.weakening import weakenings
 from turngate.results.record import RunResult, Trial
 from turngate.secrets.redaction import Redactor, is_masked
+from turngate.verdict.changes import changes_in, removed_turns
+from turngate.verdict.controls import crash_in, distrust
+from turngate.verdict.decline import Decline
+from turngate.verdict.hangs import hanging
+from turngate.verdict.notes import remarks
+from turngate.verdict.rulings import shows_drift
+from turngate.verdict.significance import Standard
+from turngate.verdict.turns import Rules, failing_turns
 
 _CLEARED_DECLINE = (
     "The pass rate fell, but the base commit's own agent does no better when both are run again. "

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from turngate.compare.belief import odds_against_control
 from turngate.compare.pairs import CasePair
 from turngate.compare.rates import WHOLE_TURN, CheckKey, rate_of
 from turngate.compare.statistics import Rate
-from turngate.compare.turns import TurnPair
 from turngate.text import quote
+from turngate.verdict.belief import odds_against_control
+from turngate.verdict.turns import TurnPair
 
 # Fewer could all fail by chance, on a base that passes half the time.
 LEAST_CONTROLS = 6

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import fsum
 
-from turngate.compare.cautions import cautions, may_differ
 from turngate.compare.comparison import GRADING_CHANGED, Change, MetricChange, ToolChange
 from turngate.compare.differences import differences
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.compare.rates import WHOLE_TURN, CheckKey, passed, rate_of
-from turngate.compare.rulings import Ruling, rule_on
 from turngate.compare.statistics import Rate
 from turngate.compare.tally import CommitRate
-from turngate.compare.turns import Rules, TurnPair
 from turngate.results.check import SCORE_DIGITS
 from turngate.results.record import GradedTurn
 from turngate.results.summary import TurnRate
+from turngate.verdict.cautions import cautions, may_differ
+from turngate.verdict.rulings import Ruling, rule_on
+from turngate.verdict.turns import Rules, TurnPair
 
 # So that a fall from 0.8 to 0.75 is not more than 0.05.
 _ROUNDING = 1e-9

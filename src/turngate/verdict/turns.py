@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from turngate.compare.belief import belief_after
 from turngate.compare.pairs import CasePair
 from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, outright_failures, rate_of
-from turngate.compare.significance import TELLING_TRIALS, Drop, Standard
 from turngate.compare.statistics import Rate
 from turngate.results.check import REPLIED, CheckResult
 from turngate.results.record import GradedTurn
+from turngate.verdict.belief import belief_after
+from turngate.verdict.significance import TELLING_TRIALS, Drop, Standard
 
 # A forbidden call or a leak needs no statistics: in this many trials, it is no accident.
 RECURRING = 2

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from turngate.compare.comparison import GRADING_CHANGED, ChangeKind
-from turngate.compare.controls import Controlled
 from turngate.compare.rates import WHOLE_TURN, CheckKey, passed
-from turngate.compare.turns import RECURRING, TurnPair
+from turngate.verdict.controls import Controlled
+from turngate.verdict.turns import RECURRING, TurnPair
 
 _UNCONFIRMED = "It failed, but the trials that would confirm it could not be graded."
 _INTERRUPTED = "It failed, but the run was stopped before that was confirmed."

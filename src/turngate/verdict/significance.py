@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from turngate.compare.belief import Belief, Weights, spread_of, unsteadiness
 from turngate.compare.pairs import CaseTrials
 from turngate.compare.rates import WHOLE_TURN, rate_of
 from turngate.compare.statistics import Rate
+from turngate.verdict.belief import Belief, Weights, spread_of, unsteadiness
 
 # The odds that prove a fall grow with the turns that could raise a false alarm.
 _LEAST_ODDS, _USUAL_ODDS = 100, 600

@@ -7,10 +7,10 @@ from turngate.checks.ask_first import reply_kind
 from turngate.checks.tools.calls import failure
 from turngate.compare.differences import canonical
 from turngate.compare.rates import CheckKey
-from turngate.compare.turns import TurnPair
 from turngate.results.record import GradedTurn
 from turngate.results.transcript import ToolInvocation
 from turngate.text import listed, quote, quote_json, times
+from turngate.verdict.turns import TurnPair
 
 _QUESTION_MARKS = "?？؟"
 
