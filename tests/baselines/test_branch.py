@@ -109,15 +109,39 @@ def test_a_refused_push_says_why_and_its_token_is_in_no_argument(runner, github,
     assert github.git_calls[0].authorizations[0].split()[-1] not in seen
 
 
-def test_the_checkouts_own_credential_is_used_alone(runner, repository, github, tmp_path):
+@pytest.mark.parametrize(
+    ("left_by_checkout", "given"), [(READ_TOKEN, WRITE_TOKEN), (WRITE_TOKEN, READ_TOKEN)]
+)
+def test_either_token_may_be_the_one_that_can_push(
+    runner, repository, github, tmp_path, left_by_checkout, given
+):
     event = runner.push()
     checkout = repository.checkout(event.sha, runner.http_origin)
-    basic = base64.b64encode(f"x-access-token:{WRITE_TOKEN}".encode()).decode()
+    basic = base64.b64encode(f"x-access-token:{left_by_checkout}".encode()).decode()
     included = tmp_path / "credentials.config"
     header = f"http.{github.server_url}/.extraheader"
     git(checkout, "config", "--file", included, header, f"AUTHORIZATION: basic {basic}")
     git(checkout, "config", f"includeIf.gitdir:{checkout}/.git.path", included)
-    runner.run(event, workspace=checkout, token=READ_TOKEN)
+    assert runner.run(event, workspace=checkout, token=given).code == 0
+    assert repository.stored_commits() == [event.sha]
+    [first] = github.git_calls[0].authorizations
+    assert base64.b64decode(first.split()[-1]).decode().endswith(given)
+
+
+@pytest.mark.parametrize("address", ["git@127.0.0.1:", "ssh://org-1@127.0.0.1:22/"])
+def test_an_ssh_origin_is_reached_with_the_token_where_there_is_no_ssh(runner, address):
+    runner.origin, env = f"{address}acme/agents", {"GIT_SSH_COMMAND": "false"}
+    assert runner.run(runner.push(), env=env).code == 0
+    assert runner.run(runner.pull_request(project.BROKEN), env=env).result == (1, "regressed")
+
+
+def test_an_ssh_key_pushes_when_the_token_may_not(runner, repository, tmp_path):
+    ssh = tmp_path / "ssh"
+    # It stands in for ssh, and runs the server's command here.
+    ssh.write_text(f'#!/bin/sh\nfor last; do :; done\ncd {repository.git_root} && eval "$last"\n')
+    ssh.chmod(0o755)
+    runner.origin, event = "git@127.0.0.1:acme/agents", runner.push()
+    assert runner.run(event, token=READ_TOKEN, env={"GIT_SSH_COMMAND": str(ssh)}).code == 0
     assert repository.stored_commits() == [event.sha]
 
 

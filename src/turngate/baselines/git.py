@@ -52,6 +52,8 @@ class Git:
 
     folder: Path
     env: Mapping[str, str] = field(repr=False)
+    # A second configuration, for a command that fails with the first: other credentials.
+    fallback: Sequence[GitSetting] | None = field(default=None, repr=False)
 
     @classmethod
     def at(cls, folder: Path, env: Mapping[str, str]) -> "Git":
@@ -82,9 +84,16 @@ class Git:
 
     def output(self, *args: str, stdin: bytes = b"") -> bytes:
         done = self._run(args, stdin)
-        if done.returncode != 0:
-            raise GitError(f"git {args[0]} failed: {_reason(done.stderr)}")
-        return done.stdout
+        if done.returncode == 0:
+            return done.stdout
+        reason = _reason(done.stderr)
+        if self.fallback is not None:
+            done = self.with_config(self.fallback)._run(args, stdin)
+            if done.returncode == 0:
+                return done.stdout
+            if (second := _reason(done.stderr)) != reason:
+                reason += f"; and with the checkout's own credentials: {second}"
+        raise GitError(f"git {args[0]} failed: {reason}")
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.output(*args, stdin=stdin)).removesuffix("\n")

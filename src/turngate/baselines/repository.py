@@ -5,12 +5,14 @@ clone shallow and, in a container, leave files there that only root can remove.
 """
 
 import base64
+import re
 import tempfile
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from turngate.baselines.git import Checkout, Git, GitError, GitSetting
 
@@ -19,6 +21,7 @@ FETCH_PAUSES = (0.3, 1.5)
 FETCH_DEPTHS = (500, 20_000)
 
 _NOT_ON_ORIGIN = ("couldn't find remote ref", "not our ref")
+_SSH_ADDRESS = re.compile(r"(?:ssh://)?[^@/:]+@(?P<host>[^/:]+)(?::\d+/|[:/])(?P<path>.+)")
 _SETTINGS = (
     ("gc.auto", "0"),
     ("maintenance.auto", "false"),
@@ -250,14 +253,30 @@ def open_repository(
         settings.append(("remote.origin.url", url or str(checkout.root)))
         if push_url := checkout.origin_url("--push"):
             settings.append(("remote.origin.pushurl", push_url))
-    # GitHub refuses a request with two Authorization headers.
-    if token and not any(map(_is_authorization, settings)):
-        basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        # The header is tied to GitHub's address, so an origin elsewhere never sees the token.
-        settings.append((f"http.{server_url}/.extraheader", f"Authorization: Basic {basic}"))
     with tempfile.TemporaryDirectory(prefix="turngate-git-") as folder:
         git = Git.at(Path(folder), env).with_config(settings)
+        if token:
+            first = _with_token(settings, server_url, token)
+            # The token that the step was given comes first. The checkout's own token or SSH key
+            # may be the one that can reach origin, or that a ruleset lets through.
+            has_own = not set(settings) <= set(first)
+            git = replace(git.with_config(first), fallback=settings if has_own else None)
         yield Repository(checkout, has_origin, git, object_format)
+
+
+def _with_token(settings: Sequence[GitSetting], server_url: str, token: str) -> list[GitSetting]:
+    """The settings that reach GitHub over HTTPS with this token, and with no other."""
+    kept = []
+    for key, value in settings:
+        ssh = _SSH_ADDRESS.fullmatch(value) if key.startswith("remote.origin.") else None
+        if ssh and ssh["host"] == urlsplit(server_url).hostname:
+            kept.append((key, f"{server_url}/{ssh['path']}"))
+        # GitHub refuses a request with two Authorization headers.
+        elif not _is_authorization((key, value)):
+            kept.append((key, value))
+    basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    # The header is tied to GitHub's address, so an origin elsewhere never sees the token.
+    return [*kept, (f"http.{server_url}/.extraheader", f"Authorization: Basic {basic}")]
 
 
 def _is_authorization(setting: GitSetting) -> bool:
