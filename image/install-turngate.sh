@@ -3,7 +3,7 @@
 set -eu
 
 python=/opt/turngate/bin/python
-uv_version=$(sed -n 's/^UV_VERSION = "\(.*\)"/\1/p' /source/src/turngate/action/requirements.py)
+uv_version=$(sed -n 's/^UV_VERSION = "\(.*\)"/\1/p' /source/src/turngate/action/locks.py)
 export PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
 (apt-get update -qq && apt-get install -qq --no-install-recommends binutils >/dev/null) &

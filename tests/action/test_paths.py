@@ -10,6 +10,7 @@ from tests.action.project import BROKEN, HEALTHY, SUITE
 from tests.action.runner import IN_WORKFLOW, WORKFLOW
 from tests.fakes.github import READ_TOKEN
 from tests.places import ROOT
+from turngate.action.requirements import requirement_files
 from turngate.baselines.globs import matches
 
 slow = pytest.mark.slow
@@ -19,7 +20,7 @@ README = {"README.md": "Words."}
 
 @pytest.fixture(autouse=True)
 def _paths(runner):
-    runner.inputs.update(paths="src/**\n!**/*.md", control="off")
+    runner.inputs.update(paths="src/**  # the agent, its tools\n# not:\n!**/*.md", control="off")
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,30 @@ def test_a_pr_that_cannot_matter_runs_nothing_and_keeps_no_red_comment(runner, g
     assert [status["state"] for status in github.statuses] == ["success"]
     other = runner.pull_request({"src/notes.md": ""}, number=8, branch="other")
     assert (runner.run(other).result, len(github.comments)) == (SKIPPED, 1)
+
+
+@pytest.mark.parametrize(
+    ("paths", "cause"),
+    [
+        ("scr/**", "`scr/**` matches no file"),
+        ("src/**\nsrc/+(a|b).py", "`src/+(a|b).py` matches no file"),
+        ("src/**\n!**/*.py", "leave out every file"),
+    ],
+)
+def test_paths_that_select_nothing_skip_nothing(runner, paths, cause):
+    runner.given_baseline({"src/a.py": ""})
+    step = runner.run(runner.pull_request(BROKEN), paths=paths)
+    assert step.result == (1, "regressed")
+    assert cause in step.annotations("warning")[0]
+
+
+def test_the_files_that_decide_the_versions_are_the_suites_own(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[tool.uv.workspace]\nmembers = ["apps/*"]\n')
+    (tmp_path / "apps/bot").mkdir(parents=True)
+    (tmp_path / "evals.txt").write_text("-r pins/base.txt\n-r evals.txt\n")
+    files = requirement_files(["apps/bot[evals]", "evals.txt"], tmp_path)
+    own = ["uv.lock", "apps/bot/poetry.lock", "apps/bot/pyproject.toml", "pins/base.txt"]
+    assert {tmp_path / name for name in own} <= files
 
 
 @slow
@@ -102,7 +127,7 @@ def test_a_push_is_not_skipped_while_an_earlier_change_is_untested(runner, repos
 
 @slow
 def test_shards_and_forks_pass_the_skip_on(runner, github, tmp_path):
-    runner.given_baseline()
+    runner.given_baseline({"src/a.py": ""})
     runner.run(runner.pull_request(BROKEN, source="stranger/agents"))
     event = runner.pull_request({**HEALTHY, **README}, source="stranger/agents")
     fork = runner.run(event, token=READ_TOKEN)

@@ -43,6 +43,11 @@ def _lines(text: str) -> list[str]:
     return list(filter(None, map(str.strip, text.splitlines())))
 
 
+def _without_comments(text: str) -> str:
+    """YAML keeps a comment inside a `|` block as text, though its writer meant it as a comment."""
+    return re.sub(r"(?m)(?:^|[ \t])#.*", "", text)
+
+
 def _pull_number(text: str) -> int | None:
     # A dispatch input of type `number` that was left empty arrives as 0.
     return int(text.removeprefix("#")) or None
@@ -53,7 +58,7 @@ def _flag(text: str) -> bool | None:
 
 
 def _plain_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
-    """One that is misread matches nothing, and would turn every pull request green."""
+    """Names the usual mistakes. Any other glob that matches nothing turns skipping off."""
     for glob in globs:
         if glob.startswith(("- ", "[", '"', "'")) and not re.match(r"\[[\w-]+\].", glob):
             raise ValueError(f"{glob}: write each glob on its own line, with no dash or quotes")
@@ -63,7 +68,11 @@ def _plain_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Lines = Annotated[tuple[str, ...], BeforeValidator(_lines)]
-LinesOrCommas = Annotated[Lines, BeforeValidator(lambda text: text.replace(",", "\n"))]
+# Comments go first, since one may hold a comma. In `filter`, a # may be part of a case's name.
+Names = Annotated[Lines, BeforeValidator(_without_comments)]
+LinesOrCommas = Annotated[
+    Lines, BeforeValidator(lambda text: _without_comments(text).replace(",", "\n"))
+]
 _Whole = Annotated[int, Field(ge=0, lt=10**9)]
 ZeroOrMore = Annotated[_Whole, _must_be("a whole number of 0 or more")]
 OneOrMore = Annotated[_Whole, Field(ge=1), _must_be("a whole number of 1 or more")]
@@ -94,7 +103,7 @@ class Inputs(BaseModel):
     name: str | None = None
     working_directory: str = "."
     agent: str | None = None
-    requirements: Lines = ()
+    requirements: Names = ()
     python: str | None = None
     repeats: OneOrMore = DEFAULT_REPEATS
     confirm: ZeroOrMore | None = None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from turngate.action.commits import Commits
 from turngate.action.context import StepContext
+from turngate.action.requirements import requirement_files
 from turngate.baselines.git import GitError
 from turngate.baselines.globs import matches
 from turngate.baselines.index import SuiteKey
@@ -54,6 +55,8 @@ class PathFilter:
             step.log.warn(f"`paths` is ignored, as the changed files are not known: {error}")
             return None
         changed = dict(before.items() ^ after.items())
+        if self._has_dead_glob(before):
+            return None
         if any(self._matches(path, file) for path, file in changed.items()):
             return None
         if not changed.keys().isdisjoint(self._own_files(suite)):
@@ -70,11 +73,25 @@ class PathFilter:
 
     @cached_property
     def _files(self) -> Mapping[str, TrackedFile]:
-        files = self.repository.files(self.commits.tested)
-        for glob in self.step.inputs.paths:
-            if not glob.startswith("!") and not any(self._hits(glob, *f) for f in files.items()):
-                self.step.log.warn(f"`paths`: {glob} matches no file of the repository.")
-        return files
+        return self.repository.files(self.commits.tested)
+
+    def _has_dead_glob(self, before: Mapping[str, TrackedFile]) -> bool:
+        """Whether a glob selects nothing, so that the files which it was meant for go unwatched.
+
+        That covers a misspelling, a folder that has moved, and any syntax that is not a glob's.
+        """
+        globs = self.step.inputs.paths
+        files = {**before, **self._files}.items()
+        dead = [
+            f"`{glob}` matches no file of the repository"
+            for glob in globs
+            if not glob.startswith("!") and not any(self._hits(glob, *file) for file in files)
+        ]
+        if not dead and not any(self._matches(*file) for file in files):
+            dead = ["its `!` lines leave out every file"]
+        if dead:
+            self.step.log.warn(f"`paths` skips nothing until it is fixed: {'; '.join(dead)}.")
+        return bool(dead)
 
     def _matches(self, path: str, file: TrackedFile) -> bool:
         """As in GitHub's own filter, the last glob that hits decides."""
@@ -107,8 +124,7 @@ class PathFilter:
             for file in files_of(suite, step.inputs.agent, step.env, step.cwd)
             if file.suffix != ".py" or any(_names_module(text, file) for text in texts)
         ]
-        for path in (step.cwd / entry.partition("[")[0] for entry in step.inputs.requirements):
-            named += [path, path / "pyproject.toml", path / "setup.py"]
+        named += requirement_files(step.inputs.requirements, step.cwd)
         for file in named:
             yield from (os.path.relpath(path, step.root) for path in (file, file.resolve()))
         yield step.event.workflow_file or ""
