@@ -1,4 +1,4 @@
-# Any Debian image with Python 3.11 to 3.13 will do.
+# Any Debian image with Python 3.11 to 3.14 will do.
 ARG BASE=python:3.12-slim
 
 FROM ${BASE} AS build
