@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -38,3 +39,24 @@ def test_the_agent_and_its_children_end_with_the_run_and_get_no_ctrl_c(project, 
         finally:
             run.kill()
     assert not (project.folder / "interrupted").exists()
+
+
+# It inherits orphans, as process 1 of a container does.
+STOPPING_A_SHELL = """
+import asyncio, ctypes, os, pathlib, subprocess
+from turngate.processes.children import spawn, stop
+
+async def main():
+    ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER
+    argv = ["sh", "-c", "sleep 600 & echo started; wait"]
+    shell = await spawn(argv, cwd=pathlib.Path(), env=os.environ, stdout=subprocess.PIPE)
+    await shell.stdout.readline()
+    await stop(shell, grace=600)
+
+asyncio.run(main())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prctl")
+def test_as_process_1_a_stop_does_not_wait_for_orphans_that_have_ended():
+    subprocess.run([sys.executable, "-c", STOPPING_A_SHELL], check=True, timeout=120)

@@ -13,7 +13,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -227,6 +227,15 @@ async def _end_groups(process: _Child, grace: float) -> None:
                     await process.wait()
                     while groups := reaper.signal_groups(groups, 0):
                         await asyncio.sleep(_POLL_SECONDS)
+                        _collect_orphans(groups)
     finally:
         reaper.signal_groups(groups, signal.SIGKILL)
         _REAPER.forget(process.pid)
+
+
+def _collect_orphans(groups: Iterable[int]) -> None:
+    """As a container's process 1 we inherit orphans, which count as alive until we collect them."""
+    for group in groups:
+        with suppress(ChildProcessError):
+            while os.waitpid(-group, os.WNOHANG)[0]:
+                pass
