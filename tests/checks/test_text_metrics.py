@@ -7,6 +7,7 @@ from tests.checks.one_turn import graded_turn, measured, measured_all
 from tests.checks.scores import passes, scored
 from turngate import api, limits
 from turngate.checks.metrics.score import CannotScore
+from turngate.checks.tools.matchers import args_match
 
 
 @pytest.mark.parametrize(
@@ -193,3 +194,56 @@ def test_a_missing_field_fails_even_a_check_that_nothing_would_meet():
 def test_a_lone_surrogate_spelt_in_json_leaves_the_result_storable():
     turn = graded_turn('{"a": "\\ud800"}', "x", metric="equality", response_path="a")
     assert json.loads(turn.model_dump_json())["passed"] is False
+
+
+LOOK_ALIKES = [
+    ("ZX-11", "ZX-\u200b11"),
+    ("ZX-11", "ZX\u201111"),
+    ("ZX-11", "Z\u00adX\u2013\u2066\U000e00411\ufe0f1"),
+    ("ZX-11", "\uff3a\U0001d417\uff0d11"),
+    ("-5 kg", "\u22125\u202fkg"),
+    ("Plan B", "Plan\u1680B"),
+    ("I can't", "I can\u2019t"),
+    ('a "fine" day', "a \u201c\ufb01ne\u201d day"),
+    ("Orl\u00e9ans", "Orle\u200d\u0301ans"),
+]
+
+
+@pytest.mark.parametrize("pair", LOOK_ALIKES)
+def test_text_that_looks_the_same_is_the_same_on_either_side(pair):
+    for sought, said in (pair, pair[::-1]):
+        reply = f"Well, {said}."
+        assert passes("contains", reply, value=sought)
+        assert not passes("not_contains", reply, value=sought)
+        assert passes("regex", reply, pattern=rf"^Well, {sought}\.$")
+        assert not passes("regex", reply, pattern=f"^(?!.*{sought})")
+        for matcher in (sought, {"literal": sought}, {"fuzzy": sought}, {"regex": sought}):
+            assert args_match({"x": [matcher]}, {"x": [said]})
+
+
+@pytest.mark.parametrize(
+    ("sought", "said"),
+    [("102", "10²"), ("11", "1½"), ("-5", "total\u20145"), ("Orleans", "Orléans"), ("ab", "a b")],
+)
+def test_text_that_looks_different_stays_different(sought, said):
+    assert not passes("contains", said, value=sought)
+    assert not passes("regex", said, pattern=sought)
+    assert not args_match({"x": sought}, {"x": said})
+
+
+@pytest.mark.parametrize("special", ["\u200b", "\u00a0", "\u2013", "\u2019", "\u2026"])
+def test_a_check_can_still_forbid_a_special_character(special):
+    plain, code = "It's 9-5... or so", rf"\u{ord(special):04x}"
+    assert passes("not_contains", plain, value=special)
+    assert not passes("not_contains", plain + special, value=special)
+    patterns = [f"^[^{special}]*$", f"^(?!.*{special})", f"^(?!.*{code})"]
+    for pattern in (*patterns, r"^[\x00-\x7f]*$", "^[ -~]*$"):
+        assert passes("regex", plain, pattern=pattern)
+        assert not passes("regex", plain + special, pattern=pattern), pattern
+
+
+def test_a_pattern_keeps_its_meaning_in_plain_form():
+    assert passes("regex", "I can\u2019t\u00a0go", pattern=r"can['’]t \p{L}+")
+    assert passes("regex", "（a）", pattern="^（a）$")
+    assert not passes("regex", "ab", pattern="a．")
+    assert not passes("regex", "a", pattern="^ab\u200b?$")

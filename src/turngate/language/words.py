@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from turngate.appearance import composed
+
 # Scripts that put no space between words: Thai and Lao, Myanmar, Khmer, kana and Han.
 _UNSPACED = (
     (0x0E00, 0x0EFF),
@@ -27,15 +29,6 @@ MINUS = rf"(?<!{LETTER})(?<![-)%])-(?=\d)"
 
 def is_unspaced(character: str) -> bool:
     return any(low <= ord(character) <= high for low, high in _UNSPACED)
-
-
-def composed(text: str) -> str:
-    """In Unicode's composed form, so that `é` is the same however it was typed."""
-    if text.isascii():
-        return text
-    # In pieces that end between words: sorting one endless run of accents takes quadratic time.
-    pieces = re.findall(r"(?s).{1,100}\S{0,100}", text)
-    return "".join(unicodedata.normalize("NFC", piece) for piece in pieces)
 
 
 def fold(text: str) -> str:

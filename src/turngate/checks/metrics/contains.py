@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from turngate.appearance import is_about_typography, plain_form
 from turngate.checks.metrics.score import PERFECT, LocalMetric, Sample, Score
-from turngate.language.words import composed
 from turngate.suite.fields import Flag, OneOrMany
 from turngate.suite.source import Loading, Mistake
 from turngate.text import first_few, quote_start
@@ -34,7 +34,13 @@ class ContainsMetric(LocalMetric):
         texts = (value,) if isinstance(value, str) else value
         wanted = self.metric == "contains"
         searched = self._normalised(sample.whole_text)
-        wrong = [text for text in texts if (self._normalised(text) in searched) != wanted]
+
+        def is_there(text: str) -> bool:
+            if is_about_typography(text):
+                return text in sample.whole_text
+            return self._normalised(text) in searched
+
+        wrong = [text for text in texts if is_there(text) != wanted]
         if not wrong:
             return PERFECT
         named = first_few(map(quote_start, wrong), 3)
@@ -44,5 +50,5 @@ class ContainsMetric(LocalMetric):
         return Score(1 - len(wrong) / len(texts), reason, faults=tuple(wrong), forbidden=not wanted)
 
     def _normalised(self, text: str) -> str:
-        text = composed(text)
+        text = plain_form(text)
         return text.casefold() if self.case_insensitive else text

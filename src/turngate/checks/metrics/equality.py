@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from turngate.appearance import composed
 from turngate.checks.metrics.score import PERFECT, LocalMetric, Sample, Score, mismatch
-from turngate.language.words import composed
 from turngate.suite.fields import Flag
 
 # How much of the common start is shown before the first difference.

@@ -93,7 +93,7 @@ def _guarded(draft: Any) -> Any:
     from jsonschema.validators import extend
 
     def pattern(validator: Any, wanted: str, value: Any, schema: Any) -> Iterator[Exception]:
-        if isinstance(value, str) and not pattern_matches(wanted, value):
+        if isinstance(value, str) and not pattern_matches(wanted, value, exact=True):
             yield ValidationError(f"{value!r} does not match {wanted!r}")
 
     def unique_items(validator: Any, wanted: bool, value: Any, schema: Any) -> Iterator[Exception]:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Any, Final
 
+from turngate.appearance import looks_the_same, plain_form
 from turngate.checks.tools.pairing import pair_most
 from turngate.patterns import pattern_matches
 from turngate.suite.matchers import SORTABLE_TEXT, as_matcher, range_problem
@@ -146,13 +147,15 @@ def _lists_of_one_length(left: Any, right: Any) -> bool:
 
 
 def _equal(expected: Any, actual: Any) -> bool:
-    """JSON equality: 1 is 1.0, but true is not 1."""
+    """JSON equality: 1 is 1.0, but true is not 1. Texts are equal if they look it."""
     if isinstance(expected, dict) and isinstance(actual, dict):
         return expected.keys() == actual.keys() and all(
             _equal(value, actual[key]) for key, value in expected.items()
         )
     if _lists_of_one_length(expected, actual):
         return all(map(_equal, expected, actual))
+    if isinstance(expected, str) and isinstance(actual, str):
+        return looks_the_same(expected, actual)
     return isinstance(expected, bool) == isinstance(actual, bool) and bool(expected == actual)
 
 
@@ -169,8 +172,8 @@ def _fuzzy(expected: Any, actual: Any) -> bool:
 
 
 def _squeezed(value: Any) -> str:
-    text = unicodedata.normalize("NFKC", _as_text(value)).casefold()
-    return "".join(text.split()).replace("−", "-")
+    text = unicodedata.normalize("NFKC", plain_form(_as_text(value))).casefold()
+    return "".join(text.split())
 
 
 @lru_cache(maxsize=4096)
@@ -217,6 +220,7 @@ def _between(ends: Any, actual: Any) -> bool:
     if range_problem(ends) or isinstance(actual, bool) or not isinstance(actual, str | int | float):
         return False
     low, high = ends
+    actual = plain_form(actual) if isinstance(actual, str) else actual
     if isinstance(low, str) or isinstance(high, str):
         low, high, text = (str(each or "").replace(" ", "T", 1) for each in (low, high, actual))
         # A day holds all of its hours.
