@@ -20,7 +20,7 @@ inputs:
   requirements:
     description: >-
       The agent's requirements file or project folder, installed into an environment of its own.
-      Several, one a line.
+      A project gets the versions in its lock file. Several, one a line.
   python:
     description: >-
       The interpreter for the agent and its code graders, or the one that `requirements` starts
