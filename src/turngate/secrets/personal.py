@@ -16,34 +16,48 @@ _EMAIL = re.compile(
     rf"(?<![{_LETTER}])[{_LETTER}][{_LETTER}._%+'-]{{0,63}}(?:@|%40)"
     rf"(?:[{_LETTER}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}"
 )
-# Neither part of a code such as `A-1234567`, nor the decimals of a number.
-_START, _END = rf"(?<![{_LETTER}_])(?<![{_LETTER}]-)(?<!\d[.,])", rf"(?![{_LETTER}_]|[.,-]\d)"
-_SPACE = r" \u00a0\u202f"
-_GAP = rf"[{_SPACE}.\u2010-\u2013-]"
-_CARD = re.compile(
-    rf"{_START}(?:\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|\d{{4}}(?:{_GAP}\d{{4}}){{3}}|\d{{13,19}}){_END}"
-)
+_SPACE = r" \t\u00a0\u2000-\u200a\u202f"
+_GAP = rf"(?:[{_SPACE}]?[\u2010-\u2015\u2212-][{_SPACE}]?|[{_SPACE}]{{1,3}}|\.)"
+# Groups of digits, however they are spaced. A card is some of them in a row.
+_GROUPS = re.compile(r"(?<!\d)\d++(?:[\s./\u200b-\u2015\u2212-]{1,3}+\d++)*+")
+_CARD_LENGTHS = range(13, 20)
+_CARD_START = re.compile(r"[3-6]|2[2-7]")
+# Neither part of a code such as `A-1234567`, nor the decimals of a number. An extension may follow.
+_START = rf"(?<![{_LETTER}_])(?<![{_LETTER}]-)(?<!\d\.)"
+_END = rf"(?:(?=(?i:x|ext\.?) ?\d)|(?![{_LETTER}_]|[.-]\d))"
 _DIGITS = rf"\d(?:(?:{_GAP}|[{_SPACE}]?[()][{_SPACE}-]?)?\d)"
-_ANY_NUMBER = re.compile(rf"{_START}\(?\+?{_DIGITS}{{6,14}}{_END}")
+_ANY_NUMBER = re.compile(
+    rf"{_START}(?:0[1-9]\d{{0,3}} ?/ ?{_DIGITS}{{5,9}}|\(?\+?{_DIGITS}{{6,14}}){_END}"
+)
 _NORTH_AMERICAN = re.compile(
     rf"{_START}(?:\+?1{_GAP}?)?(?:\(\d{{3}}\){_GAP}?|\d{{3}}{_GAP})\d{{3}}{_GAP}\d{{4}}{_END}"
 )
-# With a country's code, or with a trunk prefix and in groups.
-_DIALLED = re.compile(r"\(?\+\d|\(?0[1-9]\d{0,3}\)?\D.{6,}\d")
-_DATE = re.compile(r"\d{4}([-.])\d\d\1\d\d\b|\d\d([-.])\d\d\2\d{4}\b|\d+\.\d\d?$")
+# In groups after a trunk prefix, or set out with spaces as no amount or list is.
+_DIALLED = re.compile(
+    rf"00?[1-9]\d{{0,4}}\D.{{5,}}\d|(?=.*\d{{4}})(?=(?:\D*\d){{10,11}}$)\d{{3,5}}(?:[{_SPACE}]+\d{{3,8}})+$"
+)
+# A date, an amount with decimals, or an IP address.
+_NO_PHONE = re.compile(
+    r"\d{4}([-.])\d\d\1\d\d\b|\d\d([-.])\d\d\2\d{4}\b"
+    r"|\d+(?:\s\d{3})*\.\d\d?$|\d{1,3}(?:\.\d{1,3}){3}$"
+)
 _PHONE_WORDS = re.compile(
     r"(?i)phone|tel[eé]fon|(?<![a-z])(?:mobile|cell|tel|fax|sms|whatsapp|msisdn|dial)(?![a-z])"
-    r"|\b(?:call|text|ring|reach|contact) (?:me|us|him|her|them|back)\b|\b(?:my|contact) number\b"
+    r"|\b(?:call|text|ring|reach|contact)(?: (?:me|us|him|her|them|back)\b|\W*$)"
+    r"|\b(?:my|contact) number\b"
 )
-_CARD_WORDS = re.compile(r"(?i)(?<![a-z])(?:card|visa|mastercard|amex)(?![a-z])")
+_CARD_WORDS = re.compile(r"(?i)(?<![a-z])(?:cards?|visa|mastercard|amex)(?![a-z])")
 _ID_BEFORE = re.compile(
     r"(?i)(?<![a-z])(?:order|id|invoice|ticket|tracking|ref(?:erence)?|booking|account|serial|sku"
     r"|reservation|policy|isbn|imei)(?:\W{0,2}(?:number|no|is|_))*\W{0,4}$"
 )
+# In "the phone on the account is ...", the number is the phone's and not the account's.
+_ASIDE_BEFORE = re.compile(r"(?i)\b(?:on|for|of|in|with|to|under)(?: \w+){1,2}?(?: is|[:?])\W*$")
+_NAMED_AFTER = re.compile(r"(?i)\W{0,3}(?:is|was|that's) (?:my|the|our)(?: \w+){1,3}")
 # The end of a phone number is the same with or without its country's and area's codes.
 _SUBSCRIBER_DIGITS = 7
 _FIRST_FICTIONAL_PHONE = 5550100
-_CONTEXT = 40
+_CONTEXT = 80
 
 # A quick test. No text without a match holds a stand-in.
 MAYBE_STAND_IN = re.compile(r"@example\.com|5\W{0,2}5\W{0,2}5\W{0,2}0|(?:0\W?){4}")
@@ -78,8 +92,11 @@ class PersonalData:
         if not isinstance(value, str) or not self._stand_ins:
             return value
         value = _EMAIL.sub(lambda match: self._stand_ins.get(_address(match), match[0]), value)
-        for pattern in (_CARD, _NORTH_AMERICAN, _ANY_NUMBER):
-            value = pattern.sub(self._masked_number, value)
+        for start, end in list(_possible_cards(value)):
+            if stand_in := self._stand_ins.get(_digits(value[start:end])):
+                value = value[:start] + _with_digits(value[start:end], stand_in) + value[end:]
+        for pattern in (_NORTH_AMERICAN, _ANY_NUMBER):
+            value = pattern.sub(self._masked_phone, value)
         return value
 
     def stand_ins_in(self, text: str) -> set[str]:
@@ -88,13 +105,18 @@ class PersonalData:
         text = f"{text.lower()} {_digits(text)}"
         return {stand_in for stand_in in self.kinds if stand_in in text}
 
-    def _masked_number(self, match: re.Match[str]) -> str:
+    def _masked_phone(self, match: re.Match[str]) -> str:
         digits = _digits(match[0])
-        key = digits if match.re is _CARD else digits[-_SUBSCRIBER_DIGITS:]
-        if key not in self._stand_ins:
+        stand_in = self._stand_ins.get(digits[-_SUBSCRIBER_DIGITS:])
+        # A card's stand-in is in place by now, and must stay valid.
+        if stand_in is None or digits in self.kinds:
             return match[0]
-        new = iter(digits[: -len(key)] + self._stand_ins[key])
-        return re.sub(r"\d", lambda _: next(new), match[0])
+        return _with_digits(match[0], digits[:-_SUBSCRIBER_DIGITS] + stand_in)
+
+
+def _with_digits(number: str, digits: str) -> str:
+    new = iter(digits)
+    return re.sub(r"\d", lambda _: next(new), number)
 
 
 def _texts(lead: str, value: Any) -> Iterator[tuple[str, str]]:
@@ -113,31 +135,73 @@ def _found(lead: str, text: str) -> Iterator[tuple[Kind, str]]:
     for match in _EMAIL.finditer(text):
         yield "e-mail address", _address(match)
     text = _EMAIL.sub(" ", text)
-    for pattern in (_CARD, _NORTH_AMERICAN, _ANY_NUMBER):
-        kept = list(text)
-        for match in pattern.finditer(text):
-            before = text[max(0, match.start() - _CONTEXT) : match.start()]
-            if kind := _kind_of(match, before if before.strip() else lead, lead):
-                digits = _digits(match[0])
-                yield kind, digits if kind == "card number" else digits[-_SUBSCRIBER_DIGITS:]
+    kept = list(text)
+    # A valid number is preferred to one that only overlaps it.
+    for start, end in sorted(_possible_cards(text), key=lambda at: not _is_valid(text[slice(*at)])):
+        if "x" not in kept[start:end] and _is_card(lead, text, start, end):
+            yield "card number", _digits(text[start:end])
+            kept[start:end] = "x" * (end - start)
+    for pattern in (_NORTH_AMERICAN, _ANY_NUMBER):
+        for match in pattern.finditer("".join(kept)):
+            if _is_phone(lead, match):
+                yield "phone number", _digits(match[0])[-_SUBSCRIBER_DIGITS:]
                 kept[match.start() : match.end()] = "x" * len(match[0])
-        text = "".join(kept)
 
 
-def _kind_of(match: re.Match[str], before: str, lead: str) -> Kind | None:
+def _possible_cards(text: str) -> Iterator[tuple[int, int]]:
+    """Each stretch of whole groups that has as many digits as a card."""
+    for run in _GROUPS.finditer(text):
+        if len(run[0]) < _CARD_LENGTHS.start or re.fullmatch(r"\d+\.\d+", run[0]):
+            continue
+        groups = [group.span() for group in re.compile(r"\d+").finditer(text, *run.span())]
+        for first, (start, _) in enumerate(groups):
+            length = 0
+            for begin, end in groups[first : first + _CARD_LENGTHS.stop]:
+                length += end - begin
+                if length in _CARD_LENGTHS:
+                    yield start, end
+
+
+def _is_card(lead: str, text: str, start: int, end: int) -> bool:
+    """A valid number is masked unless it is plainly an id. Any other needs the form and name."""
+    number, (words, is_id) = text[start:end], _context(lead, text, start, end)
+    sizes = [len(group) for group in re.findall(r"\d+", number)]
+    is_named = _CARD_WORDS.search(words) is not None
+    if not _is_valid(number):
+        return is_named and not is_id and (len(sizes) == 1 or sizes in ([4, 4, 4, 4], [4, 6, 5]))
+    if len(sizes) > 1:
+        return is_named or min(sizes[:-1]) >= 4
+    is_in_a_code = re.search(r"\w-?\Z", text[max(0, start - 2) : start]) is not None
+    return is_named or not (is_id or is_in_a_code or text[end : end + 1].isalpha())
+
+
+def _is_phone(lead: str, match: re.Match[str]) -> bool:
     """Masking an order's id would break the case, so a number needs the form or the name."""
-    number, is_id = match[0], _ID_BEFORE.search(before)
-    if match.re is _CARD:
-        is_valid = number[0] in "23456" and _luhn_sum(_digits(number)) == 0
-        is_named = _CARD_WORDS.search(before) and not _ID_BEFORE.search(before)
-        return (
-            "card number" if is_named or (is_valid and not (is_id and number.isdigit())) else None
-        )
-    if _DATE.match(number) or (is_id and "+" not in number):
-        return None
-    if match.re is _NORTH_AMERICAN or _DIALLED.match(number):
-        return "phone number"
-    return "phone number" if _PHONE_WORDS.search(f"{lead[-200:]} {before}") else None
+    number, (words, is_id) = match[0], _context(lead, match.string, *match.span())
+    if _NO_PHONE.match(number):
+        return False
+    # No id has a country's code, or an area code in brackets.
+    if re.search(r"\+|\d\)", number):
+        return True
+    is_named = _PHONE_WORDS.search(words) or _PHONE_WORDS.search(lead[-200:])
+    has_the_form = match.re is _NORTH_AMERICAN or _DIALLED.match(number.lstrip("("))
+    return bool(is_named and has_the_form) if is_id else bool(is_named or has_the_form)
+
+
+def _context(lead: str, text: str, start: int, end: int) -> tuple[str, bool]:
+    """The words that may say what a number is, and whether they call it an id."""
+    before = text[max(0, start - _CONTEXT) : start]
+    before = before if before.strip() else lead[-_CONTEXT:]
+    after = _NAMED_AFTER.match(text, end)
+    is_id = _ID_BEFORE.search(before) is not None
+    is_aside = _ASIDE_BEFORE.search(before) and (
+        _CARD_WORDS.search(before) or _PHONE_WORDS.search(before)
+    )
+    return f"{after[0] if after else ''} {before}", is_id and not is_aside
+
+
+def _is_valid(number: str) -> bool:
+    return _CARD_START.match(number) is not None and _luhn_sum(_digits(number)) == 0
 
 
 def _address(match: re.Match[str]) -> str:
