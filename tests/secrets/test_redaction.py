@@ -144,3 +144,33 @@ def test_two_texts_that_look_alike_once_masked_stay_masked():
     assert not is_masked(redactor.restored(redactor.record(leak)))
     restored = redactor.restored(redactor.record(both))
     assert [r.turns[0].response for r in restored.results] == ["It is [redacted]"] * 2
+
+
+@pytest.mark.parametrize("password", ["x", "4711", "app", "p/w+d", "madeup7", "12345678"])
+@pytest.mark.parametrize(
+    "variable",
+    [
+        "postgres://app:{}@db/app",
+        "redis://:{}@db",
+        "Server=db;User Id=app;Password={};",
+        "host=db password = {} user=app",
+        "app:{}@tcp(db:3306)/app",
+        None,
+    ],
+)
+def test_a_password_of_any_length_is_masked_in_its_place_and_can_be_put_back(variable, password):
+    env = {"DB": variable.format(password)} if variable else {"DB_PASSWORD": password}
+    form = "app at db+driver://app:{0}@db, Pwd={0};, {{'password': '{0}'}}, db://app:{1}@db"
+    said = form.format(password, quote(password, safe=""))
+    redactor = Redactor.from_environment(env)
+
+    stored = redactor.record(make_results((make_case("a", ("q", "1")), [said])))
+
+    assert stored.results[0].turns[0].response == form.format("[redacted]", "[redacted]")
+    assert redactor.restored(from_json(as_json(stored))).results[0].turns[0].response == said
+
+
+def test_a_short_password_is_an_ordinary_word_anywhere_else():
+    env = {"DB": "db://app:app@db", "USE_AUTH": "1", "SITE": "http://db:80/a@b"}
+    text = "The app is at db://app:apple@db/app, 1 of 1. Password: application. http://db:80/a@b"
+    assert Redactor.from_environment(env).text(text) == text

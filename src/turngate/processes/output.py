@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from turngate.errors import UsageError
 from turngate.processes.runtime import Runtime
+from turngate.secrets.redaction import without_passwords
 
 LOG_VARIABLE = "TURNGATE_AGENT_LOG"
 TAIL_BYTES = 4096
@@ -45,6 +46,7 @@ class _Copy:
         before, after = _CUT * self._after_cut, _CUT * (not text.endswith("\n"))
         self._after_cut = bool(after)
         text = self._redact(before + text + after).removeprefix(before).removesuffix(after)
+        text = without_passwords(text)
         # A full disk must not cost the conversation.
         with suppress(OSError):
             self._write(text.encode(errors="surrogateescape"))
@@ -94,7 +96,7 @@ class Printed:
             start = re.sub(rb"(?s)(.*\s)?\S*", rb"\1", data[: self._START], count=1)
             end = re.sub(rb"^\S*", b"", data[self._START :])
             data = bytearray(start + _CUT.encode() + end)
-        return data.decode("utf-8", "replace").rstrip().strip("\n") or None
+        return without_passwords(data.decode("utf-8", "replace")).rstrip().strip("\n") or None
 
 
 class Output:

@@ -26,13 +26,27 @@ _PLAIN_FIELD = re.compile(
 _WORDS = re.compile(r"[A-Za-z][a-z]{0,14}(?:[ _-][A-Za-z][a-z]{0,14})*")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{12,}|[\w-]{20,}")
 
-_USER_INFO = re.compile(r"://([^/\s:@]*+)(?::([^/\s]+))?@")
+# A generated password often holds a slash that nobody escaped. After a port, a slash starts a path.
+_USER_INFO = re.compile(r"://([^/\s:@\[]*+)(?::([^/\s]+|(?!\d*/)[^\s@]{1,200}+))?@")
+# Connection strings that are no URLs: those of Go's MySQL driver, and of Oracle's for Java.
+_DSN = re.compile(r"^[^\s:/]*:(\S+)@(?:tcp|unix)\(|jdbc:oracle:\w+:[^\s/@]+/([^\s@]+)@")
+_PASSWORD_WORD = r"(?i:pass(?:word|wd|phrase)?|pwd)"
 _WEB_ADDRESS = re.compile(r"https?://[^/\s]++(/[^\s?#,;]*+)?(?:\?([^\s#,;]*+))?")
 _WEBHOOK_ADDRESS = re.compile(r"//hooks\.|/api/webhooks/|\.webhook\.")
 # In a query or a connection string. One with semicolons may have spaces and `&` in a value.
 _PAIR = re.compile(
-    r"""(?<![\w.-])([\w.-]++)=(?:"([^"]*+)"|'([^']*+)'|\{([^}]*+)\}|(?=([^;\n]*+))([^;&\s]*+))"""
+    r"""(?<![\w.-])([\w.-]++)(?:=| ++= *+)"""
+    r"""(?:"([^"]*+)"|'([^']*+)'|\{([^}]*+)\}|(?=([^;\n]*+))([^;&\s]*+))"""
 )
+_PASSWORD_SETTING = re.compile(
+    rf"""{_PASSWORD_WORD}(?:=|["']: ?(?=["']))"""
+    r"""(?:"([^"\n]++)"|'([^'\n]++)'|\{([^}\n]++)\}|([^;&\s"'=][^;&\s"']*+))"""
+)
+# The backslashes are those of JSON inside JSON.
+_BEFORE_PASSWORD = re.compile(
+    rf"""(?:{_PASSWORD_WORD}[\\"']* ?[=:] ?|(?i:key|token|secret|sig)=)[\\"'{{]*\Z"""
+)
+_LONGEST_LEAD = 24
 _SCHEME = re.compile(r"^(?:bearer|basic|token)(?: +|$)", re.IGNORECASE)
 
 
@@ -80,6 +94,25 @@ def url_passwords(text: str) -> Iterator[str]:
             yield user
 
 
+def password_places(text: str) -> Iterator[tuple[int, int]]:
+    """Where a URL or a connection string in the text has a password, whoever's it is."""
+    for match in _USER_INFO.finditer(text) if "://" in text else ():
+        if match[2]:
+            yield match.span(2)
+    for match in _PASSWORD_SETTING.finditer(text):
+        yield match.span(match.lastindex or 0)
+
+
+def places_as_password(text: str, secret: str) -> Iterator[tuple[int, int]]:
+    """Where a known secret stands as a password does. Elsewhere a short one is just a word."""
+    for match in re.finditer(rf"{re.escape(secret)}(?!\w)", text):
+        start, end = match.span()
+        before = text[max(0, start - _LONGEST_LEAD) : start]
+        in_address = before.endswith((":", "/")) and text.startswith("@", end)
+        if in_address or _BEFORE_PASSWORD.search(before):
+            yield start, end
+
+
 def _is_own_line(line: str, value: str) -> bool:
     return line != value and not line.startswith("-----")
 
@@ -110,6 +143,7 @@ def _in_json(name: str, value: object, *, inside_secret: bool) -> Iterator[str]:
 
 def _in_addresses(name: str, value: str) -> Iterator[str]:
     yield from url_passwords(value)
+    yield from (match[1] or match[2] for match in _DSN.finditer(value))
     for address in _WEB_ADDRESS.finditer(value):
         if _WEBHOOK_NAME.search(_words(name)) or _WEBHOOK_ADDRESS.search(address[0]):
             path, query = address[1] or "", address[2] or ""
@@ -122,4 +156,6 @@ def _in_addresses(name: str, value: str) -> Iterator[str]:
 def _in_pairs(value: str) -> Iterator[str]:
     for name, *readings in _PAIR.findall(value):
         if is_secret_name(name):
-            yield from (text for text in readings if text and not text.isdigit())
+            # Under any other name, a number is a count or an id.
+            is_password = re.search(f"{_PASSWORD_WORD}$", name)
+            yield from (text for text in readings if text and (is_password or not text.isdigit()))

@@ -17,12 +17,18 @@ from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError, to_json
 
 from turngate.errors import UsageError
-from turngate.secrets.finding import secrets_in, secrets_in_variable
+from turngate.secrets.finding import (
+    password_places,
+    places_as_password,
+    secrets_in,
+    secrets_in_variable,
+)
 from turngate.secrets.spellings import (
     SHORTEST_SECRET,
     as_compared,
     cut_places,
     long_piece_places,
+    short_spellings,
     spellings,
     whole_places,
 )
@@ -46,6 +52,8 @@ class Redactor:
         self._source_of: dict[str, str] = {}
         self._spelling_of: dict[str, str] = {}
         self._keys: set[str] = set()
+        # Too short to mask wherever they occur, so masked only in a password's place.
+        self._short: dict[str, str] = {}
         # The spellings to look for, by a few characters whose presence makes that worthwhile.
         self._signs: dict[str, list[str]] = {}
         for name, parts in sorted((variables or {}).items()):
@@ -65,12 +73,11 @@ class Redactor:
                 *(secrets_in(name, value, known=True) if value.strip() in extra else ()),
             ]
             for name, value in env.items()
-            if len(value) >= SHORTEST_SECRET
         }
         return cls(extra, variables)
 
     def text(self, text: str) -> str:
-        return self._masked(text, list(self._source_of), {})[0]
+        return self._masked(text, [*self._source_of, *self._short], {})[0]
 
     def record(self, record: Value) -> Value:
         """A model or dataclass without its secrets: the same object when it holds none."""
@@ -118,11 +125,16 @@ class Redactor:
         try:
             yield
         except UsageError as error:
-            if (masked := self.text(str(error))) != str(error):
+            if (masked := without_passwords(self.text(str(error)))) != str(error):
                 raise UsageError(masked) from None
             raise
 
     def _learn(self, secret: str, variable: str | None) -> None:
+        for label, spelling in short_spellings(secret).items():
+            source = f"{variable} short {label} {len(spelling)}" if variable else ""
+            if source:
+                self._spelling_of[source] = spelling
+            self._short.setdefault(spelling, source)
         if len(secret) < SHORTEST_SECRET or secret in MASK:
             return
         labels = spellings(secret)
@@ -144,20 +156,24 @@ class Redactor:
 
     def _present_in(self, record: object) -> list[str]:
         """The spellings that it may hold. Searching its JSON is six times quicker than a walk."""
-        if not self._signs:
+        if not self._signs and not self._short:
             return []
         dumped = _as_json(record)
         found = (found for sign, each in self._signs.items() if sign in dumped for found in each)
-        return list(dict.fromkeys(found))
+        short = (each for each in self._short if any(places_as_password(dumped, _as_dumped(each))))
+        return [*dict.fromkeys(found), *short]
 
     def _masked(self, text: str, present: list[str], earlier: Table) -> tuple[str, Sources]:
-        places = [
-            (*place, self._source_of[spelling])
-            for spelling in present
-            if spelling in text
-            for place in whole_places(text, spelling)
-        ]
-        places += ((*place, "") for place in cut_places(text, present))
+        places: list[tuple[int, int, str]] = []
+        for spelling in filter(text.__contains__, present):
+            if spelling in self._source_of:
+                places += ((*at, self._source_of[spelling]) for at in whole_places(text, spelling))
+            else:
+                places += (
+                    (*at, self._short[spelling]) for at in places_as_password(text, spelling)
+                )
+        long = [spelling for spelling in present if spelling in self._source_of]
+        places += ((*place, "") for place in cut_places(text, long))
         for key in self._keys.intersection(present):
             places += ((*place, "") for place in long_piece_places(text, key))
         if MASK in text:
@@ -175,6 +191,20 @@ class Redactor:
         return MASK.join([*kept, text[reached:]]), tuple(sources) if all(sources) else ()
 
 
+def without_passwords(text: str) -> str:
+    """Masks the password of any URL or connection string, such as one from the agent's .env.
+
+    Only for text that is never graded. These masks cannot be undone, and a reply may rightly
+    hold an example.
+    """
+    kept, reached = [], 0
+    for start, end in sorted(password_places(text)):
+        if start >= reached:
+            kept.append(text[reached:start])
+        reached = max(reached, end)
+    return MASK.join([*kept, text[reached:]])
+
+
 def is_masked(record: object) -> bool:
     """Some text in it has a mask, so grading it would not be grading what was said."""
     return any(MASK in text for text in _texts(record))
@@ -185,7 +215,7 @@ def could_be(stored: object, real: object) -> bool:
     if stored == real or not is_masked(stored):
         return stored == real
     pieces = map(re.escape, _as_json(stored).split(MASK))
-    word = rf'(?:[^\s"\\]|\\.){{{SHORTEST_SECRET},}}'
+    word = r'(?:[^\s"\\]|\\.)+'
     return re.fullmatch(word.join(pieces), _as_json(real)) is not None
 
 

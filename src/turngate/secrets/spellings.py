@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
-# Shorter values turn up in ordinary text, and masking them would garble it.
+# Shorter values turn up in ordinary text, and masking them everywhere would garble it.
 SHORTEST_SECRET = 8
 _LONG_PIECE = 16
 _PLAIN_WORDS = re.compile(r"[a-z_./-]+")
@@ -47,6 +47,16 @@ def spellings(secret: str) -> dict[str, str]:
             if len(spelling) >= SHORTEST_SECRET and len(text) >= SHORTEST_SECRET:
                 found.setdefault(spelling, f"{reading} {label}".strip())
     return found
+
+
+def short_spellings(secret: str) -> dict[str, str]:
+    """By label, the forms in which a short password stands in a URL or a connection string."""
+    decoded = unquote(secret)
+    if not 0 < len(decoded) < SHORTEST_SECRET:
+        return {}
+    forms = {label: encode(_bytes(decoded)) for label, encode in _URL_ENCODINGS.items()}
+    forms |= {label: _ESCAPES[label](decoded) for label in ("json", "repr")}
+    return {"given": secret, "decoded": decoded, **forms}
 
 
 def as_compared(secret: str) -> list[str]:
