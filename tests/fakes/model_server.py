@@ -1,4 +1,4 @@
-"""A scriptable Responses, Chat Completions and Messages server on loopback.
+"""A scriptable Responses, Chat Completions, Messages and Gemini server on loopback.
 
     with ModelServer(Say(calls=[("subtract", {"a": 3, "b": 1})]), "It is 2.") as server:
         ...  # point a client at server.base_url (Anthropic's SDK: server.url)
@@ -9,6 +9,7 @@ The path picks the wire format, and the request's `stream` picks JSON or events.
 
 import itertools
 import json
+import re
 from dataclasses import dataclass
 
 from tests.fakes.http_server import HttpServer, Raw, Stream
@@ -19,6 +20,12 @@ _ANTHROPIC_STOPS = {
     "tool_calls": "tool_use",
     "length": "max_tokens",
     "content_filter": "refusal",
+}
+_GEMINI_FINISHES = {
+    "stop": "STOP",
+    "tool_calls": "STOP",
+    "length": "MAX_TOKENS",
+    "content_filter": "SAFETY",
 }
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
@@ -222,6 +229,34 @@ def anthropic_events(say, model="fake"):
     return [(event["type"], event) for event in events]
 
 
+def gemini_response(say, model="fake"):
+    text = say.text or say.refusal
+    parts = [{"text": text}] if text else []
+    parts += [{"functionCall": {"name": name, "args": args}} for name, args in say.calls]
+    finish = _GEMINI_FINISHES.get(say.finish_reason, say.finish)
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": finish, "index": 0}
+    body = {"candidates": [candidate], "modelVersion": model, "responseId": f"gem_{next(_ids)}"}
+    if say.usage:
+        prompt, completion = say.usage
+        body["usageMetadata"] = {
+            "promptTokenCount": prompt,
+            "cachedContentTokenCount": say.cached,
+            "candidatesTokenCount": completion,
+            "totalTokenCount": prompt + completion,
+        }
+    return body
+
+
+def gemini_events(say, model="fake"):
+    whole = gemini_response(say, model)
+    [candidate] = whole["candidates"]
+    parts = [{"text": piece} for piece in _pieces(say.text or say.refusal or "")]
+    parts += [part for part in candidate["content"]["parts"] if "text" not in part]
+    *opening, last = [{"role": "model", "parts": [part]} for part in parts or [{"text": ""}]]
+    events = [{"candidates": [{"content": each}], "modelVersion": model} for each in opening]
+    return [*events, {**whole, "candidates": [{**candidate, "content": last}]}]
+
+
 class ModelServer(HttpServer):
     """A step may also be a `Say`, or a text to say. Functions get the `Received` request."""
 
@@ -235,8 +270,11 @@ class ModelServer(HttpServer):
         if not isinstance(say, Say):
             return step
         request, path = received.json, received.path.partition("?")[0]
-        model, stream = request["model"], request.get("stream")
-        if path.endswith("/v1/messages"):
+        model, stream = request.get("model"), request.get("stream")
+        if gemini := re.search(r"/models/(.+):(generate|streamGenerate)Content$", path):
+            stream = gemini[2] == "streamGenerate"
+            answer = (gemini_events if stream else gemini_response)(say, gemini[1])
+        elif path.endswith("/v1/messages"):
             answer = (anthropic_events if stream else anthropic_message)(say, model)
         elif path.endswith("/responses"):
             answer = (response_events if stream else response)(say, model)

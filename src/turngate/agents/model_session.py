@@ -72,6 +72,7 @@ class ModelSession:
             )
             steps.append(step)
             self._history += step.messages
+            calls += [call.invocation for call in step.provider_calls]
             error = _step_error(step, len(calls))
             if step.calls:
                 calls += await self._answer(step, error)
@@ -173,6 +174,7 @@ def _reply(
     said = [text for step in steps for text in (*step.interim_texts, step.text) if text.strip()]
     # The last thing it said is the reply: a model may answer beside a call, and then add nothing.
     *interim, text = said or [""]
+    unread = next((form for step in steps for form in step.unread), None)
     return Reply(
         text=text,
         interim_messages=tuple(interim),
@@ -180,4 +182,5 @@ def _reply(
         usage=_usage(steps),
         stop_reason=stop_reason,
         errors=() if error is None else (error,),
+        calls_unknown=unread and f"the model's response has {unread}, which Turngate cannot read",
     )

@@ -1,42 +1,26 @@
-"""Anthropic's Messages."""
+"""Writes requests for Anthropic's Messages."""
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from yarl import URL
 
 from turngate.llm.completion import (
-    Completion,
-    InvalidResponse,
     Media,
     Message,
     RequestSetup,
     ToolCall,
-    read_call,
-    read_usage,
 )
-from turngate.llm.provider_errors import raise_any_error
-from turngate.llm.stops_and_calls import stop_reason
-from turngate.net.client import parse_json
+from turngate.llm.parsing.anthropic_messages import THINKING_BLOCKS
+from turngate.llm.parsing.request import Api
 from turngate.net.sse import ServerEvent
-from turngate.results.usage import TokenUsage
 from turngate.suite.agent_settings import ModelSettings
 
 API_VERSION = "2023-06-01"
 # The API has no default of its own. Thinking counts towards it.
 DEFAULT_MAX_TOKENS = 16_000
-
-_THINKING = ("thinking", "redacted_thinking")
-# A delta's type, the field that it carries, and the block's field that this adds to.
-_DELTAS = {
-    "text_delta": ("text", "text"),
-    "thinking_delta": ("thinking", "thinking"),
-    "signature_delta": ("signature", "signature"),
-    "input_json_delta": ("partial_json", "input"),
-}
 
 # What structured outputs accept of JSON Schema.
 _SCHEMAS_BY_NAME = ("properties", "$defs", "definitions")
@@ -51,6 +35,7 @@ _ADVANCED_PATTERN = r"\(\?<?[=!]|\\[1-9bB]"
 
 
 class AnthropicMessages:
+    api: Api = "anthropic"
     messages_key = "messages"
 
     def __init__(self, settings: ModelSettings, base: URL, key: str | None) -> None:
@@ -102,82 +87,19 @@ class AnthropicMessages:
         for message in messages:
             if message["role"] != "assistant":
                 kept.append(message)
-            elif blocks := [each for each in message["content"] if each["type"] not in _THINKING]:
+            elif blocks := [
+                each for each in message["content"] if each["type"] not in THINKING_BLOCKS
+            ]:
                 kept.append({**message, "content": blocks})
         return kept
 
     def is_last(self, event: ServerEvent) -> bool:
         return event.name in ("message_stop", "error")
 
-    def read(self, body: Any) -> Completion:
-        raise_any_error(body)
-        if "content" not in body:
-            raise InvalidResponse("it has no `content`")
-        usage = read_usage(body, self._settings.model, self.url)
-        return _completion(body["content"] or [], body.get("stop_reason"), usage)
-
-    def read_stream(self, events: Sequence[ServerEvent]) -> Completion:
-        blocks: dict[int, dict[str, Any]] = {}
-        pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
-        usage: dict[str, Any] = {}
-        model = stop = None
-        for data in (parse_json(event.data) for event in events if event.data.strip()):
-            raise_any_error(data)
-            kind = data.get("type")
-            if kind == "message_start":
-                usage = dict(data["message"].get("usage") or {})
-                model = data["message"].get("model")
-            elif kind == "content_block_start":
-                blocks[data["index"]] = data["content_block"]
-            elif kind == "content_block_delta" and data["delta"]["type"] in _DELTAS:
-                carried, name = _DELTAS[data["delta"]["type"]]
-                pieces[data["index"], name].append(data["delta"][carried])
-            elif kind == "message_delta":
-                stop = data["delta"].get("stop_reason") or stop
-                # These counts are cumulative.
-                usage |= {name: n for name, n in (data.get("usage") or {}).items() if n}
-        if stop is None:
-            raise InvalidResponse("the stream ended before the response did")
-        for (index, name), parts in pieces.items():
-            blocks[index][name] = (blocks[index].get(name) or "") + "".join(parts)
-        spent = read_usage({"usage": usage, "model": model}, self._settings.model, self.url)
-        return _completion(list(blocks.values()), stop, spent)
-
 
 def _block(media: Media) -> dict[str, Any]:
     source = {"type": "base64", "media_type": media.media_type, "data": media.base64}
     return {"type": "image" if media.type == "image" else "document", "source": source}
-
-
-def _completion(content: Any, stop: str | None, usage: TokenUsage | None) -> Completion:
-    reason = stop_reason(stop)
-    texts = [""]
-    calls: list[ToolCall] = []
-    replayed: list[dict[str, Any]] = []
-    for block in content:
-        if block["type"] == "text":
-            texts[-1] += block["text"]
-            # The API rejects blank text and empty messages, even those that it wrote.
-            if not block["text"].strip():
-                continue
-        elif "input" in block or block["type"] == "tool_use":
-            texts.append("")
-            call = read_call(block.get("id"), block["name"], block.get("input") or None)
-            block = {**block, "id": call.id, "input": call.invocation.args}
-            # The provider runs the tools of other block types itself.
-            if block["type"] == "tool_use":
-                calls.append(call)
-        replayed.append(block)
-    *interim, last = [text for text in texts if text.strip()] or [texts[0]]
-    return Completion(
-        text=last,
-        interim_texts=tuple(interim),
-        messages=({"role": "assistant", "content": replayed},) if replayed else (),
-        calls=tuple(calls),
-        usage=usage,
-        stop_reason=reason,
-        paused=stop == "pause_turn",
-    )
 
 
 def accepted_schema(schema: Any) -> Any:

@@ -18,6 +18,8 @@ from turngate.llm.completion import (
 )
 from turngate.llm.openai_endpoints import OPENAI_URL, chosen_api
 from turngate.llm.openai_responses import Responses
+from turngate.llm.parsing.request import Destination
+from turngate.llm.parsing.table import read_completion
 from turngate.llm.provider_errors import ProviderError
 from turngate.llm.stops_and_calls import ProviderFailed
 from turngate.net.client import (
@@ -30,7 +32,13 @@ from turngate.net.client import (
     parse_url,
     public_address,
 )
-from turngate.net.retry import AttemptFailed, RetryPolicy, transport_failure
+from turngate.net.retry import (
+    AttemptFailed,
+    RetryPolicy,
+    full_detail,
+    retry_after,
+    transport_failure,
+)
 from turngate.suite.agent_settings import ModelSettings
 from turngate.text import excerpt
 
@@ -81,6 +89,7 @@ class ModelClient:
             self.missing_key = f"the {role} has no key: set `api_key` or {provider.key_variable}"
         self.wire = provider.wire(settings, base, key and key.strip())
         self.address = public_address(self.wire.url)
+        self._destination = Destination(self.wire.api, self.address, settings.model)
         self._settings = settings
         self._headers = merge_headers(
             {"Content-Type": "application/json"}, self.wire.headers, settings.headers
@@ -131,23 +140,30 @@ class ModelClient:
 
     def read(self, response: Response) -> Completion:
         """Raises `AttemptFailed`."""
+        content = response.text if response.events is None else response.events
         try:
-            if not response.ok:
-                raise ProviderError.of_response(response)
-            if response.events is not None:
-                return self.wire.read_stream(response.events)
-            return self.wire.read(response.json())
+            completion = read_completion(self._destination, response.status, content)
         except ProviderError as error:
-            if error.filtered:
-                return Completion("", (), stop_reason="content_filter")
-            raise error.as_failure(self.address) from None
+            raise self._failure(error, retry_after(response.headers)) from None
         except ProviderFailed as error:
             raise AttemptFailed("outage", f"{self.address}: {error}", retry=True) from None
         except InvalidResponse as error:
-            cause = str(error)
-        except ValueError:
-            cause = "it is not valid JSON"
-        except (AttributeError, LookupError, TypeError):
-            cause = f"it is not in the {self._settings.type} format"
-        message = f"{self.address} sent a response that cannot be read: {cause}"
-        raise AttemptFailed("outage", message, excerpt(response.text) or None, retry=True)
+            detail = excerpt(response.text) or None
+            raise AttemptFailed(
+                "outage", error.describe(self.address), detail, retry=True
+            ) from None
+        if completion.unknown_finish is not None:
+            raise AttemptFailed("outage", f"{self.address}: {completion.unknown_finish}")
+        return completion
+
+    def _failure(self, error: ProviderError, wait: float | None) -> AttemptFailed:
+        message, detail = error.describe(self.address), full_detail(error.message)
+        if error.is_transient:
+            limited = error.status == 429
+            return AttemptFailed(
+                "outage", message, detail, retry=True, rate_limit=limited, wait=wait
+            )
+        if error.is_outage:
+            advice = f" ({error.advice})" if error.advice else ""
+            return AttemptFailed("outage", message + advice, detail, endpoint_wide=True)
+        return AttemptFailed("crash", message, detail)

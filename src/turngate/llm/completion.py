@@ -3,9 +3,10 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
+from turngate.llm.parsing.request import Api
 from turngate.llm.stops_and_calls import tool_invocation
 from turngate.net.sse import ServerEvent
 from turngate.results.transcript import StopReason, ToolInvocation
@@ -84,15 +85,40 @@ class Completion:
     paused: bool = False
     # Why there is nothing in it, when that is the response's own fault.
     error: str | None = None
+    # Says that it ended for a reason that we do not know, so that it may not be whole.
+    unknown_finish: str | None = None
+    # The calls that the provider ran itself, with their results.
+    provider_calls: tuple[ToolCall, ...] = ()
+    # The forms in it that could not be read, and may hold a call.
+    unread: tuple[str, ...] = ()
+    # The ids of the response, its items and its calls.
+    ids: tuple[str, ...] = ()
+
+    def with_unread(self, forms: Sequence[str]) -> "Completion":
+        return replace(self, unread=tuple(dict.fromkeys((*self.unread, *forms)))) if forms else self
 
 
 class InvalidResponse(Exception):
     """A successful status, with a body that is not a whole response."""
 
+    def __init__(self, cause: str, *, garbled: bool = False) -> None:
+        super().__init__(cause)
+        # No client could read it. Otherwise it may only be in a form that we do not know.
+        self.garbled = garbled
+
+    def describe(self, address: str) -> str:
+        return f"{address} sent a response that cannot be read: {self}"
+
+
+class StreamCut(InvalidResponse):
+    def __init__(self) -> None:
+        super().__init__("the stream ended before the response did", garbled=True)
+
 
 class WireFormat(Protocol):
-    """One provider's requests and responses. A malformed one may raise any built-in error."""
+    """Writes one provider's requests. `parsing` reads the responses."""
 
+    api: Api
     url: str
     headers: Mapping[str, str]
     # The request's field that holds the messages.
@@ -113,10 +139,6 @@ class WireFormat(Protocol):
 
     def is_last(self, event: ServerEvent) -> bool: ...
 
-    def read(self, body: Any) -> Completion: ...
-
-    def read_stream(self, events: Sequence[ServerEvent]) -> Completion: ...
-
 
 def read_call(call_id: object, name: object, arguments: object) -> ToolCall:
     """Reads a call whose arguments are an object or JSON text, which a model can get wrong."""
@@ -125,6 +147,11 @@ def read_call(call_id: object, name: object, arguments: object) -> ToolCall:
     if not isinstance(call_id, str) or not call_id:
         call_id = new_call_id()
     return ToolCall(call_id, tool_invocation(name, arguments))
+
+
+def ids_in(*objects: Mapping[str, Any]) -> tuple[str, ...]:
+    ids = (each.get(key) for each in objects for key in ("id", "call_id"))
+    return tuple(each for each in ids if each and isinstance(each, str))
 
 
 def new_call_id() -> str:

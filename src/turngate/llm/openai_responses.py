@@ -1,4 +1,4 @@
-"""OpenAI's Responses, with no state on the server: each request carries every earlier item."""
+"""Writes requests for OpenAI's Responses. Each carries every earlier item, so none is stored."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,30 +8,23 @@ from yarl import URL
 
 from turngate.llm.chat_completions import response_format
 from turngate.llm.completion import (
-    Completion,
-    InvalidResponse,
     Media,
     Message,
     RequestSetup,
     ToolCall,
-    read_call,
-    read_usage,
 )
 from turngate.llm.openai_endpoints import endpoint, key_header
-from turngate.llm.provider_errors import raise_any_error
-from turngate.llm.stops_and_calls import ProviderFailed
-from turngate.net.client import parse_json
+from turngate.llm.parsing.openai_responses import LAST_EVENTS
+from turngate.llm.parsing.request import Api
 from turngate.net.sse import ServerEvent
-from turngate.results.transcript import StopReason
 from turngate.suite.agent_settings import ModelSettings
-from turngate.text import as_text
 
-_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "error")
 # These reject a request that asks for reasoning.
 _MODELS_WITHOUT_REASONING = r"gpt-[34]|chatgpt-|gpt-[\d.-]*chat"
 
 
 class Responses:
+    api: Api = "responses"
     messages_key = "input"
 
     def __init__(self, settings: ModelSettings, base: URL, key: str | None) -> None:
@@ -84,62 +77,7 @@ class Responses:
         return list(messages)
 
     def is_last(self, event: ServerEvent) -> bool:
-        return event.name in _LAST_EVENTS or event.data.strip() == "[DONE]"
-
-    def read(self, body: Any) -> Completion:
-        raise_any_error(body)
-        stop = _stop_reason(body)
-        if not isinstance(body.get("output"), list):
-            raise InvalidResponse("it has no `output`")
-        texts: list[str] = []
-        calls: list[ToolCall] = []
-        replayed: list[Message] = []
-        for item in body["output"]:
-            if item["type"] == "message":
-                parts = item["content"] or ()
-                texts.append("".join(p.get("text") or p.get("refusal") or "" for p in parts))
-                stop = "refusal" if any(part.get("refusal") for part in parts) else stop
-            elif item["type"] == "function_call":
-                call = read_call(item.get("call_id"), item.get("name"), item.get("arguments"))
-                calls.append(call)
-                # Servers that render a chat template reject bad JSON in the history.
-                arguments = as_text(item["arguments"]) if call.invocation.args else "{}"
-                item = {**item, "call_id": call.id, "arguments": arguments}
-            replayed.append(item)
-        # Reasoning that led to nothing, as when it used up the tokens, is rejected as input.
-        while replayed and replayed[-1]["type"] == "reasoning":
-            replayed.pop()
-        *interim, last = [text for text in texts if text.strip()] or [""]
-        usage = read_usage(body, self._settings.model, self.url)
-        return Completion(last, tuple(replayed), tuple(calls), usage, stop, tuple(interim))
-
-    def read_stream(self, events: Sequence[ServerEvent]) -> Completion:
-        done: dict[int, Any] = {}
-        for event in events:
-            if event.data.strip() in ("", "[DONE]") or event.name == "ping":
-                continue
-            data = parse_json(event.data)
-            raise_any_error(data)
-            kind = data.get("type", event.name)
-            if kind == "response.output_item.done":
-                done[data["output_index"]] = data["item"]
-            elif kind in _LAST_EVENTS:
-                # Only a finished item is sure to hold all of its encrypted reasoning.
-                items = dict(enumerate(data["response"].get("output") or ())) | done
-                output = [items[index] for index in sorted(items)]
-                status = kind.removeprefix("response.")
-                return self.read({"status": status, **data["response"], "output": output})
-        raise InvalidResponse("the stream ended before the response did")
-
-
-def _stop_reason(response: Mapping[str, Any]) -> StopReason | None:
-    status = response.get("status") or "completed"
-    if status == "completed":
-        return None
-    if status != "incomplete":
-        raise ProviderFailed(f"the provider failed to finish the reply (status `{status}`)")
-    reason = (response.get("incomplete_details") or {}).get("reason")
-    return "content_filter" if reason == "content_filter" else "truncated"
+        return event.name in LAST_EVENTS or event.data.strip() == "[DONE]"
 
 
 def _text_format(schema: Mapping[str, Any]) -> dict[str, Any]:

@@ -55,7 +55,8 @@ def _names(request: RequestUsage) -> list[str]:
 def _price(request: RequestUsage) -> float | None:
     from genai_prices import Usage, calc_price
 
-    tier = {"service_tier": request.service_tier} if request.service_tier else None
+    service = {"service_tier": request.service_tier, "speed": request.speed}
+    tier = {name: value for name, value in service.items() if value} or None
     # A `ValueError` means counts that contradict each other, as more cached tokens than tokens.
     with suppress(ValueError):
         tokens = Usage(

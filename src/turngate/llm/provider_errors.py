@@ -1,11 +1,10 @@
 """Decides whose fault a model provider's error is, and whether to try again."""
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
-from turngate.net.client import Response
-from turngate.net.retry import AttemptFailed, full_detail, retry_after
 from turngate.processes.worker.providers import POLICY_BLOCKS, lasting_cause
 from turngate.text import excerpt
 
@@ -43,42 +42,41 @@ class ProviderError(Exception):
     message: str
     # How it arrived, for a person to read.
     arrival: str
-    wait: float | None = None
 
     @classmethod
-    def of_response(cls, response: Response) -> "ProviderError":
+    def of_response(cls, status: int, text: str) -> "ProviderError":
         try:
-            labels, message, _ = _read(response.json())
-        except ValueError:
+            labels, message, _ = _read(json.loads(text))
+        except (ValueError, RecursionError):
             labels, message = "", ""
-        if 300 <= response.status < 400:
+        if 300 <= status < 400:
             message = "a redirect, which the key must not follow; set `base_url` to its target"
-        arrival = f"answered {response.status}"
-        wait = retry_after(response.headers)
-        return cls(response.status, labels, message or response.text, arrival, wait)
+        return cls(status, labels, message or text, f"answered {status}")
 
     @property
     def filtered(self) -> bool:
         """The provider's content filter turned the prompt down."""
         return not set(self.labels.split()).isdisjoint(POLICY_BLOCKS)
 
-    def as_failure(self, address: str) -> AttemptFailed:
+    def describe(self, address: str) -> str:
         words = excerpt(self.message)
-        message = f"{address} {self.arrival}" + (f": {words}" if words else "")
-        detail = full_detail(self.message)
-        if advice := self._lasting_advice(f"{self.labels} {words}".lower()):
-            return AttemptFailed("outage", f"{message} ({advice})", detail, endpoint_wide=True)
-        if self.status in (408, 409, 424, 425, 429) or self.status >= 498:
-            limited = self.status == 429
-            return AttemptFailed(
-                "outage", message, detail, retry=True, rate_limit=limited, wait=self.wait
-            )
-        if self.status < 400:
-            return AttemptFailed("outage", message, detail, endpoint_wide=True)
-        return AttemptFailed("crash", message, detail)
+        return f"{address} {self.arrival}" + (f": {words}" if words else "")
 
-    def _lasting_advice(self, words: str) -> str | None:
+    @property
+    def is_transient(self) -> bool:
+        """The same request may succeed later."""
+        busy = self.status in (408, 409, 424, 425, 429) or self.status >= 498
+        return busy and self.advice is None
+
+    @property
+    def is_outage(self) -> bool:
+        """It says nothing about the request, and so nothing about the agent."""
+        return self.is_transient or self.advice is not None or self.status < 400
+
+    @property
+    def advice(self) -> str | None:
         """For a fault that neither a retry nor the agent's code can mend."""
+        words = f"{self.labels} {excerpt(self.message)}".lower()
         if self.status >= 500:
             return None
         if self.status == 407:
@@ -92,9 +90,9 @@ class ProviderError(Exception):
         return cause and _ADVICE[cause]
 
 
-def raise_any_error(body: Any) -> None:
+def raise_any_error(body: Any, event_name: str = "") -> None:
     """Raises `ProviderError` for a successful response, or an event, that holds an error."""
-    if body.get("error") or body.get("type") == "error":
+    if body.get("error") or body.get("type") == "error" or event_name == "error":
         labels, message, status = _read(body)
         raise ProviderError(status, labels, message or str(body), "reported an error")
 

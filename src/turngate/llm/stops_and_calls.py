@@ -1,7 +1,9 @@
 """Reads why a model stopped and what it called, in any provider's or framework's words."""
 
 import json
+import re
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import cast
 
 from turngate.processes.worker.providers import PROVIDER_FAILURES, STOP_REASONS
@@ -11,6 +13,50 @@ from turngate.text import as_text
 
 class ProviderFailed(Exception):
     """The finish reason says that the provider broke off, so the text is no reply."""
+
+
+# Finish reasons in lower case, with `_` between words. Only these end a whole reply.
+_FINISHED = (
+    *("stop", "stop_sequence", "end", "end_turn", "eos", "eos_token"),
+    *("complete", "completed", "finish", "finished", "done", "normal"),
+)
+_AWAITS_RESULTS = ("tool_calls", "tool_call", "tool_use", "function_call")
+_PAUSED = ("pause_turn", "compaction", "server_timeout")
+# The provider held back what the model wrote, since it was no valid call or reply.
+_BAD_OUTPUT = r"malformed|unexpected_tool_call|too_many_tool_calls|function_call_filter"
+
+
+@dataclass(frozen=True, slots=True)
+class Finish:
+    """What the finish reason of a model's response means."""
+
+    stop_reason: StopReason | None = None
+    # The model stopped to have its calls run.
+    awaits_results: bool = False
+    # The provider wants the response sent back, to go on with it.
+    paused: bool = False
+    # Says that the model's output was unusable, which fails the turn.
+    error: str | None = None
+    # Says that we do not know the reason, so the reply may or may not be whole.
+    unknown: str | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.stop_reason or self.error or self.unknown)
+
+
+def read_finish(finish: object) -> Finish:
+    """A response that arrived whole needs no reason. Raises `ProviderFailed`."""
+    word = str(finish).lower().replace("-", "_")
+    if not finish or word in _FINISHED:
+        return Finish()
+    if word in _AWAITS_RESULTS or word in _PAUSED:
+        return Finish(awaits_results=word in _AWAITS_RESULTS, paused=word in _PAUSED)
+    if re.search(_BAD_OUTPUT, word):
+        return Finish(error=f"the provider rejected the model's output (finish reason `{finish}`)")
+    if reason := stop_reason(finish):
+        return Finish(reason)
+    return Finish(unknown=f"the reply may not be whole: its finish reason `{finish}` is not known")
 
 
 def stop_reason(finish: object) -> StopReason | None:

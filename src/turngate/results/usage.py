@@ -1,7 +1,9 @@
 """Tokens spent, request by request, and what they cost."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pydantic import Field, InstanceOf
@@ -9,9 +11,15 @@ from pydantic.json_schema import SkipJsonSchema
 
 from turngate.suite.fields import Record
 
-# Where providers and frameworks put each count. A dot goes one level down.
-_PROMPT = ("prompt_tokens", "input_tokens")
-_COMPLETION = ("completion_tokens", "output_tokens")
+# Where providers and frameworks put each count, in snake case. A dot goes one level down.
+_PROMPT = ("prompt_tokens", "input_tokens", "prompt_token_count")
+_COMPLETION = ("completion_tokens", "output_tokens", "candidates_token_count")
+_TOTAL = ("total_tokens", "total_token_count")
+# Anthropic, Bedrock and Gemini leave these out of their count of the input.
+_MORE_PROMPT = (
+    *("cache_read_input_tokens", "cache_creation_input_tokens", "cache_write_input_tokens"),
+    "tool_use_prompt_token_count",
+)
 _CACHE_READ = (
     "cache_read_tokens",
     "cached_tokens",
@@ -20,6 +28,9 @@ _CACHE_READ = (
     "input_token_details.cache_read",
     "cache_read_input_tokens",
     "prompt_cache_hit_tokens",
+    "cached_content_token_count",
+    "cached_input_tokens",
+    "input_token_details.cache_read_tokens",
 )
 _CACHE_WRITE = (
     "cache_write_tokens",
@@ -27,6 +38,8 @@ _CACHE_WRITE = (
     "input_tokens_details.cache_write_tokens",
     "input_token_details.cache_creation",
     "cache_creation_input_tokens",
+    "cache_write_input_tokens",
+    "input_token_details.cache_write_tokens",
 )
 _CACHE_WRITE_1H = ("cache_creation.ephemeral_1h_input_tokens",)
 
@@ -49,6 +62,8 @@ class RequestUsage:
     provider: str | None = None
     # OpenAI's word for a cheaper or a faster service, such as "flex".
     service_tier: str | None = None
+    # Anthropic's word for a faster service: "fast".
+    speed: str | None = None
     # In dollars, where whoever reports the request knows it.
     cost: float | None = None
 
@@ -125,13 +140,14 @@ def reported_usage(
     `RequestUsage`. Raises `ValueError`.
     """
     requests = usage if isinstance(usage, list) else [usage]
-    names |= {"model": model, "provider": provider}
+    names = {"service_tier": None, "speed": None, **names, "model": model, "provider": provider}
     return total_usage(_request(each, names) for each in requests if each is not None)
 
 
 def _request(fields: object, names: Mapping[str, object]) -> TokenUsage | None:
     if not isinstance(fields, dict):
         raise ValueError('"usage" must be a dict, or a list with a dict for each request')
+    fields = _in_snake_case(fields)
     counts = [
         next((fields[k] for k in keys if k in fields), None) for keys in (_PROMPT, _COMPLETION)
     ]
@@ -141,20 +157,41 @@ def _request(fields: object, names: Mapping[str, object]) -> TokenUsage | None:
         raise ValueError('the token counts in "usage" must be numbers, 0 or more')
     prompt, completion = (int(count or 0) for count in counts)
     if "prompt_tokens" not in fields:
-        # Anthropic alone leaves these out of `input_tokens`.
-        prompt += _detail(fields, ["cache_read_input_tokens"])
-        prompt += _detail(fields, ["cache_creation_input_tokens"])
+        prompt += sum(_detail(fields, [name]) for name in _MORE_PROMPT)
+    completion += _detail(fields, ["thoughts_token_count"])
+    cache_read, cache_write = _detail(fields, _CACHE_READ), _detail(fields, _CACHE_WRITE)
+    # Tokens that only the total shows are billed too. Some gateways leave the cache out of the
+    # prompt, and some providers leave the model's thinking out of the completion.
+    uncounted = 0 if None in counts else max(_detail(fields, _TOTAL) - prompt - completion, 0)
+    if uncounted in (cache_read, cache_write, cache_read + cache_write):
+        prompt += uncounted
+    else:
+        completion += uncounted
     cost = fields.get("cost")
     return TokenUsage.of(
         prompt,
         completion,
         **{key: _name(fields.get(key)) or _name(given) for key, given in names.items()},
-        cache_read_tokens=_detail(fields, _CACHE_READ),
-        cache_write_tokens=_detail(fields, _CACHE_WRITE),
+        cache_read_tokens=cache_read,
+        cache_write_tokens=cache_write,
         cache_write_1h_tokens=_detail(fields, _CACHE_WRITE_1H),
         # Gateways say 0 where they do not know.
         cost=float(cost) if cost and _is_amount(cost) else None,
     )
+
+
+def _in_snake_case(fields: Mapping[object, Any], depth: int = 1) -> dict[str, Any]:
+    return {
+        _snake_case(str(name)): (
+            _in_snake_case(value, depth - 1) if depth and isinstance(value, dict) else value
+        )
+        for name, value in fields.items()
+    }
+
+
+@lru_cache
+def _snake_case(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
 def _detail(fields: Mapping[str, Any], paths: Iterable[str]) -> int:

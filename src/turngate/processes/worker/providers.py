@@ -26,6 +26,7 @@ STOP_REASONS = {
             *POLICY_BLOCKS,
             *("content-filter", "content_filtered", "guardrail_intervened", "sensitive"),
             *("safety", "recitation", "blocklist", "prohibited_content", "spii"),
+            *("image_safety", "image_prohibited_content", "image_recitation", "model_armor"),
         ),
         "content_filter",
     ),

@@ -1,0 +1,1 @@
+"""Reads each provider's requests and responses, whether Turngate or an agent sent them."""
