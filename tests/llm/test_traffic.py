@@ -350,9 +350,9 @@ def test_an_unknown_finish_reason_is_no_whole_reply(api):
 def test_a_stream_that_ends_early_or_holds_an_error_is_an_outage(api):
     opening = WRITERS[api][1](Say("It has shipped."))[:2]
     cut = streamed(api, opening)
-    assert cut.outage and "ended before" in cut.error
+    assert cut.outage and cut.is_incomplete and "ended before" in cut.error
     failed = streamed(api, [*opening, {"error": {"type": "overloaded_error", "message": "Busy"}}])
-    assert failed.outage and "Busy" in failed.error
+    assert failed.outage and not failed.is_incomplete and "Busy" in failed.error
 
 
 @pytest.mark.parametrize(
@@ -461,5 +461,5 @@ def test_any_value_in_any_place_gives_a_reading_and_never_raises(api):
 
 
 def test_reading_traffic_loads_no_http_client_and_no_price_list():
-    code = "import sys, turngate.llm.traffic; print(*{'aiohttp', 'genai_prices'} & {*sys.modules})"
+    code = "import sys, turngate.llm.traffic; print(*{'yarl', 'genai_prices'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

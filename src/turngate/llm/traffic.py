@@ -58,6 +58,8 @@ class ModelResponse:
     error: str | None = None
     # The error says nothing about the agent. Any other is the fault of its request or its model.
     outage: bool = False
+    # The error is only that the body ended early or is not JSON, as when the agent hung up.
+    is_incomplete: bool = False
     # Trying again will not end the outage, as with a rejected key.
     lasting: bool = False
     # The HTTP status of the error, or the one that an error inside a stream stands for.
@@ -118,7 +120,8 @@ def read_response(
         return ModelResponse(error=f"{destination.address}: {error}", outage=True)
     except InvalidResponse as error:
         if error.garbled:
-            return ModelResponse(error=error.describe(destination.address), outage=True)
+            message = error.describe(destination.address)
+            return ModelResponse(error=message, outage=True, is_incomplete=True)
         # The agent's own client may well be able to read it.
         return ModelResponse(unread=(f"a response ({error})",))
     return ModelResponse(
