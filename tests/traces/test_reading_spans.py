@@ -15,8 +15,10 @@ from tests.traces.spans import (
     tokens,
     tool,
 )
-from turngate.results.transcript import ToolInvocation
-from turngate.traces.calls import calls_in, joined
+from turngate.observe.events import Call
+from turngate.observe.merge import merge
+from turngate.results.transcript import Reply, ToolInvocation
+from turngate.traces.calls import calls_in, has_unknown_ending, has_unnamed_calls, unread_form
 from turngate.traces.conversations import conversations_in
 from turngate.traces.otlp import InvalidExport, spans_in_json
 from turngate.traces.trace import Trace
@@ -39,6 +41,21 @@ HOSTED = {
     "llm.output_messages.0.message.tool_calls.0.tool_call.id": "w1",
     "llm.output_messages.0.message.tool_calls.0.tool_call.function.name": "web_search_call",
 }
+WRAPPED = {"args": [], "kwargs": A, "sanitize_inputs_outputs": False}
+UNNAMED_AGENT = {"gen_ai.operation.name": "invoke_agent", "gen_ai.request.model": "m"}
+STRANDS_EVENTS = [
+    {"name": name, "attributes": [{"key": key, "value": {"stringValue": json.dumps(value)}}]}
+    for name, key, value in (
+        ("gen_ai.tool.message", "content", A),
+        ("gen_ai.choice", "message", [{"text": "ok"}]),
+    )
+]
+
+
+def vercel(operation):
+    calls = [{"toolCallId": "c", "toolName": "pay", "input": json.dumps(A)}]
+    return {"ai.operationId": operation, "ai.response.toolCalls": json.dumps(calls)}
+
 
 CALLS = {
     "arguments as a structure": (
@@ -120,7 +137,45 @@ CALLS = {
     ),
     "tools that the provider runs": (
         [span(1, None, agent("a"), during=WHOLE), span(2, 1, HOSTED)],
-        [{"name": "web_search", "agent": "a"}, PAY | {"result": "ok", "agent": "a"}],
+        [
+            {"name": "web_search", "agent": "a", "args_unknown": True},
+            PAY | {"result": "ok", "agent": "a"},
+        ],
+    ),
+    "two ids that the ADK made up for one call, and a second call": (
+        [
+            span(1, None, chat(wrote=[request("pay", A, "pay_0"), request("pay", B, "pay_1")])),
+            span(2, None, tool("pay", B, "adk-2")),
+            span(3, None, tool("pay", A, "adk-1")),
+        ],
+        [PAY | {"args": B}, PAY],
+    ),
+    "Strands, in events": (
+        [span(1, None, tool("pay"), events=STRANDS_EVENTS)],
+        [PAY | {"result": "ok"}],
+    ),
+    "the wrapper of smolagents": (
+        [span(1, None, inference_tool("pay", json.dumps(WRAPPED)))],
+        [PAY],
+    ),
+    "a tool of the Vercel AI SDK that the client runs": (
+        [span(1, None, vercel("ai.streamText"), during=WHOLE), span(2, 1, vercel("ai.x.doStream"))],
+        [PAY],
+    ),
+    "the Claude Agent SDK and its MCP server": (
+        [
+            span(1, None, UNNAMED_AGENT, name="claude_code.interaction", during=WHOLE),
+            span(2, 1, tool("pay") | {"tool_name": "mcp__shop__pay"}, during=INSIDE),
+            span(3, None, tool("pay"), scope="mcp"),
+        ],
+        [UNKNOWN | {"name": "mcp__shop__pay"}],
+    ),
+    "an agent that is named after its model": (
+        [
+            span(1, None, UNNAMED_AGENT, name="invoke_agent m", during=WHOLE),
+            span(2, 1, tool("pay", A)),
+        ],
+        [PAY],
     ),
     "a loop of parents": ([span(1, 2, tool("pay", A)), span(2, 1)], [PAY]),
 }
@@ -133,12 +188,18 @@ def trace_of(spans):
 @pytest.mark.parametrize("row", CALLS)
 def test_each_call_is_read_once(row):
     spans, expected = CALLS[row]
-    assert calls_in(trace_of(spans)) == tuple(ToolInvocation(**call) for call in expected)
+    assert [call.invocation for call in calls_in(trace_of(spans))] == [
+        ToolInvocation(**call) for call in expected
+    ]
 
 
 def test_a_call_in_both_the_reply_and_the_trace_counts_once_and_hides_no_other():
     def pay(**fields):
         return ToolInvocation(name="pay", **fields)
+
+    def joined(reported, traced):
+        events = [Call(call, seen_in="trace") for call in traced]
+        return merge(Reply(tool_invocations=tuple(reported)), events).tool_invocations
 
     note = ToolInvocation(name="note")
     reported = [pay(args={"id": "1"}, result="ok"), note, pay(args={"id": 3})]
@@ -150,6 +211,62 @@ def test_a_call_in_both_the_reply_and_the_trace_counts_once_and_hides_no_other()
         pay(args_unknown=True),
     )
     assert joined([pay()], [pay(args=A)]) == (pay(args=A),)
+
+
+@pytest.mark.parametrize(
+    ("unknown", "named"),
+    [
+        (span(2, 1, chat(wrote=[{"type": "teleport"}])), "teleport"),
+        (span(2, 1, {"gen_ai.operation.name": "run_skill"}), "run_skill"),
+        (span(2, 1, {"mlflow.spanType": '"TOOL"'}), "TOOL"),
+        (span(2, 1, {"app.tool_name": "pay"}), "app.tool_name"),
+        (span(2, 1, name="tool.pay"), "tool.pay"),
+    ],
+)
+def test_a_span_that_may_be_a_call_is_named(unknown, named):
+    assert named in unread_form(trace_of([span(1, None, agent("a"), during=WHOLE), unknown]))
+
+
+def test_steps_around_and_within_a_tool_and_ordinary_spans_leave_no_doubt():
+    spans = [
+        span(1, None, {"gen_ai.operation.name": "new_kind_of_step"}, during=WHOLE),
+        span(2, 1, tool("pay", A)),
+        span(3, 2, {"tool_name": "pay"}, name="tool.execution"),
+        span(4, 1, {"http.route": "/tool"}, name="GET /tool"),
+        span(5, 1, name="tools/list"),
+    ]
+    assert unread_form(trace_of(spans)) is None
+
+
+@pytest.mark.parametrize(
+    ("said", "unnamed", "unknown"),
+    [
+        ({"anthropic.message.stop_reason": "tool_use"}, True, True),
+        ({"anthropic.message.stop_reason": "end_turn"}, False, False),
+        ({"gen_ai.response.finish_reasons": ["stop"]}, False, False),
+        ({"llm.finish_reason": "STOP", "llm.model_name": "gemini-3-pro"}, False, True),
+        ({"llm.finish_reason": "a new word"}, False, True),
+        ({}, False, True),
+    ],
+)
+def test_a_models_span_without_content_must_show_that_it_asked_for_no_tool(said, unnamed, unknown):
+    trace = trace_of([span(1, None, tokens(1, 1) | said)])
+    assert (has_unnamed_calls(trace), has_unknown_ending(trace)) == (unnamed, unknown)
+
+
+@pytest.mark.parametrize(
+    ("key", "read", "written"),
+    [
+        ("ai.usage.cachedInputTokens", 8, 0),
+        ("ai.usage.inputTokenDetails.cacheWriteTokens", 0, 8),
+        ("ai.usage.inputTokenDetails.noCacheTokens", 0, 0),
+        ("gen_ai.usage.cache_read_input_tokens", 8, 0),
+        ("gen_ai.usage.details.cache_creation_input_tokens", 0, 8),
+    ],
+)
+def test_cached_tokens_are_found_in_any_spelling(key, read, written):
+    (request,) = trace_of([span(1, None, tokens(10, 1) | {key: 8})]).usage.requests
+    assert (request.cache_read_tokens, request.cache_write_tokens) == (read, written)
 
 
 def test_tokens_count_each_request_once():

@@ -4,18 +4,15 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from turngate.agents.messages import (
-    InvalidReply,
-    Message,
-    read_messages,
-    said_in,
-    text_of,
-)
 from turngate.agents.protocol import Conversation, UserMessage
 from turngate.agents.replies import read_reply, reply_fields, returned_messages
-from turngate.agents.watched import id_of, with_watched, without_earlier, written_in
 from turngate.errors import NoReply
 from turngate.llm.stops_and_calls import ProviderFailed
+from turngate.observe.calls import InvalidReply, id_of
+from turngate.observe.hooks import hook_events, without_earlier
+from turngate.observe.merge import merge
+from turngate.observe.messages import Message, read_messages, said_in
+from turngate.observe.parts import text_of
 from turngate.results.transcript import Exchange, Reply, ToolInvocation
 from turngate.text import as_text
 
@@ -73,7 +70,7 @@ class ChatHistory:
                 self._watched_ids.update(watched["new_ids"])
             reply = whole = read_reply(fields, new)
             if watched is not None:
-                whole = with_watched(reply, fields.get("tool_calls") or written_in(new), watched)
+                whole = merge(reply, hook_events(watched, reply.call_ids))
         except InvalidReply as problem:
             raise NoReply("crash", f"the agent's reply is not valid: {problem}") from None
         except ProviderFailed as failure:
@@ -145,9 +142,10 @@ class ChatHistory:
         for message in messages:
             if message["role"] != "assistant":
                 continue
-            text, written = text_of(message.get("content")), message["tool_calls"]
-            if written:
-                self._remember_calls(text, written, list(islice(calls, len(written))))
+            text, written = text_of(message.get("content")), message["tool_calls"] or ()
+            pairs = zip(written, list(islice(calls, len(written))), strict=True)
+            if resent := [(raw, call) for raw, call in pairs if _is_resent(raw)]:
+                self._remember_calls(text, *zip(*resent, strict=True))
             elif text:
                 self._messages.append({"role": "assistant", "content": text})
         if self._messages[-1] != (answer := {"role": "assistant", "content": reply.text}):
@@ -168,6 +166,10 @@ class ChatHistory:
             {"role": "assistant", "content": text or None, "tool_calls": requests}
         )
         self._messages += results
+
+
+def _is_resent(call: object) -> bool:
+    return not isinstance(call, dict) or call.get("resent") is not False
 
 
 def _outcome(call: ToolInvocation) -> str:

@@ -5,25 +5,26 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
-from turngate.agents.messages import (
-    FAILURE_KEYS,
-    InvalidReply,
+from turngate.errors import NoReply
+from turngate.llm.stops_and_calls import finish_reason, stop_reason
+from turngate.observe.calls import FAILURE_KEYS, InvalidReply, agent_in, id_of, kind_of, read_call
+from turngate.observe.envelopes import in_response
+from turngate.observe.messages import (
     Message,
-    agent_in,
     calls_in,
-    kind_of,
-    read_call,
+    has_stray_result,
     read_messages,
     read_usage,
     said_in,
     stop_reason_in,
-    text_of,
+    unread_in,
     usage_in,
+    written_calls,
 )
-from turngate.errors import NoReply
-from turngate.llm.stops_and_calls import finish_reason, stop_reason
+from turngate.observe.parts import text_of
+from turngate.observe.signs import sign_of_call
 from turngate.processes.worker.providers import is_outage, lasting_cause
-from turngate.processes.worker.wire import REPLY_KEYS
+from turngate.processes.worker.wire import REPLY_KEYS, WAITING
 from turngate.results.transcript import Reply, ToolInvocation
 from turngate.text import as_text, excerpt
 
@@ -44,12 +45,17 @@ def returned_messages(fields: dict[str, Any]) -> list[Message] | None:
 
 def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
     """Builds a reply from this turn's `new` messages, and the keys that override them."""
+    for message in new or ():
+        if message.get("failure"):
+            raise reported_fault(message["failure"], None)
     stop = stop_reason(finish_reason(fields)) or stop_reason_in(new or ())
     text = _typed(fields, "text", str, "a string")
     if text is None and fields.get("output") is not None:
         text = as_text(fields["output"])
     if text is None and not stop and new is not None and all(m["role"] != "assistant" for m in new):
-        raise InvalidReply("its messages hold no assistant message for this turn")
+        unread = [form for message in new for form in message.get("unread") or ()]
+        only = f", only {unread[0]}" if unread else ""
+        raise InvalidReply(f"its messages hold no assistant message for this turn{only}")
     calls = _typed(fields, "tool_calls", list, "a list")
     passages = fields.get("retrieval_context") or []
     new, model = new or (), fields.get("model")
@@ -60,11 +66,19 @@ def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
         said.pop()
     given = _typed(fields, "interim_messages", list, "a list")
     last = next((message for message in reversed(new) if message["role"] == "assistant"), {})
+    invocations = tuple(map(_checked_call, calls)) if calls else calls_in(new)
+    asks = _typed(fields, "asks", bool, "true, false or null")
+    if asks is None and not calls and any(call.error == WAITING for call in invocations):
+        asks = True
     return Reply(
         text=text,
         interim_messages=tuple(said if given is None else filter(None, map(_interim, given))),
-        tool_invocations=tuple(map(_checked_call, calls)) if calls else calls_in(new),
-        asks=_typed(fields, "asks", bool, "true, false or null"),
+        tool_invocations=invocations,
+        call_ids=tuple(map(id_of, calls or written_calls(new))),
+        calls_unknown=None if calls else unread_in(new),
+        calls_unreported=None if calls is not None else _unreported_calls(fields, new),
+        calls_complete=calls is not None or bool(invocations),
+        asks=asks,
         usage=read_usage(fields.get("usage"), model) or usage_in(new, model),
         document=fields.get("document"),
         retrieval_context=tuple(
@@ -73,6 +87,17 @@ def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
         stop_reason=stop,
         agent=agent_in(fields if "agent" in fields else last),
     )
+
+
+def _unreported_calls(fields: dict[str, Any], new: Sequence[Message]) -> str | None:
+    if has_stray_result(new):
+        return "the reply has a tool's result without its call; return the call with it"
+    others = {key: value for key, value in fields.items() if key not in REPLY_KEYS}
+    if not new and (sign := sign_of_call(others)):
+        return (
+            f"the reply has {sign}, which is not read; return calls in `tool_calls` or `messages`"
+        )
+    return None
 
 
 def _stands_for_last(fields: dict[str, Any], text: str, last: str, new: Sequence[Message]) -> bool:
@@ -104,6 +129,8 @@ def reply_fields(value: Any) -> dict[str, Any]:
             if value.get("error") and not stop_reason(finish_reason(value)):
                 raise reported_fault(value["error"], None)
             return _response_fields(value, items)
+        case dict() if (messages := in_response(value)) is not None:
+            return {"messages": messages}
         case dict():
             has_words = any(value.get(key) is not None for key in ("text", "messages", "output"))
             _check_keys(value, REPLY_KEYS, "", lenient=has_words)

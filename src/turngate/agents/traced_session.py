@@ -14,11 +14,12 @@ from dataclasses import dataclass, field, replace
 from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
 from turngate.agents.traced import Traceable, Traces
 from turngate.errors import UsageError
+from turngate.observe.events import Complete, Gap, Response
+from turngate.observe.merge import merge
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Reply
-from turngate.results.usage import TokenUsage
 from turngate.text import quote
-from turngate.traces.calls import calls_in, has_unnamed_calls, joined
+from turngate.traces.calls import calls_in, has_unknown_ending, has_unnamed_calls, unread_form
 from turngate.traces.inbox import Expected, Inbox
 from turngate.traces.receiver import HOST, Receiver
 from turngate.traces.trace import Trace
@@ -33,6 +34,9 @@ _SLOW_LINGER_SECONDS = 6.0
 _VAIN_WAITS = 3
 _SHORT_WAIT_SECONDS = 0.5
 _POLL_SECONDS = 0.25
+_SHOW_THE_CALLS = (
+    "instrument the tools, turn on the instrumentor's content capture, or return the calls"
+)
 
 
 @dataclass(slots=True)
@@ -141,10 +145,12 @@ class TracedAgent:
             if (left := busy_until + self._linger_seconds - clock()) <= 0:
                 break
             await asyncio.sleep(left)
-        # A reply may need no model. Any other conversation can show that models get spans.
+        # A reply may need no model or no tool. Any other conversation can show that they get spans.
+        whole = [sent for sent in exchanges if sent.trace.is_whole]
+        unsure = any(self._lacks_evidence(s, Trace(s.trace.spans.values())) for s in whole)
         while (
-            not self.inbox.has_agent_spans
-            and any(sent.trace.is_whole for sent in exchanges)
+            whole
+            and (not self.inbox.has_agent_spans or (unsure and not self.inbox.has_tool_spans))
             and (self._under_way or clock() < self._last_end + _LINGER_SECONDS)
         ):
             await asyncio.sleep(_POLL_SECONDS)
@@ -157,18 +163,14 @@ class TracedAgent:
         return _LINGER_SECONDS if is_prompt else _SLOW_LINGER_SECONDS
 
     def _with_trace(self, sent: _Sent, until: int) -> Reply:
-        reply, trace = sent.reply, Trace(sent.trace.spans.values())
-        return replace(
-            reply,
-            tool_invocations=joined(reply.tool_invocations, calls_in(trace)),
-            usage=_fuller(reply.usage, trace.usage),
-            agent=reply.agent or trace.agent,
-            calls_unknown=reply.calls_unknown or self._doubt(sent.trace, trace, until),
-        )
+        trace = Trace(sent.trace.spans.values())
+        doubt = self._doubt(sent, trace, until)
+        requests = Response(usage=trace.usage, agent=trace.agent)
+        return merge(sent.reply, [*calls_in(trace), requests, Gap(doubt) if doubt else Complete()])
 
-    def _doubt(self, expected: Expected, trace: Trace, until: int) -> str | None:
+    def _doubt(self, sent: _Sent, trace: Trace, until: int) -> str | None:
         """Why calls may be missing from a trace, and what to do."""
-        inbox = self.inbox
+        inbox, expected = self.inbox, sent.trace
         if expected.loss is not None:
             return expected.loss
         if not expected.spans:
@@ -183,22 +185,29 @@ class TracedAgent:
                 f"{quote(stray)} was called in a trace of its own, perhaps for this reply;"
                 " pass the trace context on to the thread, task or service that calls it"
             )
+        if form := unread_form(trace):
+            return form
         if not inbox.has_agent_spans:
             return (
                 "the traces have no span of an agent, a model or a tool; turn on an instrumentor"
                 " for the GenAI conventions or OpenInference"
             )
         if has_unnamed_calls(trace):
-            return (
-                "a model asked for tools, and no span names them; instrument the tools, or set"
-                " OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
-            )
+            return f"a model asked for tools, and no span names them; {_SHOW_THE_CALLS}"
+        if self._lacks_evidence(sent, trace):
+            return f"a model's span does not show whether it asked for tools; {_SHOW_THE_CALLS}"
         if inbox.too_late is not None:
             return (
                 f"{inbox.too_late} arrived too late to be graded, and so may this reply's;"
                 f" raise `traces.linger` above {self._linger_seconds:g} s"
             )
         return None
+
+    def _lacks_evidence(self, sent: _Sent, trace: Trace) -> bool:
+        """A model may have asked for tools, and nothing shows that they would have been seen."""
+        if self.inbox.has_tool_spans or sent.reply.calls_complete:
+            return False
+        return has_unknown_ending(trace)
 
     def _advice_on_silence(self) -> str:
         assert self._receiver is not None
@@ -207,7 +216,10 @@ class TracedAgent:
         if self.inbox.has_agent_spans:
             return "give every reply a span, or raise `traces.timeout` if the exporter is slow"
         if self._is_started:
-            return "have the agent export OTLP over HTTP, not gRPC, to OTEL_EXPORTER_OTLP_ENDPOINT"
+            return (
+                "have the agent export OTLP over HTTP, not gRPC, to OTEL_EXPORTER_OTLP_ENDPOINT;"
+                ' Phoenix needs `register(protocol="http/protobuf")`'
+            )
         if self._runtime.env.get("TURNGATE_IN_CONTAINER"):
             return "spans cannot get into a container action; use `start`, or the host action"
         return (
@@ -252,11 +264,3 @@ async def _until_whole(sent: _Sent, deadline: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout_at(until):
                 await trace.arrived.wait()
-
-
-def _fuller(reported: TokenUsage | None, traced: TokenUsage | None) -> TokenUsage | None:
-    """Both count the same requests, and either may miss some. Spans also name the model."""
-    if reported is None or traced is None:
-        return reported or traced
-    is_priced = reported.tokens == traced.tokens and reported.cost is not None
-    return reported if is_priced or reported.tokens > traced.tokens else traced

@@ -35,6 +35,8 @@ class ToolInvocation(Record):
     agent: str | None = Field(default=None, exclude_if=not_)
     # A trace showed the call without its arguments, so `args` is empty but says nothing.
     args_unknown: bool = Field(default=False, exclude_if=not_)
+    # A framework's own means, such as a handoff. It counts only for a check that names it.
+    inner: bool = Field(default=False, exclude_if=not_)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,12 @@ class Reply:
     agent: str | None = None
     # Why calls may be missing from `tool_invocations`, and what to do about it.
     calls_unknown: str | None = None
+    # The same, where it no longer holds once hooks, a trace or model traffic show the whole run.
+    calls_unreported: str | None = None
+    # Whether the agent, or something that watched it, has given an account of its calls.
+    calls_complete: bool = False
+    # The id of each of `tool_invocations`, where known. Other sources' calls are paired by them.
+    call_ids: tuple[object, ...] = ()
     # Seconds spent after the reply came, such as waiting for spans. They are not latency.
     waited: float = 0.0
 

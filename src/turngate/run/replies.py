@@ -46,7 +46,7 @@ def record_reply(message: str, reply: Reply, *, earlier_calls: int = 0) -> Excha
         stop_reason=reply.stop_reason,
         errors=tuple(errors),
         agent=storable_value(reply.agent),
-        calls_unknown=reply.calls_unknown,
+        calls_unknown=storable_value(reply.calls_unknown or reply.calls_unreported),
     )
 
 
@@ -63,4 +63,5 @@ def _storable_call(call: ToolInvocation) -> ToolInvocation:
         malformed_args=storable_value(call.malformed_args),
         agent=storable_value(call.agent),
         args_unknown=call.args_unknown,
+        inner=call.inner,
     )

@@ -1,15 +1,17 @@
 """The tool calls in a trace, each once.
 
-One call can show as a model's request and as a tool's span, under each of several instrumentors,
-and again in the agent's own reply. In doubt they stay apart: a call too many hides nothing.
+One call can show as a model's request and as a tool's span, under each of several instrumentors.
+In doubt they stay apart: a call too many hides nothing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from turngate.observe.calls import may_be_one, parsed
+from turngate.observe.events import Call
 from turngate.results.transcript import ToolInvocation
+from turngate.text import quote
 from turngate.traces import conventions
-from turngate.traces.conventions import parsed
 from turngate.traces.messages import messages_in
 from turngate.traces.otlp import Span
 from turngate.traces.trace import Trace
@@ -33,7 +35,7 @@ def shown_call(span: Span) -> str | None:
     return conventions.tool_name(span) or next(asked, None)
 
 
-def calls_in(trace: Trace) -> tuple[ToolInvocation, ...]:
+def calls_in(trace: Trace) -> list[Call]:
     """In the order in which they began."""
     runs = [
         _Seen(span, conventions.call_id(span), conventions.tool_call(span, name))
@@ -47,47 +49,59 @@ def calls_in(trace: Trace) -> tuple[ToolInvocation, ...]:
         if not call.name.startswith(_OUTPUT_TOOL)
     ]
     runs, requests = _each_once(runs, trace), _each_once(requests, trace)
+    shared_ids = {run.id for run in runs} & {request.id for request in requests}
     timed = []
     for run in runs:
-        request = _take_request(run, requests)
-        timed.append((run.span.start, run.span, _as_asked(run, request) if request else run.call))
-    timed += [(each.span.end, each.span, _without_span(each, trace)) for each in requests]
-    return tuple(
-        call.model_copy(update={"agent": trace.agent_of(span)})
-        for _, span, call in sorted(timed, key=lambda item: item[0])
-    )
+        request = _take_request(run, requests, shared_ids)
+        timed.append((run.span.start, run, _as_asked(run, request) if request else run.call))
+    timed += [(each.span.end, each, _without_span(each, trace)) for each in requests]
+    return [
+        Call(call.model_copy(update={"agent": trace.agent_of(seen.span)}), seen.id, "trace")
+        for _, seen, call in sorted(timed, key=lambda item: item[0])
+    ]
+
+
+def unread_form(trace: Trace) -> str | None:
+    """A span, or a part of what a model wrote, that is not known and may be a call."""
+    for span, messages in trace.outputs.items():
+        for form in (form for message in messages for form in message.unread):
+            return f"the span {quote(span.name)} holds {form}, which Turngate cannot read"
+    # A step around or within a tool's run, or around a request, is no further call.
+    read = [span for span in trace.spans if span in trace.tools or conventions.is_model(span)]
+    around = {outer for span in read for outer in trace.ancestors(span)}
+    for span in trace.outermost:
+        if span not in around and (sign := conventions.unknown_kind(span)):
+            return (
+                f"the span {quote(span.name)} has {sign}, which Turngate cannot read; for a tool,"
+                " set gen_ai.operation.name to execute_tool"
+            )
+    return None
+
+
+def _silent_requests(trace: Trace) -> list[Span]:
+    """The requests to a model whose answer was not captured, and after which no tool ran."""
+    last_run = max((span.start for span in trace.tools), default=-1)
+    return [
+        span
+        for span in trace.spans
+        if span.start > last_run
+        and (conventions.is_model(span) or conventions.asked_for_tools(span))
+        and not any(span is other or trace.is_nested(span, other) for other in trace.outputs)
+    ]
 
 
 def has_unnamed_calls(trace: Trace) -> bool:
     """Whether a model stopped to call tools, and nothing shows which."""
-    last_run = max((span.start for span in trace.tools), default=-1)
-    return any(
-        span.start > last_run
-        and conventions.asked_for_tools(span)
-        and not any(span is other or trace.is_nested(span, other) for other in trace.outputs)
-        for span in trace.spans
-    )
+    return any(map(conventions.asked_for_tools, _silent_requests(trace)))
 
 
-def joined(
-    reported: Sequence[ToolInvocation], traced: Sequence[ToolInvocation]
-) -> tuple[ToolInvocation, ...]:
-    """The calls of a reply and of its trace, in the trace's order."""
-    places: dict[int, int] = {}
-    free = dict(enumerate(traced))
-    for fits in (_is_identical, _may_be_one):
-        for index, call in enumerate(reported):
-            fitting = (place for place, other in free.items() if fits(call, other))
-            if index not in places and (place := next(fitting, None)) is not None:
-                places[index] = place
-                del free[place]
-    # A call that only the reply has follows the one before it there.
-    ordered = [((place, 0), call) for place, call in free.items()]
-    place = -1
-    for index, call in enumerate(reported):
-        place = places.get(index, place)
-        ordered.append(((place, index), _merged(call, traced[place]) if index in places else call))
-    return tuple(call for _, call in sorted(ordered, key=lambda item: item[0]))
+def has_unknown_ending(trace: Trace) -> bool:
+    """Whether nothing shows if a model asked for tools. In a framework, they would have spans."""
+    if trace.tools or any(map(conventions.is_whole_run, trace.spans)):
+        return False
+    silent = _silent_requests(trace)
+    ended = list(filter(conventions.ended_without_calls, silent))
+    return not all(any(s is e or trace.is_nested(s, e) for e in ended) for s in silent)
 
 
 def _each_once(sightings: Iterable[_Seen], trace: Trace) -> list[_Seen]:
@@ -114,17 +128,23 @@ def _is_twin(one: _Seen, other: _Seen, trace: Trace) -> bool:
         related = one.id == other.id
     else:
         related = one.span.scope != other.span.scope or trace.is_nested(one.span, other.span)
-    return related and one.span is not other.span and _may_be_one(one.call, other.call)
+    return related and one.span is not other.span and may_be_one(one.call, other.call)
 
 
-def _take_request(run: _Seen, requests: list[_Seen]) -> _Seen | None:
+def _take_request(run: _Seen, requests: list[_Seen], shared_ids: set[str | None]) -> _Seen | None:
     """Removes the request that led to a tool's run. Ids get reused, so they only narrow it down."""
+
+    def fits(request: _Seen) -> bool:
+        if not request.id or not run.id or request.id == run.id:
+            return True
+        # Where a model gives no id, Google's ADK makes up one for the request and one for the run.
+        is_made_up = shared_ids.isdisjoint((request.id, run.id))
+        return is_made_up and may_be_one(request.call, run.call)
+
     fitting = [
         each
         for each in requests
-        if each.span.start <= run.span.start
-        and each.call.name == run.call.name
-        and (not each.id or not run.id or each.id == run.id)
+        if each.span.start <= run.span.start and each.call.name == run.call.name and fits(each)
     ]
     if not fitting:
         return None
@@ -136,7 +156,7 @@ def _take_request(run: _Seen, requests: list[_Seen]) -> _Seen | None:
 def _asks_for(request: _Seen, run: _Seen) -> bool:
     if _is_sole_argument(run, request):
         return True
-    return not run.call.args_unknown and _may_be_one(request.call, run.call)
+    return not run.call.args_unknown and may_be_one(request.call, run.call)
 
 
 def _is_sole_argument(run: _Seen, request: _Seen) -> bool:
@@ -169,26 +189,10 @@ def _without_span(request: _Seen, trace: Trace) -> ToolInvocation:
     return request.call
 
 
-def _is_identical(one: ToolInvocation, other: ToolInvocation) -> bool:
-    if one.name != other.name or one.args != other.args:
-        return False
-    return len({one.agent, other.agent} - {None}) < 2
-
-
-def _may_be_one(one: ToolInvocation, other: ToolInvocation) -> bool:
-    """Between a model and a tool, defaults get added and "5" becomes 5."""
-    if one.name != other.name:
-        return False
-    shared = one.args.keys() & other.args.keys()
-    return len(shared) == min(len(one.args), len(other.args)) and all(
-        parsed(one.args[key]) == parsed(other.args[key]) for key in shared
-    )
-
-
 def _merged(first: ToolInvocation, second: ToolInvocation) -> ToolInvocation:
     """The first, with its gaps filled from the second."""
     return ToolInvocation(
-        name=first.name,
+        name=max(first.name, second.name, key=len),
         args=max(first.args, second.args, key=len),
         args_unknown=first.args_unknown and second.args_unknown,
         malformed_args=first.malformed_args or second.malformed_args,

@@ -1,12 +1,13 @@
 """What one span says, in the GenAI conventions, OpenInference, or a framework's older words."""
 
-import json
-from contextlib import suppress
+import re
 from typing import Any
 
+from turngate.observe.calls import parsed
+from turngate.observe.parts import text_of, words_in
 from turngate.results.transcript import ToolInvocation
 from turngate.results.usage import TokenUsage
-from turngate.text import as_text
+from turngate.text import as_text, quote
 from turngate.traces.otlp import Span
 
 _OPERATION = "gen_ai.operation.name"
@@ -39,23 +40,28 @@ _COMPLETION = (
     "gen_ai.usage.completion_tokens",
     "llm.token_count.completion",
 )
-_CACHE_READ = (
-    "gen_ai.usage.cache_read.input_tokens",
-    "llm.token_count.prompt_details.cache_read",
-)
-_CACHE_WRITE = (
-    "gen_ai.usage.cache_creation.input_tokens",
-    "gen_ai.usage.cache_write.input_tokens",
-    "llm.token_count.prompt_details.cache_write",
-)
+# Each instrumentor has its own spelling: `cache_read.input_tokens`, `cachedInputTokens`, and more.
+_ABOUT_TOKENS = re.compile(r"(?:gen_ai\.usage|ai\.usage|llm\.token_count)\.(.*cache.*)", re.I)
+_CACHE_READ = re.compile(r"cache[._]?read|(?<!un)cached", re.I)
+_CACHE_WRITE = re.compile(r"cache[._]?(?:write|creation)", re.I)
+_BEDROCK_MODEL = re.compile(r"arn:aws|(?:[a-z-]+\.)?[a-z][a-z0-9]+\.[a-z]")
 
-
-def parsed(value: Any) -> Any:
-    """Instrumentors give a structure either as it is, or as JSON text."""
-    if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value
+_MODEL_OPERATIONS = ("chat", "text_completion", "generate_content")
+# The kinds of span that are read, or are known to be no tool's run.
+_KNOWN_KINDS = frozenset(
+    {
+        *_MODEL_OPERATIONS,
+        *("execute_tool", "invoke_agent", "invoke_workflow", "create_agent", "embeddings"),
+        *("retrieval", "rerank", "agent_step", "execute_event_loop_cycle", "chain", "parser"),
+        *("execute_structured_output", "tool", "llm", "agent", "embedding", "retriever"),
+        *("reranker", "guardrail", "evaluator", "prompt"),
+    }
+)
+_NAMED_LIKE_A_TOOL = re.compile(r"(?:(?:execute|call|run|running|invoke)[ ._-])?tool\b", re.I)
+_FINISH_KEY = re.compile(r"(?:^|\.)(?:finish|stop)_?reasons?$", re.I)
+_ENDS_WITHOUT_CALLS = frozenset(
+    {"stop", "end_turn", "stop_sequence", "length", "max_tokens", "content_filter", "refusal"}
+)
 
 
 def is_about_agents(span: Span) -> bool:
@@ -76,7 +82,12 @@ def agent_name(span: Span) -> str | None:
     match parsed(span.first("metadata")):
         case {"lc_agent_name": str(name)}:
             return name
-    return (span.name.removeprefix("invoke_agent").strip() or None) if is_agent(span) else None
+    if span.word(_KIND) == "AGENT":
+        return span.name.removeprefix("invoke_agent").strip() or None
+    # With no name for the agent, the Vercel AI SDK puts the model's here.
+    operation, _, name = span.name.partition(" ")
+    is_named = operation == "invoke_agent" and name != span.word("gen_ai.request.model")
+    return (name or None) if is_agent(span) and is_named else None
 
 
 def conversation_id(span: Span) -> str | None:
@@ -87,6 +98,9 @@ def tool_name(span: Span) -> str | None:
     """None unless the span is a tool's run."""
     operation = span.first(_OPERATION)
     name = span.word("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
+    # The Claude Agent SDK leaves the MCP server out of the first, unlike in its own options.
+    if name and (whole := span.word("tool_name")) and whole.endswith(name):
+        name = whole
     if operation == "execute_tool" or span.first(_KIND) == "TOOL":
         # A handoff's span does not name the tool that the model called; the model's span does.
         if name is None and not span.name.startswith("handoff"):
@@ -107,7 +121,15 @@ def written_arguments(span: Span) -> Any:
     # With capture off, the ADK writes an empty object for both.
     if span.first(_ADK_ARGUMENTS) == span.first(_ADK_RESULT) == "{}":
         return span.first(_ARGUMENTS[0])
-    return span.first(*_ARGUMENTS)
+    written = span.first(*_ARGUMENTS)
+    match parsed(written):
+        case None:
+            # Strands' default.
+            return span.in_event("gen_ai.tool.message", "content")
+        case {"args": list(unnamed), "kwargs": dict(named), "sanitize_inputs_outputs": _}:
+            # The wrapper through which smolagents calls a tool.
+            return (unnamed[0] if len(unnamed) == 1 and not named else None) if unnamed else named
+    return written
 
 
 def tool_call(span: Span, name: str) -> ToolInvocation:
@@ -136,6 +158,10 @@ def tool_call(span: Span, name: str) -> ToolInvocation:
 def _result(span: Span) -> tuple[Any, bool]:
     """What the tool returned, and whether that says that it failed."""
     written = span.first(*_RESULT)
+    if written is None:
+        written = span.in_event("gen_ai.choice", "message") or span.in_event(
+            "tool.output", "output"
+        )
     match value := parsed(written):
         case (
             {"type": "tool", "data": {"content": content, **rest}}
@@ -144,14 +170,50 @@ def _result(span: Span) -> tuple[Any, bool]:
         ):
             # LangChain's ToolMessage.
             return content, rest.get("status") == "error"
+        case [{"text": str(), **rest}] if not rest:
+            # Bedrock's block.
+            return text_of(value), False
         case dict() | list():
             return value, False
     return None if written == HIDDEN else written, False
 
 
+def is_model(span: Span) -> bool:
+    """Whether it is a request to a model, or sums some up."""
+    if span.word("langsmith.span.kind") == "prompt":
+        return False
+    kind = span.word(_OPERATION, _KIND)
+    return kind in (*_MODEL_OPERATIONS, "LLM") or (kind is None and usage(span) is not None)
+
+
+def _finish_reasons(span: Span) -> list[str]:
+    found = [parsed(value) for key, value in span.attributes.items() if _FINISH_KEY.search(key)]
+    reasons = [each for value in found for each in (value if isinstance(value, list) else [value])]
+    return [str(reason).lower().replace("-", "_") for reason in reasons if reason]
+
+
 def asked_for_tools(span: Span) -> bool:
-    reasons = span.first("gen_ai.response.finish_reasons", "llm.finish_reason")
-    return any(word in str(reasons).lower() for word in ("tool", "function_call"))
+    return any("tool" in reason or "function_call" in reason for reason in _finish_reasons(span))
+
+
+def ended_without_calls(span: Span) -> bool:
+    """Gemini gives "stop" after a call too."""
+    reasons = _finish_reasons(span)
+    is_gemini = "gemini" in (_model(span) or "").lower()
+    return bool(reasons) and _ENDS_WITHOUT_CALLS.issuperset(reasons) and not is_gemini
+
+
+def unknown_kind(span: Span) -> str | None:
+    """What suggests that a span which is not read may be a tool's run."""
+    if kind := span.word(_OPERATION, _KIND):
+        return None if kind.lower() in _KNOWN_KINDS or usage(span) else f"the kind {quote(kind)}"
+    for key, value in span.attributes.items():
+        *before, last = words_in(key) or [""]
+        if last == "name" and before[-1:] == ["tool"]:
+            return f"the attribute {quote(key)}"
+        if last in ("type", "kind") and isinstance(value, str) and "tool" in words_in(value):
+            return f"the kind {quote(value)}"
+    return "a name like a tool's" if _NAMED_LIKE_A_TOOL.match(span.name) else None
 
 
 def response_id(span: Span) -> str | None:
@@ -166,11 +228,28 @@ def usage(span: Span) -> TokenUsage | None:
     return TokenUsage.of(
         prompt,
         completion,
-        model=span.word("gen_ai.response.model", "llm.model_name", "gen_ai.request.model"),
-        provider=span.word("gen_ai.provider.name", "llm.provider", "gen_ai.system"),
-        cache_read_tokens=_count(span, _CACHE_READ),
-        cache_write_tokens=_count(span, _CACHE_WRITE),
+        model=_model(span),
+        provider=_provider(span),
+        cache_read_tokens=_cached(span, _CACHE_READ),
+        cache_write_tokens=_cached(span, _CACHE_WRITE),
     )
+
+
+def _model(span: Span) -> str | None:
+    return span.word("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
+
+
+def _provider(span: Span) -> str | None:
+    provider = span.word("gen_ai.provider.name", "llm.provider", "gen_ai.system")
+    if provider != "strands-agents":
+        return provider
+    # Strands names itself. Only Bedrock's ids have the model's maker before a dot.
+    return "aws" if _BEDROCK_MODEL.match(_model(span) or "") else None
+
+
+def _cached(span: Span, spelling: re.Pattern[str]) -> int:
+    about = filter(None, map(_ABOUT_TOKENS.fullmatch, span.attributes))
+    return max((_count(span, (key[0],)) for key in about if spelling.search(key[1])), default=0)
 
 
 def _count(span: Span, keys: tuple[str, ...]) -> int:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from turngate.observe.calls import parsed
 from turngate.results.transcript import Exchange
 from turngate.results.usage import TokenUsage
 from turngate.traces import conventions
-from turngate.traces.calls import calls_in
+from turngate.traces.calls import calls_in, unread_form
 from turngate.traces.messages import messages_in
 from turngate.traces.otlp import InvalidExport, Span
 from turngate.traces.trace import Trace
@@ -107,16 +108,14 @@ def _from_values(trace: Trace) -> list[_Round]:
     """In OpenInference, an agent's or a chain's own span may give both as plain text."""
     for span in trace.outermost:
         said, reply = span.word("input.value"), span.word("output.value")
-        is_text = said != conventions.HIDDEN and not isinstance(
-            conventions.parsed(said), dict | list
-        )
+        is_text = said != conventions.HIDDEN and not isinstance(parsed(said), dict | list)
         if said and reply and is_text:
             return _round(trace, (said,), [reply])
     return []
 
 
 def _round(trace: Trace, said: tuple[str, ...], texts: list[str]) -> list[_Round]:
-    calls = calls_in(trace)
+    calls = tuple(call.invocation for call in calls_in(trace))
     if not texts and not calls:
         return []
     exchange = Exchange(
@@ -125,5 +124,6 @@ def _round(trace: Trace, said: tuple[str, ...], texts: list[str]) -> list[_Round
         interim_messages=tuple(texts[:-1]),
         tool_invocations=calls,
         agent=trace.agent,
+        calls_unknown=unread_form(trace),
     )
     return [_Round(trace, exchange, said[:-1])]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from turngate import limits
 from turngate.text import quote
 from turngate.traces.calls import shown_call
-from turngate.traces.conventions import is_about_agents
+from turngate.traces.conventions import is_about_agents, tool_name
 from turngate.traces.otlp import Span
 
 # An exporter that keeps a span longer than this has not taken our short batch delay.
@@ -67,6 +67,8 @@ class Inbox:
         self._graded: dict[str, tuple[str, frozenset[str]]] = {}
         self._others: OrderedDict[str, _OtherTrace] = OrderedDict()
         self.has_agent_spans = False
+        # Whether the agent's tools are known to get spans of their own.
+        self.has_tool_spans = False
         self.has_slow_exporter = False
         # A call that came after its conversation was graded.
         self.too_late: str | None = None
@@ -90,6 +92,7 @@ class Inbox:
         for span in spans:
             if expected := self._expected.get(span.trace_id):
                 self.has_agent_spans = self.has_agent_spans or is_about_agents(span)
+                self.has_tool_spans = self.has_tool_spans or tool_name(span) is not None
                 self.has_slow_exporter |= now - span.end > _PROMPT_NANOSECONDS
                 _add(expected, span, size / len(spans))
             elif span.trace_id in self._graded:

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from turngate.llm.stops_and_calls import tool_invocation
+from turngate.observe.calls import failure_in, parsed
+from turngate.observe.parts import read_part
 from turngate.results.transcript import ToolInvocation
 from turngate.text import as_text
-from turngate.traces.conventions import HIDDEN, parsed
+from turngate.traces.conventions import HIDDEN, is_model
 from turngate.traces.otlp import Span
 
 Side = Literal["input", "output"]
 
 _FLATTENED = re.compile(r"(\d{1,9})\.(.+)")
-_NO_HOSTED_TOOLS = ("function_call", "custom_tool_call", "tool_search_call")
+_FLATTENED_ITEMS = ("message", "function_call", "custom_tool_call", "tool_search_call")
+_DETAILS_EVENT = "gen_ai.client.inference.operation.details"
+_MESSAGE_EVENT = re.compile(r"gen_ai\.(user|assistant|tool)\.message")
 _FLAT_ARGUMENTS = "tool_call.function.arguments"
 
 
@@ -24,12 +28,17 @@ class Message:
     # Each after its call's id.
     calls: tuple[tuple[str | None, ToolInvocation], ...]
     results: tuple[tuple[str | None, Any], ...]
+    # The names of parts that are not known.
+    unread: tuple[str, ...] = ()
 
 
 def messages_in(span: Span, side: Side) -> list[Message]:
     """Empty where content was not captured."""
-    items = parsed(span.first(f"gen_ai.{side}.messages"))
-    if isinstance(items, list):
+    key = f"gen_ai.{side}.messages"
+    items = parsed(span.first(key) or span.in_event(_DETAILS_EVENT, key))
+    if not isinstance(items, list):
+        items = _older_output(span) if side == "output" else _older_input(span)
+    if items:
         return [_from_parts(item) for item in items if isinstance(item, dict)]
     hosted = _hosted_calls(span) if side == "output" else []
     ids = {call_id for message in hosted for call_id, _ in message.calls}
@@ -37,45 +46,88 @@ def messages_in(span: Span, side: Side) -> list[Message]:
     return [*hosted, *(_from_flattened(item, ids) for item in flattened)]
 
 
+def _older_output(span: Span) -> list[Any]:
+    """In the words of the Vercel AI SDK, Strands, Google's ADK or OpenLLMetry."""
+    parts: list[Any] = []
+    # The span around a whole run has these attributes too.
+    if ".do" in (span.word("ai.operationId") or ""):
+        calls = [
+            {**call, "type": "tool-call"} for call in _dicts(span.first("ai.response.toolCalls"))
+        ]
+        parts = [*filter(None, [span.word("ai.response.text")]), *calls]
+    elif is_model(span):
+        parts = _dicts(span.in_event("gen_ai.choice", "message"))
+    match parsed(span.first("gcp.vertex.agent.llm_response")):
+        case {"content": dict(content)}:
+            return [content]
+    return [{"role": "assistant", "parts": parts}] if parts else _numbered(span, "completion")
+
+
+def _older_input(span: Span) -> list[Any]:
+    match parsed(span.first("gcp.vertex.agent.llm_request")):
+        case {"contents": list(contents)}:
+            return contents
+    events = [
+        {"role": match[1], "parts": _dicts(fields.get("content"))}
+        for name, fields in (span.events if is_model(span) else ())
+        if (match := _MESSAGE_EVENT.fullmatch(name))
+    ]
+    return events or _dicts(span.first("ai.prompt.messages")) or _numbered(span, "prompt")
+
+
+def _numbered(span: Span, side: str) -> list[Any]:
+    """OpenLLMetry flattens messages into keys such as `gen_ai.prompt.0.content`."""
+    messages = []
+    for fields in _items(span.attributes, f"gen_ai.{side}."):
+        parts = [{**call, "type": "tool_call"} for call in _items(fields, "tool_calls.")]
+        text = _joined([fields.get("content")])
+        if fields.get("role") == "tool":
+            parts = [
+                {"type": "tool_call_response", "id": fields.get("tool_call_id"), "result": text}
+            ]
+        if text or parts:
+            messages.append({"role": fields.get("role", "assistant"), "parts": [text, *parts]})
+    return messages
+
+
+def _dicts(value: object) -> list[Any]:
+    items = parsed(value)
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
 def _hosted_calls(span: Span) -> list[Message]:
     """OpenInference flattens few of the Responses API's own tools, and no call to an MCP server."""
-    is_model = span.first("openinference.span.kind") == "LLM"
-    match parsed(span.first("output.value")) if is_model else None:
-        case {"object": "response", "output": list(items)}:
-            return [_from_hosted(item) for item in items if _is_hosted(item)]
+    is_llm = span.first("openinference.span.kind") == "LLM"
+    match parsed(span.first("output.value")) if is_llm else None:
+        case {"object": "response", "output": items}:
+            others = [item for item in _dicts(items) if item.get("type") not in _FLATTENED_ITEMS]
+            message = _from_parts({"role": "assistant", "parts": others})
+            return [message] if message.calls or message.unread else []
     return []
 
 
-def _is_hosted(item: object) -> bool:
-    kind = str(item.get("type")) if isinstance(item, dict) else ""
-    return kind.endswith("_call") and kind not in _NO_HOSTED_TOOLS
-
-
-def _from_hosted(item: dict[str, Any]) -> Message:
-    call_id = _id(item.get("call_id") or item.get("id"))
-    name = as_text(item.get("name") or item["type"].removesuffix("_call"))
-    error = as_text(item["error"]) if item.get("error") else None
-    call = tool_invocation(name, item.get("arguments", item.get("action")), error=error)
-    return Message("assistant", "", ((call_id, call),), ((call_id, item.get("output")),))
-
-
 def _from_parts(message: dict[str, Any]) -> Message:
-    written = message.get("parts")
-    parts = [p for p in written if isinstance(p, dict)] if isinstance(written, list) else []
-    texts = [part.get("content") for part in parts if part.get("type") == "text"]
+    written = message.get("parts") or message.get("content")
+    parts = list(map(read_part, written if isinstance(written, list) else [written]))
+    # Some instrumentors keep OpenAI's own form.
+    listed = [
+        {"type": "tool_call", "tool_call": call} for call in _dicts(message.get("tool_calls"))
+    ]
+    parts += map(read_part, listed)
     return Message(
         role=str(message.get("role")),
-        text=_joined(texts or [message.get("content")]),
+        text=_joined([part.text for part in parts]),
         calls=tuple(
-            (_id(part.get("id")), _call(part["name"], part.get("arguments")))
+            (_id(call["id"]), _call(call["name"], call["args"], failure_in(call, None)))
             for part in parts
-            if part.get("type") in ("tool_call", "server_tool_call") and part.get("name")
+            if (call := part.call)
         ),
         results=tuple(
-            (_id(part.get("id")), part.get("response", part.get("result")))
+            (_id(part.result["tool_call_id"]), part.result["content"])
             for part in parts
-            if part.get("type") in ("tool_call_response", "server_tool_call_response")
+            if part.result
         ),
+        unread=tuple(part.unread for part in parts if part.unread),
     )
 
 
@@ -111,10 +163,10 @@ def _items(fields: Any, prefix: str) -> list[dict[str, Any]]:
     return [items[index] for index in sorted(items)]
 
 
-def _call(name: object, arguments: object) -> ToolInvocation:
+def _call(name: object, arguments: object, error: str | None = None) -> ToolInvocation:
     if arguments is None or arguments == HIDDEN:
-        return ToolInvocation(name=as_text(name), args_unknown=True)
-    return tool_invocation(as_text(name), arguments)
+        return ToolInvocation(name=as_text(name), args_unknown=True, error=error)
+    return tool_invocation(as_text(name), arguments, error=error)
 
 
 def _id(value: object) -> str | None:

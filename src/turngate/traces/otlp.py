@@ -35,6 +35,8 @@ class Span:
     # The words of an error status, which may be empty, and of a recorded exception.
     error: str | None
     exception: str | None
+    # Each event's name and attributes.
+    events: tuple[tuple[str, Mapping[str, Any]], ...] = ()
 
     def first(self, *keys: str) -> Any:
         """The value of the first of these attributes that the span has."""
@@ -44,6 +46,12 @@ class Span:
         """The same for a name or an id."""
         values = map(self.attributes.get, keys)
         return next((str(each) for each in values if isinstance(each, str | int) and each), None)
+
+    def in_event(self, name: str, key: str) -> Any:
+        """An attribute of the last event of this name."""
+        return next(
+            (fields.get(key) for each, fields in reversed(self.events) if each == name), None
+        )
 
     def overlaps(self, other: "Span") -> bool:
         return self.start <= other.end and other.start <= self.end
@@ -108,7 +116,8 @@ def _span(span: Any, scope: str) -> Span:
     if len(span.trace_id) != 16 or len(span.span_id) != 8:
         name = excerpt(span.name, 60)
         raise InvalidExport(f'the span "{name}" lacks a valid trace id or span id')
-    raised = [_mapping(event.attributes) for event in span.events if event.name == "exception"]
+    events = tuple((event.name, _mapping(event.attributes)) for event in span.events)
+    raised = [fields for name, fields in events if name == "exception"]
     words = [each.get("exception.message") or each.get("exception.type") for each in raised]
     return Span(
         trace_id=span.trace_id.hex(),
@@ -122,6 +131,7 @@ def _span(span: Any, scope: str) -> Span:
         attributes=_mapping(span.attributes),
         error=span.status.message if span.status.code == _ERROR_STATUS else None,
         exception=str(words[-1] or "failed") if words else None,
+        events=events,
     )
 
 

@@ -50,6 +50,7 @@ class Receiver:
         """`env` for a process that is to send its spans here: all of them, and at once."""
         return {
             "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "SPAN_ONLY",
+            "ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE": "content",
             # Past these, an SDK drops spans and attributes without a word.
             "OTEL_BSP_MAX_QUEUE_SIZE": "65536",
             "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT": "65536",

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from turngate.agents.history import ChatHistory
 from turngate.agents.http.agent import HttpReply
 from turngate.agents.http.paths import FieldPath
-from turngate.agents.messages import InvalidReply, text_of
 from turngate.agents.replies import reported_fault
 from turngate.errors import NoReply
 from turngate.llm.stops_and_calls import finish_reason
 from turngate.net.client import Response, parse_json
 from turngate.net.sse import ServerEvent
+from turngate.observe.calls import InvalidReply
+from turngate.observe.parts import text_of
+from turngate.observe.signs import failure_of_run, is_call_event, sign_of_call
 from turngate.results.transcript import Reply
 from turngate.text import as_text, excerpt, json_text
 
@@ -72,6 +74,9 @@ class Body:
 
     def missing(self, path: FieldPath, advice: str = "") -> NoReply:
         shown = excerpt(json_text(self.value))
+        # What went wrong in a stream tends to stand at its end.
+        if self.streamed and self.value[1:]:
+            shown += f" Its last event: {excerpt(json_text(self.value[-1]))}"
         return NoReply("crash", f"{path} matches nothing{advice}. The response: {shown}")
 
 
@@ -126,12 +131,24 @@ class ReplyReader:
         self._raise_any_failure(body)
         value = self._named_parts(body, history) if self._parts else self._whole(response, body)
         try:
-            return history.reply(value)
+            reply = history.reply(value)
         except NoReply as fault:
             if fault.kind != "crash":
                 raise
             shown = excerpt(as_text(body.value))
             raise NoReply(fault.kind, f"{self._advised(fault)}. The response: {shown}") from None
+        unread = None if reply.tool_invocations else self._unread_calls(body)
+        return replace(reply, calls_unreported=unread) if unread else reply
+
+    def _unread_calls(self, body: Body) -> str | None:
+        """Why a response in which no call was found may hold some."""
+        if (path := self._parts.get("tool_calls")) is not None:
+            must_match = body.streamed and "tool_calls" not in self._optional
+            if must_match and (sign := sign_of_call(list(filter(is_call_event, body.value)))):
+                return f"the stream has {sign}, but {path} finds no call; fix the path"
+        elif (self._parts or body.streamed) and (sign := sign_of_call(body.value)):
+            return f"the response has {sign}, which is not read; give `reply.tool_calls` its path"
+        return None
 
     def _advised(self, fault: NoReply) -> str:
         """Advice on the suite's paths, which are easier to change than the service's keys."""
@@ -191,7 +208,13 @@ class ReplyReader:
         if self._error is not None:
             failure = body.single(self._error)
         elif body.streamed:
-            failures = (item["data"] or "error" for item in body.value if item["event"] == "error")
+            calls = self._parts.get("tool_calls")
+            failures = (
+                found
+                for event in body.value
+                if (found := failure_of_run(event))
+                if event["event"] == "error" or not (calls and calls.find([event]))
+            )
             failure = next(failures, None)
         if failure:
             # Only the words count: a status here may be the service's own 500.

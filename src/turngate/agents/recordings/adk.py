@@ -6,12 +6,9 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 from pydantic.alias_generators import to_camel
 
-from turngate.agents.messages import Message, calls_in
 from turngate.agents.recordings.conversation import RecordedConversation
+from turngate.observe.messages import Message, calls_in
 from turngate.results.transcript import Exchange
-
-# ADK makes these calls itself, and leaves them out of its own comparisons.
-_FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
 
 
 class _Model(BaseModel):
@@ -154,7 +151,7 @@ def _exchange(invocation: _Invocation) -> Exchange:
     return Exchange(
         input=invocation.user_content.text,
         response=invocation.final_response.text if invocation.final_response else "",
-        tool_invocations=tuple(call for call in calls if call.name not in _FRAMEWORK_CALLS),
+        tool_invocations=tuple(call for call in calls if not call.inner),
     )
 
 

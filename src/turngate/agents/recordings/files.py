@@ -9,24 +9,26 @@ from typing import Any
 from pydantic import ValidationError
 
 from turngate import limits
-from turngate.agents.messages import (
-    InvalidReply,
+from turngate.agents.recordings.conversation import RecordedConversation
+from turngate.errors import UsageError
+from turngate.llm.stops_and_calls import ProviderFailed
+from turngate.observe.calls import InvalidReply
+from turngate.observe.langchain import from_langchain
+from turngate.observe.messages import (
     Message,
     calls_in,
     read_messages,
     said_in,
     stop_reason_in,
-    text_of,
+    unread_in,
     usage_in,
 )
-from turngate.agents.recordings.conversation import RecordedConversation
-from turngate.agents.recordings.langchain import from_langchain
-from turngate.errors import UsageError
-from turngate.llm.stops_and_calls import ProviderFailed
+from turngate.observe.parts import text_of
 from turngate.results.format import CaseResult, exchanges_of
 from turngate.results.transcript import Exchange, Fault
 from turngate.results.usage import TokenUsage
 from turngate.suite.importers.other_tools import is_adk_eval_set
+from turngate.text import as_text
 from turngate.traces.otlp import InvalidExport, is_export, spans_in_json
 from turngate.version import SCHEMA_VERSION
 
@@ -205,7 +207,7 @@ def _from_transcript(entry: object, place: str) -> RecordedConversation:
     usages: list[TokenUsage | None] = []
     fault = None
     try:
-        rounds = _rounds(read_messages([from_langchain(item) or item for item in items]))
+        rounds = _rounds(read_messages(items))
         unanswered = rounds.pop()[0] if rounds and not rounds[-1][1] else None
         for said, reply in rounds:
             exchanges.append(_exchange(said, reply))
@@ -228,6 +230,8 @@ def _exchange(said: str, reply: list[Message]) -> Exchange:
         interim_messages=tuple(interim),
         tool_invocations=calls_in(reply),
         stop_reason=stop_reason_in(reply),
+        calls_unknown=unread_in(reply),
+        errors=tuple(as_text(each["failure"]) for each in reply if each.get("failure")),
     )
 
 
@@ -239,6 +243,6 @@ def _rounds(messages: list[Message]) -> list[tuple[str, list[Message]]]:
             if not rounds or rounds[-1][1]:
                 rounds.append(([], []))
             rounds[-1][0].append(text_of(message.get("content")))
-        elif rounds and message["role"] in ("assistant", "tool"):
+        elif rounds and (message["role"] in ("assistant", "tool") or "failure" in message):
             rounds[-1][1].append(message)
     return [("\n\n".join(texts), reply) for texts, reply in rounds]

@@ -14,8 +14,8 @@ from turngate.suite.matchers import names_tool
 from turngate.text import quote, quote_json
 
 ARGS_UNKNOWN = (
-    "the trace lacks the call's arguments; turn on the instrumentor's content capture "
-    "(docs/traces.md)"
+    "the trace lacks the call's arguments; turn on the instrumentor's content capture, "
+    "or return the agent's messages (docs/traces.md)"
 )
 
 _FAILED = frozenset({"error", "failed", "failure"})

@@ -26,7 +26,7 @@ def check_tools(turn: Turn, exchanges: Sequence[Exchange], *, finished: bool) ->
     """Checks the calls of all the exchanges. Empty when the turn asserts nothing about tools."""
     if not (turn.expected_tools or turn.forbidden_tools or turn.only_expected_tools):
         return []
-    calls, places = _calls_and_places(exchanges)
+    calls, places = _calls_and_places([_without_inner_calls(turn, each) for each in exchanges])
     expectations = pair_calls(turn, calls)
     certain = [*_forbidden(turn, calls, places), *_too_many(expectations, places)]
     if not finished:
@@ -57,6 +57,19 @@ def _hangs_on(turn: Turn, unsure: Sequence[Expectation], lacking: bool, disorder
     if turn.only_expected_tools or disorder or (lacking and turn.forbidden_tools):
         return True
     return any(len(e.paired) < e.needed or e.entry.max_count is not None for e in unsure)
+
+
+def _without_inner_calls(turn: Turn, exchange: Exchange) -> Exchange:
+    """A framework's own calls count only where the turn names them."""
+    if not any(call.inner for call in exchange.tool_invocations):
+        return exchange
+    named = {*(entry.name for entry in turn.expected_tools), *turn.forbidden_tools} - {"*"}
+    calls = [
+        call
+        for call in exchange.tool_invocations
+        if not call.inner or any(names_tool(tool, call.name) for tool in named)
+    ]
+    return exchange.model_copy(update={"tool_invocations": tuple(calls)})
 
 
 def _calls_and_places(exchanges: Sequence[Exchange]) -> tuple[Sequence[ToolInvocation], Places]:

@@ -1,7 +1,7 @@
 """Reads the results, messages and guardrails' errors of agent frameworks by their shape.
 
-Messages come out in OpenAI form. Extra keys carry what that form has no place for: `usage` and the
-finish reason on an assistant message, and `error` on a tool message.
+Objects become the plain data that their libraries write as JSON, which `turngate.observe` reads.
+Pydantic AI's messages come out in OpenAI's form.
 """
 
 from __future__ import annotations
@@ -14,20 +14,15 @@ from typing import Any
 from ..loading import ContractError
 from ..wire import WAITING, attribute, printed, simplified
 
-_LANGCHAIN_ROLES = {
-    **dict.fromkeys(("human", "HumanMessageChunk"), "user"),
-    **dict.fromkeys(("ai", "AIMessageChunk"), "assistant"),
-    **dict.fromkeys(("tool", "ToolMessageChunk", "function"), "tool"),
-    **dict.fromkeys(("system", "SystemMessageChunk"), "system"),
-}
-# Stands in a message's content where a call was made, to part the text around it.
-_CALL_MARK = {"type": "tool_call"}
+# A LangChain message's other fields, such as a tool's `artifact`, may be huge.
+_LANGCHAIN_FIELDS = (
+    *("type", "role", "id", "name", "content", "additional_kwargs", "response_metadata"),
+    *("usage_metadata", "tool_calls", "invalid_tool_calls", "tool_call_id", "status"),
+)
+# The kinds of part in a Pydantic AI response that hold neither words for the user nor a call.
+_SILENT_PARTS = ("thinking", "file", "speech", "compaction", "builtin-tool-return")
 # The errors of the Agents SDK, of LangChain's PII middleware, and of Pydantic AI's guardrails.
 _TRIPPED = re.compile(r"GuardrailTrip|^PIIDetectionError$|^(Input|Output|Tool)Blocked$")
-_FINISH_KEYS = (
-    *("finish_reason", "stop_reason", "stopReason", "done_reason"),
-    *("status", "incomplete_details"),
-)
 
 
 def as_reply(value: Any, *, watched: bool) -> Any:
@@ -47,8 +42,10 @@ def as_reply(value: Any, *, watched: bool) -> Any:
         return pydantic_ai_reply(value, output)
     if attribute(value, "new_items") is not None:
         return _from_agents_run(value, watched)
-    if _is_langchain_message(value) or _is_pydantic_ai_message(value):
+    if _is_langchain_message(value) or _is_pydantic_ai_message(value) or _is_claude_message(value):
         return read_messages([value])
+    if is_strands_result(value):
+        return _from_strands(value)
     data = simplified(value)
     if not isinstance(data, dict):
         raise ContractError(
@@ -161,7 +158,9 @@ def read_messages(items: Any) -> list[Any]:
     messages: list[Any] = []
     for item in items:
         if _is_langchain_message(item):
-            messages.append(_from_langchain(item))
+            messages.append(_picked(item, _LANGCHAIN_FIELDS))
+        elif _is_claude_message(item):
+            messages.append(_from_claude(item))
         elif _is_pydantic_ai_message(item):
             if messages and _turns_down_output(item):
                 # A validator stopped that text, so the user never saw it.
@@ -169,16 +168,25 @@ def read_messages(items: Any) -> list[Any]:
             messages += _from_pydantic_ai(item)
         elif callable(attribute(item, "to_input_item")):
             messages.append(item.to_input_item())
-        elif isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str):
-            messages.append({"role": _LANGCHAIN_ROLES.get(item[0], item[0]), "content": item[1]})
         else:
             messages.append(item)
     return messages
 
 
 def is_message(value: object) -> bool:
-    is_item = hasattr(value, "to_input_item") or hasattr(value, "role")
-    return is_item or _is_langchain_message(value) or _is_pydantic_ai_message(value)
+    # An event of Google's ADK has an `author`.
+    if any(hasattr(value, name) for name in ("to_input_item", "role", "author")):
+        return True
+    kinds = (_is_langchain_message, _is_pydantic_ai_message, _is_claude_message)
+    return any(is_kind(value) for is_kind in kinds)
+
+
+def is_strands_result(value: object) -> bool:
+    return hasattr(attribute(value, "metrics"), "agent_invocations") and hasattr(value, "message")
+
+
+def _is_claude_message(value: object) -> bool:
+    return type(value).__module__.startswith("claude_agent_sdk.")
 
 
 def _is_langchain_message(value: object) -> bool:
@@ -189,58 +197,59 @@ def _is_pydantic_ai_message(value: object) -> bool:
     return hasattr(value, "parts") and attribute(value, "kind") in ("request", "response")
 
 
-def _call(identifier: object, name: object, arguments: object) -> dict[str, Any]:
-    return {"id": identifier, "function": {"name": name, "arguments": arguments}}
+def _from_strands(result: Any) -> dict[str, Any]:
+    """The result has only the last message. The others are in the metrics' record of each cycle."""
+    cycles = len(result.metrics.agent_invocations[-1].cycles)
+    steps = result.metrics.traces[-cycles:] if cycles else ()
+    messages = [child.message for step in steps for child in step.children if child.message]
+    if result.message not in messages:
+        messages.append(result.message)
+    reply = {**_with_output(messages, result.structured_output), "stop_reason": result.stop_reason}
+    if not result.interrupts:
+        return reply
+    uses = [part["toolUse"] for each in messages for part in each["content"] if "toolUse" in part]
+    held = [{"role": "tool", "tool_call_id": use["toolUseId"], "error": WAITING} for use in uses]
+    return {**reply, "messages": messages + held, "asks": True}
 
 
-def _from_langchain(message: Any) -> dict[str, Any]:
-    role = attribute(message, "role") or _LANGCHAIN_ROLES.get(message.type, message.type)
-    if role == "tool":
-        return {
-            "role": role,
-            "content": message.content,
-            "tool_call_id": attribute(message, "tool_call_id"),
-            "error": attribute(message, "status") == "error",
-        }
-    content = message.content
-    if role == "assistant" and isinstance(content, list):
-        # The provider's own blocks repeat the calls that `tool_calls` lists.
-        content = list(filter(None, map(_text_or_call_mark, content)))
-    calls = [
-        _call(call.get("id"), call.get("name") or "unnamed", call.get("args"))
-        for name in ("tool_calls", "invalid_tool_calls")
-        for call in attribute(message, name) or ()
-    ]
-    metadata = attribute(message, "response_metadata") or {}
-    finish = {key: metadata[key] for key in _FINISH_KEYS if key in metadata}
-    said = {"role": role, "content": content, "tool_calls": calls, **finish}
-    names = {"id": attribute(message, "id"), "agent": attribute(message, "name")}
-    return {**said, **names, "usage": langchain_usage(message)}
+def _from_claude(message: Any) -> dict[str, Any]:
+    """As the Claude Agent SDK's own process wrote it."""
+    fields = {"session_id": None, **simplified(message)}
+    # Most notices are a kind of `SystemMessage`.
+    kind = _snake_case(type(message).__mro__[-2].__name__, "Message")
+    if kind not in ("assistant", "user"):
+        return {**fields, "type": kind}
+    content = fields["content"]
+    if isinstance(content, list):
+        content = [
+            {"type": _snake_case(type(b).__name__, "Block"), **simplified(b)} for b in content
+        ]
+    said = {"content": content, "stop_reason": fields.get("stop_reason")}
+    return {**_picked(message, ("session_id", "parent_tool_use_id")), "type": kind, "message": said}
 
 
-def _text_or_call_mark(part: Any) -> Any:
-    if isinstance(part, str) or part.get("type") == "text":
-        return part
-    return _CALL_MARK if str(part.get("type")).endswith(("_use", "_call")) else None
+def _snake_case(name: str, ending: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", re.sub(f"{ending}$", "", name)).lower()
 
 
 def _from_pydantic_ai(message: Any) -> list[dict[str, Any]]:
-    texts, calls, others = [], [], []
+    content, calls, others = [], [], list(pydantic_ai_results(message))
     for part in message.parts:
         kind = part.part_kind
         if kind == "text":
-            texts.append(part.content)
+            content.append(part.content)
         elif kind == "user-prompt":
             whole = [part.content] if isinstance(part.content, str) else part.content
             others.append({"role": "user", "content": [p for p in whole if isinstance(p, str)]})
         elif kind.endswith("tool-call"):
-            calls.append(_call(part.tool_call_id, part.tool_name, part.args))
-            texts.append(_CALL_MARK)
-    others[:0] = pydantic_ai_results(message)
+            calls.append({"id": part.tool_call_id, "name": part.tool_name, "args": part.args})
+            content.append({"type": "tool_call", "id": part.tool_call_id, "name": part.tool_name})
+        elif kind not in _SILENT_PARTS:
+            content.append({"type": kind})
     if message.kind == "request":
         return others
     usage = pydantic_ai_usage(message)
-    said = {"role": "assistant", "content": texts, "tool_calls": calls, "usage": usage}
+    said = {"role": "assistant", "content": content, "tool_calls": calls, "usage": usage}
     return [{**said, "finish_reason": attribute(message, "finish_reason")}, *others]
 
 

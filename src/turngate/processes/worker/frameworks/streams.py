@@ -8,7 +8,7 @@ from typing import Any, List
 
 from ..loading import ContractError
 from ..wire import REPLY_KEYS, Oversized, attribute
-from .results import as_reply, is_message, pydantic_ai_reply, read_messages
+from .results import as_reply, is_message, is_strands_result, pydantic_ai_reply, read_messages
 from .watching import Activity
 
 # What a generator's piece costs besides its text, so that an endless one is stopped.
@@ -79,9 +79,16 @@ def joined(pieces: list[Any], activity: Activity) -> Any:
     pieces = [piece for piece in pieces if piece is not None]
     if all(isinstance(piece, str) for piece in pieces):
         return "".join(pieces)
-    result = attribute(pieces[-1], "result") or activity.streamed
+    last = pieces[-1]
+    if isinstance(last, Mapping) and is_strands_result(last.get("result")):
+        return as_reply(last["result"], watched=False)
+    # A text in an unknown event's `result` would say nothing of the calls before it.
+    result = attribute(last, "result")
+    result = activity.streamed if result is None or isinstance(result, str) else result
     if result is not None and any(map(_is_event, pieces)):
         return as_reply(result, watched=not activity.is_empty)
+    if failure := next(filter(_is_failure, pieces), None):
+        return {"error": failure.get("error") or failure}
     if not all(isinstance(piece, str) or _is_reply_part(piece) for piece in pieces):
         return read_messages(_with_chunks_added_up(pieces))
     reply: dict[str, Any] = {}
@@ -118,6 +125,12 @@ def _continues(last: Any, piece: Any) -> bool:
     if any(attribute(each, "type") != "AIMessageChunk" for each in (last, piece)):
         return False
     return attribute(last, "chunk_position") != "last" or bool(last.id == piece.id)
+
+
+def _is_failure(piece: Any) -> bool:
+    if not isinstance(piece, Mapping):
+        return False
+    return piece.get("type") == "error" or (_is_reply_part(piece) and bool(piece.get("error")))
 
 
 def _is_reply_part(piece: object) -> bool:

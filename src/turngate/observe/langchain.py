@@ -1,4 +1,4 @@
-"""LangChain's messages, as `messages_to_dict`, `dumpd` and `model_dump` write them."""
+"""LangChain's messages, as `messages_to_dict`, `dumpd`, `model_dump` and our worker write them."""
 
 from typing import Any
 
@@ -11,6 +11,10 @@ _ROLES = {
     # Names its own role.
     "chat": None,
 }
+_FINISH_KEYS = (
+    *("finish_reason", "stop_reason", "stopReason", "done_reason"),
+    *("status", "incomplete_details"),
+)
 
 
 def from_langchain(item: object) -> dict[str, Any] | None:
@@ -41,20 +45,21 @@ def _with_calls(message: dict[str, Any]) -> dict[str, Any]:
     calls, invalid = message.get("tool_calls") or [], message.get("invalid_tool_calls") or []
     if isinstance(calls, list) and isinstance(invalid, list):
         calls = [*calls, *invalid]
-    content = message.get("content")
-    if calls and isinstance(content, list):
-        # Anthropic's blocks repeat `tool_calls`. They stay only to part the texts around them.
-        content = [
-            {"type": "tool_call"} if _mapping(part).get("type") == "tool_use" else part
-            for part in content
+        calls = [
+            {**c, "name": c.get("name") or "unnamed", "error": None} if isinstance(c, dict) else c
+            for c in calls
         ]
+    usage = _mapping(message.get("usage_metadata"))
     return {
-        **message,
-        "content": content,
+        **{key: about[key] for key in _FINISH_KEYS if key in about},
+        **{key: message.get(key) for key in ("role", "id", "content")},
+        "additional_kwargs": {},
         "tool_calls": calls or raw.get("tool_calls"),
         # Gemini's is a copy of the last of `tool_calls`.
         "function_call": None if calls else raw.get("function_call"),
-        "usage": message.get("usage_metadata"),
+        "refusal": raw.get("refusal"),
+        "agent": message.get("name"),
+        "usage": usage or None,
         "model": about.get("model_name") or about.get("model"),
     }
 

@@ -1,0 +1,54 @@
+"""What happened while an agent made one reply, in the same words whoever saw it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from turngate.errors import NoReply
+from turngate.results.transcript import StopReason, ToolInvocation
+from turngate.results.usage import TokenUsage
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A tool was called."""
+
+    invocation: ToolInvocation
+    # Models and frameworks reuse ids and make them up, so an id alone identifies no call.
+    id: object = None
+    seen_in: Literal["reply", "hook", "trace", "traffic"] = "reply"
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """A model answered. What the source does not know is left empty."""
+
+    text: str = ""
+    usage: TokenUsage | None = None
+    agent: str | None = None
+    stop_reason: StopReason | None = None
+    has_calls: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    """A request to a model failed for a reason that says nothing about the agent."""
+
+    fault: NoReply
+    # A tool made the request, and returned without an answer to it.
+    spoiled_a_tool: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """The source may have missed calls."""
+
+    # Why, and what to do about it.
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Complete:
+    """The source followed the whole run, so a call that it does not show was not made."""
+
+
+Event = Call | Response | Outage | Gap | Complete

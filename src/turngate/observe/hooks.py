@@ -1,0 +1,51 @@
+"""Turns what a framework's hooks saw in a Python agent, such as sub-agents' calls, into events."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from turngate.observe.calls import id_of, is_agents_sdk_failure, read_call
+from turngate.observe.events import Call, Complete, Event, Gap, Response
+from turngate.observe.messages import Message, read_usage, said_in, written_calls
+
+_IN_DOUBT = (
+    "a task that an earlier conversation started made calls during this turn; "
+    "await it in its own turn, or start it at import or in the setup hook"
+)
+
+
+def hook_events(watched: dict[str, Any], reported_ids: Sequence[object]) -> list[Event]:
+    """`reported_ids` are those of the reply's own calls. Raises `InvalidReply`."""
+    if watched["in_doubt"] and not any(call["id"] in reported_ids for call in watched["calls"]):
+        return [Gap(_IN_DOUBT)]
+    # Tokens and texts are noted apart, and the last response is to name the last speaker.
+    events: list[Event] = [Response(usage=read_usage(watched["usage"]))]
+    events += (Response(text, agent=agent) for agent, text in watched["said"])
+    events += map(_call, watched["calls"])
+    if failure := watched["failure"]:
+        return [*events, Gap(f"this release of the framework cannot be followed ({failure})")]
+    return [*events, Complete()]
+
+
+def _call(call: dict[str, Any]) -> Call:
+    failed = call["error"] or is_agents_sdk_failure(call.get("result"))
+    return Call(read_call({**call, "error": failed}), call["id"], "hook")
+
+
+def without_earlier(
+    messages: list[Message], history: list[Message], earlier_ids: set[str], watched: dict[str, Any]
+) -> list[Message]:
+    """A resumed run returns what came before its pause too.
+
+    Of that, the resumed calls stay, and any text that a paused subgraph had held back.
+    """
+    old = earlier_ids.difference(watched["new_ids"])
+    for place in reversed(range(len(messages))):
+        calls = written_calls([messages[place]])
+        if any(each in old for each in map(id_of, [messages[place], *calls]) if type(each) is str):
+            ids = list(map(id_of, watched["calls"]))
+            resumed = [call for call in calls if id_of(call) in ids]
+            shown = [message["content"] for message in history]
+            texts = [text for text in said_in(messages[: place + 1]) if text not in shown]
+            stub = {"role": "assistant", "content": "\n\n".join(texts), "tool_calls": resumed}
+            return [stub, *messages[place + 1 :]]
+    return messages

@@ -1,0 +1,188 @@
+"""Merges what hooks, traces and model traffic saw with the agent's own reply."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+from turngate.observe.calls import have_same_name, may_be_one
+from turngate.observe.events import Call, Complete, Event, Gap, Outage, Response
+from turngate.processes.worker.wire import UNFINISHED, WAITING
+from turngate.results.transcript import Reply, StopReason, ToolInvocation
+from turngate.results.usage import TokenUsage, total_usage
+
+# The end of a model's text is looked for in the reply. This many letters do not match by chance.
+_DISTINCTIVE_LETTERS = 24
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+
+
+def merge(reply: Reply, events: Sequence[Event]) -> Reply:
+    """The reply, completed by one source's events. It can then be merged with another source.
+
+    Raises `NoReply` if the agent got no answer from its model, and replied all the same.
+    """
+    responses = [event for event in events if isinstance(event, Response)]
+    author = _author(reply.text, responses)
+    has_answer = author is not None and not author.has_calls
+    _raise_any_outage(events, author if has_answer else None)
+    seen = [event for event in events if isinstance(event, Call)]
+    calls = _each_once(calls_of(reply), seen)
+    is_paused = any(call.invocation.error == WAITING for call in seen)
+    gaps = (event.reason for event in events if isinstance(event, Gap))
+    is_complete = has_answer or any(isinstance(event, Complete) for event in events)
+    return replace(
+        reply,
+        tool_invocations=tuple(call.invocation for call in calls),
+        call_ids=tuple(call.id for call in calls),
+        asks=True if is_paused and reply.asks is None else reply.asks,
+        usage=_fuller(reply.usage, total_usage(response.usage for response in responses)),
+        stop_reason=reply.stop_reason or _stop_reason(reply, author, responses),
+        # A checker may have run after the reply was written.
+        agent=reply.agent or (author or (Response(), *responses)[-1]).agent,
+        calls_unknown=reply.calls_unknown or next(gaps, None),
+        calls_unreported=None if is_complete else reply.calls_unreported,
+        calls_complete=reply.calls_complete or is_complete,
+    )
+
+
+def calls_of(reply: Reply) -> list[Call]:
+    """The reply's own calls as events."""
+    return [Call(*pair) for pair in zip_longest(reply.tool_invocations, reply.call_ids)]
+
+
+def _author(text: str, responses: Sequence[Response]) -> Response | None:
+    """The response that the reply ends with. Agents strip markup, and add greetings and footers."""
+    letters = _letters(text)
+    best, best_fit = None, (0, 0)
+    for response in responses:
+        written = _letters(response.text)
+        ending = written[-_DISTINCTIVE_LETTERS:]
+        # A classifier's one word may stand in the reply by chance.
+        if ending and len(ending) >= min(_DISTINCTIVE_LETTERS, len(letters) / 2):
+            start = letters.rfind(ending)
+            if start >= 0 and (fit := (start + len(ending), len(ending))) >= best_fit:
+                best, best_fit = response, fit
+    return best
+
+
+def _letters(text: str) -> str:
+    return _NOT_A_LETTER.sub("", text.casefold())
+
+
+def _stop_reason(
+    reply: Reply, author: Response | None, responses: Sequence[Response]
+) -> StopReason | None:
+    """Only the reply's own response counts: a classifier is often cut after one token by design."""
+    if author is not None:
+        return author.stop_reason
+    last = responses[-1] if responses else Response()
+    # The limit was reached while the model reasoned or wrote a call, so there is no answer at all.
+    is_lost = last.stop_reason == "truncated" and (last.has_calls or not last.text.strip())
+    return last.stop_reason if is_lost or not reply.text.strip() else None
+
+
+def _raise_any_outage(events: Sequence[Event], answer: Response | None) -> None:
+    """A retry or another model may have answered since, and a title can fail after the answer."""
+    unanswered = None
+    for event in events:
+        if isinstance(event, Outage):
+            if event.spoiled_a_tool:
+                raise event.fault
+            unanswered = event
+        elif isinstance(event, Response):
+            unanswered = None
+    if unanswered is not None and answer is None:
+        raise unanswered.fault
+
+
+def _fuller(reported: TokenUsage | None, seen: TokenUsage | None) -> TokenUsage | None:
+    """Both count the same requests, and either may miss some. A cost needs the model's name."""
+
+    def fullness(usage: TokenUsage) -> tuple[int, bool, bool]:
+        return usage.tokens, usage.cost is not None, all(each.model for each in usage.requests)
+
+    return max((usage for usage in (seen, reported) if usage), key=fullness, default=None)
+
+
+def _same_id(own: Call, seen: Call) -> bool:
+    return own.id is not None and own.id == seen.id
+
+
+def _identical(own: Call, seen: Call) -> bool:
+    one, other = own.invocation, seen.invocation
+    agents = {one.agent, other.agent} - {None}
+    return one.name == other.name and one.args == other.args and len(agents) < 2
+
+
+def _rewritten(own: Call, seen: Call) -> bool:
+    """Code may change what the model asked for. A tool's span has what the tool really got."""
+    may_differ = seen.seen_in == "traffic" or (seen.seen_in == "hook" and own.id is None)
+    return may_differ and have_same_name(own.invocation, seen.invocation)
+
+
+# The surest sign first. An agent that lists its calls itself may give them other ids, or none.
+_SAME_CALL: tuple[Callable[[Call, Call], bool], ...] = (
+    lambda own, seen: _same_id(own, seen) and _identical(own, seen),
+    lambda own, seen: _same_id(own, seen) and may_be_one(own.invocation, seen.invocation),
+    _identical,
+    lambda own, seen: may_be_one(own.invocation, seen.invocation),
+    lambda own, seen: _same_id(own, seen) and have_same_name(own.invocation, seen.invocation),
+    _rewritten,
+    # The agent reports the tool under a name of its own.
+    lambda own, seen: (
+        seen.seen_in == "traffic"
+        and _same_id(own, seen)
+        and own.invocation.args == seen.invocation.args
+    ),
+)
+
+
+def _each_once(own: Sequence[Call], seen: Sequence[Call]) -> list[Call]:
+    """In the order seen. A call that only the reply has follows the one before it there."""
+    place_of: dict[int, int] = {}
+    free = dict(enumerate(seen))
+    for is_same in _SAME_CALL:
+        for index, call in enumerate(own):
+            fitting = (place for place, other in free.items() if is_same(call, other))
+            if index not in place_of and (found := next(fitting, None)) is not None:
+                place_of[index] = found
+                del free[found]
+    ordered = [((place, 0), call) for place, call in free.items()]
+    place = -1
+    for index, call in enumerate(own):
+        place = place_of.get(index, place)
+        ordered.append(
+            ((place, index), _completed(call, seen[place]) if index in place_of else call)
+        )
+    # Traffic shows the order in which calls were asked for, and they may have run in another.
+    if free or any(call.seen_in != "traffic" for call in seen):
+        ordered.sort(key=lambda item: item[0])
+    return [call for _, call in ordered]
+
+
+def _completed(own: Call, seen: Call) -> Call:
+    """The reply's account, with its gaps filled."""
+    one, other = own.invocation, seen.invocation
+    error = one.error or other.error
+    if one.result is None and one.error == WAITING and other.error != UNFINISHED:
+        error = other.error if seen.seen_in == "hook" else one.error
+    elif one.result is not None and other.error in (WAITING, UNFINISHED):
+        error = one.error
+    invocation = ToolInvocation(
+        name=one.name,
+        args=one.args if one.args and not _has_better_args(seen, one) else other.args,
+        args_unknown=one.args_unknown and other.args_unknown,
+        malformed_args=one.malformed_args or (None if one.args else other.malformed_args),
+        result=other.result if one.result is None else one.result,
+        error=error,
+        agent=one.agent or other.agent,
+        inner=one.inner,
+    )
+    return Call(invocation, seen.id if own.id is None else own.id)
+
+
+def _has_better_args(seen: Call, own: ToolInvocation) -> bool:
+    """A tool's span has its defaults too, and a hook sees what an approver changed."""
+    if seen.seen_in == "trace":
+        return len(seen.invocation.args) > len(own.args)
+    return seen.seen_in == "hook" and own.result is None and bool(seen.invocation.args)
