@@ -1,4 +1,4 @@
-"""A baseline branch exactly as the first release stored it. Never regenerate these fixtures."""
+"""Baseline branches exactly as earlier releases stored them. Never regenerate these fixtures."""
 
 import gzip
 import json
@@ -6,6 +6,7 @@ import json
 import pytest
 
 from tests.action import project
+from tests.action.shop import HARMLESS_EDIT, PRICES, Shop, store
 from tests.fakes.repository import BASELINE_BRANCH, git
 from tests.places import ROOT
 
@@ -14,8 +15,8 @@ FIXTURES = ROOT / "tests/fixtures/format-1"
 STORED_COMMIT = "883cb902b9f15101df12d47d60e7d4e781760b6f"
 
 
-def files_in(name):
-    folder = FIXTURES / name
+def files_in(name, fixtures=FIXTURES):
+    folder = fixtures / name
     paths = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
@@ -42,6 +43,28 @@ def test_a_pr_is_compared_with_it(runner, base):
     broken = runner.run(event, env={"WRONG_AT": "The difference?"}, control="off")
     assert broken.result == (1, "regressed"), broken.log
     assert ("cash-flow", 2, "newly_failing") in changes(broken)
+
+
+@pytest.mark.slow
+def test_a_pr_is_compared_with_a_history_from_before_requests_were_observed(runner, repository):
+    """Its agent returns only text, so these runs have none of the calls and tokens seen today."""
+    fixtures = FIXTURES.with_name("format-1-with-history")
+    runner.inputs.clear()
+    repository.commit(files_in("baseline-project", fixtures), start=STORED_COMMIT)
+    base = repository.commit({})
+    repository.commit(files_in("baseline-branch", fixtures), BASELINE_BRANCH, start=STORED_COMMIT)
+    with Shop() as shop:
+        harmless = runner.run(runner.pull_request(HARMLESS_EDIT), env=shop.env)
+        wrong_price = {"store.py": store(PRICES | {"tea": "13"})}
+        broken = runner.run(runner.pull_request(wrong_price), env=shop.env)
+
+    assert harmless.result == (0, "pass"), harmless.log
+    assert (harmless.diff["baseline"]["commit"], harmless.diff["weakened"]) == (base, [])
+    assert changes(harmless) == [("refund", 0, "still_failing")]
+    assert broken.result == (1, "regressed"), broken.log
+    assert broken.kinds == {"tea": "newly_failing", "refund": "still_failing"}
+    (change,) = (change for change in broken.diff["changes"] if change["case"] == "tea")
+    assert change["base_rate"] == {"passes": 6, "trials": 6}
 
 
 def test_a_push_adds_to_it_and_leaves_it_whole(runner, repository, base):
