@@ -31,11 +31,9 @@ class Response:
 
 @dataclass(frozen=True, slots=True)
 class Outage:
-    """A request to a model failed for a reason that says nothing about the agent."""
+    """A request to a model failed through no fault of the agent, and no retry made up for it."""
 
     fault: NoReply
-    # A tool made the request, and returned without an answer to it.
-    spoiled_a_tool: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,13 +23,12 @@ def merge(reply: Reply, events: Sequence[Event]) -> Reply:
     """
     responses = [event for event in events if isinstance(event, Response)]
     author = _author(reply.text, responses)
-    has_answer = author is not None and not author.has_calls
-    _raise_any_outage(events, author if has_answer else None)
+    _raise_any_outage(events, author)
     seen = [event for event in events if isinstance(event, Call)]
     calls = _each_once(calls_of(reply), seen)
     is_paused = any(call.invocation.error == WAITING for call in seen)
     gaps = (event.reason for event in events if isinstance(event, Gap))
-    is_complete = has_answer or any(isinstance(event, Complete) for event in events)
+    is_complete = any(isinstance(event, Complete) for event in events)
     return replace(
         reply,
         tool_invocations=tuple(call.invocation for call in calls),
@@ -56,11 +55,13 @@ def _author(text: str, responses: Sequence[Response]) -> Response | None:
     best, best_fit = None, (0, 0)
     for response in responses:
         written = _letters(response.text)
-        ending = written[-_DISTINCTIVE_LETTERS:]
+        ending, end_so_far = written[-_DISTINCTIVE_LETTERS:], best_fit[0]
         # A classifier's one word may stand in the reply by chance.
-        if ending and len(ending) >= min(_DISTINCTIVE_LETTERS, len(letters) / 2):
-            start = letters.rfind(ending)
-            if start >= 0 and (fit := (start + len(ending), len(ending))) >= best_fit:
+        is_distinctive = len(ending) >= min(_DISTINCTIVE_LETTERS, len(letters) / 2)
+        goes_on = best is not None and letters.startswith(written, end_so_far)
+        if ending and (is_distinctive or goes_on) and (start := letters.rfind(ending)) >= 0:
+            fit = start + len(ending), len(ending)
+            if fit >= best_fit:
                 best, best_fit = response, fit
     return best
 
@@ -81,18 +82,13 @@ def _stop_reason(
     return last.stop_reason if is_lost or not reply.text.strip() else None
 
 
-def _raise_any_outage(events: Sequence[Event], answer: Response | None) -> None:
-    """A retry or another model may have answered since, and a title can fail after the answer."""
-    unanswered = None
+def _raise_any_outage(events: Sequence[Event], author: Response | None) -> None:
+    """What fails once the reply is written, such as a chat's title, cannot have spoiled it."""
     for event in events:
         if isinstance(event, Outage):
-            if event.spoiled_a_tool:
-                raise event.fault
-            unanswered = event
-        elif isinstance(event, Response):
-            unanswered = None
-    if unanswered is not None and answer is None:
-        raise unanswered.fault
+            raise event.fault
+        if event is author and not author.has_calls:
+            return
 
 
 def _fuller(reported: TokenUsage | None, seen: TokenUsage | None) -> TokenUsage | None:

@@ -1,0 +1,144 @@
+"""Turns the model requests that an agent was seen to make into events.
+
+Traffic shows what a model asked for, and not what the agent then did. So a call counts once the
+model is sent its result. One that gets none was held for approval, or was a structured answer.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from turngate.errors import NoReply
+from turngate.llm.traffic import ModelRequest, ModelResponse, ToolResult
+from turngate.observe.calls import INNER_TOOLS, is_agents_sdk_failure
+from turngate.observe.events import Call, Complete, Event, Gap, Outage, Response
+from turngate.results.transcript import ToolInvocation
+from turngate.text import as_text
+
+# The response is None if the agent did not wait for it.
+Observed = tuple[ModelRequest, ModelResponse | None]
+
+_HANDOFF_NAME = re.compile(r"(?:transfer|hand_?off)(?:_back)?_to_")
+_TURNED_DOWN = re.compile(r"denied|declined|rejected|not (?:approved|confirmed)", re.IGNORECASE)
+_INVALID = re.compile(r"valid|pars(?:e|ing)", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
+
+
+@dataclass(eq=False)
+class _Asked:
+    """A call that a model asked for."""
+
+    id: str
+    invocation: ToolInvocation
+    request: ModelRequest
+    is_handoff: bool
+    result: ToolResult | None = None
+
+
+class TrafficEvents:
+    """Reads one conversation's traffic, since a call may be held over to the next message."""
+
+    def __init__(self) -> None:
+        self._open: list[_Asked] = []
+        # The ids of the results sent so far, which every later request repeats as history.
+        self._sent: set[str] = set()
+
+    def of(self, observed: Sequence[Observed]) -> list[Event]:
+        """`observed` are the requests that were made for one message, in order."""
+        held = list(self._open)
+        steps: list[Event | _Asked] = []
+        for place, (request, response) in enumerate(observed):
+            steps += (each for each in self._take_results(request, held) if _was_approved(each))
+            if response is not None:
+                steps += self._steps_of(request, response, observed[place + 1 :])
+        unanswered = {s.invocation.name for s in steps if isinstance(s, _Asked) and not s.result}
+        events = [
+            _call(step, unanswered) if isinstance(step, _Asked) else step
+            for step in steps
+            if not isinstance(step, _Asked) or step.result or step.is_handoff
+        ]
+        # An agent that offers its model no tools may have them called in plain text.
+        if not unanswered and any(request.tools for request, _ in observed):
+            events.append(Complete())
+        return events
+
+    def _steps_of(
+        self, request: ModelRequest, response: ModelResponse, later: Sequence[Observed]
+    ) -> Iterator[Event | _Asked]:
+        yield from (
+            Call(each.invocation, each.id or None, "traffic") for each in response.provider_calls
+        )
+        for call in response.calls:
+            is_handoff = bool(later) and _hands_off(call.invocation.name, request, later[0][0])
+            self._open.append(asked := _Asked(call.id, call.invocation, request, is_handoff))
+            yield asked
+        for form in response.unread:
+            yield Gap(
+                f"the model sent {form}, which Turngate cannot read and which may be a call;"
+                " set `agent.observe: false` to go by the agent's own account"
+            )
+        text = "" if response.error else response.text
+        yield Response(text, response.usage, None, response.stop_reason, bool(response.calls))
+        if response.outage and not any(_makes_up_for(request, *each) for each in later):
+            message = f"the agent replied although its model failed: {response.error}"
+            yield Outage(NoReply("outage", message, lasting=response.lasting))
+
+    def _take_results(self, request: ModelRequest, held: Sequence[_Asked]) -> list[_Asked]:
+        """Gives open calls their results. Returns the `held` calls that have now gone on."""
+        resumed = []
+        for result in request.results:
+            if (asked := self._asked_for(result)) is not None:
+                self._open.remove(asked)
+                asked.result = result
+                # A result that stands before the user's new message is of the earlier one.
+                if asked in held and result.is_new and not request.user_spoke:
+                    resumed.append(asked)
+        self._sent.update(result.call_id for result in request.results)
+        return resumed
+
+    def _asked_for(self, result: ToolResult) -> _Asked | None:
+        """Some models use an id again, and Gemini may give none, so the latest request wins."""
+        is_unseen = bool(result.call_id) and result.call_id not in self._sent
+        if not (result.is_new or is_unseen):
+            return None
+        fitting = [each for each in self._open if each.id and each.id == result.call_id]
+        if not fitting and result.is_new and (is_unseen or not result.call_id):
+            fitting = [each for each in self._open if each.invocation.name == result.name]
+        return next((each for each in fitting if each.request is fitting[-1].request), None)
+
+
+def _was_approved(resumed: _Asked) -> bool:
+    """A model is sent a result for a call that the user turned down, too."""
+    result = resumed.result
+    return result is not None and not _TURNED_DOWN.search(as_text(result.content)[:200])
+
+
+def _hands_off(name: str, request: ModelRequest, following: ModelRequest) -> bool:
+    """The name is not enough, since a bank's agent may have `transfer_to_account`."""
+
+    def role(each: ModelRequest) -> object:
+        # Instructions may hold the time.
+        return _DIGITS.sub("", as_text(each.instructions)), each.tools
+
+    return bool(_HANDOFF_NAME.match(name)) and role(request) != role(following)
+
+
+def _makes_up_for(
+    failed: ModelRequest, later: ModelRequest, response: ModelResponse | None
+) -> bool:
+    """A retry, or a fallback to another model, offers the same tools. A guardrail does not."""
+    return (
+        response is not None and not response.outage and failed.tools.keys() == later.tools.keys()
+    )
+
+
+def _call(asked: _Asked, unanswered: set[str]) -> Call:
+    name, result = asked.invocation.name, asked.result
+    content, error = (result.content, result.error) if result else (None, None)
+    if is_agents_sdk_failure(content):
+        error = content
+    # A structured answer that did not fit its schema is sent back, and the next one ends the run.
+    is_draft = name in unanswered and bool(error or _INVALID.search(as_text(content)))
+    inner = asked.is_handoff or is_draft or name in INNER_TOOLS
+    outcome = {"result": content, "error": error, "inner": inner}
+    return Call(asked.invocation.model_copy(update=outcome), asked.id or None, "traffic")
