@@ -34,6 +34,7 @@ NO_TOOLS = (
     "Function tools with reasoning_effort are not supported for m in /v1/chat/completions. "
     "To use function tools, use /v1/responses or set reasoning_effort to 'none'."
 )
+NO_WORKSPACE = "anthropic-workspace-id is required when authenticating with this API key"
 LASTING = [
     (fail(401, "Incorrect API key", "authentication_error"), "check `api_key`"),
     (fail(403, "Not allowed", "permission_error"), "check `api_key`"),
@@ -49,11 +50,19 @@ LASTING = [
     (Raw(SPEND_LIMIT, 429), "quota is used up"),
     (fail(400, NO_TOOLS, "invalid_request_error"), "set `api: responses`"),
     (fail(401, "Missing scopes: api.responses.write"), "set `api: chat`"),
+    (fail(400, NO_WORKSPACE, "invalid_request_error"), "goes in `headers`"),
+    (fail(400, "Your organization must be verified to stream this model."), "the account"),
+    (Raw({"error": {"message": "Not here.", "status": "FAILED_PRECONDITION"}}, 400), "the account"),
+    (fail(400, "Not today.", "invalid_request_error"), "names no fault in the request"),
 ]
 REJECTED = [
     fail(400, "Invalid schema for function 'lookup'", "invalid_request_error"),
     Raw({"detail": "Invalid schema for function 'lookup'"}, 422),
     Raw({"error": {"code": 400, "message": "Invalid schema for function 'lookup'"}}),
+    Raw(
+        {"error": {"message": "No", "metadata": {"raw": "Invalid schema for function 'lookup'"}}},
+        400,
+    ),
 ]
 POLICY_BLOCKS = ["content_filter", "invalid_prompt", "bio_policy"]
 # What the server does with each input. The last step is repeated.

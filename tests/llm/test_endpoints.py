@@ -158,8 +158,11 @@ def test_what_responses_cannot_take_is_found_when_the_suite_is_read(settings, me
         load(suite)
 
 
-@pytest.mark.parametrize(("model", "asked"), [("gpt-5.6", True), ("gpt-4o-mini", False)])
-def test_reasoning_is_asked_for_unless_the_model_has_none(model, asked):
+@pytest.mark.parametrize(
+    ("model", "asked"),
+    [("gpt-5.6", True), ("gpt-4o-mini", False), ("gpt-5-chat", False), ("prod", False)],
+)
+def test_reasoning_is_asked_for_only_of_a_model_that_is_known_to_reason(model, asked):
     assert ("include" in fields(model=model)) == asked
 
 

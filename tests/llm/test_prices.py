@@ -140,3 +140,32 @@ def test_every_model_that_the_list_knows_by_name_has_its_price():
     assert len(listed) > 100
     unpriced = [n for n in listed if listed[n] and cost(TokenUsage.of(1000, 9, model=n)) is None]
     assert unpriced == []
+
+
+@pytest.mark.parametrize(
+    ("usage", "counts"),
+    [
+        ({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 910}, (100, 810)),
+        (
+            {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 910}
+            | {"cache_read_input_tokens": 800},
+            (900, 10),
+        ),
+        (
+            {"promptTokenCount": 100, "candidatesTokenCount": 10, "thoughtsTokenCount": 80},
+            (100, 90),
+        ),
+        ({"prompt_token_count": 100, "candidates_token_count": None}, (100, 0)),
+        ({"inputTokens": 100, "outputTokens": 10, "cacheWriteInputTokens": 800}, (900, 10)),
+        ({"inputTokens": 900, "outputTokens": 10, "cachedInputTokens": 800}, (900, 10)),
+    ],
+)
+def test_every_billed_token_is_counted_once(usage, counts):
+    read = reported_usage(usage)
+    assert (read.prompt_tokens, read.completion_tokens) == counts
+
+
+def test_anthropics_fast_mode_costs_double():
+    usage = {"input_tokens": 1000, "output_tokens": 0}
+    assert cost(reported_usage(usage, "claude-fable-5-2")) == 1000 * 8
+    assert cost(reported_usage(usage | {"speed": "fast"}, "claude-fable-5-2")) == 1000 * 16

@@ -45,7 +45,8 @@ PREAMBLE = """
 OUTAGES = [
     *(f"throw(ApiError(status_code={status}))" for status in (401, 403, 429, 500, 503, 529)),
     "throw(ApiError(status_code='502'))",
-    "throw(ApiError(status=503))",
+    *(f"throw(ApiError({name}=503))" for name in ("status", "api_error_status", "statusCode")),
+    "throw(ApiError(terminal_reason='api_error', api_error_status=None))",
     "throw(ApiError(response=types.SimpleNamespace(status_code=429)))",
     "throw(ApiError(response={'ResponseMetadata': {'HTTPStatusCode': 503}}))",
     "throw(ApiError(status_code=200, body={'error': {'type': 'overloaded_error'}}))",
@@ -70,6 +71,7 @@ CRASHES = [
     "throw(urllib.error.HTTPError('http://127.0.0.1', 404, 'Not Found', {}, None))",
     "throw(ValueError('the total is 429, not 500'))",
     "throw(ApiError(code=500))",
+    "throw(ApiError(terminal_reason='api_error', api_error_status=400))",
     "while_handling(limited, KeyError('fallback'))",
     "throw(ExceptionGroup('tasks', [limited, KeyError('bug')]))",
     "throw(BrokenPipeError())",

@@ -96,8 +96,16 @@ def test_each_provider_gets_its_wire_format_and_address(load, model, expected):
     assert (agent.type, agent.base_url, agent.api_key) == expected
 
 
-def test_a_reasoning_model_is_sent_no_sampling_settings(load):
-    agent = load("model: {provider: openai, name: o3-mini, temperature: 1, top_p: 1}\n", CASE).agent
+@pytest.mark.parametrize("name", ["gpt-4o", "gpt-35-turbo", "gpt-oss-20b"])
+def test_a_model_that_does_not_reason_is_sent_the_default_temperature(load, name):
+    assert load(f"model: {{provider: openai, name: {name}}}\n", CASE).agent.temperature == 0.3
+
+
+@pytest.mark.parametrize("name", ["o3-mini", "gpt-5", "gpt-6.3-astra", "gpt-10"])
+def test_a_reasoning_model_is_sent_no_sampling_settings(load, name):
+    agent = load(
+        f"model: {{provider: openai, name: {name}, temperature: 1, top_p: 1}}\n", CASE
+    ).agent
 
     assert (agent.temperature, agent.parameters) == (None, {})
 

@@ -1,6 +1,5 @@
 """Writes requests for OpenAI's Responses. Each carries every earlier item, so none is stored."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,10 +16,8 @@ from turngate.llm.openai_endpoints import endpoint, key_header
 from turngate.llm.parsing.openai_responses import LAST_EVENTS
 from turngate.llm.parsing.request import Api
 from turngate.net.sse import ServerEvent
+from turngate.processes.worker.providers import is_reasoning_model
 from turngate.suite.agent_settings import ModelSettings
-
-# These reject a request that asks for reasoning.
-_MODELS_WITHOUT_REASONING = r"gpt-[34]|chatgpt-|gpt-[\d.-]*chat"
 
 
 class Responses:
@@ -29,7 +26,9 @@ class Responses:
 
     def __init__(self, settings: ModelSettings, base: URL, key: str | None) -> None:
         self._settings = settings
-        self._reasons = re.search(_MODELS_WITHOUT_REASONING, settings.model) is None
+        # A model that does not reason rejects a request for its reasoning. Others send it unasked
+        # today, so a name that says nothing, such as a deployment's, asks for none.
+        self._reasons = is_reasoning_model(settings.model) and "chat" not in settings.model
         self.url = endpoint(settings, base, "responses")
         self.headers = key_header(settings, base, key)
 

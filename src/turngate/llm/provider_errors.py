@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections import deque
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +13,17 @@ from turngate.text import excerpt
 _ADVICE = {
     "key": "check `api_key`",
     "quota": "the account's quota is used up",
+    "account": "it objects to the account, not the request; a header that it asks for goes in "
+    "`headers`",
     "model": "check `model` and `base_url`, which for most servers ends in /v1",
 }
+_UNEXPLAINED = "it names no fault in the request, so this is not held against the agent"
+# A field's path, or a word for a part of a request or for its size.
+_ABOUT_REQUEST = (
+    r"\w\[\d|[a-z]\.\d|\b(?:param|argument|field|propert|value|schema|json|format|tool|function"
+    r"|message|role|content|prompt|input|token|context|image|file|pdf|model|temperature|stream"
+    r"|think|reason|signature|too (?:long|large|many)|(?:invalid|malformed) (?:request|body))"
+)
 _TOOLS_NEED_RESPONSES = r"tools\b.{0,80}not supported.{0,200}/v1/responses"
 # An error inside a successful response has a type or a code, but no status.
 _STATUS_OF_TYPE = {
@@ -37,7 +48,7 @@ class ProviderError(Exception):
     """An error status, or an error object in a successful response."""
 
     status: int
-    # The provider's type and code.
+    # The provider's type and code, and the parameter that it names.
     labels: str
     message: str
     # How it arrived, for a person to read.
@@ -87,7 +98,12 @@ class ProviderError(Exception):
             return "allow the key to use the Responses API, or set `api: chat`"
         status = 401 if "authentication_error" in words else self.status
         cause = lasting_cause(status, words, from_provider=True)
-        return cause and _ADVICE[cause]
+        if cause is not None:
+            return _ADVICE[cause]
+        # Providers also answer 400 for reasons of their own, so blaming the agent needs evidence.
+        labels = self.labels.replace("invalid_request_error", "")
+        explained = re.search(_ABOUT_REQUEST, f"{labels} {self.message}".lower().replace("_", " "))
+        return _UNEXPLAINED if self.status == 400 and not explained else None
 
 
 def raise_any_error(body: Any, event_name: str = "") -> None:
@@ -108,7 +124,26 @@ def _read(body: Any) -> tuple[str, str, int]:
     status = code if isinstance(code, int) and 400 <= code < 600 else None
     details = error.get("details")
     subcode = details.get("error_code") if isinstance(details, dict) else None
-    labels = " ".join(str(label) for label in (kind, code, subcode) if label)
+    param = error.get("param") and f"param={error['param']}"
+    labels = " ".join(
+        str(each) for each in (kind, code, subcode, error.get("status"), param) if each
+    )
     message = str(error.get("message") or error.get("detail") or "")
+    # A gateway's message is often a stock phrase, with the provider's own words somewhere below.
+    if message and (causes := [text for text in _nested_sentences(error) if text not in message]):
+        message = f"{message}: {'; '.join(dict.fromkeys(causes))}"
     status = status or _STATUS_OF_TYPE.get(str(kind)) or _STATUS_OF_TYPE.get(str(code))
     return labels, message, status or (400 if re.search(_BAD_IMAGE, str(code)) else 500)
+
+
+def _nested_sentences(error: Mapping[str, Any]) -> Iterator[str]:
+    """The texts of several words in an error's inner objects. One word is only a label."""
+    pending = deque(value for value in error.values() if isinstance(value, dict | list))
+    while pending:
+        value = pending.popleft()
+        if isinstance(value, dict):
+            pending.extend(value.values())
+        elif isinstance(value, list):
+            pending.extend(value)
+        elif isinstance(value, str) and len(words := value.split()) > 1:
+            yield " ".join(words)

@@ -176,13 +176,10 @@ def parse_response(body: Any, destination: Destination) -> Completion:
         elif kind not in _ITEMS_WITHOUT_CALLS and not _answers(item, provider_calls):
             unread.append(f"an item of type `{kind}`")
         replayed.append(item)
-    # Reasoning that led to nothing, as when it used up the tokens, is rejected as input.
-    while replayed and replayed[-1]["type"] == "reasoning":
-        replayed.pop()
     *interim, last = [text for text in texts if text.strip()] or [""]
     return Completion(
         last,
-        tuple(replayed),
+        _as_history(replayed),
         tuple(calls),
         read_usage(body, destination.model, destination.address),
         stop,
@@ -191,6 +188,18 @@ def parse_response(body: Any, destination: Destination) -> Completion:
         unread=tuple(unread),
         ids=ids_in(body, *body["output"]),
     )
+
+
+def _as_history(items: list[Message]) -> tuple[Message, ...]:
+    """The items as a request that stores nothing can send them back."""
+    # Reasoning that led to nothing, as when it used up the tokens, is rejected as input.
+    while items and items[-1]["type"] == "reasoning":
+        items.pop()
+    kept = [item for item in items if item.get("content") or not _is_reference(item)]
+    if len(kept) == len(items):
+        return tuple(items)
+    # The provider could not look that reasoning up, and an item with an id is rejected without it.
+    return tuple({name: item[name] for name in item if name != "id"} for item in kept)
 
 
 def _arguments(call: Mapping[str, Any]) -> object:

@@ -15,6 +15,7 @@ from .providers import is_outage, lasting_cause
 from .wire import attribute, printed
 
 _HERE = os.path.dirname(__file__) + os.sep
+_DEBUGGER = ("bdb", "pdb")
 _MAX_CAUSES = 20
 _TRACEBACK_CHARACTERS = 8_000
 _MESSAGE_CHARACTERS = 1_000
@@ -37,6 +38,7 @@ _UNAVAILABLE = frozenset(
 _NO_CREDENTIALS = ("NoCredentialsError", "DefaultCredentialsError", "ClientAuthenticationError")
 # The `type` or `code` of an error that arrives inside a stream, whose status was 200.
 _UNAVAILABLE_CODES = ("api_error", "server_error")
+_STATUS_NAME = r"(?i)status(?:_?code)?$"
 _KEY = r"(?:api[ _-]?(?:key|token)|credentials)"
 _MISSING_KEY = (
     rf"(?is){_KEY}\b.{{0,80}}"
@@ -73,10 +75,11 @@ def _words(error: BaseException) -> str:
 
 
 def _summary(error: BaseException) -> str:
+    # With no input the debugger quits. How it does so depends on the version of Python.
+    if _raising_module(error) in _DEBUGGER:
+        return "stopped at a breakpoint; to use the debugger, run with -s"
     if isinstance(error, SystemExit):
         return f"called sys.exit({printed(error.code)[:_MESSAGE_CHARACTERS]})"
-    if type(error).__name__ == "BdbQuit":
-        return "stopped at a breakpoint; to use the debugger, run with -s"
     members = _members(error)
     if len(members) == 1:
         return _summary(members[0])
@@ -85,6 +88,11 @@ def _summary(error: BaseException) -> str:
         # Cut between words, so that no half of a secret escapes redaction.
         text = text[:_MESSAGE_CHARACTERS].rpartition(" ")[0] + " …"
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _raising_module(error: BaseException) -> str | None:
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return frames[-1].f_globals.get("__name__") if frames else None
 
 
 def _members(error: BaseException) -> list[BaseException]:
@@ -126,10 +134,12 @@ def _cause(error: BaseException) -> BaseException | None:
 
 def _status(error: BaseException) -> int | None:
     response = attribute(error, "response")
+    # Each library has its own name for it, such as `api_error_status` or `statusCode`.
+    own = [name for name in attribute(error, "__dict__") or () if re.search(_STATUS_NAME, name)]
     candidates = [
         attribute(owner, name)
         for owner in (error, response)
-        for name in ("status_code", "status", "http_status")
+        for name in ("status_code", "status", "http_status", *own)
     ]
     if isinstance(response, dict) and isinstance(response.get("ResponseMetadata"), dict):
         candidates.append(response["ResponseMetadata"].get("HTTPStatusCode"))
@@ -149,6 +159,9 @@ def _is_unavailable(error: BaseException) -> bool:
         return False
     if any(kind.__name__ in _UNAVAILABLE for kind in type(error).__mro__):
         return True
+    # The Claude Agent SDK says this, with no status, when it could not reach the API.
+    if attribute(error, "terminal_reason") == "api_error" and _status(error) is None:
+        return True
     body = attribute(error, "body")
     if isinstance(body, dict):
         body = body.get("error", body)
@@ -161,8 +174,7 @@ def _is_missing_key(error: BaseException, secret_word: str) -> bool:
     if any(kind.__name__ in _NO_CREDENTIALS for kind in type(error).__mro__):
         return True
     if isinstance(error, KeyError):
-        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        in_environ = bool(frames) and frames[-1].f_globals.get("__name__") == "os"
+        in_environ = _raising_module(error) == "os"
         return in_environ and re.search(f"{secret_word}(?:_ID)?'$", printed(error)) is not None
     text = printed(error)[:_MESSAGE_CHARACTERS]
     if isinstance(error, _MISTAKES) or (isinstance(error, TypeError) and "argument" in text):
@@ -216,7 +228,10 @@ def _users_frames(stack: traceback.StackSummary) -> list[traceback.FrameSummary]
 
 def _is_machinery(filename: str) -> bool:
     importing = filename.startswith("<frozen") or f"{os.sep}importlib{os.sep}" in filename
-    return importing or filename.startswith(_HERE) or os.path.basename(filename) == "bdb.py"
+    debugging = os.path.basename(filename) in ("bdb.py", "pdb.py", "cmd.py") and is_library(
+        filename
+    )
+    return importing or debugging or filename.startswith(_HERE)
 
 
 def is_library(filename: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from turngate.processes.worker.providers import is_reasoning_model
 from turngate.suite.agent_settings import AgentSettings, ModelSettings, agent_class
 from turngate.suite.fields import Amount, Data, Flag, Fraction, NonBlank, PositiveCount, json_value
 from turngate.suite.files import file_problem
@@ -14,8 +15,6 @@ from turngate.suite.spec import Spec
 from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Scalar, child, given, text_at
 
 _OLLAMA = "http://localhost:11434"
-# These models refuse sampling settings, so HoloDeck leaves them out.
-_REASONING_MODEL = re.compile(r"(?<![a-z0-9])(?:o[134]|gpt-5)(?![a-z0-9])", re.IGNORECASE)
 _AGENT_DEFAULTS = {"temperature": 0.3, "max_tokens": 1000}
 _OWN_AGENT = "run your own agent with `--agent MODULE:FUNCTION`"
 
@@ -45,7 +44,7 @@ class _Model(Spec):
             endpoint, key = endpoint or "${AZURE_OPENAI_ENDPOINT}", key or "${AZURE_OPENAI_API_KEY}"
         elif self.provider == "ollama":
             endpoint = (endpoint or _OLLAMA).rstrip("/").removesuffix("/v1") + "/v1"
-        samples = "openai" not in self.provider or not _REASONING_MODEL.search(self.name)
+        samples = "openai" not in self.provider or not is_reasoning_model(self.name)
         return {
             "type": "anthropic" if self.provider == "anthropic" else "openai",
             "model": self.name,
