@@ -37,6 +37,9 @@ inputs:
     description: >-
       The most extra trials for a case that looks newly broken. Empty leaves it to the
       suite.
+  live:
+    description: Call the model for every conversation, and reuse none of the base's responses.
+    default: "false"
   concurrency:
     description: Conversations run at once. Empty leaves it to the suite.
   filter:

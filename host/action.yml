@@ -34,6 +34,9 @@ inputs:
     description: >-
       The most extra trials for a case that looks newly broken. Empty leaves it to the
       suite.
+  live:
+    description: Call the model for every conversation, and reuse none of the base's responses.
+    default: "false"
   concurrency:
     description: Conversations run at once. Empty leaves it to the suite.
   filter:
@@ -168,6 +171,7 @@ runs:
         INPUT_PYTHON: ${{ inputs.python }}
         INPUT_REPEATS: ${{ inputs.repeats }}
         INPUT_CONFIRM: ${{ inputs.confirm }}
+        INPUT_LIVE: ${{ inputs.live }}
         INPUT_CONCURRENCY: ${{ inputs.concurrency }}
         INPUT_FILTER: ${{ inputs.filter }}
         INPUT_PATHS: ${{ inputs.paths }}

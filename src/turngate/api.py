@@ -64,6 +64,7 @@ class RunChoices(TypedDict, total=False):
     patterns: str | Sequence[str]
     tags: str | Sequence[str]
     resume: bool
+    live: bool
     max_tokens: int | None
     max_cost: float | None
 
@@ -172,6 +173,7 @@ def _options(choices: RunChoices) -> RunOptions:
         patterns=_several(choices.get("patterns", ())),
         tags=_several(choices.get("tags", ())),
         resume=choices.get("resume", False),
+        live=choices.get("live", False),
         max_tokens=choices.get("max_tokens"),
         max_cost=choices.get("max_cost"),
         commit=checked_out_commit(Path.cwd(), os.environ),

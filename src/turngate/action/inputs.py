@@ -107,6 +107,7 @@ class Inputs(BaseModel):
     python: str | None = None
     repeats: OneOrMore = DEFAULT_REPEATS
     confirm: ZeroOrMore | None = None
+    live: TrueOrFalse = False
     concurrency: OneOrMore | None = None
     filter: Lines = ()
     paths: Globs = ()

@@ -69,7 +69,10 @@ class SuiteRunner:
         step = self.step
         for_baseline = commits.stores_baseline and not step.inputs.filter
         options = self._options(suite, for_baseline=for_baseline)
-        options = replace(options, output=output, commit=commits.tested)
+        # Someone who starts a run by hand wants to hear from the model.
+        is_dispatched = step.event.name in ("workflow_dispatch", "repository_dispatch", "schedule")
+        live = step.inputs.live or commits.stores_baseline or is_dispatched
+        options = replace(options, output=output, commit=commits.tested, live=live)
         base_agent = None
         if wants_control and (base := self._control_commit(commits, lookup)):
             head = self._head(suite, with_agent_of(lookup.baseline, options), lookup)

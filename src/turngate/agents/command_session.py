@@ -15,6 +15,7 @@ from turngate.processes.children import PIPES, spawn_command
 from turngate.processes.output import Output
 from turngate.processes.pool import Pool
 from turngate.processes.runtime import Runtime
+from turngate.processes.tap import Tap
 from turngate.processes.worker.wire import Oversized
 from turngate.results.transcript import Reply
 from turngate.text import as_text, excerpt
@@ -51,8 +52,8 @@ def decode_reply(line: bytes, whole: bool, request_id: int) -> object | None:
 
 
 class _Program(Channel):
-    def __init__(self, process: Process, output: Output) -> None:
-        super().__init__(process, output)
+    def __init__(self, process: Process, output: Output, tap: Tap) -> None:
+        super().__init__(process, output, tap)
         self.requests = 0
 
     def decode(self, line: bytes, whole: bool) -> object | None:
@@ -93,11 +94,12 @@ class CommandConnector:
 
     async def _start_program(self) -> _Program:
         settings, runtime = self._settings, self._runtime
-        output, env = Output(runtime), {**runtime.env, **settings.env}
+        output, tap = Output(runtime), runtime.new_tap()
+        env = tap.environment({**runtime.env, **settings.env})
         process = await spawn_command(
             settings.command, "agent.command", runtime.folder, env, **PIPES
         )
-        return _Program(process, output)
+        return _Program(process, output, tap)
 
 
 class CommandSession:
@@ -106,7 +108,8 @@ class CommandSession:
     ) -> None:
         self._pool = pool
         self._program: _Program | None = program
-        self._printed = program.output.listener = conversation.printed
+        self._conversation = conversation
+        program.report_to(conversation.printed, conversation.traffic)
         self._history = ChatHistory(conversation)
         self._timeout = timeout
         self._state: object = {}
@@ -140,11 +143,11 @@ class CommandSession:
                 raise NoReply("crash", f"the program {ended}, with no reply", detail) from None
         await self.close()
         self._program = await self._pool.acquire()
-        self._program.output.listener = self._printed
+        self._program.report_to(self._conversation.printed, self._conversation.traffic)
         return await self._answer(request, deadline)
 
     async def close(self) -> None:
         program, self._program = self._program, None
         if program is not None:
-            program.output.listener = None
+            program.report_to(None, None)
             self._pool.release(program)

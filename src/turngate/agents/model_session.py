@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from turngate.agents.attachments import Attachments, LoadedFile
@@ -11,7 +12,7 @@ from turngate.agents.protocol import AgentSession, Conversation, UserMessage
 from turngate.errors import UsageError
 from turngate.limits import TOOL_CALLS_PER_TURN
 from turngate.llm.client import ModelClient
-from turngate.llm.completion import Completion, Media, Message, RequestSetup, ToolCall, new_call_id
+from turngate.llm.completion import Completion, Media, Message, RequestSetup, ToolCall
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Exchange, Reply, StopReason, ToolInvocation
 from turngate.results.usage import TokenUsage, total_usage
@@ -56,6 +57,8 @@ class ModelSession:
         self._agent = agent
         self._wire = agent.client.wire
         self._case = conversation.case
+        # The same in each trial, so that its requests are too.
+        self._past_ids = (f"call_past{number:08}" for number in count())
         self._history = [message for said in conversation.history for message in self._past(said)]
         self._turn_index = -1
         # The messages of this turn that carry files or passages: their places and bare texts.
@@ -90,7 +93,7 @@ class ModelSession:
         if exchange.input.strip():
             yield self._wire.user_message(exchange.input)
         said = [text for text in (*exchange.interim_messages, exchange.response) if text.strip()]
-        if calls := [ToolCall(new_call_id(), call) for call in exchange.tool_invocations]:
+        if calls := [ToolCall(next(self._past_ids), call) for call in exchange.tool_invocations]:
             yield from self._wire.assistant_messages("\n\n".join(said[:-1]), calls)
             yield from self._wire.tool_messages(calls)
             del said[:-1]

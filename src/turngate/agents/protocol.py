@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from turngate.observe.traffic import Traffic
 from turngate.processes.output import Printed
 from turngate.results.transcript import Exchange, Reply
 
@@ -25,6 +26,8 @@ class Conversation:
     history: tuple[Exchange, ...] = ()
     # Where the processes that serve it put what they print, for the loop to take after a turn.
     printed: Printed = field(default_factory=Printed, compare=False, repr=False)
+    # Where they report their model requests, and get any recorded responses.
+    traffic: Traffic = field(default_factory=Traffic, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,12 +23,12 @@ class ConversationWorkers:
         if worker is None or (replace_ended and not worker.is_ready):
             self.release(conversation)
             worker = self._held[conversation.id] = await self.pool.acquire()
-            worker.output.listener = conversation.printed
+            worker.report_to(conversation.printed, conversation.traffic)
         return worker
 
     def release(self, conversation: Conversation) -> None:
         if worker := self._held.pop(conversation.id, None):
-            worker.output.listener = None
+            worker.report_to(None, None)
             self.pool.release(worker)
 
 

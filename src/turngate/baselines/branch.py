@@ -6,7 +6,9 @@ import random
 import time
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from turngate.baselines.counts import dump_counts, parse_counts, tally_of
 from turngate.baselines.git import Git, GitError
@@ -24,6 +26,7 @@ from turngate.errors import UsageError
 from turngate.limits import RESULTS_FILE_BYTES
 from turngate.results.file import dump_results, parse_results
 from turngate.results.record import RunResult, Trial
+from turngate.results.recording import Recording
 
 DEFAULT_BRANCH = "turngate-baselines"
 # Each lost race means that another writer landed, so this many can write at once.
@@ -42,6 +45,8 @@ _AUTHOR = {
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "Turngate"), ("EMAIL", "turngate@noreply.invalid"))
 }
+
+_RECORDINGS = TypeAdapter(tuple[Recording, ...], config=ConfigDict(defer_build=True))
 
 # The branch's next index, and the files that come with it.
 _Update = tuple[BranchIndex, Mapping[str, bytes]]
@@ -64,10 +69,20 @@ class Snapshot:
     files: Mapping[str, str]
 
     def read(self, entry: IndexEntry) -> RunResult:
-        source = f"{self.branch}:{entry.path}"
-        if entry.path not in self.files:
+        return parse_results(self._unpacked(entry.path), f"{self.branch}:{entry.path}")
+
+    def recordings(self, entry: IndexEntry) -> tuple[Recording, ...]:
+        """Empty if they are gone or damaged, which only makes every conversation run live."""
+        try:
+            return _RECORDINGS.validate_json(self._unpacked(entry.recordings_path))
+        except (BaselineBranchError, ValidationError):
+            return ()
+
+    def _unpacked(self, path: str) -> bytes:
+        source = f"{self.branch}:{path}"
+        if path not in self.files:
             raise BaselineBranchError(f"{source} is listed in {INDEX_FILE}, but is not there")
-        packed = self.git.output("cat-file", "blob", self.files[entry.path])
+        packed = self.git.output("cat-file", "blob", self.files[path])
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:
                 data = stream.read(RESULTS_FILE_BYTES + 1)
@@ -75,7 +90,7 @@ class Snapshot:
             raise BaselineBranchError(f"{source} is damaged: {error}") from None
         if len(data) > RESULTS_FILE_BYTES:
             raise BaselineBranchError(f"{source} unpacks to more than {RESULTS_FILE_BYTES:,} bytes")
-        return parse_results(data, source)
+        return data
 
     def counts(self, entries: Sequence[IndexEntry]) -> dict[str, list[Tally]]:
         """By the entry's path, the runs of its commit. Missing or damaged counts are left out."""
@@ -153,7 +168,9 @@ class BaselineBranch:
             step_id=self.step_id,
             renamed_from=tuple(sorted((former.name, former.file) for former in former_keys)),
         )
-        packed = gzip.compress(dump_results(results), compresslevel=6, mtime=0)
+        # Recordings have a file of their own, so that they can go while the results stay.
+        packed = _packed(dump_results(replace(results, recordings=())))
+        recordings = _packed(_RECORDINGS.dump_json(results.recordings))
         tally = tally_of(results, entry)
 
         def add_entry(snapshot: Snapshot) -> _Update | None:
@@ -171,6 +188,8 @@ class BaselineBranch:
                 added = entry.model_copy(update={"carried_to": earlier.carried_to})
                 runs = snapshot.counts([earlier]).get(earlier.path) or snapshot.recount(earlier)
             files |= {entry.path: packed, entry.counts_path: dump_counts([*runs, tally])}
+            if results.recordings or entry.recordings_path in snapshot.files:
+                files[entry.recordings_path] = recordings
             return index.with_entry(added, keep).with_crash_runs(key, branch, crash_runs), files
 
         return self._update(add_entry, f"Store the baseline of {key.id} at {commit[:12]}")
@@ -209,7 +228,7 @@ class BaselineBranch:
         self, snapshot: Snapshot, index: BranchIndex, added: Mapping[str, bytes], message: str
     ) -> None:
         git = snapshot.git.with_env(**_AUTHOR)
-        listed = {path for entry in index.baselines for path in (entry.path, entry.counts_path)}
+        listed = index.paths
         files = {path: snapshot.files[path] for path in listed if path in snapshot.files}
         added = {path: data for path, data in added.items() if path in listed}
         for path, data in {**added, INDEX_FILE: index.dump(), "README.md": _README}.items():
@@ -227,6 +246,10 @@ class BaselineBranch:
             # A ruleset may forbid force pushes. The history then grows, but no baseline is lost.
             child = git.text("commit-tree", tree, "-p", snapshot.tip, "-m", message)
             git.output("push", "--quiet", lease, "origin", f"{child}:{ref}")
+
+
+def _packed(data: bytes) -> bytes:
+    return gzip.compress(data, compresslevel=6, mtime=0)
 
 
 def _lacks_a_grade(trial: Trial) -> bool:

@@ -21,6 +21,8 @@ INDEX_FORMAT = 1
 LASTING_RUNS = 3
 # How many commits a baseline is noted to stand for. Older ones still find it, as an ancestor.
 CARRIED_COMMITS = 100
+# A pull request is compared with its base's tip, so only the newest baselines need recordings.
+RECORDED_BASELINES = 5
 
 
 class BaselineBranchError(TurngateError):
@@ -99,6 +101,10 @@ class IndexEntry(Record):
     def counts_path(self) -> str:
         return f"{self.path.removesuffix('.json.gz')}.counts.jsonl"
 
+    @property
+    def recordings_path(self) -> str:
+        return f"{self.path.removesuffix('.json.gz')}.recordings.json.gz"
+
 
 class BranchIndex(Record):
     format: int = INDEX_FORMAT
@@ -136,6 +142,18 @@ class BranchIndex(Record):
                     continue
             kept.append(candidate)
         return self.model_copy(update={"baselines": tuple(reversed(kept))})
+
+    @property
+    def paths(self) -> set[str]:
+        """The files that the branch keeps."""
+        paths: set[str] = set()
+        seen: Counter[tuple[SuiteKey, str]] = Counter()
+        for entry in reversed(self.baselines):
+            paths |= {entry.path, entry.counts_path}
+            seen[entry.key, entry.branch] += 1
+            if seen[entry.key, entry.branch] <= RECORDED_BASELINES:
+                paths.add(entry.recordings_path)
+        return paths
 
     def with_carried(self, entry: IndexEntry, commit: str) -> "BranchIndex":
         """Lets an entry stand for a later commit too."""

@@ -77,6 +77,7 @@ class BaselineFinder:
             entry, results = max(stored, key=lambda pair: _share_in_common(cases, pair[1]))
             if cases_must_agree and _share_in_common(cases, results) < 0.5:
                 continue
+            results = replace(results, recordings=self.snapshot.recordings(entry))
             info = BaselineInfo(
                 branch=entry.branch,
                 commit=ancestor.commit,

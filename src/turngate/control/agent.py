@@ -14,6 +14,7 @@ from turngate.control.checkout import BaseCommit
 from turngate.control.doubts import Doubts
 from turngate.control.setup import BaseSetup, HeadSetup, set_up_base
 from turngate.errors import SuiteError, TurngateError
+from turngate.observe.traffic import Traffic
 from turngate.results.transcript import Transcript
 from turngate.run.control import BaseAgent, NoControl
 from turngate.run.environment import redactor_for
@@ -43,7 +44,7 @@ class SuiteOnBase:
     def commit(self) -> str:
         return self._base.commit
 
-    async def converse(self, case: Case, number: int) -> Transcript:
+    async def converse(self, case: Case, number: int, traffic: Traffic) -> Transcript:
         async with self._turn:
             with self._refusing():
                 harness = self._harness or await self._start()
@@ -51,7 +52,7 @@ class SuiteOnBase:
                     raise NoControl(f"its suite is not set up to run {quote(case.name)}")
         case = _as_sent(case, self._head.suite)
         async with harness.slots:
-            transcript = await harness.converse(case, number)
+            transcript = await harness.converse(case, number, traffic)
         transcript = await harness.completed(case, number, transcript)
         async with self._turn:
             with self._refusing():
@@ -141,12 +142,12 @@ class _LocalBase:
     def commit(self) -> str:
         return self._base.commit
 
-    async def converse(self, case: Case, number: int) -> Transcript:
+    async def converse(self, case: Case, number: int, traffic: Traffic) -> Transcript:
         suite = self._suite_of[case.name]
         if id(suite) not in self._agents:
             head = next(head for head in self._heads if head.suite is suite)
             self._agents[id(suite)] = SuiteOnBase(self._base, head)
-        return await self._agents[id(suite)].converse(case, number)
+        return await self._agents[id(suite)].converse(case, number, traffic)
 
     async def close(self) -> None:
         with self._opened:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from yarl import URL
@@ -16,6 +17,7 @@ from turngate.llm.completion import (
     RequestSetup,
     WireFormat,
 )
+from turngate.llm.interception import INTERCEPTOR
 from turngate.llm.openai_endpoints import OPENAI_URL, chosen_api
 from turngate.llm.openai_responses import Responses
 from turngate.llm.parsing.request import Destination
@@ -94,7 +96,7 @@ class ModelClient:
         self._headers = merge_headers(
             {"Content-Type": "application/json"}, self.wire.headers, settings.headers
         )
-        self._http = HttpClient(env)
+        self._env, self._http = env, HttpClient(env)
         self._policy = RetryPolicy(self.address, settings.max_retries)
 
     @property
@@ -128,10 +130,10 @@ class ModelClient:
         await self._http.close()
 
     async def _attempt(self, request: Request) -> Completion:
+        timeout, intercept = self._settings.timeout, INTERCEPTOR.get()
+        send = partial(self._http.send, request, timeout=timeout, is_last=self.wire.is_last)
         try:
-            response = await self._http.send(
-                request, timeout=self._settings.timeout, is_last=self.wire.is_last
-            )
+            response = await (intercept(self._env, request, timeout, send) if intercept else send())
         except TransportError as error:
             if error.cause == "too_large":
                 return Completion("", (), error=f"the reply is too large to read: {error}")

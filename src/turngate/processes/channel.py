@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 
 from turngate.errors import NoReply
 from turngate.processes import children
-from turngate.processes.output import Output
+from turngate.processes.output import Output, Printed
+from turngate.processes.tap import Tap
 
 _CHUNK_BYTES = 256 * 1024
 # How long the pipes may lag behind an exit, or an exit behind the pipes.
@@ -43,8 +44,9 @@ async def _read_line(stream: asyncio.StreamReader) -> tuple[bytes, bool]:
 class Channel:
     """Sends requests to a process. Subclasses pick the answers; other lines go to `output`."""
 
-    def __init__(self, process: asyncio.subprocess.Process, output: Output) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, output: Output, tap: Tap) -> None:
         self.output = output
+        self._tap = tap
         self._process = process
         self._answers: asyncio.Queue[object] = asyncio.Queue()
         self._busy = False
@@ -56,6 +58,10 @@ class Channel:
     def decode(self, line: bytes, whole: bool) -> object | None:
         """The answer that a line holds, or an exception to raise; None for any other line."""
         raise NotImplementedError
+
+    def report_to(self, printed: Printed | None, traffic: object) -> None:
+        """Says where what it prints and its model requests go: to a conversation, or nowhere."""
+        self.output.listener, self._tap.listener = printed, traffic
 
     @property
     def exit_code(self) -> int | None:

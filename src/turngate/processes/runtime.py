@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from turngate.processes.tap import Tap
+
 
 @dataclass(frozen=True, slots=True)
 class Runtime:
@@ -22,3 +24,5 @@ class Runtime:
     redact: Callable[[str], str] = str
     # `run -s`: user code has the terminal.
     show_output: bool = False
+    # Gives what observes the model requests of a process that is about to start.
+    new_tap: Callable[[], Tap] = Tap

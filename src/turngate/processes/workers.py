@@ -156,16 +156,17 @@ class WorkerPool(Pool[Worker]):
 
     async def _start_worker(self) -> Worker:
         runtime = self._runtime
-        output = Output(runtime)
+        output, tap = Output(runtime), runtime.new_tap()
+        env = tap.environment(self._env)
         argv = [runtime.python, "-u", str(_BOOT)]
         terminal = _our_input() if runtime.show_output else None
         shared = [] if terminal is None else [terminal]
         try:
-            process = await spawn(argv, cwd=runtime.cwd, env=self._env, pass_fds=shared, **PIPES)
+            process = await spawn(argv, cwd=runtime.cwd, env=env, pass_fds=shared, **PIPES)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise UsageError(f"cannot run the interpreter {runtime.python}: {cause}") from None
-        member = Worker(process, output)
+        member = Worker(process, output, tap)
         member.tell(
             {
                 "folders": [str(runtime.folder), str(runtime.cwd)],

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from turngate.compare.comparison import ComparedRuns
 from turngate.report.headlines import Standings, blocks
 from turngate.report.options import RenderOptions
+from turngate.report.reuse import reuse_facts
 from turngate.report.sentences import capped, code_span, percents, shorten_sentence
 from turngate.results.record import RunResult
 from turngate.text import counted
@@ -75,6 +76,7 @@ def comparison_facts(compared: ComparedRuns, kinds: Mapping[str, int]) -> Iterat
         before, after = percents(rate.before, rate.after)
         which = "compared turns" if any(map(kinds.get, _NOT_IN_THE_RATE)) else "turns"
         yield f"{after} of {which} pass (was {before})"
+    yield from reuse_facts(compared.head)
     # The headline has these.
     is_doubt = comparison.verdict == "inconclusive" and not compared.head.partial
     told = ("suspect", "errored") if is_doubt else ()

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from turngate.compare.comparison import Comparison, CostChange, PassRateChange
 from turngate.report.sentences import dollars_text, duration_text
-from turngate.results.record import RunResult
-from turngate.results.usage import TokenUsage, total_cost
+from turngate.results.record import RunResult, Trial
+from turngate.results.usage import TokenUsage, total_cost, total_usage
 from turngate.text import counted
 
 COSTS = {"tokens": "token use", "latency_ms": "latency", "dollars": "cost"}
@@ -58,20 +58,33 @@ def _cost_sentence(cost: CostChange) -> str:
 
 def spending(results: RunResult) -> Iterator[str]:
     """All that the run paid for, confirming and control trials included, by who spent it."""
-    turns = [turn for trial in (*results.trials, *results.controls) for turn in trial.turns]
+    paid = [trial for trial in (*results.trials, *results.controls) if not trial.unchanged]
+    turns = [turn for trial in paid for turn in trial.turns]
     evidence = [*(item for turn in turns for item in turn.evidence), *results.baseline_evidence]
     spenders = {
-        "agent": [turn.token_usage for turn in turns],
+        "agent": [*(t.token_usage for t in turns if not t.reused), *map(_live_rest, paid)],
         # Trials that ask a judge the same question share its one answer.
         "judge": list({item.key: item.token_usage for item in evidence}.values()),
-        "simulator": [turn.simulator_usage for turn in turns],
+        "simulator": [turn.simulator_usage for turn in turns if not turn.reused],
     }
     for name, usages in spenders.items():
         if spent := [usage for usage in usages if usage is not None and usage.tokens]:
-            yield f"{name} {_spent(spent)}"
+            yield f"{name} {spent_text(spent)}"
 
 
-def _spent(usages: list[TokenUsage]) -> str:
+def _live_rest(trial: Trial) -> TokenUsage | None:
+    """What was paid for in the turn that went live after some of its responses were reused."""
+    if not (saved := trial.replay and trial.replay.saved):
+        return None
+    reused = (turn for turn in trial.turns if turn.reused)
+    whole = total_usage(usage for t in reused for usage in (t.token_usage, t.simulator_usage))
+    if whole is None or whole.tokens <= saved.tokens:
+        return None
+    cost = None if whole.cost is None or saved.cost is None else max(0, whole.cost - saved.cost)
+    return TokenUsage(total_tokens=whole.tokens - saved.tokens, cost=cost)
+
+
+def spent_text(usages: list[TokenUsage]) -> str:
     tokens = counted(sum(usage.tokens for usage in usages), "token")
     cost = total_cost(usage.cost for usage in usages)
     return tokens if cost is None else f"{tokens} ({dollars_text(cost)})"

@@ -11,19 +11,22 @@ from pydantic import Field, ValidationError
 from turngate.errors import UsageError
 from turngate.results.atomic import cannot_write
 from turngate.results.evidence import Evidence
+from turngate.results.recording import Recording, Replay
 from turngate.results.transcript import TurnTranscript
 from turngate.suite.fields import Record
 from turngate.version import SCHEMA_VERSION
 
 
 class JournalEntry(Record):
-    """One line: a finished conversation, or a judge's verdict."""
+    """One line: a finished conversation, its recording, or a judge's verdict."""
 
     case: str = ""
     trial: int = 0
     confirming: bool = False
     turns: tuple[TurnTranscript, ...] = ()
+    replay: Replay | None = None
     evidence: Evidence | None = None
+    recording: Recording | None = None
     redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
 

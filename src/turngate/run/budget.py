@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from turngate.results.recording import Replay
 from turngate.results.transcript import Transcript
 from turngate.results.usage import TokenUsage
 
@@ -37,9 +38,11 @@ class Budget:
             return f"The run stopped at `${self.cost:,.4g}`; `max_cost` is `${self.max_cost:,g}`."
         return None
 
-    def add_conversation(self, transcript: Transcript) -> None:
-        if self.max_tokens is None and self.max_cost is None:
+    def add_conversation(self, transcript: Transcript, replay: Replay | None) -> None:
+        """Counts what was paid for, and so no reused response."""
+        if (self.max_tokens is None and self.max_cost is None) or (replay and replay.unchanged):
             return
+        tokens, cost = self.tokens, self.cost
         if any(turn.has_reply for turn in transcript) and not any(
             turn.token_usage for turn in transcript
         ):
@@ -47,6 +50,9 @@ class Budget:
         for turn in transcript:
             self.add(turn.token_usage)
             self.add(turn.simulator_usage)
+        if saved := replay and replay.saved:
+            self.tokens = max(tokens, self.tokens - saved.tokens)
+            self.cost = max(cost, self.cost - (saved.cost or 0.0))
 
     def add_late(self, counted: Transcript, whole: Transcript) -> None:
         for before, after in zip(counted, whole, strict=True):

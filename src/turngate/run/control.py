@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from turngate.observe.traffic import Traffic
 from turngate.results.transcript import Transcript
 from turngate.suite.models import Case
 
@@ -16,7 +17,7 @@ class BaseAgent(Protocol):
     @property
     def commit(self) -> str: ...
 
-    async def converse(self, case: Case, number: int) -> Transcript:
+    async def converse(self, case: Case, number: int, traffic: Traffic) -> Transcript:
         """Runs this run's case on the base's agent, when there is room. Raises `NoControl`."""
 
     async def close(self) -> None:

@@ -17,6 +17,7 @@ from turngate.checks.tools.calls import successful_call
 from turngate.errors import NoReply
 from turngate.llm.judge.protocol import Judge
 from turngate.llm.prices import priced
+from turngate.observe.traffic import Traffic
 from turngate.results.storable import storable_text
 from turngate.results.transcript import (
     Exchange,
@@ -55,6 +56,7 @@ async def run_conversation(
     hooks: "Hooks | None" = None,
     grader: GradingProcess | None = None,
     earlier: Transcript = (),
+    traffic: Traffic | None = None,
 ) -> Transcript:
     """Sends the turns after the `earlier` ones. A wrong reply goes on; no reply ends it all."""
     given = past_exchanges(case.history) if case.history else ()
@@ -66,6 +68,7 @@ async def run_conversation(
         inputs=tuple(turn.input for turn in case.turns),
         goals=tuple(turn.goal.user for turn in case.turns if turn.goal),
         history=(*given, *(exchange for said in earlier for exchange in said.exchanges)),
+        traffic=traffic or Traffic(),
     )
     turns = list(earlier)
     session = None
@@ -95,6 +98,8 @@ async def run_conversation(
         for holder in (hooks, simulator):
             if holder is not None:
                 holder.release(conversation)
+    for index in conversation.traffic.reused_turns:
+        turns[index] = replace(turns[index], reused=True)
     fault = turns[-1].fault
     return (*turns, *(skipped(case.turns[len(turns) :], fault) if fault else ()))
 
@@ -103,6 +108,7 @@ async def _take_turns(
     user: "User", turns: Sequence[Turn], conversation: Conversation, hooks: "Hooks | None"
 ) -> None:
     for turn in turns:
+        conversation.traffic.turn_index = len(user.turns)
         said = await user.take_turn(turn)
         if printed := conversation.printed.take():
             user.turns[-1] = replace(said, printed=printed)

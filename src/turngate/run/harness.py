@@ -2,12 +2,17 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from turngate.agents.protocol import Agent
 from turngate.agents.table import connect_agent
+from turngate.llm.interception import intercepting
+from turngate.observe.own_requests import through
+from turngate.observe.server import Observer
+from turngate.observe.traffic import Traffic
 from turngate.results.transcript import Fault, Transcript
 from turngate.run.conversation import ended_early, run_conversation
 from turngate.run.environment import agent_settings, resolve, runtime_for
@@ -44,6 +49,11 @@ class Harness:
             suite, cases, self.runtime, env, verdicts, self._grader, redactor
         )
         self.slots = asyncio.Semaphore(self.runtime.concurrency)
+        self._observer = Observer() if self.resolved.settings.observe else None
+        # Judges and code graders keep the plain one.
+        self._observed = self.runtime
+        if self._observer is not None:
+            self._observed = replace(self.runtime, new_tap=self._observer.new_tap)
         self._hook_settings = suite.hooks
         self._agent: Agent | None = None
         self._hooks: Hooks | None = None
@@ -52,7 +62,7 @@ class Harness:
         if any(t.is_simulated and not (t.goal and recorded) for case in cases for t in case.turns):
             from turngate.run.simulator import connect_simulator
 
-            self._simulator = connect_simulator(suite, self.runtime, env, redactor)
+            self._simulator = connect_simulator(suite, self._observed, env, redactor)
 
     @property
     def secrets(self) -> list[str]:
@@ -66,7 +76,7 @@ class Harness:
             await self._simulator.start()
         if self.resolved.unavailable is not None:
             return
-        self._agent = connect_agent(self.resolved.settings, self.runtime)
+        self._agent = connect_agent(self.resolved.settings, self._observed)
         await self._agent.start()
         if self._hook_settings is not None:
             from turngate.agents.user_code import Hooks
@@ -75,25 +85,29 @@ class Harness:
             self._hooks = Hooks(references, self._agent, self.resolved.settings, self.runtime)
             await self._hooks.start()
 
-    async def converse(self, case: Case, trial: int, earlier: Transcript = ()) -> Transcript:
+    async def converse(
+        self, case: Case, trial: int, traffic: Traffic, earlier: Transcript = ()
+    ) -> Transcript:
         """Takes the `earlier` turns, which all have replies, as said, and sends only the rest."""
         if len(earlier) >= len(case.turns):
             return earlier[: len(case.turns)]
         if self._agent is None:
             fault = Fault(kind="outage", message=f"{self.resolved.unavailable}", lasting=True)
             return ended_early(case, earlier, fault)
-        return await run_conversation(
-            case,
-            self._agent,
-            trial=trial,
-            timeout=self.runtime.timeout,
-            folder=self.runtime.folder,
-            judge=self.evidence.judge,
-            simulator=self._simulator,
-            hooks=self._hooks,
-            grader=self._grader,
-            earlier=earlier,
-        )
+        with intercepting(partial(through, traffic) if self._observer else None):
+            return await run_conversation(
+                case,
+                self._agent,
+                trial=trial,
+                timeout=self.runtime.timeout,
+                folder=self.runtime.folder,
+                judge=self.evidence.judge,
+                simulator=self._simulator,
+                hooks=self._hooks,
+                grader=self._grader,
+                earlier=earlier,
+                traffic=traffic,
+            )
 
     async def completed(self, case: Case, trial: int, transcript: Transcript) -> Transcript:
         return await with_late_spans(self._agent, case.name, trial, transcript)
@@ -101,6 +115,8 @@ class Harness:
     async def close(self) -> None:
         parts = self.evidence, self._grader, self._agent, self._hooks, self._simulator
         await asyncio.gather(*(part.close() for part in parts if part is not None))
+        if self._observer is not None:
+            await self._observer.close()
 
 
 def harnesses_by_case(

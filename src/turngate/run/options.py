@@ -29,6 +29,8 @@ class RunOptions:
     resume: bool = False
     # A run of the base branch with `baseline-repeats: auto`: history decides the trials.
     builds_history: bool = False
+    # Reuse no recorded response.
+    live: bool = False
     show_output: bool = False
     # Counts from 1. Earlier turns are taken from the baseline.
     from_turn: int | None = None

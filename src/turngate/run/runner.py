@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -12,10 +12,12 @@ from turngate.checks.grade import grade_case
 from turngate.checks.libraries import check_resources
 from turngate.compare.comparison import Baseline
 from turngate.errors import FaultKind
+from turngate.observe.traffic import Traffic
 from turngate.results.atomic import is_stream
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.journal import Journal, JournalEntry
 from turngate.results.record import Control, Purpose, RunResult, Trial
+from turngate.results.recording import Recording, Replay
 from turngate.results.transcript import Fault, Transcript, graded_parts
 from turngate.run.budget import Budget, BudgetSpent
 from turngate.run.control import BaseAgent, NoControl
@@ -27,6 +29,7 @@ from turngate.run.harness import harnesses_by_case
 from turngate.run.options import Progress
 from turngate.run.plan import Plan
 from turngate.run.reruns import Reruns
+from turngate.run.reuse import Reuse, replay_of
 from turngate.run.suite_files import agents_digest
 from turngate.secrets.redaction import Redactor, is_masked
 from turngate.suite.models import Case
@@ -36,6 +39,17 @@ from turngate.text import listed, quote
 _LAST_GRADING_SECONDS = 1.5
 
 TrialKey = tuple[str, int]
+NewTraffic = Callable[[Case], Traffic]
+
+
+@dataclass(frozen=True, slots=True)
+class _Attempt:
+    """One run of a conversation. A trial takes several when an outage spoils the first."""
+
+    transcript: Transcript
+    replay: Replay | None
+    # None when it comes from the journal.
+    traffic: Traffic | None = None
 
 
 class Runner:
@@ -45,6 +59,7 @@ class Runner:
         env: Mapping[str, str],
         cwd: Path,
         progress: Progress,
+        baseline: Baseline | None,
         base_agent: BaseAgent | None,
     ) -> None:
         self._budget = Budget(*plan.budgets, warn=progress.notice)
@@ -58,10 +73,12 @@ class Runner:
         self._harnesses = list(dict.fromkeys(self._harness_of.values()))
         secrets = [secret for harness in self._harnesses for secret in harness.secrets]
         self.redactor = Redactor.from_environment(env, secrets)
+        self._reuse = Reuse(plan, baseline, self.redactor)
         self._grader = GradingProcess(env, cwd)
         self._journal: Journal | None = None
-        self._resumed: dict[tuple[str, int, bool], Transcript] = {}
-        self._ungraded: dict[TrialKey, Transcript] = {}
+        self._resumed: dict[tuple[str, int, bool], _Attempt] = {}
+        self._resumed_recordings: dict[TrialKey, Recording] = {}
+        self._ungraded: dict[TrialKey, _Attempt] = {}
         self._graded: dict[TrialKey, Trial] = {}
         # What judges and code graders now say of the baseline's replies, by key.
         self.baseline_evidence: dict[str, Evidence] = {}
@@ -88,9 +105,12 @@ class Runner:
         for entry in map(self.redactor.restored, self._journal.earlier):
             if entry.evidence is not None:
                 self._verdicts.remember([entry.evidence])
+            elif (recording := entry.recording) is not None:
+                self._resumed_recordings[recording.case, recording.trial] = recording
             # Grading a mask could pass a reply that leaked, so that conversation is run again.
             elif not is_masked(graded_parts(entry.turns)) and not _ended_in(entry.turns, "outage"):
-                self._resumed[entry.case, entry.trial, entry.confirming] = entry.turns
+                attempt = _Attempt(entry.turns, entry.replay)
+                self._resumed[entry.case, entry.trial, entry.confirming] = attempt
         if self._journal.set_aside is not None:
             self._progress.notice(
                 f"Starting anew, as --resume was not given. "
@@ -120,20 +140,24 @@ class Runner:
                 if self._budget.spent and not self._journalled(case, trial, confirming=False):
                     slots.release()
                 else:
-                    tasks.create_task(self._trial(case, trial, "first"))
+                    tasks.create_task(
+                        self._trial(case, trial, "first", self._reuse.for_first_trial)
+                    )
             self._all_tried.set()
         if len(self._graded) < len(trials):
             raise BudgetSpent
 
     def has_recording(self, case_name: str) -> bool:
-        return False
+        return self._reuse.has_recording(self._case_by_name[case_name])
 
     async def confirming_trial(self, case_name: str, number: int, *, replay: bool = False) -> Trial:
+        """With `replay`, the base's recording answers it, and no request is sent live."""
         case = self._case_by_name[case_name]
         await self._harness_of[case.name].slots.acquire()
         if self._budget.spent:
             raise BudgetSpent
-        return self.redactor.record(await self._trial(case, number, "confirming"))
+        new_traffic = self._reuse.for_replay if replay else self._reuse.live
+        return self.redactor.record(await self._trial(case, number, "confirming", new_traffic))
 
     @property
     def has_control(self) -> bool:
@@ -150,14 +174,15 @@ class Runner:
                 return None
             if self._budget.spent:
                 raise BudgetSpent
+            traffic = self._reuse.for_replay(case) if replay else self._reuse.live(case)
             try:
-                transcript = await self._base_agent.converse(case, number)
+                transcript = await self._base_agent.converse(case, number, traffic)
             except NoControl as problem:
                 self.reject_control(str(problem))
                 return None
-            self._budget.add_conversation(transcript)
-        evidence = await harness.evidence.gather(case, transcript, asking="afresh")
-        trial = await self._grader.grade(case, transcript, evidence, number, "control")
+            attempt = _Attempt(transcript, await replay_of(traffic))
+            self._budget.add_conversation(transcript, attempt.replay)
+        trial = await self._grade(case, number, "control", attempt)
         if not self.has_control:
             return None
         self._control = self._control or Control(
@@ -190,6 +215,7 @@ class Runner:
             notices=notices,
             run=results.run.model_copy(update={"control": self._control}),
             controls=tuple(sorted(self._controls, key=lambda trial: (trial.case, trial.number))),
+            recordings=tuple(self._reuse.kept),
             baseline_evidence=tuple(item for _, item in sorted(self.baseline_evidence.items())),
         )
         return self.redactor.record(results)
@@ -203,10 +229,11 @@ class Runner:
         graded = dict(self._graded)
         for case, trial in self._plan.trials():
             if (key := (case.name, trial)) not in graded:
-                said = self._ungraded.get(key) or self._journalled(case, trial, confirming=False)
-                if said is None or time.monotonic() > give_up:
-                    said = ended_early(case, (), fault)
-                graded[key] = grade_case(case, said, number=trial)
+                attempt = self._ungraded.get(key) or self._journalled(case, trial, confirming=False)
+                if attempt is None or time.monotonic() > give_up:
+                    attempt = _Attempt(ended_early(case, (), fault), None)
+                quickly = grade_case(case, attempt.transcript, number=trial)
+                graded[key] = replace(quickly, replay=attempt.replay)
         results = self._plan.results(graded.values(), partial=True)
         run = results.run.model_copy(update={"stopped_by": stopped_by})
         return self.redactor.record(replace(results, run=run))
@@ -217,76 +244,108 @@ class Runner:
         closing = [self._base_agent.close()] if self._base_agent else []
         await asyncio.gather(self._grader.close(), *(h.close() for h in self._harnesses), *closing)
 
-    async def _trial(self, case: Case, number: int, purpose: Purpose) -> Trial:
+    async def _trial(
+        self, case: Case, number: int, purpose: Purpose, new_traffic: NewTraffic
+    ) -> Trial:
         """Runs and grades one. Frees the caller's slot as soon as the agent has replied."""
         harness, key = self._harness_of[case.name], (case.name, number)
         confirming = purpose == "confirming"
         # What has never answered may hang. Only a trial with nothing beside it can show that.
         may_hang = confirming and case.name not in self._answered
         try:
-            transcript = resumed = self._journalled(case, number, confirming=confirming)
-            if transcript is None and not may_hang:
-                transcript = await self._converse(case, number)
+            attempt = resumed = self._journalled(case, number, confirming=confirming)
+            if attempt is None and not may_hang:
+                attempt = await self._converse(case, number, new_traffic)
         finally:
             harness.slots.release()
-        if transcript is None:
-            transcript = await self._converse_alone(case, number)
+        if attempt is None:
+            attempt = await self._converse_alone(case, number, new_traffic)
         elif resumed is None:
-            self._ungraded[key] = transcript
-            transcript = await self._completed(case, number, transcript)
-            if not self._budget.spent and _is_worth_a_rerun(case, transcript):
-                transcript = await self._rerun(case, number, transcript)
+            self._ungraded[key] = attempt
+            attempt = await self._completed(case, number, attempt)
+            # A replay of a confirming trial would only meet the same refusal again.
+            is_replay = confirming and attempt.replay is not None
+            if not (self._budget.spent or is_replay) and _is_worth_a_rerun(case, attempt):
+                attempt = await self._rerun(case, number, attempt, new_traffic)
         if resumed is None:
-            turns = tuple(transcript)
-            self._append(
-                JournalEntry(case=case.name, trial=number, confirming=confirming, turns=turns)
+            entry = JournalEntry(
+                case=case.name,
+                trial=number,
+                confirming=confirming,
+                turns=tuple(attempt.transcript),
+                replay=attempt.replay,
             )
-        if not _ended_in(transcript, "timeout"):
+            self._append(entry)
+        if not _ended_in(attempt.transcript, "timeout"):
             self._answered.add(case.name)
-        self._ungraded[key] = transcript
-        asking = "afresh" if confirming else self._asking
-        evidence = await harness.evidence.gather(case, transcript, asking=asking)
-        trial = await self._grader.grade(case, transcript, evidence, number, purpose)
-        self._graded[key] = trial
+        self._ungraded[key] = attempt
+        trial = self._graded[key] = await self._grade(case, number, purpose, attempt)
         del self._ungraded[key]
+        self._keep_recording(case, trial, attempt.traffic)
         self._progress.finished(trial if trial.passed else self.redactor.record(trial))
         return trial
 
-    async def _rerun(self, case: Case, trial: int, spoiled: Transcript) -> Transcript:
-        await self._all_tried.wait()
-        transcript = await self._reruns.until_recovered(
-            spoiled, partial(self._converse_alone, case, trial), partial(_is_worth_a_rerun, case)
+    async def _grade(self, case: Case, number: int, purpose: Purpose, attempt: _Attempt) -> Trial:
+        transcript, replay = attempt.transcript, attempt.replay
+        # A live trial after the first must be independent of it, the judge's answers included.
+        asking = self._asking if purpose == "first" or replay else "afresh"
+        evidence = await self._harness_of[case.name].evidence.gather(
+            case, transcript, asking=asking
         )
-        if transcript[-1].fault is None and (fault := spoiled[-1].fault):
-            self._recovered[case.name] = fault.message
-        return transcript
+        trial = await self._grader.grade(case, transcript, evidence, number, purpose)
+        return replace(trial, replay=replay) if replay else trial
 
-    async def _converse_alone(self, case: Case, trial: int) -> Transcript:
+    def _keep_recording(self, case: Case, trial: Trial, traffic: Traffic | None) -> None:
+        if traffic is None:
+            if recording := self._resumed_recordings.get((case.name, trial.number)):
+                self._reuse.restore(recording, trial)
+        elif recording := self._reuse.keep(case, trial, traffic):
+            self._append(JournalEntry(recording=recording))
+
+    async def _rerun(
+        self, case: Case, trial: int, spoiled: _Attempt, new_traffic: NewTraffic
+    ) -> _Attempt:
+        await self._all_tried.wait()
+        again = partial(self._converse_alone, case, trial, new_traffic)
+        attempt = await self._reruns.until_recovered(
+            spoiled, again, partial(_is_worth_a_rerun, case)
+        )
+        if attempt.transcript[-1].fault is None and (fault := spoiled.transcript[-1].fault):
+            self._recovered[case.name] = fault.message
+        return attempt
+
+    async def _converse_alone(self, case: Case, trial: int, new_traffic: NewTraffic) -> _Attempt:
         """Runs a conversation with every slot taken, so that no other slows it."""
         async with self._alone, AsyncExitStack() as slots:
             for harness in self._harnesses:
                 for _ in range(harness.runtime.concurrency):
                     await slots.enter_async_context(harness.slots)
-            transcript = await self._converse(case, trial)
-        return await self._completed(case, trial, transcript)
+            attempt = await self._converse(case, trial, new_traffic)
+        return await self._completed(case, trial, attempt)
 
-    async def _completed(self, case: Case, trial: int, transcript: Transcript) -> Transcript:
+    async def _completed(self, case: Case, trial: int, attempt: _Attempt) -> _Attempt:
         """With what spans that came after the reply have added."""
-        whole = await self._harness_of[case.name].completed(case, trial, transcript)
-        if whole is not transcript:
-            self._budget.add_late(transcript, whole)
-        return whole
+        whole = await self._harness_of[case.name].completed(case, trial, attempt.transcript)
+        if whole is attempt.transcript:
+            return attempt
+        if not (attempt.replay and attempt.replay.unchanged):
+            self._budget.add_late(attempt.transcript, whole)
+        return replace(attempt, transcript=whole)
 
-    async def _converse(self, case: Case, trial: int) -> Transcript:
-        earlier = self._earlier.get(case.name, ())
-        transcript = await self._harness_of[case.name].converse(case, trial, earlier)
-        self._budget.add_conversation(transcript[len(earlier) :])
-        return transcript
+    async def _converse(self, case: Case, trial: int, new_traffic: NewTraffic) -> _Attempt:
+        earlier, traffic = self._earlier.get(case.name, ()), new_traffic(case)
+        transcript = await self._harness_of[case.name].converse(case, trial, traffic, earlier)
+        replay = await replay_of(traffic)
+        self._budget.add_conversation(transcript[len(earlier) :], replay)
+        if replay is None or not traffic.must_start_again:
+            return _Attempt(transcript, replay, traffic)
+        live = await self._converse(case, trial, self._reuse.live)
+        return replace(live, replay=replay.model_copy(update={"saved": None}))
 
-    def _journalled(self, case: Case, number: int, *, confirming: bool) -> Transcript | None:
+    def _journalled(self, case: Case, number: int, *, confirming: bool) -> _Attempt | None:
         """The trial as the resumed run had it, if it has every turn."""
-        turns = self._resumed.get((case.name, number, confirming), ())
-        return turns if len(turns) == len(case.turns) else None
+        attempt = self._resumed.get((case.name, number, confirming))
+        return attempt if attempt and len(attempt.transcript) == len(case.turns) else None
 
     def _append(self, entry: JournalEntry) -> None:
         if self._journal is not None:
@@ -303,10 +362,10 @@ def _ended_in(transcript: Transcript, kind: FaultKind) -> bool:
     return any(turn.fault is not None and turn.fault.kind == kind for turn in transcript[-1:])
 
 
-def _is_worth_a_rerun(case: Case, transcript: Transcript) -> bool:
-    fault = transcript[-1].fault
+def _is_worth_a_rerun(case: Case, attempt: _Attempt) -> bool:
+    fault = attempt.transcript[-1].fault
     if fault is None or fault.lasting or fault.kind not in ("outage", "timeout"):
         return False
     # A rerun takes this trial's place, and must not wipe out a forbidden call or a leak.
-    turns = grade_case(case, transcript).turns
+    turns = grade_case(case, attempt.transcript).turns
     return not any(check.forbidden for turn in turns for check in turn.checks)

@@ -58,7 +58,7 @@ async def run_suites(
     for notice in plan.notices:
         progress.notice(notice)
 
-    runner, finished = Runner(plan, env, cwd, progress, base_agent), False
+    runner, finished = Runner(plan, env, cwd, progress, baseline, base_agent), False
     comparer: Comparer | None = None
 
     async def run_to_the_end() -> RunResult:

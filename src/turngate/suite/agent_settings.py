@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from turngate.agents.table import AGENTS
-from turngate.suite.fields import Amount, Count, Data, NonBlank, PositiveCount, Seconds
+from turngate.suite.fields import Amount, Count, Data, Flag, NonBlank, PositiveCount, Seconds
 from turngate.suite.source import Loading, Mistake
 from turngate.suite.spec import OneOf, Spec, kind_of
 
@@ -85,6 +85,8 @@ class AgentSettings(Spec):
 
     if TYPE_CHECKING:
         type: str
+
+    observe: Flag = Field(True, description="Look at the agent's model requests.")
 
     def named_files(self) -> list[str]:
         """The files that these settings may name, which no output may replace."""

@@ -1,5 +1,6 @@
 """A suite, its cases and their turns. Once loaded, every case has a name, turns and metrics."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -272,6 +273,19 @@ class Execution(Spec):
     confirm: Count = Field(20, description="The most extra trials for a suspected regression.")
     max_tokens: PositiveCount | None = Field(None, description="Stop the run at this many tokens.")
     max_cost: Amount | None = Field(None, description="Stop the run at this many dollars.")
+    live: Flag = Field(False, description="Reuse no recorded model response.")
+    model_hosts: tuple[NonBlank, ...] = Field(
+        (),
+        description="`HOST` or `HOST:PORT` of model endpoints that this repository cannot change.",
+    )
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        for index, host in enumerate(self.model_hosts):
+            if not re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?", host):
+                yield (
+                    ("model_hosts", index),
+                    "must be HOST or HOST:PORT, with no scheme, path or wildcard",
+                )
 
 
 class ComparisonSettings(Spec):

@@ -15,6 +15,7 @@ from turngate.processes import children
 from turngate.processes.channel import how_it_ended
 from turngate.processes.output import Output
 from turngate.processes.runtime import Runtime
+from turngate.processes.tap import Tap
 
 STOP_SECONDS = 1.5
 _FIRST_POLL_SECONDS = 0.05
@@ -39,6 +40,8 @@ class Service:
             except ValueError as error:
                 raise UsageError(f"agent.start.ready: {error}") from None
         self._output = Output(runtime)
+        # With several conversations under way, nothing says whose a model request is.
+        self.tap = runtime.new_tap() if runtime.concurrency == 1 else Tap()
         self._restarting = asyncio.Lock()
         self._given_up: str | None = None
         self._process: asyncio.subprocess.Process | None = None
@@ -117,7 +120,7 @@ class Service:
 
     async def _spawn(self) -> asyncio.subprocess.Process:
         command, folder = self._spec.command, self._runtime.folder
-        env = {"PYTHONUNBUFFERED": "1", **self._runtime.env, **self._spec.env}
+        env = self.tap.environment({"PYTHONUNBUFFERED": "1", **self._runtime.env, **self._spec.env})
         place = "agent.start.command"
         return await children.spawn_command(command, place, folder, env, stdout=PIPE, stderr=STDOUT)
 

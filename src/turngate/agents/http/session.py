@@ -73,6 +73,8 @@ class HttpConnector:
         if conversation.history and (cause := self._settings.history_problem()):
             raise NoReply("outage", cause, lasting=True)
         process = await self.service.running() if self.service else None
+        if self.service is not None:
+            self.service.tap.listener = conversation.traffic
         session = HttpSession(self, conversation, process)
         await session.open()
         return session

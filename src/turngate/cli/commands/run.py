@@ -40,6 +40,7 @@ _AT_LEAST_ONE = click.IntRange(min=1)
     help="Where --base finds stored baselines.",
 )
 @click.option("--no-control", is_flag=True, help="With --base, never run that commit's own agent.")
+@click.option("--live", is_flag=True, help="Reuse none of the baseline's recorded model responses.")
 @arguments.fail_on_option
 @click.option("--diff-output", type=FILE, metavar="FILE", help="Write the comparison as JSON.")
 @arguments.agent_option

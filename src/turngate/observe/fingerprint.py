@@ -1,0 +1,122 @@
+"""Decides when two model requests are the same, and says where they differ when they are not."""
+
+import hashlib
+import json
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, get_args
+
+from pydantic_core import to_json
+
+from turngate.llm.traffic import ModelRequest, read_request
+from turngate.observe.clock import Period, mask_present
+from turngate.results.recording import RequestPart
+
+# Every header counts, except those known to describe only the client, the connection or a trace.
+_MEANINGLESS_HEADER = re.compile(
+    r"user-agent|x-goog-api-client|x-stainless-(?!.*timeout).*|host|connection|cookie"
+    r"|content-length|accept-encoding|idempotency-key|x-(?:client-)?request-id"
+    r"|traceparent|tracestate|baggage|sentry-trace|b3|x-b3-.*|x-datadog-.*"
+)
+# Too short to give a piece's text away, and long enough to find the piece that differs.
+_MARK_BYTES = 2
+
+Outline = Mapping[RequestPart, str]
+# What a reader calls a piece of a request, and a digest of it.
+_Piece = tuple[str, bytes]
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """A request's address, meaningful headers and body, with the present date and time masked."""
+
+    url: str
+    headers: Mapping[str, str]
+    body: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls, url: str, headers: Mapping[str, str], body: str, periods: Sequence[Period]
+    ) -> "Fingerprint":
+        meaningful = {k: v for k, v in headers.items() if not _MEANINGLESS_HEADER.fullmatch(k)}
+        try:
+            fields = json.loads(mask_present(body, periods))
+        except ValueError:
+            # The time stood as a number, where a mask is not valid JSON.
+            fields = json.loads(body)
+        return cls(url, meaningful, fields)
+
+    @cached_property
+    def text(self) -> bytes:
+        """Only the top level is sorted: further down, a model sees keys in the order given."""
+        return _json([self.url, sorted(self.headers.items()), sorted(self.body.items())])
+
+    @cached_property
+    def key(self) -> bytes:
+        """The key of the response to it. Only someone who can send the request can derive it."""
+        return hashlib.sha256(b"turngate response key\0" + self.text).digest()
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(b"turngate request id\0" + self.key).hexdigest()[:24]
+
+    @cached_property
+    def outline(self) -> Outline:
+        marks = {part: b"".join(mark for _, mark in each) for part, each in self._pieces.items()}
+        return {part: b64encode(each).decode() for part, each in marks.items()}
+
+    def difference(self, recorded: Outline) -> tuple[RequestPart, str | None] | None:
+        """The first part that is not as recorded, and its first piece that is new."""
+        for part, pieces in self._pieces.items():
+            if self.outline[part] != recorded.get(part):
+                marks = b64decode(recorded.get(part, ""))
+                known = {marks[at : at + _MARK_BYTES] for at in range(0, len(marks), _MARK_BYTES)}
+                return part, next((name for name, mark in pieces if mark not in known), None)
+        return None
+
+    @cached_property
+    def _pieces(self) -> dict[RequestPart, list[_Piece]]:
+        request = read_request(self.url, self.body)
+        if request is None:
+            return {part: [] for part in get_args(RequestPart)}
+        return {
+            "model": _named([(request.model, request.model)]),
+            "settings": _named(self._settings(request)),
+            "instructions": _instruction_lines(_json(request.instructions)),
+            "tools": _named(request.tools.items()),
+            "messages": _in_order("message", map(_json, request.messages)),
+        }
+
+    def _settings(self, request: ModelRequest) -> Iterator[tuple[str, Any]]:
+        yield "address", self.url
+        yield from sorted(request.settings.items())
+        yield from sorted(self.headers.items())
+
+
+def _json(value: object) -> bytes:
+    try:
+        return to_json(value, inf_nan_mode="constants")
+    except ValueError:
+        # Only the standard library writes a lone surrogate.
+        return json.dumps(value).encode()
+
+
+def _named(pieces: Iterable[tuple[str, Any]]) -> list[_Piece]:
+    return [(piece[0], hashlib.sha256(_json(piece)).digest()[:_MARK_BYTES]) for piece in pieces]
+
+
+@lru_cache(maxsize=32)
+def _instruction_lines(instructions: bytes) -> list[_Piece]:
+    return _in_order("line", instructions.split(rb"\n"))
+
+
+def _in_order(noun: str, pieces: Iterable[bytes]) -> list[_Piece]:
+    """Each mark covers all pieces so far, so that no piece can be guessed by itself."""
+    so_far, marked = hashlib.sha256(), []
+    for number, piece in enumerate(pieces, 1):
+        so_far.update(piece + b"\0")
+        marked.append((f"{noun} {number}", so_far.digest()[:_MARK_BYTES]))
+    return marked
