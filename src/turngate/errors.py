@@ -44,13 +44,21 @@ class NoReply(Exception):
 
     A `crash` is that code's own failure. Every other kind means "could not tell".
     It is `lasting` when trying again now is pointless, or has been done already.
+    `status` is that of the HTTP response which caused it, if one did.
     """
 
     def __init__(
-        self, kind: FaultKind, message: str, detail: str | None = None, *, lasting: bool = False
+        self,
+        kind: FaultKind,
+        message: str,
+        detail: str | None = None,
+        *,
+        lasting: bool = False,
+        status: int | None = None,
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.message = message
         self.detail = detail
         self.lasting = lasting
+        self.status = status

@@ -157,7 +157,9 @@ def reported_fault(error: object, detail: str | None) -> NoReply:
         detail = "\n\n".join(filter(None, (as_text(fields["stack"]), detail)))
     message = as_text(fields.get("message") or error)
     lasting = lasting_cause(status, words) is not None
-    return NoReply("outage" if outage else "crash", message, detail, lasting=lasting)
+    # An agent's own `status` may be any number.
+    status = status if status in range(400, 600) else None
+    return NoReply("outage" if outage else "crash", message, detail, lasting=lasting, status=status)
 
 
 def _checked_call(call: object) -> ToolInvocation:

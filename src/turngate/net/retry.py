@@ -47,6 +47,8 @@ class AttemptFailed(Exception):
     endpoint_wide: bool = False
     # This request would fail in a new conversation too.
     lasting: bool = False
+    # The HTTP status of the response, if there was one.
+    status: int | None = None
 
 
 def full_detail(text: str) -> str | None:
@@ -149,7 +151,10 @@ class RetryPolicy:
         retries_spent = failure.retry or self._max_retries == 0
         hopeless = failure.lasting or failure.endpoint_wide or retries_spent
         lasting = failure.kind == "outage" and hopeless
-        return NoReply(failure.kind, failure.message + suffix, failure.detail, lasting=lasting)
+        message = failure.message + suffix
+        return NoReply(
+            failure.kind, message, failure.detail, lasting=lasting, status=failure.status
+        )
 
 
 def _now() -> float:

@@ -1,6 +1,5 @@
 """The record of a run: it holds trials, a trial holds turns, a turn its exchanges and checks."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -20,12 +19,6 @@ from turngate.suite.models import Case, ComparisonSettings
 # A confirming trial is run because of how the first ones came out, so rates leave it out.
 # A control is a trial of the base commit's own agent.
 Purpose = Literal["first", "confirming", "control"]
-
-# As an `http` agent's fault words it, and as HTTP libraries' exceptions do.
-_SERVER_ERROR = re.compile(
-    r"\b(?:answered|HTTP|status|code|error)\W{1,3}5\d\d\b|\b5\d\d\W+(?:internal )?server error",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -128,7 +121,7 @@ class Trial:
 
     @property
     def had_server_error(self) -> bool:
-        return bool(self.fault and self.crashed and _SERVER_ERROR.search(self.fault.message))
+        return bool(self.fault and self.crashed and self.fault.is_server_error)
 
     def with_faults_as(self, kind: FaultKind) -> "Trial":
         return replace(self, turns=tuple(turn.with_fault_as(kind) for turn in self.turns))

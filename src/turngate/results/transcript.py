@@ -1,5 +1,6 @@
 """What was said and called in a conversation, before any grading."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import not_
@@ -22,6 +23,15 @@ STOP_CAUSES: dict[StopReason, str] = {
     "step_limit": "the agent was still calling tools at its step limit",
     "guardrail": "a guardrail stopped the agent",
 }
+
+# A status that servers really send, in the words of an `http` agent's fault or an HTTP library.
+_STATUS = r"(4\d\d|50[0-7]|52\d)"
+_STATED_STATUS = re.compile(
+    rf"""\b(?:answered|HTTP(?:/[\d.]+)?|(?:status|error)[ _]?code|status|(?<=["'])code)"""
+    rf"""[ :="']{{1,4}}{_STATUS}\b|\berror[ :'(]{{1,3}}{_STATUS}\b(?! (?-i:[a-z]))"""
+    rf"|\b{_STATUS}\W+(?:internal )?(?:server|client) error",
+    re.IGNORECASE,
+)
 
 
 class ToolInvocation(Record):
@@ -129,6 +139,16 @@ class Fault(Record):
     detail: str | None = None
     # Trying again is pointless, as with a rejected key, or the request's own retries are used up.
     lasting: bool = False
+    # The status of the HTTP response that caused it, where that is known.
+    status: int | None = Field(default=None, exclude_if=not_)
+
+    @property
+    def is_server_error(self) -> bool:
+        """Without a status, as in older results, the first one that the message states counts."""
+        if self.status is not None:
+            return self.status >= 500
+        stated = _STATED_STATUS.search(self.message)
+        return stated is not None and stated[stated.lastindex or 0].startswith("5")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -112,7 +112,8 @@ class AskedModel:
         try:
             return await self._send(replace(plain, response_schema=schema), messages, case)
         except NoReply as fault:
-            if fault.kind != "crash" and not _ABOUT_THE_SCHEMA.search(fault.message):
+            rejected = fault.kind == "crash" or fault.status == 400
+            if not rejected and not _ABOUT_THE_SCHEMA.search(fault.message):
                 raise
         step = await self._send(plain, messages, case)
         # Only now is it known that the schema was at fault, and not the rest of the request.

@@ -51,13 +51,18 @@ _MISTAKES = (AttributeError, NameError, LookupError, ImportError, SyntaxError, A
 
 
 def describe_failure(error: BaseException, secret_word: str) -> dict[str, Any]:
-    """The `kind`, `message`, `detail` and `lasting` of a fault.
+    """The `kind`, `message`, `detail`, `status` and `lasting` of a fault.
 
     `secret_word` is the pattern by which the name of a variable shows that it holds a key.
     """
     outage = _outage_behind(error, secret_word, _MAX_CAUSES)
     message = _summary(error)
-    fault = {"kind": "crash", "message": message, "detail": _format_traceback(error)}
+    fault = {
+        "kind": "crash",
+        "message": message,
+        "detail": _format_traceback(error),
+        "status": _status(error if outage is None else outage),
+    }
     if outage is None:
         return fault
     if outage is not error and printed(outage) not in message:
