@@ -82,6 +82,7 @@ def kind(turn):
 def test_an_error_that_an_agent_meets_is_told_from_its_own_crash(folder, agent):
     turns = ask_each(agent, list(map(json.dumps, ERRORS)), folder=folder)
     assert dict(zip(ERRORS, map(kind, turns.values()), strict=True)) == ERRORS
+    assert [turn.fault.status for turn in turns.values()] == [status for status, _ in ERRORS]
 
 
 def test_low_credit_in_a_tool_function_is_an_outage(folder):
@@ -145,3 +146,4 @@ def test_a_services_failure_says_if_another_try_could_help(answer, settings, exp
     with HttpServer(answer) as server:
         turn = ask(http_agent(server.url, **settings))
     assert kind(turn) == expected
+    assert turn.fault.status == answer.status

@@ -93,6 +93,7 @@ def test_the_classifier_the_played_user_and_verdicts_are_each_held_to_a_schema(
     ("provider", "rejection"),
     [
         ("openai", fail(400, "Invalid parameter")),
+        ("openai", fail(400, "Not today")),
         ("openai", fail(422, "Extra inputs are not permitted")),
         ("openai", fail(500, "response_format is not implemented")),
         ("anthropic", fail(400, "This model does not support output format")),

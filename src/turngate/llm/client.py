@@ -160,12 +160,10 @@ class ModelClient:
 
     def _failure(self, error: ProviderError, wait: float | None) -> AttemptFailed:
         message, detail = error.describe(self.address), full_detail(error.message)
+        failure = partial(AttemptFailed, detail=detail, status=error.status)
         if error.is_transient:
-            limited = error.status == 429
-            return AttemptFailed(
-                "outage", message, detail, retry=True, rate_limit=limited, wait=wait
-            )
+            return failure("outage", message, retry=True, rate_limit=error.status == 429, wait=wait)
         if error.is_outage:
             advice = f" ({error.advice})" if error.advice else ""
-            return AttemptFailed("outage", message + advice, detail, endpoint_wide=True)
-        return AttemptFailed("crash", message, detail)
+            return failure("outage", message + advice, endpoint_wide=True)
+        return failure("crash", message)

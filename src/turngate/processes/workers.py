@@ -56,7 +56,9 @@ def decode_answer(line: bytes, whole: bool) -> object | None:
                 return Oversized()
             case {"fault": {"message": str(message), "detail": str() | None as detail} as fault}:
                 kind: FaultKind = "outage" if fault.get("kind") == "outage" else "crash"
-                return NoReply(kind, message, detail, lasting=fault.get("lasting") is True)
+                lasting, status = fault.get("lasting") is True, fault.get("status")
+                status = status if isinstance(status, int) else None
+                return NoReply(kind, message, detail, lasting=lasting, status=status)
     return ProcessEnded("sent an answer that cannot be read")
 
 

@@ -158,6 +158,7 @@ def _fault(error: Exception) -> Fault:
         message=storable_text(error.message[:_LONGEST_FAULT_TEXT]),
         detail=error.detail and storable_text(error.detail[-_LONGEST_FAULT_TEXT:]),
         lasting=error.lasting,
+        status=error.status,
     )
 
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from yarl import URL
@@ -142,7 +143,9 @@ class HttpSession:
             raise NoReply("crash", f"cannot open the conversation: {error}") from None
         except NoReply as fault:
             message = f"cannot open the conversation: {fault.message}"
-            raise NoReply(fault.kind, message, fault.detail, lasting=fault.lasting) from None
+            raise NoReply(
+                fault.kind, message, fault.detail, lasting=fault.lasting, status=fault.status
+            ) from None
 
     async def send(self, message: UserMessage) -> Reply:
         agent, template = self._agent, self._agent.message
@@ -247,16 +250,18 @@ def _status_failure(request: Request, response: Response, idempotent: bool) -> A
         words = "a redirect that cannot be followed safely; use the address it leads to"
     message = f"{public_address(request.url.strip())} answered {status}"
     message += f": {words}" if words else ""
-    detail = full_detail(response.text)
+    failure = partial(
+        AttemptFailed, message=message, detail=full_detail(response.text), status=status
+    )
     if status in (401, 402, 403, 407):
-        return AttemptFailed("outage", message, detail, endpoint_wide=status != 403, lasting=True)
+        return failure("outage", endpoint_wide=status != 403, lasting=True)
     # The service may pass on the words of its model's provider, under a status of its own.
     if lasting_cause(None, response.text):
-        return AttemptFailed("outage", message, detail, lasting=True)
+        return failure("outage", lasting=True)
     if status not in (408, 429) and status < 502 and not is_outage(None, response.text):
-        return AttemptFailed("crash", message, detail)
+        return failure("crash")
     wait = retry_after(response.headers)
     # These say that the request was turned away. A gateway's error leaves that open.
     turned_away = status in (408, 429) or (status == 503 and wait is not None)
     retry = idempotent or turned_away
-    return AttemptFailed("outage", message, detail, retry, rate_limit=status == 429, wait=wait)
+    return failure("outage", retry=retry, rate_limit=status == 429, wait=wait)
