@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.command import start_turngate
+from tests.fakes.repository import git
 from tests.project import Project, is_running, saying, wait_until
 
 # Hangs on the case "stuck" for as long as the file `hold` exists.
@@ -87,20 +88,95 @@ def test_resume_after_a_kill_repeats_only_what_was_in_flight(project, turngate, 
     assert not journal.exists()
 
 
-@pytest.mark.parametrize("edited", ["suite", "agent"])
-def test_resume_refuses_another_suite_or_agent(project, turngate, journal, edited):
-    before = journal.read_bytes()
-    if edited == "suite":
-        project.suite(*(saying(name, (name, "2")) for name in NAMES))
-    else:
-        project.agent(STICKING.replace('"1"', '"2"'))
+SETTINGS = {"type": "python", "callable": "agent:reply", "env": {"MODEL": "${SIZE}"}}
+COSTLY = """
+def reply(messages, conversation):
+    with open("calls.log", "a") as log:
+        print(conversation["case"], file=log)
+    return {"text": "1", "usage": {"prompt_tokens": 10, "completion_tokens": 0}}
+"""
+FIRST_ENV = {"SIZE": "big", "API_KEY": "rejected-key", "DB": "db://app:old@db", "REGION": "eu"}
 
-    done = turngate("run", "--resume")
+
+def two_cases(project, truth="1", **keys):
+    cases = (saying(name, ("a", "1"), ("b", truth)) for name in NAMES[:2])
+    project.suite(*cases, **{"agent": SETTINGS, **keys})
+
+
+@pytest.fixture
+def stop_early(project, turngate):
+    """Stops a run by its budget, after the first of two conversations."""
+    project.agent(COSTLY)
+    two_cases(project)
+    project.write("prompt.txt", "Be brief.")
+    project.write("tools.py", "")
+    project.write(".env", "TONE=dry\nOTHER_KEY=old")
+    git(project.folder, "init", "-q", "--template=")
+    git(project.folder, "add", "prompt.txt", "turngate.yaml")
+
+    def stop(*flags):
+        done = turngate("run", "--max-tokens", 1, "--concurrency", 1, *flags, env=FIRST_ENV)
+        assert done.returncode == 3, done.stderr
+
+    return stop
+
+
+@pytest.mark.parametrize(
+    ("named", "change"),
+    [
+        ("the cases", {"suite": {"truth": "2"}}),
+        ("`agent`", {"suite": {"agent": {**SETTINGS, "env": {"MODEL": "small"}}}}),
+        ("`agent`, $SIZE", {"env": {"SIZE": "small"}}),
+        ("`execution.timeout`", {"suite": {"execution": {"timeout": 5}}}),
+        ("--timeout", {"flags": ["--timeout", 5]}),
+        ("agent.py", {"files": {"agent.py": COSTLY + "# edited"}}),
+        ("tools.py", {"files": {"tools.py": "LIMIT = 2"}}),
+        ("a file that git tracks", {"files": {"prompt.txt": "Be rude."}}),
+        ("$TONE", {"files": {".env": "TONE=warm"}}),
+        ("$REGION", {"env": {"REGION": None}}),
+    ],
+)
+def test_resume_refuses_a_change_that_shapes_a_trial(project, turngate, stop_early, named, change):
+    stop_early()
+    journal = project.folder / "results.json.journal"
+    before = journal.read_bytes()
+    two_cases(project, **change.get("suite", {}))
+    for name, text in change.get("files", {}).items():
+        project.write(name, text)
+
+    env = {**FIRST_ENV, **change.get("env", {})}
+    done = turngate("run", "--resume", *change.get("flags", ()), env=env)
 
     assert done.returncode == 2
-    assert f"from a different {edited}" in done.stderr
-    assert project.calls() == ["first", "second", "stuck"]
-    assert journal.read_bytes() == before
+    assert f"changed since the interrupted run: {named}." in " ".join(done.stderr.split())
+    assert (project.calls(), journal.read_bytes()) == (["first"] * 2, before)
+
+
+def test_turns_that_came_from_a_baseline_are_resumed_only_as_such(project, turngate, stop_early):
+    for name in ("base.json", "other.json"):
+        turngate("run", "-o", name, env=FIRST_ENV)
+    stop_early("--baseline", "base.json", "--from-turn", 2)
+
+    def resume(*flags):
+        return turngate("run", "--resume", "--baseline", *flags, env=FIRST_ENV)
+
+    assert "--from-turn" in resume("base.json").stderr
+    assert "the baseline that" in resume("other.json", "--from-turn", 2).stderr
+    assert resume("base.json", "--from-turn", 2).returncode == 0
+
+
+def test_resume_allows_new_keys_a_new_terminal_and_a_larger_budget(project, turngate, stop_early):
+    stop_early()
+    two_cases(project, execution={"max_tokens": 1000, "concurrency": 2})
+    project.write(".env", "TONE=dry\nOTHER_KEY=new")
+    git(project.folder, "add", "agent.py")
+    git(project.folder, "commit", "-qm", "Save")
+    env = {**FIRST_ENV, "API_KEY": "another-key", "DB": "db://app:new@db", "REGION": "us"}
+    env |= {"TERM_SESSION_ID": "2", "SHLVL": "9", "TURNGATE_RESUME_IGNORE": "REGION"}
+
+    done = turngate("run", "--resume", env=env)
+
+    assert (done.returncode, project.calls()) == (0, ["first"] * 2 + ["second"] * 2), done.stderr
 
 
 def test_a_run_without_resume_sets_the_journal_aside(project, turngate, journal):

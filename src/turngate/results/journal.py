@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from io import FileIO
 from pathlib import Path
@@ -14,7 +15,11 @@ from turngate.results.evidence import Evidence
 from turngate.results.recording import Recording, Replay
 from turngate.results.transcript import TurnTranscript
 from turngate.suite.fields import Record
+from turngate.text import first_few
 from turngate.version import SCHEMA_VERSION
+
+# Names the variables that the user knows to have no bearing on the agent.
+IGNORE_VARIABLE = "TURNGATE_RESUME_IGNORE"
 
 
 class JournalEntry(Record):
@@ -40,13 +45,20 @@ class Journal:
     set_aside: Path | None = None
 
     @classmethod
-    def open(cls, output: Path, *, suite: str, agent: str, resume: bool) -> "Journal":
-        """Opens the journal beside `output`. To resume, its two digests must be these."""
+    def open(
+        cls,
+        output: Path,
+        conditions: Mapping[str, str],
+        *,
+        resume: bool,
+        ignored: Collection[str] = (),
+    ) -> "Journal":
+        """Opens the journal beside `output`. To resume, it must have these named digests."""
         path = output.with_name(output.name + ".journal")
         try:
             journal = cls(path, _open_alone(path))
             try:
-                journal._begin({"journal": SCHEMA_VERSION, "suite": suite, "agent": agent}, resume)
+                journal._begin(conditions, ignored, resume)
             except BaseException:
                 journal.close()
                 raise
@@ -68,17 +80,18 @@ class Journal:
         if self.file.closed:
             return
         self.file.seek(0)
-        start = self.file.read(4096)
+        self.file.readline()
+        has_work = bool(self.file.read(1))
         self.file.close()
-        if finished or not start.partition(b"\n")[2]:
+        if finished or not has_work:
             self.path.unlink(missing_ok=True)
 
-    def _begin(self, header: dict[str, object], resume: bool) -> None:
+    def _begin(self, conditions: Mapping[str, str], ignored: Collection[str], resume: bool) -> None:
         self.file.seek(0)
         # A kill can cut the last line short; that conversation counts as in flight.
         *lines, _ = self.file.readall().split(b"\n")
         if resume and lines:
-            self._check_header(lines[0], header)
+            self._check_header(lines[0], conditions, ignored)
             self.earlier = [self._entry(line, number) for number, line in enumerate(lines[1:], 2)]
             self.file.truncate(sum(len(line) + 1 for line in lines))
             return
@@ -87,20 +100,24 @@ class Journal:
             self.set_aside = self.path.replace(self.path.with_suffix(".old.journal"))
             self.file = _open_alone(self.path)
         self.file.truncate(0)
-        self._write(json.dumps(header))
+        self._write(json.dumps({"journal": SCHEMA_VERSION, "conditions": conditions}))
 
-    def _check_header(self, line: bytes, wanted: dict[str, object]) -> None:
+    def _check_header(self, line: bytes, now: Mapping[str, str], ignored: Collection[str]) -> None:
         try:
             header = dict(json.loads(line))
+            then = dict(header.get("conditions", {}))
         except (ValueError, TypeError):
             raise self._cannot_resume("this is not a journal") from None
-        for key, cause in (
-            ("journal", "another version of Turngate wrote this journal"),
-            ("suite", "this journal is from a different suite, or the suite has been edited"),
-            ("agent", "this journal is from a different agent, or the agent has been edited"),
-        ):
-            if header.get(key) != wanted[key]:
-                raise self._cannot_resume(cause)
+        if header.get("journal") != SCHEMA_VERSION or not then:
+            raise self._cannot_resume("another version of Turngate wrote this journal")
+        names = (name for name in {**now, **then} if name not in ignored)
+        if changed := [name for name in names if now.get(name) != then.get(name)]:
+            cause = f"changed since the interrupted run: {first_few(changed)}"
+            # A dollar sign marks a variable of the environment.
+            if all(name.startswith("$") for name in changed):
+                listed = ",".join(name[1:] for name in changed)
+                cause += f". If the agent does not depend on that, set {IGNORE_VARIABLE}={listed}"
+            raise self._cannot_resume(cause)
 
     def _entry(self, line: bytes, number: int) -> JournalEntry:
         try:

@@ -20,6 +20,7 @@ from turngate.results.record import Control, Purpose, RunResult, Trial
 from turngate.results.recording import Recording, Replay
 from turngate.results.transcript import Fault, Transcript, graded_parts
 from turngate.run.budget import Budget, BudgetSpent
+from turngate.run.conditions import ignored_conditions, trial_conditions
 from turngate.run.control import BaseAgent, NoControl
 from turngate.run.conversation import ended_early
 from turngate.run.earlier_turns import earlier_turns
@@ -30,7 +31,6 @@ from turngate.run.options import Progress
 from turngate.run.plan import Plan
 from turngate.run.reruns import Reruns
 from turngate.run.reuse import Reuse, replay_of
-from turngate.run.suite_files import agents_digest
 from turngate.secrets.redaction import Redactor, is_masked
 from turngate.suite.models import Case
 from turngate.text import listed, quote
@@ -90,16 +90,15 @@ class Runner:
         # With `--from-turn`, what each case takes from the baseline.
         self._earlier: Mapping[str, Transcript] = {}
 
-    def open_journal(self) -> None:
+    def open_journal(self, baseline: Baseline | None, env: Mapping[str, str], cwd: Path) -> None:
         options = self._plan.options
         if options.output is None or is_stream(options.output):
             return
-        agents = ((harness.resolved.settings, harness.runtime) for harness in self._harnesses)
         self._journal = Journal.open(
             options.output,
-            suite=self._plan.digest,
-            agent=agents_digest(agents),
+            trial_conditions(self._plan, baseline, env, cwd),
             resume=options.resume,
+            ignored=ignored_conditions(env),
         )
         self._verdicts.on_new = lambda evidence: self._append(JournalEntry(evidence=evidence))
         for entry in map(self.redactor.restored, self._journal.earlier):

@@ -1,7 +1,5 @@
 """The files that a suite reads: no output may replace them, and `--resume` notices an edit."""
 
-import hashlib
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +7,6 @@ from pathlib import Path
 
 from turngate.errors import SuiteError
 from turngate.processes.output import LOG_VARIABLE
-from turngate.processes.runtime import Runtime
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import RunResult
 from turngate.suite.agent_settings import AgentSettings, module_files
@@ -84,15 +81,3 @@ def _find(name: str, folders: Iterable[Path]) -> Iterator[Path]:
                 return
         except OSError:
             return  # A word of a command line need not be a possible path.
-
-
-def agents_digest(agents: Iterable[tuple[AgentSettings, Runtime]]) -> str:
-    """Digests the settings, less keys and headers, and the files that they name."""
-    digest = hashlib.sha256()
-    for settings, runtime in agents:
-        described = settings.model_dump(mode="json", exclude={"headers", "env"})
-        digest.update(json.dumps(described, sort_keys=True).encode())
-        for path in agent_files(settings, (runtime.folder, runtime.cwd)):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]

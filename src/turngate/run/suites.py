@@ -72,7 +72,7 @@ async def run_suites(
         return comparer.head if comparer else runner.results()
 
     try:
-        runner.open_journal()
+        runner.open_journal(baseline, env, cwd)
         head = await _until_stopped(run_to_the_end(), stop or asyncio.Event())
         head = head or runner.partial_results()
         if options.output is not None:
