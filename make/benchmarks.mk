@@ -3,7 +3,8 @@
 
 bench-speed:
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/python -m pip install --quiet . pydantic-evals
+	.venv-bench/bin/python -m pip install --quiet . pydantic-evals openai
 	.venv-bench/bin/python benchmarks/speed/overhead.py
 	.venv-bench/bin/python benchmarks/speed/scale.py
 	.venv-bench/bin/python benchmarks/speed/concurrency.py
+	.venv-bench/bin/python benchmarks/speed/reuse.py

@@ -1,7 +1,7 @@
 """A Chat Completions server on loopback that doubles the number it is given.
 
-The model's name sets its behaviour: `quick`, `slow` (200 ms a reply), `changed` (1% of its answers
-are wrong) or `wordy` (20 ms and 1,000 words a reply).
+The model's name sets its behaviour: `quick`, `slow` (200 ms a reply), `thinking` (2 s), `changed`
+(1% of its answers are wrong) or `wordy` (20 ms and 1,000 words a reply).
 """
 
 import asyncio
@@ -9,7 +9,7 @@ import socket
 
 from aiohttp import web
 
-DELAYS = {"slow": 0.2, "wordy": 0.02}
+DELAYS = {"slow": 0.2, "thinking": 2, "wordy": 0.02}
 WORDS = " ".join(f"word{n * n % 211}" for n in range(1_000))
 
 

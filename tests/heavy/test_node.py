@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.fakes.model_server import ModelServer, Say
 from tests.places import ROOT
 
 pytestmark = pytest.mark.heavy
@@ -37,3 +38,51 @@ def test_an_errors_status_tells_an_outage_from_a_crash(turngate, tmp_path, statu
     exit_code, turns = run_edited(turngate, tmp_path, "  const said", f"{throw} const said")
     assert (exit_code, turns[0]["fault"]["kind"]) == (code, kind)
     assert "agent.mjs" in turns[0]["fault"]["detail"]
+
+
+FETCHING_AGENT = """
+import { createInterface } from "node:readline";
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const { messages } = JSON.parse(line);
+  const stream = messages.at(-1).content === "stream";
+  const init = {
+    method: "POST",
+    headers: { authorization: `Bearer ${process.env.SHOP_KEY}` },
+    body: JSON.stringify({ model: "small", messages, stream }),
+  };
+  const url = process.env.MODEL_URL;
+  const response = await (stream ? fetch(url, init) : fetch(new Request(url, init)));
+  let body = "";
+  for await (const chunk of response.body) {
+    body += Buffer.from(chunk);
+    if (body.includes("[DONE]")) break;
+  }
+  const text = [...body.matchAll(/"content": "(.*?)"/g)].map((found) => found[1]).join("");
+  console.log(JSON.stringify({ text }));
+  if (process.env.ONCE) break;
+}
+process.stdin.destroy();
+"""
+
+
+@pytest.mark.parametrize("once", ["", "it exits after one reply"])
+def test_fetch_sends_what_it_would_unobserved_and_can_be_answered(project, turngate, once):
+    project.write("agent.mjs", FETCHING_AGENT)
+    cases = [{"name": name, "input": name, "ground_truth": 42} for name in ("whole", "stream")]
+
+    def requests(*flags, key="first-made-up-key", **keys):
+        model.requests.clear()
+        agent = {"type": "command", "command": "node agent.mjs", **keys}
+        project.suite(*cases, agent=agent, execution={"model_hosts": ["127.0.0.1"]})
+        env = {"MODEL_URL": f"{model.base_url}/chat/completions", "SHOP_KEY": key, "ONCE": once}
+        done = turngate("run", *flags, env=env)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return sorted((each.body, each.headers.items()) for each in model.requests)
+
+    # A stream's connection stays open, so a hook that waited for its end would hang.
+    with ModelServer(Say("It is 42.", then="hang")) as model:
+        unobserved = requests(observe=False)
+
+        assert requests("-o", "base.json") == unobserved
+        assert requests("--baseline", "base.json", key="another-made-up-key") == []
