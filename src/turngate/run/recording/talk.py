@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from turngate.agents.protocol import Conversation
 from turngate.agents.table import connect_agent
 from turngate.agents.user_code import Hooks
 from turngate.errors import NoReply, TurngateError, UsageError
+from turngate.observe.server import Observer
 from turngate.results.transcript import TurnTranscript
 from turngate.run.conversation import User
 from turngate.run.environment import agent_settings, redactor_for, resolve, runtime_for
@@ -38,7 +40,11 @@ def talk(
     conversation = Conversation(os.urandom(12).hex(), "recording", 0)
 
     async def connect() -> User:
-        agent = connect_agent(resolved.settings, runtime)
+        # The case must expect the calls that a run will see.
+        observer = Observer()
+        closing.callback(lambda: loop.run(observer.close()))
+        observed = replace(runtime, new_tap=observer.new_tap)
+        agent = connect_agent(resolved.settings, observed if resolved.settings.observe else runtime)
         closing.callback(lambda: loop.run(agent.close()))
         await agent.start()
         # Recorded in any other world than the one it will run in, the case would fail.
