@@ -52,19 +52,19 @@ def test_a_pr_that_cannot_matter_runs_nothing_and_keeps_no_red_comment(runner, g
     assert (runner.run(other).result, len(github.comments)) == (SKIPPED, 1)
 
 
-@pytest.mark.parametrize(
-    ("paths", "cause"),
-    [
-        ("scr/**", "`scr/**` matches no file"),
-        ("src/**\nsrc/+(a|b).py", "`src/+(a|b).py` matches no file"),
-        ("src/**\n!**/*.py", "leave out every file"),
-    ],
-)
-def test_paths_that_select_nothing_skip_nothing(runner, paths, cause):
+@pytest.mark.parametrize("paths", ["scr/**", "src/**\n!**/*.py"])
+def test_paths_that_select_no_file_are_refused(runner, paths):
     runner.given_baseline({"src/a.py": ""})
-    step = runner.run(runner.pull_request(BROKEN), paths=paths)
+    step = runner.run(runner.pull_request(README), paths=paths)
+    assert step.result == (2, "inconclusive")
+    assert "selects no file" in step.annotations("error")[0]
+
+
+def test_one_glob_that_matches_nothing_turns_skipping_off(runner):
+    runner.given_baseline({"src/a.py": ""})
+    step = runner.run(runner.pull_request(BROKEN), paths="src/**\n+(replies|tools).json")
     assert step.result == (1, "regressed")
-    assert cause in step.annotations("warning")[0]
+    assert "matches `+(replies|tools).json`" in step.annotations("warning")[0]
 
 
 def test_the_files_that_decide_the_versions_are_the_suites_own(tmp_path):

@@ -15,9 +15,11 @@ from turngate.baselines.globs import matches
 from turngate.baselines.index import SuiteKey
 from turngate.baselines.lookup import LookupResult
 from turngate.baselines.repository import Repository, TrackedFile
+from turngate.errors import UsageError
 from turngate.run.suite_files import files_of
 from turngate.suite.fields import Record
 from turngate.suite.models import Suite
+from turngate.text import listed
 
 # Whoever starts a run by hand or on a schedule wants it to run.
 _EVENTS_OF_A_CHANGE = ("push", "pull_request", "merge_group")
@@ -82,15 +84,15 @@ class PathFilter:
         """
         globs = self.step.inputs.paths
         files = {**before, **self._files}.items()
-        dead = [
-            f"`{glob}` matches no file of the repository"
-            for glob in globs
-            if not glob.startswith("!") and not any(self._hits(glob, *file) for file in files)
-        ]
-        if not dead and not any(self._matches(*file) for file in files):
-            dead = ["its `!` lines leave out every file"]
-        if dead:
-            self.step.log.warn(f"`paths` skips nothing until it is fixed: {'; '.join(dead)}.")
+        if not any(self._matches(*file) for file in files):
+            raise UsageError(
+                f"input `paths` selects no file of the repository: {listed(globs)}. Every run "
+                "would be skipped; correct the globs, or remove the input"
+            )
+        wanted = (glob for glob in globs if not glob.startswith("!"))
+        if dead := [glob for glob in wanted if not any(self._hits(glob, *file) for file in files)]:
+            cause = f"no file of the repository matches {listed(dead)}"
+            self.step.log.warn(f"`paths` skips nothing until it is fixed: {cause}.")
         return bool(dead)
 
     def _matches(self, path: str, file: TrackedFile) -> bool:
