@@ -148,3 +148,21 @@ def test_a_code_grader_never_grades_a_mask(leaky, turngate):
 
     assert regrade(turngate, WITH_KEY).returncode == 1
     assert regrade(turngate, {}).returncode == 3
+
+
+def test_a_crash_and_the_log_lose_a_password_that_no_variable_holds(project, turngate):
+    project.write("password.txt", "zq7")
+    project.agent(
+        "def reply(messages):\n"
+        "    password = open('password.txt').read()\n"
+        "    print(f'Server=db;Password={password};')\n"
+        "    print('Password=ab&zq7-known')\n"
+        "    raise OSError(f'cannot reach postgres://app:{password}@db/app')\n"
+    )
+    project.suite(saying("one", ("1", "1")))
+
+    done = turngate("run", env={"TURNGATE_AGENT_LOG": "agent.log", "DB_PWD": "ab&zq7-known"})
+
+    files = [(project.folder / name).read_text() for name in ("results.json", "agent.log")]
+    assert "postgres://app:[redacted]@db/app" in done.stdout
+    assert "zq7" not in "".join([done.stdout, done.stderr, *files])

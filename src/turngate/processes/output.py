@@ -96,7 +96,7 @@ class Printed:
             start = re.sub(rb"(?s)(.*\s)?\S*", rb"\1", data[: self._START], count=1)
             end = re.sub(rb"^\S*", b"", data[self._START :])
             data = bytearray(start + _CUT.encode() + end)
-        return without_passwords(data.decode("utf-8", "replace")).rstrip().strip("\n") or None
+        return data.decode("utf-8", "replace").rstrip().strip("\n") or None
 
 
 class Output:

@@ -1,7 +1,7 @@
 """One agent with its judges and graders, ready to run conversations."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from turngate.llm.interception import intercepting
 from turngate.observe.own_requests import through
 from turngate.observe.server import Observer
 from turngate.observe.traffic import Traffic
-from turngate.results.transcript import Fault, Transcript
+from turngate.results.transcript import Fault, Transcript, TurnTranscript
 from turngate.run.conversation import ended_early, run_conversation
 from turngate.run.environment import agent_settings, resolve, runtime_for
 from turngate.run.evidence import EvidenceGatherer, VerdictCache
@@ -21,7 +21,7 @@ from turngate.run.grading_process import GradingProcess
 from turngate.run.late_spans import with_late_spans
 from turngate.run.options import RunOptions
 from turngate.run.plan import Plan
-from turngate.secrets.redaction import Redactor
+from turngate.secrets.redaction import Redactor, without_passwords
 from turngate.suite.models import Case, Suite
 from turngate.suite.runnable import plays_both_sides, require_runnable
 
@@ -95,7 +95,7 @@ class Harness:
             fault = Fault(kind="outage", message=f"{self.resolved.unavailable}", lasting=True)
             return ended_early(case, earlier, fault)
         with intercepting(partial(through, traffic) if self._observer else None):
-            return await run_conversation(
+            transcript = await run_conversation(
                 case,
                 self._agent,
                 trial=trial,
@@ -108,6 +108,7 @@ class Harness:
                 earlier=earlier,
                 traffic=traffic,
             )
+        return tuple(_without_passwords(turn, self.runtime.redact) for turn in transcript)
 
     async def completed(self, case: Case, trial: int, transcript: Transcript) -> Transcript:
         return await with_late_spans(self._agent, case.name, trial, transcript)
@@ -117,6 +118,21 @@ class Harness:
         await asyncio.gather(*(part.close() for part in parts if part is not None))
         if self._observer is not None:
             await self._observer.close()
+
+
+def _without_passwords(turn: TurnTranscript, redact: Callable[[str], str]) -> TurnTranscript:
+    """A crash or a log line may quote a connection string that no variable of ours holds."""
+
+    def masked(text: str | None) -> str | None:
+        if not text or without_passwords(text) == text:
+            return text
+        # Known secrets go first. Once a part of one was masked, the rest would not be found.
+        return without_passwords(redact(text))
+
+    if (fault := turn.fault) is not None:
+        texts = {"message": masked(fault.message), "detail": masked(fault.detail)}
+        turn = replace(turn, fault=fault.model_copy(update=texts))
+    return replace(turn, printed=masked(turn.printed)) if turn.printed else turn
 
 
 def harnesses_by_case(

@@ -17,6 +17,7 @@ from turngate.results.transcript import TurnTranscript
 from turngate.run.conversation import User
 from turngate.run.environment import agent_settings, redactor_for, resolve, runtime_for
 from turngate.run.options import RunOptions
+from turngate.secrets.redaction import without_passwords
 from turngate.suite.models import Suite, Turn
 
 
@@ -62,7 +63,7 @@ def talk(
         try:
             await hooks.call("teardown", conversation, 0)
         except NoReply as error:
-            warn(redactor.text(error.message))
+            warn(without_passwords(redactor.text(error.message)))
 
     # The loop runs only while the agent is at work, so waiting for a person blocks nothing.
     with asyncio.Runner() as loop, ExitStack() as closing, ExitStack() as before_closing:
@@ -70,7 +71,7 @@ def talk(
             with redactor.masking_errors():
                 user = loop.run(connect())
         except NoReply as error:
-            raise TurngateError(redactor.text(error.message)) from None
+            raise TurngateError(without_passwords(redactor.text(error.message))) from None
         for message in messages:
             said = loop.run(user.take_turn(Turn(input=message)))
             on_turn(redactor.record(said))
