@@ -48,11 +48,11 @@ _SETTINGS = OPENAI_SETTINGS | {
     # Those that other servers and gateways add.
     *("top_k", "min_p", "repetition_penalty", "random_seed", "chat_template_kwargs"),
     *("thinking", "enable_thinking", "include_reasoning", "reasoning_format"),
-    *("provider", "usage", "cache_control"),
+    *("provider", "usage", "cache_control", "safe_prompt", "prompt_mode"),
 }
 _MESSAGE_FIELDS = (
     *("role", "name", "content", "refusal", "annotations", "parsed", "cache_control"),
-    *("tool_calls", "tool_call_id", "function_call"),
+    *("tool_calls", "tool_call_id", "function_call", "prefix"),
 )
 # Fields of a response's message that hold no call, besides reasoning.
 _OUTPUT_FIELDS = ("audio", "images", "citations", "context", "provider_metadata", "token_ids")
