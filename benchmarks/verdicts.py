@@ -1,7 +1,8 @@
 """How often a verdict is wrong, on simulated pushes and pull requests to a flaky agent.
 
-Only the agent is simulated. The rest is the runner and the comparison that the action uses, with
-its defaults: ten pushes build the history, and the base commit's agent gives control trials.
+The agent and its recordings are simulated. Which trials are run, and the verdict on them, are
+decided by the code that the action uses, with its defaults. Ten pushes build the history.
+gemini-cli's rule for its own CI is given the same draws.
 
     python benchmarks/verdicts.py [--prs 1000] [--seed 1] [--suite NAME] [--data ../shared/data]
 """
@@ -16,176 +17,81 @@ import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
+from datetime import UTC, datetime
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal
 
-from turngate.agents.table import AGENTS
+from turngate.checks.grade import grade_case
 from turngate.compare.comparison import Baseline
-from turngate.compare.tally import Tally
-from turngate.results.transcript import Reply
-from turngate.run.conversation import run_conversation
-from turngate.run.options import RunOptions
-from turngate.run.suites import run_suites
-from turngate.suite.agent_settings import AgentSettings
-from turngate.suite.models import Case, Suite
+from turngate.compare.tally import TRIALS_WITHOUT_HISTORY, Tally
+from turngate.results.record import Control, RunInfo, RunResult, Trial
+from turngate.results.recording import Replay, RequestDifference
+from turngate.results.transcript import Exchange, TurnTranscript
+from turngate.run.confirm import confirmed
+from turngate.suite.models import Case, Execution
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PUSHES = 10
 # Building a history costs more than the pull requests do, so each serves this many of each kind.
 PRS_A_HISTORY = 5
-# Drift of a whole suite takes ten times the trials, so such rows have fewer pull requests.
-HISTORIES_A_COSTLY_PR = 2
-RELIABLE = 0.9
+RELIABLE = (0.9, 1)
+UNSTEADY = (0.6, 0.85)
+OTHER_INSTRUCTIONS = RequestDifference(turn_index=0, part="instructions")
 
 
-@dataclass
-class Coin:
-    """An agent that does each task with a given chance, or else goes wrong from some turn on."""
+@dataclass(frozen=True)
+class Agent:
+    """Does each task with a given chance, or else goes wrong from some turn on."""
 
     chances: dict[str, float]
-    dice: random.Random
     turns: int = 1
     # Each turn has that chance by itself.
     independent: bool = False
-    calls: int = 0
-    commit: str = "base"
+    # Its requests are the ones that the base branch recorded.
+    same_requests: bool = True
+    # The tasks that fail in a tool, after the model's last response.
+    broken_tools: frozenset[str] = frozenset()
 
-    async def start(self):
-        pass
-
-    async def open(self, conversation):
-        self.calls += 1
-        chance, dice = self.chances[conversation.case], self.dice
+    def attempt(self, task, dice):
+        """Whether each turn passes."""
+        chance = 0 if task in self.broken_tools else self.chances[task]
         if self.independent:
-            return Session([dice.random() < chance for _ in range(self.turns)])
+            return tuple(dice.random() < chance for _ in range(self.turns))
         good = self.turns if dice.random() < chance else dice.randrange(self.turns)
-        return Session([turn < good for turn in range(self.turns)])
+        return tuple(turn < good for turn in range(self.turns))
 
-    async def converse(self, case, number):
-        return await run_conversation(case, self, trial=number, folder=Path())
+    def drifted(self, chances):
+        return replace(self, chances={**self.chances, **chances})
 
-    async def close(self):
-        pass
-
-
-@dataclass
-class Session:
-    passes: list[bool]
-
-    async def send(self, message):
-        return Reply("done" if self.passes[message.turn_index] else "stuck")
-
-    async def close(self):
-        pass
+    def edited(self, chances=()):
+        return replace(self.drifted(dict(chances)), same_requests=False)
 
 
-class CoinSettings(AgentSettings):
-    type: Literal["coin"]
+class Draws:
+    """An agent's live trials of each task, in order. Both rules read them from the start."""
+
+    def __init__(self, agent, dice):
+        self.agent, self._dice, self._drawn = agent, dice, defaultdict(list)
+
+    def trial(self, task, number):
+        drawn = self._drawn[task]
+        while len(drawn) <= number:
+            drawn.append(self.agent.attempt(task, self._dice))
+        return drawn[number]
 
 
-AGENTS["coin"] = f"{__name__}:CoinSettings"
-under_test: list[Coin] = []
+class Caller:
+    """Takes trials from the draws, and counts them."""
+
+    def __init__(self, draws):
+        self.agent, self._draws, self.calls = draws.agent, draws, Counter()
+
+    def call(self, task):
+        self.calls[task] += 1
+        return self._draws.trial(task, self.calls[task] - 1)
 
 
-def connect(settings, runtime):
-    return under_test.pop()
-
-
-@dataclass
-class Simulation:
-    agent: Coin
-    worse: dict[str, float] | None = None
-    # By row of the table, what each pull request or push gave.
-    found: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-
-    def __post_init__(self):
-        cases = [case_for(name, self.agent.turns) for name in self.agent.chances]
-        self.suite = Suite.model_construct(
-            name="tasks",
-            agent=CoinSettings(type="coin"),
-            test_cases=tuple(cases),
-            path=Path("turngate.yaml"),
-            folder=Path(),
-        )
-
-    async def run(self, baseline, head=(), base=(), *, push=False, control=True):
-        """Returns the comparison, and the calls of both agents as a multiple of one pass."""
-        agent, on_base = (
-            replace(self.agent, chances={**self.agent.chances, **dict(changed)})
-            for changed in (head, base)
-        )
-        under_test.append(agent)
-        compared = await run_suites(
-            [self.suite],
-            RunOptions(builds_history=push, python=sys.executable),
-            env={},
-            cwd=Path.cwd(),
-            baseline=baseline,
-            base_agent=on_base if control and baseline else None,
-        )
-        return compared, (agent.calls + on_base.calls) / len(agent.chances)
-
-    async def history(self):
-        """The baseline after the first push, and after the last."""
-        first = baseline = None
-        for _ in range(PUSHES):
-            compared, calls = await self.run(baseline, push=True)
-            earlier = (*baseline.earlier, Tally.of(baseline.results)) if baseline else ()
-            baseline = replace(Baseline.of(compared.head), earlier=earlier)
-            if first:
-                self.found["Calls for a push"].append(calls)
-                self.found["Unchanged push: red"].append(compared.verdict != "pass")
-            first = first or baseline
-        return first, baseline
-
-    async def pull_requests(self, first, last):
-        await self.unchanged(last, "")
-        if self.agent.independent:
-            await self.blocked("A worse agent: blocked", last)
-            return
-        await self.unchanged(first, ", first baseline")
-        await self.named("A reliable task breaks: named", last, self.task(RELIABLE, 0))
-        await self.named(
-            "A reliable task breaks: named, first baseline", first, self.task(RELIABLE, 0)
-        )
-        await self.named("A task falls to 50%: named", last, self.task(1, 0.5))
-        drift = self.task(RELIABLE, self.agent.dice.choice((0, 0.5)))
-        await self.not_to_blame("Drift breaks or halves a task: blamed", last, drift)
-        stale = replace(last, info=last.info.model_copy(update={"commits_behind": 1}))
-        await self.not_to_blame("A break already on main: blamed", stale, self.task(RELIABLE, 0))
-
-    async def costly_pull_requests(self, first, last):
-        await self.unchanged(last, ", no control", control=False)
-        if self.worse:
-            if not self.agent.independent:
-                await self.blocked("A worse agent: blocked", last)
-            await self.blocked("A worse agent: blocked, first baseline", first)
-            await self.not_to_blame("Drift of the whole suite: blamed", last, self.worse)
-
-    async def blocked(self, row, baseline):
-        compared, _ = await self.run(baseline, self.worse)
-        self.found[row].append(compared.verdict == "regressed")
-
-    async def unchanged(self, baseline, how, **choices):
-        compared, calls = await self.run(baseline, **choices)
-        self.found[f"Unchanged agent: blocked{how}"].append(compared.verdict != "pass")
-        self.found[f"Calls for an unchanged pull request{how}"].append(calls)
-
-    async def named(self, row, baseline, changed):
-        compared, _ = await self.run(baseline, changed)
-        kinds = {change.kind for change in compared.changes if change.case in changed}
-        self.found[row].append("newly_failing" in kinds)
-
-    async def not_to_blame(self, row, baseline, changed):
-        compared, _ = await self.run(baseline, changed, changed)
-        self.found[row].append(compared.verdict != "pass")
-
-    def task(self, least, becomes):
-        names = [name for name, chance in self.agent.chances.items() if chance >= least]
-        return {self.agent.dice.choice(names): becomes}
-
-
+@cache
 def case_for(name, turns):
     turns = [{"input": f"{name}, step {turn}", "ground_truth": "done"} for turn in range(turns)]
     return Case.model_validate(
@@ -193,6 +99,219 @@ def case_for(name, turns):
     )
 
 
+@cache
+def graded(task, turns, passed, reused):
+    """Every turn of a task, graded once for each way in which it can come out."""
+    case = case_for(task, turns)
+    said = [Exchange(input=turn.input, response="done" if passed else "no") for turn in case.turns]
+    transcript = [TurnTranscript(input=e.input, exchanges=(e,), reused=reused) for e in said]
+    return grade_case(case, transcript).turns
+
+
+def trial_of(task, number, passes, purpose, replay=None):
+    reused = replay is not None and replay.unchanged
+    turns = (graded(task, len(passes), passed, reused)[i] for i, passed in enumerate(passes))
+    return Trial(task, number, tuple(turns), purpose, replay)
+
+
+class SimulatedRun:
+    """Stands in for Turngate's runner."""
+
+    def __init__(self, head, base, recordings):
+        self.head, self.base, self.recordings = head, base, recordings
+        self.has_control = base is not None
+        self.trials, self.controls, self.baseline_evidence = [], [], {}
+
+    def run_first_trials(self, repeats=1, *, reuse):
+        for task in self.head.agent.chances:
+            for number in range(repeats):
+                if reuse and self.has_recording(task) and self.head.agent.same_requests:
+                    self.trials.append(self._replayed(self.head.agent, task, number, "first"))
+                else:
+                    self.trials.append(trial_of(task, number, self.head.call(task), "first"))
+
+    def has_recording(self, task):
+        return task in self.recordings
+
+    async def confirming_trial(self, task, number, *, replay):
+        self.trials.append(self._trial(self.head, task, number, "confirming", replay))
+        return self.trials[-1]
+
+    async def control_trial(self, task, number, *, replay):
+        self.controls.append(self._trial(self.base, task, number, "control", replay))
+        return self.controls[-1]
+
+    def results(self):
+        agent = self.head.agent
+        return RunResult(
+            suite="tasks",
+            created_at=datetime.now(UTC),
+            run=RunInfo(
+                confirm=Execution().confirm,
+                control=Control(commit="base") if self.controls else None,
+            ),
+            trials=tuple(self.trials),
+            controls=tuple(self.controls),
+            cases=tuple(case_for(task, agent.turns) for task in agent.chances),
+        )
+
+    def _trial(self, caller, task, number, purpose, replay):
+        if replay:
+            return self._replayed(caller.agent, task, number, purpose)
+        return trial_of(task, number, caller.call(task), purpose)
+
+    def _replayed(self, agent, task, number, purpose):
+        recorded, same = self.recordings[task], agent.same_requests
+        works = same and task not in agent.broken_tools
+        change = None if same else OTHER_INSTRUCTIONS
+        replay = Replay(base_trial=recorded.number, unchanged=same, complete=same, change=change)
+        return trial_of(task, number, [works and t.passed for t in recorded.turns], purpose, replay)
+
+
+def recordings_of(baseline):
+    """Of each case, a passing trial where there is one."""
+    by_case = baseline.results.trials_by_case
+    return {task: max(trials, key=lambda trial: trial.passed) for task, trials in by_case.items()}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # Any exit but 0, and exit 1.
+    is_stopped: bool
+    is_blamed: bool
+    # The tasks that are said to have broken.
+    named: set[str]
+    # Of both agents, as a multiple of one pass.
+    calls: float
+
+
+async def turngate(baseline, head, base, *, observed=True):
+    callers = Caller(head), base and Caller(base)
+    run = SimulatedRun(*callers, recordings_of(baseline) if observed else {})
+    run.run_first_trials(reuse=True)
+    compared = (await confirmed(baseline, run, {}, on_base_branch=False)).compared()
+    named = {change.case for change in compared.changes if change.kind == "newly_failing"}
+    verdict = compared.verdict
+    return Outcome(verdict != "pass", verdict == "regressed", named, passes_made(*callers))
+
+
+def gemini_cli_gating(draws):
+    """A task gates if each of six nightly runs of three trials passed two, and over 80% in all."""
+    for task in draws.agent.chances:
+        nights = [sum(all(draws.trial(task, 3 * n + t)) for t in range(3)) for n in range(6)]
+        if min(nights) >= 2 and sum(nights) > 0.8 * 18:
+            yield task
+
+
+def gemini_cli(gating, head, base):
+    """Reruns a failure until two passes or three failures, and blames it if the base passes."""
+    head, base, named = Caller(head), base and Caller(base), set()
+    for task in gating:
+        if all(head.call(task)):
+            continue
+        seen = Counter({False: 1})
+        while seen[True] < 2 and seen[False] < 3:
+            seen[all(head.call(task))] += 1
+        if seen[False] == 3 and (not base or any(all(base.call(task)) for _ in range(3))):
+            named.add(task)
+    return Outcome(bool(named), bool(named), named, passes_made(head, base))
+
+
+def passes_made(head, base):
+    return (head.calls.total() + (base.calls.total() if base else 0)) / len(head.agent.chances)
+
+
+@dataclass
+class Simulation:
+    agent: Agent
+    dice: random.Random
+    worse: dict[str, float] | None = None
+    # By row of the table and by rule, what each pull request or push gave.
+    found: dict[tuple[str, str], list[float]] = field(default_factory=lambda: defaultdict(list))
+
+    async def build_history(self):
+        draws = Draws(self.agent, self.dice)
+        self.gating, main, baseline = list(gemini_cli_gating(draws)), Caller(draws), None
+        for _ in range(PUSHES):
+            before, base = main.calls.total(), Caller(Draws(self.agent, self.dice))
+            run = SimulatedRun(main, base, recordings_of(baseline) if baseline else {})
+            run.run_first_trials(1 if baseline else TRIALS_WITHOUT_HISTORY, reuse=False)
+            earlier = ()
+            if baseline:
+                compared = (await confirmed(baseline, run, {}, on_base_branch=True)).compared()
+                calls = passes_made(main, base) - before / len(self.agent.chances)
+                is_red = compared.verdict != "pass" or any(c.on_base_too for c in compared.changes)
+                self.found["An unchanged push: red", "Turngate"].append(is_red)
+                self.found["An unchanged push: calls", "Turngate"].append(calls)
+                earlier = (*baseline.earlier, Tally.of(baseline.results))
+            baseline = replace(Baseline.of(replace(run.results(), controls=())), earlier=earlier)
+            if not earlier:
+                self.first = baseline
+        self.last = baseline
+
+    async def propose(self, row, measures, head, base, *, tasks=(), baseline=None, **how):
+        """One pull request under both rules. The rival has no counterpart of another baseline."""
+        draws = Draws(head, self.dice), base and Draws(base, self.dice)
+        outcomes = {"Turngate": await turngate(baseline or self.last, *draws, **how)}
+        if baseline is not self.first:
+            outcomes["gemini-cli"] = gemini_cli(self.gating, *draws)
+        for rule, outcome in outcomes.items():
+            values = {
+                "blocked": outcome.is_stopped,
+                "exit 1": outcome.is_blamed,
+                "named": not outcome.named.isdisjoint(tasks),
+                "calls": outcome.calls,
+            }
+            for measure in measures:
+                self.found[f"{row}: {measure}", rule].append(values[measure])
+
+    async def pull_requests(self):
+        agent, harmless, cost = self.agent, self.agent.edited(), ("blocked", "calls")
+        await self.propose("Requests unchanged", cost, agent, agent)
+        await self.propose("Every request changed, harmlessly", cost, harmless, agent)
+        if agent.independent:
+            return
+        await self.falls("A reliable task breaks", RELIABLE, 0)
+        await self.falls("A task that passed 60 to 85% always fails", UNSTEADY, 0)
+        await self.falls("A task falls to 50%", (1, 1), 0.5)
+        drifted = agent.drifted({self.task(RELIABLE): self.dice.choice((0, 0.5))})
+        await self.propose("Drift breaks or halves a task", ["blocked"], drifted.edited(), drifted)
+        quarter = self.dice.sample(list(agent.chances), round(len(agent.chances) / 4))
+        broken = agent.edited(dict.fromkeys(quarter, 0))
+        await self.propose("A quarter of the tasks break", ("exit 1", "calls"), broken, agent)
+
+    async def rarer_pull_requests(self):
+        """These rows get one pull request for each history."""
+        agent, harmless, cost = self.agent, self.agent.edited(), ("blocked", "calls")
+        await self.propose("Harmless, first baseline", cost, harmless, agent, baseline=self.first)
+        await self.propose("Harmless, no control", ["blocked"], harmless, None)
+        await self.propose("Harmless, not observed", ["blocked"], harmless, agent, observed=False)
+        if self.worse:
+            worse, drifted = agent.edited(self.worse), agent.drifted(self.worse)
+            await self.propose("A worse agent", ["exit 1"], worse, agent)
+            await self.propose("The whole suite drifts that much", ["exit 1"], worse, drifted)
+        if agent.independent:
+            return
+        await self.falls("A reliable task breaks, first baseline", RELIABLE, 0, baseline=self.first)
+        tasks = frozenset([self.task(RELIABLE)])
+        head = replace(agent, broken_tools=tasks)
+        await self.propose("A tool breaks", ("named", "calls"), head, agent, tasks=tasks)
+        broken = agent.edited({self.task(RELIABLE): 0})
+        stale = replace(self.last, info=self.last.info.model_copy(update={"commits_behind": 1}))
+        row = "A break on the base that is not stored yet"
+        await self.propose(row, ("blocked", "exit 1"), broken, broken, baseline=stale)
+
+    async def falls(self, row, chances, becomes, **how):
+        task = self.task(chances)
+        head = self.agent.edited({task: becomes})
+        await self.propose(row, ["named"], head, self.agent, tasks=[task], **how)
+
+    def task(self, chances):
+        least, most = chances
+        return self.dice.choice([t for t, p in self.agent.chances.items() if least <= p <= most])
+
+
+@cache
 def pass_rates(folder, *configs):
     path = folder / "tau2_airline_gptoss_rewards.jsonl"
     if not path.exists():
@@ -207,31 +326,37 @@ def pass_rates(folder, *configs):
 
 def simulation(suite, data, dice):
     if suite == "steady":
-        return Simulation(Coin({f"task {n}": 1.0 if n < 47 else 0.8 for n in range(50)}, dice))
+        return Simulation(Agent({f"task {n}": 1.0 if n < 47 else 0.8 for n in range(50)}), dice)
     if suite == "long":
         names = [f"task {n}" for n in range(10)]
-        agent = Coin(dict.fromkeys(names, 0.95), dice, turns=20, independent=True)
-        return Simulation(agent, dict.fromkeys(names, 0.8))
+        agent = Agent(dict.fromkeys(names, 0.95), turns=20, independent=True)
+        return Simulation(agent, dice, dict.fromkeys(names, 0.8))
     recorded = pass_rates(data, "cand_0007", "cand_0007_rerun")
-    agent = Coin(recorded, dice, turns=4 if suite == "together" else 1)
-    return Simulation(agent, pass_rates(data, "seed"))
+    agent = Agent(recorded, turns=4 if suite == "together" else 1)
+    return Simulation(agent, dice, pass_rates(data, "seed"))
 
 
 def one_history(suite, data, seed, number):
-    costly = number % HISTORIES_A_COSTLY_PR == 0
-
     async def simulate():
-        first, last = await running.history()
+        await running.build_history()
         for _ in range(PRS_A_HISTORY):
-            await running.pull_requests(first, last)
-        if costly:
-            await running.costly_pull_requests(first, last)
+            await running.pull_requests()
+        await running.rarer_pull_requests()
 
     # Each round makes thousands of short-lived results, and few cycles.
     gc.set_threshold(100_000)
     running = simulation(suite, data, random.Random(f"{seed} {suite} {number}"))
     asyncio.run(simulate())
     return dict(running.found)
+
+
+def print_table(found):
+    print(f"  {'':56}{'Turngate':>10}{'gemini-cli':>12}")
+    for row in dict.fromkeys(row for row, _ in found):
+        form = ".3f" if row.endswith("calls") else ".2%"
+        columns = (found.get((row, rule)) for rule in ("Turngate", "gemini-cli"))
+        ours, theirs = (format(sum(each) / len(each), form) if each else "" for each in columns)
+        print(f"  {row:56}{ours:>10}{theirs:>12}  of {len(found[row, 'Turngate']):,}", flush=True)
 
 
 def main():
@@ -249,12 +374,10 @@ def main():
         rows = defaultdict(list)
         with ProcessPoolExecutor(options.jobs) as pool:
             for found in pool.map(simulate, range(count)):
-                for row, values in found.items():
-                    rows[row] += values
+                for key, values in found.items():
+                    rows[key] += values
         print(f"\n{suite}, seed {options.seed}")
-        for row, values in rows.items():
-            mean = format(sum(values) / len(values), ".3f" if row.startswith("Calls") else ".1%")
-            print(f"  {row:52} {mean:>7}  of {len(values):,}", flush=True)
+        print_table(rows)
 
 
 if __name__ == "__main__":

@@ -22,8 +22,11 @@ def reply(messages, conversation):
 def run_after(project, turngate):
     """Commits the agent to main, edits it, and runs with no stored baseline."""
 
-    def run(before, after, *flags, lacking="False", **env):
-        project.suite(*(saying(name, ("4", "4")) for name in ("refund", "greet", "track")))
+    def run(before, after, *flags, lacking="False", trust=False, **env):
+        project.suite(
+            *(saying(name, ("4", "4")) for name in ("refund", "greet", "track")),
+            control={"trust": trust},
+        )
         project.agent(AGENT.format(wrong=before, lacking=lacking))
         project.write(".gitignore", "*.json\n__pycache__\n")
         git(project.folder, "init", "--initial-branch", "main")
@@ -44,13 +47,15 @@ def test_what_the_base_passes_is_newly_failing(run_after):
 
 
 @pytest.mark.parametrize(("wrong", "env"), [("refund", {}), ("", {"DRIFT": "refund"})])
-def test_what_the_base_fails_too_does_not_block(run_after, wrong, env):
-    assert run_after(wrong, wrong, **env) == (0, [("refund", "fails_on_base")])
+def test_what_a_trusted_base_fails_too_does_not_block(run_after, wrong, env):
+    assert run_after(wrong, wrong, trust=True, **env) == (0, [("refund", "fails_on_base")])
 
 
-def test_a_base_that_fails_everything_excuses_nothing(run_after, project):
-    assert run_after("", "refund", lacking="True") == (1, [])
-    assert "is no control, since it passed no turn" in project.json("diff.json")["notes"][0]
+def test_a_base_that_nothing_proves_excuses_nothing(run_after, project):
+    assert run_after("", "refund", lacking="True") == (3, [("refund", "suspect")])
+    comparison = project.json("diff.json")
+    assert "no baseline is stored" in comparison["changes"][0]["note"]
+    assert "control.trust" in comparison["notes"][0]
 
 
 @pytest.mark.parametrize(("wrong", "flags", "code"), [("", [], 0), ("refund", ["--no-control"], 1)])

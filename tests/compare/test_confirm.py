@@ -83,13 +83,16 @@ def test_a_turn_too_unsteady_on_the_base_to_accuse_is_not_run_again():
     assert (kinds(live.against(counts(a=(1, 5)))), live.confirming) == ([("a", 0, "flaky")], {})
 
 
-@pytest.mark.parametrize(("hopeless", "kind"), [(2, "newly_failing"), (12, "flaky")])
-def test_a_turn_that_slipped_once_on_the_base_and_now_never_passes(hopeless, kind):
-    """Among many turns that hardly ever pass, one of them may have been lucky twice."""
-    failing = names(hopeless)
-    live = tasks(["a", *failing], {"a", *failing})
-    comparison = live.against(counts(a=(2, 3), **dict.fromkeys(failing, (0, 3))))
-    assert kinds(comparison)[0] == ("a", 0, kind)
+@pytest.mark.parametrize("record", [(2, 3), (3, 5), (7, 10), (14, 20), (21, 30)])
+def test_an_unsteady_turn_that_now_never_passes_is_named(record):
+    comparison = tasks(["a", "b"], {"a"}).against(counts(a=record, b=(3, 3)))
+    assert kinds(comparison) == [("a", 0, "newly_failing")]
+
+
+def test_an_unsteady_turn_that_fails_is_run_again_until_it_passes_once():
+    live = ScriptedRun((task("a"), ["no"], ["no"], ["no"], ["done"], ["no"]))
+    assert kinds(live.against(counts(a=(21, 30)))) == [("a", 0, "flaky")]
+    assert live.confirming == {"a": 3}
 
 
 def test_a_crash_is_confirmed_with_the_turns_that_follow_it():

@@ -39,8 +39,7 @@ def test_a_turn_that_history_shows_to_be_a_coin_is_not_blamed_for_a_lucky_baseli
     tmp_path, passing
 ):
     folder = history(tmp_path, *[counts(a=(1, 3), b=(1, 1))] * 5, passing)
-    live = agent("no")
-    assert (kinds(live.against(folder)), live.confirming) == ([("a", 0, "flaky")], {})
+    assert kinds(agent(*["no"] * 9, "done").against(folder)) == [("a", 0, "flaky")]
 
 
 @pytest.mark.parametrize("last", [(0, 8), (0, 3), (0, 1)])

@@ -69,6 +69,7 @@ def suite(**agent):
     cases = [{"name": word, "input": word, "ground_truth": word} for word in ("sum", "a", "b")]
     agent = agent or {"type": "python", "callable": "agent:reply"}
     fields = {"name": "shop", "agent": agent, "execution": {"concurrency": 1}}
+    fields["control"] = {"trust": True}
     return {"turngate.yaml": json.dumps({**fields, "test_cases": cases})}
 
 
@@ -131,14 +132,15 @@ def test_drift_is_not_blamed_on_a_pr_and_a_break_is(runner):
 
 
 def test_a_pr_that_turns_trust_on_makes_the_suite_check_less(runner):
-    trusting = {"turngate.yaml": FILES["turngate.yaml"][:-1] + ', "control": {"trust": true}}'}
-    runner.given_baseline(FILES)
+    trusting = suite()
+    plain = {"turngate.yaml": trusting["turngate.yaml"].replace('"trust": true', '"trust": false')}
+    runner.given_baseline({**FILES, **plain})
     step = runner.run(runner.pull_request(trusting), env=DRIFT, fail_on="weakened")
     assert (step.code, step.diff["weakened"]) == (1, ["The suite loosens `control.trust`."])
     assert step.results["run"]["control"]["trusted"]
 
     runner.store(trusting)
-    for files in ({"notes.txt": ""}, FILES):
+    for files in ({"notes.txt": ""}, plain):
         assert runner.run(runner.pull_request(files, 8, "later")).diff["weakened"] == []
 
 
@@ -192,11 +194,14 @@ def test_a_queue_entry_that_breaks_what_the_one_ahead_fixed_is_rejected(runner, 
 
 
 @slow
-def test_drift_is_not_blamed_on_a_merge_but_a_schedule_tells_of_it(runner, github, repository):
+def test_drift_is_told_once_by_the_first_run_of_main_that_meets_it(runner, github, repository):
     runner.given_baseline(FILES)
     before = repository.saved()
     runner.pull_request({"notes.txt": ""})
-    assert_excused(runner.run(runner.merge(), env=DRIFT))
+    step = runner.run(runner.merge(), env=DRIFT)
+    assert step.result == (1, "regressed")
+    assert "look to the model or a service" in step.summary
+    assert runner.run(runner.dispatch("main", "schedule"), env=DRIFT).result == (0, "pass")
 
     repository.restore(before)
     step = runner.run(runner.dispatch("main", "schedule"), env=DRIFT)

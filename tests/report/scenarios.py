@@ -5,7 +5,16 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.builders import as_json, call, exchange, fault, from_json, make_case, make_results
+from tests.builders import (
+    altered,
+    as_json,
+    call,
+    exchange,
+    fault,
+    from_json,
+    make_case,
+    make_results,
+)
 from turngate import api
 
 RUN = {"suite_files": ["turngate.yaml"]}
@@ -230,7 +239,9 @@ def controlled():
     for trial in head["results"]:
         trial["confirming"] = trial["trial"] > 0
     head["controls"] = as_json(results((CASH_FLOW, *[RIGHT] * 8), drifted))["results"]
-    head["run"]["control"] = {"commit": runs[-1].commit}
+    head["run"]["control"] = {"commit": runs[-1].commit, "trusted": True}
+    head["run"]["trusts_control"] = True
+    runs = [altered(run, run={**as_json(run)["run"], "trusts_control": True}) for run in runs]
     return compare_with_history(runs, from_json(head))
 
 

@@ -79,11 +79,13 @@ class BaseBranchRun:
         except GitError:
             return [] if since == tested else [tested]
 
-    def blame(self, suspects: list[str], *, becomes_baseline: bool) -> str:
-        """What heads the report of a break."""
+    def blame(self, suspects: list[str] | None, *, becomes_baseline: bool) -> str:
+        """What heads the report of a break. None: control trials have cleared the commits."""
         branch = quote(self.commits.base_branch or "")
-        named = first_few((quote(commit[:7]) for commit in suspects), _NAMED_COMMITS)
-        if not suspects:
+        named = first_few((quote(commit[:7]) for commit in suspects or ()), _NAMED_COMMITS)
+        if suspects is None:
+            cause = "Its last baseline's commit now fails too, so look to the model or a service."
+        elif not suspects:
             cause = "No commit was added since its last run, so look to the model or a service."
         elif len(suspects) == 1:
             cause = f"The break may come from commit {named}."

@@ -34,6 +34,7 @@ from turngate.results.record import RunResult
 from turngate.run.suite_files import guard_for_run
 from turngate.suite.models import Case, Suite
 from turngate.verdict.comparer import compare_runs
+from turngate.verdict.drift import with_drift_blocking
 
 _STATES: dict[int, CommitState] = {OK: "success", BLOCKED: "failure", COULD_NOT_TELL: "error"}
 
@@ -157,14 +158,19 @@ class Job:
         filtered = compared.head.run.is_filtered
         decision = decide_storage(compared.head, lookup) if self._stores and not filtered else None
         becomes_baseline = decision is not None and decision.refusal is None
+        # If only drift makes it red, no commit or pull request is to blame.
+        is_to_blame = decision is not None and compared.verdict == "regressed"
+        if becomes_baseline:
+            compared = with_drift_blocking(compared)
         code = exit_code(compared, inputs.fail_on, becomes_baseline=becomes_baseline)
         options = replace(self._options(key, lookup), becomes_baseline=becomes_baseline)
         broke = decision is not None and compared.verdict == "regressed"
         # A job that is run again may take back what its first attempt said.
         is_repeated = decision is not None and self._step.event.attempt > 1
-        suspects = self._base_branch.suspects(lookup) if broke or is_repeated else []
+        suspects = self._base_branch.suspects(lookup) if is_to_blame or is_repeated else []
         if broke:
-            blame = self._base_branch.blame(suspects, becomes_baseline=becomes_baseline)
+            cause = suspects if is_to_blame else None
+            blame = self._base_branch.blame(cause, becomes_baseline=becomes_baseline)
             options = replace(options, preface=(blame,))
         elif self._commits.queued_pull and code != OK and inputs.fail_on != "never":
             options = replace(options, preface=(QUEUE_REJECTION,))
@@ -182,7 +188,7 @@ class Job:
         publisher.comment(comment, keys, passed=code == OK, is_news=compared.base is None)
         if inputs.comment != "false":
             for number in self._base_branch.merged_pulls(suspects):
-                publisher.comment_after_merge(number, comment, keys, create=broke)
+                publisher.comment_after_merge(number, comment, keys, create=is_to_blame)
         # A filtered run can show a break. Otherwise the whole suite's status stands.
         if code == BLOCKED or not filtered:
             publisher.set_status(key, _STATES[code], headline(compared, options))

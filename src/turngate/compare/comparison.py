@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
+from turngate.compare.request_changes import RequestChange
 from turngate.compare.tally import CommitRate, Tally
 from turngate.results.record import GradedTurn, RunResult, Trial
 from turngate.results.summary import Summary, TurnRate
@@ -114,6 +115,8 @@ class Change(Record):
     turn_index: int
     kind: ChangeKind
     blocks: bool = False
+    # The base commit's own agent does no better now, whether or not that may excuse the turn.
+    on_base_too: bool = False
     metrics: tuple[MetricChange, ...] = ()
     tools: ToolChange = Field(default_factory=ToolChange)
     # The case's first newly failing turn, on later ones that may be knock-on effects.
@@ -162,7 +165,7 @@ class CasePairing(Record):
 
 
 class PassRateChange(Record):
-    """The share of turns that pass, on first trials, and whether its fall is more than chance."""
+    """The share of turns that pass in live trials, and whether its fall is more than chance."""
 
     before: float
     after: float
@@ -171,6 +174,8 @@ class PassRateChange(Record):
     high: float
     p_value: float
     blocks: bool
+    # Control trials show that the base commit's own agent has declined as well.
+    on_base_too: bool = False
 
 
 class CostChange(Record):
@@ -201,6 +206,9 @@ class Comparison(Record):
     weakened: tuple[str, ...] = ()
     # How many cases a filter or shard left out.
     not_run: int = 0
+    # How many cases the base's recordings answered wholly, and where the others first differ.
+    unchanged: int = 0
+    request_changes: tuple[RequestChange, ...] = ()
     # Sentences of ours for the reader. Values stand in backticks.
     notes: tuple[str, ...] = ()
 

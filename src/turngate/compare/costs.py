@@ -1,6 +1,6 @@
 """Changes in the tokens, dollars and time that a conversation takes."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from math import fsum, inf, sqrt
 from typing import Literal
@@ -86,18 +86,22 @@ class _Means:
 
 
 def compare_costs(
-    settings: ComparisonSettings, pairs: Iterable[CasePair]
+    settings: ComparisonSettings, pairs: Sequence[CasePair]
 ) -> tuple[tuple[CostChange, ...], list[str]]:
     """The changes in cost, and a note on each budget that had no figures to check.
 
-    Only first trials that were answered throughout count, and turns that both sides were asked.
+    Only live trials that were answered throughout count, and turns that both sides were asked.
     """
     measures = (
         _Means("tokens", settings.max_token_increase),
         _Means("dollars", settings.max_cost_increase),
         _Means("latency_ms", settings.max_latency_increase),
     )
-    for pair in pairs:
+    # An unchanged conversation asks the model just what the base did, so it has nothing to check.
+    changed = [pair for pair in pairs if not pair.head.trials[0].unchanged]
+    if pairs and not changed:
+        return (), []
+    for pair in changed:
         if pair.base is not None and (shared := pair.asked_alike):
             base, head = _spent(pair.base, shared.values()), _spent(pair.head, shared)
             for means in measures:
@@ -109,8 +113,8 @@ def compare_costs(
 
 def _spent(side: CaseTrials, indexes: Collection[int]) -> dict[Measure, list[float]]:
     tokens, dollars, latency = [], [], []
-    for trial in side.trials:
-        if trial.confirming or trial.fault is not None:
+    for trial in side.sample:
+        if trial.fault is not None:
             continue
         used, paid, taken = 0.0, 0.0, 0.0
         for index in indexes:

@@ -21,14 +21,18 @@ class CaseTrials:
     """A case as one run had it."""
 
     case: Case
-    # First trials, then confirming ones.
+    # First trials, then live confirming ones.
     trials: Sequence[Trial]
     history: CaseHistory = _NO_HISTORY
+    # Confirming trials that were answered from the base's recording.
+    replays: Sequence[Trial] = ()
 
     @classmethod
     def of(cls, run: RunResult, name: str, history: CaseHistory | None = None) -> "CaseTrials":
         trials = sorted(run.trials_by_case[name], key=lambda t: (t.confirming, t.number))
-        return cls(run.case_by_name[name], trials, history or _NO_HISTORY)
+        replays = [trial for trial in trials if trial.confirming and trial.replay]
+        others = [trial for trial in trials if not (trial.confirming and trial.replay)]
+        return cls(run.case_by_name[name], others, history or _NO_HISTORY, replays)
 
     @property
     def name(self) -> str:
@@ -45,6 +49,17 @@ class CaseTrials:
     @property
     def always_passed(self) -> bool:
         return all(trial.passed for trial in self.trials)
+
+    @property
+    def sample(self) -> list[Trial]:
+        """The trials that rates and costs go by: the live first ones, or else the first rerun."""
+        live = [trial for trial in self.trials if not any(turn.reused for turn in trial.turns)]
+        return [trial for trial in live if not trial.confirming] or live[:1]
+
+    @property
+    def lacks_a_sample(self) -> bool:
+        """Whether the conversation changed, but has only been run with some responses reused."""
+        return not self.trials[0].unchanged and not self.sample
 
     def at(self, index: int) -> list[GradedTurn]:
         """One turn, in every trial."""
@@ -71,8 +86,10 @@ class CasePair:
     has_new_grader: bool = False
     # Turns whose judge or code grader was replaced, or has changed its mind about the base.
     edited_graders: frozenset[int] = frozenset()
-    # Trials of the base commit's own agent on the head's case.
+    # Live trials of the base commit's own agent on the head's case.
     controls: Sequence[Trial] = ()
+    # Its trials that were answered from the base's recording.
+    proofs: Sequence[Trial] = ()
 
     def stored_base(self, index: int) -> Sequence[GradedTurn]:
         """The baseline's trials of a turn, under the baseline's own expectations."""
@@ -102,11 +119,58 @@ class CasePair:
         again = self.regraded.get(index)
         return again is None or rate_of(check, again) == rate_of(check, self.stored_base(index))
 
+    def recorded_turn(self, trial: Trial, index: int) -> GradedTurn | None:
+        """A turn of the base's trial whose recording answered this one, under the head's test."""
+        if trial.replay is None or self.base is None:
+            return None
+        numbers = (each.number for each in self.base.trials)
+        turns = dict(zip(numbers, self.comparable_base(index), strict=False))
+        return turns.get(trial.replay.base_trial)
+
     @property
     def sound_controls(self) -> list[Trial]:
-        """Without those that crashed in a way of their own, as for want of a file."""
-        own = {trial.fault.message for trial in self.head.trials if trial.fault}
-        return [t for t in self.controls if not t.crashed or (t.fault and t.fault.message in own)]
+        return [trial for trial in self.controls if not self._crashes_by_itself(trial)]
+
+    @property
+    def sound_proofs(self) -> list[Trial]:
+        """A request that is not in the recording ends a replay as a crash would, but is none."""
+        return [
+            trial
+            for trial in self.proofs
+            if (trial.replay and trial.replay.change) or not self._crashes_by_itself(trial)
+        ]
+
+    def _crashes_by_itself(self, control: Trial) -> bool:
+        """Whether the base's agent crashed as the head did not, as for want of a file."""
+        if not (control.crashed and control.fault):
+            return False
+        return control.fault.message not in {t.fault.message for t in self.head.trials if t.fault}
+
+    def side_by_side(self) -> tuple[Sequence[Trial], Sequence[Trial]]:
+        """The controls, and the head's trials that ran beside them and so have the same numbers.
+
+        Where controls only ran alone, the head's latest trials stand in.
+        """
+        controls, head = self.sound_controls, {trial.number: trial for trial in self.head.trials}
+        if paired := [trial for trial in controls if trial.number in head]:
+            return paired, [head[trial.number] for trial in paired]
+        return controls, self.head.trials[-len(controls) :] if controls else ()
+
+    @property
+    def unpaired(self) -> list[Trial]:
+        """The head's trials that ran beside no control."""
+        paired = {trial.number for trial in self.controls}
+        return [t for t in self.head.trials if not (t.confirming and t.number in paired)]
+
+    @property
+    def reruns(self) -> int:
+        """The confirming trials that count towards `--confirm`."""
+        return sum(trial.confirming for trial in self.unpaired)
+
+    @property
+    def next_number(self) -> int:
+        trials = (*self.head.trials, *self.head.replays, *self.controls, *self.proofs)
+        return 1 + max(trial.number for trial in trials)
 
     def known_failure(self, index: int) -> str | None:
         return known_failure(self.head.case, index, self.head.trials)
@@ -119,6 +183,17 @@ class CasePair:
 
     def with_head(self, trials: Sequence[Trial]) -> "CasePair":
         return replace(self, head=replace(self.head, trials=trials))
+
+    def with_controls(self, trials: Sequence[Trial]) -> "CasePair":
+        proofs = [trial for trial in trials if trial.replay]
+        return replace(self, controls=[t for t in trials if not t.replay], proofs=proofs)
+
+    def with_trial(self, trial: Trial) -> "CasePair":
+        if trial.purpose == "control":
+            return self.with_controls([*self.controls, *self.proofs, trial])
+        if trial.replay:
+            return replace(self, head=replace(self.head, replays=[*self.head.replays, trial]))
+        return self.with_head([*self.head.trials, trial])
 
     def is_edited(self, index: int) -> bool:
         """Whether it is another test than on the base. Its `known_failure` is no part of that."""

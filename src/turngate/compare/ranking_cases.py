@@ -14,7 +14,7 @@ from turngate.text import counted, listed, quote
 
 @dataclass(frozen=True, slots=True)
 class Side:
-    """One run's first trials of a case. Confirming ones were run because of how those went."""
+    """One run's live first trials of a case. Confirming ones were run because of how those went."""
 
     # A trial that an outage cut short is left out even if it had failed by then: it could not
     # have passed, so counting it would turn the outage into a worse run.
@@ -25,7 +25,7 @@ class Side:
 
     @classmethod
     def of(cls, side: CaseTrials) -> "Side":
-        first = side.trials[: side.first_count]
+        first = [trial for trial in side.sample if not trial.confirming]
         graded = [t for t in first if all(turn.outcome != "errored" for turn in t.turns)]
         timeouts = sum(t.fault is not None and t.fault.kind == "timeout" for t in first)
         rate = Rate(sum(trial.passed for trial in graded), len(graded))
@@ -69,6 +69,15 @@ def shared_cases(runs: Mapping[str, RunResult]) -> tuple[list[SharedCase], list[
         if edited:
             cause = f"the suite changed between these runs, in {listed(edited)}"
         raise UsageError(f"{cause}; compare runs of one suite{_REGRADE * bool(edited)}")
+    reused = {
+        c.name: None for c in alike if not all(s.graded or s.errored for s in c.sides.values())
+    }
+    if len(reused) == len(alike):
+        raise UsageError(
+            "every conversation reused recorded responses in one of these runs, so it says "
+            "nothing of a pass rate; run it again with --live"
+        )
+    alike = [case for case in alike if case.name not in reused]
     ungraded = {c.name: None for c in alike if not all(s.graded for s in c.sides.values())}
     if len(ungraded) == len(alike):
         worst = max(runs, key=lambda name: sum(not case.sides[name].graded for case in alike))
@@ -79,6 +88,7 @@ def shared_cases(runs: Mapping[str, RunResult]) -> tuple[list[SharedCase], list[
     reasons = {
         "not in every run: {}": unshared,
         "edited between the runs: {}" + _REGRADE: edited,
+        "answered from a recording in one of the runs: {}; `--live` reuses nothing": list(reused),
         "never graded in one of the runs: {}": list(ungraded),
     }
     left_out = [

@@ -49,6 +49,17 @@ def outright_failures(base: Sequence[GradedTurn], head: Sequence[GradedTurn]) ->
     return [key for key in keys if rate_of(key, head).failures]
 
 
+def lost_checks(before: GradedTurn, after: GradedTurn) -> list[CheckKey]:
+    """The checks that passed in one trial of a turn, and failed in another."""
+    failed = [*failed_checks([after]), *outright_failures([before], [after])]
+    return [key for key in failed if passed(key, before)]
+
+
+def live(trials: Iterable[GradedTurn]) -> list[GradedTurn]:
+    """Without those that reused a recorded response, which say nothing of a pass rate."""
+    return [turn for turn in trials if not turn.reused]
+
+
 def passed(key: CheckKey, turn: GradedTurn) -> bool | None:
     """Whether the check passed, or None when this trial did not make it."""
     if key is WHOLE_TURN:

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 
 from pydantic import Field
 
-from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, rate_of
+from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, live, rate_of
 from turngate.compare.statistics import Rate, total_of
 from turngate.results.record import GradedTurn, RunResult
 from turngate.suite.fields import Record
@@ -18,6 +18,8 @@ from turngate.suite.models import Case
 
 # The most runs of the base branch that a verdict looks back on.
 HISTORY_RUNS = 30
+# What the base branch runs of a case that it has no record of.
+TRIALS_WITHOUT_HISTORY = 5
 # What does not bear on whether a turn passes.
 _NOT_OF_THE_CASE = {"description", "tags", "turns", "file", "gate", "known_failure", "evaluations"}
 _NOT_OF_THE_TURN = {"id", "line", "known_failure"}
@@ -44,7 +46,7 @@ class Tally(Record):
     trials: int
     # By turn and then by check, passes and trials. The turn as a whole is the check "".
     counts: dict[str, dict[str, tuple[int, int]]] = Field(repr=False)
-    # For those turns, how each first trial came out: 1, 0, or - for not graded.
+    # For those turns, how each first trial came out: 1, 0, or - for reused or not graded.
     marks: dict[str, str] = Field(repr=False)
 
     @classmethod
@@ -55,11 +57,15 @@ class Tally(Record):
         for name, trials in run.trials_by_case.items():
             for index, key in enumerate(turn_keys(run.case_by_name[name])):
                 keys.append(key)
-                turns = [trial.turns[index] for trial in trials]
-                if not (len(turns) == sizes[name] == usual and all(t.passed for t in turns)):
+                turns = live(trial.turns[index] for trial in trials)
+                is_usual = len(turns) == len(trials) == sizes[name] == usual
+                if not (is_usual and all(turn.passed for turn in turns)):
                     checks = dict.fromkeys([WHOLE_TURN, *failed_checks(turns)])
                     counts[key] = {_key(check): rate_of(check, turns)[:] for check in checks}
-                    marks[key] = marks_of(t.turns[index] for t in trials if not t.confirming)
+                    marks[key] = "".join(
+                        "-" if turn.reused else _MARKS[turn.outcome]
+                        for turn in (t.turns[index] for t in trials if not t.confirming)
+                    )
         return cls(
             commit=run.commit,
             created_at=run.created_at,
@@ -68,6 +74,15 @@ class Tally(Record):
             counts=counts,
             marks=marks,
         )
+
+    @cached_property
+    def ever_failed(self) -> frozenset[str]:
+        """The key of each check that failed in some trial of some turn."""
+        rates = (item for checks in self.counts.values() for item in checks.items())
+        return frozenset(key for key, (passes, trials) in rates if passes < trials)
+
+    def has_failed(self, check: CheckKey) -> bool:
+        return _key(check) in self.ever_failed
 
     def first_trials(self, turn: str) -> str | None:
         """The turn's `marks`. None when this run did not have it."""

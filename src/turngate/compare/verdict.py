@@ -35,6 +35,7 @@ def decide(
     changes: Sequence[Change],
     *,
     blocks: bool,
+    doubts: Sequence[str] = (),
     check: PullRequestCheck | None,
 ) -> tuple[Verdict, list[str]]:
     """The verdict, and the notes that explain it. A regression wins over any doubt."""
@@ -50,7 +51,7 @@ def decide(
             no_baseline = "There is also no baseline, so nothing was compared."
             return "inconclusive", [*notes, never_green, no_baseline]
         return "no_baseline", notes
-    doubts = list(_reasons_for_doubt(baseline.results, head, pairs))
+    doubts = [*_reasons_for_doubt(baseline.results, head, pairs), *doubts]
     if blocks:
         return "regressed", [*notes, *doubts]
     if doubts or any(change.kind in ("errored", "suspect") for change in changes):

@@ -12,6 +12,7 @@ from turngate.report.known_failures import known_sentence, passes_again_sentence
 from turngate.report.options import Detail, RenderOptions
 from turngate.report.reproduce import Reproduction, reproduction
 from turngate.report.results_view import ResultsView
+from turngate.report.reuse import request_sentences
 from turngate.report.sections import changes_by_section
 from turngate.report.sentences import capped, shorten_sentence
 from turngate.report.turns import (
@@ -95,7 +96,7 @@ class ComparisonView:
             rows, names = (detail.groups, detail.names) if key in _ALWAYS_LISTED else (rows, 0)
             others.append(self._section(key, title, rows, names, limit))
         failing = "Newly failing" if self.has_baseline else "Failing"
-        doubt = "Failing here, with too few trials to tell"
+        doubt = "Failing here, and may be broken"
         counts = {kind: len(changes) for kind, changes in self._by_kind.items()}
         control = self.head.run.control
         return ComparisonReport(
@@ -113,7 +114,10 @@ class ComparisonView:
             suspects=self._section("suspect", doubt, detail.groups, 0, limit),
             ungraded=listings.ungraded_listing(self.changes("errored"), detail),
             cautions=listings.caution_listing(comparison.changes, detail),
-            trends=tuple(trends.trend_sentences(comparison)),
+            trends=(
+                *request_sentences(self.head, verbose=self.options.verbose),
+                *trends.trend_sentences(comparison),
+            ),
             loosened=listings.edit_listing(compared, detail, loosened=True),
             edits=listings.edit_listing(compared, detail, loosened=False),
             others=tuple(section for section in others if section.total),

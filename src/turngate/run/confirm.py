@@ -1,47 +1,145 @@
-"""Runs the cases that look newly broken again, until it is clear whether they are."""
+"""Runs the confirming and control trials that the verdict asks for, until it asks for none."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import Protocol, TypeVar
 
 from turngate.checks.scoring import passes
-from turngate.compare.comparison import Baseline
-from turngate.compare.pairs import CasePair
+from turngate.compare.comparison import Baseline, BaselineInfo
+from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.compare.regrading import BaselineQuestion
-from turngate.run.control_trials import Controls, baseline_of_controls
-from turngate.run.extra_trials import ExtraTrials, LiveRun, for_each
+from turngate.results.evidence import Evidence, EvidenceRequest
+from turngate.results.record import RunResult, Trial
 from turngate.verdict.comparer import Comparer
-from turngate.verdict.decline import Decline
-from turngate.verdict.hangs import HANG_TRIALS, answered_cases, hanging, may_hang, others_answer
-from turngate.verdict.rulings import rule_on, shows_drift
-from turngate.verdict.turns import TurnPair
+from turngate.verdict.controls import crash_in
+from turngate.verdict.next_step import CaseRecord, Step
+from turngate.verdict.rules import Means, Rules
+from turngate.verdict.schedule import next_steps
+from turngate.verdict.significance import SuitePrior
 
-# When nearly everything is broken, this many confirmed cases make the point.
-_FEW = 3
-_NEARLY_ALL = 0.75
-# After this many confirming trials in a row that an outage spoiled, the rest would be too.
-_LOST_IN_A_ROW = 3
+T = TypeVar("T")
+
+# The runner limits what is really in flight. This only keeps a huge suite from becoming tasks.
+_MOST_TASKS = 256
+
+
+class LiveRun(Protocol):
+    """What confirmation needs of a run in progress."""
+
+    baseline_evidence: dict[str, Evidence]
+
+    @property
+    def has_control(self) -> bool:
+        """Whether the base commit's agent can be run, as far as is known."""
+
+    def has_recording(self, case_name: str) -> bool: ...
+
+    async def confirming_trial(self, case_name: str, number: int, *, replay: bool) -> Trial:
+        """Runs and grades it, when the run's concurrency allows."""
+
+    async def control_trial(self, case_name: str, number: int, *, replay: bool) -> Trial | None:
+        """The same on the base's agent. None when that turns out to be no control."""
+
+    def reject_control(self, problem: str) -> None:
+        """Forgets the control trials, and runs no more."""
+
+    async def confirmed_answer(
+        self, request: EvidenceRequest, earlier: Evidence | None
+    ) -> Evidence:
+        """Asks the run's judge or code grader afresh, until the answer is sure."""
+
+    def results(self) -> RunResult: ...
 
 
 async def confirmed(
     baseline: Baseline | None, run: LiveRun, env: Mapping[str, str], *, on_base_branch: bool
 ) -> Comparer | None:
     """Adds to the run all that a later `diff` will need. None if nothing can be compared."""
-    baseline = baseline or await baseline_of_controls(run)
+    baseline = baseline or await _baseline_of_controls(run)
     if baseline is None:
         return None
     comparer = Comparer(baseline, run.results(), env)
     asked = comparer.questions()
     await _ask_about_the_baseline(asked.values(), comparer, run)
-    if not on_base_branch and all(trial.passed for trial in comparer.head.trials):
+    head, limits = comparer.head, comparer.head.comparison
+    budgets = limits.max_token_increase, limits.max_cost_increase, limits.max_latency_increase
+    means = Means(
+        has_control=run.has_control,
+        recorded=frozenset(filter(run.has_recording, head.trials_by_case)),
+        on_base_branch=on_base_branch,
+        checks_costs=any(budget is not None for budget in budgets),
+    )
+    if not (on_base_branch or means.checks_costs) and all(trial.passed for trial in head.trials):
         return comparer
-    trials = ExtraTrials(comparer.pairs(), comparer.rules, run)
-    await _Confirmation(trials, on_base_branch=on_base_branch).run()
-    if trials.ran_any:
+    pairs = comparer.pairs()
+    if await _run_steps(pairs, comparer.rules, means, run) != pairs:
         comparer.update(run.results())
         # A check that first failed in a confirming trial can block too.
         later = (question for key, question in comparer.questions().items() if key not in asked)
         await _ask_about_the_baseline(later, comparer, run)
     return comparer
+
+
+async def _run_steps(
+    pairs: Iterable[CasePair], rules: Rules, means: Means, run: LiveRun
+) -> list[CasePair]:
+    """Goes in rounds, so that what is run never depends on which trial happened to end first."""
+    cases = {pair.head.name: CaseRecord(pair, rules, means) for pair in pairs}
+
+    async def take(planned: tuple[str, Step]) -> None:
+        name, step = planned
+        pair = cases[name].pair
+        for trial in await _trials_of(step, name, pair.next_number, rules, run):
+            pair = pair.with_trial(trial)
+        cases[name] = CaseRecord(pair, rules, means)
+
+    while steps := next_steps(list(cases.values())):
+        await _for_each(steps.items(), take)
+        if means.has_control and not run.has_control:
+            means = replace(means, has_control=False)
+            cases = {
+                n: CaseRecord(c.pair.with_controls(()), rules, means) for n, c in cases.items()
+            }
+    return [case.pair for case in cases.values()]
+
+
+async def _trials_of(step: Step, name: str, number: int, rules: Rules, run: LiveRun) -> list[Trial]:
+    """The two trials of a pair share their number, and run at once to meet the same provider."""
+    if step in ("trial", "replay"):
+        return [await run.confirming_trial(name, number, replay=step == "replay")]
+    if step == "pair" and rules.budget:
+        async with asyncio.TaskGroup() as tasks:
+            base = tasks.create_task(run.control_trial(name, number, replay=False))
+            head = tasks.create_task(run.confirming_trial(name, number, replay=False))
+        return [trial for trial in (base.result(), head.result()) if trial]
+    control = await run.control_trial(name, number, replay=step == "proof")
+    return [control] if control else []
+
+
+async def _baseline_of_controls(run: LiveRun) -> Baseline | None:
+    """With nothing stored, runs what fails here on the base's agent, to compare with that."""
+    head = run.results()
+    sides = (CaseTrials.of(head, name) for name in head.trials_by_case)
+    pairs = [CasePair(s, None, (None,) * len(s.case.turns), left_out_of_base=True) for s in sides]
+    rules = Rules(prior=SuitePrior(()), budget=0, is_rerun=True)
+    pairs = await _run_steps(pairs, rules, Means(has_control=run.has_control), run)
+    failing = [pair for pair in pairs if pair.controls]
+    if problem := crash_in(pair for pair in failing if not pair.sound_controls):
+        run.reject_control(problem)
+    control = run.results().run.control
+    if not failing or control is None or not run.has_control:
+        return None
+    not_run = tuple(pair.head.name for pair in pairs if not pair.controls)
+    results = replace(
+        head,
+        commit=control.commit,
+        run=head.run.model_copy(update={"not_run": not_run}),
+        trials=tuple(replace(t, purpose="first") for pair in failing for t in pair.sound_controls),
+        cases=tuple(pair.head.case for pair in failing),
+    )
+    info = BaselineInfo(commit=control.commit, created_at=head.created_at, source="rerun")
+    return Baseline(results, info, is_controls=True)
 
 
 async def _ask_about_the_baseline(
@@ -57,122 +155,19 @@ async def _ask_about_the_baseline(
             run.baseline_evidence[answer.key] = answer
 
     known = len(run.baseline_evidence)
-    await for_each(questions, ask)
+    await _for_each(questions, ask)
     if len(run.baseline_evidence) > known:
         comparer.update(run.results())
 
 
-class _Confirmation:
-    def __init__(self, trials: ExtraTrials, *, on_base_branch: bool) -> None:
-        self._trials, self._pairs, self._on_base_branch = trials, trials.pairs, on_base_branch
-        self._controls = Controls(trials)
-        # Some cases were answered, so the timeouts of others may be hangs.
-        self._others_answer = others_answer(self._pairs.values())
+async def _for_each(items: Iterable[T], act: Callable[[T], Awaitable[None]]) -> None:
+    items = list(items)
+    waiting = iter(items)
 
-    async def run(self) -> None:
-        await for_each(self._pairs, self._controls.look_for_mended)
-        suspects = sorted(
-            (p for p in self._pairs.values() if self._wants_trial(p) or self._controls.wanted(p)),
-            # Those that can block soonest come first.
-            key=lambda pair: (may_hang(pair), not _passed_on_base(pair), pair.head.name),
-        )
-        hung = [pair.head.name for pair in suspects if self._hangs(pair)]
-        names = [pair.head.name for pair in suspects if not self._hangs(pair)]
-        at_stake = {name for name, pair in self._pairs.items() if _passed_on_base(pair)}
-        failing = len(at_stake.intersection(names))
-        # History needs to know of each case whether it broke.
-        if (
-            failing > 2 * _FEW
-            and failing >= _NEARLY_ALL * len(at_stake)
-            and not self._on_base_branch
-        ):
-            await self._confirm_a_few(names)
-        else:
-            await for_each(names, self._confirm)
-        # Their trials run one at a time, each for the whole timeout, so a few must make the point.
-        await self._confirm_a_few(hung)
-        await self._rule_out_a_late_outage()
-        await self._allow_for_drift()
-        if not any(map(self._blocks, suspects)) and await self._controls.check_decline():
-            await for_each(self._pairs, self._confirm)
-            await self._allow_for_drift(Decline(self._pairs.values()).is_cleared)
-        await self._controls.settle_trust()
+    async def work() -> None:
+        for item in waiting:
+            await act(item)
 
-    async def _confirm_a_few(self, names: Sequence[str]) -> None:
-        """Confirms cases until they show that the change is broken, or that the agent is down."""
-        broken = down = 0
-        for start in range(0, len(names), _FEW):
-            few = names[start : start + _FEW]
-            await for_each(few, self._confirm)
-            for pair in (self._pairs[name] for name in few):
-                broken += self._blocks(pair)
-                down += any(turn.is_ungraded for turn in pair.head.trials[-1].turns)
-            if max(broken, down) >= _FEW:
-                return
-
-    async def _confirm(self, name: str) -> None:
-        while True:
-            pair = self._pairs[name]
-            if self._wants_trial(pair):
-                await self._trials.add(name)
-            elif self._controls.wanted(pair):
-                await self._controls.add(name)
-            else:
-                return
-
-    async def _allow_for_drift(self, is_known: bool = False) -> None:
-        """Once the base is seen to have drifted, what was blamed on the head needs more proof."""
-        names = [name for name, pair in self._pairs.items() if pair.controls]
-        if is_known or shows_drift(turn for name in names for turn in self._trials.failing(name)):
-            self._trials.go_by(replace(self._trials.rules, drifted=True))
-            await for_each(names, self._confirm)
-
-    async def _rule_out_a_late_outage(self) -> None:
-        """Runs another case again, since a provider that went down looks just like a hang."""
-        pairs, budget = list(self._pairs.values()), self._trials.rules.budget
-        if not hanging(pairs, budget):
-            return
-        # The one least likely to raise a doubt of its own, and the cheapest.
-        side = min(
-            answered_cases(pairs),
-            key=lambda side: (len(side.trials), not side.trials[0].passed, len(side.case.turns)),
-        )
-        if side.confirming_count < budget:
-            await self._trials.add(side.name)
-            await self._confirm(side.name)
-
-    def _wants_trial(self, pair: CasePair) -> bool:
-        rules, spent = self._trials.rules, pair.head.confirming_count
-        if spent >= rules.budget:
-            return False
-        if self._hangs(pair):
-            return spent < HANG_TRIALS
-        left, on_base_branch = rules.budget - spent, self._on_base_branch
-        failing = filter(_is_answered, self._trials.failing(pair.head.name))
-        if any(turn.wants_trials(left, on_base_branch=on_base_branch) for turn in failing):
-            return True
-        if not on_base_branch or _passed_on_base(pair):
-            return False
-        mendable = (
-            index
-            for index in range(len(pair.base_turns))
-            if not all(turn.passed for turn in pair.comparable_base(index))
-        )
-        turns = (TurnPair(pair, index, rules) for index in mendable)
-        return any(turn.may_be_mended() and _is_answered(turn) for turn in turns)
-
-    def _blocks(self, pair: CasePair) -> bool:
-        rulings = map(rule_on, self._trials.failing(pair.head.name))
-        return any(ruling is not None and ruling.blocks for ruling in rulings)
-
-    def _hangs(self, pair: CasePair) -> bool:
-        return self._others_answer and may_hang(pair) and bool(self._trials.failing(pair.head.name))
-
-
-def _is_answered(turn: TurnPair) -> bool:
-    return sum(trial.is_ungraded for trial in turn.confirming[-_LOST_IN_A_ROW:]) < _LOST_IN_A_ROW
-
-
-def _passed_on_base(pair: CasePair) -> bool:
-    """Whether it has something to lose. So does a new case, which blocks if it fails."""
-    return pair.base is None or pair.base.always_passed
+    async with asyncio.TaskGroup() as tasks:
+        for _ in range(min(len(items), _MOST_TASKS)):
+            tasks.create_task(work())

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from turngate.checks.libraries import library_versions
 from turngate.compare.comparison import Baseline
-from turngate.compare.tally import Tally, rates_in, turn_keys
+from turngate.compare.tally import TRIALS_WITHOUT_HISTORY, Tally, rates_in, turn_keys
 from turngate.errors import UsageError
 from turngate.results.record import RunInfo, RunResult, Trial
 from turngate.run.options import RunOptions
@@ -16,8 +16,6 @@ from turngate.run.selection import select_cases
 from turngate.secrets.redaction import Redactor
 from turngate.suite.models import Case, ComparisonSettings, Suite
 from turngate.version import GRADING_VERSION, VERSION
-
-TRIALS_WITHOUT_HISTORY = 5
 
 
 def run_name(suites: Sequence[Suite]) -> str:

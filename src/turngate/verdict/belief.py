@@ -31,6 +31,8 @@ class Belief:
     weights: Weights
     # The check's passes and trials since its rate most likely last moved.
     record: Rate
+    # Those of the last run.
+    latest: Rate
 
     @property
     def chance_of_failing(self) -> float:
@@ -83,7 +85,7 @@ def belief_after(spread: Weights, runs: tuple[Rate, ...]) -> Belief:
         ]
     _, record = max(starts, key=lambda start: sum(start[0]))
     columns = zip(*(weights for weights, _ in starts), strict=True)
-    return Belief(_scaled(map(sum, columns)), record)
+    return Belief(_scaled(map(sum, columns)), record, runs[-1])
 
 
 @lru_cache(maxsize=4096)

@@ -16,7 +16,7 @@ _QUESTION_MARKS = "?？؟"
 
 
 def cautions(turn: TurnPair) -> tuple[str, ...]:
-    found = list(_forbidden_once(turn))
+    found = list(_forbidden(turn))
     base, head = ([t for t in trials if t.has_reply] for trials in (turn.stored, turn.head))
     if base and head:
         forbidden = {check.fault for check in turn.newly_forbidden}
@@ -38,13 +38,14 @@ def may_differ(base: GradedTurn, head: GradedTurn) -> bool:
     return bool(said.asks) or said.is_asking or any(m in said.response for m in _QUESTION_MARKS)
 
 
-def _forbidden_once(turn: TurnPair) -> Iterator[str]:
+def _forbidden(turn: TurnPair) -> Iterator[str]:
     for check in turn.head_checks if turn.newly_forbidden else ():
         for fault in check.faults:
             if CheckKey.of(check, fault) in turn.newly_forbidden:
                 did = "said" if check.is_scored else "called"
                 what = check.name if check.kind == "too_many" else fault
-                yield f"{did} forbidden {quote(what)} once in {len(turn.head)} trials"
+                seen = times(turn.newly_forbidden[CheckKey.of(check, fault)])
+                yield f"{did} forbidden {quote(what)} {seen} in {len(turn.head)} trials"
 
 
 def _new_calls(

@@ -7,15 +7,17 @@ from math import fsum
 from turngate.compare.comparison import GRADING_CHANGED, Change, MetricChange, ToolChange
 from turngate.compare.differences import differences
 from turngate.compare.pairs import CasePair, CaseTrials
-from turngate.compare.rates import WHOLE_TURN, CheckKey, passed, rate_of
+from turngate.compare.rates import WHOLE_TURN, CheckKey, live, passed, rate_of
 from turngate.compare.statistics import Rate
 from turngate.compare.tally import CommitRate
 from turngate.results.check import SCORE_DIGITS
 from turngate.results.record import GradedTurn
 from turngate.results.summary import TurnRate
+from turngate.text import quote
 from turngate.verdict.cautions import cautions, may_differ
-from turngate.verdict.rulings import Ruling, rule_on
-from turngate.verdict.turns import Rules, TurnPair
+from turngate.verdict.rules import Rules
+from turngate.verdict.rulings import Ruling, classify_turn
+from turngate.verdict.turns import TurnPair
 
 # So that a fall from 0.8 to 0.75 is not more than 0.05.
 _ROUNDING = 1e-9
@@ -24,12 +26,18 @@ _SHOWN_RUNS = 10
 _Scores = dict[str, list[float]]
 
 
-def changes_in(pair: CasePair, rules: Rules, commits: Sequence[str | None]) -> Iterator[Change]:
-    """`commits` are those of the base's runs, the baseline's last."""
+def changes_in(
+    pair: CasePair, rules: Rules, commits: Sequence[str | None], alike: str | None = None
+) -> Iterator[Change]:
+    """`commits` are those of the base's runs, the baseline's last.
+
+    `alike` names a confirmed case with the same failure, if this one was left unconfirmed for it.
+    """
     first_broken = None
     for index in _worth_a_look(pair):
         turn = TurnPair(pair, index, rules)
-        ruling = _known(turn) or rule_on(turn) or _score_drop(turn, rules.max_drop)
+        ruling = _known(turn) or _unconfirmed(turn, alike) or classify_turn(turn)
+        ruling = ruling or _score_drop(turn, rules.max_drop)
         noticed = () if ruling and (ruling.blocks or ruling.kind == "suspect") else cautions(turn)
         if ruling is None and not noticed:
             continue
@@ -97,6 +105,13 @@ def _known(turn: TurnPair) -> Ruling | None:
     return None
 
 
+def _unconfirmed(turn: TurnPair, alike: str | None) -> Ruling | None:
+    if alike is None or not turn.head_rate.never or not turn.wants_trials(turn.trials_left):
+        return None
+    note = f"It fails in the same way as {quote(alike, 200)}, so it was not confirmed."
+    return Ruling("suspect", note=note, broke=tuple(turn.drops))
+
+
 def _score_drop(turn: TurnPair, max_drop: float) -> Ruling | None:
     """Finds a score below any that the base got, or a sequence of calls that it never made."""
     base = [trial for trial in turn.base if trial.passed]
@@ -132,7 +147,7 @@ def _change(
     base_shown = _first(base, check, not improved and not turn.head_rate.always)
     problems = [check for check in turn.head[head_shown].checks if check.is_problem]
     edits = pair.edits.get(turn.index)
-    latest, control = rate_of(WHOLE_TURN, base), rate_of(WHOLE_TURN, turn.control)
+    latest, control = rate_of(WHOLE_TURN, live(base) or base), rate_of(WHOLE_TURN, turn.control)
     earlier = pair.earlier_rates(turn.index, WHOLE_TURN, as_stored=base is not turn.base)
     runs = [*earlier, latest][-_SHOWN_RUNS:] if base else []
     return Change(
@@ -140,6 +155,7 @@ def _change(
         turn_index=turn.index,
         kind=ruling.kind,
         blocks=ruling.blocks,
+        on_base_too=ruling.on_base_too,
         metrics=_metric_changes(base, turn, ruling),
         tools=ToolChange(
             missing=tuple(problem.name for problem in problems if problem.kind == "missing"),

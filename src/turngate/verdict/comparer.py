@@ -18,23 +18,37 @@ from turngate.compare.costs import compare_costs
 from turngate.compare.edits import suite_edits
 from turngate.compare.pairs import CasePair, CaseTrials, pair_runs
 from turngate.compare.regrading import BaselineQuestion, Regrader
+from turngate.compare.request_changes import request_changes, unchanged_cases
 from turngate.compare.tally import CaseHistory
 from turngate.compare.verdict import PullRequestCheck, decide, no_control, uncompared
 from turngate.compare.weakening import weakenings
 from turngate.results.record import RunResult, Trial
 from turngate.secrets.redaction import Redactor, is_masked
 from turngate.verdict.changes import changes_in, removed_turns
-from turngate.verdict.controls import crash_in, distrust
+from turngate.verdict.controls import crash_in
 from turngate.verdict.decline import Decline
+from turngate.verdict.drift import left_untested
 from turngate.verdict.hangs import hanging
-from turngate.verdict.notes import remarks
-from turngate.verdict.rulings import shows_drift
-from turngate.verdict.significance import Standard
-from turngate.verdict.turns import Rules, failing_turns
+from turngate.verdict.next_step import CaseRecord
+from turngate.verdict.notes import HOW_TO_SETTLE, remarks
+from turngate.verdict.rules import Means, Rules
+from turngate.verdict.schedule import allowing_for_drift, drift_is_everywhere, left_unconfirmed
+from turngate.verdict.significance import SuitePrior
 
-_CLEARED_DECLINE = (
-    "The pass rate fell, but the base commit's own agent does no better when both are run again. "
-    "So the cause is chance, or something that both use, such as the model."
+_DECLINE_NOTES = {
+    "chance": "The pass rate fell, but not when the suite was run again, so the cause is chance.",
+    "drift": (
+        "The pass rate fell, but the base commit's own agent does no better when both are run "
+        "again. So the cause is something that both use, such as the model."
+    ),
+    "unproved drift": (
+        "The pass rate fell, and the base commit's own agent does no better when both are run "
+        "again. But that agent is not proved to be the base."
+    ),
+}
+_DRIFT_EVERYWHERE = (
+    "Nearly every conversation fails, and those that were tried fail on the base commit too, so "
+    "this change could not be tested. Run it again once the model or service has recovered."
 )
 
 
@@ -67,11 +81,13 @@ class Comparer:
         self._regraded: dict[str, CasePair] = {}
         self._take_controls()
         self.rules = Rules(
-            Standard(self._paired.baseline),
-            head.run.confirm,
-            head.comparison.max_drop,
-            head.partial,
+            prior=SuitePrior(self._paired.baseline),
+            budget=head.run.confirm,
+            max_drop=head.comparison.max_drop,
+            interrupted=head.partial,
             is_stale=baseline.info.commits_behind > 0,
+            is_rerun=baseline.info.source == "rerun",
+            trusts_control=head.run.trusts_control,
         )
 
     def update(self, head: RunResult) -> None:
@@ -82,7 +98,9 @@ class Comparer:
         _, self._head = self._with_secrets()
         self._regrader = Regrader(self._base, self._head)
         for name, pair in self._pairs.items():
-            if len(self._head.trials_by_case[name]) != len(pair.head.trials):
+            if len(self._head.trials_by_case[name]) != len(pair.head.trials) + len(
+                pair.head.replays
+            ):
                 self._pairs[name] = replace(pair, head=CaseTrials.of(self._head, name))
                 self._regraded.pop(name, None)
         self._take_controls()
@@ -100,19 +118,24 @@ class Comparer:
 
     def compared(self, check: PullRequestCheck | None = None) -> ComparedRuns:
         base, head, pairs = self._base, self._head, self.pairs()
-        problem = distrust(pairs) if head.controls else None
-        rules = replace(self.rules, trusts_controls=problem is None)
-        controlled = (t for pair in pairs if pair.controls for t in failing_turns(pair, rules))
-        pass_rate, cleared = self._pass_rate(pairs, rules)
-        rules = replace(rules, drifted=cleared or shows_drift(controlled))
-        changes = [*self._changes(pairs, rules), *_removals(pairs, self._paired.removed)]
+        cases = allowing_for_drift([CaseRecord(pair, self.rules, Means()) for pair in pairs])
+        changes = [*self._changes(cases), *_removals(pairs, self._paired.removed)]
+        pass_rate, cause = self._pass_rate(pairs)
+        doubts = [_DECLINE_NOTES[cause], HOW_TO_SETTLE] if cause == "unproved drift" else []
+        if drift_is_everywhere(cases):
+            pass_rate = pass_rate and pass_rate.model_copy(update={"blocks": False})
+            doubts.append(_DRIFT_EVERYWHERE)
+        elif untested := left_untested(pairs, changes):
+            doubts.append(untested)
         edits = suite_edits(base, head)
         costs, cost_notes = compare_costs(head.comparison, pairs)
         blocks = any(each and each.blocks for each in (*changes, *costs, pass_rate))
-        verdict, notes = decide(head, self._baseline, pairs, changes, blocks=blocks, check=check)
-        # Controls of what still fails are expected to pass nothing, which is no news.
-        doubt = (problem or crash_in(_uncontrolled(pairs, changes))) if blocks else None
-        notes += no_control(head, doubt)
+        verdict, notes = decide(
+            head, self._baseline, pairs, changes, blocks=blocks, doubts=doubts, check=check
+        )
+        notes += no_control(head, crash_in(_uncontrolled(pairs, changes)))
+        notes += remarks(self._baseline, base, head, pairs, changes)
+        notes += [_DECLINE_NOTES[cause]] if cause else []
         comparison = Comparison(
             suite=head.suite,
             verdict=verdict,
@@ -127,52 +150,49 @@ class Comparer:
             edits=edits,
             weakened=tuple(weakenings(pairs, self._paired.removed, edits)),
             not_run=len(head.run.not_run),
-            notes=(
-                *notes,
-                *remarks(self._baseline, base, head, pairs, changes),
-                *([_CLEARED_DECLINE] if cleared else []),
-                *cost_notes,
-            ),
+            unchanged=unchanged_cases(head),
+            request_changes=request_changes(head),
+            notes=tuple(dict.fromkeys((*notes, *cost_notes))),
         )
         if base is not self._baseline.results or head is not self.head:
             comparison = self._redactor.record(comparison)
         stored = self.head, self._baseline.results
         return ComparedRuns(comparison.with_trials(*stored), *stored)
 
-    def _changes(self, pairs: Sequence[CasePair], rules: Rules) -> Iterator[Change]:
+    def _changes(self, cases: Sequence[CaseRecord]) -> Iterator[Change]:
         baseline = self._baseline
         commits = [*(run.commit for run in baseline.earlier), baseline.results.commit]
-        hung = hanging(pairs, rules.budget)
-        for pair in pairs:
-            if pair.head.name in hung:
+        hung = hanging([case.pair for case in cases], self.rules.budget)
+        alike = left_unconfirmed(cases)
+        for case in cases:
+            pair, rules = case.pair, case.rules
+            if case.name in hung:
                 crashes = [trial.with_faults_as("crash") for trial in pair.head.trials]
                 yield from changes_in(pair.with_head(crashes), replace(rules, hangs=True), commits)
                 continue
-            for change in changes_in(pair, rules, commits):
+            for change in changes_in(pair, rules, commits, alike.get(case.name)):
                 if baseline.is_controls and change.kind == "still_failing":
-                    yield change.model_copy(update={"kind": "fails_on_base"})
+                    yield change.model_copy(update={"kind": "fails_on_base", "on_base_too": True})
                 else:
                     yield change
 
-    def _pass_rate(
-        self, pairs: Sequence[CasePair], rules: Rules
-    ) -> tuple[PassRateChange | None, bool]:
-        """The change, and whether it is a decline that control trials have cleared."""
+    def _pass_rate(self, pairs: Sequence[CasePair]) -> tuple[PassRateChange | None, str | None]:
+        """The change, and what explains it if control trials keep it from blocking."""
         if self._baseline.is_controls:
-            return None, False
-        decline = Decline(pairs)
-        change = decline.change
-        if change and change.blocks and rules.trusts_controls and decline.is_cleared:
-            return change.model_copy(update={"blocks": False}), True
-        return change, False
+            return None, None
+        decline = Decline(pairs, self.rules)
+        if decline.change is None or decline.cause is None:
+            return decline.change, None
+        update = {"blocks": False, "on_base_too": decline.cause != "chance"}
+        return decline.change.model_copy(update=update), decline.cause
 
     def _take_controls(self) -> None:
         controls: dict[str, list[Trial]] = {}
         for trial in self._head.controls:
             controls.setdefault(trial.case, []).append(trial)
         for name, pair in self._pairs.items():
-            if len(own := controls.get(name, ())) != len(pair.controls):
-                self._pairs[name] = replace(pair, controls=own)
+            if len(own := controls.get(name, ())) != len(pair.controls) + len(pair.proofs):
+                self._pairs[name] = pair.with_controls(own)
                 self._regraded.pop(name, None)
 
     def _with_secrets(self) -> tuple[RunResult, RunResult]:

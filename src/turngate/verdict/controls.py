@@ -1,13 +1,15 @@
-"""What trials of the base commit's own agent show, and whether they can be trusted."""
+"""What trials of the base commit's own agent show, and whether they may excuse a failure."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from turngate.compare.pairs import CasePair
-from turngate.compare.rates import WHOLE_TURN, CheckKey, rate_of
+from turngate.compare.rates import CheckKey, lost_checks, passed, rate_of
 from turngate.compare.statistics import Rate
+from turngate.results.record import Trial
 from turngate.text import quote
 from turngate.verdict.belief import odds_against_control
+from turngate.verdict.rules import Rules
 from turngate.verdict.turns import TurnPair
 
 # Fewer could all fail by chance, on a base that passes half the time.
@@ -18,6 +20,10 @@ _CLEAR_ODDS, _FINAL_ODDS = 300, 30
 # Drift puts many unsteady turns to this test at once, and one of them would pass it by chance.
 _DRIFT_NEEDS = 10
 
+NO_STORED_BASELINE = "no baseline is stored"
+_NO_RECORDING = "the baseline has no recording of this conversation's model requests"
+_FAILS_ON_RECORDING = "it does not pass on the baseline's recorded responses"
+
 
 @dataclass(frozen=True, slots=True)
 class Controlled:
@@ -25,14 +31,17 @@ class Controlled:
 
     check: CheckKey
     control: Rate
+    # The head's earlier trials led here by failing, and a provider may have recovered since.
     beside: Rate
     amid_drift: bool
 
     @classmethod
     def of(cls, turn: TurnPair, check: CheckKey) -> "Controlled":
-        # The earlier ones led here by failing, and a provider may have recovered since.
-        beside = turn.head[-len(turn.control) :]
-        return cls(check, rate_of(check, turn.control), rate_of(check, beside), turn.rules.drifted)
+        control, beside = (
+            rate_of(check, (trial.turns[turn.index] for trial in trials))
+            for trials in turn.pair.side_by_side()
+        )
+        return cls(check, control, beside, turn.rules.drifted)
 
     @property
     def blames_the_head(self) -> bool:
@@ -63,27 +72,40 @@ class Controlled:
         return odds / _DRIFT_NEEDS if self.amid_drift else odds
 
 
-def base_fails_alone(pair: CasePair) -> int | None:
-    """A turn that works here and in the stored runs, and in no control trial."""
-    for index in range(len(pair.base_turns)) if pair.controls else ():
-        control = rate_of(WHOLE_TURN, (trial.turns[index] for trial in pair.controls))
-        if control.never and rate_of(WHOLE_TURN, pair.head.at(index)).always:
-            base = rate_of(WHOLE_TURN, pair.comparable_base(index))
-            if base.mostly or pair.left_out_of_base:
-                return index
+def why_unproved(
+    pair: CasePair, rules: Rules, index: int = 0, checks: Iterable[CheckKey] = ()
+) -> str | None:
+    """Why the control may not excuse these checks of a turn. None if it is proved, or trusted.
+
+    A control that runs the change's code or data, or lacks a file, cannot reproduce what the base
+    branch recorded.
+    """
+    if rules.trusts_control:
+        return None
+    if rules.is_rerun:
+        return NO_STORED_BASELINE
+    if not pair.proofs:
+        return _NO_RECORDING
+    for proof in pair.proofs:
+        if proof.replay and (change := proof.replay.change):
+            return f"its request differs from the recorded one in the {change.part}"
+        # A recording of the same failure cannot tell the base's code from the change's.
+        passes = all(passed(check, proof.turns[index]) for check in checks)
+        if not (passes and reproduces_recording(pair, proof)):
+            is_complete = proof.replay is not None and proof.replay.complete
+            return _FAILS_ON_RECORDING if is_complete else "it does not send the recorded requests"
     return None
 
 
-def distrust(pairs: Sequence[CasePair]) -> str | None:
-    """Why the failures of the base's agent prove nothing: it may lack something that it needs."""
-    advice = "; does it need a file that git does not track?"
-    if not any(turn.passed for pair in pairs for trial in pair.controls for turn in trial.turns):
-        return f"{crash_in(pairs) or 'it passed no turn'}{advice}"
-    for pair in pairs:
-        if (index := base_fails_alone(pair)) is not None:
-            place = f"turn {index + 1} of {quote(pair.head.name, 200)}"
-            return f"it fails {place}, which passes here{advice}"
-    return None
+def reproduces_recording(pair: CasePair, proof: Trial) -> bool:
+    """Whether it sent every recorded request, and passed all that the recorded trial passed."""
+    if proof.replay is None or not proof.replay.complete:
+        return False
+    turns = ((turn, pair.recorded_turn(proof, turn.index)) for turn in proof.turns)
+    return not any(
+        recorded and (lost_checks(recorded, turn) or (recorded.passed and not turn.passed))
+        for turn, recorded in turns
+    )
 
 
 def crash_in(pairs: Iterable[CasePair]) -> str | None:

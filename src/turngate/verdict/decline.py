@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from math import fsum, sqrt
+from typing import Literal
 
 from turngate.compare.comparison import PassRateChange
 from turngate.compare.pairs import CasePair
@@ -17,11 +18,15 @@ from turngate.compare.statistics import (
 )
 from turngate.compare.tally import marks_of
 from turngate.results.record import GradedTurn, Trial
+from turngate.verdict.controls import why_unproved
+from turngate.verdict.rules import Rules
 
 DECLINE_LEVEL = 0.002
 # Passes of the base commit's own agent through the suite, before a decline blocks.
 CONTROL_PASSES = 3
 _CONTROL_LEVEL, _REPEAT_LEVEL = 0.01, 0.05
+# Where partly reused trials suggest a decline at this level, they are run again, live.
+_SCREENING_LEVEL = 0.05
 # More runs would add little power, and more that is out of date.
 _RUNS = 10
 # In standard errors: the base's own pass rate moved, so the runs before say nothing of today.
@@ -38,9 +43,11 @@ class _Conversation:
     # The base's first trials, by run, newest first.
     runs: tuple[_Scores, ...]
     head: _Scores
-    # The last control trials, and the head's that ran beside them.
+    # The first control trials, and the head's that ran beside them.
     control: _Scores
     beside: _Scores
+    # Its control is proved or trusted.
+    may_be_excused: bool
 
     def base(self, start: int, end: int) -> _Scores:
         return tuple(sorted(chain.from_iterable(self.runs[start:end])))
@@ -50,27 +57,39 @@ _Suite = Counter[_Conversation]
 
 
 class Decline:
-    """Goes by first trials only, since confirming ones depend on how those came out."""
+    """Goes by each case's sample, since further trials depend on how that came out.
 
-    def __init__(self, pairs: Iterable[CasePair]) -> None:
-        self._suite = Counter(filter(None, map(_conversation, pairs)))
+    A case that was never run live has none, so unchanged cases cannot dilute a decline.
+    """
+
+    def __init__(
+        self, pairs: Iterable[CasePair], rules: Rules, *, with_reused: bool = False
+    ) -> None:
+        found = {pair.head.name: _conversation(pair, rules, with_reused) for pair in pairs}
+        self.cases = {name for name, conversation in found.items() if conversation}
+        self._suite = Counter(filter(None, found.values()))
         self._runs = _runs_since_a_move(self._suite)
         self.change = self._tested()
+        self.is_significant = self.change is not None and self.change.blocks
 
-    @property
-    def is_cleared(self) -> bool:
-        """Whether the head does no worse than the base's own agent, run beside it.
-
-        And either that has declined too, or the head's decline did not repeat.
-        """
-        rows = [(c.base(0, self._runs), c.control, c.beside, n) for c, n in self._suite.items()]
+    @cached_property
+    def cause(self) -> Literal["chance", "drift", "unproved drift"] | None:
+        """What explains a significant decline, if the head does no worse than its controls."""
+        suite, runs = self._suite.items(), self._runs
         # The few cases that were controlled for their own sake say nothing of the suite.
-        if 2 * sum(n for _, control, _, n in rows if control) <= self._suite.total():
-            return False
-        gap = permutation_p_value(_strata((control, head, n) for _, control, head, n in rows))
-        fall = permutation_p_value(_strata((base, control, n) for base, control, _, n in rows))
-        again = permutation_p_value(_strata((base, head, n) for base, _, head, n in rows))
-        return gap > DECLINE_LEVEL and (fall <= _CONTROL_LEVEL or again > _REPEAT_LEVEL)
+        if (
+            not self.is_significant
+            or 2 * sum(n for c, n in suite if c.control) <= self._suite.total()
+        ):
+            return None
+        if _p_value((c.control, c.beside, n) for c, n in suite) <= DECLINE_LEVEL:
+            return None
+        if _p_value((c.base(0, runs), c.beside, n) for c, n in suite) > _REPEAT_LEVEL:
+            return "chance"
+        if _p_value((c.base(0, runs), c.control, n) for c, n in suite) > _CONTROL_LEVEL:
+            return None
+        unexcused = ((c.base(0, runs), c.beside, n) for c, n in suite if not c.may_be_excused)
+        return "drift" if _p_value(unexcused) > _REPEAT_LEVEL else "unproved drift"
 
     def _tested(self) -> PassRateChange | None:
         rows = [(c.base(0, self._runs), c.head, n, c.turns) for c, n in self._suite.items()]
@@ -81,7 +100,7 @@ class Decline:
         after = fsum(n * sum(head) / len(head) for _, head, n, _ in rows) / size
         variance = fsum(n * variance_of_difference(base, head) for base, head, n, _ in rows)
         margin = _Z_95 * sqrt(variance) / size
-        p_value = permutation_p_value(_strata(row[:3] for row in rows))
+        p_value = _p_value(row[:3] for row in rows)
         return PassRateChange(
             before=before,
             after=after,
@@ -90,6 +109,16 @@ class Decline:
             p_value=p_value,
             blocks=p_value <= DECLINE_LEVEL and after < before,
         )
+
+
+def may_hide_a_decline(pairs: Iterable[CasePair], rules: Rules) -> bool:
+    """Whether there would be a sign of one, if trials that were live only in part counted."""
+    change = Decline(pairs, rules, with_reused=True).change
+    return change is not None and change.p_value <= _SCREENING_LEVEL
+
+
+def _p_value(rows: Iterable[tuple[_Scores, _Scores, int]]) -> float:
+    return permutation_p_value(_strata(rows))
 
 
 def _strata(rows: Iterable[tuple[_Scores, _Scores, int]]) -> Counter[Stratum]:
@@ -112,13 +141,17 @@ def _runs_since_a_move(suite: _Suite) -> int:
     return runs
 
 
-def _conversation(pair: CasePair) -> _Conversation | None:
+def _conversation(pair: CasePair, rules: Rules, with_reused: bool) -> _Conversation | None:
     """Its scores on the turns that both sides ran under the same checks."""
-    turns = {i: base for i in range(len(pair.base_turns)) if (base := _base_trials(pair, i))}
-    if pair.base is None or not turns:
+    sample = pair.head.trials[:1] if with_reused and pair.head.lacks_a_sample else pair.head.sample
+    if pair.base is None or not sample:
         return None
-    head = _scores_in(pair.head.trials[: pair.head.first_count], turns)
-    runs = [_scores(tuple(marks_of(base[: pair.base.first_count]) for base in turns.values()))]
+    turns = {i: base for i in range(len(pair.base_turns)) if (base := _base_trials(pair, i))}
+    if not (head := _scores_in(sample, turns)):
+        return None
+    numbers = {trial.number for trial in pair.base.sample}
+    places = [place for place, trial in enumerate(pair.base.trials) if trial.number in numbers]
+    runs = [_scores(tuple(marks_of(base[place] for place in places) for base in turns.values()))]
     history = pair.base.history
     if history.runs and all(pair.is_reworded(i) or pair.keeps_history(i) for i in turns):
         keys = [history.keys[place] for i in turns if (place := pair.base_turns[i]) is not None]
@@ -127,10 +160,11 @@ def _conversation(pair: CasePair) -> _Conversation | None:
             if len(marks) < len(keys):
                 break
             runs.append(_scores(marks))
-    controls = pair.sound_controls[-CONTROL_PASSES:]
-    beside = pair.head.trials[-CONTROL_PASSES:] if controls else ()
-    both = _scores_in(controls, turns), _scores_in(beside, turns)
-    return _Conversation(len(turns), tuple(runs), head, *both) if head else None
+    if not pair.controls:
+        return _Conversation(len(turns), tuple(runs), head, (), (), may_be_excused=False)
+    control, beside = (_scores_in(each[:CONTROL_PASSES], turns) for each in pair.side_by_side())
+    may_be_excused = why_unproved(pair, rules) is None
+    return _Conversation(len(turns), tuple(runs), head, control, beside, may_be_excused)
 
 
 def _base_trials(pair: CasePair, index: int) -> Sequence[GradedTurn]:

@@ -9,13 +9,16 @@ from turngate.results.record import Trial
 HANG_TRIALS = 3
 
 
-def may_hang(pair: CasePair) -> bool:
+def keeps_timing_out(pair: CasePair) -> bool:
     """Whether it timed out in every trial here, but in no more than a few of the base's."""
     if not all(map(_timed_out, pair.head.trials)):
         return False
-    if pair.controls and all(map(_timed_out, pair.controls)):
-        return False
     return pair.base is None or 2 * sum(map(_timed_out, pair.base.trials)) < len(pair.base.trials)
+
+
+def may_hang(pair: CasePair) -> bool:
+    """Whether it keeps timing out, and the base's agent has not been seen to do the same."""
+    return keeps_timing_out(pair) and not (pair.controls and all(map(_timed_out, pair.controls)))
 
 
 def answered_cases(pairs: Iterable[CasePair]) -> list[CaseTrials]:

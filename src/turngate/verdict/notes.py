@@ -10,6 +10,16 @@ from turngate.results.record import RunResult
 from turngate.text import quote
 from turngate.verdict.significance import TELLING_TRIALS
 
+HOW_TO_SETTLE = (
+    "A control excuses a failure only if it reproduces the base branch's recorded model requests, "
+    "since otherwise it may be using this change's code or data. To settle it, run the workflow on "
+    "the base branch again and then this check, or vouch for controls with `control.trust: true`."
+)
+_TOO_FEW_TRIALS = (
+    "Suspect turns failed every trial here, but had too few to rule out chance. "
+    "Run them with `--baseline` and `--confirm 20` to settle it."
+)
+
 
 def remarks(
     baseline: Baseline,
@@ -18,6 +28,8 @@ def remarks(
     pairs: Sequence[CasePair],
     changes: Sequence[Change],
 ) -> Iterator[str]:
+    if any(change.kind == "suspect" and change.on_base_too for change in changes):
+        yield HOW_TO_SETTLE
     if baseline.is_controls:
         yield "No baseline is stored, so what fails here was run on the base commit's own agent."
         return
@@ -29,10 +41,12 @@ def remarks(
             "conversations."
         )
     yield from _on_grading(base, head, pairs)
+    replayed = {pair.head.name for pair in pairs if pair.head.replays}
     thin = [
         change.base_rate.trials
         for change in changes
         if change.kind == "newly_failing"
+        and change.case not in replayed
         and change.base_rate is not None
         and change.base_rate.trials < TELLING_TRIALS
     ]
@@ -41,15 +55,8 @@ def remarks(
             f"The baseline has only {'one trial' if max(thin) < 2 else 'two trials'}, "
             "so a turn may have passed there by luck. More baseline trials would make this surer."
         )
-    if not head.partial and any(change.kind == "suspect" for change in changes):
-        yield (
-            "Suspect turns failed every trial here, but had too few to rule out chance. "
-            + (
-                "They are confirmed once the rest is fixed."
-                if head.run.confirm and any(change.blocks for change in changes)
-                else "Run them with `--baseline` and `--confirm 20` to settle it."
-            )
-        )
+    if not head.partial and any(c.kind == "suspect" and c.note is None for c in changes):
+        yield _TOO_FEW_TRIALS
 
 
 def _on_grading(base: RunResult, head: RunResult, pairs: Sequence[CasePair]) -> Iterator[str]:

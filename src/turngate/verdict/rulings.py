@@ -1,11 +1,11 @@
 """Decides what kind of change one turn is, and whether it blocks."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from turngate.compare.comparison import GRADING_CHANGED, ChangeKind
 from turngate.compare.rates import WHOLE_TURN, CheckKey, passed
-from turngate.verdict.controls import Controlled
+from turngate.verdict.controls import NO_STORED_BASELINE, Controlled, why_unproved
+from turngate.verdict.replays import Replays
 from turngate.verdict.turns import RECURRING, TurnPair
 
 _UNCONFIRMED = "It failed, but the trials that would confirm it could not be graded."
@@ -17,7 +17,16 @@ _HANGS = "It timed out in all {} trials, while other conversations answered."
 _ANOTHER_FAULT = "That check already failed on the base, but not in this way."
 _RECURRED = "The base never did this, and it happened in {} of {} trials."
 _RECOVERED = "It failed at first, but not once it was run beside the base commit's own agent."
-_MENDED_SINCE = "It fails in the stored baseline, but the base commit has mended it since."
+_CHANGED_BY_CONTROL = (
+    "It failed every trial until the base commit's own agent was started, and none after that. "
+    "Either a service recovered just then, or that agent rewrote something that both use."
+)
+_UNPROVED = "The base commit's own agent does no better, but it is not proved to be the base: {}."
+_FIXED_SINCE = "It fails in the stored baseline, but the base commit's own agent now passes it."
+_ON_THE_RECORDING = (
+    "It fails on the very model responses with which the base passed, in {} of {} replays, "
+    "so the cause is in the agent's own code or tools."
+)
 _GRADER_EDITED = (
     "It passed on the base. Its code grader, or something that the grader reads, has changed, "
     "and does not pass the base's reply either."
@@ -35,23 +44,50 @@ class Ruling:
     note: str | None = None
     # The checks that passed on the base and fail here.
     broke: tuple[CheckKey, ...] = ()
+    # The base commit's own agent does no better now, whether or not that may excuse it.
+    on_base_too: bool = False
 
 
-def rule_on(turn: TurnPair) -> Ruling | None:
-    """Classifies a turn. None when it passes on the head and nothing is known against it."""
+def classify_turn(turn: TurnPair) -> Ruling | None:
+    """None when it passes on the head and nothing is known against it."""
+    replays = Replays.of(turn)
+    if replays.show_a_break:
+        note = _ON_THE_RECORDING.format(replays.head + 1, replays.head + 1)
+        return Ruling("newly_failing", True, note, replays.lost)
     ruling = by_history(turn)
-    if ruling is None or ruling.kind != "newly_failing" or not turn.rules.trusts_controls:
-        return ruling
+    if ruling is None:
+        return None
+    if ruling.kind == "newly_failing" and not turn.follows_an_edit:
+        return _by_controls(turn, ruling)
+    if replays.lost and ruling.kind in ("flaky", "still_failing", "edited"):
+        return Ruling("suspect", broke=replays.lost)
+    is_excused = ruling.kind in ("flaky", "still_failing") and turn.head_rate.never
+    if is_excused and turn.rules.is_rerun and not turn.rules.trusts_control:
+        return Ruling("suspect", note=_UNPROVED.format(NO_STORED_BASELINE), on_base_too=True)
+    return ruling
+
+
+def _by_controls(turn: TurnPair, ruling: Ruling) -> Ruling:
+    """Any control may convict. Only one that is proved or trusted may excuse."""
     controlled = [Controlled.of(turn, check) for check in ruling.broke]
     if broke := tuple(each.check for each in controlled if not each.clears_the_head):
         return replace(ruling, broke=broke)
+    doubt = why_unproved(turn.pair, turn.rules, turn.index, ruling.broke)
     if all(each.control.mostly and each.beside.mostly for each in controlled):
-        return Ruling("flaky", note=_RECOVERED)
-    return Ruling("fails_on_base", broke=ruling.broke)
+        if not turn.rules.trusts_control and any(_is_cured(turn, each) for each in controlled):
+            return Ruling("suspect", note=_CHANGED_BY_CONTROL, broke=ruling.broke)
+        # Fresh trials that look like the base's history need no control to excuse them.
+        odds = (turn.drop(each.check).belief.odds_of_fall(each.beside) for each in controlled)
+        if doubt is None or max(odds) < 1:
+            return Ruling("flaky", note=_RECOVERED)
+    if doubt is None:
+        return Ruling("fails_on_base", broke=ruling.broke, on_base_too=True)
+    return Ruling("suspect", note=_UNPROVED.format(doubt), broke=ruling.broke, on_base_too=True)
 
 
-def shows_drift(turns: Iterable[TurnPair]) -> bool:
-    return any(ruling and ruling.kind == "fails_on_base" for ruling in map(rule_on, turns))
+def _is_cured(turn: TurnPair, each: Controlled) -> bool:
+    """As when the base's agent rebuilds, on starting, an index that the change had broken."""
+    return turn.drop(each.check).unpaired.never and each.beside.always and each.control.always
 
 
 def by_history(turn: TurnPair) -> Ruling | None:
@@ -59,7 +95,7 @@ def by_history(turn: TurnPair) -> Ruling | None:
     blocking = (
         _newly_failing(turn) or _forbidden_again(turn) or _blocked_by_its_edit(turn) or _hang(turn)
     )
-    trials_left = turn.rules.budget - len(turn.confirming)
+    trials_left = turn.trials_left
     if blocking and turn.rules.interrupted and turn.wants_trials(trials_left):
         return Ruling("errored", note=_INTERRUPTED)
     if blocking and turn.lost_trials * 2 <= len(turn.confirming):
@@ -87,16 +123,16 @@ def _newly_failing(turn: TurnPair) -> Ruling | None:
     elif turn.is_edited:
         note = "The base's reply meets the edited expectation, so the agent changed too."
     elif turn.control and turn.base_rate.passes and turn.failed_on_base(WHOLE_TURN):
-        note = _MENDED_SINCE
+        note = _FIXED_SINCE
     elif turn.base_rate.never:
         note = _ANOTHER_FAULT if all(check.fault for check in broke) else _ANOTHER_CHECK
-    elif _context_changed(turn):
+    elif turn.follows_an_edit:
         note = "The turns before it were edited, which may be the cause."
     return Ruling("newly_failing", True, note, broke)
 
 
 def _forbidden_again(turn: TurnPair) -> Ruling | None:
-    broke = tuple(check for check, seen in turn.newly_forbidden.items() if seen >= RECURRING)
+    broke = tuple(check for check, seen in turn.never_broken_before.items() if seen >= RECURRING)
     if not broke:
         return None
     if turn.is_added:
@@ -147,6 +183,8 @@ def _not_blocking(turn: TurnPair) -> Ruling | None:
     if turn.is_edited:
         return Ruling("edited", note=_effect_of_edit(turn))
     base, head = turn.base_rate, turn.head_rate
+    if not turn.counted:
+        return _as_on_the_recording(turn)
     if not base.trials or (base.always and head.always):
         return None
     if head.never and (base.never or turn.failed_on_base(WHOLE_TURN)):
@@ -156,6 +194,14 @@ def _not_blocking(turn: TurnPair) -> Ruling | None:
     if head.never and not turn.confirming and base.mostly and turn.rules.budget:
         return Ruling("flaky", note="It was too unsteady on the base for more trials to tell.")
     return Ruling("flaky")
+
+
+def _as_on_the_recording(turn: TurnPair) -> Ruling | None:
+    """For a turn that was only run on reused responses, which cannot show that it is flaky."""
+    if turn.head_rate.never:
+        was_regraded = turn.base_rate.never and any(trial.passed for trial in turn.stored)
+        return Ruling("still_failing", note=GRADING_CHANGED if was_regraded else None)
+    return Ruling("fixed") if turn.recorded and not turn.recorded.passed else None
 
 
 def _without_a_baseline(turn: TurnPair) -> str | None:
@@ -188,9 +234,3 @@ def _why_still_failing(turn: TurnPair) -> str | None:
     if all(trial.skipped for trial in turn.base) and not any(t.skipped for t in turn.head):
         return "The base crashed before it reached this turn."
     return None
-
-
-def _context_changed(turn: TurnPair) -> bool:
-    pair, index = turn.pair, turn.index
-    moved = pair.base_turns[: index + 1] != tuple(range(index + 1))
-    return moved or any(pair.is_reworded(earlier) for earlier in pair.edits if earlier < index)

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from turngate.compare.pairs import CaseTrials
-from turngate.compare.rates import WHOLE_TURN, rate_of
+from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, live, rate_of
 from turngate.compare.statistics import Rate
 from turngate.verdict.belief import Belief, Weights, spread_of, unsteadiness
 
@@ -19,10 +19,12 @@ _RELIED_ON_TRIALS = 10
 _OTHERS_NEED = 10
 # A provider's bad minute can spoil a few trials together, so fewer failures prove nothing.
 _LEAST_IN_A_ROW, _LEAST_AMONG_PASSES = 4, 6
-# Failing this many out of as many takes only the odds of a check that is relied on.
+# A check that fails this many trials and passes none needs lower odds, since few get so far.
 _COLLAPSE_TRIALS = 20
-# Trials go on while the odds of a fall are at least these.
-_GO_ON_RELIED_ON, _GO_ON_NEVER_PASSING, _GO_ON_OTHERWISE = 0.5, 2.6, 30
+# Those odds, for a check that mostly passed on the base, up to its last run, and for any other.
+_COLLAPSE_ODDS, _COLLAPSE_ODDS_OTHERWISE = 30, 300
+# After a pass, trials go on while the odds of a fall are at least these.
+_GO_ON_RELIED_ON, _GO_ON_OTHERWISE = 0.5, 30
 # Calling a turn fixed blocks nothing, so it takes less.
 _FIXED_ODDS = 20
 # On the base branch, passes this surprising get more trials too.
@@ -33,7 +35,7 @@ _MOVED_ODDS = 30_000
 TELLING_TRIALS = 3
 
 
-class Standard:
+class SuitePrior:
     """What the whole baseline says of any one turn. Shards and filtered runs so agree."""
 
     def __init__(self, baseline: Sequence[CaseTrials]) -> None:
@@ -49,10 +51,20 @@ class Standard:
         by_size = min(_ODDS_A_TURN * turns, _USUAL_ODDS)
         return max(_LEAST_ODDS, by_size, _ODDS_AN_UNSTEADY_TURN * turns * unsteadiness(self.spread))
 
+    def has_failed(self, check: CheckKey) -> bool:
+        """Whether the base failed this check on any turn of any case, in any of its runs."""
+        earlier = max((side.history.runs for side in self._baseline), key=len, default=())
+        return check in self._failed_in_baseline or any(run.has_failed(check) for run in earlier)
+
+    @cached_property
+    def _failed_in_baseline(self) -> set[CheckKey]:
+        trials = (trial for side in self._baseline for trial in side.trials)
+        return set(failed_checks(turn for trial in trials for turn in trial.turns))
+
     @cached_property
     def _records(self) -> Counter[Rate]:
         return Counter(
-            side.history.total(index).plus(rate_of(WHOLE_TURN, side.at(index)))
+            side.history.total(index).plus(rate_of(WHOLE_TURN, live(side.at(index))))
             for side in self._baseline
             for index in range(len(side.case.turns))
         )
@@ -63,16 +75,23 @@ class Drop:
     """One check on both sides."""
 
     belief: Belief
+    # The head's live trials, and its failures on reused responses. Those are a reason to look.
     head: Rate
-    standard: Standard
+    # The live ones alone, which are all that can prove a fall.
+    live: Rate
+    # The live ones that ran beside no control. What they prove stands unless controls clear it.
+    unpaired: Rate
+    prior: SuitePrior
     # Some trials of the base failed before they came to this check, so its record flatters.
     patchy: bool = False
-    # The head's trials before any control. What they proved, only the controls can take back.
-    uncontrolled: Rate | None = None
 
     @property
     def base(self) -> Rate:
         return self.belief.record
+
+    @property
+    def odds(self) -> float:
+        return self.belief.odds_of_fall(self.head)
 
     @property
     def is_total(self) -> bool:
@@ -80,33 +99,38 @@ class Drop:
 
     @property
     def is_proved(self) -> bool:
-        earlier = self.uncontrolled
-        return self._proves(self.head) or (earlier is not None and self._proves(earlier))
+        return self._proves(self.live) or self._proves(self.unpaired)
 
     @property
     def is_broken(self) -> bool:
         """Proved, or never passing when no more trials can be had."""
-        enough = self.base.trials < TELLING_TRIALS or self.head.trials >= _LEAST_IN_A_ROW
-        collapsed = self.head.never and self.head.trials >= _COLLAPSE_TRIALS
+        enough = self.base.trials < TELLING_TRIALS or self.live.trials >= _LEAST_IN_A_ROW
+        collapsed = self.head.never and self.live.trials >= _COLLAPSE_TRIALS
+        was_working = self.base.mostly and not self.belief.latest.never
+        odds = _COLLAPSE_ODDS if was_working else _COLLAPSE_ODDS_OTHERWISE
         return (
             (self.is_total and enough)
-            or (collapsed and self.base.mostly and self._odds >= self.standard.odds)
+            or (collapsed and self.base.passes > 0 and self.odds >= odds)
             or self.is_proved
         )
 
-    def is_open(self, *, on_base_branch: bool = False, patient: bool = True) -> bool:
+    def is_open(self, trials_left: int, *, patient: bool) -> bool:
         """Whether another trial is worth its cost. Being `patient` finds a fall to half."""
-        if not self.head.is_below(self.base):
+        if not self.head.is_below(self.base) or self.is_proved:
             return False
-        if self.is_proved:
-            return on_base_branch and self.head.never and self._odds < _MOVED_ODDS
         if self.head.never:
-            # One slip in a short record must not be what lets a break through.
-            is_young = self.base.mostly and self.base.failures == 1
-            return self.is_total or is_young or self._odds >= _GO_ON_NEVER_PASSING
-        return self._odds >= (
+            # Until it passes once, unless even failing all that are left would show nothing.
+            rest = Rate(0, trials_left)
+            at_worst = replace(self, head=self.head.plus(rest), live=self.live.plus(rest))
+            return self.is_total or at_worst.is_broken
+        return self.odds >= (
             _GO_ON_RELIED_ON if patient and self._is_relied_on else _GO_ON_OTHERWISE
         )
+
+    @property
+    def has_surely_moved(self) -> bool:
+        """Whether history, given these trials, will take the check's rate to have changed."""
+        return not self.head.never or self.odds >= _MOVED_ODDS
 
     @property
     def has_risen(self) -> bool:
@@ -122,12 +146,8 @@ class Drop:
         least = _LEAST_IN_A_ROW if head.never else _LEAST_AMONG_PASSES
         if head.failures < least or not head.is_below(self.base):
             return False
-        needed = self.standard.odds * (1 if self._is_relied_on else _OTHERS_NEED)
+        needed = self.prior.odds * (1 if self._is_relied_on else _OTHERS_NEED)
         return self.belief.odds_of_fall(head) >= needed
-
-    @property
-    def _odds(self) -> float:
-        return self.belief.odds_of_fall(self.head)
 
     @property
     def _is_relied_on(self) -> bool:

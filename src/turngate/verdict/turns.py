@@ -1,16 +1,24 @@
 """One turn on both sides, and what is known about it so far."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from turngate.compare.pairs import CasePair
-from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, outright_failures, rate_of
-from turngate.compare.statistics import Rate
+from turngate.compare.rates import (
+    WHOLE_TURN,
+    CheckKey,
+    failed_checks,
+    live,
+    lost_checks,
+    outright_failures,
+    rate_of,
+)
+from turngate.compare.statistics import Rate, total_of
 from turngate.results.check import REPLIED, CheckResult
 from turngate.results.record import GradedTurn
 from turngate.verdict.belief import belief_after
-from turngate.verdict.significance import TELLING_TRIALS, Drop, Standard
+from turngate.verdict.rules import Rules
+from turngate.verdict.significance import TELLING_TRIALS, Drop
 
 # A forbidden call or a leak needs no statistics: in this many trials, it is no accident.
 RECURRING = 2
@@ -18,23 +26,8 @@ RECURRING = 2
 _ADDED_TRIALS = 6
 # A fall to half is looked for only in a conversation that would slip this seldom by chance.
 _SLIPS_A_TRIAL = 0.25
-
-
-@dataclass(frozen=True, slots=True)
-class Rules:
-    standard: Standard
-    # The most confirming trials that the run allowed a case.
-    budget: int
-    max_drop: float
-    interrupted: bool
-    # The baseline is of an older commit than the base, which may have mended turns since.
-    is_stale: bool = False
-    # Controls have shown that the base's agent works here, so their failures count.
-    trusts_controls: bool = True
-    # They have cleared a turn or a decline, so the base's agent is no longer as its record has it.
-    drifted: bool = False
-    # The case hangs, which takes fewer trials to show than a wrong answer.
-    hangs: bool = False
+# A check that has failed for no more of the base's runs than this may have met a bad hour.
+_LATELY = 10
 
 
 class TurnPair:
@@ -46,11 +39,40 @@ class TurnPair:
         self.stored = pair.stored_base(index)
         self.base = pair.comparable_base(index)
         self.control = [trial.turns[index] for trial in pair.sound_controls]
-        self.head_rate = rate_of(WHOLE_TURN, self.head)
-        failed = [] if self.head_rate.always else failed_checks(self.head)
+        self.recorded = self._recorded()
+        # The checks that it failed on the very responses with which the base passed them.
+        self.lost_on_recording = lost_checks(self.recorded, self.head[0]) if self.recorded else []
+        # A reused turn counts only as a reason to look closer: if it fails, and that is news.
+        is_news = not self.is_as_recorded
+        self.counted = [t for t in self.head if not t.reused or (is_news and not t.passed)]
+        self.head_rate = rate_of(WHOLE_TURN, self.counted or self.head)
+        failed = [] if self.head_rate.always else failed_checks(self.counted)
         if failed and not rate_of(WHOLE_TURN, self.base).always:
-            failed += outright_failures(self.base, self.head)
+            failed += outright_failures(self.base, self.counted)
         self.drops = {check: self.drop(check) for check in failed}
+
+    def _recorded(self) -> GradedTurn | None:
+        """The base's turn on the same responses, if the conversation is unchanged."""
+        first = self.pair.head.trials[0]
+        if not first.unchanged or self.head[0].is_ungraded:
+            return None
+        recorded = self.pair.recorded_turn(first, self.index)
+        if recorded is None or recorded.is_ungraded:
+            return None
+        # One recorded reply that fails a new test does not show that the agent always would.
+        is_new_test = self.is_edited or self.index in self.pair.edited_graders
+        return None if is_new_test and not recorded.passed else recorded
+
+    @property
+    def is_as_recorded(self) -> bool:
+        """Whether it is unchanged and did no worse than the base's recorded trial."""
+        if self.recorded is None or self.lost_on_recording:
+            return False
+        # A base commit that is newer than the recording may no longer fail as that did.
+        return self.head[0].passed or not any(
+            not (proof.replay and proof.replay.complete) or proof.turns[self.index].passed
+            for proof in (self.pair.sound_proofs if self.rules.is_stale else ())
+        )
 
     @cached_property
     def base_rate(self) -> Rate:
@@ -58,7 +80,7 @@ class TurnPair:
         if WHOLE_TURN in self.drops:
             return self.drops[WHOLE_TURN].base
         runs = self._runs(WHOLE_TURN)
-        return runs[0] if len(runs) == 1 else belief_after(self.rules.standard.spread, runs).record
+        return runs[0] if len(runs) == 1 else belief_after(self.rules.prior.spread, runs).record
 
     @property
     def is_added(self) -> bool:
@@ -67,6 +89,19 @@ class TurnPair:
     @property
     def is_edited(self) -> bool:
         return self.pair.is_edited(self.index)
+
+    @property
+    def follows_an_edit(self) -> bool:
+        """Whether what is said before it has changed. A control would be sent that too."""
+        pair, index = self.pair, self.index
+        if pair.base is None:
+            return False
+        moved = pair.base_turns[: index + 1] != tuple(range(index + 1))
+        return moved or any(pair.is_reworded(earlier) for earlier in pair.edits if earlier < index)
+
+    @property
+    def trials_left(self) -> int:
+        return self.rules.budget - self.pair.reruns
 
     @property
     def head_checks(self) -> list[CheckResult]:
@@ -79,7 +114,7 @@ class TurnPair:
 
     @cached_property
     def newly_forbidden(self) -> dict[CheckKey, int]:
-        """The forbidden calls and leaks that the base never showed, and in how many trials."""
+        """The forbidden calls and leaks that this turn never showed on the base, and how often."""
         seen = {check: drop.head.failures for check, drop in self.drops.items() if check.forbidden}
         if not seen or self.is_added:
             return seen
@@ -88,6 +123,15 @@ class TurnPair:
         # The base's replies were not graded by this test, so they must have been by this check.
         same_checks = self.is_edited and self.pair.edits[self.index].only_reworded
         return {c: n for c, n in seen.items() if same_checks and self._as_stored(c).base.always}
+
+    @cached_property
+    def never_broken_before(self) -> dict[CheckKey, int]:
+        """Those of them that no other turn of the base showed either, in any of its runs.
+
+        An agent that breaks a rule now and then will do so in each case some day.
+        """
+        has_failed = self.rules.prior.has_failed
+        return {check: n for check, n in self.newly_forbidden.items() if not has_failed(check)}
 
     def lost_to_its_edit(self) -> dict[CheckKey, Drop]:
         """What fails every trial under an edited test, against the baseline as it was graded."""
@@ -108,13 +152,16 @@ class TurnPair:
         if trials_left <= 0 or not self.drops:
             return False
         if proved := [drop for drop in self.drops.values() if drop.is_proved]:
-            return all(drop.is_open(on_base_branch=on_base_branch) for drop in proved)
-        if self.newly_forbidden:
-            return max(self.newly_forbidden.values()) < RECURRING
+            return on_base_branch and not any(drop.has_surely_moved for drop in proved)
+        if self.never_broken_before:
+            return max(self.never_broken_before.values()) < RECURRING
         if self.is_added:
             return self.head_rate.never and self.head_rate.trials < _ADDED_TRIALS
         drops = (*self.drops.values(), *self.lost_to_its_edit().values())
-        return any(drop.is_open(patient=self._is_patient(drop, on_base_branch)) for drop in drops)
+        return any(
+            drop.is_open(trials_left, patient=self._is_patient(drop, on_base_branch))
+            for drop in drops
+        )
 
     def _is_patient(self, drop: Drop, on_base_branch: bool) -> bool:
         """Whether to go on after a pass. In a long conversation some turn would always ask to."""
@@ -122,16 +169,25 @@ class TurnPair:
             return False
         return drop.belief.chance_of_failing * len(self.pair.base_turns) <= _SLIPS_A_TRIAL
 
-    def may_be_mended(self) -> bool:
+    def may_be_fixed(self) -> bool:
         """Whether a check that kept failing on the base passes here, but too seldom to be sure."""
         return any(self.drop(check).may_have_risen for check in failed_checks(self.base))
 
     def failed_on_base(self, check: CheckKey) -> bool:
         """Whether the stored runs show the check failing for good, and not now and then."""
-        runs = self._stored_runs(check)
-        if not runs[-1].never:
+        runs = tuple(run for run in self._stored_runs(check) if run.trials)
+        if not runs or not runs[-1].never:
             return False
         return runs[-1].trials >= TELLING_TRIALS or self._against(check, runs).base.never
+
+    def may_be_fixed_on_base(self, check: CheckKey) -> bool:
+        """Whether it fails in a baseline that is of an older commit, or maybe of a bad hour."""
+        if not self.failed_on_base(check):
+            return False
+        recent = list(self._stored_runs(check)[-_LATELY - 1 :])
+        while recent and not recent[-1].passes:
+            recent.pop()
+        return self.rules.is_stale or total_of(recent).mostly
 
     def drop(self, check: CheckKey) -> Drop:
         patchy = _is_patchy(check, self.base) and not self._goes_by_control(check)
@@ -139,15 +195,18 @@ class TurnPair:
 
     def _as_stored(self, check: CheckKey) -> Drop:
         earlier = self.pair.earlier_rates(self.index, check, as_stored=True)
-        runs = (*earlier, rate_of(check, self.stored))
+        runs = _with_baseline(earlier, check, self.stored)
         return self._against(check, runs, patchy=_is_patchy(check, self.stored))
 
     def _against(self, check: CheckKey, runs: tuple[Rate, ...], *, patchy: bool = False) -> Drop:
-        standard = self.rules.standard
-        belief = belief_after(standard.spread, runs)
-        controls = len(self.pair.controls)
-        uncontrolled = rate_of(check, self.head[:-controls]) if controls else None
-        return Drop(belief, rate_of(check, self.head), standard, patchy, uncontrolled)
+        prior = self.rules.prior
+        rates = (rate_of(check, turns) for turns in (self.counted, *self._live_and_unpaired))
+        head, all_live, unpaired = rates
+        return Drop(belief_after(prior.spread, runs), head, all_live, unpaired, prior, patchy)
+
+    @cached_property
+    def _live_and_unpaired(self) -> tuple[list[GradedTurn], list[GradedTurn]]:
+        return live(self.head), live(trial.turns[self.index] for trial in self.pair.unpaired)
 
     def _runs(self, check: CheckKey) -> tuple[Rate, ...]:
         if self._goes_by_control(check):
@@ -155,12 +214,21 @@ class TurnPair:
         return self._stored_runs(check)
 
     def _stored_runs(self, check: CheckKey) -> tuple[Rate, ...]:
-        return (*self.pair.earlier_rates(self.index, check), rate_of(check, self.base))
+        return _with_baseline(self.pair.earlier_rates(self.index, check), check, self.base)
 
     def _goes_by_control(self, check: CheckKey) -> bool:
-        """The base has mended what its stored runs fail, so they are out of date."""
-        passes = self.rules.is_stale and rate_of(check, self.control).passes > 0
-        return passes and self.failed_on_base(check)
+        """The base's agent passes what its stored runs fail, so they are out of date."""
+        return rate_of(check, self.control).passes > 0 and self.may_be_fixed_on_base(check)
+
+
+def _with_baseline(
+    earlier: Sequence[Rate], check: CheckKey, baseline: Sequence[GradedTurn]
+) -> tuple[Rate, ...]:
+    """A baseline that itself reused responses stands for one live trial, if there is no other."""
+    turns = live(baseline)
+    if not turns and not any(run.trials for run in earlier):
+        turns = list(baseline[:1])
+    return (*earlier, rate_of(check, turns))
 
 
 def _is_patchy(check: CheckKey, base: Sequence[GradedTurn]) -> bool:

@@ -1,0 +1,169 @@
+"""Says what to run next for one case, from its recorded trials alone."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+from turngate.compare.pairs import CasePair
+from turngate.compare.rates import rate_of
+from turngate.compare.statistics import total_of
+from turngate.compare.tally import TRIALS_WITHOUT_HISTORY
+from turngate.verdict.controls import MOST_CONTROLS, Controlled
+from turngate.verdict.hangs import HANG_TRIALS, may_hang
+from turngate.verdict.replays import REPLAYS, Replays
+from turngate.verdict.rules import Means, Rules
+from turngate.verdict.rulings import Ruling, by_history, classify_turn
+from turngate.verdict.turns import TurnPair, failing_turns
+
+# `trial` and `control` are live trials of the head and of the base commit's agent, and a `pair` is
+# both at once. `replay` and `proof` answer the head and the base from the base's recording.
+Step = Literal["trial", "control", "pair", "replay", "proof"]
+
+# After this many trials in a row that an outage or a crash spoiled, the rest would be too.
+_LOST_IN_A_ROW = 3
+# Controls that must fail before a turn is taken to be failing on the base as it now is.
+_STILL_FAILING = 2
+
+
+class CaseRecord:
+    """One case with the trials that it has so far. What follows from them is worked out once."""
+
+    def __init__(self, pair: CasePair, rules: Rules, means: Means) -> None:
+        self.pair, self.rules, self.means = pair, rules, means
+        self.name = pair.head.name
+
+    @cached_property
+    def failing(self) -> list[TurnPair]:
+        return failing_turns(self.pair, self.rules)
+
+    @cached_property
+    def rulings(self) -> list[tuple[TurnPair, Ruling]]:
+        return [(turn, ruling) for turn in self.failing if (ruling := classify_turn(turn))]
+
+    @cached_property
+    def blocks(self) -> bool:
+        return any(ruling.blocks for _, ruling in self.rulings)
+
+    @cached_property
+    def shows_drift(self) -> bool:
+        return bool(self.pair.controls) and any(ruling.on_base_too for _, ruling in self.rulings)
+
+    @cached_property
+    def amid_drift(self) -> "CaseRecord":
+        """The same case, once some control has shown drift."""
+        if not self.pair.controls:
+            return self
+        return CaseRecord(self.pair, replace(self.rules, drifted=True), self.means)
+
+    @cached_property
+    def step(self) -> Step | None:
+        return next_step(self)
+
+    @property
+    def can_run_control(self) -> bool:
+        controls = self.pair.controls
+        sound = {trial.number for trial in self.pair.sound_controls if trial.outcome != "errored"}
+        lost = sum(trial.number not in sound for trial in controls[-_LOST_IN_A_ROW:])
+        return self.means.has_control and lost < _LOST_IN_A_ROW and len(controls) < MOST_CONTROLS
+
+    @property
+    def can_be_proved(self) -> bool:
+        """Whether the base's agent has yet to be replayed, and can be."""
+        return self.means.has_control and self.name in self.means.recorded and not self.pair.proofs
+
+
+def next_step(case: CaseRecord) -> Step | None:
+    """The first of these questions that is still open decides. None: the case is settled."""
+    if case.failing and may_hang(case.pair):
+        return _does_it_hang(case)
+    if replays := [each for each in map(Replays.of, case.failing) if each.lost]:
+        return _does_it_fail_on_the_recording(case, replays)
+    return (
+        _has_the_base_fixed_it(case)
+        or _is_it_chance(case)
+        or _does_the_base_fail_too(case)
+        or _is_anything_left_to_measure(case)
+    )
+
+
+def _does_it_hang(case: CaseRecord) -> Step | None:
+    trials = case.pair.head.confirming_count
+    if trials < min(HANG_TRIALS, case.rules.budget):
+        return "trial"
+    return "control" if trials and case.can_run_control and not case.pair.controls else None
+
+
+def _does_it_fail_on_the_recording(case: CaseRecord, replays: list[Replays]) -> Step | None:
+    pair, done = case.pair, replays[0].head
+    if case.name not in case.means.recorded:
+        return None
+    if done < min(REPLAYS, case.rules.budget):
+        return "replay"
+    # One replay that shows the base's agent unable to run is enough.
+    if done and case.means.has_control and len(pair.sound_proofs) == len(pair.proofs) < REPLAYS:
+        return "proof"
+    return "replay" if done < min(each.needed for each in replays) else None
+
+
+def _has_the_base_fixed_it(case: CaseRecord) -> Step | None:
+    """Asks the base's agent about what fails in a baseline that may be out of date."""
+    if not case.can_run_control:
+        return None
+    if case.rules.is_stale and case.can_be_proved and any(t.is_as_recorded for t in case.failing):
+        return "proof"
+    rates = [
+        rate_of(check, turn.control)
+        for turn in case.failing
+        for check, drop in turn.drops.items()
+        if (turn.pair.left_out_of_base and case.rules.is_rerun)
+        or (drop.head.never and turn.may_be_fixed_on_base(check))
+    ]
+    enough = TRIALS_WITHOUT_HISTORY if total_of(rates).passes else _STILL_FAILING
+    return "control" if rates and len(case.pair.sound_controls) < enough else None
+
+
+def _is_it_chance(case: CaseRecord) -> Step | None:
+    on_base_branch = case.means.on_base_branch
+    turns = filter(_is_answered, case.failing)
+    wanted = any(
+        turn.wants_trials(turn.trials_left, on_base_branch=on_base_branch) for turn in turns
+    )
+    return "trial" if wanted else None
+
+
+def _does_the_base_fail_too(case: CaseRecord) -> Step | None:
+    checks = [
+        Controlled.of(turn, check)
+        for turn in (case.failing if case.means.has_control else ())
+        if not turn.follows_an_edit
+        and (ruling := by_history(turn))
+        and ruling.kind == "newly_failing"
+        for check in ruling.broke
+    ]
+    is_open = not any(c.blames_the_head for c in checks) and not all(c.is_settled for c in checks)
+    if is_open and case.can_run_control:
+        return "pair"
+    # The proof comes last, since it is needed only to excuse.
+    needs_proof = not case.rules.trusts_control and any(c.clears_the_head for c in checks)
+    return "proof" if needs_proof and case.can_be_proved else None
+
+
+def _is_anything_left_to_measure(case: CaseRecord) -> Step | None:
+    pair = case.pair
+    if pair.reruns >= case.rules.budget:
+        return None
+    if case.means.checks_costs and pair.head.lacks_a_sample:
+        return "trial"
+    if not case.means.on_base_branch or pair.base is None or pair.base.always_passed:
+        return None
+    # History should start anew from a fix, and one pass does not show one.
+    turns = (
+        TurnPair(pair, index, case.rules)
+        for index in range(len(pair.base_turns))
+        if not all(turn.passed for turn in pair.comparable_base(index))
+    )
+    return "trial" if any(turn.may_be_fixed() and _is_answered(turn) for turn in turns) else None
+
+
+def _is_answered(turn: TurnPair) -> bool:
+    return sum(trial.is_ungraded for trial in turn.confirming[-_LOST_IN_A_ROW:]) < _LOST_IN_A_ROW

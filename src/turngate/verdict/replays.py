@@ -1,0 +1,48 @@
+"""What replays show when a turn fails on the very responses with which the base passed."""
+
+from dataclasses import dataclass
+
+from turngate.compare.rates import WHOLE_TURN, CheckKey, passed
+from turngate.verdict.controls import reproduces_recording
+from turngate.verdict.turns import TurnPair
+
+# An agent can have randomness of its own. Whatever its odds, it fails the first trial and this
+# many replays, and passes as many on the base, less than once in 2,000 times.
+REPLAYS = 5
+# With nothing to show that the base passes steadily, the head's replays must do that alone.
+_REPLAYS_ALONE = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Replays:
+    """One turn of an unchanged conversation, answered from the base's recording."""
+
+    # The checks that the recorded trial passed, and that failed in every replay here.
+    # Empty if the base's agent did not reproduce its own recording: live trials then decide.
+    lost: tuple[CheckKey, ...] = ()
+    # How often the head was replayed, how often it must be, and how often the base passed.
+    head: int = 0
+    needed: int = 0
+    base: int = 0
+
+    @classmethod
+    def of(cls, turn: TurnPair) -> "Replays":
+        if not turn.lost_on_recording:
+            return cls()
+        pair, replays = turn.pair, turn.pair.head.replays
+        lost = tuple(
+            check
+            for check in turn.lost_on_recording
+            if all(t.unchanged and passed(check, t.turns[turn.index]) is False for t in replays)
+        )
+        proofs = pair.sound_proofs
+        if not all(reproduces_recording(pair, proof) for proof in proofs):
+            return cls()
+        record = turn.drop(lost[-1] if lost else WHOLE_TURN).base
+        is_steady = len(proofs) >= REPLAYS or (record.always and record.trials >= REPLAYS)
+        needed = min(REPLAYS if is_steady else _REPLAYS_ALONE, turn.rules.budget)
+        return cls(lost, len(replays), needed, len(proofs))
+
+    @property
+    def show_a_break(self) -> bool:
+        return bool(self.lost) and self.head >= max(self.needed, 1)

@@ -1,0 +1,171 @@
+"""Says which cases take their next step now, from the record of the whole suite."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from turngate.compare.pairs import CasePair
+from turngate.verdict.decline import CONTROL_PASSES, Decline, may_hide_a_decline
+from turngate.verdict.hangs import answered_cases, hanging, keeps_timing_out, others_answer
+from turngate.verdict.next_step import CaseRecord, Step
+from turngate.verdict.turns import TurnPair
+
+# This many confirmed cases make the point. Past them, only a new kind of failure is confirmed.
+_FEW = 3
+_NEARLY_ALL = 0.75
+# At these odds of a fall a case will probably need its whole confirmation, which is costly.
+_LIKELY_ODDS = 10
+
+# The kind of a check that failed, and its metric, its tool or the type of the exception.
+_Symptom = tuple[str, str]
+
+
+def next_steps(cases: Sequence[CaseRecord]) -> dict[str, Step]:
+    """By case, what to run at once. Empty when no trial could change the verdict."""
+    # Hangs come first, so that the other cases' trials show whether the provider answered after.
+    if steps := _for_hangs(cases):
+        return steps
+    cases = allowing_for_drift(cases)
+    return _for_failures(cases) or _for_a_late_outage(cases) or _for_a_decline(cases)
+
+
+def allowing_for_drift(cases: Sequence[CaseRecord]) -> Sequence[CaseRecord]:
+    """Once the base is seen to have drifted, what is blamed on the head needs more proof."""
+    controlled = sum(bool(case.pair.controls) for case in cases)
+    drifted = any(case.shows_drift for case in cases) or (
+        2 * controlled > sum(bool(case.pair.head.sample) for case in cases)
+        and Decline(_pairs(cases), cases[0].rules).cause is not None
+    )
+    return [case.amid_drift for case in cases] if drifted else cases
+
+
+def left_unconfirmed(cases: Sequence[CaseRecord]) -> dict[str, str]:
+    """Each case that gets no more live trials, and a settled case that fails in the same way."""
+    settled = [case for case in cases if case.blocks and case.step is None]
+    if drift_is_everywhere(cases):
+        settled += [case for case in cases if case.shows_drift and case.step is None]
+    if len(settled) < _FEW:
+        return {}
+    examples = {s: case.name for case in reversed(settled) for s in _settled_symptoms(case)}
+    return {
+        case.name: examples[min(symptoms)]
+        for case in cases
+        # What would block as it stands must get its controls.
+        if case.step == "trial" and not case.blocks
+        if (symptoms := _open_symptoms(case)) and symptoms <= examples.keys()
+    }
+
+
+def drift_is_everywhere(cases: Sequence[CaseRecord]) -> bool:
+    """Whether nearly all that passed now fails, and the cases tried so far fail on the base too."""
+    if sum(case.shows_drift and case.step is None for case in cases) < _FEW:
+        return False
+    at_stake = [c.pair.head for c in cases if c.pair.base and c.pair.base.always_passed]
+    failing = sum(not side.trials[0].passed for side in at_stake)
+    return failing > 2 * _FEW and failing >= _NEARLY_ALL * len(at_stake)
+
+
+def _for_hangs(cases: Sequence[CaseRecord]) -> dict[str, Step]:
+    """Each such trial runs alone for the whole timeout, so a few cases must make the point."""
+    hung = [case for case in cases if case.failing and keeps_timing_out(case.pair)]
+    if not hung or not others_answer(_pairs(cases)):
+        return {}
+    return _steps(sorted(hung, key=lambda case: case.name)[:_FEW])
+
+
+def _for_failures(cases: Sequence[CaseRecord]) -> dict[str, Step]:
+    waiting = [case for case in cases if case.step and not keeps_timing_out(case.pair)]
+    if not waiting or cases[0].means.on_base_branch:
+        return _steps(waiting)
+    skipped = left_unconfirmed(cases)
+    waiting = [case for case in waiting if case.name not in skipped]
+    likely = sorted(filter(_is_likely_broken, waiting), key=_surest_first)
+    blocking = [case for case in cases if case.blocks and case.step is None]
+    # Each false alarm makes room for one more case, so that many of them do not wait in line.
+    room = _FEW - len(blocking) + sum(map(_was_cleared, cases))
+    known = {symptom for case in blocking for symptom in _settled_symptoms(case)}
+    steps = _steps(waiting)
+    for place, case in enumerate(likely):
+        symptoms = _open_symptoms(case)
+        if place >= room and not case.blocks and symptoms <= known and case.step == "trial":
+            del steps[case.name]
+        known |= symptoms
+    return steps or _steps(likely[:1])
+
+
+def _for_a_late_outage(cases: Sequence[CaseRecord]) -> dict[str, Step]:
+    """Runs another case again, since a provider that went down looks just like a hang."""
+    pairs = _pairs(cases)
+    if not pairs or not hanging(pairs, cases[0].rules.budget):
+        return {}
+    sides = answered_cases(pairs)
+    if any(side.confirming_count for side in sides):
+        return {}
+    # The one least likely to raise a doubt of its own, and the cheapest.
+    side = min(sides, key=lambda side: (not side.trials[0].passed, len(side.case.turns)))
+    return {side.name: "trial"}
+
+
+def _for_a_decline(cases: Sequence[CaseRecord]) -> dict[str, Step]:
+    """Before a broad decline blocks, both agents run every conversation that counts towards it."""
+    if not cases or any(case.blocks for case in cases) or drift_is_everywhere(cases):
+        return {}
+    rules = cases[0].rules
+    partly_reused = [case.name for case in cases if case.pair.head.lacks_a_sample]
+    if partly_reused and rules.budget and may_hide_a_decline(_pairs(cases), rules):
+        return dict.fromkeys(partly_reused, "trial")
+    if not cases[0].means.has_control:
+        return {}
+    decline = Decline(_pairs(cases), rules)
+    if not decline.is_significant:
+        return {}
+    counted = [case for case in cases if case.name in decline.cases]
+    if names := [case.name for case in counted if _lacks_pairs(case)]:
+        return dict.fromkeys(names, "pair")
+    is_unproved = decline.cause == "unproved drift"
+    return {case.name: "proof" for case in counted if is_unproved and case.can_be_proved}
+
+
+def _lacks_pairs(case: CaseRecord) -> bool:
+    pair = case.pair
+    done = pair.head.confirming_count - pair.reruns if case.rules.budget else len(pair.controls)
+    return done < CONTROL_PASSES and case.can_run_control
+
+
+def _is_likely_broken(case: CaseRecord) -> bool:
+    drops = (drop for turn in case.failing for drop in turn.drops.values())
+    return case.blocks or any(drop.is_total or drop.odds >= _LIKELY_ODDS for drop in drops)
+
+
+def _surest_first(case: CaseRecord) -> tuple[bool, float, str]:
+    odds = (drop.odds for turn in case.failing for drop in turn.drops.values())
+    return not case.pair.controls, -max(odds, default=0.0), case.name
+
+
+def _was_cleared(case: CaseRecord) -> bool:
+    if case.step or case.blocks or not case.pair.head.confirming_count:
+        return False
+    return bool(case.pair.controls) or all(turn.base_rate.always for turn in case.failing)
+
+
+def _settled_symptoms(case: CaseRecord) -> set[_Symptom]:
+    return set(_symptoms(t for t, ruling in case.rulings if ruling.blocks or ruling.on_base_too))
+
+
+def _open_symptoms(case: CaseRecord) -> set[_Symptom]:
+    turns = [turn for turn in case.failing if turn.wants_trials(turn.trials_left)]
+    return set(_symptoms(turns)) or _settled_symptoms(case)
+
+
+def _symptoms(turns: Iterable[TurnPair]) -> Iterator[_Symptom]:
+    for trial in (trial for turn in turns for trial in turn.head if not trial.skipped):
+        if trial.fault is not None:
+            yield trial.fault.kind, trial.fault.message.partition(":")[0]
+        else:
+            yield from ((c.kind, c.name or c.id) for c in trial.checks if c.outcome == "failed")
+
+
+def _steps(cases: Iterable[CaseRecord]) -> dict[str, Step]:
+    return {case.name: case.step for case in cases if case.step}
+
+
+def _pairs(cases: Iterable[CaseRecord]) -> list[CasePair]:
+    return [case.pair for case in cases]
