@@ -128,6 +128,8 @@ outputs:
     description: How many turns fail that the suite marks as `known_failure`.
   weakened:
     description: In how many ways the suites check less than on the base.
+  unchanged:
+    description: How many cases were answered wholly from the base's recorded responses.
   results-path:
     description: The results file, from the workspace. One line for each suite.
   diff-path:

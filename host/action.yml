@@ -131,6 +131,9 @@ outputs:
   weakened:
     description: In how many ways the suites check less than on the base.
     value: ${{ steps.turngate.outputs.weakened }}
+  unchanged:
+    description: How many cases were answered wholly from the base's recorded responses.
+    value: ${{ steps.turngate.outputs.unchanged }}
   results-path:
     description: The results file, from the workspace. One line for each suite.
     value: ${{ steps.turngate.outputs.results-path }}

@@ -127,6 +127,27 @@ def test_a_client_sends_what_it_would_unobserved_and_can_be_answered(project, mo
     assert run("--baseline", "base.json") == []
 
 
+@pytest.mark.parametrize("client", CLIENTS)
+def test_nothing_is_reused_through_a_proxy_that_is_not_listed(project, model, run, client):
+    project.agent(AGENT + CLIENTS[client].replace("ClientSession(", "ClientSession(trust_env=True"))
+    # The model's server takes a proxy's requests as its own.
+    env = {"http_proxy": f"http://localhost:{model.port}", "no_proxy": "", "NO_PROXY": ""}
+    agent = {"type": "python", "callable": "agent:reply", "env": env}
+
+    assert all(path.startswith("http:") for path, _, _ in run("-o", "base.json", agent=agent))
+    assert project.json("base.json")["recordings"] == []
+
+
+def test_a_cookie_that_the_provider_set_is_no_change(project, model, run):
+    headers = {"Set-Cookie": "visit=1; Path=/"}
+    model.steps = [Raw(chat_completion(Say("It is 42.")), headers=headers)]
+    kept_client = CLIENTS["httpx"].replace("httpx.stream", "client.stream")
+    project.agent(f"{AGENT}{kept_client}\nclient = httpx.Client()")
+
+    assert "visit=1" in dict(run("-o", "base.json")[1][1]).values()
+    assert run("--baseline", "base.json") == []
+
+
 def test_a_program_is_observed_and_keeps_its_own_path_and_sitecustomize(project, run):
     project.write("lib/sitecustomize.py", "import builtins; builtins.was_customised = True")
     project.write("lib/agent.py", f"assert was_customised\n{AGENT}{CLIENTS['urllib']}")

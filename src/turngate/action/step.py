@@ -108,6 +108,7 @@ def _set_outputs(
         log.set_output(name, str(sum(comparison.count(kind) for comparison in comparisons)))
     removed = sum(outcome.was_removed for outcome in outcomes)
     log.set_output("weakened", str(removed + sum(len(each.weakened) for each in comparisons)))
+    log.set_output("unchanged", str(sum(each.unchanged for each in comparisons)))
     # The runner does not turn a container's absolute paths back into its own.
     folders = [Path(os.path.relpath(each.folder, workspace)) for each in outcomes if each.folder]
     for name, file in OUTPUT_FILES.items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from yarl import URL
@@ -41,6 +41,7 @@ from turngate.net.retry import (
     retry_after,
     transport_failure,
 )
+from turngate.net.routes import proxy_for
 from turngate.suite.agent_settings import ModelSettings
 from turngate.text import excerpt
 
@@ -106,6 +107,13 @@ class ModelClient:
         text = parameters.get("text")
         return "response_format" in parameters or (isinstance(text, dict) and "format" in text)
 
+    @cached_property
+    def _proxy(self) -> URL | str | None:
+        try:
+            return proxy_for(URL(self.wire.url), self._env)
+        except ValueError:
+            return "one that cannot be used"
+
     def body(self, setup: RequestSetup, messages: Sequence[Message]) -> dict[str, Any]:
         """The request's fields, with the suite's `parameters` laid over all but the messages."""
         fields = self.wire.body(setup, messages)
@@ -132,8 +140,10 @@ class ModelClient:
     async def _attempt(self, request: Request) -> Completion:
         timeout, intercept = self._settings.timeout, INTERCEPTOR.get()
         send = partial(self._http.send, request, timeout=timeout, is_last=self.wire.is_last)
+        if intercept is not None:
+            send = partial(intercept, self._env, request, send, timeout=timeout, proxy=self._proxy)
         try:
-            response = await (intercept(self._env, request, timeout, send) if intercept else send())
+            response = await send()
         except TransportError as error:
             if error.cause == "too_large":
                 return Completion("", (), error=f"the reply is too large to read: {error}")

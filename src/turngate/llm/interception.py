@@ -14,8 +14,10 @@ class Interceptor(Protocol):
         self,
         env: Mapping[str, str],
         request: "Request",
-        timeout: float | None,
         send: Callable[[], Awaitable["Response"]],
+        *,
+        timeout: float | None,
+        proxy: object,
     ) -> "Response":
         """Gives a recorded response, or the one that `send` gets."""
 

@@ -17,7 +17,7 @@ from turngate.results.recording import RequestPart
 
 # Every header counts, except those known to describe only the client, the connection or a trace.
 _MEANINGLESS_HEADER = re.compile(
-    r"user-agent|x-goog-api-client|x-stainless-(?!.*timeout).*|host|connection|cookie"
+    r"user-agent|x-goog-api-client|x-stainless-(?!.*timeout).*|connection"
     r"|content-length|accept-encoding|idempotency-key|x-(?:client-)?request-id"
     r"|traceparent|tracestate|baggage|sentry-trace|b3|x-b3-.*|x-datadog-.*"
 )

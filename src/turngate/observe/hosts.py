@@ -20,7 +20,10 @@ def may_reuse_from(url: str, model_hosts: Collection[str]) -> bool:
     """`model_hosts` are the suite's own entries, each `HOST` or `HOST:PORT`."""
     parts = urlsplit(url)
     host, usual_port = parts.hostname or "", 443 if parts.scheme == "https" else 80
-    port = parts.port or usual_port
+    try:
+        port = parts.port or usual_port
+    except ValueError:
+        return False
     if parts.scheme == "https" and port == usual_port and _PUBLIC_PROVIDER.fullmatch(host):
         return True
     name = f"[{host}]" if ":" in host else host

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from turngate.net.sse import EventParser, ServerEvent
 from turngate.observe.recordings import RawResponse
 from turngate.observe.traffic import Traffic
-from turngate.processes.tap import CREDENTIAL_NAME
-from turngate.processes.worker.http_clients.model_calls import without_credentials
+from turngate.processes.tap import PATTERNS
+from turngate.processes.worker.http_clients.model_calls import described
 
 # It loads aiohttp, which a run with no model client of Turngate's own should not wait for.
 if TYPE_CHECKING:
@@ -21,13 +21,12 @@ async def through(
     traffic: Traffic,
     env: Mapping[str, str],
     request: "Request",
-    timeout: float | None,
     send: Callable[[], Awaitable["Response"]],
+    **route: object,
 ) -> "Response":
     if not traffic.is_interested_in(request.url):
         return await send()
-    pairs = [*request.headers.items(), ("timeout", str(timeout))]
-    url, headers = without_credentials(request.url, pairs, CREDENTIAL_NAME, env)
+    url, headers = described(request.url, request.headers, **route, patterns=PATTERNS, env=env)
     call = traffic.announce(url, headers, (request.body or b"").decode())
     if call.raw_response is not None:
         return _as_received(call.raw_response)

@@ -2,8 +2,7 @@
 
 A hook sends lines of JSON:
 
-- First `token`, which names its process, and when that `started`. The answer has two patterns:
-  for an `endpoint` that may be a model's, and for the name of a `credential`.
+- First `token`, which names its process, and when that `started`. The answer is `tap.PATTERNS`.
 - Before a request, its `id`, `url`, `headers` and `body`. The answer is null if it is to be sent,
   or else the `status`, `headers` and `body` of the response to give instead.
 - After a live request, its `id` with the response's `status`, `headers` and `body`, any `failure`,
@@ -21,10 +20,7 @@ from weakref import WeakValueDictionary
 from turngate.limits import WIRE_MESSAGE_BYTES
 from turngate.observe.recordings import RawResponse
 from turngate.observe.traffic import ModelCall, Traffic
-from turngate.processes.tap import CREDENTIAL_NAME, Tap
-
-# Wider than the wire formats, which decide once the body is known.
-_ENDPOINT = r"(/completions|/responses|/messages|Content|Predict|/invoke[a-z-]*)/?(\?|$)"
+from turngate.processes.tap import PATTERNS, Tap
 
 
 class Observer:
@@ -77,7 +73,7 @@ class Observer:
     ) -> None:
         hello = json.loads(await reader.readline())
         tap = self._taps[hello["token"]]
-        _send(writer, {"endpoint": _ENDPOINT, "credential": CREDENTIAL_NAME.pattern})
+        _send(writer, PATTERNS)
         async for line in reader:
             message = json.loads(line)
             if "url" not in message:

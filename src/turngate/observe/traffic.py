@@ -20,6 +20,8 @@ from turngate.results.usage import total_usage
 _REPORT_LAG_SECONDS = 0.1
 # A program may read the clock for its prompt while it starts.
 _START_UP_SECONDS = 60
+# The client's errors, but for a rejected key, a timeout and a rate limit.
+_REFUSALS = frozenset(range(400, 500)) - {401, 408, 429}
 _NOT_RECORDED = RawResponse(
     400,
     {"content-type": "application/json"},
@@ -150,7 +152,8 @@ class Traffic:
         given = (each.response.ids for each in self._calls if each.response)
         if request.references and not set(request.references) <= set().union(*given):
             return False
-        return may_reuse_from(call.url, self._model_hosts)
+        hops = filter(None, (call.url, call.headers.get("proxy")))
+        return all(may_reuse_from(hop, self._model_hosts) for hop in hops)
 
     def begin_message(self) -> None:
         """Sets aside the requests so far, which were those of hooks or of the simulator."""
@@ -176,7 +179,7 @@ class Traffic:
             return False
         responses = (call.response for call in self._calls if not call.is_reused)
         errors = (response for response in responses if response and response.error)
-        return any(not error.outage or error.error_status in (403, 404) for error in errors)
+        return any(not error.outage or error.error_status in _REFUSALS for error in errors)
 
     def replay(self) -> Replay | None:
         """Its `saved` is not priced yet."""

@@ -1,14 +1,18 @@
 """Loads the hooks that report model requests into a process, and into those that it starts."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
-# Of a header or a query parameter, in lower case. Its value never leaves the agent's process.
-CREDENTIAL_NAME = re.compile(
-    r"(authorization|auth|key|token|secret|password|signature|cookie|credentials?)$"
-)
+# The hooks of every language are sent these.
+PATTERNS = {
+    # An address that may be a model's. The wire formats decide once the body is known.
+    "endpoint": r"(/completions|/responses|/messages|Content|Predict|/invoke[a-z-]*)/?(\?|$)",
+    # The name of a header or query parameter whose value never leaves the agent's process.
+    "credential": r"(authorization|auth|key|token|secret|password|signature|cookie|credentials?)$",
+    # A JWT, or an access token of Google's. Each run gets a new one.
+    "short_lived": r"eyJ|ya29\.",
+}
 _STARTUP = Path(__file__).parent / "worker" / "startup"
 
 

@@ -11,6 +11,14 @@ from .model_calls import ModelCall, announce
 from .wrapping import around, as_http
 
 
+def _usual_proxy(aiohttp: Any, session: Any, url: Any) -> Any:
+    proxy = getattr(session, "_default_proxy", None)
+    if proxy is None and session.trust_env:
+        with suppress(LookupError):
+            proxy, _ = aiohttp.helpers.get_env_proxy_for_url(url)
+    return proxy
+
+
 def attach(aiohttp: Any) -> None:
     asyncio = sys.modules["asyncio"]
     # By the id of a response's stream, whose class has no room for an attribute of ours.
@@ -60,7 +68,8 @@ def attach(aiohttp: Any) -> None:
             def body() -> Any:
                 return options.get("data") or json.dumps(options["json"])
 
-            call = announce(method, url, headers, body, timeout)
+            proxy = options.get("proxy") or _usual_proxy(aiohttp, session, url)
+            call = announce(method, url, headers, body, timeout=timeout, proxy=proxy)
         if call is None:
             return await original(session, method, str_or_url, **options)
         if call.answer:

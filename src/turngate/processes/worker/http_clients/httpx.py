@@ -35,15 +35,22 @@ class _Tee:
         await self._stream.aclose()
 
 
+def _announced(transport: Any, request: Any) -> ModelCall | None:
+    pool = getattr(transport, "_pool", None)
+    proxy = getattr(pool, "_proxy_url", None)
+    return announce(
+        request.method,
+        request.url,
+        request.headers,
+        lambda: request.content,
+        timeout=request.extensions.get("timeout"),
+        proxy=bytes(proxy).decode() if proxy else getattr(pool, "_uds", None),
+    )
+
+
 def attach(httpx: Any) -> None:
     # httpx checks the class of a stream.
     tee = type("Tee", (_Tee, httpx.SyncByteStream, httpx.AsyncByteStream), {})
-
-    def announced(request: Any) -> ModelCall | None:
-        timeout = request.extensions.get("timeout")
-        return announce(
-            request.method, request.url, request.headers, lambda: request.content, timeout
-        )
 
     def recorded(answer: dict[str, Any]) -> Any:
         stream = httpx.ByteStream(answer["body"].encode())
@@ -63,7 +70,7 @@ def attach(httpx: Any) -> None:
 
     @around(httpx.HTTPTransport, "handle_request")
     def send(original: Any, transport: Any, request: Any) -> Any:
-        if (call := announced(request)) is None:
+        if (call := _announced(transport, request)) is None:
             return original(transport, request)
         if call.answer:
             return recorded(call.answer)
@@ -72,7 +79,7 @@ def attach(httpx: Any) -> None:
 
     @around(httpx.AsyncHTTPTransport, "handle_async_request")
     async def send_async(original: Any, transport: Any, request: Any) -> Any:
-        if (call := announced(request)) is None:
+        if (call := _announced(transport, request)) is None:
             return await original(transport, request)
         if call.answer:
             return recorded(call.answer)

@@ -6,12 +6,13 @@ Whatever goes wrong here, the request is sent as if nobody were looking.
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
 import socket
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -20,32 +21,54 @@ from . import ADDRESS, STARTED
 _PATIENCE_SECONDS = 30
 
 
-def without_credentials(
+# The names of the cookies that responses have set. A recorded response sets none.
+_PROVIDERS_COOKIES: set[str] = set()
+
+
+def described(
     url: str,
-    headers: Iterable[tuple[str, str]],
-    credential: re.Pattern[str],
+    headers: Mapping[str, str],
+    *,
+    timeout: object,
+    proxy: object,
+    patterns: Mapping[str, str],
     env: Mapping[str, str],
 ) -> tuple[str, dict[str, str]]:
-    """Replaces each credential with the name of the variable that it came from.
+    """A request's address and headers as Turngate compares them, with no credential.
 
-    A key may then differ between runs, but code that sends another variable's key has changed.
+    The timeout and the proxy stand among the headers, since a recorded response tests neither.
     """
 
     def shown(name: str, value: str) -> str:
-        if not credential.search(name.lower()):
+        if not re.search(patterns["credential"], name.lower()):
             return value
         scheme, _, secret = value.rpartition(" ")
         if not scheme.isalpha():
-            return f"${_variable_with(value, env)}"
-        return f"{scheme} ${_variable_with(secret, env)}"
+            return _stand_in(value, patterns, env)
+        return f"{scheme} {_stand_in(secret, patterns, env)}"
 
+    sent = {str(name).lower(): str(value) for name, value in headers.items()}
+    cookies = sent.pop("cookie", "").split("; ")
+    if own := "; ".join(c for c in cookies if c.partition("=")[0] not in _PROVIDERS_COOKIES):
+        sent["cookie"] = own
+    sent["timeout"] = str(timeout)
+    if proxy:
+        sent["proxy"] = re.sub(r"(?<=//).*@", "", str(proxy))
     address = re.sub(r"(?<=[?&])([^=&]+)=([^&]*)", lambda m: f"{m[1]}={shown(m[1], m[2])}", url)
-    return address, {name.lower(): shown(name, value) for name, value in headers}
+    return address, {name: shown(name, value) for name, value in sent.items()}
 
 
-def _variable_with(secret: str, env: Mapping[str, str]) -> str:
+def _stand_in(secret: str, patterns: Mapping[str, str], env: Mapping[str, str]) -> str:
+    """The variable that holds a credential, whose value may then differ between runs.
+
+    A key from anywhere else counts by its digest, since at a gateway it may choose the model.
+    """
     names = (name for name, value in list(env.items()) if secret and value.strip() == secret)
-    return min(names, default="")
+    if name := min(names, default=None):
+        return f"${name}"
+    if re.match(patterns["short_lived"], secret):
+        return "a short-lived token"
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class ModelCall:
@@ -65,6 +88,9 @@ class ModelCall:
     ) -> None:
         """`decode` undoes the compression or framing of the chunks that follow."""
         kept = {name.lower(): value for name, value in headers.items()}
+        if "set-cookie" in kept:
+            cookies = ", ".join(v for k, v in headers.items() if k.lower() == "set-cookie")
+            _PROVIDERS_COOKIES.update(re.findall(r"(?:^|, )([^=;, ]+)=", cookies))
         self._head, self._decode = {"status": status, "headers": kept}, decode
 
     @contextmanager
@@ -105,21 +131,12 @@ class _Link:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._answers = self._socket.makefile("rb")
         self._requests = 0
-        patterns = self._ask({"token": token, "started": STARTED})
-        self._endpoint = re.compile(patterns["endpoint"])
-        self._credential = re.compile(patterns["credential"])
+        self.patterns = self._ask({"token": token, "started": STARTED})
 
-    def announce(
-        self, url: str, headers: Iterable[tuple[str, str]], body: Callable[[], Any]
-    ) -> ModelCall | None:
-        if not self._endpoint.search(url):
-            return None
-        url, shown = without_credentials(url, headers, self._credential, os.environ)
-        content = body()
-        text = content if isinstance(content, str) else content.decode()
+    def announce(self, url: str, headers: Mapping[str, str], body: str) -> ModelCall:
         with self._lock:
             self._requests += 1
-            answer = self._ask({"id": self._requests, "url": url, "headers": shown, "body": text})
+            answer = self._ask({"id": self._requests, "url": url, "headers": headers, "body": body})
             return ModelCall(self, self._requests, answer)
 
     def tell(self, message: dict[str, Any]) -> None:
@@ -141,17 +158,22 @@ _link: _Link | None = None
 
 
 def announce(
-    method: str, url: object, headers: Any, body: Callable[[], Any], timeout: object
+    method: str, url: object, headers: Any, body: Callable[[], Any], **route: object
 ) -> ModelCall | None:
-    """None for a request that is not a model's, or that cannot be read."""
+    """None for a request that is not a model's, or that cannot be read.
+
+    `route` is its `timeout` and its `proxy`.
+    """
     global _link
     if ADDRESS is None or method.upper() != "POST":
         return None
     try:
         if _link is None or _link.process != os.getpid():
             _link = _Link(ADDRESS)
-        # A recorded response comes at once, so a shorter time limit must count as a change.
-        pairs = [*((str(k), str(v)) for k, v in headers.items()), ("timeout", str(timeout))]
-        return _link.announce(str(url), pairs, body)
+        if not re.search(_link.patterns["endpoint"], str(url)):
+            return None
+        shown = described(str(url), headers, **route, patterns=_link.patterns, env=os.environ)
+        content = body()
+        return _link.announce(*shown, content if isinstance(content, str) else content.decode())
     except Exception:
         return None

@@ -14,8 +14,14 @@ from .wrapping import around
 def attach(requests: Any) -> None:
     @around(requests.adapters.HTTPAdapter, "send")
     def send(original: Any, adapter: Any, request: Any, *args: Any, **options: Any) -> Any:
-        timeout = options.get("timeout")
-        call = announce(request.method, request.url, request.headers, lambda: request.body, timeout)
+        call = announce(
+            request.method,
+            request.url,
+            request.headers,
+            lambda: request.body,
+            timeout=options.get("timeout"),
+            proxy=requests.utils.select_proxy(request.url, options.get("proxies")),
+        )
         if call is None:
             return original(adapter, request, *args, **options)
         if answer := call.answer:

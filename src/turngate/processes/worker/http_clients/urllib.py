@@ -60,11 +60,14 @@ def attach(urllib_request: Any) -> None:
 
     @around(urllib_request.AbstractHTTPHandler, "do_open")
     def send(original: Any, handler: Any, connection: Any, request: Any, **options: Any) -> Any:
-        # The default is an object whose text differs in each process.
-        timeout = request.timeout if isinstance(request.timeout, (int, float)) else None
-        headers = dict(request.header_items())
         call = announce(
-            request.get_method(), request.full_url, headers, lambda: request.data, timeout
+            request.get_method(),
+            request.full_url,
+            dict(request.header_items()),
+            lambda: request.data,
+            # The default is an object whose text differs in each process.
+            timeout=request.timeout if isinstance(request.timeout, (int, float)) else None,
+            proxy=f"http://{request.host}" if request.has_proxy() or request._tunnel_host else None,
         )
         if call is None:
             return original(handler, connection, request, **options)

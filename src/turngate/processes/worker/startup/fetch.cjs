@@ -40,30 +40,39 @@ class Link {
 
 let link;
 
-// A credential is replaced with the name of the variable that it came from.
-function shown(name, value, credential) {
-  if (!new RegExp(credential).test(name.toLowerCase())) return value;
-  const [, scheme, secret] = value.match(/^([A-Za-z]+ )?(.*)$/s);
+// A credential is replaced with the name of its variable, or else with its digest.
+function shown(name, value, patterns) {
+  if (!new RegExp(patterns.credential).test(name.toLowerCase())) return value;
+  const [, scheme = "", secret] = value.match(/^([A-Za-z]+ )?(.*)$/s);
   const names = Object.keys(process.env).filter((each) => process.env[each].trim() === secret);
-  return `${scheme ?? ""}$${(secret && names.sort()[0]) || ""}`;
+  if (secret && names.length) return `${scheme}$${names.sort()[0]}`;
+  if (new RegExp(`^(${patterns.short_lived})`).test(secret)) return `${scheme}a short-lived token`;
+  return scheme + require("crypto").createHash("sha256").update(secret).digest("hex");
+}
+
+// Only a plain dispatcher is known to go straight to the host.
+function proxyOf(init) {
+  const dispatcher = init?.dispatcher ?? globalThis[Symbol.for("undici.globalDispatcher.1")];
+  const kind = dispatcher?.constructor.name ?? "Agent";
+  return /^(Agent|Dispatcher\d*Wrapper)$/.test(kind) ? undefined : kind;
 }
 
 // Gives null for a request that is not a model's.
 async function announce(input, init) {
   if (String(init?.method ?? input.method).toUpperCase() !== "POST") return null;
   link ??= new Link();
-  const { endpoint, credential } = await link.patterns;
+  const patterns = await link.patterns;
   const address = String(input.url ?? input);
-  if (!new RegExp(endpoint).test(address)) return null;
+  if (!new RegExp(patterns.endpoint).test(address)) return null;
   const content = init?.body ?? (await input.clone().text());
   const body = typeof content === "string" ? content : new TextDecoder().decode(content);
   const url = address.replace(
     /(?<=[?&])([^=&]+)=([^&]*)/g,
-    (_, name, value) => `${name}=${shown(name, value, credential)}`,
+    (_, name, value) => `${name}=${shown(name, value, patterns)}`,
   );
-  const headers = {};
+  const headers = { proxy: proxyOf(init) };
   for (const [name, value] of new Headers(init?.headers ?? input.headers)) {
-    headers[name] = shown(name, value, credential);
+    headers[name] = shown(name, value, patterns);
   }
   const id = ++link.requests;
   return { id, address, answer: await link.ask({ id, url, headers, body }) };
