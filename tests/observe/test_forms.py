@@ -188,6 +188,12 @@ def test_parts_that_hold_no_call_leave_no_doubt():
     assert turn_of([assistant(*parts), DONE]).outcome == "passed"
 
 
+def test_an_agents_own_keys_are_not_taken_for_an_sdks():
+    turn = turn_of({"role": "assistant", "content": {"parts": ["bolt"]}, "unread": True})
+    assert (turn.outcome, turn.response) == ("passed", '{"parts": ["bolt"]}')
+    assert turn_of({"text": "Hi", "author": "me", "invocation_id": "1"}).response == "Hi"
+
+
 def test_an_agent_is_not_sent_calls_back_in_a_form_that_its_sdk_would_refuse():
     with HttpServer(READ["the Vercel AI SDK"]) as server:
         talk(http_agent(server.url), "A", "B")

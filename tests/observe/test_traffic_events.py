@@ -13,6 +13,7 @@ from turngate.results.transcript import Reply, ToolInvocation
 
 A1 = {"order": "A1"}
 USER = {"role": "user", "content": "Hi"}
+TOO_LONG = "The prompt is too long: it exceeds the maximum context length."
 ANSWER = "Your order has shipped, and will arrive on Monday"
 
 
@@ -28,7 +29,7 @@ class Chat:
         messages = [{"role": "system", "content": system}, *([USER] if aside else self.messages)]
         body = {"model": "gpt-4o", "messages": messages, "tools": offered}
         request = read_request("https://api.openai.com/v1/chat/completions", body)
-        status, answer = say, {"error": {"message": "It is down."}}
+        status, answer = say, {"error": {"message": TOO_LONG if say == 400 else "It is down."}}
         if not isinstance(say, int):
             status, answer = 200, chat_completion(Say(say) if isinstance(say, str) else say)
             self.messages += [] if aside else [answer["choices"][0]["message"]]

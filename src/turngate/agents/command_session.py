@@ -7,6 +7,7 @@ from typing import Any
 
 from turngate.agents.command import CommandAgent
 from turngate.agents.history import ChatHistory
+from turngate.agents.observed_session import ObservedSession
 from turngate.agents.protocol import AgentSession, Conversation, UserMessage
 from turngate.agents.replies import reported_fault
 from turngate.errors import NoReply
@@ -87,7 +88,8 @@ class CommandConnector:
 
     async def open(self, conversation: Conversation) -> AgentSession:
         program = await self._pool.acquire()
-        return CommandSession(self._pool, program, conversation, self._runtime.timeout)
+        session = CommandSession(self._pool, program, conversation, self._runtime.timeout)
+        return ObservedSession(session, conversation.traffic)
 
     async def close(self) -> None:
         await self._pool.close()

@@ -1,6 +1,7 @@
 """Calls a `python` agent's function, with one worker for each conversation in flight."""
 
 from turngate.agents.history import ChatHistory
+from turngate.agents.observed_session import ObservedSession
 from turngate.agents.protocol import AgentSession, Conversation, UserMessage
 from turngate.agents.python import PythonAgent
 from turngate.agents.replies import reported_fault
@@ -44,7 +45,8 @@ class PythonConnector:
     async def open(self, conversation: Conversation) -> AgentSession:
         await self.workers.pool.load("agent", self._reference)
         worker = await self.workers.of(conversation)
-        return PythonSession(self.workers, worker, conversation, self._timeout)
+        session = PythonSession(self.workers, worker, conversation, self._timeout)
+        return ObservedSession(session, conversation.traffic)
 
     async def close(self) -> None:
         await self.workers.pool.close()

@@ -12,11 +12,13 @@ from turngate.observe.envelopes import in_response
 from turngate.observe.messages import (
     Message,
     calls_in,
+    failures_in,
     has_stray_result,
     read_messages,
     read_usage,
     said_in,
     stop_reason_in,
+    unread_forms,
     unread_in,
     usage_in,
     written_calls,
@@ -45,15 +47,14 @@ def returned_messages(fields: dict[str, Any]) -> list[Message] | None:
 
 def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
     """Builds a reply from this turn's `new` messages, and the keys that override them."""
-    for message in new or ():
-        if message.get("failure"):
-            raise reported_fault(message["failure"], None)
+    if failures := failures_in(new or ()):
+        raise reported_fault(failures[0], None)
     stop = stop_reason(finish_reason(fields)) or stop_reason_in(new or ())
     text = _typed(fields, "text", str, "a string")
     if text is None and fields.get("output") is not None:
         text = as_text(fields["output"])
     if text is None and not stop and new is not None and all(m["role"] != "assistant" for m in new):
-        unread = [form for message in new for form in message.get("unread") or ()]
+        unread = unread_forms(new)
         only = f", only {unread[0]}" if unread else ""
         raise InvalidReply(f"its messages hold no assistant message for this turn{only}")
     calls = _typed(fields, "tool_calls", list, "a list")
@@ -129,7 +130,7 @@ def reply_fields(value: Any) -> dict[str, Any]:
             if value.get("error") and not stop_reason(finish_reason(value)):
                 raise reported_fault(value["error"], None)
             return _response_fields(value, items)
-        case dict() if (messages := in_response(value)) is not None:
+        case dict() if "text" not in value and (messages := in_response(value)) is not None:
             return {"messages": messages}
         case dict():
             has_words = any(value.get(key) is not None for key in ("text", "messages", "output"))

@@ -120,7 +120,8 @@ def _from_claude_result(result: dict[str, Any], earlier: Sequence[dict[str, Any]
         else None,
     }
     if is_alone and result.get("num_turns") != 1:
-        closing["unread"] = ["a Claude Agent SDK result without the messages before it"]
+        # The calls were in messages that the agent did not return.
+        return [{"type": "Claude Agent SDK result without its messages"}, closing]
     return [closing]
 
 

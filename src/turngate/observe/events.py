@@ -50,3 +50,8 @@ class Complete:
 
 
 Event = Call | Response | Outage | Gap | Complete
+
+LEFT_OVER_CALLS = Gap(
+    "a task that an earlier conversation started made calls during this turn; "
+    "await it in its own turn, or start it at import or in the setup hook"
+)

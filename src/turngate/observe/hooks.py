@@ -4,19 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from turngate.observe.calls import id_of, is_agents_sdk_failure, read_call
-from turngate.observe.events import Call, Complete, Event, Gap, Response
+from turngate.observe.events import LEFT_OVER_CALLS, Call, Complete, Event, Gap, Response
 from turngate.observe.messages import Message, read_usage, said_in, written_calls
-
-_IN_DOUBT = (
-    "a task that an earlier conversation started made calls during this turn; "
-    "await it in its own turn, or start it at import or in the setup hook"
-)
 
 
 def hook_events(watched: dict[str, Any], reported_ids: Sequence[object]) -> list[Event]:
     """`reported_ids` are those of the reply's own calls. Raises `InvalidReply`."""
     if watched["in_doubt"] and not any(call["id"] in reported_ids for call in watched["calls"]):
-        return [Gap(_IN_DOUBT)]
+        return [LEFT_OVER_CALLS]
     # Tokens and texts are noted apart, and the last response is to name the last speaker.
     events: list[Event] = [Response(usage=read_usage(watched["usage"]))]
     events += (Response(text, agent=agent) for agent, text in watched["said"])

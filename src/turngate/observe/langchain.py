@@ -26,9 +26,9 @@ def from_langchain(item: object) -> dict[str, Any] | None:
             pass
         case {"type": str(kind), "content": content, **others}:
             fields = {**others, "content": content}
-        case [str(kind), str(content)]:
+        case [str(kind), str() | list() as content]:
             kind, fields = (
-                {"user": "human", "assistant": "ai"}.get(kind, kind),
+                {"user": "human", "developer": "system", "assistant": "ai"}.get(kind, kind),
                 {"content": content},
             )
         case _:

@@ -22,7 +22,7 @@ def merge(reply: Reply, events: Sequence[Event]) -> Reply:
     Raises `NoReply` if the agent got no answer from its model, and replied all the same.
     """
     responses = [event for event in events if isinstance(event, Response)]
-    author = _author(reply.text, responses)
+    author = author_of(reply.text, responses)
     _raise_any_outage(events, author)
     seen = [event for event in events if isinstance(event, Call)]
     calls = _each_once(calls_of(reply), seen)
@@ -49,7 +49,7 @@ def calls_of(reply: Reply) -> list[Call]:
     return [Call(*pair) for pair in zip_longest(reply.tool_invocations, reply.call_ids)]
 
 
-def _author(text: str, responses: Sequence[Response]) -> Response | None:
+def author_of(text: str, responses: Sequence[Response]) -> Response | None:
     """The response that the reply ends with. Agents strip markup, and add greetings and footers."""
     letters = _letters(text)
     best, best_fit = None, (0, 0)

@@ -1,7 +1,7 @@
 """Reads lists of chat messages, in any provider's or framework's form, into OpenAI's.
 
-Three more keys carry what that form has no place for: `usage`, a `failure` of the whole run, and
-the names of the forms that were left `unread`.
+Two more keys carry what that form has no place for: `usage`, and the `Part`s that were not read or
+that report a failure of the whole run.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +14,7 @@ from turngate.observe.envelopes import unwrapped
 from turngate.observe.parts import Part, invocation_call, is_about_calls, read_part, text_of
 from turngate.results.transcript import StopReason, ToolInvocation
 from turngate.results.usage import TokenUsage, reported_usage, total_usage
-from turngate.text import as_text, excerpt, first_few, json_text
+from turngate.text import as_text, excerpt, first_few, json_text, quote
 
 Message = dict[str, Any]
 
@@ -24,6 +24,8 @@ _ROLE_ALIASES = {"function": "tool", "human": "user", "ai": "assistant", "model"
 _CALL_MARK = {"type": "call"}
 # An agent that returns other parts would not accept them back as OpenAI's `tool_calls`.
 _RESENT_PARTS = ("tool_use", "server_tool_use", "mcp_tool_use")
+# An agent's own keys stay in a message, so this one must be none of them.
+_PARTS = "turngate.parts"
 _CALL_KEYS = ("tool_calls", "toolCalls", "toolInvocations", "function_call")
 
 
@@ -60,19 +62,19 @@ def _from_chat(item: Message, number: int) -> Iterator[Message]:
     if role == "assistant":
         yield _from_assistant(item, written, parts, number)
     elif role == "tool" and (not results or item.get("tool_call_id") is not None):
-        yield {**item, "role": role}
+        yield {"tool_call_id": item.get("toolCallId"), **item, "role": role, _PARTS: []}
         return
     elif not results:
         content = item.get("content") if written is None else [part.text for part in parts]
-        unread = [f"a call in a {role} message" for part in parts if part.call]
-        yield {**item, "role": role, "content": content, "unread": unread}
+        unread = [Part(unread=f"a call in a {role} message") for part in parts if part.call]
+        yield {**item, "role": role, "content": content, _PARTS: unread}
     yield from results
 
 
 def _parts_of(item: Message) -> list[Any] | None:
     """None where the content is one value: a text, or a structured answer."""
     match item:
-        case {"parts": [_, *_] as parts} | {"content": {"parts": [*_] as parts}}:
+        case {"parts": [_, *_] as parts} | {"content": {"format": 2, "parts": [*_] as parts}}:
             return list(parts)
         case {"content": list(parts)}:
             return parts
@@ -86,14 +88,13 @@ def _from_assistant(
 ) -> Message:
     calls = _listed_calls(item, number)
     # LangChain and the Vercel AI SDK have a call both in the list and among the parts.
-    listed_ids = list(map(id_of, calls))
+    listed = list(calls)
     for raw, part in zip(written or (), parts, strict=True):
-        if part.call and part.call["id"] not in listed_ids:
+        if part.call and not any(_repeats(part.call, call) for call in listed):
             is_resent = raw.get("type") in _RESENT_PARTS and "additional_kwargs" not in item
             calls.append(part.call if is_resent else {**part.call, "resent": False})
-    unread = [*item.get("unread", ()), *(part.unread for part in parts if part.unread)]
-    unread += [
-        f"the key {key}"
+    unread = [
+        Part(unread=f"the key {quote(key, 60)}")
         for key, value in item.items()
         if key not in _CALL_KEYS and value and isinstance(value, list | dict)
         if is_about_calls(key)
@@ -104,9 +105,14 @@ def _from_assistant(
         "role": "assistant",
         "content": item.get("content") if written is None else content,
         "tool_calls": calls,
-        "unread": unread,
-        "failure": next((part.failure for part in parts if part.failure), None),
+        _PARTS: [*(part for part in parts if part.unread or part.failure), *unread],
     }
+
+
+def _repeats(part: dict[str, Any], listed: object) -> bool:
+    if part["id"] is not None:
+        return bool(part["id"] == id_of(listed))
+    return bool(part["name"] == read_call(listed).name)
 
 
 def _listed_calls(item: Message, number: int) -> list[Any]:
@@ -138,13 +144,22 @@ def _add_response_item(messages: list[Message], item: Message) -> None:
     if part.text:
         messages.append({"role": "assistant", "content": part.text, "tool_calls": []})
     if part.unread or part.failure:
-        unread = [part.unread] if part.unread else []
-        messages.append({"role": "system", "unread": unread, "failure": part.failure})
+        messages.append({"role": "system", _PARTS: [part]})
+
+
+def failures_in(messages: Sequence[Message]) -> list[object]:
+    """The errors that ended the run."""
+    return [part.failure for each in messages for part in each.get(_PARTS, ()) if part.failure]
+
+
+def unread_forms(messages: Sequence[Message]) -> list[str]:
+    parts = (part for message in messages for part in message.get(_PARTS, ()))
+    return list(dict.fromkeys(part.unread for part in parts if part.unread))
 
 
 def unread_in(messages: Sequence[Message]) -> str | None:
     """Why calls may be missing from these messages."""
-    forms = dict.fromkeys(form for message in messages for form in message.get("unread") or ())
+    forms = unread_forms(messages)
     if not forms:
         return None
     return (

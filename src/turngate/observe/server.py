@@ -3,8 +3,9 @@
 A hook sends lines of JSON:
 
 - First `token`, which names its process, and when that `started`. The answer is `tap.PATTERNS`.
-- Before a request, its `id`, `url`, `headers` and `body`. The answer is null if it is to be sent,
-  or else the `status`, `headers` and `body` of the response to give instead.
+- Before a request, its `id`, `url`, `headers` and `body`, and whether its task is `left_over` from
+  an earlier conversation. The answer is null if it is to be sent, or else the `status`, `headers`
+  and `body` of the response to give instead.
 - After a live request, its `id` with the response's `status`, `headers` and `body`, any `failure`,
   and whether the sender `closed` it before its end. This has no answer.
 """
@@ -84,6 +85,7 @@ class Observer:
             if isinstance(traffic := tap.listener, Traffic):
                 request = message["url"], message["headers"], message["body"]
                 call = traffic.announce(*request, process_start=hello["started"])
+                call.is_left_over = bool(message.get("left_over"))
                 if (answer := call.raw_response) is None:
                     under_way[message["id"]] = call
             _send(writer, answer and asdict(answer))

@@ -50,7 +50,9 @@ def failure_of_run(event: dict[str, Any]) -> object:
     """The error in a stream's `{event, data}`, but not a tool's: the agent may get over that."""
     data = event["data"]
     fields = data if isinstance(data, dict) else {}
-    if event["event"] != "error" and (is_call_event(event) or any(_signs(fields))):
+    if "error" not in (event["event"], fields.get("type")) and (
+        is_call_event(event) or any(_signs(fields))
+    ):
         return None
     if "toolCallId" in fields or "tool_call_id" in fields:
         return None

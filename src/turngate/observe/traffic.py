@@ -41,6 +41,8 @@ class ModelCall:
     periods: tuple[Period, ...]
     raw_response: RawResponse | None = None
     is_reused: bool = False
+    # It was sent by a task that an earlier conversation started in the same process.
+    is_left_over: bool = False
     # The name of the error that kept the response from arriving whole.
     failure: str | None = None
     # The sender stopped reading before the end, as clients also do after a stream's last event.

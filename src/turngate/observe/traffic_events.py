@@ -80,8 +80,10 @@ class TrafficEvents:
         text = "" if response.error else response.text
         yield Response(text, response.usage, None, response.stop_reason, bool(response.calls))
         if response.outage and not any(_makes_up_for(request, *each) for each in later):
-            message = f"the agent replied although its model failed: {response.error}"
-            yield Outage(NoReply("outage", message, lasting=response.lasting))
+            message = f"the agent's model failed: {response.error}"
+            yield Outage(
+                NoReply("outage", message, lasting=response.lasting, status=response.error_status)
+            )
 
     def _take_results(self, request: ModelRequest, held: Sequence[_Asked]) -> list[_Asked]:
         """Gives open calls their results. Returns the `held` calls that have now gone on."""
@@ -110,7 +112,9 @@ class TrafficEvents:
 def _was_approved(resumed: _Asked) -> bool:
     """A model is sent a result for a call that the user turned down, too."""
     result = resumed.result
-    return result is not None and not _TURNED_DOWN.search(as_text(result.content)[:200])
+    return result is not None and not _TURNED_DOWN.search(
+        (result.error or as_text(result.content))[:200]
+    )
 
 
 def _hands_off(name: str, request: ModelRequest, following: ModelRequest) -> bool:

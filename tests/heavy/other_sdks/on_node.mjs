@@ -28,6 +28,9 @@ async function traced(Integration, prompt) {
 }
 
 const REPLIES = {
+  async text(prompt) {
+    return { text: (await generateText({ ...settings, prompt })).text };
+  },
   async messages(prompt) {
     return { messages: (await generateText({ ...settings, prompt })).responseMessages };
   },

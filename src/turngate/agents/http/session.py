@@ -16,6 +16,7 @@ from turngate.agents.http.placeholders import CONVERSATION_FIELDS, MESSAGE_NAMES
 from turngate.agents.http.replies import Body, ReplyReader
 from turngate.agents.http.service import Service, absolute
 from turngate.agents.http.templates import RequestTemplate
+from turngate.agents.observed_session import ObservedSession
 from turngate.agents.protocol import AgentSession, Conversation, UserMessage
 from turngate.errors import NoReply
 from turngate.net.client import (
@@ -78,7 +79,7 @@ class HttpConnector:
             self.service.tap.listener = conversation.traffic
         session = HttpSession(self, conversation, process)
         await session.open()
-        return session
+        return ObservedSession(session, conversation.traffic)
 
     async def close(self) -> None:
         await self.http.close()

@@ -17,6 +17,7 @@ from turngate.observe.langchain import from_langchain
 from turngate.observe.messages import (
     Message,
     calls_in,
+    failures_in,
     read_messages,
     said_in,
     stop_reason_in,
@@ -231,8 +232,12 @@ def _exchange(said: str, reply: list[Message]) -> Exchange:
         tool_invocations=calls_in(reply),
         stop_reason=stop_reason_in(reply),
         calls_unknown=unread_in(reply),
-        errors=tuple(as_text(each["failure"]) for each in reply if each.get("failure")),
+        errors=tuple(map(as_text, failures_in(reply))),
     )
+
+
+def _needs_notice(message: Message) -> bool:
+    return bool(failures_in([message]) or unread_in([message]))
 
 
 def _rounds(messages: list[Message]) -> list[tuple[str, list[Message]]]:
@@ -243,6 +248,6 @@ def _rounds(messages: list[Message]) -> list[tuple[str, list[Message]]]:
             if not rounds or rounds[-1][1]:
                 rounds.append(([], []))
             rounds[-1][0].append(text_of(message.get("content")))
-        elif rounds and (message["role"] in ("assistant", "tool") or "failure" in message):
+        elif rounds and (message["role"] in ("assistant", "tool") or _needs_notice(message)):
             rounds[-1][1].append(message)
     return [("\n\n".join(texts), reply) for texts, reply in rounds]

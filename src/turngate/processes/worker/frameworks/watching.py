@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
+from ..on_import import after_import
 from ..wire import UNFINISHED, WAITING, printed
 
 # Once a framework's module is imported, this function of ours is called with it.
@@ -67,6 +68,11 @@ class Activity:
     def current(cls) -> Activity:
         """Outside a turn, as in a suite's hook, it is one that nobody reads."""
         return _OWNER.get() or cls._replying or cls()
+
+    @classmethod
+    def is_left_over(cls) -> bool:
+        """Whether the running task belongs to another conversation than the one under way."""
+        return cls._replying is not None and cls.current() is not cls._replying
 
     @contextmanager
     def owning(self) -> Iterator[None]:
@@ -182,33 +188,8 @@ class Activity:
         return True
 
 
-class _AttachOnImport:
-    """An import finder, since an agent may import its framework as late as in a turn."""
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name not in _WATCHERS:
-            return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        specs = (f.find_spec(name, path, target) for f in later if hasattr(f, "find_spec"))
-        spec: Any = next(filter(None, specs), None)
-        # A namespace package has no loader: it is a folder of the user's, such as `agents/`.
-        if spec is not None and hasattr(spec.loader, "exec_module"):
-            execute = spec.loader.exec_module
-
-            def exec_module(module: Any) -> None:
-                execute(module)
-                if module.__name__ == name:
-                    _attach(name)
-
-            with suppress(AttributeError):
-                spec.loader.exec_module = exec_module
-        return spec
-
-
 def watch_frameworks() -> None:
-    sys.meta_path.insert(0, _AttachOnImport())
-    for name in _WATCHERS.keys() & sys.modules.keys():
-        _attach(name)
+    after_import(_WATCHERS, _attach)
 
 
 def _attach(name: str) -> None:

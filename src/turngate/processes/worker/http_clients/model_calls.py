@@ -11,6 +11,7 @@ import json
 import os
 import re
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -134,9 +135,10 @@ class _Link:
         self.patterns = self._ask({"token": token, "started": STARTED})
 
     def announce(self, url: str, headers: Mapping[str, str], body: str) -> ModelCall:
+        request = {"url": url, "headers": headers, "body": body, "left_over": _is_left_over()}
         with self._lock:
             self._requests += 1
-            answer = self._ask({"id": self._requests, "url": url, "headers": headers, "body": body})
+            answer = self._ask({"id": self._requests, **request})
             return ModelCall(self, self._requests, answer)
 
     def tell(self, message: dict[str, Any]) -> None:
@@ -152,6 +154,12 @@ class _Link:
             self._answers.close()
             self._socket.close()
             raise
+
+
+def _is_left_over() -> bool:
+    """Whether an earlier conversation started this task. Only a worker can tell."""
+    watching = sys.modules.get("_turngate_worker.frameworks.watching")
+    return watching is not None and bool(watching.Activity.is_left_over())
 
 
 _link: _Link | None = None

@@ -1,0 +1,57 @@
+"""Stands around a session, and adds to each reply what the agent's model requests show."""
+
+import time
+from dataclasses import replace
+
+from turngate.agents.protocol import AgentSession, UserMessage
+from turngate.errors import NoReply
+from turngate.observe.events import LEFT_OVER_CALLS, Event, Outage, Response
+from turngate.observe.merge import author_of, merge
+from turngate.observe.traffic import ModelCall, Traffic
+from turngate.observe.traffic_events import TrafficEvents
+from turngate.results.transcript import Reply
+
+
+class ObservedSession:
+    """The inner session keeps the history, so observing never changes what the agent is sent."""
+
+    def __init__(self, inner: AgentSession, traffic: Traffic) -> None:
+        self._inner = inner
+        self._traffic = traffic
+        self._events = TrafficEvents()
+
+    async def send(self, message: UserMessage) -> Reply:
+        self._traffic.begin_message()
+        try:
+            reply = await self._inner.send(message)
+        except NoReply as fault:
+            if fault.kind == "crash":
+                await self._raise_any_outage(fault)
+            raise
+        replied = time.perf_counter()
+        if not (calls := await self._traffic.calls_for_message()):
+            return reply
+        reply = merge(reply, self._events_of(calls, reply))
+        return replace(reply, waited=reply.waited + time.perf_counter() - replied)
+
+    async def _raise_any_outage(self, crash: NoReply) -> None:
+        """A program that exits, or a service that answers 500, does not say why."""
+        for event in self._events_of(await self._traffic.calls_for_message(), Reply()):
+            # A provider that gave no reason for a 400 may well have been sent a bad request.
+            if isinstance(event, Outage) and event.fault.status != 400:
+                event.fault.detail = "\n\n".join(filter(None, (crash.message, crash.detail)))
+                raise event.fault from None
+
+    def _events_of(self, calls: list[ModelCall], reply: Reply) -> list[Event]:
+        """A task that an earlier conversation started may be a leftover, or serve all of them."""
+        own = [call for call in calls if not call.is_left_over]
+        if not own:
+            responses = [call.response for call in calls if call.response]
+            if author_of(reply.text, [Response(each.text) for each in responses]):
+                own = calls
+            elif not reply.calls_complete and any(each.calls for each in responses):
+                return [LEFT_OVER_CALLS]
+        return self._events.of([(call.request, call.response) for call in own if call.request])
+
+    async def close(self) -> None:
+        await self._inner.close()

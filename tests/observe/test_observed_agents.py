@@ -1,0 +1,75 @@
+"""Agents whose model requests are all that shows what they did."""
+
+import sys
+
+import pytest
+
+from tests.fakes.model_server import ModelServer, Say, fail
+from tests.processes.harness import AGENT, converse, write
+
+LOOP = """
+import asyncio, json, os, sys
+from urllib.request import Request, urlopen
+
+TOOLS = [{"type": "function", "function": {"name": "refund"}}]
+
+async def run(messages):
+    while True:
+        body = json.dumps({"model": "m", "messages": messages, "tools": TOOLS}).encode()
+        with urlopen(Request(os.environ["MODEL_URL"], body)) as response:
+            said = json.load(response)["choices"][0]["message"]
+        if not said.get("tool_calls"):
+            return said["content"]
+        result = {"role": "tool", "tool_call_id": said["tool_calls"][0]["id"], "content": "ok"}
+        messages = [*messages, said, result]
+"""
+STEPS = (Say(calls=[("refund", {})]), "It is done.")
+FORBIDDING = {"input": "Hi", "forbidden_tools": ["refund"]}
+
+
+def turns_of(folder, source, *cases, steps=STEPS, agent=AGENT):
+    write(folder, "agent.py", LOOP + source)
+    with ModelServer(*steps) as server:
+        env = {"MODEL_URL": f"{server.base_url}/chat/completions"}
+        found = converse(folder, *cases, agent={**agent, "env": env})
+    return [turn for turns in found for turn in turns]
+
+
+def test_a_forbidden_call_fails_and_is_not_added_to_the_agents_history(tmp_path):
+    source = """
+async def reply(messages):
+    return json.dumps([each["role"] for each in messages]) if messages[1:] else await run(messages)
+"""
+    first, second = turns_of(tmp_path, source, [FORBIDDING, "Again"])
+    assert (first.outcome, first.tool_calls) == ("failed", ("refund",))
+    assert second.response == '["user", "assistant", "user"]'
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome"), [("await task", "failed"), ("await task and 'Hello.'", "errored")]
+)
+def test_an_earlier_conversations_task_counts_only_if_it_wrote_the_reply(text, outcome, tmp_path):
+    source = f"""
+task = go = None
+
+async def later(messages):
+    await go.wait()
+    return await run(messages)
+
+async def reply(messages):
+    global task, go
+    if task is None:
+        go, task = asyncio.Event(), asyncio.create_task(later(messages))
+        return "Hello."
+    go.set()
+    return {text}
+"""
+    first, second = turns_of(tmp_path, source, [FORBIDDING], [FORBIDDING])
+    assert (first.outcome, second.outcome) == ("passed", outcome)
+
+
+def test_a_program_that_dies_of_an_outage_has_not_crashed(tmp_path):
+    source = "asyncio.run(run(json.loads(sys.stdin.readline())['messages']))"
+    agent = {"type": "command", "command": [sys.executable, "agent.py"]}
+    (turn,) = turns_of(tmp_path, source, ["Hi"], steps=[fail(401)], agent=agent)
+    assert turn.fault.kind == "outage" and "HTTP Error 401" in turn.fault.detail
