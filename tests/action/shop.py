@@ -77,6 +77,8 @@ class Shop(ModelServer):
         super().__init__(self._answer)
         # Where this is true of a request about tea, the model gives a wrong price.
         self.errs = lambda received: False
+        # How the model writes an item's name in a call.
+        self.spell = str.lower
 
     def drift(self):
         self.errs = lambda received: True
@@ -88,7 +90,7 @@ class Shop(ModelServer):
         if item == "tea" and self.errs(received):
             return "It is 99."
         if messages[-1] is asked:
-            return Say(calls=[(tool, {"item": item})])
+            return Say(calls=[(tool, {"item": self.spell(item)})])
         return f"It is {_text(messages[-1])}."
 
     @property

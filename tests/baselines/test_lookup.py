@@ -128,6 +128,12 @@ def test_the_fallback_runs_the_base_commits_own_code(runner, repository):
     assert len(git(workspace, "worktree", "list").splitlines()) == 1
 
 
+def test_the_fallback_runs_a_pr_that_passes_only_once(runner, repository):
+    step = runner.run(runner.pull_request({"notes.txt": ""}), baseline_fallback="run")
+    assert (step.result, step.diff["baseline"]["source"]) == ((0, "pass"), "rerun")
+    assert step.log.count("passed  greeting") == 2, "once here, and once on the base"
+
+
 @pytest.mark.parametrize(
     ("suite", "cause"),
     [
@@ -181,15 +187,13 @@ def test_a_laptop_is_told_what_is_wrong_with_its_base(repository, turngate):
     ("needed_at", "result", "note"),
     [
         ("True", (1, "no_baseline"), "no turn passed there"),
-        ("asked == 'Difference?'", (3, "inconclusive"), "its crash proves nothing"),
+        ("asked == 'Difference?'", (3, "inconclusive"), "could not tell"),
     ],
     ids=["every turn", "one turn"],
 )
-def test_a_base_that_lacks_an_untracked_file_hides_no_break(
-    runner, repository, needed_at, result, note
-):
+def test_a_base_that_lacks_a_file_hides_no_break(runner, repository, needed_at, result, note):
     needs = f"    if {needed_at}: open('built.txt')\n    text = "
     repository.commit({**PYTHON_FILES, "agent.py": project.AGENT.replace("    text = ", needs)})
-    event = runner.pull_request(BROKEN)
-    assert runner.run(event, files={"built.txt": ""}, baseline_fallback="run").result == result
+    event = runner.pull_request({**BROKEN, "built.txt": ""})
+    assert runner.run(event, baseline_fallback="run").result == result
     assert note in runner.comment

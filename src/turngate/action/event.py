@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from turngate.baselines.workflows import running_workflow
 from turngate.errors import UsageError
 from turngate.suite.fields import Record
 
@@ -121,9 +120,14 @@ def read_event(env: Mapping[str, str]) -> WorkflowEvent:
         server_url=server_url,
         run_url=f"{server_url}/{repository}/actions/runs/{run_id}" if has_run else None,
         workspace=Path(env.get("GITHUB_WORKSPACE") or ".").resolve(),
-        workflow_file=running_workflow(env),
+        workflow_file=_running_workflow(env),
         attempt=int(attempt) if attempt.isdecimal() else 1,
     )
+
+
+def _running_workflow(env: Mapping[str, str]) -> str | None:
+    """Its path from the repository's root. GitHub gives `OWNER/REPOSITORY/PATH@REF`."""
+    return env.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].split("/", 2)[-1] or None
 
 
 def _read_payload(path: str | None) -> Payload:

@@ -87,11 +87,13 @@ class Job:
                 yield self._skip(skipped, lookup)
                 continue
             self._log.say(f"Running {suite.name} ({suite.path})")
-            if inputs.baseline_fallback == "run" and lookup.none_exists:
-                lookup = runner.run_base_commit(suite, commits) or lookup
             output = self._folder(key) / OUTPUT_FILES["results"]
-            wants_control = inputs.control == "auto" and not self._is_new(key, lookup)
-            compared = runner.run(suite, commits, lookup, output, wants_control=wants_control)
+            compared = None
+            if inputs.baseline_fallback == "run" and lookup.none_exists:
+                lookup, compared = runner.run_with_base_commit(suite, commits, lookup, output)
+            if compared is None:
+                wants_control = inputs.control == "auto" and not self._is_new(key, lookup)
+                compared = runner.run(suite, commits, lookup, output, wants_control=wants_control)
             yield self._finish(compared, key, lookup, len(suites))
             if compared.head.partial and compared.head.run.stopped_by is None:
                 return

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from turngate.action.locks import LOCKERS, Locker, lock_of, other_locks, possible_locks
+from turngate.control.packages import activated
 from turngate.errors import UsageError
 from turngate.processes.runtime import Runtime
 
@@ -100,12 +101,6 @@ def install_requirements(requirements: Sequence[str], folder: Path, runtime: Run
             _run("pip could not install them", argv, runtime)
         _require_kept(locked, folder)
     return python
-
-
-def activated(env: Mapping[str, str], python: Path) -> dict[str, str]:
-    """The variables by which a command agent, or a service that is started, finds it too."""
-    path = f"{python.parent}{os.pathsep}{env.get('PATH', os.defpath)}"
-    return {**env, "VIRTUAL_ENV": str(python.parents[1]), "PATH": path}
 
 
 def requirement_files(requirements: Sequence[str], cwd: Path) -> set[Path]:

@@ -1,5 +1,6 @@
 """Loads and runs the suites that the inputs name, here or as the base commit has them."""
 
+import asyncio
 import glob
 import os
 import tempfile
@@ -10,21 +11,23 @@ from pathlib import Path
 from turngate.action.commits import Commits
 from turngate.action.context import StepContext
 from turngate.action.inputs import DEFAULT_REPEATS
-from turngate.action.requirements import activated, install_requirements
+from turngate.action.requirements import install_requirements
 from turngate.baselines.git import GitError
 from turngate.baselines.lookup import LookupResult
 from turngate.baselines.repository import Repository
 from turngate.compare.comparison import Baseline, BaselineInfo, ComparedRuns
 from turngate.control.agent import SuiteOnBase, cannot_start, with_agent_of
-from turngate.control.checkout import BaseCommit
-from turngate.control.doubts import Doubts
+from turngate.control.commit import BaseCommit
+from turngate.control.packages import activated
 from turngate.control.setup import Env, HeadSetup, set_up_base
+from turngate.control.workspace import Workspace
 from turngate.errors import UsageError
 from turngate.results.record import RunResult
 from turngate.run.control import NoControl
 from turngate.run.environment import runtime_for
 from turngate.run.options import RunOptions
 from turngate.suite.models import Suite
+from turngate.verdict.comparer import compare_runs
 
 # The command line's `load_suites` and `run_with_progress`.
 LoadSuites = Callable[..., list[Suite]]
@@ -89,24 +92,40 @@ class SuiteRunner:
                 base_agent=base_agent,
             )
 
-    def run_base_commit(self, suite: Suite, commits: Commits) -> LookupResult | None:
-        """Runs the base commit's own suite and agent, for want of a stored baseline."""
+    def run_with_base_commit(
+        self, suite: Suite, commits: Commits, lookup: LookupResult, output: Path
+    ) -> tuple[LookupResult, ComparedRuns | None]:
+        """Makes a baseline by running the base commit, for want of a stored one.
+
+        Also gives the comparison with it, unless failures here have yet to be confirmed.
+        """
         base = None if commits.stores_baseline else self._base_commit(commits.base, commits)
         if base is None:
-            return None
+            return lookup, None
+        # This change runs first. Otherwise a cache that the base filled could hide its break.
+        first = self.run(suite, commits, lookup, output, wants_control=False)
+        if first.head.partial:
+            return lookup, first
+        lookup = self._run_base_commit(suite, base, commits)
+        if lookup.baseline is not None and not all(trial.passed for trial in first.head.trials):
+            return lookup, None
+        return lookup, compare_runs(lookup.baseline, first.head, self.step.env, lookup.check)
+
+    def _run_base_commit(self, suite: Suite, base: BaseCommit, commits: Commits) -> LookupResult:
         self.step.log.say(f"No baseline is stored, so the base commit {base.commit[:7]} is run.")
         try:
             head = self._head(suite, self._options(suite, for_baseline=True), LookupResult())
-            setup = set_up_base(base, head, alone=True)
+            setup = asyncio.run(set_up_base(base, head, alone=True))
             with self.step.log.commands_off():
                 ran = self.run_suites([setup.suite], setup.options, env=setup.env, cwd=setup.cwd)
             if ran.head.partial and ran.head.run.stopped_by is None:
                 raise KeyboardInterrupt
-            _require_fit(ran.head, Doubts(base, setup))
+            _require_fit(ran.head)
         except GitError as error:
             return LookupResult(error=str(error))
-        except (NoControl, UsageError) as error:
+        except (NoControl, UsageError, OSError) as error:
             cause = str(error) if isinstance(error, NoControl) else cannot_start(str(error))
+            cause = base.explained(cause)
             return LookupResult(notes=(f"The base commit gave no baseline: {cause}.",))
         made = ran.head.created_at
         info = BaselineInfo(
@@ -127,8 +146,8 @@ class SuiteRunner:
         if commit is None or commit == commits.tested or checkout is None:
             return None
         if commit not in self._bases:
-            folder = self.scratch / commit
-            self._bases[commit] = BaseCommit(self.repository, checkout, commit, folder)
+            workspace = Workspace.of(checkout, self.step.env)
+            self._bases[commit] = BaseCommit(self.repository, workspace, commit, self.scratch)
         return self._bases[commit]
 
     def _head(self, suite: Suite, options: RunOptions, lookup: LookupResult) -> HeadSetup:
@@ -181,17 +200,12 @@ class SuiteRunner:
         return replace(options, python=str(python)), activated(env, python)
 
 
-def _require_fit(results: RunResult, doubts: Doubts) -> None:
-    """Raises `NoControl` if a failure in the base's run could excuse one that is the PR's own."""
-    turns = [turn for trial in results.trials for turn in trial.turns]
+def _require_fit(results: RunResult) -> None:
+    """Raises `NoControl` if the base's run cannot serve as a baseline."""
     if results.partial:
         raise NoControl("its run spent the whole budget")
-    if not any(turn.passed for turn in turns):
-        raise NoControl("no turn passed there; it has only the files that git tracks")
-    # A crash excuses nothing in any case.
-    has_failures = any(not (turn.passed or turn.fault or turn.skipped) for turn in turns)
-    if has_failures and (doubt := next(doubts.after_conversations(), None)):
-        raise NoControl(doubt)
+    if not any(turn.passed for trial in results.trials for turn in trial.turns):
+        raise NoControl("no turn passed there; if it must be built first, set `control.setup`")
 
 
 def _suite_paths(pattern: str) -> list[Path]:

@@ -153,20 +153,6 @@ class Repository:
         git = self._checkout_with(commit) or self._trees_of(commit)
         return bool(git.text("ls-tree", commit, "--", path))
 
-    def export(self, commit: str, folder: Path) -> None:
-        """Writes a commit's files into an empty folder."""
-
-        def write_files(git: Git) -> None:
-            git.with_env(GIT_WORK_TREE=str(folder)).output("read-tree", "--reset", "-u", commit)
-
-        if local := self._checkout_with(commit):
-            objects = local.folder / local.text("rev-parse", "--git-path", "objects")
-            # A partial clone has the commit, but not every file.
-            with suppress(GitError):
-                git = self.empty_repository()
-                return write_files(git.with_env(GIT_OBJECT_DIRECTORY=str(objects)))
-        return write_files(fetch(self.empty_repository(), commit))
-
     def _checkout_with(self, commit: str) -> Git | None:
         return self.checkout.git if self.checkout and self.checkout.commit(commit) else None
 

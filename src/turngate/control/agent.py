@@ -2,17 +2,18 @@
 
 import asyncio
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from turngate.baselines.git import Checkout
 from turngate.baselines.lookup import open_at_fork
 from turngate.compare.comparison import Baseline
-from turngate.control.checkout import BaseCommit
-from turngate.control.doubts import Doubts
+from turngate.control.commit import BaseCommit
 from turngate.control.setup import BaseSetup, HeadSetup, set_up_base
+from turngate.control.workspace import Workspace
 from turngate.errors import SuiteError, TurngateError
 from turngate.observe.traffic import Traffic
 from turngate.results.transcript import Transcript
@@ -29,23 +30,20 @@ from turngate.text import quote
 
 
 class SuiteOnBase:
-    """One suite's `BaseAgent`. Once there is a doubt, it gives no more controls."""
+    """One suite's `BaseAgent`. If it cannot be started, it is not tried again."""
 
     def __init__(self, base: BaseCommit, head: HeadSetup) -> None:
         self._base, self._head = base, head
         self._setup: BaseSetup | None = None
         self._harness: Harness | None = None
         self._refusal: str | None = None
-        # How much the watchers had noted when we last looked for doubts.
-        self._judged_bytes: int | None = None
-        self._turn = asyncio.Lock()
 
     @property
     def commit(self) -> str:
         return self._base.commit
 
     async def converse(self, case: Case, number: int, traffic: Traffic) -> Transcript:
-        async with self._turn:
+        async with self._base.setting_up:
             with self._refusing():
                 harness = self._harness or await self._start()
                 if not self._can_run(case):
@@ -54,12 +52,6 @@ class SuiteOnBase:
         async with harness.slots:
             transcript = await harness.converse(case, number, traffic)
         transcript = await harness.completed(case, number, transcript)
-        async with self._turn:
-            with self._refusing():
-                assert self._setup is not None
-                if (noted := self._setup.log.stat().st_size) != self._judged_bytes:
-                    await self._refuse_any(Doubts.after_conversations)
-                    self._judged_bytes = noted
         # The run masks the secrets that it knows, and the base's settings may hold others.
         known = redactor_for([self._head.suite], self._head.env)
         unknown = [secret for secret in harness.secrets if known.text(secret) == secret]
@@ -70,7 +62,7 @@ class SuiteOnBase:
             await self._harness.close()
 
     async def _start(self) -> Harness:
-        setup = self._setup = await asyncio.to_thread(set_up_base, self._base, self._head)
+        setup = self._setup = await set_up_base(self._base, self._head)
         # The harness needs these to know that it must start a simulator.
         head = self._head.suite
         simulated = (case for case in head.test_cases if any(t.is_simulated for t in case.turns))
@@ -81,7 +73,6 @@ class SuiteOnBase:
         if harness.resolved.unavailable is not None:
             raise NoControl(harness.resolved.unavailable)
         await harness.start()
-        await self._refuse_any(Doubts.once_started)
         return harness
 
     def _can_run(self, case: Case) -> bool:
@@ -92,12 +83,6 @@ class SuiteOnBase:
             return False
         return True
 
-    async def _refuse_any(self, doubts: Callable[[Doubts], Iterator[str]]) -> None:
-        assert self._setup is not None
-        base, setup = self._base, self._setup
-        if doubt := await asyncio.to_thread(lambda: next(doubts(Doubts(base, setup)), None)):
-            raise NoControl(doubt)
-
     @contextmanager
     def _refusing(self) -> Iterator[None]:
         if self._refusal is None:
@@ -107,12 +92,16 @@ class SuiteOnBase:
             except (NoControl, TurngateError, OSError, ValueError) as error:
                 suites = [self._head.suite, *([self._setup.suite] if self._setup else [])]
                 said = redactor_for(suites, self._head.env).text(str(error))
-                self._refusal = said if isinstance(error, NoControl) else cannot_start(said)
+                problem = said if isinstance(error, NoControl) else cannot_start(said)
+                self._refusal = self._base.explained(problem)
         raise NoControl(self._refusal)
 
 
 def cannot_start(error: str) -> str:
-    return f"its agent could not be started: {quote(error.splitlines()[0], 400)}"
+    first, *rest = error.strip().splitlines() or [""]
+    # A line that ends in a colon leads in to a program's output, whose last lines give the cause.
+    cause = " ".join(map(str.strip, (first, *rest[-3:]))) if first.endswith(":") else first
+    return f"its agent could not be started: {quote(cause, 600)}"
 
 
 def _as_sent(case: Case, suite: Suite) -> Case:
@@ -137,6 +126,8 @@ class _LocalBase:
         self._heads, self._branch = heads, branch
         self._agents: dict[int, SuiteOnBase] = {}
         self._opened = ExitStack()
+        checkout = Checkout.find(heads[0].cwd, heads[0].env)
+        self._workspace = Workspace.of(checkout, heads[0].env) if checkout else None
 
     @property
     def commit(self) -> str:
@@ -156,9 +147,10 @@ class _LocalBase:
     @cached_property
     def _base(self) -> BaseCommit:
         head, enter = self._heads[0], self._opened.enter_context
-        repository, checkout, fork = enter(open_at_fork(self._branch, head.cwd, head.env))
+        repository, _, fork = enter(open_at_fork(self._branch, head.cwd, head.env))
+        assert self._workspace is not None
         folder = tempfile.TemporaryDirectory(prefix="turngate-", ignore_cleanup_errors=True)
-        return BaseCommit(repository, checkout, fork, Path(enter(folder)))
+        return BaseCommit(repository, self._workspace, fork, Path(enter(folder)))
 
     @cached_property
     def _suite_of(self) -> Mapping[str, Suite]:

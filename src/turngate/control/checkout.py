@@ -1,110 +1,106 @@
-"""The base commit's own files in a temporary folder, and how the workspace differs from them."""
+"""The base commit's checkout in a temporary folder."""
 
 import os
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from turngate.baselines.git import Checkout
-from turngate.baselines.repository import Repository, TrackedFile
+from turngate.baselines.git import Git
+from turngate.baselines.repository import Repository, TrackedFile, fetch
+from turngate.control.packages import is_conda_environment
+from turngate.control.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class BaseCommit:
-    """Does nothing until it is asked. Each property may raise `GitError`."""
+@dataclass(frozen=True, slots=True)
+class BaseCheckout:
+    """A mirror of the workspace, with the base commit checked out in it."""
 
-    repository: Repository
-    checkout: Checkout
-    commit: str
-    # An empty folder, which the caller removes.
-    scratch: Path
+    workspace: Workspace
+    # The counterpart of the workspace's root. It has the same name.
+    root: Path
+    files: Mapping[str, TrackedFile]
 
-    @cached_property
-    def root(self) -> Path:
-        """The folder with the commit's files. It is named as the workspace is."""
-        root = self.scratch.resolve() / "base" / self.checkout.root.name
-        root.mkdir(parents=True, exist_ok=True)
-        self.repository.export(self.commit, root)
-        for path in (root / name for name, file in self.files.items() if file.is_link):
-            if path.is_symlink() and (target := self._own(path.readlink(), root)):
-                path.unlink()
-                path.symlink_to(target)
-        for name in self.untracked:
-            if Path(name).name == "node_modules" and (root / name).parent.is_dir():
-                self._link_packages(name, root)
-        return root
+    @classmethod
+    def make(
+        cls, repository: Repository, workspace: Workspace, commit: str, folder: Path
+    ) -> "BaseCheckout":
+        """Raises `GitError`."""
+        root = folder.resolve() / workspace.root.name
+        tree = root / workspace.checkout.root.relative_to(workspace.root)
+        git = _check_out(repository, workspace.checkout.git, commit, tree)
+        listing = (line.partition("\t") for line in git.text("ls-tree", "-rz", commit).split("\0"))
+        files = {path: TrackedFile(*about.split()[::2]) for about, _, path in listing if path}
+        base = cls(workspace, root, files)
+        for link in (tree / name for name, file in files.items() if file.is_link):
+            if link.is_symlink():
+                target = base.link_target(link.readlink(), base.original(link))
+                link.unlink()
+                link.symlink_to(target)
+        return base
 
-    @cached_property
-    def files(self) -> dict[str, TrackedFile]:
-        return self.repository.files(self.commit)
+    def counterpart(self, path: Path) -> Path:
+        """The base's place for a path in the workspace."""
+        return self.root / path.relative_to(self.workspace.root)
 
-    @cached_property
-    def changed(self) -> frozenset[str]:
-        """The tracked files that the workspace adds, lacks, or has in another version."""
-        staged = (line.partition("\t") for line in self._listed("--stage"))
-        ours = {path: TrackedFile(*about.split()[:2]) for about, _, path in staged}
-        return frozenset(path for path, _ in ours.items() ^ self.files.items()) | self.edited
-
-    @cached_property
-    def edited(self) -> frozenset[str]:
-        """The tracked files that were changed in the workspace, and not committed."""
-        return frozenset(self._listed("--modified"))
-
-    @cached_property
-    def untracked(self) -> frozenset[str]:
-        """The files and whole folders that only the workspace has, ignored ones included."""
-        others = self._listed("--others", "--directory", "--no-empty-directory")
-        submodules = (name for name, file in self.files.items() if file.is_submodule)
-        return frozenset({name.rstrip("/") for name in others} - self.files.keys()).union(
-            submodules
-        )
+    def original(self, path: Path) -> Path:
+        """The workspace's place for a path in the base's checkout."""
+        return self.workspace.root / path.relative_to(self.root)
 
     def moved(self, text: str) -> str:
-        """Points the paths in a variable or a setting at the base's files, where it has them."""
+        """Turns each path into the workspace, in a variable, setting or file, to the base's."""
+        workspace = str(self.workspace.root)
 
         def move(match: re.Match[str]) -> str:
-            own = self._own(Path(match[0]), self.root)
-            if own is None or not own.exists():
-                return match[0]
-            return f"{own}/" if match[0].endswith("/") else str(own)
+            is_shared = self._is_shared(Path(match[0]))
+            return match[0] if is_shared else f"{self.root}{match[0].removeprefix(workspace)}"
 
-        workspace = re.escape(str(self.checkout.root))
-        return re.sub(rf"(?<![\w.-]){workspace}(?![\w.-])[^\s:;,'\"]*", move, text)
+        return re.sub(rf"(?<![\w.-]){re.escape(workspace)}(?![\w.-])[^\s:;,'\"]*", move, text)
 
-    def _own(self, path: Path, root: Path) -> Path | None:
-        """The base's counterpart of an absolute path into the workspace's own files."""
-        workspace = self.checkout.root
-        if not path.is_relative_to(workspace) or path.is_relative_to(root):
-            return None
-        return None if is_installed(path, workspace) else root / path.relative_to(workspace)
+    def link_target(self, target: Path, link: Path) -> str:
+        """Where the base's copy of a link in the workspace must point."""
+        absolute = Path(os.path.normpath(link.parent / target))
+        if not target.is_absolute() and absolute.is_relative_to(self.workspace.root):
+            return str(target)
+        return self.moved(str(absolute))
 
-    def _link_packages(self, folder: str, root: Path) -> None:
-        """Lends the base the installed packages. Those of this repository become its own."""
-        workspace = self.checkout.root
-        for package in _packages(workspace / folder):
-            link, real = root / package.relative_to(workspace), Path(os.path.realpath(package))
-            link.parent.mkdir(parents=True, exist_ok=True)
-            if not os.path.lexists(link):
-                link.symlink_to(self._own(real, root) or real)
-
-    def _listed(self, *options: str) -> list[str]:
-        return list(filter(None, self.checkout.git.text("ls-files", "-z", *options).split("\0")))
+    def _is_shared(self, path: Path) -> bool:
+        """Python's installed packages, and conda's, are used where they are."""
+        inside = [each for each in (path, *path.parents) if self.workspace.root in each.parents]
+        return path.is_relative_to(self.root) or any(
+            each.name == "site-packages" or is_conda_environment(each) for each in inside
+        )
 
 
-def is_installed(path: Path, workspace: Path) -> bool:
-    """Whether a path in the workspace lies among packages that were installed there."""
-    inside = [each for each in (path, *path.parents) if each.is_relative_to(workspace)][:-1]
-    return any(
-        each.name in ("node_modules", "site-packages")
-        or any(os.path.lexists(each / mark) for mark in ("pyvenv.cfg", "conda-meta"))
-        for each in inside
-    )
+def _check_out(repository: Repository, local: Git, commit: str, tree: Path) -> Git:
+    """Makes a repository that borrows the workspace's objects, and fetches only those it lacks.
 
+    It has the workspace's tags too, from which build tools such as hatch-vcs take a version.
+    """
 
-def _packages(node_modules: Path) -> Iterator[Path]:
-    for entry in node_modules.glob("*"):
-        # Caches hold the workspace's code, and a package manager would write to its own files.
-        if entry.name == ".bin" or not entry.name.startswith("."):
-            yield from entry.glob("*") if entry.name.startswith("@") else [entry]
+    def local_path(name: str) -> Path:
+        return local.folder / local.text("rev-parse", "--git-path", name)
+
+    own = tree / ".git"
+    (own / "info").mkdir(parents=True)
+    git = repository.empty_repository().with_env(GIT_DIR=str(own), GIT_WORK_TREE=str(tree))
+    object_format = local.text("rev-parse", "--show-object-format")
+    git.output("init", "--quiet", "--template=", f"--object-format={object_format}")
+    git.output("config", "remote.origin.promisor", "true")
+    if local.ask("cat-file", "-e", commit) is None:
+        fetch(git, commit, omit="blob:none")
+    (own / "objects/info/alternates").write_bytes(os.fsencode(local_path("objects")) + b"\n")
+    with suppress(FileNotFoundError):
+        oldest_commits = local_path("shallow").read_bytes()
+        with (own / "shallow").open("ab") as shallow:
+            shallow.write(oldest_commits)
+    if local.ask("config", "--bool", "core.sparseCheckout") == "true":
+        shutil.copyfile(local_path("info/sparse-checkout"), own / "info/sparse-checkout")
+        git.output("config", "core.sparseCheckout", "true")
+    tags = local.output("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
+    git.output("update-ref", "--stdin", stdin=tags)
+    git.output("read-tree", "--reset", "-u", commit)
+    git.output("update-ref", "--no-deref", "HEAD", commit)
+    return git

@@ -1,20 +1,19 @@
 """A suite as the base commit has it, set up so that its agent runs the base's own code."""
 
+import asyncio
 import os
-import re
-import shlex
-import shutil
-import socket
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from turngate.agents.command import CommandAgent
 from turngate.agents.http.agent import HttpAgent
-from turngate.control.checkout import BaseCommit, is_installed
-from turngate.errors import SuiteError
+from turngate.control.checkout import BaseCheckout
+from turngate.control.commit import BaseCommit
+from turngate.control.packages import activated, interpreter_of, layer_environment
+from turngate.control.ports import on_another_port
+from turngate.errors import SuiteError, UsageError
 from turngate.run.control import NoControl
 from turngate.run.environment import agent_settings, resolve, runtime_for
 from turngate.run.options import RunOptions
@@ -24,10 +23,9 @@ from turngate.suite.loader import load_suite
 from turngate.suite.models import Suite
 from turngate.text import quote
 
-_WATCHERS = Path(__file__).with_name("watchers")
-_THIS_MACHINE = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
-# With these, the base's `uv run` would install its code into the workspace's environment.
-_NOT_PASSED_ON = ("UV_PROJECT_ENVIRONMENT",)
+_STARTUP = Path(__file__).with_name("startup")
+# With these, the base's uv would install into the environment of this change's agent.
+_NOT_PASSED_ON = ("UV_PROJECT_ENVIRONMENT", "UV_SYSTEM_PYTHON")
 
 Env = Mapping[str, str]
 # Installs the requirements of the suite in a folder, and gives the options and variables for them.
@@ -49,57 +47,56 @@ class HeadSetup:
 
 @dataclass(frozen=True, slots=True)
 class BaseSetup:
-    head: HeadSetup
+    """How the same suite is run in the base's checkout."""
+
     suite: Suite
     options: RunOptions
     env: Env
     cwd: Path
-    # The agent's settings, with their variables filled in, and the program that it starts.
+    # The agent's settings, with their variables filled in.
     agent: AgentSettings
-    program: Path | None
-    # Where the agent's processes note what they read and call.
-    log: Path
 
 
-def set_up_base(base: BaseCommit, head: HeadSetup, *, alone: bool = False) -> BaseSetup:
-    """Raises `NoControl`, `UsageError` or `GitError`. `alone`: no other agent runs meanwhile."""
-    workspace = base.checkout.root
-    cwd = base.root / head.cwd.resolve().relative_to(workspace)
+async def set_up_base(commit: BaseCommit, head: HeadSetup, *, alone: bool = False) -> BaseSetup:
+    """Raises `NoControl`, `TurngateError` or `OSError`. `alone`: no other agent runs meanwhile."""
+    runtime = runtime_for(head.suite, head.options, head.env, head.cwd)
+    base = await asyncio.to_thread(commit.checkout, runtime.env)
+    cwd = base.counterpart(head.cwd.resolve())
     suite = _load(base, head, cwd)
-    env = {k: base.moved(v) for k, v in head.env.items() if k not in _NOT_PASSED_ON}
-    # The interpreter is chosen here: the base commit's files hold no virtual environment.
-    python = runtime_for(head.suite, head.options, head.env, head.cwd).python
-    options = replace(head.options, python=python, output=None, commit=base.commit)
-    options = replace(options, agent=options.agent and base.moved(options.agent))
+    env: Env = {k: base.moved(v) for k, v in head.env.items() if k not in _NOT_PASSED_ON}
+    agent = head.options.agent and base.moved(head.options.agent)
+    options = replace(head.options, agent=agent, output=None, commit=commit.commit)
     settings = rewritten(agent_settings(suite, options), base.moved)
+    suite = suite.model_copy(update={"agent": settings})
     if isinstance(settings, HttpAgent) and settings.start is None:
         raise NoControl("its `http` agent has no `start`, so this PR's would answer")
+
+    python = _interpreter(base, suite, head, runtime.python, env, cwd)
+    options = replace(options, python=python)
     if head.install is not None:
-        options, installed = head.install(suite, options, env, cwd)
-        env = dict(installed)
-    program = None
-    if isinstance(settings, CommandAgent | HttpAgent):
-        settings, program = _with_program(settings, env, suite.folder, head)
+        options, env = await asyncio.to_thread(head.install, suite, options, env, cwd)
+    # This change's command comes first, so that adding or correcting it takes effect at once.
+    if command := head.suite.control.setup or suite.control.setup:
+        if head.install is None:
+            own = await asyncio.to_thread(_own_interpreter, Path(python), base, cwd, runtime.env)
+            options, env = replace(options, python=str(own)), activated(env, own)
+        setup_env = _with_startup(runtime_for(suite, options, env, cwd).env, base)
+        await commit.run_setup(base.moved(command), suite.folder, setup_env)
+
     if isinstance(settings, HttpAgent) and not alone:
-        settings, env = _on_another_port(settings, env, program)
-    log = Path(tempfile.mkdtemp(prefix="watch-", dir=base.scratch), "log")
-    log.touch()
-    places = {"LOG": log, "BASE": base.root, "HEAD": workspace, "HEAD_URL": workspace.as_uri()}
-    env = _watched(env) | {f"TURNGATE_WATCH_{name}": str(value) for name, value in places.items()}
-    settings = _with_watched_env(settings)
+        settings, env = on_another_port(settings, env, suite.folder)
+    settings, env = _with_startup_in_own_env(settings, base), _with_startup(env, base)
     suite = suite.model_copy(update={"agent": settings})
-    agent = resolve(settings, env, "agent").settings
-    return BaseSetup(head, suite, options, env, cwd, agent, program, log)
+    return BaseSetup(suite, options, env, cwd, resolve(settings, env, "agent").settings)
 
 
-def _load(base: BaseCommit, head: HeadSetup, cwd: Path) -> Suite:
-    workspace = base.checkout.root
+def _load(base: BaseCheckout, head: HeadSetup, cwd: Path) -> Suite:
     path = Path(os.path.normpath(head.cwd.resolve() / head.suite.path))
-    if not path.is_relative_to(workspace):
+    if not path.is_relative_to(base.workspace.checkout.root):
         raise NoControl("the suite lies outside the repository")
-    file = base.root / path.relative_to(workspace)
+    file = base.counterpart(path)
     if head.former_file and not file.exists():
-        file = base.root / head.former_file
+        file = base.counterpart(base.workspace.checkout.root / head.former_file)
     if not file.exists() or not cwd.is_dir():
         raise NoControl(f"it has no {head.suite.path}")
     try:
@@ -116,85 +113,51 @@ def _load(base: BaseCommit, head: HeadSetup, cwd: Path) -> Suite:
     return suite.model_copy(update={"name": head.suite.name, "path": path, "test_cases": cases})
 
 
-def _with_program(
-    settings: CommandAgent | HttpAgent, env: Env, folder: Path, head: HeadSetup
-) -> tuple[AgentSettings, Path | None]:
-    """Finds the program that the agent starts. `.venv/bin/python` stays the workspace's."""
-    filled = resolve(settings, env, "agent").settings
-    starts = filled.start if isinstance(filled, HttpAgent) else filled
-    assert starts is not None
-    try:
-        name = (shlex.split(c) if isinstance(c := starts.command, str) else c)[0]
-    except (ValueError, IndexError):
-        return settings, None  # Starting the agent says what is wrong with it.
-    if "/" not in name:
-        found = shutil.which(name, path=starts.env.get("PATH", env.get("PATH")))
-        return settings, Path(found) if found else None
-    theirs = Path(os.path.normpath(head.cwd / head.suite.folder / name))
-    if (folder / name).exists() or not is_installed(theirs, Path(theirs.anchor)):
-        return settings, folder / name
-    word = re.compile(rf"^{re.escape(name)}(?=\s|$)")
-    return rewritten(settings, lambda text: word.sub(lambda _: str(theirs), text)), theirs
+def _interpreter(
+    base: BaseCheckout, suite: Suite, head: HeadSetup, heads: str, env: Env, cwd: Path
+) -> str:
+    """The one that the base's suite names, or else the base's counterpart of this change's."""
+    if head.options.python is None and getattr(suite.agent, "python", None):
+        with suppress(UsageError):
+            return runtime_for(suite, head.options, env, cwd).python
+    moved = base.moved(os.path.normpath(heads))
+    return moved if Path(moved).exists() else heads
 
 
-def _on_another_port(
-    settings: HttpAgent, env: dict[str, str], program: Path | None
-) -> tuple[HttpAgent, dict[str, str]]:
-    """The workspace's service keeps running meanwhile, so the base's needs a port of its own."""
-    url = urlsplit(resolve(settings, env, "agent").settings.url)
-    if program is not None and program.name.startswith(("docker", "podman")):
-        raise NoControl("its service is a container, whose image may hold this change")
-    if url.hostname not in _THIS_MACHINE or not url.netloc.rpartition(":")[2].isdecimal():
-        raise NoControl("its service has the same address as this change's")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        old, new = str(url.port), str(probe.getsockname()[1])
-
-    def moved(text: str) -> str:
-        return re.sub(rf"(?<![\w.]){old}(?![\w.])", new, text)
-
-    changes = {"url": moved(settings.url), "start": rewritten(settings.start, moved)}
-    for name in ("open", "close"):
-        if (request := getattr(settings, name)) is not None:
-            changes[name] = request.model_copy(update={"url": moved(request.url)})
-    moved_env = {k: moved(v) if "PORT" in k or f":{old}" in v else v for k, v in env.items()}
-    settings = settings.model_copy(update=changes)
-    filled = resolve(settings, moved_env, "agent").settings
-    is_told = new in repr(filled.start) or moved_env.get("PORT") == new
-    if f":{new}" not in filled.url or not (is_told or _is_watchable(program)):
-        raise NoControl(
-            f"its service needs port {old}, as this change's does; give the port in `start`"
-        )
-    return settings, moved_env | {"TURNGATE_WATCH_OLD_PORT": old, "TURNGATE_WATCH_NEW_PORT": new}
+def _own_interpreter(python: Path, base: BaseCheckout, cwd: Path, env: Env) -> Path:
+    """An interpreter for which `control.setup` can install without touching this change's."""
+    if python.is_relative_to(base.root):
+        return python
+    # uv and its like install into `.venv`, whichever environment is active.
+    folder = cwd / ".venv"
+    if os.path.lexists(folder):
+        folder = Path(tempfile.mkdtemp(prefix="venv-", dir=base.root.parent))
+    layer_environment(python, folder, env)
+    return interpreter_of(folder)
 
 
-def _is_watchable(program: Path | None) -> bool:
-    """Whether it is Python or Node, a script for one of them, or starts one."""
-    if program is None or not program.is_file():
-        return False
-    with program.open("rb") as file:
-        first_line = file.readline(200)
-    is_script = re.match(rb"#!.*(python|node)", first_line)
-    return bool(is_script or re.match(r"python|node|(uv|poetry|npm|npx|pnpm|yarn)$", program.name))
+def _with_startup(env: Env, base: BaseCheckout) -> dict[str, str]:
+    """Adds the variables that load the files in `startup` into Python and Node processes."""
+    python_path = os.pathsep.join(filter(None, (str(_STARTUP), env.get("PYTHONPATH"))))
+    script = (_STARTUP / "move_port.cjs").as_posix()
+    return {
+        **env,
+        "PYTHONPATH": python_path,
+        "NODE_OPTIONS": f'--require "{script}" {env.get("NODE_OPTIONS", "")}'.strip(),
+        "TURNGATE_CONTROL_BASE": str(base.root),
+        "TURNGATE_CONTROL_HEAD": str(base.workspace.root),
+        "TURNGATE_CONTROL_HEAD_URL": base.workspace.root.as_uri(),
+    }
 
 
-def _watched(env: Env) -> dict[str, str]:
-    """The variables that load the watchers into every Python and Node process."""
-    python_path = os.pathsep.join(filter(None, (str(_WATCHERS), env.get("PYTHONPATH"))))
-    node_options = (
-        f'--require "{(_WATCHERS / "node.cjs").as_posix()}" {env.get("NODE_OPTIONS", "")}'
-    )
-    return {**env, "PYTHONPATH": python_path, "NODE_OPTIONS": node_options.strip()}
-
-
-def _with_watched_env(settings: AgentSettings) -> AgentSettings:
-    """The agent's own `env` must not push the watchers out."""
+def _with_startup_in_own_env(settings: AgentSettings, base: BaseCheckout) -> AgentSettings:
+    """The agent's own `env` must not replace those variables."""
     starts = settings.start if isinstance(settings, HttpAgent) else settings
     own: Env | None = getattr(starts, "env", None)
     if starts is None or own is None:
         return settings
-    kept = {name: value for name, value in _watched(own).items() if name in own}
-    watched = starts.model_copy(update={"env": kept})
-    if isinstance(watched, AgentSettings):
-        return watched
-    return settings.model_copy(update={"start": watched})
+    kept = {name: value for name, value in _with_startup(own, base).items() if name in own}
+    changed = starts.model_copy(update={"env": kept})
+    if isinstance(changed, AgentSettings):
+        return changed
+    return settings.model_copy(update={"start": changed})

@@ -1,0 +1,69 @@
+"""Moves the base's service to a port of its own, since this change's keeps running meanwhile."""
+
+import re
+import shlex
+import shutil
+import socket
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from turngate.agents.http.agent import HttpAgent, HttpService
+from turngate.run.control import NoControl
+from turngate.run.environment import resolve
+from turngate.secrets.redaction import rewritten
+
+_THIS_MACHINE = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
+
+
+def on_another_port(
+    settings: HttpAgent, env: Mapping[str, str], folder: Path
+) -> tuple[HttpAgent, dict[str, str]]:
+    """Raises `NoControl` where the two services could be taken for each other."""
+    filled = resolve(settings, env, "agent").settings
+    assert filled.start is not None
+    url, program = urlsplit(filled.url), _program(filled.start, env, folder)
+    if program.name.startswith(("docker", "podman")):
+        raise NoControl("its service is a container, which could replace this change's")
+    if url.hostname not in _THIS_MACHINE or not url.netloc.rpartition(":")[2].isdecimal():
+        raise NoControl("its service has the same address as this change's")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        old, new = str(url.port), str(probe.getsockname()[1])
+
+    def moved(text: str) -> str:
+        return re.sub(rf"(?<![\w.]){old}(?![\w.])", new, text)
+
+    changes = {"url": moved(settings.url), "start": rewritten(settings.start, moved)}
+    for name in ("open", "close"):
+        if (request := getattr(settings, name)) is not None:
+            changes[name] = request.model_copy(update={"url": moved(request.url)})
+    moved_env = {k: moved(v) if "PORT" in k or f":{old}" in v else v for k, v in env.items()}
+    settings = settings.model_copy(update=changes)
+    filled = resolve(settings, moved_env, "agent").settings
+    is_told = new in repr(filled.start) or moved_env.get("PORT") == new
+    if f":{new}" not in filled.url or not (is_told or _is_python_or_node(program)):
+        raise NoControl(
+            f"its service needs port {old}, as this change's does; give the port in `start`"
+        )
+    return settings, moved_env | {
+        "TURNGATE_CONTROL_OLD_PORT": old,
+        "TURNGATE_CONTROL_NEW_PORT": new,
+    }
+
+
+def _program(service: HttpService, env: Mapping[str, str], folder: Path) -> Path:
+    command = service.command
+    name = (shlex.split(command) if isinstance(command, str) else command)[0]
+    if "/" in name:
+        return folder / name
+    return Path(shutil.which(name, path=service.env.get("PATH", env.get("PATH"))) or name)
+
+
+def _is_python_or_node(program: Path) -> bool:
+    """In these two, the files in `startup` move a port that is written in the code."""
+    if not program.is_file():
+        return False
+    with program.open("rb") as file:
+        is_script = re.match(rb"#!(/bin/sh\n'''exec')?.*(python|node)", file.read(4096))
+    return bool(is_script or re.match(r"python|node|(uv|poetry|npm|npx|pnpm|yarn)$", program.name))

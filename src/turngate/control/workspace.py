@@ -1,0 +1,52 @@
+"""What the workspace holds that the base commit's files do not."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from turngate.baselines.git import Checkout
+from turngate.control.packages import is_node_modules, is_python_environment
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    """Listed before the agent starts, since whatever the agent then makes is the change's work."""
+
+    checkout: Checkout
+    # The checkout's root, or the job's folder if the checkout is one of several in it.
+    root: Path
+    # The files and whole folders that git does not track, and that the base may have.
+    untracked: tuple[Path, ...]
+    # Tracked files that differ from their commit, as git names them.
+    edited: frozenset[str]
+    # In a workflow, an earlier step made the edits. On a laptop they are the change under test.
+    in_workflow: bool
+
+    @classmethod
+    def of(cls, checkout: Checkout, env: Mapping[str, str]) -> "Workspace":
+        in_workflow = "GITHUB_EVENT_NAME" in env
+        root = Path(env.get("GITHUB_WORKSPACE") or checkout.root).resolve()
+        if not in_workflow or not checkout.root.is_relative_to(root):
+            root = checkout.root
+        others = ("--others", "--directory")
+        untracked = [checkout.root / name for name in list_files(checkout, *others)]
+        if not in_workflow:
+            # A new file that git would commit is part of the change.
+            ignored = list_files(checkout, *others, "--ignored", "--exclude-standard")
+            untracked = [p for p in untracked if is_node_modules(p) or is_python_environment(p)]
+            untracked += (checkout.root / name for name in ignored)
+        untracked += _beside(checkout.root, root)
+        edited = frozenset(list_files(checkout, "--modified"))
+        return cls(checkout, root, tuple(dict.fromkeys(untracked)), edited, in_workflow)
+
+
+def list_files(checkout: Checkout, *options: str) -> list[str]:
+    git = checkout.git.with_env(GIT_LITERAL_PATHSPECS="0")
+    return [name for name in (git.ask("ls-files", "-z", *options) or "").split("\0") if name]
+
+
+def _beside(folder: Path, root: Path) -> Iterator[Path]:
+    """Everything in `root` that lies outside `folder`."""
+    while folder != root:
+        yield from (path for path in folder.parent.iterdir() if path != folder)
+        folder = folder.parent
