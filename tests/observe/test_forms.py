@@ -168,6 +168,7 @@ def test_whole_responses_give_their_calls_and_why_they_stopped():
     ("body", "named"),
     [
         ([assistant({"type": "teleport", "to": "refund"}), DONE], "teleport"),
+        ([assistant({"type": "tool-call", "toolCallId": "c"}), DONE], "tool-call"),
         ([assistant({"invoke": {"name": "refund"}}), DONE], "invoke"),
         ([{"type": "delegation", "to": "refund"}, DONE], "delegation"),
         ({**DONE, "executed_tools": [{"type": "search"}]}, "executed_tools"),

@@ -166,14 +166,15 @@ def _from_item(kind: str, item: dict[str, Any]) -> Part | None:
 
 def _from_vercel(kind: str, part: dict[str, Any]) -> Part | None:
     """The parts of the Vercel AI SDK's model and UI messages, and of Mastra's."""
-    if kind == "tool-invocation" and isinstance(part.get("toolInvocation"), dict):
-        return Part(call=invocation_call(part["toolInvocation"]))
+    match part:
+        case {"type": "tool-invocation", "toolInvocation": {"toolName": _} as invocation}:
+            return Part(call=invocation_call(invocation))
     if "toolCallId" not in part:
         return None
     call_id = part["toolCallId"]
     if kind == "dynamic-tool" or (kind.startswith("tool-") and "state" in part):
         return Part(call=invocation_call({"toolName": kind.removeprefix("tool-"), **part}))
-    if kind == "tool-call":
+    if kind == "tool-call" and "toolName" in part:
         return Part(call=invocation_call(part))
     if kind == "tool-approval-request":
         return (
