@@ -16,13 +16,18 @@ from turngate.agents.traced import Traceable, Traces
 from turngate.errors import UsageError
 from turngate.observe.events import Complete, Gap, Response
 from turngate.observe.merge import merge
+from turngate.observe.traces.calls import (
+    calls_in,
+    has_unknown_ending,
+    has_unnamed_calls,
+    unread_form,
+)
+from turngate.observe.traces.inbox import Expected, Inbox
+from turngate.observe.traces.receiver import HOST, Receiver
+from turngate.observe.traces.trace import Trace
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Reply
 from turngate.text import quote
-from turngate.traces.calls import calls_in, has_unknown_ending, has_unnamed_calls, unread_form
-from turngate.traces.inbox import Expected, Inbox
-from turngate.traces.receiver import HOST, Receiver
-from turngate.traces.trace import Trace
 
 OTLP_PORT = 4318
 # Several times the batch delay that our processes are given.

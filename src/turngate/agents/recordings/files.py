@@ -25,12 +25,12 @@ from turngate.observe.messages import (
     usage_in,
 )
 from turngate.observe.parts import text_of
+from turngate.observe.traces.otlp import InvalidExport, is_export, spans_in_json
 from turngate.results.format import CaseResult, exchanges_of
 from turngate.results.transcript import Exchange, Fault
 from turngate.results.usage import TokenUsage
 from turngate.suite.importers.other_tools import is_adk_eval_set
 from turngate.text import as_text
-from turngate.traces.otlp import InvalidExport, is_export, spans_in_json
 from turngate.version import SCHEMA_VERSION
 
 _NAME_KEYS = ("name", "test_name", "case", "id", "task_id", "conversation_id", "thread_id")
@@ -125,7 +125,7 @@ def _from_eval_set(document: object, place: str) -> list[RecordedConversation]:
 
 def _from_traces(exports: Sequence[tuple[str, Any]], path: Path) -> list[RecordedConversation]:
     """A collector writes a batch a line, so one conversation may lie in several."""
-    from turngate.traces.conversations import conversations_in
+    from turngate.observe.traces.conversations import conversations_in
 
     spans = []
     for place, document in exports:

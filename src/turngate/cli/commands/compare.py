@@ -30,8 +30,8 @@ def compare(files: tuple[Path, ...], form: str | None, output: Path | None, verb
     Each file holds the results of one run of the same suite.
     """
     from turngate.cli.console import emit, render_options
-    from turngate.compare.ranking import rank_runs
-    from turngate.report.ranking import render_ranking
+    from turngate.ranking.report import render_ranking
+    from turngate.ranking.standings import rank_runs
     from turngate.results.file import read_results
     from turngate.results.outputs import same_file
 

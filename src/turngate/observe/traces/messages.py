@@ -7,10 +7,10 @@ from typing import Any, Literal
 from turngate.llm.stops_and_calls import tool_invocation
 from turngate.observe.calls import failure_in, parsed
 from turngate.observe.parts import read_part
+from turngate.observe.traces.conventions import HIDDEN, is_model
+from turngate.observe.traces.otlp import Span
 from turngate.results.transcript import ToolInvocation
 from turngate.text import as_text
-from turngate.traces.conventions import HIDDEN, is_model
-from turngate.traces.otlp import Span
 
 Side = Literal["input", "output"]
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from aiohttp import web
 
 from turngate import limits
-from turngate.traces.inbox import Inbox
-from turngate.traces.otlp import InvalidExport, Span, spans_in_json, spans_in_protobuf
+from turngate.observe.traces.inbox import Inbox
+from turngate.observe.traces.otlp import InvalidExport, Span, spans_in_json, spans_in_protobuf
 
 HOST = "127.0.0.1"
 

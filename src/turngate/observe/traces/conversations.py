@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from turngate.observe.calls import parsed
+from turngate.observe.traces import conventions
+from turngate.observe.traces.calls import calls_in, unread_form
+from turngate.observe.traces.messages import messages_in
+from turngate.observe.traces.otlp import InvalidExport, Span
+from turngate.observe.traces.trace import Trace
 from turngate.results.transcript import Exchange
 from turngate.results.usage import TokenUsage
-from turngate.traces import conventions
-from turngate.traces.calls import calls_in, unread_form
-from turngate.traces.messages import messages_in
-from turngate.traces.otlp import InvalidExport, Span
-from turngate.traces.trace import Trace
 
 _NO_MESSAGES = (
     "its spans hold no user message with a reply; record them with content capture on, as with"

@@ -14,8 +14,8 @@ from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.fakes.http_server import HttpServer, unused_port
+from tests.observe.spans import agent, export, span, tokens, tool
 from tests.places import ROOT
-from tests.traces.spans import agent, export, span, tokens, tool
 from turngate.api import TurnResult
 from turngate.limits import TRACE_EXPORT_BYTES
 
@@ -230,7 +230,7 @@ def test_a_port_in_use_is_refused_before_the_first_request(project, turngate):
 
 EXPORTING_AGENT = """
 import json, os, sys, time, urllib.request
-from tests.traces.spans import export, span, tool
+from tests.observe.spans import export, span, tool
 
 def reply(messages, conversation):
     _, trace, parent, _ = conversation["traceparent"].split("-")

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from turngate.observe.traces import conventions
+from turngate.observe.traces.messages import Message, messages_in
+from turngate.observe.traces.otlp import Span
 from turngate.results.usage import TokenUsage, total_usage
-from turngate.traces import conventions
-from turngate.traces.messages import Message, messages_in
-from turngate.traces.otlp import Span
 
 # Deeper than any real trace. It also ends a loop of parents.
 _DEEPEST = 500

@@ -7,9 +7,9 @@ from itertools import combinations
 from math import sqrt
 from statistics import fmean, variance
 
-from turngate.compare.ranking_cases import SharedCase, cautions, shared_cases
 from turngate.compare.rates import WHOLE_TURN, rate_of
 from turngate.compare.statistics import Rate, stratified_p_value
+from turngate.ranking.cases import SharedCase, cautions, shared_cases
 from turngate.results.record import GradedTurn, RunResult, Trial
 from turngate.results.summary import summarise
 

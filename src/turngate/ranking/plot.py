@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ceil, floor, log10
 from operator import attrgetter
 
-from turngate.compare.ranking import RankedRun, Ranking
+from turngate.ranking.standings import RankedRun, Ranking
 from turngate.report.sentences import code_spans, dollars_text, duration_text
 
 # Past this ratio between the dearest run and the cheapest, the cheap ones would crowd at 0.

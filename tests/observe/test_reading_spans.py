@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.traces.spans import (
+from tests.observe.spans import (
     agent,
     chat,
     export,
@@ -17,11 +17,16 @@ from tests.traces.spans import (
 )
 from turngate.observe.events import Call
 from turngate.observe.merge import merge
+from turngate.observe.traces.calls import (
+    calls_in,
+    has_unknown_ending,
+    has_unnamed_calls,
+    unread_form,
+)
+from turngate.observe.traces.conversations import conversations_in
+from turngate.observe.traces.otlp import InvalidExport, spans_in_json
+from turngate.observe.traces.trace import Trace
 from turngate.results.transcript import Reply, ToolInvocation
-from turngate.traces.calls import calls_in, has_unknown_ending, has_unnamed_calls, unread_form
-from turngate.traces.conversations import conversations_in
-from turngate.traces.otlp import InvalidExport, spans_in_json
-from turngate.traces.trace import Trace
 
 A, B = {"id": 1}, {"id": 2}
 WHOLE, INSIDE = (0, 1000), (1, 999)

@@ -5,10 +5,10 @@ from typing import Any
 
 from turngate.observe.calls import parsed
 from turngate.observe.parts import text_of, words_in
+from turngate.observe.traces.otlp import Span
 from turngate.results.transcript import ToolInvocation
 from turngate.results.usage import TokenUsage
 from turngate.text import as_text, quote
-from turngate.traces.otlp import Span
 
 _OPERATION = "gen_ai.operation.name"
 _KIND = "openinference.span.kind"

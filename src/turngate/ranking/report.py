@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-from turngate.compare.ranking import LEVEL, DifferingTurn, Lead, RankedRun, Ranking
+from turngate.ranking.plot import COST, LATENCY, TOKENS, percent, plot
+from turngate.ranking.standings import LEVEL, DifferingTurn, Lead, RankedRun, Ranking
 from turngate.report.causes import failure_causes
 from turngate.report.escaping import inert_json, one_line
 from turngate.report.markdown_text import finish
 from turngate.report.options import RenderOptions
 from turngate.report.page import page_assets
-from turngate.report.ranking_plot import COST, LATENCY, TOKENS, percent, plot
 from turngate.report.screen import VALUE, Screen
 from turngate.report.sentences import code_span, code_spans, shorten_sentence, unmarked
 from turngate.report.templates import markdown_template, markup_template

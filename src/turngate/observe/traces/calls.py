@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 
 from turngate.observe.calls import may_be_one, parsed
 from turngate.observe.events import Call
+from turngate.observe.traces import conventions
+from turngate.observe.traces.messages import messages_in
+from turngate.observe.traces.otlp import Span
+from turngate.observe.traces.trace import Trace
 from turngate.results.transcript import ToolInvocation
 from turngate.text import quote
-from turngate.traces import conventions
-from turngate.traces.messages import messages_in
-from turngate.traces.otlp import Span
-from turngate.traces.trace import Trace
 
 # Pydantic AI asks for a structured reply through a tool of this name.
 _OUTPUT_TOOL = "final_result"

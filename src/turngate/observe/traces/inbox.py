@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from turngate import limits
+from turngate.observe.traces.calls import shown_call
+from turngate.observe.traces.conventions import is_about_agents, tool_name
+from turngate.observe.traces.otlp import Span
 from turngate.text import quote
-from turngate.traces.calls import shown_call
-from turngate.traces.conventions import is_about_agents, tool_name
-from turngate.traces.otlp import Span
 
 # An exporter that keeps a span longer than this has not taken our short batch delay.
 _PROMPT_NANOSECONDS = 1_000_000_000
