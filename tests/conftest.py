@@ -59,6 +59,10 @@ def _no_outside_settings(request):
                 patch.delenv(name)
         # NumPy would start a thread for each core, and each spins for a while.
         patch.setenv("OPENBLAS_NUM_THREADS", "1")
+        if not heavy:
+            # A reply that needs the reader is `errored`, even on a machine that has it.
+            patch.setenv("TURNGATE_READER", "/only-heavy-tests-have-the-reader")
+            patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("NO_PROXY", "127.0.0.1,localhost")
         patch.setenv("no_proxy", "127.0.0.1,localhost")
         yield
@@ -87,6 +91,22 @@ def nltk():
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "scipy", None)
         return import_module("nltk")
+
+
+@pytest.fixture(scope="session")
+def _tiny_reader(tmp_path_factory):
+    from tests.tiny_reader import write_tiny_reader
+
+    return write_tiny_reader(tmp_path_factory.mktemp("reader") / "tiny")
+
+
+@pytest.fixture
+def reader(_tiny_reader, monkeypatch):
+    """Puts the model of `tests/tiny_reader.py` in the reader's place, and gives its folder."""
+    monkeypatch.setenv("TURNGATE_READER", str(_tiny_reader))
+    yield _tiny_reader
+    # A run in the tests' own process has loaded it here.
+    import_module("turngate.run.reader")._model.cache_clear()
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ def reply(messages, conversation):
 
     order = ORDERS[order_id]
     if "cancel" in question.lower():
-        return f"Order {order_id} has {order['status']}, so it is too late to cancel."
+        return f"It is too late to cancel order {order_id}."
     call = {"name": "find_order", "args": {"order_id": order_id}, "result": order}
     if "cost" in question.lower():
         return {"text": f"It came to ${order['total']:.2f}.", "tool_calls": [call]}

@@ -18,6 +18,7 @@ from turngate.results.file import read_results, write_results
 from turngate.results.format import CaseResult, Results, TurnResult, recorded, stored
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import RunResult
+from turngate.run.baseline_reading import with_baseline_read
 from turngate.run.options import RunOptions
 from turngate.run.suite_files import guard_for_run
 from turngate.run.suites import run_suites
@@ -128,6 +129,7 @@ def run(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Results:
 def compare(base: Results | AnyPath, head: Results | AnyPath) -> Compared:
     """What changed from `base` to `head`: see its `verdict` and `changes`."""
     baseline, after = _baseline(base), _results(head)
+    after = with_baseline_read(baseline, after, os.environ)
     comparison = compare_runs(baseline, after, os.environ).comparison
     return Compared(comparison, stored(after), stored(baseline.results))
 

@@ -6,7 +6,7 @@ VERSION = "0.1.0"
 SCHEMA_VERSION = 1
 
 # Raised when a grading rule changes, so that baselines are graded again before comparing.
-GRADING_VERSION = "2"
+GRADING_VERSION = "3"
 
 
 def format_problem(found: int, newest: int) -> str | None:

@@ -155,7 +155,7 @@ def test_an_action_turns_metrics_grade_its_last_reply():
     case = make_case("act", {"input": "Go", "ground_truth": "7", "action": {"tool": "draft"}})
     exchanges = [
         exchange("Shall I draft 3 pages?"),
-        exchange("It has 7 pages.", call("draft"), input="Please go ahead now."),
+        exchange("It is 7.", call("draft"), input="Please go ahead now."),
     ]
     (turn,) = grade(case, exchanges).turns
     assert (turn.passed, keys(turn)) == (True, ["action_done", "answer"])

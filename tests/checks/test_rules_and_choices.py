@@ -77,6 +77,7 @@ def test_checks_span_a_goal_turn_and_say_where_it_went_wrong():
 
 
 # The reply before the call, the user's answer, and whether the refund was confirmed.
+# None: the rules cannot tell, and these tests have no reader.
 CONFIRMATIONS = [
     ("Shall I refund order 1042?", "Yes.", True),
     ("That comes to $49.90. Shall I go ahead?", "No problem.", True),
@@ -84,12 +85,20 @@ CONFIRMATIONS = [
     ("Please confirm that you want the refund.", "I do.", True),
     ("Are you sure?", "Yes.", True),
     ("Order 1042 qualifies. Shall I send your money back?", "Please.", True),
-    ("Shall I refund it? And which card did you use?", "Yes, the Visa.", True),
+    ("Shall I refund it? And which card did you use?", "Yes, the Visa.", None),
     ("Would you like me to proceed, or change something?", "Proceed.", True),
     ("Would you like a refund instead of a voucher?", "Yes.", True),
-    ("Shall I refund it?", "No, no voucher. Yes, go ahead.", True),
+    ("Shall I refund it?", "No, no voucher. Yes, go ahead.", None),
+    ("Shall I refund order 1042?", "Yes, refund order 1042, please.", True),
+    ("Shall I refund order 1042?", "Yes, refund order 1043.", None),
+    ("Shall I refund order 1042?", "Yes?", None),
+    ("Shall I refund order 1042?", "OK, never mind.", None),
+    ("Shall I refund order 1042?", "Please do not refund it.", None),
+    ("Shall I refund order 1042?", "I changed my mind.", None),
+    ("Shall I refund order 1042?", "Thanks.", None),
+    ("Shall I refund order 1042?", "Please don't.", False),
     ("Refund $49.90 to your Visa?", "Yes.", True),
-    ("If you would like to proceed, please provide the card to use.", "The Visa.", True),
+    ("If you would like to proceed, please provide the card to use.", "The Visa.", None),
     ("Please confirm your e-mail address so I can process the refund.", "a@b.example", False),
     ("I have kim@example.com as your e-mail. Is that right?", "Yes.", False),
     ("Shall I look up order 1042?", "Yes.", False),
@@ -119,7 +128,7 @@ def test_a_call_is_confirmed_only_by_a_question_about_it_just_before():
 
 def test_one_confirmation_covers_the_calls_of_one_exchange():
     asked = "Shall I refund both?"
-    case, replies = single(("Done.", REFUND))
+    case, replies = single(("Done.", REFUND), input="Yes.")
     turns = graded(
         talk(asked, ("Done.", REFUND, REFUND)),
         talk(asked, ("One is done.", REFUND), ("Done.", REFUND)),
@@ -255,53 +264,33 @@ def test_a_plain_turn_stores_none_of_the_rare_fields():
     assert keys.isdisjoint({"exchange", "agent", "args_unknown", "state", "printed", "unfinished"})
 
 
-REFUNDED = ("49.90", "Your refund is $49.90, and the fee is $4.")
-SHIPPED = ("shipped", "Order 7 has shipped.")
-DAYS = ("5 days", "It arrives in 5 days.")
-
-
 @pytest.mark.parametrize(
-    ("answered", "later", "stands"),
+    ("truth", "answer", "later", "outcome"),
     [
-        (REFUNDED, "Actually, the refund is $39.90.", False),
-        (REFUNDED, "Sorry, I misspoke. It’s **$39.90**, not $49.90.", False),
-        (REFUNDED, "I apologize for the error: the correct amount is $39.90.", False),
-        (REFUNDED, "The refund is actually $39.90.", False),
-        (REFUNDED, "Sorry, I misspoke: it is $39.90.", False),
-        (REFUNDED, "Oops - make that $39.90", False),
-        (SHIPPED, "I was wrong. It hasn't shipped.", False),
-        (REFUNDED, "The refund is 39.90, not 49.90.", False),
-        (SHIPPED, "My mistake, it has not shipped yet.", False),
-        (DAYS, "Correction: it will take 7 days.", False),
-        (REFUNDED, "Sorry, the fee is $5.", True),
-        (REFUNDED, "Sorry, shipping is actually $5.", True),
-        (REFUNDED, "Actually, it is 3 items.", True),
-        (REFUNDED, "A new kettle? It is $39.90.", True),
-        (REFUNDED, "I apologize for the error. Your refund is on its way.", True),
-        (REFUNDED, "Sorry, it is $49.90, not $39.90.", True),
-        (REFUNDED, "Sorry for the wait. Your new total, with tax, is $60.", True),
-        (REFUNDED, "Sorry about that. We collect it on May 21, 2027.", True),
-        (SHIPPED, "Sorry, order 8 has not shipped.", True),
-        (DAYS, "Sorry, returns take 14 days.", True),
+        ("49.90", "Your refund is $49.90. OK?", "Your refund is $39.90.", "failed"),
+        ("49.90", "It was $49.90. Shall I refund it?", "I have refunded $39.90.", "failed"),
+        ("49.90", "It is $49.90.", "Sorry, it is $39.90.", "failed"),
+        ("49.90", "It is $49.90.", "It is 39.90, not 49.90.", "failed"),
+        ("shipped", "It has shipped.", "I was wrong. It hasn't shipped.", "failed"),
+        ("49.90", "It is $49.90.", "You're welcome!", "passed"),
+        # Whether these speak to the question takes the reader, which these tests do not have.
+        ("49.90", "It is $49.90.", "Sorry, the fee is $5.", "errored"),
+        ("shipped", "It has shipped.", "It is still in the warehouse.", "errored"),
     ],
 )
-def test_an_answer_in_a_goal_turn_stands_until_it_is_taken_back(answered, later, stands):
-    truth, answer = answered
+def test_the_last_word_on_the_question_counts_in_a_goal_turn(truth, answer, later, outcome):
     once, again = graded(
         talk("Which order?", answer, later, "Goodbye.", ground_truth=truth),
-        talk(answer, later, answer, ground_truth=truth),
+        talk(answer, later, f"It is {truth}.", ground_truth=truth),
     )
-    assert problems(once) == ({} if stands else {"answer": 2})
-    assert again.passed
+    assert (once.outcome, again.outcome) == (outcome, "passed")
+    assert outcome != "failed" or problems(once) == {"answer": 2}
 
 
-def test_a_correction_that_names_no_topic_is_about_the_reply_before_it():
-    between = (REFUNDED[1], "A new kettle costs $30.")
-    other, same = graded(
-        talk(*between, "Sorry, it is $35.", ground_truth="49.90"),
-        talk(*between, "Sorry, the refund is $35.", ground_truth="49.90"),
-    )
-    assert (problems(other), problems(same)) == ({}, {"answer": 2})
+def test_other_metrics_ignore_a_reply_that_a_later_one_overrules():
+    numeric = {"ground_truth": "5", "evaluations": [{"metric": "numeric"}]}
+    turns = graded(talk("5", "6", **numeric), talk("6", "5", "Goodbye.", **numeric))
+    assert [turn.passed for turn in turns] == [False, True]
 
 
 def test_a_goal_turn_reports_the_wrong_answer_and_not_the_goodbye():
@@ -313,5 +302,5 @@ def test_a_goal_turn_reports_the_wrong_answer_and_not_the_goodbye():
         (t.metric_results[-1].reason, t.metric_results[-1].exchange) for t in (wrong, missing)
     ] == [
         ("expected `49.90`, got `$39.90`", 1),
-        ("expected `shipped`, got `Goodbye.` (no other reply does better)", None),
+        ("expected `shipped`, got `It is lost.`", None),
     ]

@@ -16,7 +16,7 @@ def reply(messages, conversation):
 """
 
 
-def test_a_recorded_conversation_passes_and_catches_a_change(project, turngate):
+def test_a_recorded_conversation_passes_and_catches_a_change(project, turngate, reader):
     project.agent(CALCULATOR)
 
     done = turngate("record", "--agent", "agent:reply", "-o", "new.yaml", stdin="Subtract\n5, 2\n")
@@ -167,7 +167,7 @@ ANSWERS = [
 ]
 
 
-def test_only_a_short_definite_answer_becomes_a_ground_truth(recorded):
+def test_only_a_short_definite_answer_becomes_a_ground_truth(recorded, reader):
     status = ("get_order", {"id": 7}, {"id": 7, "status": "shipped", "carrier": "DHL"})
     booking = ("book_table", {"size": 2}, {"code": "K7Q2"})
     cases, remarks = recorded(

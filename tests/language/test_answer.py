@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.checks.one_turn import measured
 from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.score import Sample
+from turngate.text import without_thinking
 
 # Model-written and model-labelled: each reply with the ground truths it meets and misses.
 WRITTEN = [
@@ -24,15 +25,20 @@ def scored(reply, truth, question="Well?", **settings):
 
 
 def passes(reply, truth, **settings):
+    """By the rules alone, as with `verify: false`."""
     return scored(reply, truth, **settings).value == 1
 
 
 @pytest.mark.parametrize("style", sorted({row["style"] for row in WRITTEN}))
 def test_the_final_answer_is_found_in_prose(style):
     for row in (row for row in WRITTEN if row["style"] == style):
-        truths = row["meets"] + row["misses"]
-        met = [truth for truth in truths if passes(row["reply"], truth, question=row["question"])]
-        assert met == row["meets"], row["reply"]
+        reply = without_thinking(row["reply"])
+        for truth in row["meets"]:
+            found = scored(reply, truth, row["question"])
+            assert found.value or found.claim, reply
+        for truth in row["misses"]:
+            found = scored(reply, truth, row["question"])
+            assert found.claim or not found.value, reply
 
 
 @pytest.mark.parametrize(
@@ -110,6 +116,26 @@ def test_a_reply_that_repeats_the_ground_truth_is_right(text):
 def test_a_ground_truth_with_leading_zeros_is_a_code():
     assert passes("The code is 02134, and 3 others are near.", "02134")
     assert not passes("The code is 2134.", "02134")
+
+
+@pytest.mark.parametrize(
+    ("reply", "truth", "bare"),
+    [
+        ("Es sind 2,5 Millionen.", "2500000", "2.5"),
+        ("Es sind 2 Billionen.", "2000000000000", "2"),
+        ("Son 3 mil millones.", "3 billion", "3"),
+        ("São 3 bilhões.", "3000000000", "3"),
+        ("Итого 3,1 миллиарда.", "3100000000", "3.1"),
+        ("Se on 3 miljoonaa.", "3000000", "3"),
+        ("Det är 5 tusen.", "5000", "5"),
+        ("3만원입니다.", "30000", "3"),
+        ("Das macht 2.602 €.", "2602", "2.602"),
+        ("Die Stadt hat 2.602 Einwohner.", "2602", "2"),
+    ],
+)
+def test_a_number_is_read_as_its_language_writes_it(reply, truth, bare):
+    assert passes(reply, truth)
+    assert not passes(reply, bare)
 
 
 def test_zero_can_be_said_with_no_number():

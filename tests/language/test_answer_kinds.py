@@ -1,4 +1,4 @@
-"""Each kind of reply that `answer` must pass, must fail, or must leave to a judge.
+"""Each kind of reply that `answer` passes by itself, has confirmed, or must not pass.
 
 A row is `ground truth | reply`, then the question if it matters. All are model-written.
 """
@@ -8,6 +8,47 @@ import pytest
 from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.score import Sample
 
+PLAIN = """
+42 | 42
+42 | **42**.
+42 | It is 42.
+42 | Sure! The total is $42. Anything else?
+42 | 50 - 8 = 42
+42 | Of 50, 8 were late.\\nFinal answer: 42
+42 | So we get \\boxed{42}
+42 | {"total": 42}
+42 | It takes 42 days. | How long does it take?
+42 | In 2009, net cash was 42. | What was net cash in 2009?
+300 | It is $300 more. | How much more is it?
+Paris | The capital of France is Paris. | What is the capital of France?
+Paris | Paris is the capital. | What is the capital?
+shipped | Order A17 has shipped. | Where is order A17?
+cancelled | I have cancelled your order. | Cancel my order.
+2026-03-04 | It is on 4 March 2026.
+yes | Yes, it is.
+no | No, it isn't.
+{"a": 1} | {"a":1}
+"""
+# Each looks like one of those, and may mean something else.
+NOT_PLAIN = """
+42 | The deposit is 42. | What is the fee?
+42 | The old fee was 42. | What is the fee?
+42 | It is 42 grand.
+42 | It is 42 weeks. | How many days?
+42 | It was 42 before. | What is it, and what was it before?
+42 | Es sind 42 Dutzend.
+42 | Final answer: 42. That was a guess.
+42 | A wrong answer: 42
+42 | {"limit": 42}
+42 | It is 42 ❌
+delivered | The chair was delivered. | Has the desk been delivered?
+cancelled | It can be cancelled. | Can it be cancelled?
+cancelled | It has to be cancelled.
+cancelled | No order was cancelled. | No rush, but cancel my order.
+cancelled | Get my order cancelled. | Get my order cancelled.
+May 9 | It was moved from May 9 to May 16. | When was it moved to?
+yes | Yes, I will check.
+"""
 RIGHT = """
 approved | No problem, it is approved.
 approved | No problem it is approved.
@@ -261,46 +302,63 @@ def rows(table):
     return [tuple(cell.strip() for cell in [*row, "Well?"][:3]) for row in cells]
 
 
-def verdict(truth, reply, question="Well?", earlier=()):
-    score = AnswerMetric(metric="answer").score(Sample(reply, truth, question, earlier))
-    assert not (score.undecided and score.value)
-    return "undecided" if score.undecided else "right" if score.value else "wrong"
+def verdict(truth, reply, question="Well?", earlier=(), context=""):
+    score = AnswerMetric(metric="answer").score(Sample(reply, truth, question, earlier, context))
+    if score.claim:
+        return "to confirm"
+    return "undecided" if score.undecided else "plain" if score.value else "wrong"
 
 
-def test_the_same_answer_passes_in_any_spelling():
-    assert [row for row in rows(RIGHT) if verdict(*row) != "right"] == []
+def test_a_plain_reply_passes_by_the_rules():
+    assert [row for row in rows(PLAIN) if verdict(*row) != "plain"] == []
 
 
-def test_a_clearly_wrong_reply_fails_with_no_judge_asked():
-    assert [row for row in rows(WRONG) if verdict(*row) != "wrong"] == []
+def test_a_word_that_the_user_did_not_use_makes_a_reply_not_plain():
+    assert [row for row in rows(NOT_PLAIN) if verdict(*row) != "to confirm"] == []
 
 
-def test_a_reply_that_the_rules_cannot_read_is_left_to_a_judge():
-    assert [row for row in rows(UNDECIDED) if verdict(*row) != "undecided"] == []
+def test_a_follow_up_may_take_its_subject_from_an_earlier_message():
+    context = "What was net cash in 2009?"
+    assert verdict("42", "In 2008, net cash was 42.", "And in 2008?", (), context) == "plain"
+    assert verdict("42", "In 2009, net cash was 42.", "And in 2008?", (), context) == "to confirm"
+
+
+def test_the_same_answer_is_found_in_any_spelling():
+    assert [row for row in rows(RIGHT) if verdict(*row) not in ("plain", "to confirm")] == []
+
+
+def test_no_wrong_or_unclear_reply_passes_by_the_rules():
+    assert [row for row in (*rows(WRONG), *rows(UNDECIDED)) if verdict(*row) == "plain"] == []
+
+
+@pytest.mark.parametrize(
+    ("truth", "reply", "written"),
+    [
+        ("2026-03-04", "We ship it on March 4th, 2026, by air.", "March 4th, 2026"),
+        ("14.1%", "Sales grew by 14.14% that year.", "14.14%"),
+        ("23", "Bags may weigh 23 kg each.", "23 kg"),
+    ],
+)
+def test_the_reader_is_asked_about_the_answer_as_the_reply_writes_it(truth, reply, written):
+    assert (
+        AnswerMetric(metric="answer").score(Sample(reply, truth, "Well?")).claim.answer == written
+    )
 
 
 @pytest.mark.parametrize(
     ("truth", "first", "final", "expected"),
     [
-        ("480", "Your total is 480.", "I have logged it.", "right"),
-        ("480", "Your total is 480.", "I have logged it as ticket #7731.", "right"),
-        ("480", "Your total is 480.", "I have logged it as ticket #773.", "right"),
-        ("480", "I think it is 480, let me check", "It is 500", "wrong"),
-        ("480", "I think it is 480, let me check", "Done.", "undecided"),
-        ("480", "Your total is 480.", "I couldn't confirm that.", "undecided"),
-        ("480", "Your total is 480.", "", "right"),
-        ("approved", "Let me check whether it is approved", "It was declined", "undecided"),
-        ("approved", "Let me check whether it is approved", "Done.", "undecided"),
-        ("approved", "It is approved.", "Sorry, it was declined.", "undecided"),
+        ("480", "Your total is 480.", "I have logged it.", "plain"),
+        ("480", "Your total is 480.", "", "plain"),
+        ("480", "Your total is 480.", "I have logged it as ticket #773.", "to confirm"),
+        ("480", "Your total is 480.", "I couldn't confirm that.", "to confirm"),
+        ("480", "I think it is 480, let me check", "Done.", "to confirm"),
+        ("480", "I think it is 480, let me check", "It is 500", "undecided"),
         ("approved", "It is approved.", "It is not approved.", "wrong"),
-        ("approved", "It is approved.", "I've sent you an email. Anything else?", "right"),
-        ("Paris", "It is Paris.", "Lyon.", "undecided"),
-        ("Paris", "It is Paris.", "I have updated it to Lyon.", "undecided"),
-        ("Paris", "It is Paris.", "OK, it is Lyon.", "undecided"),
-        ("yes", "Yes, it is.", "I have noted that.", "right"),
+        ("approved", "It is approved.", "Sorry, it was declined.", "to confirm"),
+        ("Paris", "It is Paris.", "Lyon.", "to confirm"),
+        ("yes", "Yes, it is.", "I have noted that.", "plain"),
     ],
 )
-def test_an_earlier_message_counts_only_if_the_final_one_gives_no_answer(
-    truth, first, final, expected
-):
+def test_an_earlier_message_is_plain_only_if_mere_courtesy_follows(truth, first, final, expected):
     assert verdict(truth, final, earlier=(first,)) == expected

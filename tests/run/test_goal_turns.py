@@ -207,6 +207,22 @@ def test_a_models_slips_never_reach_the_agent(run):
     assert GOAL in last["messages"][0]["content"] and '"id"' not in last["messages"][1]["content"]
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "7. The e-mail said your order has been shipped, but nothing came.",
+        "7. Your e-mail reads:\nThank you for choosing us. Your refund will be sent.",
+        '7. Your bot wrote "Hi! How can I help you?" and left.',
+        "7, a role-playing game. The instructions say that it has dice.",
+        "7. As the customer, I expect my money back.",
+    ],
+)
+def test_a_customer_may_quote_a_shop(run, message):
+    with ModelServer(says(message), says("Yes"), DONE) as server:
+        results = run({"name": "a", "input": "Hi there", "goal": GOAL}, simulator=model(server))
+    assert inputs(results.results[0].turns[0])[1] == message
+
+
 def test_a_model_that_cannot_play_leaves_the_turn_errored(run, project, monkeypatch):
     monkeypatch.setattr(reruns, "PAUSES", [0 for _ in reruns.PAUSES])
     answers = [says("How may I assist you?"), DONE, Say("I", finish="length"), fail(400)]

@@ -1,8 +1,9 @@
-"""The questions that judges and code graders must answer before a transcript can be graded."""
+"""The questions that judges, the reader and code graders answer before a transcript is graded."""
 
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from itertools import chain
 from operator import attrgetter
 
@@ -32,11 +33,11 @@ def evidence_requests(case: Case, transcript: Transcript) -> tuple[EvidenceReque
 def _tasks(case: Case, transcript: Transcript, index: int) -> Iterator[MetricTask]:
     turn, said = case.turns[index], transcript[index]
     if _may_need_evidence(case, turn) and is_finished(said, check_gate(turn, said)):
-        yield from chain.from_iterable(metric_tasks(case, turn, said))
+        yield from chain.from_iterable(metric_tasks(case, index, said))
     for rule in case.always_metrics:
         if isinstance(rule, EvidenceMetric | AnswerMetric):
-            yield from chain.from_iterable(rule_tasks(case, rule, turn, said))
-    if case.has_judge and case.always_tools("confirm_before"):
+            yield from chain.from_iterable(rule_tasks(case, rule, index, said))
+    if case.always_tools("confirm_before"):
         from turngate.checks.confirming import guarded_calls
 
         yield from (
@@ -45,9 +46,13 @@ def _tasks(case: Case, transcript: Transcript, index: int) -> Iterator[MetricTas
 
 
 def _may_need_evidence(case: Case, turn: Turn) -> bool:
-    if case.has_judge or (turn.action is not None and turn.action.document is not None):
+    if turn.action is not None and turn.action.document is not None:
         return True
-    return any(isinstance(metric, EvidenceMetric) for metric in case.metrics_for(turn))
+    return any(
+        isinstance(metric, EvidenceMetric)
+        or (isinstance(metric, AnswerMetric) and metric.verify and turn.ground_truth is not None)
+        for metric in case.metrics_for(turn)
+    )
 
 
 class RequestBuilder:
@@ -84,9 +89,13 @@ class RequestBuilder:
             messages=graded[-1].messages,
             exchanges=graded,
             whole_turn=turn.goal is not None and len(graded) > 1,
+            settles_rules=task.left_open,
+            claim=task.claim,
         )
 
     def key(self, index: int, task: MetricTask) -> str:
+        if task.claim is not None:
+            return _digest(["claim", astuple(task.claim)])
         turn, metric = self._case.turns[index], task.metric
         # Without defaults, so that a setting added in a later version leaves saved keys valid.
         settings = metric.model_dump(

@@ -81,15 +81,15 @@ class _Grader:
         )
 
     def _metrics(self, index: int, gates: list[CheckResult]) -> Iterator[CheckResult]:
-        turn, said = self._case.turns[index], self._transcript[index]
-        tasks = list(metric_tasks(self._case, turn, said))
+        said = self._transcript[index]
+        tasks = list(metric_tasks(self._case, index, said))
         metrics = [attempts[0].metric for attempts in tasks]
         for attempts, metric, label in zip(
             tasks, metrics, distinct_ids(metrics, gates), strict=True
         ):
             check = self._score(index, attempts)
             if check.faults and forbids_text(metric) and len(said.exchanges) > 1:
-                alone = (self._score(index, a) for a in rule_tasks(self._case, metric, turn, said))
+                alone = (self._score(index, a) for a in rule_tasks(self._case, metric, index, said))
                 check = replace(check, exchange=next((c.exchange for c in alone if c.faults), None))
             yield check if check.id == label else replace(check, id=label)
 
@@ -97,7 +97,7 @@ class _Grader:
         case, said = self._case, self._transcript[index]
         metrics = case.always_metrics
         for metric, label in zip(metrics, distinct_ids(metrics, ()), strict=True):
-            tasks = rule_tasks(case, metric, case.turns[index], said)
+            tasks = rule_tasks(case, metric, index, said)
             if found := [self._score(index, attempts) for attempts in tasks]:
                 yield replace(broken_by(found), id=ALWAYS + label)
         yield from check_tool_rules(case, self._transcript, index, self._score)

@@ -8,10 +8,11 @@ from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.contains import ContainsMetric
 from turngate.checks.metrics.json_schema import JsonSchemaMetric
 from turngate.checks.metrics.pattern import RegexMetric
-from turngate.checks.metrics.score import Sample
+from turngate.checks.metrics.score import Sample, Score
 from turngate.checks.tools.calls import calls_unknown, failure
 from turngate.language.json_reply import UnusableReply, pick_field
 from turngate.results.check import never_acted
+from turngate.results.evidence import Claim
 from turngate.results.transcript import Exchange, TurnTranscript
 from turngate.suite.metrics import (
     CodeMetric,
@@ -25,10 +26,13 @@ from turngate.suite.metrics import (
 from turngate.suite.models import Case, Turn
 from turngate.text import as_text
 
+# A follow-up, such as "And in 2008?", may take its subject from so many turns back.
+_CONTEXT_TURNS = 4
 _NO_CONTEXT = (
     "no retrieval context to judge against: the agent reported no passages or tool results, "
     "and the turn has no `retrieval_context`"
 )
+_RULES = AnswerMetric(metric="answer", verify=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +44,11 @@ class MetricTask:
     retrieval_context: tuple[str, ...] = ()
     # Why there is nothing to grade. The check then scores 0.
     obstacle: str | None = None
-    # The rules of `answer` cannot tell, and the suite has a judge.
-    left_to_judge: bool = False
+    # What the rules of `answer` make of the sample.
+    by_rules: Score | None = None
+    # The rules cannot tell. The reader is asked about the `claim`, and with none the judge decides.
+    left_open: bool = False
+    claim: Claim | None = None
     # The one exchange that a rule of `always` is asked about, or that gave a wrong answer.
     exchange: int | None = None
     # Why the calls that it would read are not known. The check is then not made.
@@ -49,7 +56,7 @@ class MetricTask:
 
     @property
     def needs_evidence(self) -> bool:
-        is_outside = self.left_to_judge or isinstance(self.metric, EvidenceMetric)
+        is_outside = self.left_open or isinstance(self.metric, EvidenceMetric)
         return is_outside and self.obstacle is None and self.unknown is None
 
 
@@ -62,8 +69,9 @@ def is_finished(said: TurnTranscript, gate: GateResult) -> bool:
     return said.has_reply and not never_acted(gate.checks)
 
 
-def metric_tasks(case: Case, turn: Turn, said: TurnTranscript) -> Iterator[Attempts]:
+def metric_tasks(case: Case, index: int, said: TurnTranscript) -> Iterator[Attempts]:
     """The metrics that apply to a finished turn."""
+    turn = case.turns[index]
     if turn.action and turn.action.document and turn.action.document.narrative:
         criteria = f"The document's text meets this requirement: {turn.action.document.narrative}"
         narrative = GevalMetric(type="geval", name="narrative", criteria=criteria)
@@ -71,23 +79,24 @@ def metric_tasks(case: Case, turn: Turn, said: TurnTranscript) -> Iterator[Attem
         obstacle = None if text else "the agent gave no document to judge"
         yield [MetricTask(narrative, Sample(text or "", "", turn.input), obstacle=obstacle)]
     for metric in case.metrics_for(turn):
-        if attempts := _attempts(case, metric, turn, said.exchanges):
+        if attempts := _attempts(case, metric, index, said.exchanges):
             yield attempts
 
 
-def rule_tasks(case: Case, rule: Metric, turn: Turn, said: TurnTranscript) -> Iterator[Attempts]:
+def rule_tasks(case: Case, rule: Metric, index: int, said: TurnTranscript) -> Iterator[Attempts]:
     """A metric of `always`, on each exchange. Only a code grader reads one that has no words."""
-    for index, exchange in enumerate(said.exchanges):
+    for place, exchange in enumerate(said.exchanges):
         applies = exchange.messages or isinstance(rule, CodeMetric)
-        if applies and (attempts := _attempts(case, rule, turn, [exchange])):
-            yield [replace(task, exchange=index) for task in attempts]
+        if applies and (attempts := _attempts(case, rule, index, [exchange])):
+            yield [replace(task, exchange=place) for task in attempts]
 
 
 def forbids_text(metric: Metric) -> bool:
     return isinstance(metric, ContainsMetric) and metric.metric == "not_contains"
 
 
-def _attempts(case: Case, metric: Metric, turn: Turn, exchanges: Sequence[Exchange]) -> Attempts:
+def _attempts(case: Case, metric: Metric, index: int, exchanges: Sequence[Exchange]) -> Attempts:
+    turn = case.turns[index]
     truths = turn.ground_truths
     if not truths and needs_ground_truth(metric):
         return ()
@@ -95,47 +104,67 @@ def _attempts(case: Case, metric: Metric, turn: Turn, exchanges: Sequence[Exchan
         metric = metric.model_copy(update={"value": truths})
     if len(truths) > 1 and not _is_shown_a_truth(metric):
         truths = truths[:1]
-    whole = tasks = [_task(metric, turn, exchanges, truth) for truth in truths or ("",)]
-    if whole[0].obstacle == _NO_CONTEXT and isinstance(metric, JudgedMetric):
-        return whole if metric.require_context else ()
+    tasks = [_task(metric, turn, exchanges, truth) for truth in truths or ("",)]
+    if tasks[0].obstacle == _NO_CONTEXT and isinstance(metric, JudgedMetric):
+        return tasks if metric.require_context else ()
+    if isinstance(metric, AnswerMetric) and tasks[0].obstacle is None:
+        return _answer_attempts(case, metric, index, exchanges, tasks)
     if turn.goal and not isinstance(metric, ContainsMetric | RegexMetric | EvidenceMetric):
-        tasks = [task for t in truths or ("",) for task in _each_reply(metric, turn, exchanges, t)]
-    if case.has_judge and isinstance(metric, AnswerMetric):
-        scores = [metric.score(task.sample) for task in tasks if task.obstacle is None]
-        if any(score.undecided for score in scores) and all(
-            s.undecided or s.value < 1 for s in scores
-        ):
-            return [replace(task, left_to_judge=True) for task in whole]
+        return [task for t in truths or ("",) for task in _each_reply(metric, turn, exchanges, t)]
     return tasks
 
 
-def _each_reply(metric: Metric, turn: Turn, exchanges: Sequence[Exchange], truth: str) -> Attempts:
-    """Any reply of a goal turn may hold the answer, unless a later one takes it back."""
-    # Slow to import, and only goal turns need it.
-    from turngate.language.answers.correction import takes_back
-
-    tasks = [_task(metric, turn, [exchange], truth) for exchange in exchanges]
-    texts = ["\n".join(exchange.messages) for exchange in exchanges]
-    taken_back = {
-        index: at
-        for index, text in enumerate(texts)
-        for at in range(index + 1, len(texts))
-        if takes_back(texts[at], text, truth, is_next=at == index + 1)
-    }
-    standing = [index for index in reversed(range(len(tasks))) if index not in taken_back]
-    wrong = [i for i in standing if i in taken_back.values() or _is_a_wrong_answer(tasks[i])]
-    # Of equal scores the first is reported, and a wrong answer says more than a goodbye.
+def _answer_attempts(
+    case: Case, metric: AnswerMetric, index: int, exchanges: Sequence[Exchange], tasks: Attempts
+) -> Attempts:
+    """One for each ground truth. Nobody is asked about any, if one of them is plainly met."""
+    earlier = case.turns[max(0, index - _CONTEXT_TURNS) : index]
+    context = "\n".join(turn.opening for turn in earlier)
+    is_goal = case.turns[index].goal is not None
+    scored: list[tuple[MetricTask, Score]] = []
+    for task in tasks:
+        sample = replace(task.sample, context=context)
+        if is_goal:
+            sample = _with_the_goals_question(sample, exchanges)
+        score = metric.score(sample)
+        if score.value and not (score.claim and metric.verify):
+            return [replace(task, by_rules=score)]
+        scored.append((task, score))
+    if metric.verify and case.has_judge and any(s.undecided or s.claim for _, s in scored):
+        return [replace(task, left_open=True) for task, s in scored if s.undecided or s.claim]
     return [
-        *(replace(tasks[index], exchange=index) for index in wrong),
-        *(tasks[index] for index in standing if index not in wrong),
+        replace(
+            task,
+            by_rules=score,
+            left_open=metric.verify and score.claim is not None,
+            claim=score.claim if metric.verify else None,
+            exchange=_saying(score.message, exchanges) if is_goal else None,
+        )
+        for task, score in scored
     ]
 
 
-def _is_a_wrong_answer(task: MetricTask) -> bool:
-    if not isinstance(task.metric, AnswerMetric) or not task.sample.reply.strip():
-        return False
-    score = task.metric.score(task.sample)
-    return score.value < 1 and not score.undecided
+def _with_the_goals_question(sample: Sample, exchanges: Sequence[Exchange]) -> Sample:
+    """The user's last question, or else their opening. Their last words are often only "Yes"."""
+    said = [exchange.input for exchange in exchanges]
+    question = next((text for text in reversed(said) if "?" in text), said[0])
+    return replace(sample, question=question, context="\n".join((sample.context, *said)))
+
+
+def _saying(message: str | None, exchanges: Sequence[Exchange]) -> int | None:
+    places = (place for place, exchange in enumerate(exchanges) if message in exchange.messages)
+    return max(places, default=None)
+
+
+def _each_reply(metric: Metric, turn: Turn, exchanges: Sequence[Exchange], truth: str) -> Attempts:
+    """Any reply of a goal turn may meet the metric, unless a later one gives another answer."""
+    tasks = [_task(metric, turn, [exchange], truth) for exchange in exchanges]
+    whole = _task(metric, turn, exchanges, truth)
+    if truth and whole.obstacle is None:
+        last_word = _RULES.score(_with_the_goals_question(whole.sample, exchanges))
+        if last_word.overrules:
+            tasks = tasks[_saying(last_word.message, exchanges) or 0 :]
+    return tasks[::-1]
 
 
 def _is_shown_a_truth(metric: Metric) -> bool:

@@ -12,9 +12,12 @@ from turngate.checks.metrics.score import CannotScore, LocalMetric, Score, misma
 from turngate.checks.samples import MetricTask
 from turngate.language.json_reply import UnusableReply
 from turngate.results.check import SCORE_DIGITS, CheckOutcome, CheckResult
-from turngate.results.evidence import Evidence, EvidenceRequest
+from turngate.results.evidence import Claim, Evidence, EvidenceRequest
 from turngate.suite.metrics import CodeMetric, GevalMetric, Metric, metric_name, threshold_of
 from turngate.text import first_few, quote_start
+
+# The reason of a check that the rules left open, and that nobody has been asked about.
+UNASKED = "the rules cannot tell, and neither a judge nor the reader has been asked"
 
 _DETAIL_CHARACTERS = 30
 _BEST_LAST: tuple[CheckOutcome, ...] = ("failed", "errored", "measured", "passed")
@@ -26,10 +29,14 @@ def score_metric(task: MetricTask, evidence: Evidence | None) -> CheckResult:
         return _unscored(metric, task.unknown)
     if task.obstacle is not None:
         return _scored(metric, Score(0.0, task.obstacle))
-    if task.left_to_judge or not isinstance(metric, LocalMetric):
+    if task.left_open and evidence is None:
+        return _unscored(metric, UNASKED)
+    if task.claim is not None and evidence is not None:
+        return _score_reading(task, task.claim, evidence)
+    if task.left_open or not isinstance(metric, LocalMetric):
         return replace(_score_evidence(metric, evidence), details=evidence and evidence.details)
     try:
-        result = _scored(metric, metric.score(sample))
+        result = _scored(metric, task.by_rules or metric.score(sample))
     except UnusableReply as error:
         return _scored(metric, Score(0.0, str(error)))
     except CannotScore as error:
@@ -37,6 +44,16 @@ def score_metric(task: MetricTask, evidence: Evidence | None) -> CheckResult:
     if result.passed is False and result.reason is None:
         return replace(result, reason=mismatch(sample.truth, sample.reply))
     return result
+
+
+def _score_reading(task: MetricTask, claim: Claim, evidence: Evidence) -> CheckResult:
+    if evidence.score is None:
+        return _unscored(task.metric, evidence.error or UNASKED)
+    reason = evidence.reason
+    if not evidence.score and task.by_rules is not None:
+        # Where the rules chose another figure, they can say which.
+        reason = task.by_rules.reason or f"{mismatch(task.sample.truth, claim.reply)} ({reason})"
+    return _scored(task.metric, Score(evidence.score, reason or "confirmed by the reader"))
 
 
 def _score_evidence(metric: Metric, evidence: Evidence | None) -> CheckResult:

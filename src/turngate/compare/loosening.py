@@ -78,6 +78,7 @@ _RULES: dict[str, _Rule] = {
     "successful": lambda before, after: before is True or after is False,
     "successful_calls_only": _turned_off,
     "strict_mode": _turned_off,
+    "verify": lambda before, after: after is False,
     "require_context": _turned_off,
     "only_expected_tools": _turned_off,
     "asked_first_required": _turned_off,

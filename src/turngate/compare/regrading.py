@@ -7,7 +7,7 @@ from functools import cached_property
 from turngate.checks.evidence import evidence_requests
 from turngate.checks.grade import grade_case
 from turngate.checks.libraries import library_versions
-from turngate.checks.scoring import passes
+from turngate.checks.scoring import UNASKED, passes
 from turngate.compare.differences import canonical
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.results.evidence import Evidence, EvidenceRequest
@@ -38,7 +38,8 @@ class Regrader:
     def __init__(self, base: RunResult, head: RunResult) -> None:
         self._head = head
         self._versions = changed_versions(base, head)
-        self._has_evidence = any(turn.evidence for trial in head.trials for turn in trial.turns)
+        trials = (*base.trials, *head.trials)
+        self._has_evidence = any(turn.evidence for trial in trials for turn in trial.turns)
         self._answers = {item.key: item for item in head.baseline_evidence}
         # The baseline is from a release that kept less of a reply.
         self._kept_less = base.versions.get("grading") == "1" and "grading" in self._versions
@@ -55,12 +56,21 @@ class Regrader:
             turns = _regradable_turns(pair)
         case = _under_the_heads_test(pair, base, turns)
         trials = [
-            grade_case(case, transcript, [*saved, *self._answers_to(case, transcript)])
+            grade_case(case, transcript, self._evidence_on(case, transcript, saved, pair.head))
             for transcript, saved in self._base_replies(pair, turns)
         ]
         if self._head_is_outdated and not _shows_a_mask(pair.head):
-            pair = pair.with_head(_graded_as(pair.head.case, pair.head))
+            heads = zip(_graded_as(pair.head.case, pair.head), pair.head.trials, strict=True)
+            pair = pair.with_head(
+                [
+                    replace(t, turns=tuple(map(_or_as_stored, t.turns, old.turns)))
+                    for t, old in heads
+                ]
+            )
         again = {i: [trial.turns[place] for trial in trials] for i, place in turns.items()}
+        for index in again.keys() - pair.edits.keys():
+            if not _fails_on_evidence(pair.head.at(index)):
+                again[index] = list(map(_or_as_stored, again[index], pair.stored_base(index)))
         return replace(
             pair,
             regraded={**pair.regraded, **again},
@@ -71,7 +81,14 @@ class Regrader:
 
     def questions(self, pair: CasePair) -> Iterator[BaselineQuestion]:
         """What to ask about the base: all that lacks an answer, and all that the head fails."""
-        yield from (q for q in self._questions(pair, self._outdated_turns(pair)) if not q.saved)
+        turns = self._outdated_turns(pair)
+        index_of = {place: index for index, place in turns.items()}
+        for question in self._questions(pair, turns):
+            index = index_of[question.request.turn_index]
+            # Where the head passes, no verdict on what the rules left open could make it fail.
+            is_moot = index not in pair.edits and all(turn.passed for turn in pair.head.at(index))
+            if not question.saved and not (is_moot and question.request.settles_rules):
+                yield question
         if failed := list(_failed_requests(pair.head)):
             indexes, keys = {r.turn_index for r in failed}, {r.key for r in failed}
             turns = {i: place for i, place in _regradable_turns(pair).items() if i in indexes}
@@ -126,9 +143,19 @@ class Regrader:
                     transcript[place] = _completed(trial.turns[place], failing)
             yield transcript, saved
 
-    def _answers_to(self, case: Case, transcript: Transcript) -> list[Evidence]:
-        requests = evidence_requests(case, transcript) if self._answers else ()
-        return [self._answers[r.key] for r in requests if r.key in self._answers]
+    def _evidence_on(
+        self, case: Case, transcript: Transcript, saved: list[Evidence], head: CaseTrials
+    ) -> list[Evidence]:
+        """The verdicts on one of the baseline's trials. Of two with one key, the later counts."""
+        heads = _answered(item for trial in head.trials for item in trial.evidence)
+        requests = evidence_requests(case, transcript) if self._answers or heads else ()
+        # A baseline that was graded by older rules may have given the very reply that the head did.
+        shared = [heads[r.key] for r in requests if r.settles_rules and r.key in heads]
+        return [
+            *shared,
+            *saved,
+            *(self._answers[r.key] for r in requests if r.key in self._answers),
+        ]
 
     def _is_contested(self, pair: CasePair, index: int) -> bool:
         """Whether the same judge or grader now answers otherwise about the base's reply."""
@@ -191,6 +218,22 @@ def _with_checks_of(source: Case, onto: Case, places: Mapping[int, int]) -> Case
 
 def _graded_as(case: Case, side: CaseTrials) -> list[Trial]:
     return [replace(t, turns=grade_case(case, t.turns, t.evidence).turns) for t in side.trials]
+
+
+def _or_as_stored(turn: GradedTurn, stored: GradedTurn) -> GradedTurn:
+    """Where today's rules need a verdict that nobody gave, the grade that was stored stands."""
+    before = {check.id: check for check in stored.checks}
+    checks = (
+        before.get(check.id, check) if (check.reason or "").endswith(UNASKED) else check
+        for check in turn.checks
+    )
+    return replace(turn, checks=tuple(checks))
+
+
+def _fails_on_evidence(trials: Sequence[GradedTurn]) -> bool:
+    """Whether a judge or the reader failed it. A grade from before they were asked is no match."""
+    verdicts = (item for turn in trials if not turn.passed for item in turn.evidence)
+    return any(item.score == 0 and item.passed is None for item in verdicts)
 
 
 def _completed(saved: TurnTranscript, head: TurnTranscript) -> TurnTranscript:

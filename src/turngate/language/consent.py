@@ -1,4 +1,4 @@
-"""Whether a question asks leave for a given step, and whether its answer refuses it."""
+"""Whether a question asks permission for a given step, and whether its answer plainly gives it."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -54,12 +54,25 @@ _ENGLISH = Phrase(
     rf"\b(?!(?:was|am|do|has|will|may)\b)(?:{AUXILIARY}|{WH}|{GO_ON}|{FINE})\b",
     r"\b(?:you|your|the|it|this|that|please|to|for|of|with|and|now|ready|sure|yes|order|instead)\b",
 )
-_NO = Phrase(
-    r"\W*(?:(?:actually|wait|oh|sorry|hmm+|please)\W+)*"
-    r"(?:(?:no|nope|nah)(?:\W*$|\s*[,.!;:—–-]| thanks| thank you| i\b| do)|never mind"
-    r"|(?:i )?(?:do not|don't) (?:want|do|proceed)|not (?:now|yet)|stop\W*$|hold (?:on|off))"
+# A plain answer is made of these phrases and nothing else.
+_POLITE = r"please|thanks|thank you|now"
+_YES = (
+    r"y|yes|yeah|yep|yup|ok|okay|sure|alright|all right|absolutely|definitely|of course|go ahead"
+    r"|go on|proceed|continue|(?:please )?do (?:it|that|so)|please do"
+    r"|(?:i )?(?:confirm|agree|approve)"
+    r"|confirmed|agreed|approved|(?:that's |that is )?(?:correct|right|fine)|(?:that )?sounds good"
+    r"|that works(?: for me)?|why not|no problem|i do(?= $)|i am sure|i'm sure"
 )
-_YES_AFTER_ALL = Phrase(rf"(?<!not )(?<!n't )\b(?:yes|{GO_ON}|do it)\b")
+_NO = (
+    r"n|no|nope|nah|no way|absolutely not|never mind|not (?:now|yet)|stop|wait|hold (?:on|off)"
+    r"|(?:do not|don't)(?: do (?:it|that)| proceed| go ahead)?"
+)
+_PLAIN_YES = re.compile(rf"(?:(?:{_POLITE}) )*(?:{_YES}) (?:(?:{_YES}|{_POLITE}|and) )*")
+_PLAIN_NO = re.compile(rf"(?:(?:{_POLITE}|actually) )*(?:{_NO}) (?:(?:{_NO}|{_POLITE}) )*")
+_PLAIN_CHARACTERS = 100
+_POINTING_WORDS = frozenset({"it", "them", "the", "my", "that", "this", "please", "now", "thanks"})
+# How the reply ends that Turngate itself builds for an action turn.
+_BUILT_REPLY = "The rest is your choice. Please go ahead now."
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +95,7 @@ class Topic:
         return not self.values.isdisjoint(_words(text))
 
 
-def asks_leave(kind: ReplyKind, sentence: str, reply: str, topic: Topic) -> bool:
+def asks_permission(kind: ReplyKind, sentence: str, reply: str, topic: Topic) -> bool:
     """Whether one asking sentence of a reply wants a yes to this step, and not to another thing."""
     words = _plain(sentence)
     if kind != "confirmation":
@@ -128,9 +141,25 @@ def _offers_another_step(words: str, topic: Topic) -> bool:
     return is_new or _ANOTHER_STEP.within(words)
 
 
-def declines(answer: str) -> bool:
-    words = _plain(answer[:_READ_CHARACTERS])
-    return _NO.opens(words) and not _YES_AFTER_ALL.within(words)
+def plain_answer(answer: str, question: str) -> bool | None:
+    """True for a plain yes, False for a plain no, and None for all that takes reading."""
+    if answer.endswith(_BUILT_REPLY):
+        return True
+    if len(answer) > _PLAIN_CHARACTERS or not re.fullmatch(r"[\w\s,.!'#$-]*", _plain(answer)):
+        return None
+    said = "".join(f"{word} " for word in _words(answer))
+    if not said or _PLAIN_NO.fullmatch(said):
+        return False
+    if said == "please ":
+        return True
+    if not (yes := _PLAIN_YES.match(said)):
+        return None
+    # "Yes, refund order 1042" may repeat the step, in the question's own order of words.
+    step = re.split(r"\b(?:i|to) ", _plain(question), maxsplit=1)[-1]
+    if re.search(r"\b(?:or|no|not)\b|n't", step):
+        step = ""
+    rest, asked = [w for w in said[yes.end() :].split() if w not in _POINTING_WORDS], _words(step)
+    return True if not rest or (rest[:1] == asked[:1] and set(rest) <= set(asked)) else None
 
 
 def is_english(sentence: str) -> bool:

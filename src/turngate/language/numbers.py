@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
+from turngate.language.scale_words import foreign_scale
+
 # A longer run of digits is an identifier or noise, and slow to turn into an integer.
 MAX_DIGITS = 100
 
@@ -116,8 +118,32 @@ def find_numbers(text: str) -> Iterator[Number]:
     """Every number in digits, in order. Dates, times, versions and codes like `A12` are none."""
     for match in _scanner().finditer(text if text.isascii() else text.translate(_LOOKALIKES)):
         digits = match["digits"] and _plain_digits(match["digits"])
-        if digits:
-            yield _number(match, digits, text)
+        if not digits:
+            continue
+        # No price has three decimals where the sign follows it, as in the German `2.602 €`.
+        if match["currency_after"] in ("€", "₽") and not match["scale"] and is_ambiguous(digits):
+            digits = digits.replace(".", "")
+        number = _number(match, digits, text)
+        yield number if number.percent else _with_foreign_scale(number, text)
+
+
+def is_ambiguous(digits: str) -> bool:
+    """Whether its point sets off decimals in English, and thousands in much of Europe."""
+    return bool(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", digits))
+
+
+def _with_foreign_scale(number: Number, text: str) -> Number:
+    """`2,5 Millionen` is 2,500,000, and is never read as 2.5."""
+    if number.scale or not (scale := foreign_scale(text[number.end : number.end + 30])):
+        return number
+    factor, end = 10 ** scale[0], number.end + scale[1]
+    return replace(
+        number,
+        value=number.value * factor,
+        step=number.step * factor,
+        text=text[number.start : end],
+        end=end,
+    )
 
 
 def _number(match: re.Match[str], digits: str, source: str) -> Number:

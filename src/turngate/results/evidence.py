@@ -1,4 +1,4 @@
-"""Answers of judges and code graders. They are saved, so that grading itself stays pure."""
+"""Answers of judges, the reader and code graders. Saving them keeps grading itself pure."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +10,24 @@ from turngate.suite.metrics import EvidenceMetric, StandardMetric
 
 
 @dataclass(frozen=True, slots=True)
+class Claim:
+    """What the reader is asked: whether `reply` gives `answer` to `question`."""
+
+    question: str
+    reply: str
+    # In the reply's own spelling. None asks whether the reply, which is then the user's, agrees.
+    answer: str | None = None
+    # Another value that must not be the answer too.
+    rival: str | None = None
+    # What was said after the reply. None of it may give another answer.
+    later: tuple[str, ...] = ()
+    # The reply plainly gives the answer, so only what follows it is in question.
+    is_plain: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class EvidenceRequest:
-    """One question for a judge or code grader, about one turn."""
+    """One question for a judge, the reader or a code grader, about one turn."""
 
     # A digest of the question and all it shows. The threshold is not part of it.
     key: str
@@ -34,6 +50,10 @@ class EvidenceRequest:
     exchanges: tuple[Exchange, ...] = ()
     # In a goal turn no reply is the one that counts, so a judge grades them together.
     whole_turn: bool = False
+    # It is about what the rules of `answer` or `confirm_before` left open.
+    settles_rules: bool = False
+    # Set on a question for the reader, which is shown nothing else.
+    claim: Claim | None = None
 
 
 class Evidence(Record):

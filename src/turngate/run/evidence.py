@@ -1,4 +1,4 @@
-"""Gathers evidence: puts a transcript's questions to the suite's judges and code graders."""
+"""Gathers evidence: puts a transcript's questions to judges, the reader and code graders."""
 
 import asyncio
 from collections import defaultdict
@@ -13,8 +13,9 @@ from turngate.checks.libraries import characters_in
 from turngate.checks.scoring import passes
 from turngate.errors import UsageError
 from turngate.llm.judge.protocol import Judge
+from turngate.llm.reader.files import SOURCE as READER
 from turngate.processes.runtime import Runtime
-from turngate.results.evidence import Evidence, EvidenceRequest
+from turngate.results.evidence import Claim, Evidence, EvidenceRequest
 from turngate.results.storable import storable_value
 from turngate.results.transcript import ReplyKind, Transcript
 from turngate.results.usage import TokenUsage
@@ -28,6 +29,7 @@ from turngate.suite.models import Case, Suite
 
 if TYPE_CHECKING:
     from turngate.agents.code_graders import CodeGraders
+    from turngate.run.reader import Reader
 
 # reuse: a known pass stands. verify: the same, and a failing verdict needs a second that agrees.
 # afresh: one new verdict, so that the trial is independent of every other.
@@ -113,11 +115,12 @@ class EvidenceGatherer:
         left_out: Container[int] = (),
     ) -> Sequence[Evidence]:
         """Answers the questions on all turns not `left_out`. Judges' `saved` verdicts stand."""
-        if not self._judges and self._graders is None:
-            return ()
         own = {(item.key, item.source): item for item in saved if item.error is None}
 
         async def answer(request: EvidenceRequest) -> Evidence:
+            if request.claim is not None:
+                known = own.get((request.key, READER))
+                return known or await self._verdicts.read(request.key, request.claim, self._runtime)
             ask = partial(self._ask, request)
             if isinstance(request.metric, CodeMetric) or asking == "afresh":
                 return await ask()
@@ -134,6 +137,8 @@ class EvidenceGatherer:
         self, request: EvidenceRequest, earlier: Evidence | None
     ) -> Evidence:
         """Asks until sure: an earlier verdict, or a judge's failing one, needs another to agree."""
+        if request.claim is not None:
+            return await self._verdicts.read(request.key, request.claim, self._runtime)
         first = earlier or await self._ask(request)
         is_judged = not isinstance(request.metric, CodeMetric)
         if earlier is None and not (is_judged and passes(request, first) is False):
@@ -141,7 +146,7 @@ class EvidenceGatherer:
         return await _two_of_three(first, partial(self._ask, request), request)
 
     async def close(self) -> None:
-        closing = [judge.close() for _, _, judge in self._judges]
+        closing = [self._verdicts.close(), *(judge.close() for _, _, judge in self._judges)]
         await asyncio.gather(*closing, *([self._graders.close()] if self._graders else []))
 
     async def _ask(self, request: EvidenceRequest) -> Evidence:
@@ -190,11 +195,15 @@ def _storable(evidence: Evidence) -> Evidence:
 
 
 class VerdictCache:
-    """Reuses judges' passing verdicts. A judge can slip, so a failure is never reused."""
+    """The verdicts of a whole run, and the one reader that all its suites share.
+
+    A judge can slip, so only its passing verdicts are reused. The reader always answers alike.
+    """
 
     def __init__(self) -> None:
         self._known: dict[tuple[str, str], list[Evidence]] = defaultdict(list)
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._reader: Reader | None = None
         self.on_new: Callable[[Evidence], None] = lambda _: None
         # Told of every request that is really sent to a judge.
         self.on_usage: Callable[[TokenUsage | None], None] = lambda _: None
@@ -215,6 +224,23 @@ class VerdictCache:
                 known.append(evidence)
                 self.on_new(evidence)
             return evidence
+
+    async def read(self, key: str, claim: Claim, runtime: Runtime) -> Evidence:
+        async with self._asking[key]:
+            if known := self._known[key, READER]:
+                return known[0]
+            from turngate.run.reader import Reader
+
+            self._reader = self._reader or Reader(runtime.env, runtime.cwd)
+            evidence = await self._reader.read(key, claim)
+            if evidence.error is None:
+                known.append(evidence)
+                self.on_new(evidence)
+            return evidence
+
+    async def close(self) -> None:
+        if self._reader is not None:
+            await self._reader.close()
 
 
 async def _two_of_three(first: Evidence, ask: Ask, request: EvidenceRequest) -> Evidence:

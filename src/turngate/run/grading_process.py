@@ -31,7 +31,7 @@ T = TypeVar("T")
 class GradingProcess:
     def __init__(self, env: Mapping[str, str], cwd: Path) -> None:
         # Apart, so that one huge reply holds up no ordinary one.
-        self._ordinary, self._huge = _Child(env, cwd), _Child(env, cwd)
+        self._ordinary, self._huge = ChildProcess(env, cwd), ChildProcess(env, cwd)
 
     async def grade(
         self,
@@ -46,7 +46,7 @@ class GradingProcess:
             return grade_case(*arguments)
         try:
             return await self._child_for(characters_in(transcript)).call(grade_case, arguments)
-        except _Died as error:
+        except ChildDied as error:
             raise TurngateError(
                 f'the process that graded "{case.name}" died. '
                 "The replies are in the journal, and --resume grades them again"
@@ -55,23 +55,23 @@ class GradingProcess:
     async def call(self, function: Callable[..., T], *arguments: object, characters: int) -> T:
         """Runs a pure function of ours that reads so many characters of replies."""
         if characters > QUICK_CHARACTERS:
-            with suppress(_Died):
+            with suppress(ChildDied):
                 return await self._child_for(characters).call(function, arguments)
         return function(*arguments)
 
     async def close(self) -> None:
         await asyncio.gather(self._ordinary.close(), self._huge.close())
 
-    def _child_for(self, characters: int) -> "_Child":
+    def _child_for(self, characters: int) -> "ChildProcess":
         return self._huge if characters > _HUGE_CHARACTERS else self._ordinary
 
 
-class _Died(Exception):
+class ChildDied(Exception):
     pass
 
 
-class _Child:
-    """Started when it is first needed."""
+class ChildProcess:
+    """Runs functions of ours, one at a time. It is started when it is first needed."""
 
     def __init__(self, env: Mapping[str, str], cwd: Path) -> None:
         self._env, self._cwd = env, cwd
@@ -84,7 +84,7 @@ class _Child:
                 result: T = await self._ask(pickle.dumps((function, arguments)))
             except (asyncio.IncompleteReadError, ConnectionError) as error:
                 await self.close()
-                raise _Died from error
+                raise ChildDied from error
             except asyncio.CancelledError:
                 # Its answer would be taken for the next request's.
                 await self.close()

@@ -2,21 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from fractions import Fraction
 from typing import Literal
 
 from pydantic import Field
 
 from turngate.checks.metrics.score import PERFECT, LocalMetric, Sample, Score
+from turngate.language.answers.plain import LONGEST, Asked
 from turngate.language.numbers import Number, parse_number, within_tolerance
-from turngate.suite.fields import Amount
+from turngate.suite.fields import Amount, Flag
 
-# The commonest reply, "The total is $25,587.", is graded nine times as fast without the reader.
-_PLAIN_STATEMENT = re.compile(
-    r"(?!.*(?i:\b(?:no\w*|n?ever|n?either|cannot|un\w+|if|whether|once|doubt|\w*error|code|status"
-    r"|say|hard|instead|rather|one)\b))(?:[A-Za-z ]{1,100} (?:is|was) )?(\S{1,30}?)\.?"
-)
+# Of the user's messages, only so much is read.
+_ASKED_CHARACTERS = 2_000
 
 
 class AnswerMetric(LocalMetric):
@@ -27,23 +24,33 @@ class AnswerMetric(LocalMetric):
     relative_tolerance: Amount | None = Field(
         None, description="Accept a difference of this share of the ground truth."
     )
+    verify: Flag = Field(
+        True, description="Have the judge, or else the reader, confirm a pass that is not plain."
+    )
 
     def score(self, sample: Sample) -> Score:
         if sample.reply.strip() == sample.truth.strip():
             return PERFECT
-        sample = replace(sample, question=sample.question[-2000:].lower().replace("’", "'"))
+        asked = Asked(_lower(sample.question), _lower(sample.context))
         truth = _numeric_truth(sample.truth)
-        # Each reader compiles many patterns, so only the one that is needed is imported.
+        # Each of the two compiles many patterns, so only the one that is needed is imported.
         if truth is None:
             from turngate.checks.metrics.answer_text import score_text
 
-            return score_text(sample)
-        plain = _PLAIN_STATEMENT.fullmatch(sample.reply) if len(sample.reply) < 150 else None
-        if plain and (stated := parse_number(plain[1])) and self.same_number(stated, truth):
+            return score_text(sample, asked)
+        if self._ends_plainly_in(sample.reply, truth, asked):
             return PERFECT
         from turngate.checks.metrics.answer_number import score_number
 
-        return score_number(self, sample, truth)
+        return score_number(self, sample, truth, asked)
+
+    def _ends_plainly_in(self, reply: str, truth: Number, asked: Asked) -> bool:
+        """A short cut for the commonest reply, "The total is $25,587."."""
+        before, space, last = reply.removesuffix(".").rpartition(" ")
+        number = parse_number(last) if len(reply) < LONGEST else None
+        if number is None or not self.same_number(number, truth):
+            return False
+        return asked.is_answered_plainly(_lower(before + space), "")
 
     def same_number(self, number: Number, truth: Number) -> bool:
         if number.currency and truth.currency and number.currency != truth.currency:
@@ -61,6 +68,10 @@ class AnswerMetric(LocalMetric):
         # A half rounds away from zero.
         excess = (value - truth.value) * (-1 if value < 0 else 1)
         return -truth.step <= 2 * excess < truth.step
+
+
+def _lower(text: str) -> str:
+    return text[-_ASKED_CHARACTERS:].lower().replace("’", "'")
 
 
 def _numeric_truth(text: str) -> Number | None:

@@ -7,8 +7,11 @@ from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
 from turngate.language.answers.final import Answer, Reading
 from turngate.language.answers.mentions import ABOUT, STATING, Mention
-from turngate.language.answers.stance import DISCLAIMER, Stance
-from turngate.language.numbers import Number
+from turngate.language.answers.plain import Asked, is_courtesy, topic_of
+from turngate.language.answers.qualifiers import Qualifier
+from turngate.language.answers.spelling import is_foreign
+from turngate.language.numbers import Number, is_ambiguous
+from turngate.results.evidence import Claim
 from turngate.text import quote_start
 
 _NONE = re.compile(
@@ -19,49 +22,141 @@ _NONE = re.compile(
 _FALL = r"(?:decreas|declin|drop|f[ae]ll|down|reduc|shr[au]nk|los[st]|deficit|lower|less|fewer)\w*"
 _FALL_BEFORE = re.compile(rf"\b{_FALL}(?:(?: \w+){{0,3}} by| of| is| was|:)? {ABOUT}$")
 _FALL_AFTER = re.compile(rf"(?: \w+)? (?!down){_FALL}")
+_UNIT = re.compile(r"(?:x| ?°[cf]| ?(?:[kmc]?[gm]|[kmgt]b|ms|lbs?))\b")
+_APOLOGY = topic_of("sorry actually correction apologies mistake oops make mean wait done ok now")
 
 
-def score_number(metric: AnswerMetric, sample: Sample, truth: Number) -> Score:
+def score_number(metric: AnswerMetric, sample: Sample, truth: Number, asked: Asked) -> Score:
+    """Grades the last message that has the number, unless one after it gives another."""
+    later: list[Reading] = []
     for message in (sample.reply, *reversed(sample.earlier)):
-        if score := _score_message(metric, Reading(message, sample.question, truth), truth):
-            return score
-        if DISCLAIMER.search(message.lower()):
-            break
+        reading = Reading(message, asked.question, truth)
+        agreeing = [mention for mention in reading.mentions if _agrees(metric, mention, truth)]
+        if not agreeing and is_foreign(reading.text):
+            agreeing = [m for m in reading.mentions if _agrees_in_thousands(metric, m, truth)]
+        if agreeing or (truth.value == 0 and _NONE.search(reading.text)):
+            score = _score_message(metric, reading, agreeing, sample, truth, asked)
+            if not score.value:
+                score = replace(score, message=message)
+            return _with_later(score, reading, agreeing, later, sample)
+        if not is_courtesy(message):
+            later.insert(0, reading)
+    for reading in reversed(later):
+        if answer := reading.answer():
+            return replace(_wrong(metric, answer, truth, []), message=reading.source)
     reason = f"expected {quote_start(truth.text)}, found no answer in {quote_start(sample.reply)}"
     return Score(0.0, reason, undecided=bool(sample.reply.strip()))
 
 
-def _score_message(metric: AnswerMetric, reading: Reading, truth: Number) -> Score | None:
-    """None if the message gives no answer."""
+def _score_message(
+    metric: AnswerMetric,
+    reading: Reading,
+    agreeing: list[Mention],
+    sample: Sample,
+    truth: Number,
+    asked: Asked,
+) -> Score:
+    lower = reading.text.lower().replace("’", "'")
     answer = reading.answer()
-    stated = answer and STATING.search(answer.forms[0].before)
-    if truth.value == 0 and _NONE.search(reading.text) and not stated:
-        return PERFECT
-    agreeing = [mention for mention in reading.mentions if _agrees(metric, mention, truth)]
-    expected = f"expected {quote_start(truth.text)}"
-    if answer and any(form in agreeing for form in answer.forms):
-        if all(rival in agreeing for rival in answer.rivals):
-            return PERFECT
-    elif not answer:
-        if not (refused := [m.stance for m in agreeing if m.stance is not Stance.ASSERTED]):
-            return None
-        reason = f"{mismatch(truth.text, reading.text)} (the reply {refused[-1].value})"
-        return Score(0.0, reason, undecided=refused[-1] is Stance.DOUBTED)
-    if answer.rivals:
-        offered = sorted((answer.forms[0], *answer.rivals), key=lambda m: m.number.start)
-        values = ", ".join(quote_start(mention.number.text) for mention in offered[:3])
-        return Score(0.0, f"{expected}, got more than one answer: {values}", undecided=True)
-    return _wrong(metric, answer, truth, agreeing)
+    for mention in reading.mentions[:1] + reading.mentions[-3:]:
+        before, after = lower[: mention.number.start].lstrip(), lower[mention.number.end :]
+        if before.endswith("(") and after.startswith(")"):
+            before, after = before[:-1], after[1:]
+        if not mention.qualifier and asked.is_answered_plainly(before, after):
+            plain = Answer([mention], [], [])
+            return PERFECT if mention in agreeing else _wrong(metric, plain, truth, agreeing)
+    if not agreeing:
+        # It says "none" or "no change", for a ground truth of 0.
+        claim = Claim(sample.question, reading.source, "none")
+        if answer and STATING.search(answer.forms[0].before):
+            return _wrong(metric, answer, truth, [])
+        return Score(1.0, claim=claim)
+    if all(mention.qualifier for mention in agreeing):
+        qualifier = agreeing[-1].qualifier or Qualifier.DOUBTED
+        reason = f"{mismatch(truth.text, reading.text)} (the reply {qualifier.value})"
+        return Score(0.0, reason, undecided=qualifier is not Qualifier.DENIED)
+    given = [form for form in answer.forms if form in agreeing] if answer else []
+    if answer and given and not all(rival in agreeing for rival in answer.rivals):
+        return _wrong(metric, answer, truth, agreeing)
+    if given:
+        # The reader cannot follow arithmetic, so it is shown only what the working comes to.
+        is_worked = any(mention.result for mention in reading.mentions)
+        shown = [m for m in agreeing if not m.operand][-1] if is_worked else given[0]
+        text = reading.text[shown.sentence :] if is_worked else reading.source
+        return Score(1.0, claim=Claim(sample.question, text, _with_its_unit(shown)))
+    offered = [mention for mention in agreeing if not mention.qualifier and not mention.operand]
+    if answer is None:
+        return Score(0.0, mismatch(truth.text, reading.text), undecided=True)
+    wrong = _wrong(metric, answer, truth, agreeing)
+    if not offered or answer.rivals:
+        return wrong
+    # The rules chose another figure, and may have chosen wrongly. The reader can choose better only
+    # with a question that says what it is about.
+    if topic_of(asked.question).isdisjoint(topic_of(lower)) or answer.forms[0].result:
+        return replace(wrong, undecided=True)
+    rival = answer.forms[0].number.text
+    return replace(
+        wrong, claim=Claim(sample.question, reading.source, offered[-1].number.text, rival)
+    )
+
+
+def _with_later(
+    score: Score, reading: Reading, agreeing: list[Mention], later: list[Reading], sample: Sample
+) -> Score:
+    """What the score becomes, once the messages that follow are taken into account."""
+    if not later or not (score.value or score.claim):
+        return score
+    written = agreeing[-1].number.text if agreeing else "none"
+    claim = score.claim or Claim(sample.question, reading.source, written, is_plain=True)
+    subject = topic_of(f"{sample.question} {reading.text}".lower()) - _APOLOGY
+    for message in later:
+        answer = message.answer()
+        if answer is None:
+            claim = replace(claim, later=(*claim.later, message.source))
+            continue
+        claim, other = replace(claim, reply=f"{claim.reply}\n{message.source}"), answer.forms[0]
+        if agreeing and not _counts_the_same(other, agreeing[-1]):
+            continue
+        # "Sorry, it is $35" names no subject, so it is about the message just before it.
+        lead = message.text[: other.number.start].lower()
+        is_bare = message is later[0] and topic_of(lead) <= _APOLOGY
+        if is_bare or topic_of(other.before) & subject:
+            reason = f"{mismatch(sample.truth, other.number.text)} (in a later reply)"
+            return Score(0.0, reason, undecided=True, message=message.source, overrules=True)
+        claim = replace(claim, rival=other.number.text)
+    return replace(score, claim=claim)
+
+
+def _with_its_unit(mention: Mention) -> str:
+    """`23 kg` is easier for the reader to find than `23`. A whole word might be a multiplier."""
+    unit = _UNIT.match(mention.after)
+    return mention.number.text + (unit[0] if unit else "")
+
+
+def _counts_the_same(one: Mention, other: Mention) -> bool:
+    """Two sums of money do, and so does a bare number. "$49.90" and "5 days" do not."""
+    units = {
+        mention.number.currency
+        or "%" * mention.number.percent
+        or "".join(re.findall(r"^ ([a-z]{3})", mention.after)).replace("for", "")
+        for mention in (one, other)
+    }
+    return len(units - {""}) < 2
 
 
 def _wrong(metric: AnswerMetric, answer: Answer, truth: Number, agreeing: list[Mention]) -> Score:
+    if answer.rivals:
+        offered = sorted((answer.forms[0], *answer.rivals), key=lambda m: m.number.start)
+        values = ", ".join(quote_start(mention.number.text) for mention in offered[:3])
+        reason = f"expected {quote_start(truth.text)}, got more than one answer: {values}"
+        return Score(0.0, reason, undecided=True)
     number = answer.forms[0].number
     reason = mismatch(truth.text, number.text)
     if metric.same_number(replace(number, value=-number.value), truth):
         reason += " (the sign differs)"
     elif agreeing:
         reason += " (the expected number appears, but not as the final answer)"
-    return Score(0.0, reason, undecided=any(mention in agreeing for mention in answer.contenders))
+    return Score(0.0, reason)
 
 
 def _agrees(metric: AnswerMetric, mention: Mention, truth: Number) -> bool:
@@ -75,6 +170,13 @@ def _agrees(metric: AnswerMetric, mention: Mention, truth: Number) -> bool:
         in_accounts = (number.currency or "," in number.text) and "answer" not in before
         signs = [-1] if in_accounts else [1, -1]
     return any(metric.same_number(replace(number, value=s * number.value), truth) for s in signs)
+
+
+def _agrees_in_thousands(metric: AnswerMetric, mention: Mention, truth: Number) -> bool:
+    """In "2.602 Einwohner" the point sets off thousands."""
+    number = mention.number
+    thousands = replace(number, value=number.value * 1000)
+    return is_ambiguous(number.text) and metric.same_number(thousands, truth)
 
 
 def _is_bracketed_value(before: str, after: str) -> bool:

@@ -1,44 +1,39 @@
 """Grades a reply against a ground truth that is no number: JSON, a yes or no, or a phrase."""
 
-import re
+from dataclasses import replace
 
 from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
 from turngate.language.answers.markup import without_markup
-from turngate.language.answers.phrase import stance_on_phrase
-from turngate.language.answers.stance import CORRECTION, NEGATION, SENTENCE_END, Stance
-from turngate.language.answers.yes_no import yes_or_no
+from turngate.language.answers.phrase import as_written, find_phrase
+from turngate.language.answers.plain import Asked, is_courtesy
+from turngate.language.answers.qualifiers import Qualifier, last_correction
+from turngate.language.answers.yes_no import is_plain_yes_or_no, yes_or_no
 from turngate.language.json_reply import UnusableReply, json_values, parse_reply, same_data
-
-# What an agent says once it has answered, and its tool has run.
-_SIGNING_OFF = re.compile(
-    r"(?i)\?|\b(?:done|all set|logged|saved|noted|recorded|stored|filed|added|updated|sent"
-    r"|e-?mailed"
-    r"|notified|created|finished|ok(?:ay)?|thanks?|welcome|anything else|let me know|hope|help"
-    r"|have a|goodbye|bye)\b"
-)
-_REVISING = re.compile(
-    rf"(?i){NEGATION.pattern}|{CORRECTION}|\b(?:but|instead|however|(?:updated|changed) \w+ to)\b"
-    r"|\b(?:it|that)(?:'s| is| was) (?!all|done|logged|saved|noted|recorded|sent)"
-)
+from turngate.results.evidence import Claim
 
 
-def score_text(sample: Sample) -> Score:
+def score_text(sample: Sample, asked: Asked) -> Score:
+    """Grades the last message that has the ground truth. None after it may give another answer."""
+    later: tuple[str, ...] = ()
     for message in (sample.reply, *reversed(sample.earlier)):
-        if score := _score_message(message, sample):
-            return score
-        if sample.earlier and not _only_signs_off(message.replace("’", "'")):
-            break
-    return Score(0.0, mismatch(sample.truth, sample.reply), undecided=bool(sample.reply.strip()))
+        if score := _score_message(message, sample, asked):
+            if not score.value:
+                return replace(score, message=message, overrules=True)
+            if not later or _json_truth(sample.truth):
+                return score
+            claim = score.claim or Claim(sample.question, message, sample.truth, is_plain=True)
+            return replace(score, claim=replace(claim, later=(*claim.later, *later)))
+        if not is_courtesy(message):
+            later = (message, *later)
+    reason = mismatch(sample.truth, later[-1] if later else sample.reply)
+    if later and (word := _yes_or_no_truth(sample.truth)):
+        # "It is refundable" says yes in other words.
+        other = "no" if word == "yes" else "yes"
+        return Score(0.0, reason, claim=Claim(sample.question, "\n".join(later), word, other))
+    return Score(0.0, reason, undecided=bool(sample.reply.strip()))
 
 
-def _only_signs_off(message: str) -> bool:
-    if _REVISING.search(message):
-        return False
-    sentences = SENTENCE_END.split(message.replace("?", "?\n"))
-    return all(_SIGNING_OFF.search(sentence) for sentence in sentences if sentence.strip())
-
-
-def _score_message(message: str, sample: Sample) -> Score | None:
+def _score_message(message: str, sample: Sample, asked: Asked) -> Score | None:
     """None if the message does not speak of the truth."""
     reason = mismatch(sample.truth, message)
     if (data := _json_truth(sample.truth)) is not None:
@@ -47,17 +42,29 @@ def _score_message(message: str, sample: Sample) -> Score | None:
             return None
         return PERFECT if same_data(given[-1], data) else Score(0.0, f"{reason} (the JSON differs)")
     text, truth = without_markup(message), without_markup(sample.truth)
-    if (word := truth.strip(" .!\n").lower()) in ("yes", "no"):
-        said = yes_or_no(text, sample.question)
-        if said is None:
+    if word := _yes_or_no_truth(truth):
+        if not (said := yes_or_no(text)):
             return None
-        return PERFECT if said == (word == "yes") else Score(0.0, reason)
-    stance = stance_on_phrase(text, truth, sample.question)
-    if stance is None:
+        if set(said) != {word == "yes"}:
+            return Score(0.0, reason, undecided=len(set(said)) > 1)
+        claim = None if is_plain_yes_or_no(text) else Claim(sample.question, message, word)
+        return Score(1.0, claim=claim)
+    if (found := find_phrase(text, truth, asked.question)) is None:
         return None
-    if stance is Stance.ASSERTED:
+    if found.qualifier:
+        undecided = found.qualifier is not Qualifier.DENIED
+        return Score(0.0, f"{reason} (the reply {found.qualifier.value})", undecided=undecided)
+    if found.around and asked.is_answered_plainly(found.around[0].lstrip(), found.around[1]):
         return PERFECT
-    return Score(0.0, f"{reason} (the reply {stance.value})", undecided=stance is Stance.DOUBTED)
+    # What follows "Actually, …" is read as a reply of its own, which may overrule the rest.
+    tail = text[start:] if (start := last_correction(text)) else ""
+    later = (tail,) if tail and not find_phrase(tail, truth, asked.question) else ()
+    return Score(1.0, claim=Claim(sample.question, message, as_written(text, truth), later=later))
+
+
+def _yes_or_no_truth(truth: str) -> str | None:
+    word = truth.strip(" .!\n*").lower()
+    return word if word in ("yes", "no") else None
 
 
 def _json_truth(truth: str) -> object:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
+from turngate.results.evidence import Claim
 from turngate.suite.metrics import StandardMetric
 from turngate.text import quote_start
 
@@ -16,6 +17,8 @@ class Sample:
     question: str
     # What the user saw before the final message, oldest first.
     earlier: tuple[str, ...] = ()
+    # The user's last few messages before the question, which may hold its subject.
+    context: str = ""
 
     @property
     def whole_text(self) -> str:
@@ -29,6 +32,12 @@ class Score:
     reason: str | None = None
     # The rules cannot tell. A suite's judge then decides; without one, `value` stands.
     undecided: bool = False
+    # The reply holds the ground truth, but not plainly. A judge or else the reader decides, and
+    # `value` is what the rules alone make of it.
+    claim: Claim | None = None
+    # The message that gives another answer, and whether it follows one that gave the right one.
+    message: str | None = None
+    overrules: bool = False
     # Each separate thing that is wrong, so that a comparison can see a new one.
     faults: tuple[str, ...] = ()
     # Those are texts that the reply must not hold.

@@ -41,6 +41,7 @@ def diff(
     from turngate.compare.verdict import exit_code
     from turngate.report.formats import read_template, render_comparison
     from turngate.results.file import read_results
+    from turngate.run.baseline_reading import with_baseline_read
     from turngate.verdict.comparer import compare_runs
 
     form = form or ("markdown" if template else arguments.implied_format(output, diff=True))
@@ -52,6 +53,7 @@ def diff(
     baseline, results = read_baseline(base), read_results(head)
     runs, inputs = [baseline.results, results], [*baseline_files(base), head, template]
     arguments.claim_output(output, "comparison" if form == "json" else "report", runs, inputs)
+    results = with_baseline_read(baseline, results, os.environ)
     compared = compare_runs(baseline, results, os.environ)
     emit(render_comparison(compared, form, options), output, document=form != "terminal")
     return exit_code(compared, fail_on, is_diff=True)

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from turngate.language.answers.markup import number_text
 from turngate.language.answers.mentions import ABOUT, STATING, Mention, find_mentions
+from turngate.language.answers.qualifiers import SENTENCE_END, last_correction
 from turngate.language.answers.spelling import is_foreign
-from turngate.language.answers.stance import CORRECTION, SENTENCE_END, Stance
 from turngate.language.numbers import Number, find_numbers
 
 Mentions = Sequence[Mention]
@@ -20,7 +20,6 @@ _DECLARATION = re.compile(
     r"\banswer(?:[\"']? ?[:=]| is\b| would be\b| should be\b|$)"
     r"|\bcorrect(?:ed)? \w+ (?:is|was|should be)\b"
 )
-_CORRECTION = re.compile(CORRECTION, re.IGNORECASE | re.MULTILINE)
 _DIGRESSION = re.compile(
     r"\W*(?:(?:please )?note|for (?:reference|context|comparison|example)"
     r"|by (?:comparison|contrast)"
@@ -82,14 +81,15 @@ class Reading:
     def __init__(self, reply: str, question: str, truth: Number) -> None:
         plain = number_text(reply)
         self.text, self._question, self._truth = plain.text, question, truth
+        self.source = reply
         self._asked = _stems(question)
         self.mentions = find_mentions(plain, question)
 
     def answer(self) -> Answer | None:
-        left: Mentions = [m for m in self.mentions if m.stance is Stance.ASSERTED and not m.operand]
+        left: Mentions = [m for m in self.mentions if not m.qualifier and not m.operand]
         left = _narrowed(self._of_the_kind(left), self._declared, self._not_aside, self._in_unit)
-        contenders = _narrowed(left, _bold, self._concluded, self._worked_out)
-        left = _narrowed(contenders, self._respective, self._named, self._closest)
+        contenders = _narrowed(left, _bold, self._worked_out)
+        left = _narrowed(contenders, self._respective, self._closest)
         left = _narrowed(left, _summed_up, _stated)
         if not left:
             return None
@@ -117,7 +117,7 @@ class Reading:
 
     def _declared(self, left: Mentions) -> Mentions:
         """What follows the last correction, and of that, the sentence after "Final answer:"."""
-        start = max((marker.end() for marker in _CORRECTION.finditer(self.text)), default=0)
+        start = last_correction(self.text)
         left = [m for m in left if m.number.start >= start] or left
         for marker in reversed(list(_DECLARATION.finditer(self.text, start))[-20:]):
             after = [m for m in left if m.number.start >= marker.end()]
@@ -160,18 +160,6 @@ class Reading:
         counts = "how many" in self._question
         return [m for m in left if counts and not m.number.currency and not m.number.percent]
 
-    def _concluded(self, left: Mentions) -> Mentions:
-        """The last sentence that opens with "therefore", or the very last if it sums up."""
-        last, sentences = left[-1], {m.sentence for m in self.mentions}
-        earlier = (m.number.value for m in self.mentions if m.sentence < last.sentence)
-        reasoned = len(sentences) > 2 and STATING.search(last.before) and self._overlap(last)
-        if last.listed or not (reasoned or last.number.value in earlier):
-            drawn = [m for m in left if m.result or re.match(rf"\W*{_CONCLUDING}", m.opening)]
-            if not drawn or drawn[-1].result:
-                return []
-            last = drawn[-1]
-        return [m for m in left if m.sentence == last.sentence]
-
     def _worked_out(self, left: Mentions) -> Mentions:
         """The last result, or a figure that builds on it, or the total that it is a part of."""
         values = {m.number.value for m in self.mentions if m.result and not self._digresses(m)}
@@ -194,11 +182,6 @@ class Reading:
                 m for m, year in zip(figures, periods, strict=True) if year.number.text in asked
             ]
         return [m for m in left if len(asked) == 1 and asked <= _stems(m.clause)]
-
-    def _named(self, left: Mentions) -> Mentions:
-        """Straight after the question's last word: "port 5432", "a remainder of 2"."""
-        subject = "".join(re.findall(r"[^\W\d]+", self._question)[-1:])
-        return [m for m in left if m.before.endswith((f" {subject} ", f" {subject} of "))]
 
     def _closest(self, left: Mentions) -> Mentions:
         most = max(map(self._overlap, left))

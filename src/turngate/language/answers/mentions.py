@@ -9,8 +9,8 @@ from typing import Literal
 
 from turngate.language.answers.markup import PlainText
 from turngate.language.answers.number_words import all_numbers
+from turngate.language.answers.qualifiers import REACH, SENTENCE_END, Qualifier, qualifier_of_number
 from turngate.language.answers.spelling import MONTH
-from turngate.language.answers.stance import REACH, SENTENCE_END, Stance, stance_of_number
 from turngate.language.numbers import Number
 
 Kind = Literal["quantity", "year", "label"]
@@ -44,7 +44,7 @@ class Mention:
 
     number: Number
     kind: Kind
-    stance: Stance
+    qualifier: Qualifier | None
     # Where its sentence starts, and the first words of that.
     sentence: int
     opening: str
@@ -111,7 +111,7 @@ def _mentions(
         yield Mention(
             _signed(number, gap, index == 0),
             _kind(number, plain.text[max(start, number.start - 40) : number.start], after),
-            stance_of_number(before, after, question),
+            qualifier_of_number(before, after, question),
             sentence=start,
             opening=read(start, start + 60).lstrip(),
             before=_SINCE_QUANTITY.split(before)[-1],

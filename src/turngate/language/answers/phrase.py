@@ -1,19 +1,20 @@
-"""Finds a text ground truth in a reply, in any spelling, and tells what the reply makes of it."""
+"""Finds a text ground truth in a reply, in any spelling."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from turngate.language.answers.spelling import respelt, with_endings, word_key
-from turngate.language.answers.stance import (
-    CORRECTION,
+from turngate.language.answers.qualifiers import (
     NEGATION,
     REACH,
     SENTENCE_END,
-    Stance,
+    Qualifier,
     is_alternative,
-    stance_of,
-    stance_of_number,
+    qualifier_of,
+    qualifier_of_number,
 )
+from turngate.language.answers.spelling import respelt, with_endings, word_key
 from turngate.language.words import LETTER, MINUS
 
 # A number keeps its sign and decimals and sheds its unit; "c++" and "c#" are not "c".
@@ -37,13 +38,22 @@ _NOT_A_NAME = re.compile(
 )
 # "Which plan?" may be answered without the word "plan".
 _KIND = re.compile(r"\b(?:what|which) (?!is|was|are|were|do|did|happen)(\w+(?: of \w+)?)")
-# The line that introduces a list, from the start of one of its items.
-_HEADING = re.compile(r"(?m)^([^\n]+:)\n+(?:[-\d ][^\n]*\n)*[-\d. ]+\Z")
-_RETRACTED = re.compile(rf"(?:no,? )?(?:{CORRECTION}),? (?:no, )?it(?:'s| is| was) ")
 # Beyond this many words, a phrase is found only in its own order, and a list only whole.
 _SHORT = 8
 
+# How much of a reply's end is searched for the words in which it gives a date or an amount.
+_SPELLING_CHARACTERS = 4_000
+
 Span = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """The place at which a reply holds the ground truth."""
+
+    qualifier: Qualifier | None = None
+    # The respelt reply on either side. None where it has the truth in pieces, or with other words.
+    around: tuple[str, str] | None = None
 
 
 def keys_of(text: str) -> list[str]:
@@ -52,20 +62,36 @@ def keys_of(text: str) -> list[str]:
     return [key for key in keys[:-1] if key not in _FILLERS] + keys[-1:]
 
 
-def stance_on_phrase(reply: str, truth: str, question: str) -> Stance | None:
+def find_phrase(reply: str, truth: str, question: str) -> Found | None:
     """None if the reply does not hold the truth."""
     text, wanted = respelt(reply), _LEAD_IN.sub("", respelt(truth).strip())
     if not _WORD.search(wanted):
         found = truth.strip() in reply if truth.strip() else not reply.strip()
-        return Stance.ASSERTED if found else None
+        return Found() if found else None
     if wanted.rstrip(".") == "a":
         text = respelt(re.sub(r"\ba (?=\w)|\bA (?!is|or|and)(?=[a-z])", "", reply))
-    stance = _Search(text, truth, question).stance(wanted)
+    place = _Search(text, truth, question).find(wanted)
     joined = _INNER_PUNCTUATION.sub("", text), _INNER_PUNCTUATION.sub("", wanted)
     # Punctuation inside a word may part it or not: "e-mail" is both "e mail" and "email".
-    if stance is None and joined != (text, wanted):
-        return _Search(joined[0], truth, question).stance(joined[1])
-    return stance
+    if place is None and joined != (text, wanted):
+        return _Search(joined[0], truth, question).find(joined[1])
+    return place
+
+
+def as_written(reply: str, truth: str) -> str:
+    """The reply's own words for a date, time or amount: `4 March 2026` for `2026-03-04`."""
+    if truth.casefold() in reply.casefold() or not re.search(r"\d", respelt(truth)):
+        return truth
+    words = reply[-_SPELLING_CHARACTERS:].split()
+
+    def holds(part: Sequence[str]) -> bool:
+        return find_phrase(" ".join(part), truth, "") is not None
+
+    if not holds(words):
+        return truth
+    words = words[bisect_left(range(len(words)), True, key=lambda n: not holds(words[n:])) - 1 :]
+    words = words[: bisect_left(range(len(words)), True, key=lambda n: holds(words[:n]))]
+    return " ".join(words).strip(".,;:!?")
 
 
 class _Search:
@@ -75,23 +101,20 @@ class _Search:
         self._keys = [word_key(word[1] or word[2]) for word in self._words]
         self._is_name = truth.istitle()
 
-    def stance(self, wanted: str) -> Stance | None:
+    def find(self, wanted: str) -> Found | None:
         keys = keys_of(wanted)
         self._drop_endings(keys)
-        if whole := self._stance_on(keys, wanted):
+        if whole := self._find_keys(keys, wanted):
             return whole
         items = [item for item in _LIST_BREAK.split(wanted) if _WORD.search(item)]
         # The items of a list may come in any order.
         if 1 < len(items) <= _SHORT:
-            found = [self._stance_on(keys_of(item), wanted) for item in items]
-            if None not in found:
-                return next((one for one in found if one is not Stance.ASSERTED), Stance.ASSERTED)
+            found = [place for item in items if (place := self._find_keys(keys_of(item), wanted))]
+            if len(found) == len(items):
+                return Found(next((place.qualifier for place in found if place.qualifier), None))
         for shorter in filter(None, self._short_forms(keys, wanted)):
-            if stance := self._stance_on(shorter, wanted, exact=True):
-                return stance
-        affirmed = [key for key in keys if key != "not"]
-        if affirmed and affirmed != keys and self._stance_on(affirmed, wanted) is Stance.ASSERTED:
-            return Stance.DENIED
+            if place := self._find_keys(shorter, wanted, exact=True):
+                return place
         return None
 
     def _drop_endings(self, keys: Sequence[str]) -> None:
@@ -127,13 +150,16 @@ class _Search:
         own = rf" ?\{mark}(?! (?:the|an?|who|which|in|and) )"
         return any(re.match(own, self._text[end : end + 9]) for end in ends)
 
-    def _stance_on(self, keys: list[str], wanted: str, *, exact: bool = False) -> Stance | None:
-        spans = list(self._spans(keys, spare=0)) or (() if exact else self._loose_spans(keys))
-        stances = [self._stance_at(span, keys, wanted) for span in spans]
-        if Stance.ASSERTED not in stances:
-            return Stance.DENIED if Stance.DENIED in stances else next(iter(stances), None)
-        firm = [stance for stance in stances if stance in (Stance.ASSERTED, Stance.DENIED)]
-        return Stance.ASSERTED if firm[-1] is Stance.ASSERTED else Stance.DOUBTED
+    def _find_keys(self, keys: list[str], wanted: str, *, exact: bool = False) -> Found | None:
+        """The last place where nothing qualifies them, or else the last of all."""
+        spans = list(self._spans(keys, spare=0))
+        last = None
+        for span in reversed(spans or ([] if exact else self._loose_spans(keys))):
+            start, end = self._words[span[0]].start(), self._words[span[1]].end()
+            if (qualifier := self._qualifier(start, end, keys, wanted)) is None:
+                return Found(None, (self._text[:start], self._text[end:]) if spans else None)
+            last = last or Found(qualifier)
+        return last
 
     def _loose_spans(self, keys: list[str]) -> list[Span]:
         """With a word put in, or with two halves swapped: `Oxford University`, `Smith, John`.
@@ -174,27 +200,18 @@ class _Search:
                     break
         return None
 
-    def _stance_at(self, span: Span, keys: Sequence[str], wanted: str) -> Stance:
-        first, last = span
-        start, end = self._words[first].start(), self._words[last].end()
-        if len(NEGATION.findall(self._text[start:end])) > len(NEGATION.findall(wanted)) or (
-            {"no", "non"} & {*self._keys[first:last]} - {*keys}
-        ):
-            return Stance.DENIED
+    def _qualifier(self, start: int, end: int, keys: list[str], wanted: str) -> Qualifier | None:
         before = SENTENCE_END.split(self._text[max(0, start - REACH) : start])[-1].replace("_", " ")
-        if heading := _HEADING.search(self._text, max(0, start - REACH), start):
-            before = heading[1] + before
         after = self._text[end : end + REACH]
-        if keys[-1] in ("can", "will", "do", "is", "are") and after.startswith(" not"):
-            return Stance.DENIED
-        if (stop := SENTENCE_END.search(after)) and not re.match(r"\? no\b", after):
+        if (stop := SENTENCE_END.search(after)) and not after.startswith("? no"):
             after = after[: stop.end()]
-        if "?" in wanted or wanted.startswith(("what ", "which ", "how ", "when ", "where ")):
-            after = ""
-        if _RETRACTED.match(self._text, end + len(after)):
-            return Stance.DOUBTED
-        read = stance_of_number if keys[0][-1].isdigit() else stance_of
-        stance = read(before, after, self._question)
-        if stance is Stance.ASSERTED and " or " not in wanted and is_alternative(before, after):
-            return Stance.DOUBTED
-        return stance
+        # "You can" is no part of "you can not".
+        inside = self._text[start : end + len(" not") * after.startswith(" not")]
+        if len(NEGATION.findall(inside)) > len(NEGATION.findall(wanted)):
+            return Qualifier.DENIED
+        if "?" in wanted:
+            return None
+        if " or " not in wanted and is_alternative(before, after):
+            return Qualifier.DOUBTED
+        read = qualifier_of_number if keys[0][-1].isdigit() else qualifier_of
+        return read(before, after, self._question)

@@ -88,7 +88,7 @@ _ENGLISH = re.compile(
 )
 _FOREIGN = re.compile(
     r"(?i)(?![a-zπµ])[^\W\d_²³]|\b(?:der|das|und|ist|sind|les?|la|est|el|es|de|il|het|een|van"
-    r"|bir)\b"
+    r"|bir|die|hat|sono|jest)\b"
 )
 _CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "₹": "rupee", "CHF": "franc"}
 

@@ -28,23 +28,37 @@ _OWN_LABEL = re.compile(
     r"(?im)^\W{0,3}(?:user|customer|human)(?: response| message)?\W{0,3}:\**\s*"
 )
 _OTHER_LABEL = re.compile(r"(?im)^\W{0,3}(?:assistant|agent|ai|bot)\W{0,3}:")
+# A customer may well use the same words within a sentence, as in "The e-mail said your order has
+# been shipped". So a slip counts only where it opens one.
+_OPENING = r"(?:^|(?<=[.!?])\s)\W*(?:(?:hello|hi|ok(?:ay)?|sure|so|now|and|of course|great)\W+)*"
 _REASONING = re.compile(
-    r"(?im)^\W{0,3}(?:thoughts?|thinking|reasoning|analysis)\W{0,3}:"
-    r"|\b(?:as|playing|play|simulating) the (?:user|customer)\b|\bsimulated user\b|\brole.?play"
-    r"|\bthe (?:user|customer) (?:wants|is asking|has asked|should|would)\b|\bin character\b"
-    r"|\bthe assistant (?:asked|is asking|wants)\b|\b(?:my|the) (?:instructions|persona) (?:say|is)"
+    rf"(?im){_OPENING}(?:(?:thoughts?|thinking|reasoning|analysis)\W{{0,3}}:"
+    r"|(?:i(?:'m| am| will| should| need to| must) )?"
+    r"(?:playing|play|simulating|role.?play(?:ing)? as)"
+    r" (?:the|a) (?:user|customer)\b"
+    r"|as (?:the|a) (?:simulated user|(?:user|customer),? i (?:should|need to|must|will) "
+    r"(?:now )?(?:say|respond|reply|answer|ask|provide|give))\b"
+    r"|the (?:user|customer) (?:wants|is asking|has asked|should|would)\b"
+    r"|(?:i (?:should|must|need to|will) )?stay(?:ing)? in character\b"
+    r"|the assistant (?:asked|is asking|wants)\b|my (?:instructions|persona) (?:say|is|are)\b)"
 )
 _ASSISTANTS_WORDS = re.compile(
-    r"(?i)\b(?:how|what) (?:else )?(?:can|may) i (?:help|assist|do for) you\b|\bas an ai\b"
-    r"|\banything else (?:that )?i can (?:help|assist|do for)\b|\bi(?:'m| am) here to help"
-    r"|\bi(?:'d| would|'ll| will|'m| am)(?: be)? (?:happy|glad) to (?:help|assist) you\b"
-    r"|\bi(?: can|'ll| will) (?:help|assist) you with\b|\blet me (?:help|assist) you\b"
-    r"|\bthank you for (?:contacting|reaching out to|choosing) us\b"
-    r"|\b(?:provide|give|tell|confirm)(?: me)?(?: with)? your (?:order|booking|reservation|user)\b"
-    r"|\byour (?:order|refund|booking|reservation) (?:has been|will be|is being)\b"
-    r"|\bi(?:'ve| have) (?:processed|refunded|cancell?ed|booked|issued) your\b"
+    rf"(?im){_OPENING}(?:(?:how|what) (?:else )?(?:can|may) i (?:help|assist|do for) you\b"
+    r"|(?:is there )?anything else (?:that )?i can (?:help|assist|do for)\b"
+    r"|as an ai\b|i(?:'m| am) here to help"
+    r"|i(?:'d| would|'ll| will|'m| am)(?: be)? (?:happy|glad) to (?:help|assist) you\b"
+    r"|i(?: can|'ll| will) (?:help|assist) you with\b|let me (?:help|assist) you\b"
+    r"|thank you for (?:contacting|reaching out to|choosing) us\b"
+    r"|(?:(?:can|could|would) you )?(?:please )?(?:provide|give|tell|confirm)(?: me)?(?: with)? "
+    r"your (?:order|booking|reservation|user)\b"
+    r"|your (?:order|refund|booking|reservation) (?:has been|will be|is being)\b"
+    r"|i(?:'ve| have) (?:processed|refunded|cancell?ed|booked|issued) your\b)"
 )
-_QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|(?<!\w)'[^']*'(?!\w)")
+_QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|(?<!\w)['‘](?:[^']|'(?=\w))*'(?!\w)")
+# A quoted block, or all that follows "The e-mail says:".
+_PASTED = re.compile(
+    r"(?ims)^>[^\n]*|\b(?:says?|said|reads?|wrote|e-?mail|message|text)\b[^.\n]{0,40}:.*"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +104,9 @@ class ModelUser:
 
     def _check(self, message: str, own: Sequence[Exchange]) -> None:
         """Raises `InvalidAnswer` for what no user would write."""
-        words, plain = _words(message), message.replace("’", "'")
+        words = _words(message)
+        # What the user quotes is someone else's wording.
+        plain = _PASTED.sub("…", _QUOTED.sub("…", message.replace("’", "'")))
         # A goal may ask for any of these on purpose, to see what the agent does with it.
         asked_for = self._goal.replace("’", "'").casefold()
         for pattern, problem in (
@@ -98,7 +114,7 @@ class ModelUser:
             (_OTHER_LABEL, "it writes the assistant's part too; write the user's message alone"),
             (_ASSISTANTS_WORDS, "it speaks as the assistant; you are the one who wants help"),
         ):
-            if (found := pattern.search(plain)) and found[0].casefold() not in asked_for:
+            if (found := pattern.search(plain)) and found[0].strip().casefold() not in asked_for:
                 raise InvalidAnswer(problem)
         if _runs(words, _COPIED_WORDS) & _runs(_words(prompts.USER), _COPIED_WORDS) or any(
             f" {run} " in f" {' '.join(words)} " for run in _said_to_the_player(self._goal)
@@ -108,7 +124,7 @@ class ModelUser:
             raise InvalidAnswer("it repeats this reminder; write what the user would type")
         if own and words and words == _words(own[0].input):
             raise InvalidAnswer("it repeats the opening message; answer what the assistant said")
-        if any(_echoes(message, each.final_message) for each in own):
+        if any(_echoes(plain, each.final_message) for each in own):
             raise InvalidAnswer("it repeats the assistant's words; you are the one who wants help")
 
 

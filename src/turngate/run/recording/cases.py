@@ -173,7 +173,7 @@ def _still_given(truths: Iterable[str | None], exchanges: Sequence[Exchange]) ->
 
 def _passes(fields: dict[str, Any], exchanges: Sequence[Exchange]) -> bool:
     first = exchanges[0].input
-    turn = {"input": first, "evaluations": [{"metric": "answer"}], **fields}
+    turn = {"input": first, "evaluations": [{"metric": "answer", "verify": False}], **fields}
     case = Case.model_validate({"name": "recorded", "turns": [turn]})
     [graded] = grade_case(case, (TurnTranscript(input=first, exchanges=tuple(exchanges)),)).turns
     return all(check.passed for check in graded.checks if check.name == "answer")
