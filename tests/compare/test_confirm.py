@@ -136,6 +136,19 @@ def test_when_nearly_everything_is_broken_a_few_are_confirmed():
     assert len(live.confirming) == 3
 
 
+def test_once_a_run_surely_blocks_only_a_new_kind_of_failure_is_confirmed():
+    replies = {**dict.fromkeys(names(10), "no"), "x": CRASH, "y": CRASH}
+    every = [*replies, *names(38, "steady")]
+    live = ScriptedRun(*((task(name), [replies.get(name, "done")]) for name in every))
+    comparison = live.against(counts(**dict.fromkeys(every, (5, 5))))
+    assert [c.case for c in comparison.changes if c.blocks] == ["t0", "t1", "t2", "x"]
+    assert sorted(live.confirming) == ["t0", "t1", "t2", "x"]
+    notes = {change.case: change.note for change in comparison.changes if change.kind == "suspect"}
+    assert len(notes) == 8
+    assert "same way as `t0`" in notes["t9"]
+    assert "same way as `x`" in notes["y"]
+
+
 def test_a_bad_first_pass_that_does_not_repeat_is_checked_to_the_end():
     live = ScriptedRun(*((task(name), ["no"], ["done"]) for name in names(8)))
     assert live.against(counts(**dict.fromkeys(names(8), (3, 3)))).count("flaky") == 8

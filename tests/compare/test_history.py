@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.builders import altered, make_case, make_results
+from tests.builders import altered, call, make_case, make_results
 from tests.compare.scenes import ScriptedRun, compare, counts, kinds, task
 from turngate import api
 
@@ -59,6 +59,18 @@ def test_history_starts_anew_where_the_turn_was_edited(tmp_path):
     folder = history(tmp_path, old, old, counts(a=(5, 5), b=(1, 1)))
     [change] = agent("no").against(folder).changes
     assert (change.kind, len(change.history)) == ("newly_failing", 1)
+
+
+@pytest.mark.parametrize(("slipped", "kind"), [(True, "flaky"), (False, "newly_failing")])
+def test_a_rule_that_the_base_once_broke_in_another_case_is_judged_by_its_rate(
+    tmp_path, slipped, kind
+):
+    a, b = (make_case(name, {"input": name, "forbidden_tools": ["refund"]}) for name in "ab")
+    good, bad = ["ok"], [("ok", call("refund"))]
+    early = make_results((a, *[good] * 5), (b, *[good] * 4, bad if slipped else good))
+    folder = history(tmp_path, early, *[make_results((a, good), (b, good))] * 3)
+    comparison = ScriptedRun((a, bad, bad, good), (b, good)).against(folder)
+    assert kinds(comparison) == [("a", 0, kind)]
 
 
 def suite_at(passing_of_40):

@@ -59,7 +59,8 @@ class CaseTrials:
     @property
     def lacks_a_sample(self) -> bool:
         """Whether the conversation changed, but has only been run with some responses reused."""
-        return not self.trials[0].unchanged and not self.sample
+        first, *others = self.trials
+        return not others and not first.unchanged and any(turn.reused for turn in first.turns)
 
     def at(self, index: int) -> list[GradedTurn]:
         """One turn, in every trial."""

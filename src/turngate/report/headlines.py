@@ -120,4 +120,7 @@ def _doubt(compared: ComparedRuns) -> str:
         parts.append(counted(errored, "turn", "could not be graded"))
     if not parts and (comparison.not_run or compared.head.run.filtered):
         parts.append("only part of the suite ran")
+    rate = comparison.pass_rate
+    if not parts and (comparison.count("fails_on_base") or (rate and rate.on_base_too)):
+        parts.append("the base fails too, so too little was tested")
     return " and ".join(parts)

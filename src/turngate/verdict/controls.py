@@ -20,7 +20,6 @@ _CLEAR_ODDS, _FINAL_ODDS = 300, 30
 # Drift puts many unsteady turns to this test at once, and one of them would pass it by chance.
 _DRIFT_NEEDS = 10
 
-NO_STORED_BASELINE = "no baseline is stored"
 _NO_RECORDING = "the baseline has no recording of this conversation's model requests"
 _FAILS_ON_RECORDING = "it does not pass on the baseline's recorded responses"
 
@@ -83,7 +82,7 @@ def why_unproved(
     if rules.trusts_control:
         return None
     if rules.is_rerun:
-        return NO_STORED_BASELINE
+        return "no baseline is stored"
     if not pair.proofs:
         return _NO_RECORDING
     for proof in pair.proofs:

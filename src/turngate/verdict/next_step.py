@@ -76,7 +76,7 @@ def next_step(case: CaseRecord) -> Step | None:
     """The first of these questions that is still open decides. None: the case is settled."""
     if case.failing and may_hang(case.pair):
         return _does_it_hang(case)
-    if replays := [each for each in map(Replays.of, case.failing) if each.lost]:
+    if replays := [each for each in map(Replays.of, case.failing) if each.can_decide]:
         return _does_it_fail_on_the_recording(case, replays)
     return (
         _has_the_base_fixed_it(case)

@@ -18,12 +18,12 @@ class Replays:
     """One turn of an unchanged conversation, answered from the base's recording."""
 
     # The checks that the recorded trial passed, and that failed in every replay here.
-    # Empty if the base's agent did not reproduce its own recording: live trials then decide.
     lost: tuple[CheckKey, ...] = ()
-    # How often the head was replayed, how often it must be, and how often the base passed.
+    # How often the head was replayed, and how often it must be.
     head: int = 0
     needed: int = 0
-    base: int = 0
+    # The base's agent did not reproduce its own recording, so live trials must decide.
+    base_differs: bool = False
 
     @classmethod
     def of(cls, turn: TurnPair) -> "Replays":
@@ -36,13 +36,16 @@ class Replays:
             if all(t.unchanged and passed(check, t.turns[turn.index]) is False for t in replays)
         )
         proofs = pair.sound_proofs
-        if not all(reproduces_recording(pair, proof) for proof in proofs):
-            return cls()
+        base_differs = not all(reproduces_recording(pair, proof) for proof in proofs)
         record = turn.drop(lost[-1] if lost else WHOLE_TURN).base
         is_steady = len(proofs) >= REPLAYS or (record.always and record.trials >= REPLAYS)
         needed = min(REPLAYS if is_steady else _REPLAYS_ALONE, turn.rules.budget)
-        return cls(lost, len(replays), needed, len(proofs))
+        return cls(lost, len(replays), needed, base_differs)
+
+    @property
+    def can_decide(self) -> bool:
+        return bool(self.lost) and not self.base_differs
 
     @property
     def show_a_break(self) -> bool:
-        return bool(self.lost) and self.head >= max(self.needed, 1)
+        return self.can_decide and self.head >= max(self.needed, 1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from turngate.compare.comparison import GRADING_CHANGED, ChangeKind
 from turngate.compare.rates import WHOLE_TURN, CheckKey, passed
-from turngate.verdict.controls import NO_STORED_BASELINE, Controlled, why_unproved
+from turngate.verdict.controls import Controlled, why_unproved
 from turngate.verdict.replays import Replays
 from turngate.verdict.turns import RECURRING, TurnPair
 
@@ -59,11 +59,16 @@ def classify_turn(turn: TurnPair) -> Ruling | None:
         return None
     if ruling.kind == "newly_failing" and not turn.follows_an_edit:
         return _by_controls(turn, ruling)
-    if replays.lost and ruling.kind in ("flaky", "still_failing", "edited"):
+    if ruling.blocks or ruling.kind not in ("flaky", "still_failing", "edited"):
+        return ruling
+    if replays.can_decide:
         return Ruling("suspect", broke=replays.lost)
-    is_excused = ruling.kind in ("flaky", "still_failing") and turn.head_rate.never
-    if is_excused and turn.rules.is_rerun and not turn.rules.trusts_control:
-        return Ruling("suspect", note=_UNPROVED.format(NO_STORED_BASELINE), on_base_too=True)
+    # History would let it pass, but only a base that nothing proves has shown the same failure.
+    rests_on_a_control = replays.lost or (turn.rules.is_rerun and ruling.kind != "edited")
+    if rests_on_a_control and turn.head_rate.never:
+        doubt = why_unproved(turn.pair, turn.rules, turn.index, replays.lost)
+        if doubt is not None:
+            return Ruling("suspect", note=_UNPROVED.format(doubt), on_base_too=True)
     return ruling
 
 

@@ -72,7 +72,7 @@ def _for_hangs(cases: Sequence[CaseRecord]) -> dict[str, Step]:
 
 
 def _for_failures(cases: Sequence[CaseRecord]) -> dict[str, Step]:
-    waiting = [case for case in cases if case.step and not keeps_timing_out(case.pair)]
+    waiting = [c for c in cases if c.step and (c.blocks or not keeps_timing_out(c.pair))]
     if not waiting or cases[0].means.on_base_branch:
         return _steps(waiting)
     skipped = left_unconfirmed(cases)

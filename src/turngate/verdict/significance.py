@@ -11,12 +11,12 @@ from turngate.compare.statistics import Rate
 from turngate.verdict.belief import Belief, Weights, spread_of, unsteadiness
 
 # The odds that prove a fall grow with the turns that could raise a false alarm.
-_LEAST_ODDS, _USUAL_ODDS = 100, 600
-_ODDS_A_TURN, _ODDS_AN_UNSTEADY_TURN = 12, 30
+_LEAST_ODDS, _USUAL_ODDS = 100, 300
+_ODDS_A_TURN, _ODDS_AN_UNSTEADY_TURN = 6, 15
 # A check that passed this many trials, and never failed, is one that people rely on.
 _RELIED_ON_TRIALS = 10
 # Any other needs this many times the odds, since most false alarms would be theirs.
-_OTHERS_NEED = 10
+_OTHERS_NEED = 20
 # A provider's bad minute can spoil a few trials together, so fewer failures prove nothing.
 _LEAST_IN_A_ROW, _LEAST_AMONG_PASSES = 4, 6
 # A check that fails this many trials and passes none needs lower odds, since few get so far.
