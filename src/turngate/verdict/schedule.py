@@ -30,6 +30,8 @@ def next_steps(cases: Sequence[CaseRecord]) -> dict[str, Step]:
 def allowing_for_drift(cases: Sequence[CaseRecord]) -> Sequence[CaseRecord]:
     """Once the base is seen to have drifted, what is blamed on the head needs more proof."""
     controlled = sum(bool(case.pair.controls) for case in cases)
+    if not controlled:
+        return cases
     drifted = any(case.shows_drift for case in cases) or (
         2 * controlled > sum(bool(case.pair.head.sample) for case in cases)
         and Decline(_pairs(cases), cases[0].rules).cause is not None

@@ -22,9 +22,9 @@ _LEAST_IN_A_ROW, _LEAST_AMONG_PASSES = 4, 6
 # A check that fails this many trials and passes none needs lower odds, since few get so far.
 _COLLAPSE_TRIALS = 20
 # Those odds, for a check that mostly passed on the base, up to its last run, and for any other.
-_COLLAPSE_ODDS, _COLLAPSE_ODDS_OTHERWISE = 30, 300
+_COLLAPSE_ODDS, _COLLAPSE_ODDS_OTHERWISE = 30, 1000
 # After a pass, trials go on while the odds of a fall are at least these.
-_GO_ON_RELIED_ON, _GO_ON_OTHERWISE = 0.5, 30
+_GO_ON_RELIED_ON, _GO_ON_OTHERWISE = 1, 30
 # Calling a turn fixed blocks nothing, so it takes less.
 _FIXED_ODDS = 20
 # On the base branch, passes this surprising get more trials too.
