@@ -35,6 +35,14 @@ def test_an_unchanged_conversation_is_neither_flaky_nor_fixed(run, model):
     assert (run({}), model.take_count()) == ((0, {"b": "still_failing"}), 0)
 
 
+def test_nor_is_a_turn_of_it_that_asks_no_model(run, model):
+    turns = [{"input": "a", "ground_truth": "42"}, {"input": "b", "ground_truth": "42"}]
+    first = "if len(messages) > 1: return 'lost' if trial % 5 == 0 else '42'"
+    failing = agent(first=first, slips="trial > 0")
+    run({**suite(model, test_cases=[{"name": "a", "turns": turns}]), **failing}, "--repeats", "5")
+    assert (run({}), model.take_count()) == ((0, {"a": "still_failing"}), 0)
+
+
 def test_code_that_mends_the_same_responses_is_a_fix(run, model):
     run({**suite(model), **agent(slips="case == 'a'")})
     assert (run(agent()), model.take_count()) == ((0, {"a": "fixed"}), 0)

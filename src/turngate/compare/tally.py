@@ -10,9 +10,9 @@ from functools import cached_property, lru_cache
 
 from pydantic import Field
 
-from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, live, rate_of
+from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, rate_of
 from turngate.compare.statistics import Rate, total_of
-from turngate.results.record import GradedTurn, RunResult
+from turngate.results.record import GradedTurn, RunResult, Trial
 from turngate.suite.fields import Record
 from turngate.suite.models import Case
 
@@ -57,14 +57,15 @@ class Tally(Record):
         for name, trials in run.trials_by_case.items():
             for index, key in enumerate(turn_keys(run.case_by_name[name])):
                 keys.append(key)
-                turns = live(trial.turns[index] for trial in trials)
+                turns = [trial.turns[index] for trial in trials if _is_live(trial, index)]
                 is_usual = len(turns) == len(trials) == sizes[name] == usual
                 if not (is_usual and all(turn.passed for turn in turns)):
                     checks = dict.fromkeys([WHOLE_TURN, *failed_checks(turns)])
                     counts[key] = {_key(check): rate_of(check, turns)[:] for check in checks}
                     marks[key] = "".join(
-                        "-" if turn.reused else _MARKS[turn.outcome]
-                        for turn in (t.turns[index] for t in trials if not t.confirming)
+                        _MARKS[trial.turns[index].outcome] if _is_live(trial, index) else "-"
+                        for trial in trials
+                        if not trial.confirming
                     )
         return cls(
             commit=run.commit,
@@ -121,6 +122,11 @@ class CaseHistory:
 
     def total(self, index: int) -> Rate:
         return total_of(rates_in(self.runs, self.keys[index]) if self.runs else ())
+
+
+def _is_live(trial: Trial, index: int) -> bool:
+    is_replayed = trial.unchanged or (trial.confirming and trial.replay is not None)
+    return not (is_replayed or trial.turns[index].reused)
 
 
 def marks_of(trials: Iterable[GradedTurn]) -> str:

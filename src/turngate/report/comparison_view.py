@@ -286,7 +286,8 @@ class ComparisonView:
     def _controls(self) -> dict[str, list[Trial]]:
         controls: dict[str, list[Trial]] = {}
         for trial in self.head.controls:
-            controls.setdefault(trial.case, []).append(trial)
+            if trial.replay is None:
+                controls.setdefault(trial.case, []).append(trial)
         return controls
 
 

@@ -43,8 +43,8 @@ class TurnPair:
         # The checks that it failed on the very responses with which the base passed them.
         self.lost_on_recording = lost_checks(self.recorded, self.head[0]) if self.recorded else []
         # A reused turn counts only as a reason to look closer: if it fails, and that is news.
-        is_news = not self.is_as_recorded
-        self.counted = [t for t in self.head if not t.reused or (is_news and not t.passed)]
+        trials = self.head[1:] if self.is_as_recorded else self.head
+        self.counted = [turn for turn in trials if not (turn.reused and turn.passed)]
         self.head_rate = rate_of(WHOLE_TURN, self.counted or self.head)
         failed = [] if self.head_rate.always else failed_checks(self.counted)
         if failed and not rate_of(WHOLE_TURN, self.base).always:
