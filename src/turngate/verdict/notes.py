@@ -12,8 +12,10 @@ from turngate.verdict.significance import TELLING_TRIALS
 
 HOW_TO_SETTLE = (
     "A control excuses a failure only if it reproduces the base branch's recorded model requests, "
-    "since otherwise it may be using this change's code or data. To settle it, run the workflow on "
-    "the base branch again and then this check, or vouch for controls with `control.trust: true`."
+    "since otherwise it may be using this change's code or data. If an earlier step builds "
+    "something from the repository, let the base build its own with `control.setup`. Otherwise, "
+    "run the workflow on the base branch again, and then this check. `control.trust: true` skips "
+    "the proof."
 )
 _TOO_FEW_TRIALS = (
     "Suspect turns failed every trial here, but had too few to rule out chance. "
