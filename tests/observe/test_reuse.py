@@ -242,3 +242,31 @@ def test_a_model_host_must_be_a_host(shop, turngate):
 
     assert done.returncode == 2
     assert "model_hosts" in done.stderr and "must be HOST or HOST:PORT" in done.stderr
+
+
+GEMINI_AGENT = """
+import json, os, urllib.request, uuid
+
+def reply(messages):
+    first, second = uuid.uuid4().hex, uuid.uuid4().hex
+    calls = [{"functionCall": {"id": each, "name": "weigh"}} for each in (first, second)]
+    results = [{"functionResponse": {"id": each, "name": "weigh"}} for each in (first, second)]
+    body = {"contents": [{"role": "model", "parts": calls}, {"role": "user", "parts": results}]}
+    url = os.environ["MODEL_URL"].replace("chat/completions", "models/small:generateContent")
+    headers = {"Content-Type": "application/json"}
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+    with urllib.request.urlopen(request) as response:
+        return json.load(response)["candidates"][0]["content"]["parts"][0]["text"]
+"""
+
+
+def test_made_up_ids_of_geminis_calls_count_only_by_what_they_pair(shop):
+    shop.model.steps[:] = ["7"]
+    shop.project.agent(GEMINI_AGENT)
+    shop.suite(ORDER)
+    shop.store()
+    assert (shop.check().diff["unchanged"], len(shop.model.requests)) == (1, 0)
+    shop.project.agent(
+        GEMINI_AGENT.replace("(first, second)]\n    body", "(second, first)]\n    body")
+    )
+    assert (shop.check().diff["unchanged"], len(shop.model.requests)) == (0, 1)

@@ -11,6 +11,8 @@ from typing import Any, get_args
 
 from pydantic_core import to_json
 
+from turngate.llm.parsing.gemini import number_call_ids
+from turngate.llm.parsing.request import Api
 from turngate.llm.traffic import ModelRequest, read_request
 from turngate.observe.clock import Period, mask_present
 from turngate.results.recording import RequestPart
@@ -39,7 +41,12 @@ class Fingerprint:
 
     @classmethod
     def of(
-        cls, url: str, headers: Mapping[str, str], body: str, periods: Sequence[Period]
+        cls,
+        url: str,
+        headers: Mapping[str, str],
+        body: str,
+        periods: Sequence[Period],
+        api: Api | None,
     ) -> "Fingerprint":
         meaningful = {k: v for k, v in headers.items() if not _MEANINGLESS_HEADER.fullmatch(k)}
         try:
@@ -47,6 +54,8 @@ class Fingerprint:
         except ValueError:
             # The time stood as a number, where a mask is not valid JSON.
             fields = json.loads(body)
+        if api == "gemini":
+            number_call_ids(fields)
         return cls(url, meaningful, fields)
 
     @cached_property

@@ -59,7 +59,8 @@ class ModelCall:
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
-        return Fingerprint.of(self.url, self.headers, self.body, self.periods)
+        api = self.request.destination.api if self.request else None
+        return Fingerprint.of(self.url, self.headers, self.body, self.periods, api)
 
     @property
     def response(self) -> ModelResponse | None:

@@ -78,6 +78,19 @@ def parse_request(destination: Destination, body: Mapping[str, Any]) -> ModelReq
     )
 
 
+def number_call_ids(body: Mapping[str, Any]) -> None:
+    """Replaces the id of each call and result in a request by the order of its first use.
+
+    Gemini need not give a call an id, so some frameworks make up a random one for each.
+    """
+    numbers: dict[str, int] = {}
+    for message in parts_of(body["contents"]):
+        for part in _parts(message):
+            call = part.get("functionCall") or part.get("functionResponse")
+            if isinstance(call, dict) and isinstance(call.get("id"), str):
+                call["id"] = f"call {numbers.setdefault(call['id'], len(numbers) + 1)}"
+
+
 def _camel_case(fields: Mapping[str, Any]) -> Mapping[str, Any]:
     """The API takes each field's name in either case, and Google's own SDK mixes them."""
     if not any("_" in name for name in fields):
