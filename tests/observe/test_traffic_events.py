@@ -77,6 +77,11 @@ def test_a_call_that_was_reported_counts_once_and_as_reported(own, expected):
     ]
 
 
+def test_the_cost_is_unknown_if_a_response_gave_no_tokens():
+    usage = Chat().call().result().ask(Say("Done.", usage=None)).reply().usage
+    assert (usage.total_tokens, usage.cost, usage.requests) == (15, None, ())
+
+
 def test_a_call_that_the_agent_left_out_is_added():
     chat = Chat().call().result().call(args={"order": "B2"}).result().ask("Done.")
     reply = chat.reply("Done.", ToolInvocation(name="refund", args={"order": "B2"}))

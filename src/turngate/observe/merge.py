@@ -95,7 +95,8 @@ def _fuller(reported: TokenUsage | None, seen: TokenUsage | None) -> TokenUsage 
     """Both count the same requests, and either may miss some. A cost needs the model's name."""
 
     def fullness(usage: TokenUsage) -> tuple[int, bool, bool]:
-        return usage.tokens, usage.cost is not None, all(each.model for each in usage.requests)
+        has_models = bool(usage.requests) and all(each.model for each in usage.requests)
+        return usage.tokens, usage.cost is not None, has_models
 
     return max((usage for usage in (seen, reported) if usage), key=fullness, default=None)
 

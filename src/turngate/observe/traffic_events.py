@@ -6,7 +6,7 @@ model is sent its result. One that gets none was held for approval, or was a str
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from turngate.errors import NoReply
 from turngate.llm.traffic import ModelRequest, ModelResponse, ToolResult
@@ -60,7 +60,8 @@ class TrafficEvents:
         # An agent that offers its model no tools may have them called in plain text.
         if not unanswered and any(request.tools for request, _ in observed):
             events.append(Complete())
-        return events
+        responses = (response for _, response in observed if response and not response.error)
+        return events if all(each.usage for each in responses) else list(map(_unpriced, events))
 
     def _steps_of(
         self, request: ModelRequest, response: ModelResponse, later: Sequence[Observed]
@@ -107,6 +108,13 @@ class TrafficEvents:
         if not fitting and result.is_new and (is_unseen or not result.call_id):
             fitting = [each for each in self._open if each.invocation.name == result.name]
         return next((each for each in fitting if each.request is fitting[-1].request), None)
+
+
+def _unpriced(event: Event) -> Event:
+    """Drops a response's cost, which would pass for the whole where another gave no tokens."""
+    if not isinstance(event, Response) or event.usage is None:
+        return event
+    return replace(event, usage=event.usage.model_copy(update={"cost": None, "requests": ()}))
 
 
 def _was_approved(resumed: _Asked) -> bool:
