@@ -16,10 +16,10 @@ from pydantic import (
 )
 
 from turngate.baselines.branch import DEFAULT_BRANCH
-from turngate.compare.verdict import FailOn
 from turngate.errors import UsageError
 from turngate.results.record import Shard
 from turngate.run.selection import parse_shard
+from turngate.verdict.outcome import FailOn
 
 DEFAULT_REPEATS = 1
 

@@ -22,7 +22,6 @@ from turngate.baselines.removed_suites import removed_suites
 from turngate.baselines.repository import Repository
 from turngate.baselines.storing import decide_storage
 from turngate.compare.comparison import ComparedRuns, Comparison
-from turngate.compare.verdict import exit_code
 from turngate.errors import TurngateError, UsageError
 from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
 from turngate.report.findings import headline
@@ -35,6 +34,7 @@ from turngate.run.suite_files import guard_for_run
 from turngate.suite.models import Case, Suite
 from turngate.verdict.comparer import compare_runs
 from turngate.verdict.drift import with_drift_blocking
+from turngate.verdict.outcome import exit_code
 
 _STATES: dict[int, CommitState] = {OK: "success", BLOCKED: "failure", COULD_NOT_TELL: "error"}
 

@@ -19,11 +19,11 @@ from turngate.action.supplied_results import read_supplied_results, results_file
 from turngate.baselines.index import SuiteKey
 from turngate.baselines.repository import open_repository
 from turngate.compare.comparison import ChangeKind
-from turngate.compare.verdict import WORST_FIRST
 from turngate.errors import SuiteError, TurngateError, UsageError
 from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
 from turngate.report.escaping import plain_line
 from turngate.report.markdown_text import fence
+from turngate.verdict.outcome import WORST_FIRST
 
 # Fits a comment even as characters of four bytes, or as backticks inside two longer fences.
 _ERROR_CHARACTERS = 12_000

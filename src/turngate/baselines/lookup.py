@@ -12,12 +12,12 @@ from turngate.baselines.history import History, history_before
 from turngate.baselines.index import IndexEntry, SuiteKey
 from turngate.baselines.repository import NotOnOrigin, Repository, open_repository
 from turngate.compare.comparison import Baseline, BaselineInfo
-from turngate.compare.verdict import PullRequestCheck
 from turngate.errors import UsageError
 from turngate.results.file import parse_results
 from turngate.results.record import RunResult
 from turngate.suite.models import Case, Suite
 from turngate.text import quote
+from turngate.verdict.outcome import PullRequestCheck
 
 
 @dataclass(frozen=True, slots=True)

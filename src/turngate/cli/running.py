@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 
 from turngate.cli.console import tell
 from turngate.compare.comparison import Baseline, ComparedRuns
-from turngate.compare.verdict import PullRequestCheck
 from turngate.report.escaping import plain_line
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import Trial
@@ -24,6 +23,7 @@ from turngate.run.options import Progress, RunOptions
 from turngate.run.suites import run_suites
 from turngate.suite.models import Suite
 from turngate.text import shorten_middle
+from turngate.verdict.outcome import PullRequestCheck
 
 if TYPE_CHECKING:
     import rich.progress

@@ -82,27 +82,27 @@ class _TurnMatching:
             old, new = [i for i in old if i not in taken], [i for i in new if i not in self.found]
             if len(old) == len(new):
                 self.found.update(
-                    (there, here)
-                    for here, there in zip(old, new, strict=True)
-                    if self._may_be_one(here, there)
+                    (head_index, base_index)
+                    for base_index, head_index in zip(old, new, strict=True)
+                    if self._may_match(base_index, head_index)
                 )
 
     def _most_alike(self, old: Sequence[int], new: Sequence[int]) -> None:
         scored = sorted(
-            (-_resemblance(self._base[here], self._head[there]), there, here)
-            for here in old
-            for there in new
-            if self._may_be_one(here, there)
+            (-_resemblance(self._base[base_index], self._head[head_index]), head_index, base_index)
+            for base_index in old
+            for head_index in new
+            if self._may_match(base_index, head_index)
         )
         taken: set[int] = set()
-        for negated, there, here in scored:
-            if -negated >= _REWORDED and there not in self.found and here not in taken:
-                self.found[there] = here
-                taken.add(here)
+        for negated, head_index, base_index in scored:
+            if -negated >= _REWORDED and head_index not in self.found and base_index not in taken:
+                self.found[head_index] = base_index
+                taken.add(base_index)
 
-    def _may_be_one(self, here: int, there: int) -> bool:
+    def _may_match(self, base_index: int, head_index: int) -> bool:
         """Two different ids say that these are two turns."""
-        return self._base[here].id is None or self._head[there].id is None
+        return self._base[base_index].id is None or self._head[head_index].id is None
 
     def _unmatched(self) -> tuple[list[int], list[int]]:
         taken = set(self.found.values())

@@ -17,9 +17,9 @@ from turngate.suite.models import Case, Turn
 # All of a turn that matters to the agent or to grading.
 TURN_CONTENT = attrgetter(*(field for field in Turn.model_fields if field not in ("id", "line")))
 
-_SET_APART = {"id", "line", "evaluations", "expected_tools", "files"}
+_COMPARED_SEPARATELY = {"id", "line", "evaluations", "expected_tools", "files"}
 # Replies saved under one value of these say nothing about another.
-_SAID_TO_THE_AGENT = frozenset(
+_INPUT_FIELDS = frozenset(
     {"input", "files", "retrieval_context", "user_context", "action", "goal"}
     | {"history", "simulator", "hooks"}
 )
@@ -49,7 +49,7 @@ def is_unedited(base: Case, head: Case) -> bool:
     if len(base.turns) != len(head.turns) or not _same_setting(base, head):
         return False
     turns = zip(base.turns, head.turns, strict=True)
-    return all(before.id == after.id and _plainly_same(before, after) for before, after in turns)
+    return all(before.id == after.id and _is_identical(before, after) for before, after in turns)
 
 
 def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> dict[int, TurnEdits]:
@@ -60,10 +60,10 @@ def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> d
         if base_index is None:
             continue
         before, after = base.turns[base_index], head.turns[index]
-        if same_setting and _plainly_same(before, after):
+        if same_setting and _is_identical(before, after):
             continue
         if changed := _between(*_as_defined(base, before, head, after)):
-            said = [_is_said(path) for path in changed if path != ("known_failure",)]
+            said = [_is_input(path) for path in changed if path != ("known_failure",)]
             only_said = bool(said) and all(said)
             found[index] = TurnEdits(tuple(changed.values()), any(said), only_said, not said)
     return found
@@ -86,7 +86,7 @@ def _same_setting(old: Case, new: Case) -> bool:
     return bool(_SETTING(old) == _SETTING(new))
 
 
-def _plainly_same(before: Turn, after: Turn) -> bool:
+def _is_identical(before: Turn, after: Turn) -> bool:
     if TURN_CONTENT(before) != TURN_CONTENT(after):
         return False
     if not after.expected_tools and after.action is None and after.expected_state is None:
@@ -112,10 +112,10 @@ def _between(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[FieldP
     }
 
 
-def _is_said(path: FieldPath) -> bool:
+def _is_input(path: FieldPath) -> bool:
     if path[0] == "action" and len(path) > 1:
         return path[1] not in _GRADED_IN_AN_ACTION
-    return path[0] in _SAID_TO_THE_AGENT
+    return path[0] in _INPUT_FIELDS
 
 
 def _as_defined(old: Case, before: Turn, new: Case, after: Turn) -> Sequence[dict[str, Any]]:
@@ -141,7 +141,7 @@ def _as_defined(old: Case, before: Turn, new: Case, after: Turn) -> Sequence[dic
 
 
 def _plain_fields(case: Case, turn: Turn, hooks: set[str]) -> dict[str, Any]:
-    tree = turn.model_dump(mode="json", exclude=_SET_APART)
+    tree = turn.model_dump(mode="json", exclude=_COMPARED_SEPARATELY)
     tree["forbidden_tools"].sort()
     tree["allowed_tools"].sort()
     truths = sorted(set(turn.ground_truths))

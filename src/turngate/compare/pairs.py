@@ -129,11 +129,11 @@ class CasePair:
         return turns.get(trial.replay.base_trial)
 
     @property
-    def sound_controls(self) -> list[Trial]:
+    def usable_controls(self) -> list[Trial]:
         return [trial for trial in self.controls if not self._crashes_by_itself(trial)]
 
     @property
-    def sound_proofs(self) -> list[Trial]:
+    def usable_proofs(self) -> list[Trial]:
         """A request that is not in the recording ends a replay as a crash would, but is none."""
         return [
             trial
@@ -152,7 +152,7 @@ class CasePair:
 
         Where controls only ran alone, the head's latest trials stand in.
         """
-        controls, head = self.sound_controls, {trial.number: trial for trial in self.head.trials}
+        controls, head = self.usable_controls, {trial.number: trial for trial in self.head.trials}
         if paired := [trial for trial in controls if trial.number in head]:
             return paired, [head[trial.number] for trial in paired]
         return controls, self.head.trials[-len(controls) :] if controls else ()
@@ -177,7 +177,7 @@ class CasePair:
         return known_failure(self.head.case, index, self.head.trials)
 
     @property
-    def asked_alike(self) -> dict[int, int]:
+    def turns_with_same_input(self) -> dict[int, int]:
         """The baseline's index of each turn in which both sides told the agent the same."""
         places = enumerate(self.base_turns)
         return {i: place for i, place in places if place is not None and not self.is_reworded(i)}

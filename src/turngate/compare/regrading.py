@@ -183,7 +183,7 @@ def _regradable_turns(pair: CasePair) -> dict[int, int]:
         t.index for trial in pair.base.trials for t in trial.turns if is_masked(graded_parts([t]))
     )
     end = min(masked, default=len(pair.base.case.turns))
-    return {index: place for index, place in pair.asked_alike.items() if place < end}
+    return {index: place for index, place in pair.turns_with_same_input.items() if place < end}
 
 
 def _shows_a_mask(side: CaseTrials) -> bool:
@@ -194,7 +194,7 @@ def _passing_by_edit(pair: CasePair, base: CaseTrials) -> frozenset[int]:
     """Grades the head's replies under the baseline's expectations, to see what an edit hides."""
     places = {
         index: place
-        for index, place in pair.asked_alike.items()
+        for index, place in pair.turns_with_same_input.items()
         if index in pair.edits and all(turn.passed for turn in pair.head.at(index))
     }
     if not places or _shows_a_mask(pair.head):

@@ -85,11 +85,11 @@ def _grouped(cases: Iterable[Case], key: Callable[[Case], Hashable]) -> dict[Has
     return groups
 
 
-def _marks(case: Case) -> set[Hashable]:
-    marks: set[Hashable] = set(_inputs(case))
-    marks.update((turn.opening, turn.ground_truth) for turn in case.turns if turn.ground_truth)
-    marks.update((turn.id,) for turn in case.turns if turn.id is not None)
-    return marks
+def _features(case: Case) -> set[Hashable]:
+    features: set[Hashable] = set(_inputs(case))
+    features.update((turn.opening, turn.ground_truth) for turn in case.turns if turn.ground_truth)
+    features.update((turn.id,) for turn in case.turns if turn.id is not None)
+    return features
 
 
 def _sharing_turns(
@@ -98,12 +98,14 @@ def _sharing_turns(
     """Half of the turns are shared, and one of them is no other case's, as "Hi" is."""
     if not old or not new:
         return
-    uses = Counter(mark for case in baseline for mark in _marks(case))
-    owners = {mark: case for case in old.values() for mark in _marks(case) if uses[mark] == 1}
+    uses = Counter(feature for case in baseline for feature in _features(case))
+    owners = {
+        feature: case for case in old.values() for feature in _features(case) if uses[feature] == 1
+    }
     for case in new.values():
-        for other in {owners[m].name: owners[m] for m in _marks(case) if m in owners}.values():
-            marks = _marks(other)
-            shared = sum(turn.opening in marks or (turn.id,) in marks for turn in case.turns)
+        for other in {owners[m].name: owners[m] for m in _features(case) if m in owners}.values():
+            features = _features(other)
+            shared = sum(turn.opening in features or (turn.id,) in features for turn in case.turns)
             if 2 * shared >= min(len(case.turns), len(other.turns)):
                 yield shared / (len(case.turns) + len(other.turns)), case.name, other.name
 

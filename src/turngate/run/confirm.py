@@ -14,7 +14,7 @@ from turngate.results.record import RunResult, Trial
 from turngate.verdict.comparer import Comparer
 from turngate.verdict.controls import crash_in
 from turngate.verdict.next_step import CaseRecord, Step
-from turngate.verdict.rules import Means, Rules
+from turngate.verdict.rules import Capabilities, Rules
 from turngate.verdict.schedule import next_steps
 from turngate.verdict.significance import SuitePrior
 
@@ -64,16 +64,18 @@ async def confirmed(
     await _ask_about_the_baseline(asked.values(), comparer, run)
     head, limits = comparer.head, comparer.head.comparison
     budgets = limits.max_token_increase, limits.max_cost_increase, limits.max_latency_increase
-    means = Means(
+    capabilities = Capabilities(
         has_control=run.has_control,
         recorded=frozenset(filter(run.has_recording, head.trials_by_case)),
         on_base_branch=on_base_branch,
         checks_costs=any(budget is not None for budget in budgets),
     )
-    if not (on_base_branch or means.checks_costs) and all(trial.passed for trial in head.trials):
+    if not (on_base_branch or capabilities.checks_costs) and all(
+        trial.passed for trial in head.trials
+    ):
         return comparer
     pairs = comparer.pairs()
-    if await _run_steps(pairs, comparer.rules, means, run) != pairs:
+    if await _run_steps(pairs, comparer.rules, capabilities, run) != pairs:
         comparer.update(run.results())
         # A check that first failed in a confirming trial can block too.
         later = (question for key, question in comparer.questions().items() if key not in asked)
@@ -82,24 +84,25 @@ async def confirmed(
 
 
 async def _run_steps(
-    pairs: Iterable[CasePair], rules: Rules, means: Means, run: LiveRun
+    pairs: Iterable[CasePair], rules: Rules, capabilities: Capabilities, run: LiveRun
 ) -> list[CasePair]:
     """Goes in rounds, so that what is run never depends on which trial happened to end first."""
-    cases = {pair.head.name: CaseRecord(pair, rules, means) for pair in pairs}
+    cases = {pair.head.name: CaseRecord(pair, rules, capabilities) for pair in pairs}
 
     async def take(planned: tuple[str, Step]) -> None:
         name, step = planned
         pair = cases[name].pair
         for trial in await _trials_of(step, name, pair.next_number, rules, run):
             pair = pair.with_trial(trial)
-        cases[name] = CaseRecord(pair, rules, means)
+        cases[name] = CaseRecord(pair, rules, capabilities)
 
     while steps := next_steps(list(cases.values())):
         await _for_each(steps.items(), take)
-        if means.has_control and not run.has_control:
-            means = replace(means, has_control=False)
+        if capabilities.has_control and not run.has_control:
+            capabilities = replace(capabilities, has_control=False)
             cases = {
-                n: CaseRecord(c.pair.with_controls(()), rules, means) for n, c in cases.items()
+                n: CaseRecord(c.pair.with_controls(()), rules, capabilities)
+                for n, c in cases.items()
             }
     return [case.pair for case in cases.values()]
 
@@ -123,9 +126,9 @@ async def _baseline_of_controls(run: LiveRun) -> Baseline | None:
     sides = (CaseTrials.of(head, name) for name in head.trials_by_case)
     pairs = [CasePair(s, None, (None,) * len(s.case.turns), left_out_of_base=True) for s in sides]
     rules = Rules(prior=SuitePrior(()), budget=0, is_rerun=True)
-    pairs = await _run_steps(pairs, rules, Means(has_control=run.has_control), run)
+    pairs = await _run_steps(pairs, rules, Capabilities(has_control=run.has_control), run)
     failing = [pair for pair in pairs if pair.controls]
-    if problem := crash_in(pair for pair in failing if not pair.sound_controls):
+    if problem := crash_in(pair for pair in failing if not pair.usable_controls):
         run.reject_control(problem)
     control = run.results().run.control
     if not failing or control is None or not run.has_control:
@@ -135,7 +138,7 @@ async def _baseline_of_controls(run: LiveRun) -> Baseline | None:
         head,
         commit=control.commit,
         run=head.run.model_copy(update={"not_run": not_run}),
-        trials=tuple(replace(t, purpose="first") for pair in failing for t in pair.sound_controls),
+        trials=tuple(replace(t, purpose="first") for pair in failing for t in pair.usable_controls),
         cases=tuple(pair.head.case for pair in failing),
     )
     info = BaselineInfo(commit=control.commit, created_at=head.created_at, source="rerun")

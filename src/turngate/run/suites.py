@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from turngate.compare.comparison import Baseline, ComparedRuns
-from turngate.compare.verdict import PullRequestCheck, uncompared
 from turngate.results.earlier_results import replace_results
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import RunResult
@@ -19,6 +18,7 @@ from turngate.run.plan import Plan
 from turngate.run.runner import Runner
 from turngate.run.suite_files import guard_for_run
 from turngate.suite.models import Suite
+from turngate.verdict.outcome import PullRequestCheck, uncompared
 
 # Comparing is slow to import, and a run with no baseline needs none of it.
 if TYPE_CHECKING:

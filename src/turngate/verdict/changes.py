@@ -34,7 +34,7 @@ def changes_in(
     `alike` names a confirmed case with the same failure, if this one was left unconfirmed for it.
     """
     first_broken = None
-    for index in _worth_a_look(pair):
+    for index in _turns_that_may_differ(pair):
         turn = TurnPair(pair, index, rules)
         ruling = _known(turn) or _unconfirmed(turn, alike) or classify_turn(turn)
         ruling = ruling or _score_drop(turn, rules.max_drop)
@@ -70,7 +70,7 @@ def removed_turns(side: CaseTrials, indexes: Sequence[int], name: str) -> Iterat
         )
 
 
-def _worth_a_look(pair: CasePair) -> Iterator[int]:
+def _turns_that_may_differ(pair: CasePair) -> Iterator[int]:
     """Skips the turns that pass alike in every trial: in most runs, nearly all."""
     for index in range(len(pair.base_turns)):
         first, *others = pair.head.at(index)

@@ -14,24 +14,24 @@ from turngate.compare.comparison import (
     Comparison,
     PassRateChange,
 )
-from turngate.compare.costs import compare_costs
 from turngate.compare.edits import suite_edits
 from turngate.compare.pairs import CasePair, CaseTrials, pair_runs
 from turngate.compare.regrading import BaselineQuestion, Regrader
 from turngate.compare.request_changes import request_changes, unchanged_cases
 from turngate.compare.tally import CaseHistory
-from turngate.compare.verdict import PullRequestCheck, decide, no_control, uncompared
 from turngate.compare.weakening import weakenings
 from turngate.results.record import RunResult, Trial
 from turngate.secrets.redaction import Redactor, is_masked
 from turngate.verdict.changes import changes_in, removed_turns
 from turngate.verdict.controls import crash_in
+from turngate.verdict.costs import compare_costs
 from turngate.verdict.decline import Decline
 from turngate.verdict.drift import left_untested
 from turngate.verdict.hangs import hanging
 from turngate.verdict.next_step import CaseRecord
-from turngate.verdict.notes import HOW_TO_SETTLE, remarks
-from turngate.verdict.rules import Means, Rules
+from turngate.verdict.notes import HOW_TO_SETTLE, comparison_notes
+from turngate.verdict.outcome import PullRequestCheck, decide, no_control, uncompared
+from turngate.verdict.rules import Capabilities, Rules
 from turngate.verdict.schedule import allowing_for_drift, drift_is_everywhere, left_unconfirmed
 from turngate.verdict.significance import SuitePrior
 
@@ -118,7 +118,7 @@ class Comparer:
 
     def compared(self, check: PullRequestCheck | None = None) -> ComparedRuns:
         base, head, pairs = self._base, self._head, self.pairs()
-        cases = allowing_for_drift([CaseRecord(pair, self.rules, Means()) for pair in pairs])
+        cases = allowing_for_drift([CaseRecord(pair, self.rules, Capabilities()) for pair in pairs])
         changes = [*self._changes(cases), *_removals(pairs, self._paired.removed)]
         pass_rate, cause = self._pass_rate(pairs)
         doubts = [_DECLINE_NOTES[cause], HOW_TO_SETTLE] if cause == "unproved drift" else []
@@ -134,7 +134,7 @@ class Comparer:
             head, self._baseline, pairs, changes, blocks=blocks, doubts=doubts, check=check
         )
         notes += no_control(head, crash_in(_uncontrolled(pairs, changes)))
-        notes += remarks(self._baseline, base, head, pairs, changes)
+        notes += comparison_notes(self._baseline, base, head, pairs, changes)
         notes += [_DECLINE_NOTES[cause]] if cause else []
         comparison = Comparison(
             suite=head.suite,

@@ -25,7 +25,7 @@ _FAILS_ON_RECORDING = "it does not pass on the baseline's recorded responses"
 
 
 @dataclass(frozen=True, slots=True)
-class Controlled:
+class ControlResult:
     """One check in the control trials, and in the head's trials that ran beside them."""
 
     check: CheckKey
@@ -35,7 +35,7 @@ class Controlled:
     amid_drift: bool
 
     @classmethod
-    def of(cls, turn: TurnPair, check: CheckKey) -> "Controlled":
+    def of(cls, turn: TurnPair, check: CheckKey) -> "ControlResult":
         control, beside = (
             rate_of(check, (trial.turns[turn.index] for trial in trials))
             for trials in turn.pair.side_by_side()

@@ -8,10 +8,10 @@ from turngate.compare.pairs import CasePair
 from turngate.compare.rates import rate_of
 from turngate.compare.statistics import total_of
 from turngate.compare.tally import TRIALS_WITHOUT_HISTORY
-from turngate.verdict.controls import MOST_CONTROLS, Controlled
+from turngate.verdict.controls import MOST_CONTROLS, ControlResult
 from turngate.verdict.hangs import HANG_TRIALS, may_hang
 from turngate.verdict.replays import REPLAYS, Replays
-from turngate.verdict.rules import Means, Rules
+from turngate.verdict.rules import Capabilities, Rules
 from turngate.verdict.rulings import Ruling, by_history, classify_turn
 from turngate.verdict.turns import TurnPair, failing_turns
 
@@ -28,8 +28,8 @@ _STILL_FAILING = 2
 class CaseRecord:
     """One case with the trials that it has so far. What follows from them is worked out once."""
 
-    def __init__(self, pair: CasePair, rules: Rules, means: Means) -> None:
-        self.pair, self.rules, self.means = pair, rules, means
+    def __init__(self, pair: CasePair, rules: Rules, capabilities: Capabilities) -> None:
+        self.pair, self.rules, self.capabilities = pair, rules, capabilities
         self.name = pair.head.name
 
     @cached_property
@@ -53,7 +53,7 @@ class CaseRecord:
         """The same case, once some control has shown drift."""
         if not self.pair.controls:
             return self
-        return CaseRecord(self.pair, replace(self.rules, drifted=True), self.means)
+        return CaseRecord(self.pair, replace(self.rules, drifted=True), self.capabilities)
 
     @cached_property
     def step(self) -> Step | None:
@@ -62,14 +62,22 @@ class CaseRecord:
     @property
     def can_run_control(self) -> bool:
         controls = self.pair.controls
-        sound = {trial.number for trial in self.pair.sound_controls if trial.outcome != "errored"}
+        sound = {trial.number for trial in self.pair.usable_controls if trial.outcome != "errored"}
         lost = sum(trial.number not in sound for trial in controls[-_LOST_IN_A_ROW:])
-        return self.means.has_control and lost < _LOST_IN_A_ROW and len(controls) < MOST_CONTROLS
+        return (
+            self.capabilities.has_control
+            and lost < _LOST_IN_A_ROW
+            and len(controls) < MOST_CONTROLS
+        )
 
     @property
     def can_be_proved(self) -> bool:
         """Whether the base's agent has yet to be replayed, and can be."""
-        return self.means.has_control and self.name in self.means.recorded and not self.pair.proofs
+        return (
+            self.capabilities.has_control
+            and self.name in self.capabilities.recorded
+            and not self.pair.proofs
+        )
 
 
 def next_step(case: CaseRecord) -> Step | None:
@@ -95,12 +103,16 @@ def _does_it_hang(case: CaseRecord) -> Step | None:
 
 def _does_it_fail_on_the_recording(case: CaseRecord, replays: list[Replays]) -> Step | None:
     pair, done = case.pair, replays[0].head
-    if case.name not in case.means.recorded:
+    if case.name not in case.capabilities.recorded:
         return None
     if done < min(REPLAYS, case.rules.budget):
         return "replay"
     # One replay that shows the base's agent unable to run is enough.
-    if done and case.means.has_control and len(pair.sound_proofs) == len(pair.proofs) < REPLAYS:
+    if (
+        done
+        and case.capabilities.has_control
+        and len(pair.usable_proofs) == len(pair.proofs) < REPLAYS
+    ):
         return "proof"
     return "replay" if done < min(each.needed for each in replays) else None
 
@@ -119,11 +131,11 @@ def _has_the_base_fixed_it(case: CaseRecord) -> Step | None:
         or (drop.head.never and turn.may_be_fixed_on_base(check))
     ]
     enough = TRIALS_WITHOUT_HISTORY if total_of(rates).passes else _STILL_FAILING
-    return "control" if rates and len(case.pair.sound_controls) < enough else None
+    return "control" if rates and len(case.pair.usable_controls) < enough else None
 
 
 def _is_it_chance(case: CaseRecord) -> Step | None:
-    on_base_branch = case.means.on_base_branch
+    on_base_branch = case.capabilities.on_base_branch
     turns = filter(_is_answered, case.failing)
     wanted = any(
         turn.wants_trials(turn.trials_left, on_base_branch=on_base_branch) for turn in turns
@@ -133,8 +145,8 @@ def _is_it_chance(case: CaseRecord) -> Step | None:
 
 def _does_the_base_fail_too(case: CaseRecord) -> Step | None:
     checks = [
-        Controlled.of(turn, check)
-        for turn in (case.failing if case.means.has_control else ())
+        ControlResult.of(turn, check)
+        for turn in (case.failing if case.capabilities.has_control else ())
         if not turn.follows_an_edit
         and (ruling := by_history(turn))
         and ruling.kind == "newly_failing"
@@ -152,9 +164,9 @@ def _is_anything_left_to_measure(case: CaseRecord) -> Step | None:
     pair = case.pair
     if pair.reruns >= case.rules.budget:
         return None
-    if case.means.checks_costs and pair.head.lacks_a_sample:
+    if case.capabilities.checks_costs and pair.head.lacks_a_sample:
         return "trial"
-    if not case.means.on_base_branch or pair.base is None or pair.base.always_passed:
+    if not case.capabilities.on_base_branch or pair.base is None or pair.base.always_passed:
         return None
     # History should start anew from a fix, and one pass does not show one.
     turns = (

@@ -8,7 +8,7 @@ from turngate.compare.rates import WHOLE_TURN, rate_of
 from turngate.compare.regrading import changed_versions
 from turngate.results.record import RunResult
 from turngate.text import quote
-from turngate.verdict.significance import TELLING_TRIALS
+from turngate.verdict.significance import LEAST_BASE_TRIALS
 
 HOW_TO_SETTLE = (
     "A control excuses a failure only if it reproduces the base branch's recorded model requests, "
@@ -23,7 +23,7 @@ _TOO_FEW_TRIALS = (
 )
 
 
-def remarks(
+def comparison_notes(
     baseline: Baseline,
     base: RunResult,
     head: RunResult,
@@ -50,7 +50,7 @@ def remarks(
         if change.kind == "newly_failing"
         and change.case not in replayed
         and change.base_rate is not None
-        and change.base_rate.trials < TELLING_TRIALS
+        and change.base_rate.trials < LEAST_BASE_TRIALS
     ]
     if thin:
         yield (

@@ -35,7 +35,7 @@ class Replays:
             for check in turn.lost_on_recording
             if all(t.unchanged and passed(check, t.turns[turn.index]) is False for t in replays)
         )
-        proofs = pair.sound_proofs
+        proofs = pair.usable_proofs
         base_differs = not all(reproduces_recording(pair, proof) for proof in proofs)
         record = turn.drop(lost[-1] if lost else WHOLE_TURN).base
         is_steady = len(proofs) >= REPLAYS or (record.always and record.trials >= REPLAYS)

@@ -26,7 +26,7 @@ class Rules:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Means:
+class Capabilities:
     """What a run in progress can do, and is for. It chooses trials, and never a ruling."""
 
     # The base commit's agent can be run, as far as is known.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from turngate.compare.comparison import GRADING_CHANGED, ChangeKind
 from turngate.compare.rates import WHOLE_TURN, CheckKey, passed
-from turngate.verdict.controls import Controlled, why_unproved
+from turngate.verdict.controls import ControlResult, why_unproved
 from turngate.verdict.replays import Replays
 from turngate.verdict.turns import RECURRING, TurnPair
 
@@ -74,12 +74,14 @@ def classify_turn(turn: TurnPair) -> Ruling | None:
 
 def _by_controls(turn: TurnPair, ruling: Ruling) -> Ruling:
     """Any control may convict. Only one that is proved or trusted may excuse."""
-    controlled = [Controlled.of(turn, check) for check in ruling.broke]
+    controlled = [ControlResult.of(turn, check) for check in ruling.broke]
     if broke := tuple(each.check for each in controlled if not each.clears_the_head):
         return replace(ruling, broke=broke)
     doubt = why_unproved(turn.pair, turn.rules, turn.index, ruling.broke)
     if all(each.control.mostly and each.beside.mostly for each in controlled):
-        if not turn.rules.trusts_control and any(_is_cured(turn, each) for each in controlled):
+        if not turn.rules.trusts_control and any(
+            _recovered_with_the_control(turn, each) for each in controlled
+        ):
             return Ruling("suspect", note=_CHANGED_BY_CONTROL, broke=ruling.broke)
         # Fresh trials that look like the base's history need no control to excuse them.
         odds = (turn.drop(each.check).belief.odds_of_fall(each.beside) for each in controlled)
@@ -90,7 +92,7 @@ def _by_controls(turn: TurnPair, ruling: Ruling) -> Ruling:
     return Ruling("suspect", note=_UNPROVED.format(doubt), broke=ruling.broke, on_base_too=True)
 
 
-def _is_cured(turn: TurnPair, each: Controlled) -> bool:
+def _recovered_with_the_control(turn: TurnPair, each: ControlResult) -> bool:
     """As when the base's agent rebuilds, on starting, an index that the change had broken."""
     return turn.drop(each.check).unpaired.never and each.beside.always and each.control.always
 
@@ -118,7 +120,7 @@ def _newly_failing(turn: TurnPair) -> Ruling | None:
     broke = tuple(
         check
         for check, drop in turn.drops.items()
-        if drop.is_broken or (turn.rules.hangs and drop.is_total)
+        if drop.is_broken or (turn.rules.hangs and drop.fell_from_always_to_never)
     )
     if not broke:
         return None
@@ -155,7 +157,9 @@ def _blocked_by_its_edit(turn: TurnPair) -> Ruling | None:
     if turn.base_rate.always:
         return None
     lost = [
-        check for check, drop in turn.lost_to_its_edit().items() if drop.is_total or drop.is_broken
+        check
+        for check, drop in turn.lost_to_its_edit().items()
+        if drop.fell_from_always_to_never or drop.is_broken
     ]
     if not lost:
         return None
@@ -181,7 +185,9 @@ def _hang(turn: TurnPair) -> Ruling | None:
 def _not_blocking(turn: TurnPair) -> Ruling | None:
     if turn.is_added:
         return Ruling("added")
-    if total := tuple(check for check, drop in turn.drops.items() if drop.is_total):
+    if total := tuple(
+        check for check, drop in turn.drops.items() if drop.fell_from_always_to_never
+    ):
         return Ruling("suspect", broke=total)
     if note := _without_a_baseline(turn):
         return Ruling("errored", note=note)

@@ -9,7 +9,7 @@ from turngate.verdict.next_step import CaseRecord, Step
 from turngate.verdict.turns import TurnPair
 
 # This many confirmed cases make the point. Past them, only a new kind of failure is confirmed.
-_FEW = 3
+_ENOUGH_CASES = 3
 _NEARLY_ALL = 0.75
 # At these odds of a fall a case will probably need its whole confirmation, which is costly.
 _LIKELY_ODDS = 10
@@ -44,7 +44,7 @@ def left_unconfirmed(cases: Sequence[CaseRecord]) -> dict[str, str]:
     settled = [case for case in cases if case.blocks and case.step is None]
     if drift_is_everywhere(cases):
         settled += [case for case in cases if case.shows_drift and case.step is None]
-    if len(settled) < _FEW:
+    if len(settled) < _ENOUGH_CASES:
         return {}
     examples = {s: case.name for case in reversed(settled) for s in _settled_symptoms(case)}
     return {
@@ -58,11 +58,11 @@ def left_unconfirmed(cases: Sequence[CaseRecord]) -> dict[str, str]:
 
 def drift_is_everywhere(cases: Sequence[CaseRecord]) -> bool:
     """Whether nearly all that passed now fails, and the cases tried so far fail on the base too."""
-    if sum(case.shows_drift and case.step is None for case in cases) < _FEW:
+    if sum(case.shows_drift and case.step is None for case in cases) < _ENOUGH_CASES:
         return False
     at_stake = [c.pair.head for c in cases if c.pair.base and c.pair.base.always_passed]
     failing = sum(not side.trials[0].passed for side in at_stake)
-    return failing > 2 * _FEW and failing >= _NEARLY_ALL * len(at_stake)
+    return failing > 2 * _ENOUGH_CASES and failing >= _NEARLY_ALL * len(at_stake)
 
 
 def _for_hangs(cases: Sequence[CaseRecord]) -> dict[str, Step]:
@@ -70,19 +70,19 @@ def _for_hangs(cases: Sequence[CaseRecord]) -> dict[str, Step]:
     hung = [case for case in cases if case.failing and keeps_timing_out(case.pair)]
     if not hung or not others_answer(_pairs(cases)):
         return {}
-    return _steps(sorted(hung, key=lambda case: case.name)[:_FEW])
+    return _steps(sorted(hung, key=lambda case: case.name)[:_ENOUGH_CASES])
 
 
 def _for_failures(cases: Sequence[CaseRecord]) -> dict[str, Step]:
     waiting = [c for c in cases if c.step and (c.blocks or not keeps_timing_out(c.pair))]
-    if not waiting or cases[0].means.on_base_branch:
+    if not waiting or cases[0].capabilities.on_base_branch:
         return _steps(waiting)
     skipped = left_unconfirmed(cases)
     waiting = [case for case in waiting if case.name not in skipped]
     likely = sorted(filter(_is_likely_broken, waiting), key=_surest_first)
     blocking = [case for case in cases if case.blocks and case.step is None]
     # Each false alarm makes room for one more case, so that many of them do not wait in line.
-    room = _FEW - len(blocking) + sum(map(_was_cleared, cases))
+    room = _ENOUGH_CASES - len(blocking) + sum(map(_was_cleared, cases))
     known = {symptom for case in blocking for symptom in _settled_symptoms(case)}
     steps = _steps(waiting)
     for place, case in enumerate(likely):
@@ -114,7 +114,7 @@ def _for_a_decline(cases: Sequence[CaseRecord]) -> dict[str, Step]:
     partly_reused = [case.name for case in cases if case.pair.head.lacks_a_sample]
     if partly_reused and rules.budget and may_hide_a_decline(_pairs(cases), rules):
         return dict.fromkeys(partly_reused, "trial")
-    if not cases[0].means.has_control:
+    if not cases[0].capabilities.has_control:
         return {}
     decline = Decline(_pairs(cases), rules)
     if not decline.is_significant:
@@ -134,7 +134,9 @@ def _lacks_pairs(case: CaseRecord) -> bool:
 
 def _is_likely_broken(case: CaseRecord) -> bool:
     drops = (drop for turn in case.failing for drop in turn.drops.values())
-    return case.blocks or any(drop.is_total or drop.odds >= _LIKELY_ODDS for drop in drops)
+    return case.blocks or any(
+        drop.fell_from_always_to_never or drop.odds >= _LIKELY_ODDS for drop in drops
+    )
 
 
 def _surest_first(case: CaseRecord) -> tuple[bool, float, str]:

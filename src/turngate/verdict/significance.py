@@ -32,7 +32,7 @@ _SURPRISING_RISE = 6
 # There, a move is followed until the odds are these, so that history starts anew from it.
 _MOVED_ODDS = 30_000
 # Fewer baseline trials cannot tell a reliable turn from a lucky one.
-TELLING_TRIALS = 3
+LEAST_BASE_TRIALS = 3
 
 
 class SuitePrior:
@@ -46,7 +46,7 @@ class SuitePrior:
         return spread_of(self._records)
 
     @cached_property
-    def odds(self) -> float:
+    def required_odds(self) -> float:
         turns = self._records.total()
         by_size = min(_ODDS_A_TURN * turns, _USUAL_ODDS)
         return max(_LEAST_ODDS, by_size, _ODDS_AN_UNSTEADY_TURN * turns * unsteadiness(self.spread))
@@ -83,7 +83,7 @@ class Drop:
     unpaired: Rate
     prior: SuitePrior
     # Some trials of the base failed before they came to this check, so its record flatters.
-    patchy: bool = False
+    often_unreached: bool = False
 
     @property
     def base(self) -> Rate:
@@ -94,8 +94,8 @@ class Drop:
         return self.belief.odds_of_fall(self.head)
 
     @property
-    def is_total(self) -> bool:
-        return self.base.always and self.head.never and not self.patchy
+    def fell_from_always_to_never(self) -> bool:
+        return self.base.always and self.head.never and not self.often_unreached
 
     @property
     def is_proved(self) -> bool:
@@ -104,12 +104,12 @@ class Drop:
     @property
     def is_broken(self) -> bool:
         """Proved, or never passing when no more trials can be had."""
-        enough = self.base.trials < TELLING_TRIALS or self.live.trials >= _LEAST_IN_A_ROW
+        enough = self.base.trials < LEAST_BASE_TRIALS or self.live.trials >= _LEAST_IN_A_ROW
         collapsed = self.head.never and self.live.trials >= _COLLAPSE_TRIALS
         was_working = self.base.mostly and not self.belief.latest.never
         odds = _COLLAPSE_ODDS if was_working else _COLLAPSE_ODDS_OTHERWISE
         return (
-            (self.is_total and enough)
+            (self.fell_from_always_to_never and enough)
             or (collapsed and self.base.passes > 0 and self.odds >= odds)
             or self.is_proved
         )
@@ -122,7 +122,7 @@ class Drop:
             # Until it passes once, unless even failing all that are left would show nothing.
             rest = Rate(0, trials_left)
             at_worst = replace(self, head=self.head.plus(rest), live=self.live.plus(rest))
-            return self.is_total or at_worst.is_broken
+            return self.fell_from_always_to_never or at_worst.is_broken
         return self.odds >= (
             _GO_ON_RELIED_ON if patient and self._is_relied_on else _GO_ON_OTHERWISE
         )
@@ -146,7 +146,7 @@ class Drop:
         least = _LEAST_IN_A_ROW if head.never else _LEAST_AMONG_PASSES
         if head.failures < least or not head.is_below(self.base):
             return False
-        needed = self.prior.odds * (1 if self._is_relied_on else _OTHERS_NEED)
+        needed = self.prior.required_odds * (1 if self._is_relied_on else _OTHERS_NEED)
         return self.belief.odds_of_fall(head) >= needed
 
     @property

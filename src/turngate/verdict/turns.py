@@ -18,7 +18,7 @@ from turngate.results.check import REPLIED, CheckResult
 from turngate.results.record import GradedTurn
 from turngate.verdict.belief import belief_after
 from turngate.verdict.rules import Rules
-from turngate.verdict.significance import TELLING_TRIALS, Drop
+from turngate.verdict.significance import LEAST_BASE_TRIALS, Drop
 
 # A forbidden call or a leak needs no statistics: in this many trials, it is no accident.
 RECURRING = 2
@@ -27,7 +27,7 @@ _ADDED_TRIALS = 6
 # A fall to half is looked for only in a conversation that would slip this seldom by chance.
 _SLIPS_A_TRIAL = 0.25
 # A check that has failed for no more of the base's runs than this may have met a bad hour.
-_LATELY = 10
+_RECENT_RUNS = 10
 
 
 class TurnPair:
@@ -38,7 +38,7 @@ class TurnPair:
         self.confirming = self.head[len(self.first_pass) :]
         self.stored = pair.stored_base(index)
         self.base = pair.comparable_base(index)
-        self.control = [trial.turns[index] for trial in pair.sound_controls]
+        self.control = [trial.turns[index] for trial in pair.usable_controls]
         self.recorded = self._recorded()
         # The checks that it failed on the very responses with which the base passed them.
         self.lost_on_recording = lost_checks(self.recorded, self.head[0]) if self.recorded else []
@@ -71,7 +71,7 @@ class TurnPair:
         # A base commit that is newer than the recording may no longer fail as that did.
         return self.head[0].passed or not any(
             not (proof.replay and proof.replay.complete) or proof.turns[self.index].passed
-            for proof in (self.pair.sound_proofs if self.rules.is_stale else ())
+            for proof in (self.pair.usable_proofs if self.rules.is_stale else ())
         )
 
     @cached_property
@@ -178,45 +178,51 @@ class TurnPair:
         runs = tuple(run for run in self._stored_runs(check) if run.trials)
         if not runs or not runs[-1].never:
             return False
-        return runs[-1].trials >= TELLING_TRIALS or self._against(check, runs).base.never
+        return runs[-1].trials >= LEAST_BASE_TRIALS or self._against(check, runs).base.never
 
     def may_be_fixed_on_base(self, check: CheckKey) -> bool:
         """Whether it fails in a baseline that is of an older commit, or maybe of a bad hour."""
         if not self.failed_on_base(check):
             return False
-        recent = list(self._stored_runs(check)[-_LATELY - 1 :])
+        recent = list(self._stored_runs(check)[-_RECENT_RUNS - 1 :])
         while recent and not recent[-1].passes:
             recent.pop()
         return self.rules.is_stale or total_of(recent).mostly
 
     def drop(self, check: CheckKey) -> Drop:
-        patchy = _is_patchy(check, self.base) and not self._goes_by_control(check)
-        return self._against(check, self._runs(check), patchy=patchy)
+        often_unreached = _is_often_unreached(
+            check, self.base
+        ) and not self._is_judged_against_controls(check)
+        return self._against(check, self._runs(check), often_unreached=often_unreached)
 
     def _as_stored(self, check: CheckKey) -> Drop:
         earlier = self.pair.earlier_rates(self.index, check, as_stored=True)
         runs = _with_baseline(earlier, check, self.stored)
-        return self._against(check, runs, patchy=_is_patchy(check, self.stored))
+        return self._against(check, runs, often_unreached=_is_often_unreached(check, self.stored))
 
-    def _against(self, check: CheckKey, runs: tuple[Rate, ...], *, patchy: bool = False) -> Drop:
+    def _against(
+        self, check: CheckKey, runs: tuple[Rate, ...], *, often_unreached: bool = False
+    ) -> Drop:
         prior = self.rules.prior
         rates = (rate_of(check, turns) for turns in (self.counted, *self._live_and_unpaired))
         head, all_live, unpaired = rates
-        return Drop(belief_after(prior.spread, runs), head, all_live, unpaired, prior, patchy)
+        return Drop(
+            belief_after(prior.spread, runs), head, all_live, unpaired, prior, often_unreached
+        )
 
     @cached_property
     def _live_and_unpaired(self) -> tuple[list[GradedTurn], list[GradedTurn]]:
         return live(self.head), live(trial.turns[self.index] for trial in self.pair.unpaired)
 
     def _runs(self, check: CheckKey) -> tuple[Rate, ...]:
-        if self._goes_by_control(check):
+        if self._is_judged_against_controls(check):
             return (rate_of(check, self.control),)
         return self._stored_runs(check)
 
     def _stored_runs(self, check: CheckKey) -> tuple[Rate, ...]:
         return _with_baseline(self.pair.earlier_rates(self.index, check), check, self.base)
 
-    def _goes_by_control(self, check: CheckKey) -> bool:
+    def _is_judged_against_controls(self, check: CheckKey) -> bool:
         """The base's agent passes what its stored runs fail, so they are out of date."""
         return rate_of(check, self.control).passes > 0 and self.may_be_fixed_on_base(check)
 
@@ -231,7 +237,7 @@ def _with_baseline(
     return (*earlier, rate_of(check, turns))
 
 
-def _is_patchy(check: CheckKey, base: Sequence[GradedTurn]) -> bool:
+def _is_often_unreached(check: CheckKey, base: Sequence[GradedTurn]) -> bool:
     return rate_of(check, base).trials < len(base) - sum(trial.is_ungraded for trial in base)
 
 

@@ -11,7 +11,7 @@ from turngate.errors import UsageError
 from turngate.memory import garbage_collection_paused
 
 if TYPE_CHECKING:
-    from turngate.compare.verdict import FailOn
+    from turngate.verdict.outcome import FailOn
 
 
 @click.command()
@@ -38,11 +38,11 @@ def diff(
     """
     from turngate.baselines.files import baseline_files, read_baseline
     from turngate.cli.console import emit, render_options
-    from turngate.compare.verdict import exit_code
     from turngate.report.formats import read_template, render_comparison
     from turngate.results.file import read_results
     from turngate.run.baseline_reading import with_baseline_read
     from turngate.verdict.comparer import compare_runs
+    from turngate.verdict.outcome import exit_code
 
     form = form or ("markdown" if template else arguments.implied_format(output, diff=True))
     if template is not None and form != "markdown":

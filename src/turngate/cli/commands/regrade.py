@@ -23,7 +23,6 @@ def regrade(
     import asyncio
 
     from turngate.cli.console import emit, render_options, tell
-    from turngate.compare.verdict import exit_code
     from turngate.report.formats import render_results
     from turngate.results.earlier_results import replace_results
     from turngate.results.file import read_results
@@ -31,6 +30,7 @@ def regrade(
     from turngate.run.regrade import regrade as grade_again
     from turngate.run.suite_files import guard_for_run
     from turngate.verdict.comparer import compare_runs
+    from turngate.verdict.outcome import exit_code
 
     saved = read_results(results)
     loaded = arguments.load_suites(suites, agent_overridden=True)

@@ -11,9 +11,9 @@ from turngate.errors import UsageError
 
 if TYPE_CHECKING:
     from turngate.compare.comparison import Baseline, ComparedRuns
-    from turngate.compare.verdict import FailOn
     from turngate.report.options import RenderOptions
     from turngate.suite.models import Suite
+    from turngate.verdict.outcome import FailOn
 
 _BESIDE_DEFAULT = Path("results.new.json")
 _BASELINE_BRANCH = "turngate-baselines"
@@ -98,10 +98,10 @@ def run(
     from turngate.baselines.git import checked_out_commit
     from turngate.cli.console import render_options
     from turngate.cli.running import run_with_progress
-    from turngate.compare.verdict import exit_code
     from turngate.run.options import RunOptions
     from turngate.run.selection import parse_shard
     from turngate.run.suite_files import guard_for_run
+    from turngate.verdict.outcome import exit_code
 
     if baseline is not None and base is not None:
         raise UsageError("--baseline and --base each name a baseline; give one of them")

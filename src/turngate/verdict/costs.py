@@ -26,7 +26,7 @@ _UNMEASURED: dict[Measure, str] = {
 
 
 @dataclass(slots=True)
-class _Means:
+class _CostSamples:
     """Each conversation's mean cost on both sides."""
 
     measure: Measure
@@ -93,22 +93,22 @@ def compare_costs(
     Only live trials that were answered throughout count, and turns that both sides were asked.
     """
     measures = (
-        _Means("tokens", settings.max_token_increase),
-        _Means("dollars", settings.max_cost_increase),
-        _Means("latency_ms", settings.max_latency_increase),
+        _CostSamples("tokens", settings.max_token_increase),
+        _CostSamples("dollars", settings.max_cost_increase),
+        _CostSamples("latency_ms", settings.max_latency_increase),
     )
     # An unchanged conversation asks the model just what the base did, so it has nothing to check.
     changed = [pair for pair in pairs if not pair.head.trials[0].unchanged]
     if pairs and not changed:
         return (), []
     for pair in changed:
-        if pair.base is not None and (shared := pair.asked_alike):
+        if pair.base is not None and (shared := pair.turns_with_same_input):
             base, head = _spent(pair.base, shared.values()), _spent(pair.head, shared)
-            for means in measures:
-                means.add(base[means.measure], head[means.measure])
+            for samples in measures:
+                samples.add(base[samples.measure], head[samples.measure])
     unmeasured = (m for m in measures if m.budget is not None and not any(m.before))
-    changes = tuple(filter(None, (means.change() for means in measures)))
-    return changes, [_UNMEASURED[means.measure] for means in unmeasured]
+    changes = tuple(filter(None, (samples.change() for samples in measures)))
+    return changes, [_UNMEASURED[samples.measure] for samples in unmeasured]
 
 
 def _spent(side: CaseTrials, indexes: Collection[int]) -> dict[Measure, list[float]]:
