@@ -18,9 +18,9 @@ from turngate.run.conversation import ended_early, run_conversation
 from turngate.run.environment import agent_settings, resolve, runtime_for
 from turngate.run.evidence import EvidenceGatherer, VerdictCache
 from turngate.run.grading_process import GradingProcess
-from turngate.run.late_spans import with_late_spans
 from turngate.run.options import RunOptions
 from turngate.run.plan import Plan
+from turngate.run.replies import with_late_spans
 from turngate.secrets.redaction import Redactor, without_passwords
 from turngate.suite.models import Case, Suite
 from turngate.suite.runnable import plays_both_sides, require_runnable
