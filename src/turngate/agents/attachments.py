@@ -31,7 +31,7 @@ class LoadedFile:
 
     @property
     def text(self) -> str:
-        """Raises `NoReply`."""
+        """The file's text. Raises `NoReply` if it is not UTF-8."""
         try:
             return self.data.decode("utf-8-sig")
         except UnicodeDecodeError:
@@ -52,13 +52,19 @@ class LoadedFile:
 
 
 class Attachments:
-    """Loads files. It fetches addresses itself: few servers do, and none reach private ones."""
+    """Loads files.
+
+    It fetches URLs itself, since few model servers do and none reach private ones.
+    """
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self._http = HttpClient(env)
 
     async def load(self, message: UserMessage) -> list[LoadedFile]:
-        """Raises `NoReply`, as an outage: a file that cannot be had says nothing of the agent."""
+        """Loads a message's files.
+
+        A missing one is an outage, since it says nothing of the agent.
+        """
         return [await self._load(file, message.deadline) for file in message.files]
 
     async def close(self) -> None:

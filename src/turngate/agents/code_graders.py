@@ -19,12 +19,12 @@ class CodeGraders:
         self._workers = WorkerPool(runtime, size=runtime.concurrency)
 
     async def start(self, references: Iterable[str]) -> None:
-        """Raises `UsageError` for a grader that cannot be imported or takes other parameters."""
+        """Imports each grader and checks its parameters. Raises `UsageError`."""
         for reference in dict.fromkeys(references):
             await self._workers.check("grader", reference)
 
     async def assess(self, request: EvidenceRequest) -> Evidence:
-        """Whatever goes wrong in the grader is returned, in `Evidence.error`."""
+        """Runs a grader. Whatever goes wrong in it is returned in `Evidence.error`."""
         assert isinstance(request.metric, CodeMetric)
         reference, source = request.metric.grader, "not loaded"
         try:
@@ -61,12 +61,12 @@ def _context(request: EvidenceRequest) -> dict[str, Any]:
         "turn_index": request.turn_index,
         "test_case_name": request.case_name,
         "turn_config": request.turn_config,
-        "history": list(map(_fields, request.history)),
-        "exchanges": list(map(_fields, request.exchanges)),
+        "history": list(map(_exchange_fields, request.history)),
+        "exchanges": list(map(_exchange_fields, request.exchanges)),
     }
 
 
-def _fields(exchange: Exchange) -> dict[str, Any]:
+def _exchange_fields(exchange: Exchange) -> dict[str, Any]:
     return {
         "input": exchange.input,
         "response": exchange.final_message,

@@ -27,7 +27,10 @@ _LOG_MARKS = frozenset({"level", "severity", "conversation"})
 
 
 def decode_reply(line: bytes, whole: bool, request_id: int) -> object | None:
-    """Reads one line. Programs print all sorts, so it must look like a reply to be one."""
+    """Reads one line of output.
+
+    Only a line that looks like a reply is one, since programs print logs too.
+    """
     text = line.decode("utf-8-sig", "replace").lstrip()
     if not text.startswith("{"):
         return None
@@ -62,7 +65,8 @@ class _Program(Channel):
 
     @property
     def is_ready(self) -> bool:
-        # One that exits at once must still get a request, so that its last words are reported.
+        # A program that exits at once must still get a request, so that its last output is
+        # reported.
         return self.requests == 0 or super().is_ready
 
     async def answer(self, request: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The history that a Python, command or http agent is sent with each message."""
+"""Keeps the history that a Python, command or http agent is sent with each message."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -18,7 +18,7 @@ from turngate.text import as_text
 
 
 def conversation_fields(conversation: Conversation, turn_index: int) -> dict[str, Any]:
-    """What agents, hooks and simulators are all told."""
+    """Returns the `conversation` fields that agents, hooks and simulators are all given."""
     return {
         "id": conversation.id,
         "case": conversation.case,
@@ -34,11 +34,11 @@ class ChatHistory:
         self._messages: list[Message] = []
         self._inputs: list[str] = []
         self._last_returned: list[Message] = []
-        # Of the responses and calls that hooks saw in earlier turns.
+        # The ids of the responses and calls that hooks saw in earlier turns.
         self._watched_ids: set[str] = set()
         self._call_count = 0
         for exchange in conversation.history:
-            self._start_with(exchange)
+            self._add_past_exchange(exchange)
 
     def request(self, message: UserMessage) -> dict[str, Any]:
         """Adds the user's message, and returns the agent's two arguments."""
@@ -76,7 +76,7 @@ class ChatHistory:
         except ProviderFailed as failure:
             raise NoReply("outage", str(failure)) from None
         if reply.stop_reason == "guardrail" and not (reply.text or reply.tool_invocations):
-            # Kept, the message would trip the guardrail in every later turn.
+            # If it were kept, the message would trip the guardrail in every later turn.
             del self._messages[-1], self._inputs[-1]
             return whole
         calls = fields.get("tool_calls")
@@ -87,7 +87,7 @@ class ChatHistory:
         return whole
 
     def said_before_calls(self, items: Sequence[object]) -> list[str]:
-        """What this turn's share of a message list says ahead of a call. Raises `InvalidReply`."""
+        """Returns what this turn's messages say ahead of a call. Raises `InvalidReply`."""
         new = self._new_messages(read_messages(items))
         while new and not new[-1].get("tool_calls"):
             new = new[:-1]
@@ -102,8 +102,8 @@ class ChatHistory:
         self._messages.append({"role": "user", "content": text})
         self._inputs.append(text)
 
-    def _start_with(self, exchange: Exchange) -> None:
-        """A given history may open with the assistant, or have two messages of one side."""
+    def _add_past_exchange(self, exchange: Exchange) -> None:
+        """Adds an exchange of a case's `history`, in which either side's text may be empty."""
         if exchange.input:
             self._add_input(exchange.input)
         said, calls = "\n\n".join(exchange.interim_messages), exchange.tool_invocations
@@ -113,7 +113,10 @@ class ChatHistory:
             self._messages.append({"role": "assistant", "content": text})
 
     def _new_messages(self, returned: list[Message]) -> list[Message]:
-        """This turn's share: agents may return the whole history, whose calls must not count."""
+        """Returns this turn's messages.
+
+        An agent may return its whole history, whose earlier calls must not count again.
+        """
         earlier, self._last_returned = self._last_returned, returned
         if earlier and len(returned) > len(earlier) and returned[: len(earlier)] == earlier:
             return returned[len(earlier) :]
@@ -126,18 +129,18 @@ class ChatHistory:
             if texts[index] == self._inputs[-1]:
                 return returned[users[index] + 1 :]
         # The agent has reworded the input, or these user messages are its own, such as a critic's.
-        if not users or self._opens_with_work(returned[: users[0]]):
+        if not users or self._opens_with_new_calls(returned[: users[0]]):
             return returned
         return returned[users[min(past, len(users) - 1)] + 1 :]
 
-    def _opens_with_work(self, opening: Sequence[Message]) -> bool:
+    def _opens_with_new_calls(self, opening: Sequence[Message]) -> bool:
         """Whether these are this turn's calls, and not a greeting or an earlier turn's end."""
         said = said_in(opening)[-1:]
         is_old = any([message["content"]] == said for message in self._messages)
         return not is_old and any(message.get("tool_calls") for message in opening)
 
     def _remember(self, reply: Reply, messages: Sequence[Message]) -> None:
-        """Adds messages as providers accept them: no keys of ours, a result after every call."""
+        """Adds messages in a form that providers accept, with a result after every call."""
         calls = iter(reply.tool_invocations)
         for message in messages:
             if message["role"] != "assistant":

@@ -57,9 +57,11 @@ class ModelSession:
         self._agent = agent
         self._wire = agent.client.wire
         self._case = conversation.case
-        # The same in each trial, so that its requests are too.
+        # These ids are the same in each trial, so that the requests are too.
         self._past_ids = (f"call_past{number:08}" for number in count())
-        self._history = [message for said in conversation.history for message in self._past(said)]
+        self._history = [
+            message for said in conversation.history for message in self._past_messages(said)
+        ]
         self._turn_index = -1
         # The messages of this turn that carry files or passages: their places and bare texts.
         self._with_context: list[tuple[int, str]] = []
@@ -88,8 +90,11 @@ class ModelSession:
     async def close(self) -> None:
         self._history.clear()
 
-    def _past(self, exchange: Exchange) -> Iterator[Message]:
-        """Providers reject a blank message, and a history may open or end with either side."""
+    def _past_messages(self, exchange: Exchange) -> Iterator[Message]:
+        """Converts an exchange of a case's `history`.
+
+        Blank messages are left out, since providers reject them.
+        """
         if exchange.input.strip():
             yield self._wire.user_message(exchange.input)
         said = [text for text in (*exchange.interim_messages, exchange.response) if text.strip()]
@@ -120,7 +125,7 @@ class ModelSession:
         self._history.append(self._wire.user_message(text, media))
 
     def _drop_sources(self) -> None:
-        """Files and passages go with their own turn only."""
+        """Removes an earlier turn's files and passages, which are sent with their own turn only."""
         if not self._with_context:
             return
         for place, text in self._with_context:
@@ -150,7 +155,7 @@ def _with_sources(text: str, passages: Sequence[str], files: Sequence[LoadedFile
 
 
 def _step_error(step: Completion, earlier_calls: int) -> str | None:
-    """Why a response is no reply, and its calls must not be run. It fails the turn."""
+    """Explains why a response fails the turn and its calls must not be run, or gives None."""
     if step.calls and step.stop_reason is not None:
         return f"the response was stopped in the middle of its tool calls ({step.stop_reason})"
     if step.stop_reason == "truncated" and not step.text.strip():

@@ -1,4 +1,4 @@
-"""A model agent's tools: what the model is told of them, and what answers its calls."""
+"""Describes a model agent's tools to the model, and answers its calls."""
 
 import asyncio
 from collections.abc import Sequence
@@ -28,11 +28,14 @@ class ModelTools:
                 raise UsageError(f'agent.tools: two tools are named "{tool.name}"')
 
     async def definitions(self) -> tuple[ToolDefinition, ...]:
-        """Raises `UsageError` for a function that cannot be imported."""
+        """Describes each tool. Raises `UsageError` for a function that cannot be imported."""
         return tuple([await self._definition(tool) for tool in self._tools.values()])
 
     async def answer(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
-        """Raises `NoReply` for an outage in a function. Any other failure is the call's own."""
+        """Runs the calls at once.
+
+        An outage raises `NoReply`; any other failure is the call's `error`.
+        """
         tasks = [asyncio.create_task(self._answer(call)) for call in calls]
         try:
             return await asyncio.gather(*tasks)
@@ -45,7 +48,10 @@ class ModelTools:
         await self._workers.close()
 
     async def _definition(self, tool: Tool) -> ToolDefinition:
-        """What the suite leaves out comes from the function's docstring and annotations."""
+        """Describes a tool.
+
+        What the suite leaves out comes from the function's docstring and annotations.
+        """
         found = {}
         if tool.function:
             # An outage during the import is raised again when the function is called.

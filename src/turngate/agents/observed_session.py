@@ -1,4 +1,4 @@
-"""Stands around a session, and adds to each reply what the agent's model requests show."""
+"""Wraps a session, and adds to each reply what the agent's model requests show."""
 
 import time
 from dataclasses import replace
@@ -35,7 +35,7 @@ class ObservedSession:
         return replace(reply, waited=reply.waited + time.perf_counter() - replied)
 
     async def _raise_any_outage(self, crash: NoReply) -> None:
-        """A program that exits, or a service that answers 500, does not say why."""
+        """Raises the outage behind a crash, which an exit code or a 500 alone would not show."""
         for event in self._events_of(await self._traffic.calls_for_message(), Reply()):
             # A provider that gave no reason for a 400 may well have been sent a bad request.
             if isinstance(event, Outage) and event.fault.status != 400:
@@ -43,7 +43,11 @@ class ObservedSession:
                 raise event.fault from None
 
     def _events_of(self, calls: list[ModelCall], reply: Reply) -> list[Event]:
-        """A task that an earlier conversation started may be a leftover, or serve all of them."""
+        """Converts this conversation's requests to events.
+
+        A task that an earlier conversation started counts only if it wrote the reply, since it may
+        then serve all conversations.
+        """
         own = [call for call in calls if not call.is_left_over]
         if not own:
             responses = [call.response for call in calls if call.response]

@@ -1,4 +1,4 @@
-"""What a run asks of an agent."""
+"""Defines the interface between a run and an agent of any type."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +13,7 @@ from turngate.results.transcript import Exchange, Reply
 class Conversation:
     """One trial of one case."""
 
-    # Unique across runs.
+    # The id is unique across runs.
     id: str
     case: str
     trial: int
@@ -43,7 +43,7 @@ class File:
 class UserMessage:
     text: str
     turn_index: int
-    # On the event loop's clock. The runner cancels `send` then, so a wait past it is pointless.
+    # The time, on the event loop's clock, at which the runner cancels `send`.
     deadline: float
     files: tuple[File, ...] = ()
     retrieval_context: tuple[str, ...] = ()
@@ -55,18 +55,24 @@ class AgentSession(Protocol):
     """One conversation with an agent. It keeps the history."""
 
     async def send(self, message: UserMessage) -> Reply:
-        """Raises `NoReply`. After that, or a cancellation, only `close` is called."""
+        """Sends a message. After `NoReply` or a cancellation, only `close` is called."""
 
     async def close(self) -> None:
-        """Always called, and never raises."""
+        """Ends the conversation. It is always called, and never raises."""
 
 
 class Agent(Protocol):
     async def start(self) -> None:
-        """Check all that can be checked before the first request. Raises `UsageError`."""
+        """Checks all that can be checked before the first request. Raises `UsageError`."""
 
     async def open(self, conversation: Conversation) -> AgentSession:
-        """Raises `NoReply`. It is not timed as a request, so it must limit its own wait."""
+        """Starts a conversation, or raises `NoReply`.
+
+        No timeout covers it, so it must limit its own wait.
+        """
 
     async def close(self) -> None:
-        """End every process and connection, within two seconds. Called even if `start` failed."""
+        """Ends every process and connection within two seconds.
+
+        It is called even if `start` failed.
+        """

@@ -19,7 +19,7 @@ class ConversationWorkers:
         self._held: dict[str, Worker] = {}
 
     async def of(self, conversation: Conversation, *, replace_ended: bool = False) -> Worker:
-        """Raises `NoReply` when no process can be had."""
+        """Returns the conversation's worker. Raises `NoReply` when no process can be started."""
         worker = self._held.get(conversation.id)
         if worker is None or (replace_ended and not worker.is_ready):
             self.release(conversation)

@@ -66,7 +66,7 @@ class ReplayConnector:
             raise _no_answer(f"{self._label} has no recording with this case's name or first input")
         said = "\n".join([*past, *inputs, *conversation.goals])
         if MAYBE_STAND_IN.search(said):
-            candidates = [_masked_alike(recording, said) for recording in candidates]
+            candidates = [_masked_like_case(recording, said) for recording in candidates]
         recording = _for_trial(_closest(candidates, inputs, conversation.goals), conversation.trial)
         return ReplaySession(self._label, recording, inputs, past)
 
@@ -74,8 +74,8 @@ class ReplayConnector:
         pass
 
 
-def _masked_alike(recording: RecordedConversation, said: str) -> RecordedConversation:
-    """A case that `record` masked is answered with the same stand-ins."""
+def _masked_like_case(recording: RecordedConversation, said: str) -> RecordedConversation:
+    """Masks a recording if the case holds the stand-ins that `record` would have given it."""
     masked, personal = recording.masked()
     return masked if personal.stand_ins_in(said) else recording
 
@@ -85,7 +85,7 @@ def _no_answer(message: str) -> NoReply:
 
 
 def _comparable(text: str) -> str:
-    """Some systems store an accent apart from its letter, which looks the same."""
+    """Normalises an input, since some systems store an accent apart from its letter."""
     return unicodedata.normalize("NFC", text.strip())
 
 
@@ -95,14 +95,14 @@ def _inputs(recording: RecordedConversation) -> list[str]:
 
 
 def _overlap(past: Sequence[str], recorded: Sequence[str]) -> int:
-    """How much of a case's `history` a chat log opens with."""
+    """Counts the messages of a case's `history` that a chat log opens with."""
     return max(n for n in range(len(past) + 1) if list(past[len(past) - n :]) == list(recorded[:n]))
 
 
 def _closest(
     candidates: Sequence[RecordedConversation], inputs: Sequence[str], goals: Sequence[str]
 ) -> list[RecordedConversation]:
-    """Different conversations may open alike. Keeps those that follow the case furthest."""
+    """Keeps the recordings that follow the case furthest, since several may open alike."""
 
     def fit(recording: RecordedConversation) -> tuple[int, bool, bool]:
         recorded = _inputs(recording)
@@ -113,15 +113,15 @@ def _closest(
         if recording.fault is not None and found and recorded[0] == inputs[0]:
             found = len(inputs)
         is_as_long = bool(goals) or len(recording.exchanges) <= len(inputs)
-        return found, _is_listed(recording, goals), recording.name is not None or is_as_long
+        return found, _matches_goal(recording, goals), recording.name is not None or is_as_long
 
     fits = [fit(recording) for recording in candidates]
     best = max(fits)
-    return [recording for recording, its in zip(candidates, fits, strict=True) if its == best]
+    return [recording for recording, score in zip(candidates, fits, strict=True) if score == best]
 
 
-def _is_listed(recording: RecordedConversation, goals: Sequence[str]) -> bool:
-    """A goal that `record` wrote lists the user's messages, each at the end of a line."""
+def _matches_goal(recording: RecordedConversation, goals: Sequence[str]) -> bool:
+    """Tells whether a goal that `record` wrote lists exactly this recording's user messages."""
     lines = [line for goal in goals for line in goal.split("\n") if line.startswith("- ")]
     if not lines or len(lines) != len(recording.exchanges):
         return False
@@ -156,29 +156,30 @@ class ReplaySession:
         self._turn_index: int | None = None
 
     def recorded_message(self, turn_index: int) -> str | None:
-        """What the user said next in a goal turn, or None where the turn ended."""
+        """Returns what the user said next in a goal turn, or None where the turn ended."""
         recording = self._recording
         self._skip_turns_before(turn_index)
         if self._position < self._end_of(turn_index):
             return recording.exchanges[self._position].input
         if self._position >= len(recording.exchanges) and self._broke_off_in(turn_index):
-            raise self._past_the_end(recording.unanswered or "")
+            raise self._fault_at_end(recording.unanswered or "")
         if self._turn_index != turn_index:
             raise _no_answer(f"the recording in {self._label} has no message for this turn")
-        # Its words were never sent, so they are not recorded.
+        # The user had more to say, but that was never sent and so is not recorded.
         return "…" if self._knows_turns and turn_index in recording.unfinished_turns else None
 
     def _skip_turns_before(self, turn_index: int) -> None:
-        """A run may start at a later turn."""
+        """Moves to a turn's start in the recording, since a run may begin at a later turn."""
         if self._turn_index is None and self._knows_turns:
             self._position = self._recording.turn_starts[turn_index]
 
     def _end_of(self, turn_index: int) -> int:
-        """The place of the first exchange that belongs to a later turn."""
+        """Returns the index of the first exchange that belongs to a later turn."""
         end = len(self._recording.exchanges)
         if self._knows_turns:
             return (*self._recording.turn_starts, end)[turn_index + 1]
-        # From the back, since the user may also have said a later turn's words within this one.
+        # The search runs backwards, since the user may have said a later turn's words in this one
+        # too.
         recorded = _inputs(self._recording)
         place = len(recorded)
         for text in reversed(self._inputs[turn_index + 1 :]):
@@ -197,10 +198,10 @@ class ReplaySession:
         self._skip_turns_before(message.turn_index)
         self._turn_index = message.turn_index
         if self._position >= len(self._recording.exchanges):
-            raise self._past_the_end(message.text)
+            raise self._fault_at_end(message.text)
         exchange = self._recording.exchanges[self._position]
         if _comparable(exchange.input) != _comparable(message.text):
-            raise self._changed(exchange.input)
+            raise self._changed_input_fault(exchange.input)
         usages = self._recording.usages
         usage = usages[self._position] if usages else None
         self._position += 1
@@ -221,10 +222,10 @@ class ReplaySession:
     async def close(self) -> None:
         pass
 
-    def _past_the_end(self, text: str) -> NoReply:
+    def _fault_at_end(self, text: str) -> NoReply:
         unanswered, fault = self._recording.unanswered, self._recording.fault
         if unanswered is not None and _comparable(unanswered) != _comparable(text):
-            return self._changed(unanswered)
+            return self._changed_input_fault(unanswered)
         if fault is not None:
             # It is the recording that was interrupted, not this run.
             kind = "outage" if fault.kind == "interrupted" else fault.kind
@@ -235,7 +236,7 @@ class ReplaySession:
             cause = "ends before this message; record the conversation again"
         return _no_answer(f"the recording in {self._label} {cause}")
 
-    def _changed(self, recorded: str) -> NoReply:
+    def _changed_input_fault(self, recorded: str) -> NoReply:
         shown = excerpt(recorded, 200)
         return _no_answer(
             f'the input differs from the one in {self._label}, "{shown}"; '

@@ -63,7 +63,7 @@ def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
     said = said_in(new)
     if text is None:
         text = said.pop() if said else ""
-    elif said and _stands_for_last(fields, text, said[-1], new):
+    elif said and _replaces_last_text(fields, text, said[-1], new):
         said.pop()
     given = _typed(fields, "interim_messages", list, "a list")
     last = next((message for message in reversed(new) if message["role"] == "assistant"), {})
@@ -101,8 +101,10 @@ def _unreported_calls(fields: dict[str, Any], new: Sequence[Message]) -> str | N
     return None
 
 
-def _stands_for_last(fields: dict[str, Any], text: str, last: str, new: Sequence[Message]) -> bool:
-    """Whether the reply is the model's last text in another form: edited, or parsed."""
+def _replaces_last_text(
+    fields: dict[str, Any], text: str, last: str, new: Sequence[Message]
+) -> bool:
+    """Tells whether the reply is the model's last text in another form: edited, or parsed."""
     if last.strip() == text.strip():
         return True
     closing = new[-1]
@@ -116,7 +118,7 @@ def _interim(item: object) -> str:
 
 
 def reply_fields(value: Any) -> dict[str, Any]:
-    """Every form of reply, as the dict form."""
+    """Converts any form of reply to the dict form."""
     match value:
         case str():
             return {"text": value}
@@ -146,7 +148,7 @@ def _response_fields(response: dict[str, Any], messages: list[Any]) -> dict[str,
 
 
 def reported_fault(error: object, detail: str | None) -> NoReply:
-    """The `error` that an agent sent in place of a reply."""
+    """Classifies the `error` that an agent sent in place of a reply, as an outage or a crash."""
     fields: dict[str, Any] = error if isinstance(error, dict) else {"message": error}
     status = None
     with suppress(StopIteration, TypeError, ValueError, OverflowError):
@@ -171,7 +173,7 @@ def _checked_call(call: object) -> ToolInvocation:
 
 
 def _check_keys(fields: dict[str, Any], known: Sequence[str], where: str, lenient: bool) -> None:
-    """Extra keys are fine, unless one seems meant as a key that is missing."""
+    """Refuses a key that seems misspelt, and unless `lenient`, any unknown key."""
     unknown = [key for key in fields if key not in known]
     if not unknown:
         return

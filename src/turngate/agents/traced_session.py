@@ -30,13 +30,14 @@ from turngate.results.transcript import Reply
 from turngate.text import quote
 
 OTLP_PORT = 4318
-# Several times the batch delay that our processes are given.
+# This is several times the batch delay that our processes are given.
 _QUIET_SECONDS = 0.1
 _LINGER_SECONDS = 1.0
-# Past the five seconds for which an SDK keeps a batch by default.
+# This is longer than the five seconds for which an SDK keeps a batch by default.
 _SLOW_LINGER_SECONDS = 6.0
-# After so many waits in a row in vain, the set-up is broken, and no reply waits for long.
-_VAIN_WAITS = 3
+# After this many waits in a row with no whole trace, the set-up is taken to be broken, and later
+# replies wait only briefly.
+_MAX_FAILED_WAITS = 3
 _SHORT_WAIT_SECONDS = 0.5
 _POLL_SECONDS = 0.25
 _SHOW_THE_CALLS = (
@@ -48,14 +49,14 @@ _SHOW_THE_CALLS = (
 class _Sent:
     turn_index: int
     trace: Expected
-    # As the agent gave it, and when, on the event loop's clock.
+    # The reply as the agent gave it, and when it came, on the event loop's clock.
     reply: Reply
     replied: float
     # The same moment, on the clock that spans use.
     replied_ns: int = field(default_factory=time.time_ns)
 
     def busy_until(self, longest: float) -> float:
-        """When the agent was last seen at work on it, which may be after the reply."""
+        """Returns when the trace's last span ended, which may be after the reply."""
         last = max((span.end for span in self.trace.spans.values()), default=0)
         return self.replied + min(max(0, last - self.replied_ns) / 1e9, longest)
 
@@ -70,7 +71,7 @@ class TracedAgent:
         self._runtime = runtime
         self._receiver: Receiver | None = None
         self._sessions: dict[tuple[str, int], TracedSession] = {}
-        self._vain_waits = 0
+        self._failed_waits = 0
         # How many conversations are open, and when one last ended.
         self._under_way, self._last_end = 0, 0.0
         self.inbox = Inbox()
@@ -120,15 +121,18 @@ class TracedAgent:
                 await receiver.close()
 
     async def first_reply(self, sent: _Sent, deadline: float) -> Reply:
-        """The reply with its trace so far. At the `deadline` it would count as a timeout."""
-        is_broken = self._vain_waits >= _VAIN_WAITS
+        """Merges the reply with its trace so far.
+
+        It stops waiting before `deadline` would time out.
+        """
+        is_broken = self._failed_waits >= _MAX_FAILED_WAITS
         patience = _SHORT_WAIT_SECONDS if is_broken else self._settings.timeout
         await _until_whole(sent, min(sent.replied + patience, deadline - _QUIET_SECONDS))
-        self._vain_waits = 0 if sent.trace.is_whole else self._vain_waits + 1
+        self._failed_waits = 0 if sent.trace.is_whole else self._failed_waits + 1
         return self._with_trace(sent, time.time_ns())
 
     async def final_replies(self, case: str, trial: int) -> dict[int, list[Reply]]:
-        """By turn, the replies of a conversation that has ended, once late spans had their time."""
+        """Waits for late spans, and returns an ended conversation's merged replies by turn."""
         session = self._sessions.pop((case, trial), None)
         if session is None or not session.sent:
             return {}
@@ -169,17 +173,17 @@ class TracedAgent:
 
     def _with_trace(self, sent: _Sent, until: int) -> Reply:
         trace = Trace(sent.trace.spans.values())
-        doubt = self._doubt(sent, trace, until)
+        doubt = self._why_calls_may_be_missing(sent, trace, until)
         requests = Response(usage=trace.usage, agent=trace.agent)
         return merge(sent.reply, [*calls_in(trace), requests, Gap(doubt) if doubt else Complete()])
 
-    def _doubt(self, sent: _Sent, trace: Trace, until: int) -> str | None:
-        """Why calls may be missing from a trace, and what to do."""
+    def _why_calls_may_be_missing(self, sent: _Sent, trace: Trace, until: int) -> str | None:
+        """Explains why calls may be missing from a trace and what to do, or gives None."""
         inbox, expected = self.inbox, sent.trace
         if expected.loss is not None:
             return expected.loss
         if not expected.spans:
-            return f"no trace arrived for this reply; {self._advice_on_silence()}"
+            return f"no trace arrived for this reply; {self._advice_when_no_trace()}"
         if orphan := expected.orphan:
             return (
                 f"the reply's trace is incomplete: the parent of the span {quote(orphan.name)}"
@@ -209,12 +213,12 @@ class TracedAgent:
         return None
 
     def _lacks_evidence(self, sent: _Sent, trace: Trace) -> bool:
-        """A model may have asked for tools, and nothing shows that they would have been seen."""
+        """Tells whether a model may have asked for tools whose calls nothing would have shown."""
         if self.inbox.has_tool_spans or sent.reply.calls_complete:
             return False
         return has_unknown_ending(trace)
 
-    def _advice_on_silence(self) -> str:
+    def _advice_when_no_trace(self) -> str:
         assert self._receiver is not None
         if self.inbox.has_other_traces and not self.inbox.has_agent_spans:
             return "spans of other traces did, so have the agent continue the `traceparent` it gets"

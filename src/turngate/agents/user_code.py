@@ -1,4 +1,4 @@
-"""The user's functions beside the agent: a suite's hooks, and a Python simulator."""
+"""Runs the user's functions other than the agent: a suite's hooks, and a Python simulator."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ _TOO_LARGE = f"returned more than {limits.REPLY_CHARACTERS:,} characters"
 
 
 async def result_of(worker: Worker, seconds: float, op: str, **arguments: object) -> Any:
-    """What a function of the user's gives in time, fit to be stored. Raises `NoReply`."""
+    """Calls a user's function with a timeout, and returns a storable result. Raises `NoReply`."""
     try:
         value = await worker.run_within(seconds, op, **arguments)
     except Oversized:
@@ -31,15 +31,15 @@ async def result_of(worker: Worker, seconds: float, op: str, **arguments: object
     return storable_value(value)
 
 
-def _not_the_agents(fault: NoReply, culprit: str) -> NoReply:
-    """A fault of these functions says nothing of the agent, so the turn is errored."""
+def _as_outage(fault: NoReply, culprit: str) -> NoReply:
+    """Turns a hook's or simulator's fault into an outage, since it says nothing of the agent."""
     kind = fault.kind if fault.kind == "interrupted" else "outage"
     lasting = fault.lasting or fault.kind == "crash"
     return NoReply(kind, f"{culprit} failed: {fault.message}", fault.detail, lasting=lasting)
 
 
 class Hooks:
-    """They run in a Python agent's own process. For another agent, a conversation gets a worker."""
+    """Runs hooks in a Python agent's own process, or else in a worker for each conversation."""
 
     def __init__(
         self,
@@ -59,12 +59,15 @@ class Hooks:
             self._workers = ConversationWorkers(self._own_pool)
 
     async def start(self) -> None:
-        """Raises `UsageError` for a hook that cannot be imported or takes other parameters."""
+        """Imports each hook, and raises `UsageError` if that fails or its parameters are wrong."""
         for reference in self._references.values():
             await self._workers.pool.check("hook", reference)
 
     async def call(self, name: HookName, conversation: Conversation, turn_index: int) -> Any:
-        """Gives what `state` returns. Raises `NoReply`."""
+        """Runs a hook if the suite has it, and returns the `state` hook's value.
+
+        Raises `NoReply`.
+        """
         reference = self._references.get(name)
         if reference is None:
             return None
@@ -80,7 +83,7 @@ class Hooks:
                 conversation=conversation_fields(conversation, turn_index),
             )
         except NoReply as fault:
-            raise _not_the_agents(fault, f'the {name} hook "{reference}"') from None
+            raise _as_outage(fault, f'the {name} hook "{reference}"') from None
 
     def release(self, conversation: Conversation) -> None:
         self._workers.release(conversation)
@@ -91,7 +94,7 @@ class Hooks:
 
 
 class PythonSimulator:
-    """It has processes of its own, so that it knows nothing of the agent but what it is told."""
+    """Runs a simulator in processes of its own, so that it shares no state with the agent."""
 
     def __init__(self, reference: str, runtime: Runtime) -> None:
         self._reference = reference
@@ -99,7 +102,7 @@ class PythonSimulator:
         self._workers = ConversationWorkers(WorkerPool(runtime))
 
     async def start(self) -> None:
-        """Raises `UsageError` for a function that cannot be imported or takes other parameters."""
+        """Imports the function and checks its parameters. Raises `UsageError`."""
         await self._workers.pool.check("simulator", self._reference)
 
     async def reply(
@@ -109,7 +112,7 @@ class PythonSimulator:
         turn_index: int,
         goal: str,
     ) -> str | None:
-        """The user's next message, or None when the user is done. Raises `NoReply`."""
+        """Returns the user's next message, or None when the user is done. Raises `NoReply`."""
         try:
             await self._workers.pool.load("simulator", self._reference)
             text: str | None = await result_of(
@@ -121,7 +124,7 @@ class PythonSimulator:
                 conversation={**conversation_fields(conversation, turn_index), "goal": goal},
             )
         except NoReply as fault:
-            raise _not_the_agents(fault, f'the simulator "{self._reference}"') from None
+            raise _as_outage(fault, f'the simulator "{self._reference}"') from None
         return text
 
     def release(self, conversation: Conversation) -> None:

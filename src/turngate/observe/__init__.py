@@ -1,1 +1,1 @@
-"""What an agent did, as its reply, its framework, its traces and its model traffic show it."""
+"""Finds out what an agent did, from its reply, its framework, its traces and its model traffic."""

@@ -36,13 +36,13 @@ class InvalidReply(Exception):
 
 
 def kind_of(value: object) -> str:
-    """For messages: what a JSON value is."""
+    """Names a JSON value's type, for an error message."""
     kinds = {str: "a string", list: "a list", dict: "a dict", bool: "a bool", type(None): "null"}
     return kinds.get(type(value), "a number")
 
 
 def parsed(value: Any) -> Any:
-    """A structure, whether it is given as it is or as JSON text."""
+    """Parses a value that is JSON text, and returns any other value as it is."""
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             return json.loads(value)
@@ -54,7 +54,7 @@ def id_of(call: object) -> object:
 
 
 def read_call(call: object) -> ToolInvocation:
-    """A call in Turngate's form or OpenAI's."""
+    """Reads a call in Turngate's form or OpenAI's. Raises `InvalidReply`."""
     if isinstance(call, str):
         call = {"name": call}
     if not isinstance(call, dict):
@@ -71,7 +71,7 @@ def read_call(call: object) -> ToolInvocation:
 
 
 def agent_in(fields: Mapping[str, Any]) -> str | None:
-    """The name of the agent that a reply, a message or a call gives as its own."""
+    """Returns the name of the agent that a reply, a message or a call gives as its own."""
     agent = fields.get("agent")
     name = agent.get("name") if isinstance(agent, dict) else agent
     return name if isinstance(name, str) and name else None
@@ -82,7 +82,7 @@ def is_agents_sdk_failure(result: object) -> bool:
 
 
 def failure_in(fields: Mapping[str, Any], result: object) -> str | None:
-    """The error that a call or a tool message reports. Under a bare flag, that is its result."""
+    """Returns the error that a call or tool message reports. With only a flag, it is the result."""
     for key in _ERROR_TEXTS:
         error = fields.get(key)
         if error and error is not True and as_text(error).strip():
@@ -102,13 +102,16 @@ def failure_flags(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def have_same_name(one: ToolInvocation, other: ToolInvocation) -> bool:
-    """An MCP server knows its tool as `refund`, and the model as `mcp__shop__refund`."""
+    """Compares names, allowing for a prefix such as the one in `mcp__shop__refund`."""
     shorter, longer = sorted((one.name, other.name), key=len)
     return shorter == longer or ("*" not in shorter and names_tool(shorter, longer))
 
 
 def may_be_one(one: ToolInvocation, other: ToolInvocation) -> bool:
-    """Between a model and a tool, defaults get added and "5" becomes 5."""
+    """Tells whether two records fit one call.
+
+    Between a model and its tool, defaults get added and "5" may become 5.
+    """
     if not have_same_name(one, other):
         return False
     shared = one.args.keys() & other.args.keys()

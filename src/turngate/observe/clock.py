@@ -59,8 +59,8 @@ def mask_present(text: str, periods: Sequence[Period]) -> str:
 
 def _moments(text: str, periods: Sequence[Period]) -> Iterator[re.Match[str]]:
     """Searches only around what a present moment must contain, since a prompt can be long."""
-    signs = {sign for each in periods for sign in _signs(each)}
-    places = [found.start() for sign in signs for found in re.finditer(sign, text)]
+    hints = {hint for each in periods for hint in _search_hints(each)}
+    places = [found.start() for hint in hints for found in re.finditer(hint, text)]
     reached = 0
     for place in sorted(places):
         start = max(reached, place - _LONGEST_MOMENT)
@@ -72,7 +72,7 @@ def _moments(text: str, periods: Sequence[Period]) -> Iterator[re.Match[str]]:
                 yield found
 
 
-def _signs(period: Period) -> Iterator[str]:
+def _search_hints(period: Period) -> Iterator[str]:
     yield r":(?<=\d:)\d\d"
     for instant in (period.start - _FURTHEST_ZONE, period.end + _FURTHEST_ZONE):
         yield str(_at(instant, 0).year)
@@ -98,7 +98,7 @@ def _mask(found: re.Match[str], periods: Sequence[Period]) -> str | None:
 
 
 def _present_days(dated: str | None, time: str, period: Period) -> Iterator[tuple[int, date]]:
-    """Each zone in which the time of day was the present one, and the date that it was there."""
+    """Yields each zone in which the time of day was the present one, and the date there."""
     local = datetime.fromtimestamp(period.end).astimezone().utcoffset() or timedelta()
     usual_zones = {0, int(local.total_seconds())}
     if not time:
@@ -120,7 +120,10 @@ def _present_days(dated: str | None, time: str, period: Period) -> Iterator[tupl
 
 
 def _date_format(text: str, day: date) -> str | None:
-    """The text with each field named, if it is this day. On 3 March, both threes read `dm`."""
+    """Returns a date's format, or None if it is not this day.
+
+    On 3 March, each 3 may be the day or the month, and reads `%md`.
+    """
     month, weekday = _MONTHS.split()[day.month - 1], _WEEKDAYS.split()[day.weekday()]
     values = {"Y": day.year, "m": day.month, "d": day.day}
     words = {"B": month, "b": month[:3], "A": weekday, "a": weekday[:3]}

@@ -10,7 +10,7 @@ _CLAUDE_NOTICES = ("system", "stream_event", "rate_limit_event", "tool_progress"
 
 
 def unwrapped(item: object, earlier: Sequence[dict[str, Any]] = ()) -> list[Any]:
-    """The messages in an item, or else the item itself. `earlier` are the messages before it."""
+    """Returns the messages in an item, or the item itself. `earlier` are the messages before it."""
     if isinstance(item, dict) and "role" in item and "additional_kwargs" not in item:
         # Strands keeps a response's tokens with its message.
         match item:
@@ -26,7 +26,7 @@ def unwrapped(item: object, earlier: Sequence[dict[str, Any]] = ()) -> list[Any]
 
 
 def in_response(response: object) -> list[Any] | None:
-    """The messages of a response of Bedrock or Gemini, or an event of Google's ADK. Else None."""
+    """Returns the messages in a Bedrock or Gemini response or an ADK event, or else None."""
     if not isinstance(response, dict):
         return None
     match fields := snake_keys(response):
@@ -59,7 +59,7 @@ def _from_gemini(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _grounding_calls(fields: dict[str, Any]) -> list[dict[str, Any]]:
-    """Gemini's own tools leave no part, only a note of what they did."""
+    """Makes call parts for Gemini's hosted tools, which leave only metadata in a response."""
     grounding = _fields_in(fields, "grounding_metadata")
     pages = _fields_in(fields, "url_context_metadata").get("url_metadata")
     made = {
@@ -87,7 +87,7 @@ def _from_adk_event(event: dict[str, Any]) -> list[Any]:
 
 
 def _from_claude_agent(item: dict[str, Any], earlier: Sequence[dict[str, Any]]) -> list[Any]:
-    """A message of the Claude Agent SDK. Only its result has the true count of tokens."""
+    """Converts a Claude Agent SDK message. Only the final result has the true count of tokens."""
     match item:
         case {"type": "assistant" | "user" as role, "message": {"content": content, **message}}:
             if item.get("parent_tool_use_id") or (role == "user" and earlier):

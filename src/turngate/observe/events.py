@@ -1,4 +1,4 @@
-"""What happened while an agent made one reply, in the same words whoever saw it."""
+"""Defines the events that each source reports about one reply, for `merge` to combine."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -23,8 +23,8 @@ _MEANINGLESS_HEADER = re.compile(
     r"|content-length|accept-encoding|idempotency-key|x-(?:client-)?request-id"
     r"|traceparent|tracestate|baggage|sentry-trace|b3|x-b3-.*|x-datadog-.*"
 )
-# Too short to give a piece's text away, and long enough to find the piece that differs.
-_MARK_BYTES = 2
+# A digest this short cannot give a piece's text away, but still finds the piece that differs.
+_DIGEST_BYTES = 2
 
 Outline = Mapping[RequestPart, str]
 # What a reader calls a piece of a request, and a digest of it.
@@ -60,7 +60,10 @@ class Fingerprint:
 
     @cached_property
     def text(self) -> bytes:
-        """Only the top level is sorted: further down, a model sees keys in the order given."""
+        """The request as JSON.
+
+        Only its top level is sorted, since a model sees deeper keys in order.
+        """
         return _json([self.url, sorted(self.headers.items()), sorted(self.body.items())])
 
     @cached_property
@@ -74,16 +77,20 @@ class Fingerprint:
 
     @cached_property
     def outline(self) -> Outline:
-        marks = {part: b"".join(mark for _, mark in each) for part, each in self._pieces.items()}
-        return {part: b64encode(each).decode() for part, each in marks.items()}
+        digests = {
+            part: b"".join(digest for _, digest in each) for part, each in self._pieces.items()
+        }
+        return {part: b64encode(each).decode() for part, each in digests.items()}
 
     def difference(self, recorded: Outline) -> tuple[RequestPart, str | None] | None:
-        """The first part that is not as recorded, and its first piece that is new."""
+        """Returns the first part that differs from the recording, and the first new piece in it."""
         for part, pieces in self._pieces.items():
             if self.outline[part] != recorded.get(part):
-                marks = b64decode(recorded.get(part, ""))
-                known = {marks[at : at + _MARK_BYTES] for at in range(0, len(marks), _MARK_BYTES)}
-                return part, next((name for name, mark in pieces if mark not in known), None)
+                digests = b64decode(recorded.get(part, ""))
+                known = {
+                    digests[at : at + _DIGEST_BYTES] for at in range(0, len(digests), _DIGEST_BYTES)
+                }
+                return part, next((name for name, digest in pieces if digest not in known), None)
         return None
 
     @cached_property
@@ -114,7 +121,7 @@ def _json(value: object) -> bytes:
 
 
 def _named(pieces: Iterable[tuple[str, Any]]) -> list[_Piece]:
-    return [(piece[0], hashlib.sha256(_json(piece)).digest()[:_MARK_BYTES]) for piece in pieces]
+    return [(piece[0], hashlib.sha256(_json(piece)).digest()[:_DIGEST_BYTES]) for piece in pieces]
 
 
 @lru_cache(maxsize=32)
@@ -123,9 +130,9 @@ def _instruction_lines(instructions: bytes) -> list[_Piece]:
 
 
 def _in_order(noun: str, pieces: Iterable[bytes]) -> list[_Piece]:
-    """Each mark covers all pieces so far, so that no piece can be guessed by itself."""
-    so_far, marked = hashlib.sha256(), []
+    """Gives each piece a digest of all pieces so far, so that none can be guessed by itself."""
+    so_far, digests = hashlib.sha256(), []
     for number, piece in enumerate(pieces, 1):
         so_far.update(piece + b"\0")
-        marked.append((f"{noun} {number}", so_far.digest()[:_MARK_BYTES]))
-    return marked
+        digests.append((f"{noun} {number}", so_far.digest()[:_DIGEST_BYTES]))
+    return digests

@@ -9,10 +9,14 @@ from turngate.observe.messages import Message, read_usage, said_in, written_call
 
 
 def hook_events(watched: dict[str, Any], reported_ids: Sequence[object]) -> list[Event]:
-    """`reported_ids` are those of the reply's own calls. Raises `InvalidReply`."""
+    """Converts the hooks' report.
+
+    `reported_ids` are the ids of the reply's own calls. Raises `InvalidReply`.
+    """
     if watched["in_doubt"] and not any(call["id"] in reported_ids for call in watched["calls"]):
         return [LEFT_OVER_CALLS]
-    # Tokens and texts are noted apart, and the last response is to name the last speaker.
+    # The hooks note tokens apart from texts. The tokens go first, so that the last response names
+    # the last agent to speak.
     events: list[Event] = [Response(usage=read_usage(watched["usage"]))]
     events += (Response(text, agent=agent) for agent, text in watched["said"])
     events += map(_call, watched["calls"])

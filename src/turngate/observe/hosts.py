@@ -17,7 +17,7 @@ _PUBLIC_PROVIDER = re.compile(
 
 @lru_cache(maxsize=256)
 def may_reuse_from(url: str, model_hosts: Collection[str]) -> bool:
-    """`model_hosts` are the suite's own entries, each `HOST` or `HOST:PORT`."""
+    """Whether the URL is a public provider's, or its `HOST` or `HOST:PORT` is in `model_hosts`."""
     parts = urlsplit(url)
     host, usual_port = parts.hostname or "", 443 if parts.scheme == "https" else 80
     try:

@@ -1,4 +1,4 @@
-"""LangChain's messages, as `messages_to_dict`, `dumpd`, `model_dump` and our worker write them."""
+"""Reads LangChain's messages, from `messages_to_dict`, `dumpd`, `model_dump` or the worker."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ _ROLES = {
     "system": "system",
     "tool": "tool",
     "function": "tool",
-    # Names its own role.
+    # A chat message has a `role` of its own.
     "chat": None,
 }
 _FINISH_KEYS = (
@@ -18,7 +18,7 @@ _FINISH_KEYS = (
 
 
 def from_langchain(item: object) -> dict[str, Any] | None:
-    """The message in OpenAI's form, or None if it is not one of LangChain's."""
+    """Converts the message to OpenAI's form, or gives None if it is not one of LangChain's."""
     match item:
         case {"lc": 1, "id": [*_, str(kind)], "kwargs": dict(fields)}:
             pass

@@ -34,7 +34,7 @@ def merge(reply: Reply, events: Sequence[Event]) -> Reply:
         tool_invocations=tuple(call.invocation for call in calls),
         call_ids=tuple(call.id for call in calls),
         asks=True if is_paused and reply.asks is None else reply.asks,
-        usage=_fuller(reply.usage, total_usage(response.usage for response in responses)),
+        usage=_fuller_usage(reply.usage, total_usage(response.usage for response in responses)),
         stop_reason=reply.stop_reason or _stop_reason(reply, author, responses),
         # A checker may have run after the reply was written.
         agent=reply.agent or (author or (Response(), *responses)[-1]).agent,
@@ -45,12 +45,15 @@ def merge(reply: Reply, events: Sequence[Event]) -> Reply:
 
 
 def calls_of(reply: Reply) -> list[Call]:
-    """The reply's own calls as events."""
+    """Returns the reply's own calls as events."""
     return [Call(*pair) for pair in zip_longest(reply.tool_invocations, reply.call_ids)]
 
 
 def author_of(text: str, responses: Sequence[Response]) -> Response | None:
-    """The response that the reply ends with. Agents strip markup, and add greetings and footers."""
+    """Finds the response whose text the reply ends with.
+
+    Only letters and digits are compared, since agents strip markup and add greetings or footers.
+    """
     letters = _letters(text)
     best, best_fit = None, (0, 0)
     for response in responses:
@@ -73,7 +76,10 @@ def _letters(text: str) -> str:
 def _stop_reason(
     reply: Reply, author: Response | None, responses: Sequence[Response]
 ) -> StopReason | None:
-    """Only the reply's own response counts: a classifier is often cut after one token by design."""
+    """Returns why the response behind the reply stopped.
+
+    Other responses do not count, since a classifier is often cut after one token by design.
+    """
     if author is not None:
         return author.stop_reason
     last = responses[-1] if responses else Response()
@@ -83,7 +89,7 @@ def _stop_reason(
 
 
 def _raise_any_outage(events: Sequence[Event], author: Response | None) -> None:
-    """What fails once the reply is written, such as a chat's title, cannot have spoiled it."""
+    """Raises an outage that came before the reply's text. A later one cannot have spoiled it."""
     for event in events:
         if isinstance(event, Outage):
             raise event.fault
@@ -91,8 +97,8 @@ def _raise_any_outage(events: Sequence[Event], author: Response | None) -> None:
             return
 
 
-def _fuller(reported: TokenUsage | None, seen: TokenUsage | None) -> TokenUsage | None:
-    """Both count the same requests, and either may miss some. A cost needs the model's name."""
+def _fuller_usage(reported: TokenUsage | None, seen: TokenUsage | None) -> TokenUsage | None:
+    """Picks the fuller of two counts of the same requests. A tie goes to one that can be priced."""
 
     def fullness(usage: TokenUsage) -> tuple[int, bool, bool]:
         has_models = bool(usage.requests) and all(each.model for each in usage.requests)
@@ -112,12 +118,16 @@ def _identical(own: Call, seen: Call) -> bool:
 
 
 def _rewritten(own: Call, seen: Call) -> bool:
-    """Code may change what the model asked for. A tool's span has what the tool really got."""
+    """Tells whether the agent may have changed the arguments that its model asked for.
+
+    This never holds for a span, which shows what the tool really got.
+    """
     may_differ = seen.seen_in == "traffic" or (seen.seen_in == "hook" and own.id is None)
     return may_differ and have_same_name(own.invocation, seen.invocation)
 
 
-# The surest sign first. An agent that lists its calls itself may give them other ids, or none.
+# These tests pair the reply's calls with another source's, the surest first. An agent that lists
+# its calls itself may give them other ids, or none.
 _SAME_CALL: tuple[Callable[[Call, Call], bool], ...] = (
     lambda own, seen: _same_id(own, seen) and _identical(own, seen),
     lambda own, seen: _same_id(own, seen) and may_be_one(own.invocation, seen.invocation),
@@ -135,7 +145,10 @@ _SAME_CALL: tuple[Callable[[Call, Call], bool], ...] = (
 
 
 def _each_once(own: Sequence[Call], seen: Sequence[Call]) -> list[Call]:
-    """In the order seen. A call that only the reply has follows the one before it there."""
+    """Lists each call once, in the order seen.
+
+    A call that only the reply has stays after the one before it there.
+    """
     place_of: dict[int, int] = {}
     free = dict(enumerate(seen))
     for is_same in _SAME_CALL:
@@ -158,7 +171,7 @@ def _each_once(own: Sequence[Call], seen: Sequence[Call]) -> list[Call]:
 
 
 def _completed(own: Call, seen: Call) -> Call:
-    """The reply's account, with its gaps filled."""
+    """Fills the gaps in the reply's record of a call from another source's record."""
     one, other = own.invocation, seen.invocation
     error = one.error or other.error
     if one.result is None and one.error == WAITING and other.error != UNFINISHED:
@@ -179,7 +192,7 @@ def _completed(own: Call, seen: Call) -> Call:
 
 
 def _has_better_args(seen: Call, own: ToolInvocation) -> bool:
-    """A tool's span has its defaults too, and a hook sees what an approver changed."""
+    """Whether the source knows more: a span has defaults, and a hook sees an approver's edits."""
     if seen.seen_in == "trace":
         return len(seen.invocation.args) > len(own.args)
     return seen.seen_in == "hook" and own.result is None and bool(seen.invocation.args)

@@ -37,7 +37,7 @@ def read_usage(usage: object, model: object = None) -> TokenUsage | None:
 
 
 def read_messages(items: Sequence[object]) -> list[Message]:
-    """The items as Chat Completions messages. Raises `InvalidReply`."""
+    """Converts the items to Chat Completions messages. Raises `InvalidReply`."""
     messages: list[Message] = []
     for number, written in enumerate(items, 1):
         for item in unwrapped(written, messages):
@@ -72,7 +72,7 @@ def _from_chat(item: Message, number: int) -> Iterator[Message]:
 
 
 def _parts_of(item: Message) -> list[Any] | None:
-    """None where the content is one value: a text, or a structured answer."""
+    """Returns a message's parts, or None if its content is a text or a structured answer."""
     match item:
         case {"parts": [_, *_] as parts} | {"content": {"format": 2, "parts": [*_] as parts}}:
             return list(parts)
@@ -131,7 +131,7 @@ def _listed_calls(item: Message, number: int) -> list[Any]:
 
 
 def _add_response_item(messages: list[Message], item: Message) -> None:
-    """An item of OpenAI's Responses API is a part that stands alone."""
+    """Adds an item of OpenAI's Responses API, which is a part that stands outside any message."""
     part = read_part(item)
     if part.call:
         if not messages or messages[-1]["role"] != "assistant":
@@ -148,7 +148,7 @@ def _add_response_item(messages: list[Message], item: Message) -> None:
 
 
 def failures_in(messages: Sequence[Message]) -> list[object]:
-    """The errors that ended the run."""
+    """Returns the errors that ended the run."""
     return [part.failure for each in messages for part in each.get(_PARTS, ()) if part.failure]
 
 
@@ -158,7 +158,7 @@ def unread_forms(messages: Sequence[Message]) -> list[str]:
 
 
 def unread_in(messages: Sequence[Message]) -> str | None:
-    """Why calls may be missing from these messages."""
+    """Explains why calls may be missing from these messages, or gives None."""
     forms = unread_forms(messages)
     if not forms:
         return None
@@ -169,7 +169,7 @@ def unread_in(messages: Sequence[Message]) -> str | None:
 
 
 def written_calls(messages: Sequence[Message]) -> list[Any]:
-    """The calls as the messages give them, in the order of `calls_in`."""
+    """Returns the calls as the messages give them, in the order of `calls_in`."""
     said = (message for message in messages if message["role"] == "assistant")
     return [call for message in said for call in message["tool_calls"]]
 
@@ -185,7 +185,7 @@ def has_stray_result(messages: Sequence[Message]) -> bool:
 def calls_in(messages: Sequence[Message]) -> tuple[ToolInvocation, ...]:
     """Pairs calls with results. Ids get reused, so the latest message with the id gets it."""
     calls: list[ToolInvocation] = []
-    # By id, and by name for results that have no id: places in `calls`, the next to pair last.
+    # These are the indexes of calls, by id and by name. The last one in each list is paired next.
     unanswered: dict[tuple[str, str], list[int]] = {}
     answered: set[int] = set()
     for message in messages:
@@ -233,7 +233,7 @@ def _is_text_part(part: object) -> bool:
 
 
 def said_in(messages: Sequence[Message]) -> list[str]:
-    """Each thing that the assistant said to the user, in order. The last is its reply."""
+    """Returns each thing that the assistant said to the user, in order. The last is its reply."""
     said: list[str] = []
     before_calls, answered = 0, False
     for message in messages:
@@ -251,7 +251,7 @@ def said_in(messages: Sequence[Message]) -> list[str]:
 
 
 def _texts(message: Message) -> list[str]:
-    """The texts of a message, split where a call stands between them."""
+    """Returns the texts of a message, split where a call stands between them."""
     content = message.get("content")
     runs = [content]
     if isinstance(content, list):
@@ -265,7 +265,7 @@ def _is_call_part(part: object) -> bool:
 
 
 def stop_reason_in(messages: Sequence[Message]) -> StopReason | None:
-    """Why the last response stopped: the agent got over any earlier. Raises `ProviderFailed`."""
+    """Returns why the last response stopped. Raises `ProviderFailed`."""
     last = next((each for each in reversed(messages) if each["role"] == "assistant"), {})
     return stop_reason(finish_reason(last) or finish_reason(last.get("response_metadata")))
 

@@ -53,7 +53,7 @@ class Part:
 
 
 def text_of(content: object) -> str:
-    """The words of a message, whether its content is a string or a list of parts."""
+    """Returns the text of a message, whether its content is a string or a list of parts."""
     if content is None:
         return ""
     if not isinstance(content, list):
@@ -72,7 +72,7 @@ def _shown_text(part: object) -> object:
 
 
 def words_in(name: str) -> list[str]:
-    """`toolCall`, `TOOL_CALL` and `tool-call` have the same words."""
+    """Splits a name into words, so that `toolCall`, `TOOL_CALL` and `tool-call` are alike."""
     return [word.lower() for word in _WORD.findall(name)]
 
 
@@ -85,7 +85,7 @@ def is_about_calls(name: str) -> bool:
 
 
 def snake_keys(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """An SDK's objects have snake_case keys with many nulls, and the wire has camelCase ones."""
+    """Converts keys to snake_case and drops nulls, so that an SDK's objects read like its JSON."""
     return {"_".join(words_in(key)): value for key, value in fields.items() if value is not None}
 
 
@@ -96,7 +96,7 @@ def read_part(part: object) -> Part:
         return Part(unread=f"the part {quote(as_text(part), 60)}")
     kind = part.get("type")
     if not isinstance(kind, str):
-        return _by_key(snake_keys(part))
+        return _from_untyped(snake_keys(part))
     if kind in _TEXT_TYPES:
         return Part(text_of([part]))
     if kind == "error":
@@ -120,7 +120,7 @@ def _first(fields: Mapping[str, Any], *keys: str) -> Any:
 
 
 def _from_typed_call(kind: str, part: dict[str, Any]) -> Part | None:
-    """The blocks of Anthropic, LangChain, Azure's evaluators and the GenAI conventions."""
+    """Reads the blocks of Anthropic, LangChain, Azure's evaluators and the GenAI conventions."""
     match part:
         case {"type": "tool_call", "tool_call": {"function": dict(function), **call}}:
             return Part(call=_call(call.get("id"), function.get("name"), function.get("arguments")))
@@ -146,7 +146,7 @@ def _from_typed_call(kind: str, part: dict[str, Any]) -> Part | None:
 
 
 def _from_item(kind: str, item: dict[str, Any]) -> Part | None:
-    """The items of OpenAI's Responses API."""
+    """Reads the items of OpenAI's Responses API."""
     call_id, flags = _first(item, "call_id", "id"), failure_flags(item)
     if kind.endswith("_call_output"):
         if is_agents_sdk_failure(text_of(item.get("output"))):
@@ -165,7 +165,7 @@ def _from_item(kind: str, item: dict[str, Any]) -> Part | None:
 
 
 def _from_vercel(kind: str, part: dict[str, Any]) -> Part | None:
-    """The parts of the Vercel AI SDK's model and UI messages, and of Mastra's."""
+    """Reads the parts of the Vercel AI SDK's model and UI messages, and of Mastra's."""
     match part:
         case {"type": "tool-invocation", "toolInvocation": {"toolName": _} as invocation}:
             return Part(call=invocation_call(invocation))
@@ -196,7 +196,7 @@ def _from_vercel(kind: str, part: dict[str, Any]) -> Part | None:
 
 
 def invocation_call(fields: dict[str, Any]) -> dict[str, Any]:
-    """A call in the keys of the Vercel AI SDK, Mastra or AG-UI, with its outcome if it has one."""
+    """Reads a call of the Vercel AI SDK, Mastra or AG-UI, with its outcome if it has one."""
     if "toolName" not in fields:
         return {"id": None, **fields}
     outcome = {"result": _first(fields, "output", "result"), **failure_flags(fields)}
@@ -206,8 +206,8 @@ def invocation_call(fields: dict[str, Any]) -> dict[str, Any]:
     return _call(fields.get("toolCallId"), fields["toolName"], args, **outcome)
 
 
-def _by_key(part: dict[str, Any]) -> Part:
-    """The parts of Gemini and Bedrock, which have no `type`."""
+def _from_untyped(part: dict[str, Any]) -> Part:
+    """Reads the parts of Gemini and Bedrock, which have a key in place of a `type`."""
     for key, value in part.items():
         if isinstance(value, dict) and (read := _under_key(key, snake_keys(value))):
             return read

@@ -1,4 +1,4 @@
-"""Seals a conversation's model responses, and gives each back to the request that it answered."""
+"""Encrypts a conversation's model responses, and gives each back to the request it answered."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from turngate.observe.fingerprint import Fingerprint, Outline
 from turngate.results.recording import RecordedResponse, Recording, RequestPart
 
-# They describe how the response travelled, or belong to the run that got it.
+# These headers describe how the response travelled, or belong to the run that got it.
 _UNRECORDED_HEADERS = frozenset(
     {"content-encoding", "content-length", "transfer-encoding", "connection", "set-cookie"}
 )
@@ -21,7 +21,7 @@ _AMOUNT = re.compile(r"(?:[\d.]{1,9}(?:[hms]|ms)?){1,3}(?<!\d{10})")
 @dataclass(frozen=True, slots=True)
 class RawResponse:
     status: int
-    # With their names in lower case. An agent may read any of them.
+    # The names are in lower case. An agent may read any of these.
     headers: Mapping[str, str]
     body: str
 
@@ -31,7 +31,7 @@ def record(case: str, trial: int, answered: Iterable[tuple[Fingerprint, RawRespo
     before: Outline = {}
     for request, response in answered:
         changed = {part: new for part, new in request.outline.items() if before.get(part) != new}
-        sealed = _seal(response, request)
+        sealed = _encrypt(response, request)
         responses.append(RecordedResponse(id=request.id, sealed=sealed, outline=changed))
         before = request.outline
     return Recording(case=case, trial=trial, responses=tuple(responses))
@@ -41,34 +41,34 @@ class Player:
     """Gives each response of a recording once, in whatever order the requests come."""
 
     def __init__(self, recording: Recording) -> None:
-        self._left: list[tuple[RecordedResponse, Outline]] = []
+        self._unused: list[tuple[RecordedResponse, Outline]] = []
         self._last: Outline = {}
         for response in recording.responses:
             self._last = {**self._last, **response.outline}
-            self._left.append((response, self._last))
+            self._unused.append((response, self._last))
 
     @property
     def is_used_up(self) -> bool:
-        return not self._left
+        return not self._unused
 
     def answer(self, request: Fingerprint) -> RawResponse | None:
-        for index, (response, _) in enumerate(self._left):
-            if response.id == request.id and (opened := _open(response.sealed, request)):
-                del self._left[index]
+        for index, (response, _) in enumerate(self._unused):
+            if response.id == request.id and (opened := _decrypt(response.sealed, request)):
+                del self._unused[index]
                 return opened
         return None
 
     def difference(self, request: Fingerprint) -> tuple[RequestPart, str | None] | None:
-        """Where a request that has no answer differs from the recorded one that is most like it."""
+        """Finds where a request with no answer differs from the most similar recorded one."""
 
         def parts_in_common(outline: Outline) -> int:
             return sum(outline.get(part) == marks for part, marks in request.outline.items())
 
-        outlines = [outline for _, outline in self._left]
+        outlines = [outline for _, outline in self._unused]
         return request.difference(max(outlines, key=parts_in_common)) if outlines else None
 
 
-def _seal(response: RawResponse, request: Fingerprint) -> str:
+def _encrypt(response: RawResponse, request: Fingerprint) -> str:
     from nacl.secret import SecretBox
 
     headers = {
@@ -82,8 +82,8 @@ def _seal(response: RawResponse, request: Fingerprint) -> str:
     return b64encode(SecretBox(request.key).encrypt(packed + packer.flush())).decode()
 
 
-def _open(sealed: str, request: Fingerprint) -> RawResponse | None:
-    """None if it is damaged, so that the request goes live."""
+def _decrypt(sealed: str, request: Fingerprint) -> RawResponse | None:
+    """Decrypts a response. A damaged one gives None, so that the request goes live."""
     from nacl.exceptions import CryptoError
     from nacl.secret import SecretBox
 

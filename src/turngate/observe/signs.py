@@ -14,7 +14,7 @@ _NOT_CALLS = ("tools", "usage")
 
 
 def sign_of_call(value: Any) -> str | None:
-    """The first key or type, at any depth, that speaks of a call."""
+    """Finds the first key or type, at any depth, that speaks of a call."""
     pending = [value]
     while pending:
         node = pending.pop()
@@ -42,12 +42,15 @@ def _kinds(node: object) -> list[str]:
 
 
 def is_call_event(event: dict[str, Any]) -> bool:
-    """Whether a stream's `{event, data}` says by its name or type that it is about a call."""
+    """Tells whether a stream's `{event, data}` says by its name or type that it is about a call."""
     return any(map(is_about_calls, (*_kinds(event), *_kinds(event["data"]))))
 
 
 def failure_of_run(event: dict[str, Any]) -> object:
-    """The error in a stream's `{event, data}`, but not a tool's: the agent may get over that."""
+    """Returns the error in a stream's event.
+
+    A tool's error does not count, since the agent may recover from it.
+    """
     data = event["data"]
     fields = data if isinstance(data, dict) else {}
     if "error" not in (event["event"], fields.get("type")) and (

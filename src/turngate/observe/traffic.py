@@ -1,4 +1,4 @@
-"""The model requests of one conversation. Each is answered from a recording, or sent live."""
+"""Follows one conversation's model requests, and answers those that a recording holds."""
 
 import asyncio
 import json
@@ -33,7 +33,7 @@ _NOT_RECORDED = RawResponse(
 class ModelCall:
     """One HTTP request that may be a model's, and what came of it."""
 
-    # Both with each credential replaced by the name of its variable.
+    # In the URL and the headers, each credential is replaced by the name of its variable.
     url: str
     headers: Mapping[str, str]
     body: str
@@ -51,7 +51,7 @@ class ModelCall:
 
     @cached_property
     def request(self) -> ModelRequest | None:
-        """None if it is not in a model's wire format."""
+        """The parsed request, or None if it is not in a model's wire format."""
         with suppress(ValueError, RecursionError):
             if isinstance(fields := json.loads(self.body), dict):
                 return read_request(self.url, fields)
@@ -64,7 +64,7 @@ class ModelCall:
 
     @property
     def response(self) -> ModelResponse | None:
-        """None while it is under way, or if the sender gave up on it."""
+        """The parsed response, or None while it is under way or if the sender gave up on it."""
         return self._response if self.ended.is_set() else None
 
     @cached_property
@@ -119,7 +119,10 @@ class Traffic:
     def announce(
         self, url: str, headers: Mapping[str, str], body: str, process_start: float | None = None
     ) -> ModelCall:
-        """If the call has a `raw_response`, that is its answer. Otherwise it is to be sent."""
+        """Notes a request.
+
+        If the returned call has no `raw_response`, the sender is to send it live.
+        """
         now = time.time()
         periods = [Period(self._began, now)]
         if process_start is not None:
@@ -147,7 +150,7 @@ class Traffic:
             self.reused_turns.add(self.turn_index)
 
     def _is_reusable(self, call: ModelCall) -> bool:
-        """Whether nothing that a pull request could change stands behind the request."""
+        """Tells whether nothing that a pull request could change stands behind the request."""
         request = call.request
         if request is None or not request.self_contained:
             return False
@@ -163,7 +166,7 @@ class Traffic:
         self._earlier_calls = len(self._calls)
 
     async def calls_for_message(self) -> list[ModelCall]:
-        """The model requests that the agent has sent since `begin_message`, in order."""
+        """Returns the model requests that the agent has sent since `begin_message`, in order."""
         calls = [call for call in self._calls[self._earlier_calls :] if call.request is not None]
         if under_way := [call for call in calls if not call.ended.is_set()]:
             with suppress(TimeoutError):
@@ -174,7 +177,7 @@ class Traffic:
 
     @property
     def must_start_again(self) -> bool:
-        """Whether the provider refused a request that went on from reused responses.
+        """Tells whether the provider refused a request that went on from reused responses.
 
         It may have forgotten their ids or their signatures, which is no fault of the agent.
         """
@@ -185,7 +188,7 @@ class Traffic:
         return any(not error.outage or error.error_status in _REFUSALS for error in errors)
 
     def replay(self) -> Replay | None:
-        """Its `saved` is not priced yet."""
+        """Sums up what was reused, or gives None with no recording. `saved` is not priced yet."""
         if self._base is None or self._player is None:
             return None
         reused = [call.response for call in self._calls if call.is_reused]
@@ -199,7 +202,7 @@ class Traffic:
         )
 
     def recording(self, case: str, trial: int) -> Recording | None:
-        """None if no response could ever be reused."""
+        """Records the responses, or gives None if none of them could ever be reused."""
         answered = list(self._reusable_responses())
         return record(case, trial, answered) if answered else None
 

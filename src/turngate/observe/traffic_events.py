@@ -25,7 +25,7 @@ _DIGITS = re.compile(r"\d+")
 
 
 @dataclass(eq=False)
-class _Asked:
+class _RequestedCall:
     """A call that a model asked for."""
 
     id: str
@@ -39,23 +39,25 @@ class TrafficEvents:
     """Reads one conversation's traffic, since a call may be held over to the next message."""
 
     def __init__(self) -> None:
-        self._open: list[_Asked] = []
+        self._open: list[_RequestedCall] = []
         # The ids of the results sent so far, which every later request repeats as history.
         self._sent: set[str] = set()
 
     def of(self, observed: Sequence[Observed]) -> list[Event]:
-        """`observed` are the requests that were made for one message, in order."""
+        """Returns the events in the requests that were made for one message, in order."""
         held = list(self._open)
-        steps: list[Event | _Asked] = []
+        steps: list[Event | _RequestedCall] = []
         for place, (request, response) in enumerate(observed):
             steps += (each for each in self._take_results(request, held) if _was_approved(each))
             if response is not None:
                 steps += self._steps_of(request, response, observed[place + 1 :])
-        unanswered = {s.invocation.name for s in steps if isinstance(s, _Asked) and not s.result}
+        unanswered = {
+            s.invocation.name for s in steps if isinstance(s, _RequestedCall) and not s.result
+        }
         events = [
-            _call(step, unanswered) if isinstance(step, _Asked) else step
+            _call(step, unanswered) if isinstance(step, _RequestedCall) else step
             for step in steps
-            if not isinstance(step, _Asked) or step.result or step.is_handoff
+            if not isinstance(step, _RequestedCall) or step.result or step.is_handoff
         ]
         # An agent that offers its model no tools may have them called in plain text.
         if not unanswered and any(request.tools for request, _ in observed):
@@ -65,13 +67,15 @@ class TrafficEvents:
 
     def _steps_of(
         self, request: ModelRequest, response: ModelResponse, later: Sequence[Observed]
-    ) -> Iterator[Event | _Asked]:
+    ) -> Iterator[Event | _RequestedCall]:
         yield from (
             Call(each.invocation, each.id or None, "traffic") for each in response.provider_calls
         )
         for call in response.calls:
             is_handoff = bool(later) and _hands_off(call.invocation.name, request, later[0][0])
-            self._open.append(asked := _Asked(call.id, call.invocation, request, is_handoff))
+            self._open.append(
+                asked := _RequestedCall(call.id, call.invocation, request, is_handoff)
+            )
             yield asked
         for form in response.unread:
             yield Gap(
@@ -86,7 +90,9 @@ class TrafficEvents:
                 NoReply("outage", message, lasting=response.lasting, status=response.error_status)
             )
 
-    def _take_results(self, request: ModelRequest, held: Sequence[_Asked]) -> list[_Asked]:
+    def _take_results(
+        self, request: ModelRequest, held: Sequence[_RequestedCall]
+    ) -> list[_RequestedCall]:
         """Gives open calls their results. Returns the `held` calls that have now gone on."""
         resumed = []
         for result in request.results:
@@ -99,8 +105,11 @@ class TrafficEvents:
         self._sent.update(result.call_id for result in request.results)
         return resumed
 
-    def _asked_for(self, result: ToolResult) -> _Asked | None:
-        """Some models use an id again, and Gemini may give none, so the latest request wins."""
+    def _asked_for(self, result: ToolResult) -> _RequestedCall | None:
+        """Finds the open call that a result answers.
+
+        Some models reuse ids, and Gemini may give none, so the latest request's call wins.
+        """
         is_unseen = bool(result.call_id) and result.call_id not in self._sent
         if not (result.is_new or is_unseen):
             return None
@@ -117,8 +126,8 @@ def _unpriced(event: Event) -> Event:
     return replace(event, usage=event.usage.model_copy(update={"cost": None, "requests": ()}))
 
 
-def _was_approved(resumed: _Asked) -> bool:
-    """A model is sent a result for a call that the user turned down, too."""
+def _was_approved(resumed: _RequestedCall) -> bool:
+    """Tells whether a held call was run. A model is also sent a result when the user declines."""
     result = resumed.result
     return result is not None and not _TURNED_DOWN.search(
         (result.error or as_text(result.content))[:200]
@@ -126,7 +135,10 @@ def _was_approved(resumed: _Asked) -> bool:
 
 
 def _hands_off(name: str, request: ModelRequest, following: ModelRequest) -> bool:
-    """The name is not enough, since a bank's agent may have `transfer_to_account`."""
+    """Tells whether a call passed the conversation to another agent.
+
+    The name is not enough, since a bank's agent may have `transfer_to_account`.
+    """
 
     def role(each: ModelRequest) -> object:
         # Instructions may hold the time.
@@ -138,13 +150,16 @@ def _hands_off(name: str, request: ModelRequest, following: ModelRequest) -> boo
 def _makes_up_for(
     failed: ModelRequest, later: ModelRequest, response: ModelResponse | None
 ) -> bool:
-    """A retry, or a fallback to another model, offers the same tools. A guardrail does not."""
+    """Tells whether a later request is a successful retry or fallback.
+
+    Those offer the same tools as the failed request, where a guardrail does not.
+    """
     return (
         response is not None and not response.outage and failed.tools.keys() == later.tools.keys()
     )
 
 
-def _call(asked: _Asked, unanswered: set[str]) -> Call:
+def _call(asked: _RequestedCall, unanswered: set[str]) -> Call:
     name, result = asked.invocation.name, asked.result
     content, error = (result.content, result.error) if result else (None, None)
     if is_agents_sdk_failure(content):

@@ -1,4 +1,4 @@
-"""The JMESPath expressions in an http agent's settings."""
+"""Compiles and evaluates the JMESPath expressions in an http agent's settings."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ class FieldPath:
         return f"{self.place}: `{self.expression}`"
 
     def find(self, document: Any) -> Any:
-        """None where nothing matches. Raises `NoReply`."""
+        """Returns the match, or None if there is none. Raises `NoReply`."""
         try:
             return self._compiled.search(document)
         except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
@@ -32,7 +32,10 @@ class FieldPath:
             raise NoReply("crash", f"{self} does not fit the response ({cause})") from None
 
     def exists(self, document: Any) -> bool:
-        """A field that is there and null exists, though JMESPath gives null for it too."""
+        """Tells whether the field is present, even as null.
+
+        JMESPath itself gives null in both cases.
+        """
         try:
             return self.find(document) is not None or self.find(_no_nulls(document)) is not None
         except (NoReply, RecursionError):

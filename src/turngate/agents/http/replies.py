@@ -33,7 +33,7 @@ class Body:
 
     @classmethod
     def of(cls, response: Response) -> "Body":
-        """Raises `NoReply`."""
+        """Parses a response. Raises `NoReply` if it claims to be JSON and is not."""
         if response.events is not None:
             return cls(_events(response.events), streamed=True)
         content_type = response.headers.get("Content-Type", "").lower()
@@ -50,7 +50,7 @@ class Body:
         return cls(value if isinstance(value, dict | list | str) else text, streamed=False)
 
     def single(self, path: FieldPath) -> Any:
-        """A path through a stream finds a value in each event; the last one counts."""
+        """Finds one value. In a stream, the last event that has one counts."""
         found = path.find(self.value)
         if self.streamed and isinstance(found, list):
             return found[-1] if found else None
@@ -81,16 +81,22 @@ class Body:
 
 
 def _events(events: Sequence[ServerEvent]) -> list[dict[str, Any]]:
-    """Among plain tokens, `1.50`, `"a"` and `[1]` are text too, and must keep their spelling."""
+    """Parses each event's data.
+
+    In a stream of plain tokens, `1.50`, `"a"` and `[1]` are text too, and keep their spelling.
+    """
     parsed = [(event, _json_data(event)) for event in events]
     plain = {event.name for event, data in parsed if data is None and not _is_done(event)}
     return [
-        {"event": event.name, "data": data if _keeps(data, event.name in plain) else event.data}
+        {
+            "event": event.name,
+            "data": data if _stays_parsed(data, event.name in plain) else event.data,
+        }
         for event, data in parsed
     ]
 
 
-def _keeps(data: Any, among_plain_tokens: bool) -> bool:
+def _stays_parsed(data: Any, among_plain_tokens: bool) -> bool:
     return isinstance(data, dict) and bool(data) if among_plain_tokens else data is not None
 
 
@@ -127,21 +133,25 @@ class ReplyReader:
         return bool(self._done.find(_events([event])[0]))
 
     def reply(self, response: Response, body: Body, history: ChatHistory) -> Reply:
-        """Raises `NoReply`."""
+        """Reads the reply in a response. Raises `NoReply`."""
         self._raise_any_failure(body)
-        value = self._named_parts(body, history) if self._parts else self._whole(response, body)
+        value = (
+            self._named_parts(body, history) if self._parts else self._without_paths(response, body)
+        )
         try:
             reply = history.reply(value)
         except NoReply as fault:
             if fault.kind != "crash":
                 raise
             shown = excerpt(as_text(body.value))
-            raise NoReply(fault.kind, f"{self._advised(fault)}. The response: {shown}") from None
+            raise NoReply(
+                fault.kind, f"{self._with_advice(fault)}. The response: {shown}"
+            ) from None
         unread = None if reply.tool_invocations else self._unread_calls(body)
         return replace(reply, calls_unreported=unread) if unread else reply
 
     def _unread_calls(self, body: Body) -> str | None:
-        """Why a response in which no call was found may hold some."""
+        """Explains why a response in which no call was found may hold some, or gives None."""
         if (path := self._parts.get("tool_calls")) is not None:
             must_match = body.streamed and "tool_calls" not in self._optional
             if must_match and (sign := sign_of_call(list(filter(is_call_event, body.value)))):
@@ -150,8 +160,8 @@ class ReplyReader:
             return f"the response has {sign}, which is not read; give `reply.tool_calls` its path"
         return None
 
-    def _advised(self, fault: NoReply) -> str:
-        """Advice on the suite's paths, which are easier to change than the service's keys."""
+    def _with_advice(self, fault: NoReply) -> str:
+        """Adds advice on the suite's paths, which are easier to change than the service's keys."""
         cause = fault.message.partition("; ")[0]
         if not self._parts:
             return f"{cause}; {_NAME_THE_TEXT}"
@@ -160,7 +170,7 @@ class ReplyReader:
         return fault.message
 
     def _named_parts(self, body: Body, history: ChatHistory) -> dict[str, Any]:
-        """The parts that have a path, and what a response in a known form says of the others."""
+        """Reads the parts that have a path. A finish reason and interim messages need none."""
         parts = {name: self._part(name, path, body) for name, path in self._parts.items()}
         text = parts["text"] or ""
         found: dict[str, Any] = {"stop_reason": body.finish_reason}
@@ -174,7 +184,10 @@ class ReplyReader:
         return found | parts
 
     def _split_at_calls(self, events: list[dict[str, Any]], text: str) -> list[str]:
-        """The texts between a stream's calls; none if the paths do not read it event by event."""
+        """Splits a stream's text at its calls.
+
+        It gives none unless the paths work event by event.
+        """
         calls = self._parts.get("tool_calls")
         if calls is None or "interim_messages" in self._parts:
             return []
@@ -186,8 +199,8 @@ class ReplyReader:
                     texts.append("")
         return [each for each in texts if each.strip()] if "".join(texts) == text else []
 
-    def _whole(self, response: Response, body: Body) -> Any:
-        """A value in the form that a Python agent returns."""
+    def _without_paths(self, response: Response, body: Body) -> Any:
+        """Reads a response for which no path is given, in the form that a Python agent returns."""
         if body.streamed:
             return _streamed_text(body.value, ends_with_marker=self._done is not None)
         content_type = response.headers.get("Content-Type", "").lower()
@@ -241,7 +254,7 @@ class ReplyReader:
 
 
 def _text(found: Any) -> str:
-    """Pieces are joined. Any other value is a structured reply, and is graded as JSON."""
+    """Joins pieces of text. Any other value is a structured reply, and becomes JSON text."""
     if isinstance(found, list) and all(map(_is_piece, found)):
         return text_of(found)
     return as_text(found)

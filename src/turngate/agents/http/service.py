@@ -1,4 +1,4 @@
-"""The service that an http agent's `start` command runs."""
+"""Starts, watches and stops the service of an http agent's `start` command."""
 
 import asyncio
 from contextlib import suppress
@@ -27,7 +27,7 @@ _OUTPUT_LAG_SECONDS = 0.05
 
 
 class Service:
-    """Runs the command, again if it exits, so a crash costs only the conversations under way."""
+    """Restarts the command when it exits, so a crash costs only the conversations under way."""
 
     def __init__(self, spec: HttpService, url: URL, http: HttpClient, runtime: Runtime) -> None:
         self._spec = spec
@@ -43,12 +43,12 @@ class Service:
         # With several conversations under way, nothing says whose a model request is.
         self.tap = runtime.new_tap() if runtime.concurrency == 1 else Tap()
         self._restarting = asyncio.Lock()
-        self._given_up: str | None = None
+        self._restart_error: str | None = None
         self._process: asyncio.subprocess.Process | None = None
         self._copier: asyncio.Task[None] | None = None
 
     async def start(self) -> asyncio.subprocess.Process:
-        """Raises `UsageError`."""
+        """Starts the service and waits until it is ready. Raises `UsageError`."""
         if await self._port_is_open():
             raise UsageError(
                 f"agent.start: something already listens on {self._url.origin()}, and would be"
@@ -76,18 +76,18 @@ class Service:
         raise UsageError(self._output.after(f"agent.start: {cause}"))
 
     async def running(self) -> asyncio.subprocess.Process:
-        """The live process, for a new conversation. Raises `NoReply`."""
+        """Returns the process for a new conversation, restarted if need be. Raises `NoReply`."""
         async with self._restarting:
-            if self._given_up is None:
+            if self._restart_error is None:
                 if self._process is not None and not await self.has_ended(self._process):
                     return self._process
                 await self.stop()
                 try:
                     return await self.start()
                 except UsageError as error:
-                    self._given_up = str(error)
+                    self._restart_error = str(error)
         message = "the service exited, and did not start again"
-        raise NoReply("outage", message, self._given_up, lasting=True)
+        raise NoReply("outage", message, self._restart_error, lasting=True)
 
     async def has_ended(self, process: asyncio.subprocess.Process) -> bool:
         if process.returncode == 0 and process is self._process:
@@ -97,7 +97,10 @@ class Service:
     async def explain(
         self, failure: AttemptFailed, process: asyncio.subprocess.Process, *, dropped: bool
     ) -> AttemptFailed:
-        """A request that was `dropped` because the service exited is the agent's own crash."""
+        """Adds the service's output to a failure.
+
+        If its exit `dropped` the request, that is a crash.
+        """
         with suppress(TimeoutError):
             await asyncio.wait_for(process.wait(), _SETTLE_SECONDS)
         if await self.has_ended(process):
@@ -150,5 +153,5 @@ class Service:
 
 
 def absolute(address: str, base: URL) -> str:
-    """An address that starts with `/` lies on the agent's own host."""
+    """Resolves an address that starts with `/` against the agent's own host."""
     return f"{base.with_path('').with_query(None)}{address}" if address[0] == "/" else address

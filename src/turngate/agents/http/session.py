@@ -229,7 +229,7 @@ class HttpSession:
 def _in_trace(
     template: RequestTemplate, variables: dict[str, Any], traceparent: str | None
 ) -> Request:
-    """The request, with any trace context in its header and in `conversation`."""
+    """Renders the request, with any trace context in its header and in `conversation`."""
     if traceparent is None:
         return template.render(variables)
     context = {"traceparent": traceparent}

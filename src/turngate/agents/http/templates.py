@@ -1,4 +1,4 @@
-"""The http agent's requests. Values are put into a parsed structure, so text stays text."""
+"""Fills in an http agent's requests. Values go into a parsed structure, so text stays text."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -27,7 +27,7 @@ class _TextTemplate:
     parts: tuple[str | FieldPath, ...]
 
     def value(self, variables: Variables) -> Any:
-        """A placeholder that stands alone keeps its type."""
+        """Fills the template. A placeholder that stands alone keeps its value's type."""
         match self.parts:
             case (FieldPath() as only,):
                 return only.find(variables)
@@ -70,7 +70,10 @@ class RequestTemplate:
         }
 
     def has_address(self, variables: Variables) -> bool:
-        """With its id left blank, the address of one conversation could be that of them all."""
+        """Tells whether each placeholder in the URL has a value.
+
+        With a blank id, the URL of one conversation could be that of them all.
+        """
         return self._url.is_complete(variables)
 
     def render(self, variables: Variables) -> Request:
@@ -103,7 +106,7 @@ class RequestTemplate:
         return _plain(body).encode("utf-8", "replace")
 
     def _parsed(self, body: Any) -> Any:
-        """JSON typed as one string is parsed first, so that no input can break it."""
+        """Parses a body that was typed as one JSON string, so that no input can break it."""
         if isinstance(body, str) and self._is_json:
             with suppress(ValueError):
                 return parse_json(body)

@@ -1,4 +1,4 @@
-"""Eval sets and test files of Google's Agent Development Kit, in today's form and the older one."""
+"""Reads the eval sets and test files of Google's ADK, in today's form and the older one."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -92,7 +92,7 @@ class _OldInvocation(_Model):
     reference: str | None = None
     expected_tool_use: list[_OldCall] = []
 
-    def renewed(self) -> _Invocation:
+    def in_current_form(self) -> _Invocation:
         calls = [_Function(name=c.tool_name, args=c.tool_input) for c in self.expected_tool_use]
         return _Invocation(
             user_content=_Content(parts=[_Part(text=self.query)]),
@@ -108,21 +108,21 @@ class _OldCase(_Model):
 
 
 def from_adk(document: Any) -> Iterator[RecordedConversation]:
-    """Raises `ValidationError` and `InvalidReply`."""
+    """Reads each case of an eval set. Raises `ValidationError` and `InvalidReply`."""
     if isinstance(document, dict):
         cases = _EvalSet.model_validate(document).eval_cases
     elif "data" in document[0]:
         cases = [
             _Case(
                 eval_id=old.name,
-                conversation=[each.renewed() for each in old.data],
+                conversation=[each.in_current_form() for each in old.data],
                 session_input=old.initial_session,
             )
             for old in TypeAdapter(list[_OldCase]).validate_python(document)
         ]
     else:
         invocations = TypeAdapter(list[_OldInvocation]).validate_python(document)
-        cases = [_Case(eval_id="", conversation=[each.renewed() for each in invocations])]
+        cases = [_Case(eval_id="", conversation=[each.in_current_form() for each in invocations])]
     return map(_conversation, cases)
 
 
@@ -156,7 +156,7 @@ def _exchange(invocation: _Invocation) -> Exchange:
 
 
 def _messages(steps: _Steps) -> Iterator[Message]:
-    """In OpenAI's form, by which results find their calls."""
+    """Converts the steps to OpenAI's messages, so that `calls_in` can pair results with calls."""
     groups: list[tuple[str | None, list[_Function], list[_Function]]]
     groups = [(None, steps.tool_uses, steps.tool_responses)]
     for event in steps.invocation_events:

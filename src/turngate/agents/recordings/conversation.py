@@ -25,7 +25,7 @@ class RecordedConversation:
     faulty_turn: int | None = None
     # Goal turns whose user had more to say than `max_exchanges` allowed.
     unfinished_turns: tuple[int, ...] = ()
-    # The rest is for a test from another tool. Its calls were chosen, and not just seen.
+    # The remaining fields are for a test from another tool, whose calls an author chose.
     is_test: bool = False
     # What a simulated user is to do, after opening with `unanswered`.
     goal: str | None = None
@@ -44,7 +44,10 @@ class RecordedConversation:
         return replace(self, exchanges=tuple(exchanges), **texts), personal
 
     def _values(self) -> Iterator[tuple[str, Any]]:
-        """The user's come first, so that their stand-ins do not depend on what the agent said."""
+        """Yields each value that may hold personal data, with the question that it answers.
+
+        The user's come first, so that their stand-ins do not depend on what the agent said.
+        """
         question = ""
         for exchange in self.exchanges:
             yield question, exchange.input

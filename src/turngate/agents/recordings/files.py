@@ -39,7 +39,7 @@ _NOT_SPACE = re.compile(r"\S")
 
 
 def read_recordings(path: Path) -> tuple[RecordedConversation, ...]:
-    """Takes JSON or JSON Lines. Raises `UsageError`, also for a file with no conversation."""
+    """Reads a JSON or JSON Lines file. Raises `UsageError`, also if it holds no conversation."""
     recordings: list[RecordedConversation] = []
     exports = []
     for place, document in _documents(_read_bytes(path), path):
@@ -71,7 +71,7 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _documents(data: bytes, path: Path) -> list[tuple[str, Any]]:
-    """Each JSON value in the file, with its place."""
+    """Returns each JSON value in the file, with its place."""
     try:
         lines = json.loads(data, cls=_JsonLines)
     except json.JSONDecodeError as error:
@@ -124,7 +124,7 @@ def _from_eval_set(document: object, place: str) -> list[RecordedConversation]:
 
 
 def _from_traces(exports: Sequence[tuple[str, Any]], path: Path) -> list[RecordedConversation]:
-    """A collector writes a batch a line, so one conversation may lie in several."""
+    """Reads all exports together, since one conversation may be spread over several."""
     from turngate.observe.traces.conversations import conversations_in
 
     spans = []
@@ -236,18 +236,20 @@ def _exchange(said: str, reply: list[Message]) -> Exchange:
     )
 
 
-def _needs_notice(message: Message) -> bool:
+def _has_failure_or_unread_part(message: Message) -> bool:
     return bool(failures_in([message]) or unread_in([message]))
 
 
 def _rounds(messages: list[Message]) -> list[tuple[str, list[Message]]]:
-    """What the user said, and all that followed. User messages in a row count as one."""
+    """Pairs each user message with all that followed it. User messages in a row count as one."""
     rounds: list[tuple[list[str], list[Message]]] = []
     for message in messages:
         if message["role"] == "user":
             if not rounds or rounds[-1][1]:
                 rounds.append(([], []))
             rounds[-1][0].append(text_of(message.get("content")))
-        elif rounds and (message["role"] in ("assistant", "tool") or _needs_notice(message)):
+        elif rounds and (
+            message["role"] in ("assistant", "tool") or _has_failure_or_unread_part(message)
+        ):
             rounds[-1][1].append(message)
     return [("\n\n".join(texts), reply) for texts, reply in rounds]

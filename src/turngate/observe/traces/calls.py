@@ -21,7 +21,7 @@ _OUTPUT_TOOL = "final_result"
 
 
 @dataclass(frozen=True, slots=True)
-class _Seen:
+class _SpanCall:
     """A call as one span shows it."""
 
     span: Span
@@ -30,19 +30,19 @@ class _Seen:
 
 
 def shown_call(span: Span) -> str | None:
-    """The name of a tool that the span runs or asks for."""
+    """Returns the name of a tool that the span runs or asks for."""
     asked = (call.name for said in messages_in(span, "output") for _, call in said.calls)
     return conventions.tool_name(span) or next(asked, None)
 
 
 def calls_in(trace: Trace) -> list[Call]:
-    """In the order in which they began."""
+    """Returns a trace's calls, in the order in which they began."""
     runs = [
-        _Seen(span, conventions.call_id(span), conventions.tool_call(span, name))
+        _SpanCall(span, conventions.call_id(span), conventions.tool_call(span, name))
         for span, name in trace.tools.items()
     ]
     requests = [
-        _Seen(span, call_id, call)
+        _SpanCall(span, call_id, call)
         for span, messages in trace.outputs.items()
         for message in messages
         for call_id, call in message.calls
@@ -53,7 +53,9 @@ def calls_in(trace: Trace) -> list[Call]:
     timed = []
     for run in runs:
         request = _take_request(run, requests, shared_ids)
-        timed.append((run.span.start, run, _as_asked(run, request) if request else run.call))
+        timed.append(
+            (run.span.start, run, _with_requested_args(run, request) if request else run.call)
+        )
     timed += [(each.span.end, each, _without_span(each, trace)) for each in requests]
     return [
         Call(call.model_copy(update={"agent": trace.agent_of(seen.span)}), seen.id, "trace")
@@ -62,7 +64,7 @@ def calls_in(trace: Trace) -> list[Call]:
 
 
 def unread_form(trace: Trace) -> str | None:
-    """A span, or a part of what a model wrote, that is not known and may be a call."""
+    """Describes a span, or a part of a model's output, that is not known and may be a call."""
     for span, messages in trace.outputs.items():
         for form in (form for message in messages for form in message.unread):
             return f"the span {quote(span.name)} holds {form}, which Turngate cannot read"
@@ -78,8 +80,8 @@ def unread_form(trace: Trace) -> str | None:
     return None
 
 
-def _silent_requests(trace: Trace) -> list[Span]:
-    """The requests to a model whose answer was not captured, and after which no tool ran."""
+def _uncaptured_requests(trace: Trace) -> list[Span]:
+    """Returns the model requests whose output was not captured, and after which no tool ran."""
     last_run = max((span.start for span in trace.tools), default=-1)
     return [
         span
@@ -91,27 +93,29 @@ def _silent_requests(trace: Trace) -> list[Span]:
 
 
 def has_unnamed_calls(trace: Trace) -> bool:
-    """Whether a model stopped to call tools, and nothing shows which."""
-    return any(map(conventions.asked_for_tools, _silent_requests(trace)))
+    """Tells whether a model stopped to call tools, and nothing shows which."""
+    return any(map(conventions.asked_for_tools, _uncaptured_requests(trace)))
 
 
 def has_unknown_ending(trace: Trace) -> bool:
     """Whether nothing shows if a model asked for tools. In a framework, they would have spans."""
     if trace.tools or any(map(conventions.is_whole_run, trace.spans)):
         return False
-    silent = _silent_requests(trace)
-    ended = list(filter(conventions.ended_without_calls, silent))
-    return not all(any(s is e or trace.is_nested(s, e) for e in ended) for s in silent)
+    uncaptured = _uncaptured_requests(trace)
+    ended = list(filter(conventions.ended_without_calls, uncaptured))
+    return not all(any(s is e or trace.is_nested(s, e) for e in ended) for s in uncaptured)
 
 
-def _each_once(sightings: Iterable[_Seen], trace: Trace) -> list[_Seen]:
+def _each_once(sightings: Iterable[_SpanCall], trace: Trace) -> list[_SpanCall]:
     """Joins what several instrumentors saw of one call."""
-    groups: list[list[_Seen]] = []
-    running: list[list[_Seen]] = []
+    groups: list[list[_SpanCall]] = []
+    running: list[list[_SpanCall]] = []
     for seen in sightings:
         running = [group for group in running if group[0].span.overlaps(seen.span)]
-        twins = (group for group in running if all(_is_twin(seen, each, trace) for each in group))
-        if (group := next(twins, None)) is None:
+        duplicates = (
+            group for group in running if all(_is_duplicate(seen, each, trace) for each in group)
+        )
+        if (group := next(duplicates, None)) is None:
             groups.append(group := [])
             running.append(group)
         group.append(seen)
@@ -123,7 +127,7 @@ def _each_once(sightings: Iterable[_Seen], trace: Trace) -> list[_Seen]:
     return once
 
 
-def _is_twin(one: _Seen, other: _Seen, trace: Trace) -> bool:
+def _is_duplicate(one: _SpanCall, other: _SpanCall, trace: Trace) -> bool:
     if one.id and other.id:
         related = one.id == other.id
     else:
@@ -131,10 +135,12 @@ def _is_twin(one: _Seen, other: _Seen, trace: Trace) -> bool:
     return related and one.span is not other.span and may_be_one(one.call, other.call)
 
 
-def _take_request(run: _Seen, requests: list[_Seen], shared_ids: set[str | None]) -> _Seen | None:
+def _take_request(
+    run: _SpanCall, requests: list[_SpanCall], shared_ids: set[str | None]
+) -> _SpanCall | None:
     """Removes the request that led to a tool's run. Ids get reused, so they only narrow it down."""
 
-    def fits(request: _Seen) -> bool:
+    def fits(request: _SpanCall) -> bool:
         if not request.id or not run.id or request.id == run.id:
             return True
         # Where a model gives no id, Google's ADK makes up one for the request and one for the run.
@@ -153,26 +159,26 @@ def _take_request(run: _Seen, requests: list[_Seen], shared_ids: set[str | None]
     return best
 
 
-def _asks_for(request: _Seen, run: _Seen) -> bool:
+def _asks_for(request: _SpanCall, run: _SpanCall) -> bool:
     if _is_sole_argument(run, request):
         return True
     return not run.call.args_unknown and may_be_one(request.call, run.call)
 
 
-def _is_sole_argument(run: _Seen, request: _Seen) -> bool:
-    """LangChain's instrumentor records a tool's only argument without its name."""
+def _is_sole_argument(run: _SpanCall, request: _SpanCall) -> bool:
+    """Tells whether a span has a tool's only argument without its name, as LangChain records it."""
     values = [parsed(value) for value in request.call.args.values()]
     return values == [parsed(conventions.written_arguments(run.span))]
 
 
-def _as_asked(run: _Seen, request: _Seen) -> ToolInvocation:
+def _with_requested_args(run: _SpanCall, request: _SpanCall) -> ToolInvocation:
     if run.call.args_unknown or _is_sole_argument(run, request):
         return _merged(request.call, run.call.model_copy(update={"args": {}}))
     return run.call
 
 
-def _without_span(request: _Seen, trace: Trace) -> ToolInvocation:
-    """A call that a model asked for, with the result that a model was then sent."""
+def _without_span(request: _SpanCall, trace: Trace) -> ToolInvocation:
+    """Completes a call that has no span of its own, with the result that a model was then sent."""
     for span in trace.spans:
         if span is request.span:
             sent = messages_in(span, "output")
@@ -190,7 +196,7 @@ def _without_span(request: _Seen, trace: Trace) -> ToolInvocation:
 
 
 def _merged(first: ToolInvocation, second: ToolInvocation) -> ToolInvocation:
-    """The first, with its gaps filled from the second."""
+    """Fills the gaps in the first record of a call from the second."""
     return ToolInvocation(
         name=max(first.name, second.name, key=len),
         args=max(first.args, second.args, key=len),

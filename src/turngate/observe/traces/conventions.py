@@ -1,4 +1,4 @@
-"""What one span says, in the GenAI conventions, OpenInference, or a framework's older words."""
+"""Reads one span in the GenAI conventions, OpenInference, or a framework's older attributes."""
 
 import re
 from typing import Any
@@ -95,7 +95,7 @@ def conversation_id(span: Span) -> str | None:
 
 
 def tool_name(span: Span) -> str | None:
-    """None unless the span is a tool's run."""
+    """Returns the tool's name if the span is a tool's run, or else None."""
     operation = span.first(_OPERATION)
     name = span.word("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
     # The Claude Agent SDK leaves the MCP server out of the first, unlike in its own options.
@@ -117,17 +117,17 @@ def call_id(span: Span) -> str | None:
 
 
 def written_arguments(span: Span) -> Any:
-    """None where they were not captured."""
+    """Returns a tool's arguments as the span holds them, or None if they were not captured."""
     # With capture off, the ADK writes an empty object for both.
     if span.first(_ADK_ARGUMENTS) == span.first(_ADK_RESULT) == "{}":
         return span.first(_ARGUMENTS[0])
     written = span.first(*_ARGUMENTS)
     match parsed(written):
         case None:
-            # Strands' default.
+            # By default, Strands puts them in an event.
             return span.in_event("gen_ai.tool.message", "content")
         case {"args": list(unnamed), "kwargs": dict(named), "sanitize_inputs_outputs": _}:
-            # The wrapper through which smolagents calls a tool.
+            # These are the arguments of the wrapper through which smolagents calls a tool.
             return (unnamed[0] if len(unnamed) == 1 and not named else None) if unnamed else named
     return written
 
@@ -142,7 +142,7 @@ def tool_call(span: Span, name: str) -> ToolInvocation:
     elif span.first("pydantic_ai.tool.deferral.name"):
         error = "not carried out: it waits for approval"
     elif result is None:
-        # Such as LangGraph's interrupt, which leaves the status as it is.
+        # An exception may leave the status as it is, as LangGraph's interrupt does.
         error = span.exception
     return ToolInvocation(
         name=name,
@@ -156,7 +156,7 @@ def tool_call(span: Span, name: str) -> ToolInvocation:
 
 
 def _result(span: Span) -> tuple[Any, bool]:
-    """What the tool returned, and whether that says that it failed."""
+    """Returns the tool's result, and whether that result says that the tool failed."""
     written = span.first(*_RESULT)
     if written is None:
         written = span.in_event("gen_ai.choice", "message") or span.in_event(
@@ -171,7 +171,7 @@ def _result(span: Span) -> tuple[Any, bool]:
             # LangChain's ToolMessage.
             return content, rest.get("status") == "error"
         case [{"text": str(), **rest}] if not rest:
-            # Bedrock's block.
+            # Strands gives the result as one of Bedrock's text blocks.
             return text_of(value), False
         case dict() | list():
             return value, False
@@ -179,7 +179,7 @@ def _result(span: Span) -> tuple[Any, bool]:
 
 
 def is_model(span: Span) -> bool:
-    """Whether it is a request to a model, or sums some up."""
+    """Tells whether it is a request to a model, or sums some up."""
     if span.word("langsmith.span.kind") == "prompt":
         return False
     kind = span.word(_OPERATION, _KIND)
@@ -197,14 +197,17 @@ def asked_for_tools(span: Span) -> bool:
 
 
 def ended_without_calls(span: Span) -> bool:
-    """Gemini gives "stop" after a call too."""
+    """Tells whether the finish reason rules out a call.
+
+    Gemini's never does: it says "stop" after one.
+    """
     reasons = _finish_reasons(span)
     is_gemini = "gemini" in (_model(span) or "").lower()
     return bool(reasons) and _ENDS_WITHOUT_CALLS.issuperset(reasons) and not is_gemini
 
 
 def unknown_kind(span: Span) -> str | None:
-    """What suggests that a span which is not read may be a tool's run."""
+    """Describes what makes an unread span look like a tool's run, or gives None."""
     if kind := span.word(_OPERATION, _KIND):
         return None if kind.lower() in _KNOWN_KINDS or usage(span) else f"the kind {quote(kind)}"
     for key, value in span.attributes.items():

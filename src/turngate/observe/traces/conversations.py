@@ -36,7 +36,10 @@ class _Round:
 
 
 def conversations_in(spans: Iterable[Span]) -> list[TracedConversation]:
-    """In the order in which they began. Raises `InvalidExport` if there is none."""
+    """Returns the conversations in the order they began.
+
+    Raises `InvalidExport` if there is none.
+    """
     by_trace: dict[str, list[Span]] = {}
     for span in spans:
         by_trace.setdefault(span.trace_id, []).append(span)
@@ -66,7 +69,7 @@ def conversations_in(spans: Iterable[Span]) -> list[TracedConversation]:
 
 
 def _rounds(trace: Trace) -> list[_Round]:
-    """A trace that spans a whole session is cut wherever a model is sent a further user message."""
+    """Cuts a trace into exchanges, at each request that sends a model a further user message."""
     pieces: list[tuple[tuple[str, ...], int]] = []
     for span in trace.outermost:
         said = _user_texts(span)
@@ -90,7 +93,7 @@ def _rounds(trace: Trace) -> list[_Round]:
 
 
 def _start_of_round(span: Span, trace: Trace, last_start: int) -> int:
-    """When the agent's run began that holds this request to a model, and no earlier one."""
+    """Returns when the agent's run began that holds this model request and no earlier one."""
     before = [s.start for s in trace.outputs if last_start <= s.start < span.start]
     latest = max(before, default=last_start)
     return min(
@@ -99,13 +102,13 @@ def _start_of_round(span: Span, trace: Trace, last_start: int) -> int:
 
 
 def _user_texts(span: Span) -> tuple[str, ...]:
-    """Tools' results travel under the user's role too, but have no text."""
+    """Returns the user's texts. Tool results travel under the user's role too, but have no text."""
     messages = messages_in(span, "input")
     return tuple(each.text for each in messages if each.role == "user" and each.text.strip())
 
 
 def _from_values(trace: Trace) -> list[_Round]:
-    """In OpenInference, an agent's or a chain's own span may give both as plain text."""
+    """Reads an exchange from an OpenInference span that has its input and output as plain text."""
     for span in trace.outermost:
         said, reply = span.word("input.value"), span.word("output.value")
         is_text = said != conventions.HIDDEN and not isinstance(parsed(said), dict | list)

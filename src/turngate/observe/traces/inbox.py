@@ -40,7 +40,7 @@ class Expected:
 
     @property
     def orphan(self) -> Span | None:
-        """A span is sent when it ends, so a missing parent may be running still."""
+        """A span whose parent has not arrived. The parent may still be running."""
         known = {"", self.parent_id, *self.spans}
         return next((span for span in self.spans.values() if span.parent_id not in known), None)
 
@@ -103,14 +103,14 @@ class Inbox:
                 self._note_other(span)
 
     def turn_away(self, cause: str, data: bytes | None) -> None:
-        """An export is lost. Without its `data`, it may have held spans of any trace."""
+        """Notes a refused export on each trace it held, or on all of them if `data` is None."""
         for each in self._expected.values():
             if data is None or bytes.fromhex(each.id) in data or each.id.encode() in data.lower():
                 each.loss = f"an export of spans was refused: {cause}"
                 each.arrived.set()
 
     def stray_call(self, since: int, until: int, *, requests_count: bool) -> str | None:
-        """A tool that ran meanwhile in a trace of its own, as when a thread loses the context."""
+        """Names a tool that ran meanwhile in another trace, as when a thread loses the context."""
         strays = (
             name
             for other in self._others.values()

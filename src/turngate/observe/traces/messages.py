@@ -1,4 +1,4 @@
-"""The messages that went into a model and came out of it, as a span records them."""
+"""Reads the messages that went into a model and came out of it, as a span records them."""
 
 import re
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _FLAT_ARGUMENTS = "tool_call.function.arguments"
 class Message:
     role: str
     text: str
-    # Each after its call's id.
+    # Each call and each result is paired with the call's id.
     calls: tuple[tuple[str | None, ToolInvocation], ...]
     results: tuple[tuple[str | None, Any], ...]
     # The names of parts that are not known.
@@ -33,7 +33,7 @@ class Message:
 
 
 def messages_in(span: Span, side: Side) -> list[Message]:
-    """Empty where content was not captured."""
+    """Returns a span's input or output messages, or none if content was not captured."""
     key = f"gen_ai.{side}.messages"
     items = parsed(span.first(key) or span.in_event(_DETAILS_EVENT, key))
     if not isinstance(items, list):
@@ -47,7 +47,7 @@ def messages_in(span: Span, side: Side) -> list[Message]:
 
 
 def _older_output(span: Span) -> list[Any]:
-    """In the words of the Vercel AI SDK, Strands, Google's ADK or OpenLLMetry."""
+    """Reads a model's output as the Vercel AI SDK, Strands, the ADK or OpenLLMetry record it."""
     parts: list[Any] = []
     # The span around a whole run has these attributes too.
     if ".do" in (span.word("ai.operationId") or ""):
@@ -76,7 +76,7 @@ def _older_input(span: Span) -> list[Any]:
 
 
 def _numbered(span: Span, side: str) -> list[Any]:
-    """OpenLLMetry flattens messages into keys such as `gen_ai.prompt.0.content`."""
+    """Reads the messages that OpenLLMetry flattens into keys such as `gen_ai.prompt.0.content`."""
     messages = []
     for fields in _items(span.attributes, f"gen_ai.{side}."):
         parts = [{**call, "type": "tool_call"} for call in _items(fields, "tool_calls.")]
@@ -96,7 +96,7 @@ def _dicts(value: object) -> list[Any]:
 
 
 def _hosted_calls(span: Span) -> list[Message]:
-    """OpenInference flattens few of the Responses API's own tools, and no call to an MCP server."""
+    """Reads calls to the Responses API's hosted tools, most of which OpenInference leaves out."""
     is_llm = span.first("openinference.span.kind") == "LLM"
     match parsed(span.first("output.value")) if is_llm else None:
         case {"object": "response", "output": items}:
@@ -155,7 +155,7 @@ def _from_flattened(fields: dict[str, Any], known_calls: set[str | None]) -> Mes
 
 
 def _items(fields: Any, prefix: str) -> list[dict[str, Any]]:
-    """The list that OpenInference has flattened into keys such as `PREFIX.0.name`."""
+    """Rebuilds a list that was flattened into keys such as `PREFIX.0.name`."""
     items: dict[int, dict[str, Any]] = {}
     for key, value in fields.items():
         if key.startswith(prefix) and (match := _FLATTENED.fullmatch(key, len(prefix))):

@@ -20,7 +20,7 @@ class InvalidExport(ValueError):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Span:
-    # In hex. A trace's first span has an empty `parent_id`.
+    # The ids are in hex. A trace's first span has an empty `parent_id`.
     trace_id: str
     id: str
     parent_id: str
@@ -39,16 +39,16 @@ class Span:
     events: tuple[tuple[str, Mapping[str, Any]], ...] = ()
 
     def first(self, *keys: str) -> Any:
-        """The value of the first of these attributes that the span has."""
+        """Returns the value of the first of these attributes that the span has."""
         return next((self.attributes[key] for key in keys if key in self.attributes), None)
 
     def word(self, *keys: str) -> str | None:
-        """The same for a name or an id."""
+        """Returns the first of these attributes that is a name or an id, as text."""
         values = map(self.attributes.get, keys)
         return next((str(each) for each in values if isinstance(each, str | int) and each), None)
 
     def in_event(self, name: str, key: str) -> Any:
-        """An attribute of the last event of this name."""
+        """Returns an attribute of the last event of this name."""
         return next(
             (fields.get(key) for each, fields in reversed(self.events) if each == name), None
         )
@@ -64,7 +64,7 @@ def is_export(document: object) -> bool:
 
 
 def spans_in_protobuf(data: bytes) -> list[Span]:
-    """Raises `InvalidExport`."""
+    """Reads an export in protobuf. Raises `InvalidExport`."""
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
@@ -76,7 +76,7 @@ def spans_in_protobuf(data: bytes) -> list[Span]:
 
 
 def spans_in_json(document: object) -> list[Span]:
-    """Takes one parsed export. Raises `InvalidExport`."""
+    """Reads an export that was parsed from JSON. Raises `InvalidExport`."""
     from google.protobuf.json_format import ParseDict, ParseError
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
@@ -91,7 +91,11 @@ def spans_in_json(document: object) -> list[Span]:
 
 
 def _for_protobuf(node: Any, key: str = "") -> Any:
-    """OTLP writes ids in hex where protobuf expects base64, and JavaScript cuts emoji in half."""
+    """Adapts OTLP JSON to protobuf's parser.
+
+    It turns hex ids into base64, and replaces the halves of emoji that JavaScript leaves when it
+    cuts a text.
+    """
     if isinstance(node, dict):
         return {name: _for_protobuf(value, name) for name, value in node.items()}
     if isinstance(node, list):

@@ -33,7 +33,7 @@ class Receiver:
 
     @classmethod
     async def on(cls, port: int) -> "Receiver":
-        """Port 0 is any free one. Raises `OSError`."""
+        """Returns the receiver on a port, or on any free one for port 0. Raises `OSError`."""
         loop = asyncio.get_running_loop()
         if (receiver := _ON_PORT.get((loop, port))) is None:
             receiver = cls()
@@ -47,7 +47,7 @@ class Receiver:
         return f"http://{HOST}:{self.port}"
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        """`env` for a process that is to send its spans here: all of them, and at once."""
+        """Extends `env` so that a process exports all of its spans here, without delay."""
         return {
             "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "SPAN_ONLY",
             "ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE": "content",
@@ -72,7 +72,7 @@ class Receiver:
             await self._server.cleanup()
 
     async def _listen(self, port: int) -> None:
-        # Loaded now, so that the first export does not stall the conversations under way.
+        # This imports protobuf now, so that the first export does not stall running conversations.
         spans_in_protobuf(b"")
         await self._server.setup()
         try:

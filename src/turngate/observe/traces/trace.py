@@ -1,4 +1,4 @@
-"""The spans of one exchange: how they nest, who answered, and how many tokens it took."""
+"""Arranges the spans of one exchange, to find who answered and how many tokens it took."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -8,7 +8,7 @@ from turngate.observe.traces.messages import Message, messages_in
 from turngate.observe.traces.otlp import Span
 from turngate.results.usage import TokenUsage, total_usage
 
-# Deeper than any real trace. It also ends a loop of parents.
+# This is deeper than any real trace, and ends a loop of parents.
 _DEEPEST = 500
 
 
@@ -20,7 +20,7 @@ class Trace:
         self.spans = sorted(self._by_id.values(), key=lambda span: (span.start, -span.end))
 
     def ancestors(self, span: Span) -> Iterator[Span]:
-        """The nearest first."""
+        """Yields a span's ancestors, the nearest first."""
         for _ in range(_DEEPEST):
             if (parent := self._by_id.get(span.parent_id)) is None:
                 return
@@ -64,7 +64,7 @@ class Trace:
 
     @cached_property
     def usage(self) -> TokenUsage | None:
-        """Each request to a model, once."""
+        """The tokens of all model requests, with each request counted once."""
         usages = {span: usage for span in self.spans if (usage := conventions.usage(span))}
         # These repeat or sum up the spans within them.
         sums = {outer for span in usages for outer in self.ancestors(span)}
@@ -84,7 +84,7 @@ class Trace:
 
 
 def _is_same_request(one: Span, other: Span, usages: dict[Span, TokenUsage]) -> bool:
-    """Two instrumentors that do not know of each other give spans side by side."""
+    """Tells whether two overlapping spans are different instrumentors' records of one request."""
     ids = {conventions.response_id(one), conventions.response_id(other)} - {None}
     counts = {(usages[s].prompt_tokens, usages[s].completion_tokens) for s in (one, other)}
     return one.scope != other.scope and len(ids) < 2 and len(counts) == 1

@@ -67,12 +67,14 @@ def describe_failure(error: BaseException, secret_word: str) -> dict[str, Any]:
         return fault
     if outage is not error and printed(outage) not in message:
         message = f"{message} (caused by {_summary(outage)})"
-    lasting = _is_missing_key(outage, secret_word) or lasting_cause(_status(outage), _words(outage))
+    lasting = _is_missing_key(outage, secret_word) or lasting_cause(
+        _status(outage), _error_text(outage)
+    )
     return {**fault, "kind": "outage", "message": message, "lasting": bool(lasting)}
 
 
-def _words(error: BaseException) -> str:
-    """The message, and the response's body, which some clients leave out of it."""
+def _error_text(error: BaseException) -> str:
+    """Returns the message and the response's body, which some clients leave out of the message."""
     if isinstance(error, _MISTAKES):
         return ""
     body = attribute(error, "body") or attribute(attribute(error, "response"), "text")
@@ -85,7 +87,7 @@ def _summary(error: BaseException) -> str:
         return "stopped at a breakpoint; to use the debugger, run with -s"
     if isinstance(error, SystemExit):
         return f"called sys.exit({printed(error.code)[:_MESSAGE_CHARACTERS]})"
-    members = _members(error)
+    members = _group_members(error)
     if len(members) == 1:
         return _summary(members[0])
     text = printed(error).strip()
@@ -100,7 +102,7 @@ def _raising_module(error: BaseException) -> str | None:
     return frames[-1].f_globals.get("__name__") if frames else None
 
 
-def _members(error: BaseException) -> list[BaseException]:
+def _group_members(error: BaseException) -> list[BaseException]:
     members = attribute(error, "exceptions")
     if not isinstance(members, (list, tuple)):
         return []
@@ -114,13 +116,13 @@ def _outage_behind(
 ) -> BaseException | None:
     if error is None or depth == 0:
         return None
-    members = _members(error)
+    members = _group_members(error)
     if members:
         # One real crash among outages is still a crash.
         found = [_outage_behind(member, secret_word, depth - 1) for member in members]
         return None if any(item is None for item in found) else found[0]
     status = _status(error)
-    unavailable = is_outage(status, _words(error)) or _is_unavailable(error)
+    unavailable = is_outage(status, _error_text(error)) or _is_unavailable(error)
     if unavailable or _is_missing_key(error, secret_word):
         return error
     if status is not None:
@@ -159,7 +161,7 @@ def _status(error: BaseException) -> int | None:
 
 
 def _is_unavailable(error: BaseException) -> bool:
-    # A ConnectionError by descent, but nearly always about a child process.
+    # This is a subclass of ConnectionError, but it is nearly always about a child process.
     if isinstance(error, BrokenPipeError):
         return False
     if any(kind.__name__ in _UNAVAILABLE for kind in type(error).__mro__):
@@ -188,14 +190,17 @@ def _is_missing_key(error: BaseException, secret_word: str) -> bool:
 
 
 def print_stack(frame: FrameType | None, coroutine: Any) -> None:
-    """A suspended coroutine is on no thread's stack, so it is followed by what it awaits."""
+    """Prints where the user's code is stuck.
+
+    A suspended coroutine is on no thread's stack, so its chain of awaits is followed instead.
+    """
     suspended = []
     while attribute(coroutine, "cr_frame") is not None and not coroutine.cr_running:
         suspended.append((coroutine.cr_frame, coroutine.cr_frame.f_lineno))
         coroutine = coroutine.cr_await
     stack = traceback.StackSummary.extract(suspended) or traceback.extract_stack(frame)
     lines = traceback.format_list(_users_frames(stack))
-    # Not through sys.stderr, which the interrupted code may be in the middle of using.
+    # This bypasses sys.stderr, which the interrupted code may be in the middle of using.
     os.write(2, "".join(["\nStill running at:\n", *lines]).encode("utf-8", "replace"))
 
 
@@ -207,7 +212,7 @@ def _format_traceback(error: BaseException) -> str | None:
     except Exception:
         return None
     if len(text) > _TRACEBACK_CHARACTERS:
-        # Whole lines only, so that no half of a secret escapes redaction.
+        # Only whole lines are kept, so that no half of a secret escapes redaction.
         half = _TRACEBACK_CHARACTERS // 2
         start, end = text[:half].rpartition("\n")[0], text[-half:].partition("\n")[2]
         text = f"{start}\n  …\n{end}".rstrip()
@@ -223,7 +228,10 @@ def _trim(report: traceback.TracebackException | None, depth: int) -> None:
 
 
 def _users_frames(stack: traceback.StackSummary) -> list[traceback.FrameSummary]:
-    """With the innermost, whoever's it is. An installed agent has none, and gets the last few."""
+    """Keeps the user's own frames and the innermost one.
+
+    An agent that is installed as a package has no frames of its own, so it keeps the last five.
+    """
     frames = [frame for frame in stack if not _is_machinery(frame.filename)]
     if not frames:
         return []

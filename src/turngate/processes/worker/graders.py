@@ -1,4 +1,4 @@
-"""What a code grader is given, and what it may return."""
+"""Builds a code grader's context, and checks what the grader returns."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _EXPECTED = "return a bool, a score from 0 to 1, or score, passed, reason and de
 
 
 class ReadOnly:
-    """Fields that read as attributes or as items, and cannot be set."""
+    """Holds fields that can be read as attributes or as items, and cannot be set."""
 
     def __init__(self, fields: Mapping[str, Any]) -> None:
         self.__dict__.update(fields)
@@ -51,7 +51,7 @@ def _with_reply(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_verdict(result: Any) -> dict[str, Any]:
-    """Raises `ContractError` for what is not plainly a verdict: `None` must not be a pass."""
+    """Reads a grader's result. Anything unclear, such as `None`, raises `ContractError`."""
     fields = _fields(result)
     score, passed = _scalar(fields.get("score")), _scalar(fields.get("passed"))
     if passed is not None and not isinstance(passed, bool):
@@ -76,7 +76,7 @@ def as_verdict(result: Any) -> dict[str, Any]:
 
 
 def _scalar(value: Any) -> Any:
-    """NumPy's and the import_standard library's other numbers, as plain ones."""
+    """Converts a NumPy number, a `Decimal` or a `Fraction` to a plain number."""
     if type(value).__name__ in ("Decimal", "Fraction"):
         return float(value)
     return simplified(value) if hasattr(type(value), "tolist") else value

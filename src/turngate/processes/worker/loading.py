@@ -108,7 +108,10 @@ class Loader:
 
 
 def _keep_no_bytecode(folders: list[str]) -> None:
-    """Python trusts bytecode by size and whole seconds, so a quick edit could run the old code."""
+    """Stops Python from caching bytecode for the user's modules.
+
+    It judges a cache by size and whole seconds, so a quick edit could run the old code.
+    """
     loader: Any = importlib.machinery.SourceFileLoader
     cached = loader.get_code
 
@@ -126,7 +129,7 @@ def _same_file(first: str | None, second: str) -> bool:
 
 
 def _is_taken(name: str, path: str) -> bool:
-    """Whether `import name` would give another module than the user's, as for `types.py`."""
+    """Tells whether `import name` would give another module than the user's, as for `types.py`."""
     if name in sys.modules:
         return not _same_file(getattr(sys.modules[name], "__file__", None), path)
     return name in sys.builtin_module_names
@@ -162,7 +165,7 @@ def _suggestion(owner: object, name: str) -> str:
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
-    """As the function is really called: a decorator may supply some of the arguments."""
+    """Returns the signature as callers see it, since a decorator may supply some arguments."""
     try:
         outer = inspect.signature(function, follow_wrapped=False)
         passes_on = any(

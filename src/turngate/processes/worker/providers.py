@@ -1,4 +1,4 @@
-"""What providers' errors and finish reasons mean, whichever way they reach Turngate."""
+"""Classifies providers' errors and finish reasons, whichever way they reach Turngate."""
 
 from __future__ import annotations
 
@@ -94,7 +94,7 @@ def lasting_cause(status: int | None, words: str, *, from_provider: bool = False
 
 
 def is_outage(status: int | None, words: str) -> bool:
-    """Whether an error that user code met says nothing of that code."""
+    """Tells whether an error that user code met says nothing of that code."""
     if status is not None and (status in (408, 429) or 500 <= status <= 599):
         return True
     return _says(_BUSY, words) or lasting_cause(status, words) is not None

@@ -87,7 +87,7 @@ def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def _read_from(descriptor: int) -> None:
-    """For a debugger. Other workers share the input, so nothing is read ahead."""
+    """Gives a debugger the terminal's input, unbuffered since other workers share it."""
     os.dup2(descriptor, 0)
     os.close(descriptor)
     stdin: Any = io.TextIOWrapper(io.FileIO(0, closefd=False), "utf-8", "replace")
@@ -96,7 +96,10 @@ def _read_from(descriptor: int) -> None:
 
 
 def _end_as_orphan() -> None:
-    """Turngate is gone. Its reaper comes first, since it finds children through this process."""
+    """Ends this process after Turngate has gone.
+
+    It first waits for Turngate's reaper, which finds the children through this process.
+    """
     time.sleep(1)
     if sys.platform != "win32" and os.getpgrp() == os.getpid():
         os.killpg(0, signal.SIGKILL)
@@ -121,7 +124,8 @@ class Operations:
         function = self._loader.function(reference)
         self._agent = _with_two_parameters(function)
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
-            # Now, or importing asyncio would count towards the first reply's latency.
+            # The loop is made now, or importing asyncio would count towards the first reply's
+            # latency.
             self._event_loop()
 
     def reply(self, messages: list[Any], conversation: dict[str, Any]) -> Any:
@@ -215,7 +219,7 @@ class Operations:
         return value
 
     def _event_loop(self) -> Any:
-        """One for the life of the process: clients made in one turn are bound to it in the next."""
+        """Returns the process's one event loop, to which clients from earlier turns are bound."""
         if self._loop is None or self._loop.is_closed():
             asyncio = import_standard("asyncio")
             try:

@@ -12,7 +12,7 @@ _FLUSH_MILLISECONDS = 2000
 
 @contextmanager
 def within_trace(traceparent: str | None) -> Iterator[None]:
-    """Spans started meanwhile join that trace."""
+    """Makes spans that start inside the block join the given trace."""
     token = None
     if traceparent is not None:
         with suppress(ImportError):
@@ -28,7 +28,7 @@ def within_trace(traceparent: str | None) -> Iterator[None]:
 
 
 def send_spans() -> None:
-    """Sends them now, and not with the next batch."""
+    """Exports the finished spans now, without waiting for the next batch."""
     # With no SDK set up, the provider cannot flush.
     with suppress(Exception):
         sys.modules["opentelemetry.trace"].get_tracer_provider().force_flush(_FLUSH_MILLISECONDS)

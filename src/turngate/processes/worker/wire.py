@@ -1,4 +1,4 @@
-"""What crosses the pipe to Turngate: whatever user code returned, as JSON within a budget."""
+"""Turns whatever user code returned into JSON data, within a budget, to send to Turngate."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def printed(value: object) -> str:
 
 
 def attribute(value: object, name: str) -> Any:
-    """None where it is missing, and where a property raises."""
+    """Reads an attribute, or gives None if it is missing or its property raises."""
     try:
         return getattr(value, name, None)
     except Exception:
@@ -84,7 +84,7 @@ class Flattener:
         if isinstance(value, (list, tuple)):
             return [self.flatten(item) for item in value]
         if isinstance(value, (set, frozenset)):
-            # Sorted, or the same set would differ from one process to the next.
+            # It is sorted, since a set's order differs from one process to the next.
             return sorted((self.flatten(item) for item in value), key=repr)
         return self.flatten(simplified(value))
 
@@ -100,7 +100,7 @@ class Flattener:
 
 
 def simplified(value: Any) -> Any:
-    """One step from an object towards data. Its text, if it has no better form."""
+    """Converts an object one level towards plain data, or to text if it has no better form."""
     kind = type(value)
     if isinstance(value, (bytes, bytearray)):
         return value.decode("utf-8", "replace")

@@ -19,12 +19,12 @@ _STEPS = ("model", "agent", "tools")
 def attach(context: Any) -> None:
     base = sys.modules["langchain_core.callbacks.base"].BaseCallbackHandler
     handler = type("TurngateHandler", (_Handler, base), {})()
-    # As the variable's default, it holds in every thread.
+    # The handler is the variable's default, so that it applies in every thread.
     context.register_configure_hook(ContextVar("turngate_handler", default=handler), True)
 
 
 def attach_to_graphs(callbacks: Any) -> None:
-    """Only these callbacks hear of a pause by `interrupt_before`, which no result shows."""
+    """Adds a callback for pauses by `interrupt_before`, which a graph's result does not show."""
 
     def on_interrupt(self: Any, event: Any) -> None:
         Activity.current().paused = True
@@ -52,8 +52,8 @@ class _Run:
         self.activity: Activity = parent.activity if parent else Activity.current()
         self.root: _Run = parent.root if parent else self
         self.agent: str | None = parent.agent if parent else None
-        # The nearest node or tool around it, whose name a graph without one goes by.
-        self.holder: str | None = parent.holder if parent else None
+        # The name of the enclosing node or tool. A graph with no name of its own takes this one.
+        self.container: str | None = parent.container if parent else None
         self.name: str | None = None
         self.call: Call | None = None
         self.metadata: Mapping[str, Any] = {}
@@ -62,7 +62,7 @@ class _Run:
 
 
 class _Handler:
-    # In order, and not on a thread pool.
+    # LangChain then calls the handler in order, and not on a thread pool.
     run_inline = True
 
     def __init__(self) -> None:
@@ -80,9 +80,9 @@ class _Handler:
     def on_chain_start(self, serialized: Any, inputs: Any, **event: Any) -> None:
         graph, run = self._runs.get(event.get("parent_run_id")), self._start(event)
         if graph and any(tag.startswith("graph:step:") for tag in event.get("tags") or ()):
-            named = graph.holder if graph.name == _UNNAMED_GRAPH else graph.name
+            named = graph.container if graph.name == _UNNAMED_GRAPH else graph.name
             run.agent = named or (None if run.name in _STEPS else run.name)
-            run.holder = run.agent if run.name in _STEPS else run.name
+            run.container = run.agent if run.name in _STEPS else run.name
 
     def on_chain_end(self, outputs: Any, **event: Any) -> None:
         run = self._end(event)
@@ -126,7 +126,7 @@ class _Handler:
             name, args = serialized["name"], event.get("inputs")
             args = {"input": text} if args is None else args
             run.call = run.activity.started(event.get("tool_call_id"), name, args, run.agent)
-            run.holder = name
+            run.container = name
 
     def on_tool_end(self, output: Any, **event: Any) -> None:
         run = self._end(event)
@@ -148,7 +148,7 @@ def _is_a(error: BaseException, name: str) -> bool:
 
 
 def _new_messages(output: Any) -> Any:
-    """Of what a node or a tool returns: a message, an update or a `Command`."""
+    """Returns the messages in a node's or tool's output: a message, an update or a `Command`."""
     update = output.update if type(output).__name__ == "Command" else output
     messages = update.get("messages") if isinstance(update, Mapping) else update
     return messages if isinstance(messages, list) else [messages]

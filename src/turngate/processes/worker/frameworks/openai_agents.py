@@ -1,4 +1,4 @@
-"""Gives every run of the OpenAI Agents SDK `RunHooks` of ours, around any of the user's."""
+"""Adds Turngate's `RunHooks` to every run of the OpenAI Agents SDK, beside the user's own."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def attach(sdk: Any) -> None:
         with activity.owning():
             result = run_streamed(*args, **options)
         activity.runs.append(result)
-        # A later one is a sub-agent's, unless the first has ended.
+        # A stream that starts while another is running belongs to a sub-agent.
         if attribute(activity.streamed, "is_complete") is not False:
             activity.streamed = result
         return result
@@ -116,7 +116,11 @@ class _Watcher:
 
 
 def _results(items: Any) -> Iterator[tuple[object, object, bool]]:
-    """A function that has a result but never started was refused, by the user or a guardrail."""
+    """Yields the id, content and failure of each tool result, the latest first.
+
+    Only calls that never started are looked up here, and a function that has a result without
+    starting was refused by the user or a guardrail.
+    """
     for item in reversed(items):
         kind = item.get("type", "") if isinstance(item, dict) else ""
         if kind.endswith("_call_output"):

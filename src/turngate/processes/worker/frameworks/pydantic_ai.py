@@ -1,4 +1,4 @@
-"""Gives every run of Pydantic AI a capability of ours, whose hooks only look on."""
+"""Adds a capability to every run of Pydantic AI, whose hooks note calls and change nothing."""
 
 from __future__ import annotations
 

@@ -60,7 +60,7 @@ def as_reply(value: Any, *, watched: bool) -> Any:
 
 
 def guardrail_reply(error: BaseException) -> dict[str, Any] | None:
-    """The reply that a tripped guardrail amounts to. What it stopped was never said."""
+    """Turns a guardrail's exception into a reply with no text, or gives None for other errors."""
     members = attribute(error, "exceptions")
     if isinstance(members, (list, tuple)) and members:
         replies = list(map(guardrail_reply, members))
@@ -69,14 +69,14 @@ def guardrail_reply(error: BaseException) -> dict[str, Any] | None:
         return None
     guardrail = attribute(attribute(error, "guardrail_result") or error, "guardrail")
     cause = guardrail.get_name() if hasattr(guardrail, "get_name") else printed(error)
-    # Kept with the turn, should it fail.
+    # This line is kept with the turn if the turn fails.
     os.write(2, f"{type(error).__name__}: {cause}\n".encode("utf-8", "replace"))
     agent = attribute(attribute(attribute(error, "run_data"), "last_agent"), "name")
     return {"text": "", "stop_reason": "guardrail", "agent": agent}
 
 
 def _from_state(state: Mapping[str, Any]) -> Any:
-    """A reply dict as it is, or a LangGraph state without its other, perhaps huge, channels."""
+    """Converts a reply dict or a LangGraph state, without the state's perhaps huge channels."""
     if not isinstance(state.get("messages"), (list, tuple)):
         return state
     reply = {**state, "messages": read_messages(state["messages"])}
@@ -94,7 +94,7 @@ def _from_state(state: Mapping[str, Any]) -> Any:
 
 
 def _paused(reply: dict[str, Any]) -> dict[str, Any]:
-    """The run has stopped to ask the user, so calls with no result have not been carried out."""
+    """Marks a reply as waiting for approval, and its calls that have no result as held."""
     waiting: dict[object, None] = {}
     for message in (each for each in reply["messages"] if isinstance(each, dict)):
         if str(message.get("type")).endswith("_call") and "call_id" in message:
@@ -115,7 +115,7 @@ def pydantic_ai_reply(run: Any, output: Any) -> dict[str, Any]:
 
 
 def _output_of(run: Any) -> Any:
-    """To ask a stream that has ended for its output would run its validators again."""
+    """Reads a finished run's output without `get_output`, which would run its validators again."""
     return attribute(attribute(run, "result") or run, "output")
 
 
@@ -127,7 +127,7 @@ def _from_agents_run(run: Any, watched: bool) -> dict[str, Any]:
     items = [item.to_input_item() for item in run.new_items if item.type != "tool_approval_item"]
     reply = _with_output(items, run.final_output)
     reply["agent"] = attribute(attribute(run, "last_agent"), "name")
-    # Those of a resumed run include the earlier turn's.
+    # The hooks count tokens better, since a resumed run's responses include the earlier turn's.
     if not watched:
         responses = attribute(run, "raw_responses") or ()
         reply["usage"] = [agents_usage(response.usage) for response in responses]
@@ -162,7 +162,7 @@ def read_messages(items: Any) -> list[Any]:
         elif _is_claude_message(item):
             messages.append(_from_claude(item))
         elif _is_pydantic_ai_message(item):
-            if messages and _turns_down_output(item):
+            if messages and _rejects_output(item):
                 # A validator stopped that text, so the user never saw it.
                 messages[-1] = {**messages[-1], "content": None}
             messages += _from_pydantic_ai(item)
@@ -198,7 +198,7 @@ def _is_pydantic_ai_message(value: object) -> bool:
 
 
 def _from_strands(result: Any) -> dict[str, Any]:
-    """The result has only the last message. The others are in the metrics' record of each cycle."""
+    """Converts a Strands result, whose metrics hold the messages before the last one."""
     cycles = len(result.metrics.agent_invocations[-1].cycles)
     steps = result.metrics.traces[-cycles:] if cycles else ()
     messages = [child.message for step in steps for child in step.children if child.message]
@@ -213,7 +213,7 @@ def _from_strands(result: Any) -> dict[str, Any]:
 
 
 def _from_claude(message: Any) -> dict[str, Any]:
-    """As the Claude Agent SDK's own process wrote it."""
+    """Converts a Claude Agent SDK message back to the JSON that the SDK's process wrote."""
     fields = {"session_id": None, **simplified(message)}
     # Most notices are a kind of `SystemMessage`.
     kind = _snake_case(type(message).__mro__[-2].__name__, "Message")
@@ -262,7 +262,7 @@ def pydantic_ai_results(message: Any) -> Iterator[dict[str, Any]]:
             yield {"role": "tool", **result}
 
 
-def _turns_down_output(message: Any) -> bool:
+def _rejects_output(message: Any) -> bool:
     # Newer releases have a kind of its own for a retry that is about no tool.
     retries = (p for p in message.parts if p.part_kind in ("retry-prompt", "retry-feedback"))
     return any(not attribute(part, "tool_name") for part in retries)

@@ -31,7 +31,7 @@ def is_stream(value: Any) -> bool:
 
 
 class Pieces(List[Any]):
-    """What a generator gave, within a budget."""
+    """Collects what a generator yields, and raises `Oversized` past a budget."""
 
     def __init__(self, budget: int) -> None:
         self._left = budget
@@ -54,7 +54,7 @@ class Pieces(List[Any]):
 
 
 async def finished(value: Any, budget: int) -> Any:
-    """The result or the pieces that an asynchronous stream ends in."""
+    """Reads an asynchronous stream to its end, and returns its result or else its pieces."""
     if isinstance(value, AsyncIterator) and not hasattr(value, "new_messages"):
         return await Pieces(budget).read_async(value)
     if hasattr(value, "__aenter__") and not hasattr(value, "__aiter__"):
@@ -75,7 +75,7 @@ async def finished(value: Any, budget: int) -> Any:
 
 
 def joined(pieces: list[Any], activity: Activity) -> Any:
-    """The one reply that a generator's pieces make up."""
+    """Joins a generator's pieces into one reply."""
     pieces = [piece for piece in pieces if piece is not None]
     if all(isinstance(piece, str) for piece in pieces):
         return "".join(pieces)
@@ -111,7 +111,7 @@ def joined(pieces: list[Any], activity: Activity) -> Any:
 
 
 def _with_chunks_added_up(pieces: list[Any]) -> list[Any]:
-    """LangChain streams each message in chunks, and a graph streams several messages."""
+    """Adds up LangChain's chunks into messages. A graph may stream several messages in a row."""
     runs: list[list[Any]] = []
     for piece in pieces:
         if runs and _continues(runs[-1][-1], piece):
@@ -138,7 +138,7 @@ def _is_reply_part(piece: object) -> bool:
 
 
 def _is_event(piece: Any) -> bool:
-    """Whether it is a framework's report of its progress, and no part of a reply."""
+    """Tells whether it is a framework's report of its progress, and no part of a reply."""
     if isinstance(piece, tuple):
         return not all(isinstance(each, str) for each in piece)
     if not isinstance(piece, Mapping):

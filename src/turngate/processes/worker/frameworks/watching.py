@@ -24,7 +24,7 @@ _WATCHERS = {
     "pydantic_ai": "pydantic_ai.attach",
 }
 
-# A task keeps it, so work that outlives its conversation is not put down to the next one.
+# A task inherits its owner, so work that outlives its conversation is not counted in the next.
 _OWNER: ContextVar[Activity | None] = ContextVar("turngate_activity", default=None)
 
 
@@ -42,7 +42,7 @@ class Call:
 class Activity:
     """What the frameworks have done in one conversation since its last reply."""
 
-    # Of the turn under way. It is for threads, which inherit no context.
+    # The activity of the turn under way. Threads use it, since they inherit no context.
     _replying: Activity | None = None
 
     def __init__(self) -> None:
@@ -51,12 +51,12 @@ class Activity:
 
     def _clear(self) -> None:
         self.calls: list[Call] = []
-        # Those made meanwhile by a task that an earlier conversation started.
-        self._others: list[Call] = []
+        # The calls that a task of an earlier conversation made during this turn.
+        self._left_over: list[Call] = []
         self._requests: list[dict[str, Any]] = []
         self._said: list[tuple[str | None, str]] = []
         self._failure: str | None = None
-        # Of the responses and calls that were made in this turn, and not just resumed in it.
+        # The ids of the responses and calls that began in this turn, unlike resumed ones.
         self.new_ids: list[object] = []
         # Runs whose `interruptions` say whether they wait for approval, once they have ended.
         self.runs: list[Any] = []
@@ -66,12 +66,15 @@ class Activity:
 
     @classmethod
     def current(cls) -> Activity:
-        """Outside a turn, as in a suite's hook, it is one that nobody reads."""
+        """Returns the running task's activity.
+
+        Outside a turn, it is a new one that nobody reads.
+        """
         return _OWNER.get() or cls._replying or cls()
 
     @classmethod
     def is_left_over(cls) -> bool:
-        """Whether the running task belongs to another conversation than the one under way."""
+        """Tells whether the running task belongs to another conversation than the one under way."""
         return cls._replying is not None and cls.current() is not cls._replying
 
     @contextmanager
@@ -93,7 +96,10 @@ class Activity:
 
     @contextmanager
     def noting(self) -> Iterator[None]:
-        """A framework may have changed. That must neither break the agent nor pass unnoticed."""
+        """Notes an error in our own hooks as a failure of the report.
+
+        A new release of a framework must neither break the agent nor pass unnoticed.
+        """
         try:
             yield
         except Exception as error:
@@ -109,11 +115,11 @@ class Activity:
         self.calls.append(call)
         self.new_ids.append(identifier)
         if self._replying is not None and self._replying is not self:
-            self._replying._others.append(call)
+            self._replying._left_over.append(call)
         return call
 
     def started(self, identifier: object, name: str, args: object, agent: str | None) -> Call:
-        """The model's call that this carries out, or a new one if code called the tool."""
+        """Marks the model's call as started, or adds a new call if code ran the tool."""
         named = [call for call in (*self._waiting, *self.calls) if call.name == name]
         if identifier is None:
             found = [call for call in named if not call.started and call.outcome is None]
@@ -154,13 +160,15 @@ class Activity:
         return not (self.calls or self._said or self._failure)
 
     def take(self) -> dict[str, Any] | None:
-        """What Turngate adds to the reply. None if no framework did anything."""
-        if self.is_empty and not self._others:
+        """Returns this turn's report and starts afresh. It is None if no framework did anything."""
+        if self.is_empty and not self._left_over:
             self._clear()
             return None
         paused = self.paused or any(getattr(run, "interruptions", None) for run in self.runs)
         unfinished = {"error": WAITING if paused else UNFINISHED}
-        calls = self._others if self.is_empty else sorted(self.calls, key=lambda call: call.number)
+        calls = (
+            self._left_over if self.is_empty else sorted(self.calls, key=lambda call: call.number)
+        )
         # A call that was only asked for may be a model's way to give a structured answer.
         calls = [call for call in calls if call.outcome or call.started or paused]
         report = {

@@ -21,7 +21,7 @@ def _usual_proxy(aiohttp: Any, session: Any, url: Any) -> Any:
 
 def attach(aiohttp: Any) -> None:
     asyncio = sys.modules["asyncio"]
-    # By the id of a response's stream, whose class has no room for an attribute of ours.
+    # Calls are kept by the id of their response's stream, which takes no new attributes.
     calls: dict[int, ModelCall] = {}
 
     @around(aiohttp.StreamReader, "feed_data")
@@ -38,7 +38,7 @@ def attach(aiohttp: Any) -> None:
         return original(stream, error, *args)
 
     async def recorded(original: Any, answer: dict[str, Any], check_status: Any) -> Any:
-        """aiohttp makes a response only from a connection, so one is served on loopback."""
+        """Serves a recorded response on loopback, since aiohttp can only read a connection."""
 
         async def serve(reader: Any, writer: Any) -> None:
             await reader.readuntil(b"\r\n\r\n")

@@ -1,4 +1,4 @@
-"""What the hooks of all clients share."""
+"""Wraps a client's methods, and writes a recorded response as HTTP, for the hooks."""
 
 from __future__ import annotations
 
