@@ -6,7 +6,7 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, get_args
 
 from pydantic_core import to_json
@@ -101,7 +101,7 @@ class Fingerprint:
         return {
             "model": _named([(request.model, request.model)]),
             "settings": _named(self._settings(request)),
-            "instructions": _instruction_lines(_json(request.instructions)),
+            "instructions": _in_order("line", _json(request.instructions).split(rb"\n")),
             "tools": _named(request.tools.items()),
             "messages": _in_order("message", map(_json, request.messages)),
         }
@@ -122,11 +122,6 @@ def _json(value: object) -> bytes:
 
 def _named(pieces: Iterable[tuple[str, Any]]) -> list[_Piece]:
     return [(piece[0], hashlib.sha256(_json(piece)).digest()[:_DIGEST_BYTES]) for piece in pieces]
-
-
-@lru_cache(maxsize=32)
-def _instruction_lines(instructions: bytes) -> list[_Piece]:
-    return _in_order("line", instructions.split(rb"\n"))
 
 
 def _in_order(noun: str, pieces: Iterable[bytes]) -> list[_Piece]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from functools import lru_cache
 from urllib.parse import urlsplit
 
 # Services on which a model's name means the same for every customer. Azure is not among them,
@@ -15,7 +14,6 @@ _PUBLIC_PROVIDER = re.compile(
 )
 
 
-@lru_cache(maxsize=256)
 def may_reuse_from(url: str, model_hosts: Collection[str]) -> bool:
     """Whether the URL is a public provider's, or its `HOST` or `HOST:PORT` is in `model_hosts`."""
     parts = urlsplit(url)

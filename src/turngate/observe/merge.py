@@ -25,7 +25,8 @@ def merge(reply: Reply, events: Sequence[Event]) -> Reply:
     author = author_of(reply.text, responses)
     _raise_any_outage(events, author)
     seen = [event for event in events if isinstance(event, Call)]
-    calls = _each_once(calls_of(reply), seen)
+    own = [Call(*pair) for pair in zip_longest(reply.tool_invocations, reply.call_ids)]
+    calls = _each_once(own, seen)
     is_paused = any(call.invocation.error == WAITING for call in seen)
     gaps = (event.reason for event in events if isinstance(event, Gap))
     is_complete = any(isinstance(event, Complete) for event in events)
@@ -42,11 +43,6 @@ def merge(reply: Reply, events: Sequence[Event]) -> Reply:
         calls_unreported=None if is_complete else reply.calls_unreported,
         calls_complete=reply.calls_complete or is_complete,
     )
-
-
-def calls_of(reply: Reply) -> list[Call]:
-    """Returns the reply's own calls as events."""
-    return [Call(*pair) for pair in zip_longest(reply.tool_invocations, reply.call_ids)]
 
 
 def author_of(text: str, responses: Sequence[Response]) -> Response | None:
