@@ -12,7 +12,7 @@ from tests.command import run_turngate
 from tests.places import SHARED_DATA
 from tests.project import Project
 from tests.puppet import Puppet
-from turngate.run import reruns
+from turngate import recovery
 
 # Seeded, and with no deadline: a slow machine must not turn a property red.
 settings.register_profile(
@@ -127,5 +127,5 @@ def project(tmp_path):
 @pytest.fixture
 def puppet(project, monkeypatch):
     monkeypatch.chdir(project.folder)
-    monkeypatch.setattr(reruns, "PAUSES", [0 for _ in reruns.PAUSES])
+    monkeypatch.setattr(recovery, "PAUSES", [0 for _ in recovery.PAUSES])
     return Puppet(project)

@@ -15,8 +15,7 @@ import pytest
 import yaml
 
 from tests.fakes.http_server import unused_port
-from turngate import api
-from turngate.run import reruns
+from turngate import api, recovery
 
 pytestmark = pytest.mark.heavy
 
@@ -177,7 +176,7 @@ def test_the_model_plays_the_user_and_its_faults_are_not_the_agents(model, tmp_p
     }
     (tmp_path / "suite.json").write_text(json.dumps(suite))
     # Each trial counts as it first came out.
-    monkeypatch.setattr(reruns, "_GIVE_UP_AFTER", 0)
+    monkeypatch.setattr(recovery, "_GIVE_UP_AFTER", 0)
     played = []
     for _ in range(10):
         [each] = api.run(tmp_path / "suite.json").results[0].turns

@@ -220,7 +220,7 @@ class TestTheScriptedUser:
 
     def test_cannot_go_on_past_a_runaway_pattern(self, monkeypatch):
         monkeypatch.setattr(limits, "REGEX_SECONDS", 0.02)
-        monkeypatch.setattr("turngate.run.reruns.PAUSES", (0, 0))
+        monkeypatch.setattr("turngate.recovery.PAUSES", (0, 0))
         action = {"tool": "draft_document", "clarifying_answers": {"(a|aa)+$": "Yes."}}
         case = make_case("report", {"input": "Go", "action": action})
         [turn] = replay((case, ["a" * 80 + "?"])).results[0].turns

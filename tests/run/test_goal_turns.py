@@ -6,9 +6,8 @@ import pytest
 
 from tests.fakes.model_server import ModelServer, Say, fail
 from tests.judge import Judge
-from turngate import api
+from turngate import api, recovery
 from turngate.language import classifier
-from turngate.run import reruns
 
 SHOP = """
 import json
@@ -224,7 +223,7 @@ def test_a_customer_may_quote_a_shop(run, message):
 
 
 def test_a_model_that_cannot_play_leaves_the_turn_errored(run, project, monkeypatch):
-    monkeypatch.setattr(reruns, "PAUSES", [0 for _ in reruns.PAUSES])
+    monkeypatch.setattr(recovery, "PAUSES", [0 for _ in recovery.PAUSES])
     answers = [says("How may I assist you?"), DONE, Say("I", finish="length"), fail(400)]
 
     def answer(received):

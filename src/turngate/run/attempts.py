@@ -9,11 +9,11 @@ from functools import partial
 from turngate.checks.grade import grade_case
 from turngate.errors import FaultKind
 from turngate.observe.traffic import Traffic
+from turngate.recovery import Reruns
 from turngate.results.recording import Replay
 from turngate.results.transcript import Transcript
 from turngate.run.budget import Budget
 from turngate.run.harness import Harness
-from turngate.run.reruns import Reruns
 from turngate.run.reuse import Reuse, replay_of
 from turngate.suite.models import Case
 from turngate.text import listed, quote

@@ -15,13 +15,13 @@ from turngate.errors import UsageError
 from turngate.llm.judge.protocol import Judge
 from turngate.llm.reader.files import SOURCE as READER
 from turngate.processes.runtime import Runtime
+from turngate.recovery import Reruns
 from turngate.results.evidence import Claim, Evidence, EvidenceRequest
 from turngate.results.storable import storable_value
 from turngate.results.transcript import ReplyKind, Transcript
 from turngate.results.usage import TokenUsage
 from turngate.run.environment import Resolved, resolve
 from turngate.run.grading_process import GradingProcess
-from turngate.run.reruns import Reruns
 from turngate.secrets.redaction import Redactor
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.metrics import CodeMetric, JudgedMetric

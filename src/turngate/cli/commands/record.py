@@ -75,7 +75,7 @@ def record(
         raise UsageError("there is no message with a reply, so there is nothing to record")
 
     from turngate.cli.console import tell
-    from turngate.run.recording.batch import record_cases
+    from turngate.record.batch import record_cases
 
     cases, remarks = record_cases(conversations, loaded, name, as_goal=goal, mask=not no_mask)
     for remark in remarks:
@@ -87,7 +87,7 @@ def record(
 def _read(path: Path) -> list["RecordedConversation"]:
     from turngate.agents.recordings.files import read_recordings
     from turngate.cli.console import tell
-    from turngate.run.recording.batch import safe_to_write
+    from turngate.record.batch import safe_to_write
     from turngate.secrets.redaction import Redactor
     from turngate.text import counted
 
@@ -104,8 +104,8 @@ def _talk(
 ) -> tuple[list["RecordedConversation"], bool]:
     from turngate.agents.recordings.conversation import RecordedConversation
     from turngate.cli.console import tell
+    from turngate.record.talk import talk
     from turngate.run.options import RunOptions
-    from turngate.run.recording.talk import talk
     from turngate.run.suite_files import guard_for_run
     from turngate.suite.models import Suite
 
@@ -149,7 +149,7 @@ def _typed_messages() -> Iterator[str]:
 
 def _write_cases(cases: list[dict[str, Any]], suite: Path | None, output: Path | None) -> None:
     from turngate.cli.console import emit, tell
-    from turngate.run.recording.writing import ADVICE, append_to_suite, as_suite
+    from turngate.record.writing import ADVICE, append_to_suite, as_suite
 
     names = f'"{cases[0]["name"]}"' if len(cases) == 1 else f"{len(cases):,} cases"
     try:

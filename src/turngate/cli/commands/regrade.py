@@ -23,11 +23,11 @@ def regrade(
     import asyncio
 
     from turngate.cli.console import emit, render_options, tell
+    from turngate.regrade import regrade as grade_again
     from turngate.report.formats import render_results
     from turngate.results.earlier_results import replace_results
     from turngate.results.file import read_results
     from turngate.run.options import RunOptions
-    from turngate.run.regrade import regrade as grade_again
     from turngate.run.suite_files import guard_for_run
     from turngate.verdict.comparer import compare_runs
     from turngate.verdict.outcome import exit_code

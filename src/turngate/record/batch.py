@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from turngate.agents.recordings.conversation import RecordedConversation
+from turngate.record.cases import case_from, checks_nothing, free_name
 from turngate.results.storable import storable_text, storable_value
 from turngate.results.transcript import Exchange, Reply
-from turngate.run.recording.cases import case_from, checks_nothing, free_name
 from turngate.run.replies import record_reply
 from turngate.secrets.personal import Kind, PersonalData
 from turngate.secrets.redaction import Redactor

@@ -8,10 +8,10 @@ from turngate.agents.recordings.conversation import RecordedConversation
 from turngate.checks.grade import grade_case
 from turngate.checks.tools.calls import failure
 from turngate.language.classifier import asking_sentence
+from turngate.record.answers import short_answers
+from turngate.record.calls import SeenCall, expectations, seen_calls
+from turngate.record.tool_names import effect_of
 from turngate.results.transcript import Exchange, TurnTranscript
-from turngate.run.recording.answers import short_answers
-from turngate.run.recording.calls import SeenCall, expectations, seen_calls
-from turngate.run.recording.tool_names import effect_of
 from turngate.secrets.personal import PersonalData
 from turngate.suite.goal import Goal
 from turngate.suite.matchers import names_tool

@@ -1,4 +1,7 @@
-"""Tries again what an outage or a timeout spoiled, a bounded number of times."""
+"""Waits out a short outage by trying again, a bounded number of times.
+
+What counts as spoiled is the caller's rule: run/attempts.py has the one for conversations.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -6,26 +9,26 @@ from typing import TypeVar
 
 # The seconds to wait before each further try.
 PAUSES = (1.0, 3.0)
-# When this many in a row do not recover, the outage is no blip, and the rest would not either.
+# When this many in a row do not recover, the outage is a long one, and the rest would not either.
 _GIVE_UP_AFTER = 2
 
 T = TypeVar("T")
 
 
 class Reruns:
-    """One at a time, since our own concurrency may be the cause."""
+    """Reruns one thing at a time, since our own concurrency may have caused the outage."""
 
     def __init__(self) -> None:
-        self._turn = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
         self._unrecovered = 0
 
     async def until_recovered(
         self, spoiled: T, attempt: Callable[[], Awaitable[T]], is_spoiled: Callable[[T], bool]
     ) -> T:
-        """The first attempt that is not spoiled, or else the last."""
+        """Returns the first attempt that is not spoiled, or else the last."""
         clock = asyncio.get_running_loop().time
         failed_at = clock()
-        async with self._turn:
+        async with self._one_at_a_time:
             if self._unrecovered >= _GIVE_UP_AFTER:
                 return spoiled
             for pause in PAUSES:
