@@ -36,6 +36,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+	$(BIN)/python tests/import_circles.py
 
 format: $(VENV)/.lint
 	$(BIN)/ruff check --fix .

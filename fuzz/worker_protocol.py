@@ -13,7 +13,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["turngate"]):
-    from turngate.agents.command_session import decode_reply
+    from turngate.agents.command import decode_reply
     from turngate.agents.history import ChatHistory
     from turngate.agents.protocol import Conversation, UserMessage
     from turngate.agents.replies import reported_fault

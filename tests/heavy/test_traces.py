@@ -14,7 +14,7 @@ from tests.fakes.model_server import ModelServer, Say
 from tests.places import ROOT
 from tests.project import wait_until
 from turngate import api
-from turngate.agents.traced_session import TracedSession
+from turngate.agents.traced import TracedSession
 
 pytestmark = pytest.mark.heavy
 

@@ -23,10 +23,10 @@ from turngate.observe.traces.calls import (
     has_unnamed_calls,
     unread_form,
 )
-from turngate.observe.traces.conversations import conversations_in
 from turngate.observe.traces.otlp import InvalidExport, spans_in_json
 from turngate.observe.traces.trace import Trace
 from turngate.results.transcript import Reply, ToolInvocation
+from turngate.transcripts.otlp import conversations_in
 
 A, B = {"id": 1}, {"id": 2}
 WHOLE, INSIDE = (0, 1000), (1, 999)

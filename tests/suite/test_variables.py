@@ -1,8 +1,8 @@
 import pytest
 
 from turngate.agents.http.agent import HttpAgent
-from turngate.agents.model import ModelAgent
-from turngate.agents.python import PythonAgent
+from turngate.suite.agents.model import ModelAgent
+from turngate.suite.agents.python import PythonAgent
 from turngate.suite.variables import expand_settings
 
 

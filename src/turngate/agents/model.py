@@ -1,88 +1,194 @@
-"""The `openai` and `anthropic` agents: a model, with the tool loop run by Turngate."""
+"""Runs a model agent's conversations: the history, and the loop of responses and tool calls."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
 
-from pydantic import Field
-
-from turngate.suite.agent_settings import AgentSettings, ModelSettings, module_files
-from turngate.suite.fields import Data, Flag, NonBlank, PositiveCount, Reference
-from turngate.suite.files import file_problem
-from turngate.suite.matchers import matcher_mistakes
-from turngate.suite.messages import in_quotes
-from turngate.suite.source import Loading, Mistake
-from turngate.suite.spec import Spec
-
-if TYPE_CHECKING:
-    from turngate.agents.protocol import Agent
-    from turngate.processes.runtime import Runtime
-
-
-class ScriptedResult(Spec):
-    """What a tool answers when its arguments match."""
-
-    args: dict[str, Data] = Field({}, description="Argument matchers; none matches every call.")
-    result: Data = Field(None, description="The tool's result.")
-    error: str | None = Field(None, description="Makes the call fail with this message.")
-
-    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
-        return matcher_mistakes("args", self.args)
+from turngate.agents.attachments import Attachments, LoadedFile
+from turngate.agents.model_tools import ModelTools
+from turngate.agents.protocol import AgentSession, Conversation, UserMessage
+from turngate.errors import UsageError
+from turngate.limits import TOOL_CALLS_PER_TURN
+from turngate.llm.client import ModelClient
+from turngate.llm.completion import Completion, Media, Message, RequestSetup, ToolCall
+from turngate.processes.runtime import Runtime
+from turngate.results.transcript import Exchange, Reply, StopReason, ToolInvocation
+from turngate.results.usage import TokenUsage, total_usage
+from turngate.suite.agents.model import ModelAgent
 
 
-class Tool(Spec):
-    """A tool offered to a model agent."""
+class ModelConnector:
+    def __init__(self, settings: ModelAgent, runtime: Runtime) -> None:
+        self.max_steps = settings.max_steps
+        self.client = ModelClient(settings, runtime.env, "agent")
+        self.tools = ModelTools(settings.tools, runtime)
+        self.attachments = Attachments(runtime.env)
+        instructions = _instructions(settings, runtime.folder)
+        self.setup = RequestSetup(instructions, (), settings.response_format, settings.stream)
 
-    name: NonBlank = Field(description="The name the model calls it by.")
-    description: str | None = Field(None, description="What the model is told about it.")
-    parameters: dict[str, Data] | None = Field(None, description="JSON Schema of its arguments.")
-    result: Data = Field(None, description="A fixed result, or the fallback for `results`.")
-    results: tuple[ScriptedResult, ...] = Field((), description="Results by arguments.")
-    function: Reference | None = Field(
-        None, description="`module:function` or `file.py:function` that answers the call."
+    async def start(self) -> None:
+        self.setup = replace(self.setup, tools=await self.tools.definitions())
+
+    async def open(self, conversation: Conversation) -> AgentSession:
+        return ModelSession(self, conversation)
+
+    async def close(self) -> None:
+        await self.tools.close()
+        await self.attachments.close()
+        await self.client.close()
+
+
+def _instructions(settings: ModelAgent, folder: Path) -> str | None:
+    name = settings.instructions_file
+    if name is None:
+        return settings.instructions
+    try:
+        return (folder / name).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        cause = "it is not UTF-8; save it as UTF-8"
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", str(error))
+    raise UsageError(f"agent.instructions_file: cannot read {name}: {cause}")
+
+
+class ModelSession:
+    def __init__(self, agent: ModelConnector, conversation: Conversation) -> None:
+        self._agent = agent
+        self._wire = agent.client.wire
+        self._case = conversation.case
+        # These ids are the same in each trial, so that the requests are too.
+        self._past_ids = (f"call_past{number:08}" for number in count())
+        self._history = [
+            message for said in conversation.history for message in self._past_messages(said)
+        ]
+        self._turn_index = -1
+        # The messages of this turn that carry files or passages: their places and bare texts.
+        self._with_context: list[tuple[int, str]] = []
+
+    async def send(self, message: UserMessage) -> Reply:
+        await self._add_user_message(message)
+        agent = self._agent
+        steps: list[Completion] = []
+        calls: list[ToolInvocation] = []
+        while True:
+            step = await agent.client.complete(
+                agent.setup, self._history, deadline=message.deadline, case=self._case
+            )
+            steps.append(step)
+            self._history += step.messages
+            calls += [call.invocation for call in step.provider_calls]
+            error = _step_error(step, len(calls))
+            if step.calls:
+                calls += await self._answer(step, error)
+            if error is not None or not (step.calls or step.paused):
+                return _reply(steps, calls, step.stop_reason, error)
+            if len(steps) >= agent.max_steps:
+                error = f"the model was still calling tools at `max_steps` ({len(steps)})"
+                return _reply(steps, calls, "step_limit", error)
+
+    async def close(self) -> None:
+        self._history.clear()
+
+    def _past_messages(self, exchange: Exchange) -> Iterator[Message]:
+        """Converts an exchange of a case's `history`.
+
+        Blank messages are left out, since providers reject them.
+        """
+        if exchange.input.strip():
+            yield self._wire.user_message(exchange.input)
+        said = [text for text in (*exchange.interim_messages, exchange.response) if text.strip()]
+        if calls := [ToolCall(next(self._past_ids), call) for call in exchange.tool_invocations]:
+            yield from self._wire.assistant_messages("\n\n".join(said[:-1]), calls)
+            yield from self._wire.tool_messages(calls)
+            del said[:-1]
+        if said:
+            yield from self._wire.assistant_messages("\n\n".join(said))
+
+    async def _add_user_message(self, message: UserMessage) -> None:
+        passages: Sequence[str] = ()
+        if message.turn_index != self._turn_index:
+            self._turn_index = message.turn_index
+            passages = message.retrieval_context
+            self._drop_sources()
+        if not passages and not message.files:
+            self._history.append(self._wire.user_message(message.text))
+            return
+        files = await self._agent.attachments.load(message)
+        self._with_context.append((len(self._history), message.text))
+        text = _with_sources(message.text, passages, files)
+        media = [
+            Media(loaded.file.type, loaded.name, loaded.media_type, loaded.base64)
+            for loaded in files
+            if loaded.file.type != "text"
+        ]
+        self._history.append(self._wire.user_message(text, media))
+
+    def _drop_sources(self) -> None:
+        """Removes an earlier turn's files and passages, which are sent with their own turn only."""
+        if not self._with_context:
+            return
+        for place, text in self._with_context:
+            self._history[place] = self._wire.user_message(text)
+        first, _ = self._with_context[0]
+        self._history[first:] = self._wire.without_signed_thinking(self._history[first:])
+        self._with_context.clear()
+
+    async def _answer(self, step: Completion, error: str | None) -> list[ToolInvocation]:
+        if error is None:
+            answered = await self._agent.tools.answer(step.calls)
+        else:
+            answered = [call.answered(error=f"not run: {error}") for call in step.calls]
+        # Every call needs a result in the history, or the provider rejects the next request.
+        self._history += self._wire.tool_messages(answered)
+        return [call.invocation for call in answered]
+
+
+def _with_sources(text: str, passages: Sequence[str], files: Sequence[LoadedFile]) -> str:
+    parts = [f"<context>\n{passage}\n</context>" for passage in passages]
+    parts += [
+        f'<file name="{loaded.name}">\n{loaded.text}\n</file>'
+        for loaded in files
+        if loaded.file.type == "text"
+    ]
+    return "\n\n".join([*parts, text])
+
+
+def _step_error(step: Completion, earlier_calls: int) -> str | None:
+    """Explains why a response fails the turn and its calls must not be run, or gives None."""
+    if step.calls and step.stop_reason is not None:
+        return f"the response was stopped in the middle of its tool calls ({step.stop_reason})"
+    if step.stop_reason == "truncated" and not step.text.strip():
+        return "the model reached its token limit before it said anything; raise `max_tokens`"
+    if earlier_calls + len(step.calls) > TOOL_CALLS_PER_TURN:
+        return f"the model made more than {TOOL_CALLS_PER_TURN:,} tool calls"
+    return step.error
+
+
+def _usage(steps: Sequence[Completion]) -> TokenUsage | None:
+    usage = total_usage(step.usage for step in steps)
+    if usage is not None and any(step.messages and step.usage is None for step in steps):
+        # The cost of the other responses would pass for the whole.
+        return usage.model_copy(update={"cost": None, "requests": ()})
+    return usage
+
+
+def _reply(
+    steps: Sequence[Completion],
+    calls: Sequence[ToolInvocation],
+    stop_reason: StopReason | None,
+    error: str | None,
+) -> Reply:
+    said = [text for step in steps for text in (*step.interim_texts, step.text) if text.strip()]
+    # The last thing it said is the reply: a model may answer beside a call, and then add nothing.
+    *interim, text = said or [""]
+    unread = next((form for step in steps for form in step.unread), None)
+    return Reply(
+        text=text,
+        interim_messages=tuple(interim),
+        tool_invocations=tuple(calls),
+        usage=_usage(steps),
+        stop_reason=stop_reason,
+        errors=() if error is None else (error,),
+        calls_unknown=unread and f"the model's response has {unread}, which Turngate cannot read",
     )
-
-    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
-        if self.function is not None and self.result is not None:
-            yield ("result",), 'excludes "function"; use `results` to script some of the calls'
-        for index, scripted in enumerate(self.results[:-1]):
-            if not scripted.args:
-                cause = "has no `args`, so it hides the results after it; put it last"
-                yield ("results", index), cause
-
-
-class ModelAgent(ModelSettings, AgentSettings):
-    """A model with instructions and tools. Turngate runs the tool loop."""
-
-    instructions: str | None = Field(None, description="The system prompt.")
-    instructions_file: NonBlank | None = Field(None, description="A file with the system prompt.")
-    tools: tuple[Tool, ...] = Field((), description="The tools the model may call.")
-    max_steps: PositiveCount = Field(12, description="The most model responses in one reply.")
-    response_format: dict[str, Data] | None = Field(
-        None, description="A JSON Schema that replies must follow."
-    )
-    stream: Flag = Field(False, description="Receive responses as server-sent events.")
-    python: NonBlank | None = Field(None, description="The interpreter for tool functions.")
-
-    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
-        yield from super().mistakes(loading)
-        if self.instructions_file is not None:
-            if self.instructions is not None:
-                yield ("instructions_file",), 'excludes "instructions"; keep one of them'
-            elif cause := file_problem(self.instructions_file, loading.folder):
-                yield ("instructions_file",), cause
-        first_with: dict[str, int] = {}
-        for index, tool in enumerate(self.tools):
-            if first_with.setdefault(tool.name, index) != index:
-                yield ("tools", index, "name"), f"duplicate tool name {in_quotes(tool.name)}"
-
-    def named_files(self) -> list[str]:
-        functions = filter(None, (tool.function for tool in self.tools))
-        files = [file for function in functions for file in module_files(function)]
-        return [*files, self.instructions_file or ""]
-
-
-def connect(settings: ModelAgent, runtime: "Runtime") -> "Agent":
-    # It loads aiohttp, which only a run should wait for.
-    from turngate.agents.model_session import ModelConnector
-
-    return ModelConnector(settings, runtime)

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
-from turngate.agents.model import Tool
 from turngate.checks.tools.matchers import args_match
 from turngate.errors import NoReply, UsageError
 from turngate.llm.completion import ToolCall, ToolDefinition
@@ -12,6 +11,7 @@ from turngate.patterns import PatternTimeout
 from turngate.processes.runtime import Runtime
 from turngate.processes.worker.wire import Oversized
 from turngate.processes.workers import WorkerPool
+from turngate.suite.agents.model import Tool
 
 _NO_PARAMETERS = {"type": "object", "properties": {}}
 

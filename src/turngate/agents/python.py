@@ -1,34 +1,80 @@
-"""The `python` agent: a function of the user's."""
+"""Calls a `python` agent's function, with one worker for each conversation in flight."""
 
-from typing import TYPE_CHECKING, Literal
-
-from pydantic import Field
-
-from turngate.agents.traced import Traceable
-from turngate.suite.agent_settings import module_files
-from turngate.suite.fields import NonBlank, Reference
-
-if TYPE_CHECKING:
-    from turngate.agents.protocol import Agent
-    from turngate.processes.runtime import Runtime
+from turngate.agents.history import ChatHistory
+from turngate.agents.observed_session import ObservedSession
+from turngate.agents.protocol import AgentSession, Conversation, UserMessage
+from turngate.agents.replies import reported_fault
+from turngate.processes.runtime import Runtime
+from turngate.processes.worker.wire import Oversized
+from turngate.processes.workers import Worker, WorkerPool
+from turngate.results.transcript import Reply
+from turngate.suite.agents.python import PythonAgent
 
 
-class PythonAgent(Traceable):
-    """A Python function, run in a worker process under your own interpreter."""
+class ConversationWorkers:
+    """Gives a conversation one worker for all its calls, since that process holds its state."""
 
-    type: Literal["python"] = Field(description="The kind of agent.")
-    callable: Reference = Field(
-        description="`module:function`, found from the suite's folder, then the working directory."
-    )
-    python: NonBlank | None = Field(None, description="The interpreter that runs the function.")
-    env: dict[str, str] = Field({}, description="Extra environment variables.")
+    def __init__(self, pool: WorkerPool) -> None:
+        self.pool = pool
+        self._held: dict[str, Worker] = {}
 
-    def named_files(self) -> list[str]:
-        return module_files(self.callable)
+    async def of(self, conversation: Conversation, *, replace_ended: bool = False) -> Worker:
+        """Returns the conversation's worker. Raises `NoReply` when no process can be started."""
+        worker = self._held.get(conversation.id)
+        if worker is None or (replace_ended and not worker.is_ready):
+            self.release(conversation)
+            worker = self._held[conversation.id] = await self.pool.acquire()
+            worker.report_to(conversation.printed, conversation.traffic)
+        return worker
+
+    def release(self, conversation: Conversation) -> None:
+        if worker := self._held.pop(conversation.id, None):
+            worker.report_to(None, None)
+            self.pool.release(worker)
 
 
-def connect(settings: PythonAgent, runtime: "Runtime") -> "Agent":
-    # It loads asyncio, which only a run should wait for.
-    from turngate.agents.python_session import PythonConnector
+class PythonConnector:
+    def __init__(self, settings: PythonAgent, runtime: Runtime) -> None:
+        self._reference = settings.callable
+        self.workers = ConversationWorkers(WorkerPool(runtime, env=settings.env))
+        self._timeout = runtime.timeout
 
-    return PythonConnector(settings, runtime)
+    async def start(self) -> None:
+        await self.workers.pool.check("agent", self._reference)
+
+    async def open(self, conversation: Conversation) -> AgentSession:
+        await self.workers.pool.load("agent", self._reference)
+        worker = await self.workers.of(conversation)
+        session = PythonSession(self.workers, worker, conversation, self._timeout)
+        return ObservedSession(session, conversation.traffic)
+
+    async def close(self) -> None:
+        await self.workers.pool.close()
+
+
+class PythonSession:
+    def __init__(
+        self,
+        workers: ConversationWorkers,
+        worker: Worker,
+        conversation: Conversation,
+        timeout: float,
+    ) -> None:
+        self._workers = workers
+        self._worker = worker
+        self._conversation = conversation
+        self._history = ChatHistory(conversation)
+        self._timeout = timeout
+
+    async def send(self, message: UserMessage) -> Reply:
+        try:
+            with self._worker.explaining_timeout(message.deadline, self._timeout):
+                value, watched = await self._worker.run("reply", **self._history.request(message))
+        except Oversized:
+            return self._history.oversized()
+        if isinstance(value, dict) and value.get("error") and not value.get("text"):
+            raise reported_fault(value["error"], await self._worker.with_last_output(None))
+        return self._history.reply(value, watched)
+
+    async def close(self) -> None:
+        self._workers.release(self._conversation)

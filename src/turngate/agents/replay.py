@@ -7,47 +7,28 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Literal
 
-from pydantic import Field
-
-from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
-from turngate.agents.recordings.conversation import RecordedConversation
+from turngate.agents.protocol import AgentSession, Conversation, UserMessage
 from turngate.errors import NoReply
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Reply
 from turngate.secrets.personal import MAYBE_STAND_IN
-from turngate.suite.agent_settings import AgentSettings
-from turngate.suite.fields import NonBlank
+from turngate.suite.agents.replay import ReplayAgent
 from turngate.text import excerpt
+from turngate.transcripts.conversation import RecordedConversation
+from turngate.transcripts.files import read_recordings
 
 _MAYBE_PERSONAL = re.compile(r"@|%40|(?:\d\W{0,2}){7}")
 
 
-class ReplayAgent(AgentSettings):
-    """Replies taken from a recording."""
-
-    type: Literal["replay"] = Field(description="The kind of agent.")
-    file: NonBlank = Field(description="Results, a chat log, traces or an ADK eval set.")
-
-    def named_files(self) -> list[str]:
-        return [self.file]
-
-
-def connect(settings: ReplayAgent, runtime: Runtime) -> Agent:
-    return ReplayConnector(settings.file, runtime.folder / settings.file)
-
-
 class ReplayConnector:
-    def __init__(self, label: str, path: Path) -> None:
-        self._label = label
-        self._path = path
+    def __init__(self, settings: ReplayAgent, runtime: Runtime) -> None:
+        self._label = settings.file
+        self._path = runtime.folder / settings.file
         self._by_name: defaultdict[str | None, list[RecordedConversation]] = defaultdict(list)
         self._by_opening: defaultdict[str, list[RecordedConversation]] = defaultdict(list)
 
     async def start(self) -> None:
-        from turngate.agents.recordings.files import read_recordings
 
         for recording in read_recordings(self._path):
             self._by_name[recording.name].append(recording)

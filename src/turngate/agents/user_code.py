@@ -7,7 +7,7 @@ from typing import Any, Literal
 from turngate import limits
 from turngate.agents.history import conversation_fields
 from turngate.agents.protocol import Agent, Conversation
-from turngate.agents.python_session import ConversationWorkers, PythonConnector
+from turngate.agents.python import ConversationWorkers, PythonConnector
 from turngate.errors import NoReply
 from turngate.processes.runtime import Runtime
 from turngate.processes.worker.wire import Oversized

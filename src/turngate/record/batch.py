@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from turngate.agents.recordings.conversation import RecordedConversation
 from turngate.record.cases import case_from, checks_nothing, free_name
 from turngate.results.storable import storable_text, storable_value
 from turngate.results.transcript import Exchange, Reply
@@ -14,6 +13,7 @@ from turngate.secrets.personal import Kind, PersonalData
 from turngate.secrets.redaction import Redactor
 from turngate.suite.models import Suite
 from turngate.text import listed, quote
+from turngate.transcripts.conversation import RecordedConversation
 
 _PLURALS = {"e-mail address": "e-mail addresses"}
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from turngate.agents.recordings.conversation import RecordedConversation
 from turngate.checks.grade import grade_case
 from turngate.checks.tools.calls import failure
 from turngate.language.classifier import asking_sentence
@@ -17,6 +16,7 @@ from turngate.suite.goal import Goal
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Case
 from turngate.text import excerpt
+from turngate.transcripts.conversation import RecordedConversation
 
 _NAME_WORDS = 6
 # A message this short, such as "Yes" or "The second", means little without its question.

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from turngate.agents.connect import connect_agent
 from turngate.agents.protocol import Conversation
-from turngate.agents.table import connect_agent
 from turngate.agents.user_code import Hooks
 from turngate.errors import NoReply, TurngateError, UsageError
 from turngate.observe.server import Observer

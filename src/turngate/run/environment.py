@@ -11,13 +11,13 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from turngate.agents.python import PythonAgent
 from turngate.errors import UsageError
 from turngate.processes.runtime import Runtime
 from turngate.report.escaping import without_commands
 from turngate.run.options import RunOptions
 from turngate.secrets.redaction import Redactor
 from turngate.suite.agent_settings import AgentSettings
+from turngate.suite.agents.python import PythonAgent
 from turngate.suite.models import Suite
 from turngate.suite.variables import expand_settings
 

@@ -7,8 +7,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from turngate.agents.connect import connect_agent
 from turngate.agents.protocol import Agent
-from turngate.agents.table import connect_agent
 from turngate.llm.interception import intercepting
 from turngate.observe.own_requests import through
 from turngate.observe.server import Observer

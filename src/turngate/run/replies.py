@@ -75,7 +75,7 @@ def _storable_call(call: ToolInvocation) -> ToolInvocation:
 
 
 if TYPE_CHECKING:
-    from turngate.agents.traced_session import TracedAgent
+    from turngate.agents.traced import TracedAgent
 
 _FROM_SPANS = ("tool_invocations", "calls_unknown", "agent", "errors")
 

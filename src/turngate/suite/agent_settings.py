@@ -1,16 +1,13 @@
 """What the settings of agents and judges share. `${VAR}` stays as typed until a run expands it."""
 
 from collections.abc import Iterator
-from functools import cache
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from turngate.agents.table import AGENTS
 from turngate.suite.fields import Amount, Count, Data, Flag, NonBlank, PositiveCount, Seconds
 from turngate.suite.source import Loading, Mistake
-from turngate.suite.spec import OneOf, Spec, kind_of
+from turngate.suite.spec import Spec
 
 Provider = Literal["openai", "anthropic"]
 
@@ -81,7 +78,7 @@ def _is_for_chat(name: str, value: object) -> bool:
 
 
 class AgentSettings(Spec):
-    """The base of each agent type's settings, which are defined beside its connector."""
+    """The base of each agent type's settings, which are in suite/agents."""
 
     if TYPE_CHECKING:
         type: str
@@ -91,21 +88,6 @@ class AgentSettings(Spec):
     def named_files(self) -> list[str]:
         """The files that these settings may name, which no output may replace."""
         return []
-
-
-@cache
-def _of_type(name: str) -> type[AgentSettings]:
-    settings: type[AgentSettings] = resolve_name(AGENTS[name])
-    return settings
-
-
-def agent_class(fields: Any) -> type[AgentSettings]:
-    """The class that an agent's `type` names. Raises `UnknownKind`."""
-    return _of_type(kind_of(fields, "type", AGENTS))
-
-
-# A field that holds the settings of any type of agent.
-AnyAgent = Annotated[AgentSettings, OneOf(agent_class, lambda: map(_of_type, AGENTS))]
 
 
 def module_files(reference: str) -> list[str]:

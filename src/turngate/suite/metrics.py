@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import Field
 
-from turngate.checks.metrics.table import METRICS
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.expressions import jmespath_problem
 from turngate.suite.fields import Flag, Fraction, NonBlank, Reference
 from turngate.suite.messages import closest, expected, in_quotes
+from turngate.suite.metric_table import METRICS
 from turngate.suite.source import Loading, Mistake
 from turngate.suite.spec import OneOf, Spec, UnknownKind, kind_of
 

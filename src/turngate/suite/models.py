@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from turngate.suite.action import Action
-from turngate.suite.agent_settings import AnyAgent, ModelSettings
+from turngate.suite.agent_settings import ModelSettings
+from turngate.suite.agents.table import AnyAgent
 from turngate.suite.attachments import Attachment
 from turngate.suite.expected_tools import ExpectedTool
 from turngate.suite.fields import (

@@ -4,7 +4,8 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from turngate.suite.agent_settings import AnyAgent, ModelSettings
+from turngate.suite.agent_settings import ModelSettings
+from turngate.suite.agents.table import AnyAgent
 from turngate.suite.fields import NonBlank, OneOrMany
 from turngate.suite.goal import Hooks
 from turngate.suite.metrics import AnyMetric

@@ -1,28 +1,23 @@
 """The `http` agent: a team's own service."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from turngate.agents.http.placeholders import (
+from turngate.suite.agent_settings import MAX_RETRIES_HELP, command_files, command_mistakes
+from turngate.suite.agents.placeholders import (
     CONVERSATION_FIELDS,
     MESSAGE_NAMES,
     Names,
     carries_history,
     placeholder_mistakes,
 )
-from turngate.agents.traced import Traceable
-from turngate.suite.agent_settings import MAX_RETRIES_HELP, command_files, command_mistakes
+from turngate.suite.agents.traced import Traceable
 from turngate.suite.expressions import jmespath_problem
 from turngate.suite.fields import Count, Data, Flag, NonBlank, OneOrMany, Seconds
 from turngate.suite.source import Loading, Mistake
 from turngate.suite.spec import Spec
-
-if TYPE_CHECKING:
-    from turngate.agents.protocol import Agent
-    from turngate.processes.runtime import Runtime
-
 
 HttpMethod = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 
@@ -142,10 +137,3 @@ class HttpAgent(HttpRequest, Traceable):
         saved = dict.fromkeys((*(self.open.save if self.open else ()), *self.save))
         traced = ("traceparent",) if self.traces else ()
         return {"conversation": (*CONVERSATION_FIELDS, *traced), "saved": saved}
-
-
-def connect(settings: HttpAgent, runtime: "Runtime") -> "Agent":
-    # It loads aiohttp, which only a run should wait for.
-    from turngate.agents.http.session import HttpConnector
-
-    return HttpConnector(settings, runtime)

@@ -9,9 +9,9 @@ from urllib.parse import quote, urlencode
 
 from turngate.agents.http.agent import HttpRequest
 from turngate.agents.http.paths import FieldPath
-from turngate.agents.http.placeholders import PLACEHOLDER, Names, placeholder_problem, root_of
 from turngate.errors import UsageError
 from turngate.net.client import Request, json_bytes, merge_headers, parse_json, parse_url
+from turngate.suite.agents.placeholders import PLACEHOLDER, Names, placeholder_problem, root_of
 from turngate.text import as_text
 
 Variables = Mapping[str, Any]

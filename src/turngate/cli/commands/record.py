@@ -13,9 +13,9 @@ from turngate.cli.arguments import DEFAULT_SUITE, FILE
 from turngate.errors import UsageError
 
 if TYPE_CHECKING:
-    from turngate.agents.recordings.conversation import RecordedConversation
     from turngate.results.transcript import TurnTranscript
     from turngate.suite.models import Suite
+    from turngate.transcripts.conversation import RecordedConversation
 
 
 @click.command()
@@ -85,11 +85,11 @@ def record(
 
 
 def _read(path: Path) -> list["RecordedConversation"]:
-    from turngate.agents.recordings.files import read_recordings
     from turngate.cli.console import tell
     from turngate.record.batch import safe_to_write
     from turngate.secrets.redaction import Redactor
     from turngate.text import counted
+    from turngate.transcripts.files import read_recordings
 
     redactor = Redactor.from_environment(os.environ)
     recordings = read_recordings(path)
@@ -102,12 +102,12 @@ def _read(path: Path) -> list["RecordedConversation"]:
 def _talk(
     suite: "Suite | None", agent: str | None, python: str | None, output: Path | None
 ) -> tuple[list["RecordedConversation"], bool]:
-    from turngate.agents.recordings.conversation import RecordedConversation
     from turngate.cli.console import tell
     from turngate.record.talk import talk
     from turngate.run.options import RunOptions
     from turngate.run.suite_files import guard_for_run
     from turngate.suite.models import Suite
+    from turngate.transcripts.conversation import RecordedConversation
 
     turns: list[TurnTranscript] = []
 

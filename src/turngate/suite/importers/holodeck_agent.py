@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from turngate.processes.worker.providers import is_reasoning_model
-from turngate.suite.agent_settings import AgentSettings, ModelSettings, agent_class
+from turngate.suite.agent_settings import AgentSettings, ModelSettings
+from turngate.suite.agents.table import agent_class
 from turngate.suite.fields import Amount, Data, Flag, Fraction, NonBlank, PositiveCount, json_value
 from turngate.suite.files import file_problem
 from turngate.suite.formats import parse_file

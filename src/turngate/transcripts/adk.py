@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 from pydantic.alias_generators import to_camel
 
-from turngate.agents.recordings.conversation import RecordedConversation
 from turngate.observe.messages import Message, calls_in
 from turngate.results.transcript import Exchange
+from turngate.transcripts.conversation import RecordedConversation
 
 
 class _Model(BaseModel):

@@ -1,4 +1,4 @@
-"""The class of each `metric` that a suite may name. Only those that it uses are imported."""
+"""The table of metrics. A module is imported only when a suite uses its metric."""
 
 METRICS = {
     "answer": "turngate.checks.metrics.answer:AnswerMetric",

@@ -9,7 +9,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from turngate import limits
-from turngate.agents.recordings.conversation import RecordedConversation
 from turngate.errors import UsageError
 from turngate.llm.stops_and_calls import ProviderFailed
 from turngate.observe.calls import InvalidReply
@@ -31,6 +30,9 @@ from turngate.results.transcript import Exchange, Fault
 from turngate.results.usage import TokenUsage
 from turngate.suite.importers.other_tools import is_adk_eval_set
 from turngate.text import as_text
+from turngate.transcripts.adk import from_adk
+from turngate.transcripts.conversation import RecordedConversation
+from turngate.transcripts.otlp import conversations_in
 from turngate.version import SCHEMA_VERSION
 
 _NAME_KEYS = ("name", "test_name", "case", "id", "task_id", "conversation_id", "thread_id")
@@ -113,7 +115,6 @@ def _invalid(error: ValidationError, place: str, *within: str) -> UsageError:
 
 
 def _from_eval_set(document: object, place: str) -> list[RecordedConversation]:
-    from turngate.agents.recordings.adk import from_adk
 
     try:
         return list(from_adk(document))
@@ -125,7 +126,6 @@ def _from_eval_set(document: object, place: str) -> list[RecordedConversation]:
 
 def _from_traces(exports: Sequence[tuple[str, Any]], path: Path) -> list[RecordedConversation]:
     """Reads all exports together, since one conversation may be spread over several."""
-    from turngate.observe.traces.conversations import conversations_in
 
     spans = []
     for place, document in exports:

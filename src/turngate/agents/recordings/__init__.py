@@ -1,1 +1,0 @@
-"""Recorded conversations, for the `replay` agent and `turngate record`."""

@@ -1,0 +1,76 @@
+"""The settings of the `openai` and `anthropic` agents."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from turngate.suite.agent_settings import AgentSettings, ModelSettings, module_files
+from turngate.suite.fields import Data, Flag, NonBlank, PositiveCount, Reference
+from turngate.suite.files import file_problem
+from turngate.suite.matchers import matcher_mistakes
+from turngate.suite.messages import in_quotes
+from turngate.suite.source import Loading, Mistake
+from turngate.suite.spec import Spec
+
+
+class ScriptedResult(Spec):
+    """What a tool answers when its arguments match."""
+
+    args: dict[str, Data] = Field({}, description="Argument matchers; none matches every call.")
+    result: Data = Field(None, description="The tool's result.")
+    error: str | None = Field(None, description="Makes the call fail with this message.")
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        return matcher_mistakes("args", self.args)
+
+
+class Tool(Spec):
+    """A tool offered to a model agent."""
+
+    name: NonBlank = Field(description="The name the model calls it by.")
+    description: str | None = Field(None, description="What the model is told about it.")
+    parameters: dict[str, Data] | None = Field(None, description="JSON Schema of its arguments.")
+    result: Data = Field(None, description="A fixed result, or the fallback for `results`.")
+    results: tuple[ScriptedResult, ...] = Field((), description="Results by arguments.")
+    function: Reference | None = Field(
+        None, description="`module:function` or `file.py:function` that answers the call."
+    )
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        if self.function is not None and self.result is not None:
+            yield ("result",), 'excludes "function"; use `results` to script some of the calls'
+        for index, scripted in enumerate(self.results[:-1]):
+            if not scripted.args:
+                cause = "has no `args`, so it hides the results after it; put it last"
+                yield ("results", index), cause
+
+
+class ModelAgent(ModelSettings, AgentSettings):
+    """A model with instructions and tools. Turngate runs the tool loop."""
+
+    instructions: str | None = Field(None, description="The system prompt.")
+    instructions_file: NonBlank | None = Field(None, description="A file with the system prompt.")
+    tools: tuple[Tool, ...] = Field((), description="The tools the model may call.")
+    max_steps: PositiveCount = Field(12, description="The most model responses in one reply.")
+    response_format: dict[str, Data] | None = Field(
+        None, description="A JSON Schema that replies must follow."
+    )
+    stream: Flag = Field(False, description="Receive responses as server-sent events.")
+    python: NonBlank | None = Field(None, description="The interpreter for tool functions.")
+
+    def mistakes(self, loading: Loading) -> Iterator[Mistake]:
+        yield from super().mistakes(loading)
+        if self.instructions_file is not None:
+            if self.instructions is not None:
+                yield ("instructions_file",), 'excludes "instructions"; keep one of them'
+            elif cause := file_problem(self.instructions_file, loading.folder):
+                yield ("instructions_file",), cause
+        first_with: dict[str, int] = {}
+        for index, tool in enumerate(self.tools):
+            if first_with.setdefault(tool.name, index) != index:
+                yield ("tools", index, "name"), f"duplicate tool name {in_quotes(tool.name)}"
+
+    def named_files(self) -> list[str]:
+        functions = filter(None, (tool.function for tool in self.tools))
+        files = [file for function in functions for file in module_files(function)]
+        return [*files, self.instructions_file or ""]

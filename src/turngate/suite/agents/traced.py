@@ -1,0 +1,36 @@
+"""The `traces` key of python, command and http agents."""
+
+from typing import Annotated
+
+from pydantic import Discriminator, Field, Tag
+
+from turngate.suite.agent_settings import AgentSettings
+from turngate.suite.fields import Amount, Flag, PositiveCount, Seconds
+from turngate.suite.spec import Spec
+
+
+class Traces(Spec):
+    """How Turngate receives the agent's OpenTelemetry spans."""
+
+    port: Annotated[PositiveCount, Field(le=65535)] | None = Field(
+        None, description="The loopback port: a free one, or 4318 for a service without `start`."
+    )
+    timeout: Seconds = Field(10.0, description="Seconds to wait for a reply's trace.")
+    linger: Amount | None = Field(
+        None,
+        description="Seconds to listen on after a conversation: 1, or 6 without `start`.",
+    )
+
+
+class Traceable(AgentSettings):
+    """An agent that runs the user's own code, which may emit spans."""
+
+    traces: Annotated[
+        Annotated[Flag, Tag("flag")] | Annotated[Traces, Tag("settings")],
+        Discriminator(lambda value: "settings" if isinstance(value, dict | Traces) else "flag"),
+    ] = Field(False, description="Take tool calls and tokens from OpenTelemetry spans.")
+
+    @property
+    def is_started(self) -> bool:
+        """Whether Turngate starts the process, and so can tell it where to send spans."""
+        return True
