@@ -42,7 +42,7 @@ class AnswerMetric(LocalMetric):
             return PERFECT
         from turngate.checks.metrics.answer_number import score_number
 
-        return score_number(self, sample, truth, asked)
+        return score_number(self.same_number, sample, truth, asked)
 
     def _ends_plainly_in(self, reply: str, truth: Number, asked: Asked) -> bool:
         """A short cut for the commonest reply, "The total is $25,587."."""

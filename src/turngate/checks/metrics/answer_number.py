@@ -1,9 +1,9 @@
 """Grades a reply against a ground truth that is a number."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
-from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
 from turngate.language.answers.final import Answer, Reading
 from turngate.language.answers.mentions import ABOUT, STATING, Mention
@@ -25,17 +25,20 @@ _FALL_AFTER = re.compile(rf"(?: \w+)? (?!down){_FALL}")
 _UNIT = re.compile(r"(?:x| ?°[cf]| ?(?:[kmc]?[gm]|[kmgt]b|ms|lbs?))\b")
 _APOLOGY = topic_of("sorry actually correction apologies mistake oops make mean wait done ok now")
 
+# Whether a number equals the ground truth, within the metric's tolerance.
+SameNumber = Callable[[Number, Number], bool]
 
-def score_number(metric: AnswerMetric, sample: Sample, truth: Number, asked: Asked) -> Score:
+
+def score_number(same_number: SameNumber, sample: Sample, truth: Number, asked: Asked) -> Score:
     """Grades the last message that has the number, unless one after it gives another."""
     later: list[Reading] = []
     for message in (sample.reply, *reversed(sample.earlier)):
         reading = Reading(message, asked.question, truth)
-        agreeing = [mention for mention in reading.mentions if _agrees(metric, mention, truth)]
+        agreeing = [mention for mention in reading.mentions if _agrees(same_number, mention, truth)]
         if not agreeing and is_foreign(reading.text):
-            agreeing = [m for m in reading.mentions if _agrees_in_thousands(metric, m, truth)]
+            agreeing = [m for m in reading.mentions if _agrees_in_thousands(same_number, m, truth)]
         if agreeing or (truth.value == 0 and _NONE.search(reading.text)):
-            score = _score_message(metric, reading, agreeing, sample, truth, asked)
+            score = _score_message(same_number, reading, agreeing, sample, truth, asked)
             if not score.value:
                 score = replace(score, message=message)
             return _with_later(score, reading, agreeing, later, sample)
@@ -43,13 +46,13 @@ def score_number(metric: AnswerMetric, sample: Sample, truth: Number, asked: Ask
             later.insert(0, reading)
     for reading in reversed(later):
         if answer := reading.answer():
-            return replace(_wrong(metric, answer, truth, []), message=reading.source)
+            return replace(_wrong(same_number, answer, truth, []), message=reading.source)
     reason = f"expected {quote_start(truth.text)}, found no answer in {quote_start(sample.reply)}"
     return Score(0.0, reason, undecided=bool(sample.reply.strip()))
 
 
 def _score_message(
-    metric: AnswerMetric,
+    same_number: SameNumber,
     reading: Reading,
     agreeing: list[Mention],
     sample: Sample,
@@ -64,12 +67,12 @@ def _score_message(
             before, after = before[:-1], after[1:]
         if not mention.qualifier and asked.is_answered_plainly(before, after):
             plain = Answer([mention], [], [])
-            return PERFECT if mention in agreeing else _wrong(metric, plain, truth, agreeing)
+            return PERFECT if mention in agreeing else _wrong(same_number, plain, truth, agreeing)
     if not agreeing:
         # It says "none" or "no change", for a ground truth of 0.
         claim = Claim(sample.question, reading.source, "none")
         if answer and STATING.search(answer.forms[0].before):
-            return _wrong(metric, answer, truth, [])
+            return _wrong(same_number, answer, truth, [])
         return Score(1.0, claim=claim)
     if all(mention.qualifier for mention in agreeing):
         qualifier = agreeing[-1].qualifier or Qualifier.DOUBTED
@@ -77,7 +80,7 @@ def _score_message(
         return Score(0.0, reason, undecided=qualifier is not Qualifier.DENIED)
     given = [form for form in answer.forms if form in agreeing] if answer else []
     if answer and given and not all(rival in agreeing for rival in answer.rivals):
-        return _wrong(metric, answer, truth, agreeing)
+        return _wrong(same_number, answer, truth, agreeing)
     if given:
         # The reader cannot follow arithmetic, so it is shown only what the working comes to.
         is_worked = any(mention.result for mention in reading.mentions)
@@ -87,7 +90,7 @@ def _score_message(
     offered = [mention for mention in agreeing if not mention.qualifier and not mention.operand]
     if answer is None:
         return Score(0.0, mismatch(truth.text, reading.text), undecided=True)
-    wrong = _wrong(metric, answer, truth, agreeing)
+    wrong = _wrong(same_number, answer, truth, agreeing)
     if not offered or answer.rivals:
         return wrong
     # The rules chose another figure, and may have chosen wrongly. The reader can choose better only
@@ -144,7 +147,9 @@ def _counts_the_same(one: Mention, other: Mention) -> bool:
     return len(units - {""}) < 2
 
 
-def _wrong(metric: AnswerMetric, answer: Answer, truth: Number, agreeing: list[Mention]) -> Score:
+def _wrong(
+    same_number: SameNumber, answer: Answer, truth: Number, agreeing: list[Mention]
+) -> Score:
     if answer.rivals:
         offered = sorted((answer.forms[0], *answer.rivals), key=lambda m: m.number.start)
         values = ", ".join(quote_start(mention.number.text) for mention in offered[:3])
@@ -152,14 +157,14 @@ def _wrong(metric: AnswerMetric, answer: Answer, truth: Number, agreeing: list[M
         return Score(0.0, reason, undecided=True)
     number = answer.forms[0].number
     reason = mismatch(truth.text, number.text)
-    if metric.same_number(replace(number, value=-number.value), truth):
+    if same_number(replace(number, value=-number.value), truth):
         reason += " (the sign differs)"
     elif agreeing:
         reason += " (the expected number appears, but not as the final answer)"
     return Score(0.0, reason)
 
 
-def _agrees(metric: AnswerMetric, mention: Mention, truth: Number) -> bool:
+def _agrees(same_number: SameNumber, mention: Mention, truth: Number) -> bool:
     number, before = mention.number, mention.before
     signs = [1]
     # "Fell by 5" answers both "what was the change?" (-5) and "how far did it fall?" (5).
@@ -169,14 +174,14 @@ def _agrees(metric: AnswerMetric, mention: Mention, truth: Number) -> bool:
         # Brackets are a minus sign in accounts, and may be mere brackets elsewhere.
         in_accounts = (number.currency or "," in number.text) and "answer" not in before
         signs = [-1] if in_accounts else [1, -1]
-    return any(metric.same_number(replace(number, value=s * number.value), truth) for s in signs)
+    return any(same_number(replace(number, value=s * number.value), truth) for s in signs)
 
 
-def _agrees_in_thousands(metric: AnswerMetric, mention: Mention, truth: Number) -> bool:
+def _agrees_in_thousands(same_number: SameNumber, mention: Mention, truth: Number) -> bool:
     """In "2.602 Einwohner" the point sets off thousands."""
     number = mention.number
     thousands = replace(number, value=number.value * 1000)
-    return is_ambiguous(number.text) and metric.same_number(thousands, truth)
+    return is_ambiguous(number.text) and same_number(thousands, truth)
 
 
 def _is_bracketed_value(before: str, after: str) -> bool:
