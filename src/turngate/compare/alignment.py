@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from turngate.suite.models import Turn
 
 _COMPARED_CHARACTERS = 500
-# The most pairs of texts that are weighed against each other in one place.
+# Comparing every pair of texts is quadratic, so more pairs than this are not tried.
 MOST_CANDIDATES = 2_500
 _REWORDED = 0.4
 
@@ -34,13 +34,13 @@ def align_turns(base: Sequence[Turn], head: Sequence[Turn]) -> Alignment:
 
 
 def trigrams(text: str) -> frozenset[str]:
-    """Runs of three characters, since not every script has spaces."""
+    """Splits a text into runs of three characters, since not every script has spaces."""
     text = f" {' '.join(text[:_COMPARED_CHARACTERS].casefold().split())} "
     return frozenset(text[start : start + 3] for start in range(len(text) - 2))
 
 
 def likeness(one: frozenset[str], other: frozenset[str]) -> float:
-    """The share of trigrams in common, from 0 to 1."""
+    """Returns the share of trigrams that two texts have in common, from 0 to 1."""
     return 2 * len(one & other) / (len(one) + len(other) or 1)
 
 
@@ -101,7 +101,7 @@ class _TurnMatching:
                 taken.add(base_index)
 
     def _may_match(self, base_index: int, head_index: int) -> bool:
-        """Two different ids say that these are two turns."""
+        """Turns that both have an id were matched by it already, or are different turns."""
         return self._base[base_index].id is None or self._head[head_index].id is None
 
     def _unmatched(self) -> tuple[list[int], list[int]]:
@@ -113,7 +113,7 @@ class _TurnMatching:
 
 
 def _gaps(length: int, anchors: dict[int, int]) -> dict[int, list[int]]:
-    """The unmatched turns, by the baseline's index of the matched turn before them."""
+    """Groups the unmatched turns by the baseline's index of the matched turn before them."""
     gaps: dict[int, list[int]] = {}
     anchor = -1
     for index in range(length):

@@ -1,4 +1,4 @@
-"""What changed in a test itself: in what the agent is told, or in what is expected of it."""
+"""Finds the edits to a test: to what the agent is told, or to what is expected of it."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from turngate.suite.models import Case, Turn
 TURN_CONTENT = attrgetter(*(field for field in Turn.model_fields if field not in ("id", "line")))
 
 _COMPARED_SEPARATELY = {"id", "line", "evaluations", "expected_tools", "files"}
-# Replies saved under one value of these say nothing about another.
+# An edit to one of these changes the agent's input, so the baseline's replies no longer apply.
 _INPUT_FIELDS = frozenset(
     {"input", "files", "retrieval_context", "user_context", "action", "goal"}
     | {"history", "simulator", "hooks"}
@@ -38,14 +38,14 @@ class TurnEdits:
     edits: tuple[Edit, ...]
     # The agent is told something else, so the baseline's reply cannot be graded again.
     reworded: bool
-    # Nothing else changed, so each check is the one that the baseline was put to.
+    # Only the input changed, so the checks are the same as in the baseline.
     only_reworded: bool
     # Only its `known_failure` changed, which neither the agent nor any check reads.
     same_test: bool = False
 
 
 def is_unedited(base: Case, head: Case) -> bool:
-    """Whether the case is plainly the same, as nearly all are. False proves nothing."""
+    """A quick test that most cases pass. One that fails it may still have no real edit."""
     if len(base.turns) != len(head.turns) or not _same_setting(base, head):
         return False
     turns = zip(base.turns, head.turns, strict=True)
@@ -53,7 +53,7 @@ def is_unedited(base: Case, head: Case) -> bool:
 
 
 def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> dict[int, TurnEdits]:
-    """The edits to each turn that has any, by its index in the head."""
+    """Returns the edits to each turn that has any, by its index in the head."""
     same_setting = _same_setting(base, head)
     found = {}
     for index, base_index in enumerate(base_turns):
@@ -70,7 +70,7 @@ def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> d
 
 
 def suite_edits(base: RunResult, head: RunResult) -> tuple[Edit, ...]:
-    """Changes to the rules of the comparison, which a pull request can edit too."""
+    """Returns the edits to the comparison's own settings, which a pull request can loosen too."""
     before, after = (
         {"comparison": run.comparison.model_dump(), "control": {"trust": run.run.trusts_control}}
         for run in (base, head)
@@ -91,7 +91,7 @@ def _is_identical(before: Turn, after: Turn) -> bool:
         return False
     if not after.expected_tools and after.action is None and after.expected_state is None:
         return True
-    # To `==`, an argument of `true` is one of 1.
+    # Python's `==` takes `true` and 1 to be equal, but as expected arguments they differ.
     return repr(_arguments(before)) == repr(_arguments(after))
 
 
@@ -119,7 +119,7 @@ def _is_input(path: FieldPath) -> bool:
 
 
 def _as_defined(old: Case, before: Turn, new: Case, after: Turn) -> Sequence[dict[str, Any]]:
-    # `teardown` bears on no check, and `state` only where two snapshots are compared.
+    # The `teardown` hook affects no check, and `state` only where both sides expect a state.
     hooks = (
         {"setup"} if None in (before.expected_state, after.expected_state) else {"setup", "state"}
     )
@@ -206,7 +206,7 @@ def _settings(metric: Metric) -> dict[str, Any]:
 
 
 def _keyed(before: Sequence[_Entry], after: Sequence[_Entry]) -> list[dict[str, Any]]:
-    """Each side's entries by name, less those that both have, wherever they stand."""
+    """Keys each side's entries by name, leaving out those that both sides have in any order."""
     shared = Counter(map(canonical, before)) & Counter(map(canonical, after))
     return [_numbered(entries, shared.copy()) for entries in (before, after)]
 

@@ -1,4 +1,4 @@
-"""Each turn's record over the base branch's commits."""
+"""Follows each turn's passes over the base branch's runs, for `turngate history`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class TurnRecord:
 
     @property
     def failing_for(self) -> int:
-        """In how many of the last runs it has not passed once."""
+        """Counts the latest runs in a row in which it never passed."""
         count = 0
         for back, run in enumerate(reversed(self.runs), 1):
             if run.passes:
@@ -41,7 +41,7 @@ class TurnRecord:
 
     @property
     def is_flaky(self) -> bool:
-        """It passes and fails by chance, as far as its record shows. A break and its fix do not."""
+        """Whether it passes and fails by chance. A break followed by its fix is not flaky."""
         graded = [run for run in self.runs if run.trials]
         if any(0 < run.passes < run.trials for run in graded):
             return True
@@ -57,7 +57,7 @@ class History:
     branch: str | None
     # Oldest first. A turn's own runs are the last of these.
     runs: tuple[Tally, ...]
-    # Of every turn that the newest run has.
+    # One record for every turn that the newest run has.
     turns: tuple[TurnRecord, ...]
 
     @classmethod
@@ -74,7 +74,7 @@ class History:
 
     @property
     def pass_rates(self) -> list[float | None]:
-        """For each run, the share of today's turns that passed. None where it graded none."""
+        """Returns each run's pass rate over today's turns, or None where it graded none."""
         shares: list[list[float]] = [[] for _ in self.runs]
         for turn in self.turns:
             for place, run in enumerate(turn.runs, len(self.runs) - len(turn.runs)):
@@ -84,7 +84,7 @@ class History:
 
     @property
     def flakiest(self) -> list[TurnRecord]:
-        """The flaky turns, those nearest to a toss of a coin first."""
+        """Returns the flaky turns, starting with those whose pass rate is nearest to 50%."""
         flaky = (turn for turn in self.turns if turn.is_flaky)
         return sorted(flaky, key=lambda turn: abs(turn.passes / turn.trials - 0.5))
 

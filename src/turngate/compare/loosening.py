@@ -1,4 +1,4 @@
-"""Which edits make a test accept more."""
+"""Decides whether an edit makes a test accept more."""
 
 from collections.abc import Callable
 from typing import Any
@@ -22,7 +22,7 @@ def _raised(before: Any, after: Any) -> bool:
 
 
 def _lifted(before: Any, after: Any) -> bool:
-    """Of a limit, where none is the highest."""
+    """Whether a limit was raised or removed."""
     return before is not None and (after is None or after > before)
 
 
@@ -43,7 +43,7 @@ def _grown(before: Any, after: Any) -> bool:
 
 
 def _widened(before: Any, after: Any) -> bool:
-    """Of choices, any one of which will do. One that is only replaced widens nothing."""
+    """Whether there are more accepted choices. Replacing one with another does not count."""
     return before is not None and len(_items(after)) > len(_items(before))
 
 
@@ -55,7 +55,7 @@ def _never(before: Any, after: Any) -> bool:
     return False
 
 
-# By the setting's name. Any other is loosened by being dropped.
+# The rule for each setting, by its name. Any other setting is loosened by being removed.
 _RULES: dict[str, _Rule] = {
     "threshold": _lowered,
     "count": _lowered,
@@ -106,7 +106,7 @@ _FREE_FORM = frozenset(
 def loosens(difference: FieldChange) -> bool:
     *parents, setting = path = difference.path
     before, after = difference.before, difference.after
-    # Directly below these stands a name that the user chose, such as a tool called `count`.
+    # The key directly below these is a name that the user chose, such as a tool called `count`.
     if path[0] in ("metrics", "expected_tools", "always"):
         if len(path) == 2:
             return _shrunk(before, after) if isinstance(before, list) else _dropped(before, after)
@@ -126,7 +126,7 @@ def loosens(difference: FieldChange) -> bool:
 
 
 def _accepts_more(before: Any, after: Any) -> bool:
-    """Of two matchers. Those inside a list come here with the whole list."""
+    """Whether the second matcher accepts more. A list of matchers is compared item by item."""
     (old_kind, old), (kind, new) = as_matcher(before), as_matcher(after)
     if before is None or before == after:
         return False

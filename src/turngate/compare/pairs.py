@@ -1,4 +1,4 @@
-"""Two runs laid side by side, case by case and turn by turn."""
+"""Pairs the cases and turns of two runs, and holds each case's trials from both sides."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,7 @@ _NO_HISTORY = CaseHistory()
 
 @dataclass(frozen=True, slots=True)
 class CaseTrials:
-    """A case as one run had it."""
+    """A case with its trials in one run."""
 
     case: Case
     # First trials, then live confirming ones.
@@ -52,7 +52,7 @@ class CaseTrials:
 
     @property
     def sample(self) -> list[Trial]:
-        """The trials that rates and costs go by: the live first ones, or else the first rerun."""
+        """The trials that count for rates and costs: the live first ones, or else one rerun."""
         live = [trial for trial in self.trials if not any(turn.reused for turn in trial.turns)]
         return [trial for trial in live if not trial.confirming] or live[:1]
 
@@ -63,19 +63,19 @@ class CaseTrials:
         return not others and not first.unchanged and any(turn.reused for turn in first.turns)
 
     def at(self, index: int) -> list[GradedTurn]:
-        """One turn, in every trial."""
+        """Returns one turn as it went in each trial."""
         return [trial.turns[index] for trial in self.trials]
 
 
 @dataclass(frozen=True, slots=True)
 class CasePair:
-    """A case of the head, and its counterpart. The mappings go by the head's turn."""
+    """A case of the head with its counterpart in the baseline. Indexes are the head's."""
 
     head: CaseTrials
     base: CaseTrials | None
     base_turns: Alignment
     edits: Mapping[int, TurnEdits] = field(default_factory=dict)
-    # Turns whose `expected_tools` differ, if only in order: a tool check goes by its position.
+    # Turns whose `expected_tools` differ, if only in order, since a check's id has its position.
     moved_tools: frozenset[int] = frozenset()
     # The base has this case, but a filter or shard kept it out of the baseline.
     left_out_of_base: bool = False
@@ -93,18 +93,18 @@ class CasePair:
     proofs: Sequence[Trial] = ()
 
     def stored_base(self, index: int) -> Sequence[GradedTurn]:
-        """The baseline's trials of a turn, under the baseline's own expectations."""
+        """Returns the baseline's trials of a turn, as they were graded at the time."""
         base_index = self.base_turns[index]
         return () if self.base is None or base_index is None else self.base.at(base_index)
 
     def comparable_base(self, index: int) -> Sequence[GradedTurn]:
-        """The baseline's trials of a turn under the head's test, or none if that cannot be."""
+        """Returns the baseline's trials of a turn under the head's checks, if they apply."""
         if index in self.regraded:
             return self.regraded[index]
         return () if index in self.edits else self.stored_base(index)
 
     def earlier_rates(self, index: int, check: CheckKey, *, as_stored: bool = False) -> list[Rate]:
-        """A check's record before the baseline, unless that was under another test than now."""
+        """Returns a check's passes in the runs before the baseline, unless its test changed."""
         place = self.base_turns[index]
         if (
             self.base is None
@@ -121,7 +121,7 @@ class CasePair:
         return again is None or rate_of(check, again) == rate_of(check, self.stored_base(index))
 
     def recorded_turn(self, trial: Trial, index: int) -> GradedTurn | None:
-        """A turn of the base's trial whose recording answered this one, under the head's test."""
+        """Returns a turn of the baseline's trial whose recording answered the given one."""
         if trial.replay is None or self.base is None:
             return None
         numbers = (each.number for each in self.base.trials)
@@ -134,7 +134,7 @@ class CasePair:
 
     @property
     def usable_proofs(self) -> list[Trial]:
-        """A request that is not in the recording ends a replay as a crash would, but is none."""
+        """Leaves out proofs that crashed, unless a request missing from the recording did that."""
         return [
             trial
             for trial in self.proofs
@@ -142,7 +142,7 @@ class CasePair:
         ]
 
     def _crashes_by_itself(self, control: Trial) -> bool:
-        """Whether the base's agent crashed as the head did not, as for want of a file."""
+        """Whether the base's agent had a crash that the head did not, such as a missing file."""
         if not (control.crashed and control.fault):
             return False
         return control.fault.message not in {t.fault.message for t in self.head.trials if t.fault}
@@ -178,7 +178,7 @@ class CasePair:
 
     @property
     def turns_with_same_input(self) -> dict[int, int]:
-        """The baseline's index of each turn in which both sides told the agent the same."""
+        """Maps each turn whose input is the same on both sides to its index in the baseline."""
         places = enumerate(self.base_turns)
         return {i: place for i, place in places if place is not None and not self.is_reworded(i)}
 
@@ -197,7 +197,7 @@ class CasePair:
         return self.with_head([*self.head.trials, trial])
 
     def is_edited(self, index: int) -> bool:
-        """Whether it is another test than on the base. Its `known_failure` is no part of that."""
+        """Whether the turn's input or checks were edited. Its `known_failure` does not count."""
         return index in self.edits and not self.edits[index].same_test
 
     def is_reworded(self, index: int) -> bool:

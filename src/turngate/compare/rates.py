@@ -1,4 +1,4 @@
-"""How often each check of a turn passed, over its trials."""
+"""Counts how often each check of a turn passed, over its trials."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -9,13 +9,13 @@ from turngate.results.record import GradedTurn
 
 
 class CheckKey(NamedTuple):
-    """Finds one check in any trial of a turn."""
+    """Identifies one check across the trials of a turn."""
 
     kind: str
     id: str
     # One of the things that the check can find wrong, which is then compared by itself.
     fault: str | None = None
-    # That is a call that must not be made, or a text that must not be said.
+    # The fault is a call that must not be made, or a text that must not be said.
     forbidden: bool = False
 
     @classmethod
@@ -56,7 +56,7 @@ def lost_checks(before: GradedTurn, after: GradedTurn) -> list[CheckKey]:
 
 
 def live(trials: Iterable[GradedTurn]) -> list[GradedTurn]:
-    """Without those that reused a recorded response, which say nothing of a pass rate."""
+    """Leaves out turns that reused a recorded response, since they say nothing of a pass rate."""
     return [turn for turn in trials if not turn.reused]
 
 

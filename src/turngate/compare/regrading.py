@@ -23,12 +23,12 @@ class BaselineQuestion:
     """A question for a judge or code grader about one of the baseline's replies."""
 
     request: EvidenceRequest
-    # What the same one answered when the baseline was made.
+    # What the same judge or grader answered when the baseline was made.
     saved: Evidence | None
 
 
 def changed_versions(base: RunResult, head: RunResult) -> list[str]:
-    """What has another version than in the baseline, of all that both sides used."""
+    """Names the libraries and rules that both runs used, but in different versions."""
     return sorted(n for n, now in head.versions.items() if base.versions.get(n, now) != now)
 
 
@@ -41,7 +41,7 @@ class Regrader:
         trials = (*base.trials, *head.trials)
         self._has_evidence = any(turn.evidence for trial in trials for turn in trial.turns)
         self._answers = {item.key: item for item in head.baseline_evidence}
-        # The baseline is from a release that kept less of a reply.
+        # Grading version 1 stored neither the text before tool calls nor some calls' errors.
         self._kept_less = base.versions.get("grading") == "1" and "grading" in self._versions
 
     def regraded(self, pair: CasePair) -> CasePair:
@@ -80,7 +80,7 @@ class Regrader:
         )
 
     def questions(self, pair: CasePair) -> Iterator[BaselineQuestion]:
-        """What to ask about the base: all that lacks an answer, and all that the head fails."""
+        """Yields the questions on the base's replies that lack an answer or that the head fails."""
         turns = self._outdated_turns(pair)
         index_of = {place: index for index, place in turns.items()}
         for question in self._questions(pair, turns):
@@ -129,7 +129,7 @@ class Regrader:
     def _base_replies(
         self, pair: CasePair, turns: Mapping[int, int]
     ) -> Iterator[tuple[Transcript, list[Evidence]]]:
-        """Each trial, and its evidence less that of judges and graders since replaced."""
+        """Yields each base trial with its evidence, except that of replaced judges and graders."""
         for trial in pair.base.trials if pair.base else ():
             transcript: list[TurnTranscript] = list(trial.turns)
             saved = []
@@ -208,7 +208,7 @@ def _under_the_heads_test(pair: CasePair, base: CaseTrials, turns: Mapping[int, 
 
 
 def _with_checks_of(source: Case, onto: Case, places: Mapping[int, int]) -> Case:
-    """The turns of `onto` with no checks, but for those that `places` finds in `source`."""
+    """Copies `onto` with the checks of `source` on the turns in `places`, and none elsewhere."""
     turns = [Turn.model_construct(input=turn.input) for turn in onto.turns]
     for index, place in places.items():
         own = source.turns[place]

@@ -18,7 +18,7 @@ _Candidate = tuple[float, str, str]
 def match_cases(
     base: Mapping[str, Case], head: Mapping[str, Case], unedited: Container[str]
 ) -> dict[str, str]:
-    """The baseline's name for each case that it has. Order plays no part."""
+    """Returns the baseline's name for each of the head's cases that it has, in any order."""
     found = {
         name: name
         for name, case in head.items()
@@ -27,7 +27,7 @@ def match_cases(
     if len(found) in (len(base), len(head)):
         return found
     matching = _CaseMatching(base, head, found)
-    # Before names, so that two cases which swapped or shifted their names are still told apart.
+    # Content is matched before names, so that cases which swapped names are still told apart.
     matching.equal(_definition)
     matching.equal(_script)
     matching.equal(lambda case: case.name)
@@ -95,7 +95,7 @@ def _features(case: Case) -> set[Hashable]:
 def _sharing_turns(
     baseline: Iterable[Case], old: Mapping[str, Case], new: Mapping[str, Case]
 ) -> Iterator[_Candidate]:
-    """Half of the turns are shared, and one of them is no other case's, as "Hi" is."""
+    """Pairs cases that share half of their turns, one of which no other case has."""
     if not old or not new:
         return
     uses = Counter(feature for case in baseline for feature in _features(case))
@@ -111,7 +111,7 @@ def _sharing_turns(
 
 
 def _reworded(old: Mapping[str, Case], new: Mapping[str, Case]) -> Iterator[_Candidate]:
-    """The same answers to much the same words. Rewording renames a case that has no name."""
+    """Pairs cases with the same answers and similar inputs, since rewording can rename a case."""
     earlier = _grouped(old.values(), _answers)
     for answers, group in _grouped(new.values(), _answers).items():
         others = earlier.get(answers, deque())

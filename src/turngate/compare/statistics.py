@@ -1,4 +1,4 @@
-"""Exact probabilities about passes and trials."""
+"""Counts of passes and trials, and an exact permutation test on them."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -46,7 +46,7 @@ def total_of(rates: Iterable[Rate]) -> Rate:
 
 
 def stratified_p_value(strata: Mapping[tuple[Rate, Rate], int]) -> float:
-    """`permutation_p_value` for passes: with one stratum, Fisher's test."""
+    """Applies `permutation_p_value` to pass counts. With one stratum this is Fisher's test."""
     return permutation_p_value({(_scores(b), _scores(h)): n for (b, h), n in strata.items()})
 
 
@@ -69,7 +69,7 @@ def permutation_p_value(strata: Mapping[Stratum, int]) -> float:
 
 
 def excess_of_head(strata: Mapping[Stratum, int]) -> tuple[float, float]:
-    """How much more the head scored than dealing at random would give it, and the variance."""
+    """Returns how far the head's score exceeds its mean under shuffling, and the variance."""
     excesses, variances = [], []
     for (base, head), count in strata.items():
         weight = len(base) * len(head) / (len(base) + len(head))
@@ -80,7 +80,7 @@ def excess_of_head(strata: Mapping[Stratum, int]) -> tuple[float, float]:
 
 @lru_cache(maxsize=16_384)
 def variance_of_difference(base: tuple[int, ...], head: tuple[int, ...]) -> float:
-    """Of the difference between the two mean scores, when the trials are dealt at random."""
+    """Returns the variance of the difference in mean scores when the trials are shuffled."""
     scores = base + head
     squares = len(scores) * sum(score * score for score in scores) - sum(scores) ** 2
     return squares / ((len(scores) - 1) * len(base) * len(head))
@@ -97,7 +97,7 @@ def _width(base: tuple[int, ...], head: tuple[int, ...]) -> int:
 
 @lru_cache(maxsize=4096)
 def _dealt(scores: tuple[int, ...], hand: int) -> tuple[int, list[float]]:
-    """The least that `hand` of the sorted scores can add up to, and the chance of each sum on."""
+    """Returns the lowest sum of `hand` of the sorted scores, and each sum's chance from there."""
     ways = Counter({(0, 0): 1})
     for score, copies in Counter(scores).items():
         ways, before = Counter(), ways

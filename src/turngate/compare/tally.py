@@ -1,4 +1,4 @@
-"""A base run boiled down to counts, so that thirty of them cost less to read than one run."""
+"""Reduces a base run to counts, so that thirty of them cost less to read than one whole run."""
 
 import hashlib
 import sys
@@ -18,9 +18,9 @@ from turngate.suite.models import Case
 
 # The most runs of the base branch that a verdict looks back on.
 HISTORY_RUNS = 30
-# What the base branch runs of a case that it has no record of.
+# The base branch runs this many trials of a case that has no history yet.
 TRIALS_WITHOUT_HISTORY = 5
-# What does not bear on whether a turn passes.
+# These fields do not affect whether a turn passes, so editing them keeps its history.
 _NOT_OF_THE_CASE = {"description", "tags", "turns", "file", "gate", "known_failure", "evaluations"}
 _NOT_OF_THE_TURN = {"id", "line", "known_failure"}
 _MARKS = {"passed": "1", "failed": "0", "errored": "-"}
@@ -40,7 +40,7 @@ class Tally(Record):
 
     commit: str | None = None
     created_at: datetime
-    # The key of every turn, between spaces.
+    # The keys of all turns, separated by spaces.
     turns: str = Field(repr=False)
     # The trials of a turn that `counts` does not list. It passed them all.
     trials: int
@@ -86,17 +86,17 @@ class Tally(Record):
         return _key(check) in self.ever_failed
 
     def first_trials(self, turn: str) -> str | None:
-        """The turn's `marks`. None when this run did not have it."""
+        """Returns the turn's `marks`, or None if this run did not have the turn."""
         return self.marks.get(turn, "1" * self.trials) if turn in _split(self.turns) else None
 
     def rate(self, turn: str, check: CheckKey = WHOLE_TURN) -> Rate | None:
-        """None when this run did not have the turn, as it is now written."""
+        """Returns None if this run did not have the turn as it is now written."""
         counts = self.counts.get(turn)
         if counts is None:
             return Rate(self.trials, self.trials) if turn in _split(self.turns) else None
         if (key := _key(check)) in counts:
             return Rate(*counts[key])
-        # It never failed. It was surely made where the turn passed, and maybe not elsewhere.
+        # The check never failed. Only trials in which the turn passed are sure to have made it.
         return Rate(*[counts[""][0]] * 2)
 
 
@@ -134,7 +134,7 @@ def marks_of(trials: Iterable[GradedTurn]) -> str:
 
 
 def turn_keys(case: Case) -> list[str]:
-    """A key for each turn. It changes with its checks, and with all that is said up to it."""
+    """Digests each turn's checks, and all input up to it. An edit so starts its history anew."""
     so_far = hashlib.blake2s(digest_size=6)
     so_far.update(case.model_dump_json(exclude=_NOT_OF_THE_CASE, exclude_defaults=True).encode())
     inherited = case.model_dump_json(include={"evaluations"}, exclude_defaults=True)
@@ -158,7 +158,7 @@ def rates_in(runs: Sequence[Tally], turn: str, check: CheckKey = WHOLE_TURN) -> 
     return rates[::-1]
 
 
-# Runs have mostly the same turns, and so share their keys or the whole set.
+# Most runs have the same turns, so they can share one set of keys in memory.
 @lru_cache(maxsize=HISTORY_RUNS)
 def _split(turns: str) -> frozenset[str]:
     return frozenset(map(sys.intern, turns.split()))

@@ -12,7 +12,7 @@ from turngate.verdict.belief import odds_against_control
 from turngate.verdict.rules import Rules
 from turngate.verdict.turns import TurnPair
 
-# Fewer could all fail by chance, on a base that passes half the time.
+# Fewer controls than this could all fail by chance, on a base that passes half the time.
 LEAST_CONTROLS = 6
 MOST_CONTROLS = 20
 # The odds that the head is worse than the control: to stop early, and once trials have run out.

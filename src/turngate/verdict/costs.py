@@ -1,4 +1,4 @@
-"""Changes in the tokens, dollars and time that a conversation takes."""
+"""Reports changes in a conversation's tokens, dollars and time, and checks their budgets."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from turngate.suite.models import ComparisonSettings
 
 Measure = Literal["tokens", "dollars", "latency_ms"]
 
-# In standard errors. A budget was asked for, so it takes less to be over it.
+# Both are in standard errors. A budget needs less evidence, since the team asked for it.
 _SHOWN_BEYOND = 3.0
 _BLOCKS_BEYOND = 2.0
 # Two runs differ in their machines and their hour too, which no number of trials averages out.
@@ -79,7 +79,7 @@ class _CostSamples:
         return sqrt(fsum(self.variances) / len(self.variances) / len(self.before))
 
     def _error_between(self) -> float | None:
-        """With one trial a side, the differences between conversations must stand in."""
+        """Estimates the noise from the spread between conversations, for one trial a side."""
         size = len(self.before)
         changes = [after - before for before, after in zip(self.before, self.after, strict=True)]
         return sqrt(_squares(changes) / (size - 1) / size) if size > 1 else None
@@ -124,7 +124,7 @@ def _spent(side: CaseTrials, indexes: Collection[int]) -> dict[Measure, list[flo
                 used += count
                 paid += inf if usage.cost is None else usage.cost
         latency.append(taken)
-        # Unknown is not zero.
+        # A trial that reports no usage is left out, and not counted as free.
         if used:
             tokens.append(used)
         if 0 < paid < inf:

@@ -1,4 +1,4 @@
-"""The paired test over conversations, for a decline that no single turn proves."""
+"""Tests the whole suite for a decline in the pass rate that no single turn proves."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -22,14 +22,14 @@ from turngate.verdict.controls import why_unproved
 from turngate.verdict.rules import Rules
 
 DECLINE_LEVEL = 0.002
-# Passes of the base commit's own agent through the suite, before a decline blocks.
+# Before a decline blocks, both agents run each conversation this many times.
 CONTROL_PASSES = 3
 _CONTROL_LEVEL, _REPEAT_LEVEL = 0.01, 0.05
 # Where partly reused trials suggest a decline at this level, they are run again, live.
 _SCREENING_LEVEL = 0.05
-# More runs would add little power, and more that is out of date.
+# More base runs than this would add little power, and would be more often out of date.
 _RUNS = 10
-# In standard errors: the base's own pass rate moved, so the runs before say nothing of today.
+# If the base's own pass rate moved by this many standard errors, earlier runs are left out.
 _MOVED = 2.6
 _Z_95 = 1.959964
 
@@ -57,7 +57,7 @@ _Suite = Counter[_Conversation]
 
 
 class Decline:
-    """Goes by each case's sample, since further trials depend on how that came out.
+    """Tests each case's `sample` only, since further trials depend on how that came out.
 
     A case that was never run live has none, so unchanged cases cannot dilute a decline.
     """
@@ -112,7 +112,7 @@ class Decline:
 
 
 def may_hide_a_decline(pairs: Iterable[CasePair], rules: Rules) -> bool:
-    """Whether there would be a sign of one, if trials that were live only in part counted."""
+    """Whether the first trials suggest a decline when partly reused ones are counted too."""
     change = Decline(pairs, rules, with_reused=True).change
     return change is not None and change.p_value <= _SCREENING_LEVEL
 
@@ -142,7 +142,7 @@ def _runs_since_a_move(suite: _Suite) -> int:
 
 
 def _conversation(pair: CasePair, rules: Rules, with_reused: bool) -> _Conversation | None:
-    """Its scores on the turns that both sides ran under the same checks."""
+    """Scores a case on the turns that both sides ran under the same checks."""
     sample = pair.head.trials[:1] if with_reused and pair.head.lacks_a_sample else pair.head.sample
     if pair.base is None or not sample:
         return None

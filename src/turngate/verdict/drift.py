@@ -33,7 +33,7 @@ def left_untested(pairs: Sequence[CasePair], changes: Sequence[Change]) -> str |
 
 
 def with_drift_blocking(compared: ComparedRuns) -> ComparedRuns:
-    """For a run that becomes the baseline. No later run will fail for its drift, so it does."""
+    """Makes drift block in a run that becomes the baseline, since no later run will see it."""
     comparison, rate = compared.comparison, compared.comparison.pass_rate
     declined = rate is not None and rate.on_base_too
     if not declined and not any(change.on_base_too for change in comparison.changes):
@@ -58,7 +58,7 @@ def _reached_by_the_change(pair: CasePair) -> Iterator[int]:
 
 
 def _is_lost_to_drift(change: Change) -> bool:
-    """It mostly passed in the base's history, and now mostly fails under both agents."""
+    """Whether it mostly passed in the base's history, and now mostly fails under both agents."""
     now = (change.control_rate, change.head_rate)
     return _mostly(change.base_rate) and all(rate and not _mostly(rate) for rate in now)
 

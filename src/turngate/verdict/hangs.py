@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.results.record import Trial
 
-# Each of them takes the whole timeout, so they are few.
+# A hang gets only this many confirming trials, since each takes the whole timeout.
 HANG_TRIALS = 3
 
 
@@ -33,7 +33,7 @@ def others_answer(pairs: Iterable[CasePair]) -> bool:
 
 
 def hanging(pairs: Sequence[CasePair], budget: int) -> set[str]:
-    """The cases whose timeouts are the agent's own doing."""
+    """Names the cases whose timeouts come from the agent, and not from its provider."""
     needed = min(budget, HANG_TRIALS) or 1
     names = {p.head.name for p in pairs if may_hang(p) and p.head.confirming_count >= needed}
     return names if names and others_answer(pairs) else set()

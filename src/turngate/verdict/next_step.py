@@ -81,7 +81,7 @@ class CaseRecord:
 
 
 def next_step(case: CaseRecord) -> Step | None:
-    """The first of these questions that is still open decides. None: the case is settled."""
+    """Returns the step that the first open question needs, or None if the case is settled."""
     if case.failing and may_hang(case.pair):
         return _does_it_hang(case)
     if replays := [each for each in map(Replays.of, case.failing) if each.can_decide]:

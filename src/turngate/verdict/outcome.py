@@ -1,4 +1,4 @@
-"""The verdict on a run, and the exit code that follows from it."""
+"""Gives the verdict on a whole run, and the exit code that follows from it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _EXIT_CODES = {"pass": OK, "regressed": BLOCKED, "inconclusive": COULD_NOT_TELL}
 
 @dataclass(frozen=True, slots=True)
 class PullRequestCheck:
-    """The verdict is a check on GitHub: it speaks for the whole suite, or it is not green."""
+    """Marks a verdict that becomes a check on GitHub, where only a whole run may be green."""
 
     # Why the baseline could not be read.
     baseline_problem: str | None = None
@@ -68,7 +68,7 @@ def decide(
 
 
 def uncompared(head: RunResult, check: PullRequestCheck | None) -> ComparedRuns:
-    """A run that has no baseline."""
+    """Gives the verdict on a run that has no baseline."""
     verdict, notes = decide(head, None, (), (), blocks=False, check=check)
     comparison = Comparison(
         suite=head.suite,
@@ -82,7 +82,7 @@ def uncompared(head: RunResult, check: PullRequestCheck | None) -> ComparedRuns:
 
 
 def no_control(head: RunResult, problem: str | None = None) -> list[str]:
-    """The note on why the base's agent could clear nothing, if it could not."""
+    """Returns a note on why the base's agent could not be run, if it could not."""
     control = head.run.control
     if control is None or (problem := control.problem or problem) is None:
         return []
@@ -136,7 +136,7 @@ def _reasons_for_doubt(
 
 
 def _hidden_by_a_crash(pairs: Sequence["CasePair"], changes: Sequence[Change]) -> str | None:
-    """A case that "still fails" only by a crash that the pull request's own run does not have."""
+    """Finds a case that is `still_failing` only because the base crashed, as the head did not."""
     by_name = {pair.head.name: pair for pair in pairs}
     for change in (change for change in changes if change.kind == "still_failing"):
         pair, index = by_name[change.case], change.turn_index

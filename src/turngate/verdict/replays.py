@@ -7,7 +7,7 @@ from turngate.verdict.controls import reproduces_recording
 from turngate.verdict.turns import TurnPair
 
 # An agent can have randomness of its own. Whatever its odds, it fails the first trial and this
-# many replays, and passes as many on the base, less than once in 2,000 times.
+# many replays, and passes as many on the base, about once in 2,000 times at most.
 REPLAYS = 5
 # With nothing to show that the base passes steadily, the head's replays must do that alone.
 _REPLAYS_ALONE = 20

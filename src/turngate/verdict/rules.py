@@ -1,4 +1,4 @@
-"""What holds for every case of one comparison."""
+"""The settings and facts that hold for every case of one comparison."""
 
 from collections.abc import Set
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Rules:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Capabilities:
-    """What a run in progress can do, and is for. It chooses trials, and never a ruling."""
+    """What a run in progress can do and is for. This affects its trials, never a ruling."""
 
     # The base commit's agent can be run, as far as is known.
     has_control: bool = False

@@ -49,7 +49,7 @@ class Ruling:
 
 
 def classify_turn(turn: TurnPair) -> Ruling | None:
-    """None when it passes on the head and nothing is known against it."""
+    """Decides by replays, history and controls, in that order. A plain pass gives None."""
     replays = Replays.of(turn)
     if replays.show_a_break:
         note = _ON_THE_RECORDING.format(replays.head + 1, replays.head + 1)
@@ -93,12 +93,12 @@ def _by_controls(turn: TurnPair, ruling: Ruling) -> Ruling:
 
 
 def _recovered_with_the_control(turn: TurnPair, each: ControlResult) -> bool:
-    """As when the base's agent rebuilds, on starting, an index that the change had broken."""
+    """Whether it stopped failing once the base's agent ran, which may have rebuilt an index."""
     return turn.drop(each.check).unpaired.never and each.beside.always and each.control.always
 
 
 def by_history(turn: TurnPair) -> Ruling | None:
-    """The ruling, were there no control trials to clear the turn."""
+    """Classifies the turn against the base's history alone, before any control may clear it."""
     blocking = (
         _newly_failing(turn) or _forbidden_again(turn) or _blocked_by_its_edit(turn) or _hang(turn)
     )
@@ -174,7 +174,7 @@ def _blocked_by_its_edit(turn: TurnPair) -> Ruling | None:
 
 
 def _hang(turn: TurnPair) -> Ruling | None:
-    """The first turn that never got a reply blocks, however poor its record on the base."""
+    """Blocks the first turn that never got a reply, however poor its record on the base."""
     if not turn.rules.hangs or any(trial.fault is None for trial in turn.head):
         return None
     if all(trial.skipped for trial in turn.head):
@@ -208,7 +208,7 @@ def _not_blocking(turn: TurnPair) -> Ruling | None:
 
 
 def _as_on_the_recording(turn: TurnPair) -> Ruling | None:
-    """For a turn that was only run on reused responses, which cannot show that it is flaky."""
+    """Classifies a turn that only ran on reused responses, which cannot show it to be flaky."""
     if turn.head_rate.never:
         was_regraded = turn.base_rate.never and any(trial.passed for trial in turn.stored)
         return Ruling("still_failing", note=GRADING_CHANGED if was_regraded else None)

@@ -8,7 +8,7 @@ from turngate.verdict.hangs import answered_cases, hanging, keeps_timing_out, ot
 from turngate.verdict.next_step import CaseRecord, Step
 from turngate.verdict.turns import TurnPair
 
-# This many confirmed cases make the point. Past them, only a new kind of failure is confirmed.
+# Once this many cases block, only a new kind of failure is confirmed.
 _ENOUGH_CASES = 3
 _NEARLY_ALL = 0.75
 # At these odds of a fall a case will probably need its whole confirmation, which is costly.
@@ -19,7 +19,7 @@ _Symptom = tuple[str, str]
 
 
 def next_steps(cases: Sequence[CaseRecord]) -> dict[str, Step]:
-    """By case, what to run at once. Empty when no trial could change the verdict."""
+    """Returns the next round's step for each case, or none if no trial could matter."""
     # Hangs come first, so that the other cases' trials show whether the provider answered after.
     if steps := _for_hangs(cases):
         return steps
@@ -28,7 +28,7 @@ def next_steps(cases: Sequence[CaseRecord]) -> dict[str, Step]:
 
 
 def allowing_for_drift(cases: Sequence[CaseRecord]) -> Sequence[CaseRecord]:
-    """Once the base is seen to have drifted, what is blamed on the head needs more proof."""
+    """Applies the stricter rules for drift to every case, if any control has shown drift."""
     controlled = sum(bool(case.pair.controls) for case in cases)
     if not controlled:
         return cases
@@ -40,7 +40,7 @@ def allowing_for_drift(cases: Sequence[CaseRecord]) -> Sequence[CaseRecord]:
 
 
 def left_unconfirmed(cases: Sequence[CaseRecord]) -> dict[str, str]:
-    """Each case that gets no more live trials, and a settled case that fails in the same way."""
+    """Maps each case that needs no more live trials to a settled one that fails the same way."""
     settled = [case for case in cases if case.blocks and case.step is None]
     if drift_is_everywhere(cases):
         settled += [case for case in cases if case.shows_drift and case.step is None]
@@ -50,7 +50,7 @@ def left_unconfirmed(cases: Sequence[CaseRecord]) -> dict[str, str]:
     return {
         case.name: examples[min(symptoms)]
         for case in cases
-        # What would block as it stands must get its controls.
+        # A case that would block now is never skipped, since its controls may still clear it.
         if case.step == "trial" and not case.blocks
         if (symptoms := _open_symptoms(case)) and symptoms <= examples.keys()
     }
@@ -66,7 +66,7 @@ def drift_is_everywhere(cases: Sequence[CaseRecord]) -> bool:
 
 
 def _for_hangs(cases: Sequence[CaseRecord]) -> dict[str, Step]:
-    """Each such trial runs alone for the whole timeout, so a few cases must make the point."""
+    """Confirms only a few cases that time out, since each trial waits alone for the timeout."""
     hung = [case for case in cases if case.failing and keeps_timing_out(case.pair)]
     if not hung or not others_answer(_pairs(cases)):
         return {}
@@ -74,6 +74,7 @@ def _for_hangs(cases: Sequence[CaseRecord]) -> dict[str, Step]:
 
 
 def _for_failures(cases: Sequence[CaseRecord]) -> dict[str, Step]:
+    """Steps every open case, but confirms likely breaks with one symptom a few at a time."""
     waiting = [c for c in cases if c.step and (c.blocks or not keeps_timing_out(c.pair))]
     if not waiting or cases[0].capabilities.on_base_branch:
         return _steps(waiting)
@@ -101,7 +102,7 @@ def _for_a_late_outage(cases: Sequence[CaseRecord]) -> dict[str, Step]:
     sides = answered_cases(pairs)
     if any(side.confirming_count for side in sides):
         return {}
-    # The one least likely to raise a doubt of its own, and the cheapest.
+    # A short case that passed is cheap, and the least likely to need trials of its own.
     side = min(sides, key=lambda side: (not side.trials[0].passed, len(side.case.turns)))
     return {side.name: "trial"}
 

@@ -1,4 +1,4 @@
-"""When a fall is more than chance explains, and whether another trial is worth its cost."""
+"""Decides when a check's fall is more than chance, and whether another trial is worth it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ _LEAST_ODDS, _USUAL_ODDS = 100, 300
 _ODDS_A_TURN, _ODDS_AN_UNSTEADY_TURN = 6, 15
 # A check that passed this many trials, and never failed, is one that people rely on.
 _RELIED_ON_TRIALS = 10
-# Any other needs this many times the odds, since most false alarms would be theirs.
+# Any other check needs this many times the odds, since most false alarms come from those.
 _OTHERS_NEED = 20
 # A provider's bad minute can spoil a few trials together, so fewer failures prove nothing.
 _LEAST_IN_A_ROW, _LEAST_AMONG_PASSES = 4, 6
@@ -25,18 +25,18 @@ _COLLAPSE_TRIALS = 20
 _COLLAPSE_ODDS, _COLLAPSE_ODDS_OTHERWISE = 30, 1000
 # After a pass, trials go on while the odds of a fall are at least these.
 _GO_ON_RELIED_ON, _GO_ON_OTHERWISE = 1, 30
-# Calling a turn fixed blocks nothing, so it takes less.
+# Calling a turn fixed blocks nothing, so it needs only these odds.
 _FIXED_ODDS = 20
-# On the base branch, passes this surprising get more trials too.
+# On the base branch, a pass with these odds of a rise gets more trials too.
 _SURPRISING_RISE = 6
-# There, a move is followed until the odds are these, so that history starts anew from it.
+# The base branch confirms a rise or a fall up to these odds, so that history restarts there.
 _MOVED_ODDS = 30_000
 # Fewer baseline trials cannot tell a reliable turn from a lucky one.
 LEAST_BASE_TRIALS = 3
 
 
 class SuitePrior:
-    """What the whole baseline says of any one turn. Shards and filtered runs so agree."""
+    """What the whole baseline suggests of any one turn. It is the same for every shard."""
 
     def __init__(self, baseline: Sequence[CaseTrials]) -> None:
         self._baseline = baseline
@@ -72,17 +72,17 @@ class SuitePrior:
 
 @dataclass(frozen=True, slots=True)
 class Drop:
-    """One check on both sides."""
+    """One check's record on the base, and its trials on the head."""
 
     belief: Belief
-    # The head's live trials, and its failures on reused responses. Those are a reason to look.
+    # The head's live trials, plus its failures on reused responses, which call for more trials.
     head: Rate
     # The live ones alone, which are all that can prove a fall.
     live: Rate
-    # The live ones that ran beside no control. What they prove stands unless controls clear it.
+    # The live ones that ran beside no control. A fall that they prove stands until it is cleared.
     unpaired: Rate
     prior: SuitePrior
-    # Some trials of the base failed before they came to this check, so its record flatters.
+    # Some base trials failed before they reached this check, so its record looks too good.
     often_unreached: bool = False
 
     @property
@@ -103,7 +103,7 @@ class Drop:
 
     @property
     def is_broken(self) -> bool:
-        """Proved, or never passing when no more trials can be had."""
+        """Whether a fall is proved, or the check has failed every one of enough trials."""
         enough = self.base.trials < LEAST_BASE_TRIALS or self.live.trials >= _LEAST_IN_A_ROW
         collapsed = self.head.never and self.live.trials >= _COLLAPSE_TRIALS
         was_working = self.base.mostly and not self.belief.latest.never
@@ -119,7 +119,7 @@ class Drop:
         if not self.head.is_below(self.base) or self.is_proved:
             return False
         if self.head.never:
-            # Until it passes once, unless even failing all that are left would show nothing.
+            # Rerun it until it passes once, unless failing every remaining trial proves nothing.
             rest = Rate(0, trials_left)
             at_worst = replace(self, head=self.head.plus(rest), live=self.live.plus(rest))
             return self.fell_from_always_to_never or at_worst.is_broken

@@ -1,4 +1,4 @@
-"""One turn on both sides, and what is known about it so far."""
+"""Gathers one turn's trials from both sides, and the record of each check that fails."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -26,29 +26,33 @@ RECURRING = 2
 _ADDED_TRIALS = 6
 # A fall to half is looked for only in a conversation that would slip this seldom by chance.
 _SLIPS_A_TRIAL = 0.25
-# A check that has failed for no more of the base's runs than this may have met a bad hour.
+# A check that began to fail within this many base runs may only have met an outage.
 _RECENT_RUNS = 10
 
 
 class TurnPair:
+    """One turn's trials on the head, in the baseline and in control trials."""
+
     def __init__(self, pair: CasePair, index: int, rules: Rules) -> None:
         self.pair, self.index, self.rules = pair, index, rules
         self.head = pair.head.at(index)
         self.first_pass = self.head[: pair.head.first_count]
         self.confirming = self.head[len(self.first_pass) :]
+        # The baseline's trials as they were graded then, and under the head's checks.
         self.stored = pair.stored_base(index)
         self.base = pair.comparable_base(index)
         self.control = [trial.turns[index] for trial in pair.usable_controls]
         self.recorded = self._recorded()
         # The checks that it failed on the very responses with which the base passed them.
         self.lost_on_recording = lost_checks(self.recorded, self.head[0]) if self.recorded else []
-        # A reused turn counts only as a reason to look closer: if it fails, and that is news.
+        # A reused turn counts only when it newly fails, and then only to call for more trials.
         trials = self.head[1:] if self.is_as_recorded else self.head
         self.counted = [turn for turn in trials if not (turn.reused and turn.passed)]
         self.head_rate = rate_of(WHOLE_TURN, self.counted or self.head)
         failed = [] if self.head_rate.always else failed_checks(self.counted)
         if failed and not rate_of(WHOLE_TURN, self.base).always:
             failed += outright_failures(self.base, self.counted)
+        # The record of each check that failed in any of those trials.
         self.drops = {check: self.drop(check) for check in failed}
 
     def _recorded(self) -> GradedTurn | None:
@@ -77,10 +81,7 @@ class TurnPair:
     @cached_property
     def base_rate(self) -> Rate:
         """Its passes on the base, since its rate last moved."""
-        if WHOLE_TURN in self.drops:
-            return self.drops[WHOLE_TURN].base
-        runs = self._runs(WHOLE_TURN)
-        return runs[0] if len(runs) == 1 else belief_after(self.rules.prior.spread, runs).record
+        return self.drop(WHOLE_TURN).base
 
     @property
     def is_added(self) -> bool:
@@ -120,13 +121,13 @@ class TurnPair:
             return seen
         if self.base:
             return {check: n for check, n in seen.items() if self.drops[check].base.always}
-        # The base's replies were not graded by this test, so they must have been by this check.
+        # The base's replies cannot be graded again, so their stored grades need the same checks.
         same_checks = self.is_edited and self.pair.edits[self.index].only_reworded
         return {c: n for c, n in seen.items() if same_checks and self._as_stored(c).base.always}
 
     @cached_property
     def never_broken_before(self) -> dict[CheckKey, int]:
-        """Those of them that no other turn of the base showed either, in any of its runs.
+        """The newly forbidden things that the base never showed in any turn of any run.
 
         An agent that breaks a rule now and then will do so in each case some day.
         """
@@ -134,7 +135,7 @@ class TurnPair:
         return {check: n for check, n in self.newly_forbidden.items() if not has_failed(check)}
 
     def lost_to_its_edit(self) -> dict[CheckKey, Drop]:
-        """What fails every trial under an edited test, against the baseline as it was graded."""
+        """Sets the checks that always fail under an edited test against their stored grades."""
         edits = self.pair.edits.get(self.index)
         regraded = self.head_checks if self.index in self.pair.edited_graders else []
         lost = [CheckKey.of(check) for check in regraded if check.kind == "code"]
@@ -149,6 +150,7 @@ class TurnPair:
         }
 
     def wants_trials(self, trials_left: int, *, on_base_branch: bool = False) -> bool:
+        """Whether more live trials could change what history says of this turn."""
         if trials_left <= 0 or not self.drops:
             return False
         if proved := [drop for drop in self.drops.values() if drop.is_proved]:
@@ -164,7 +166,7 @@ class TurnPair:
         )
 
     def _is_patient(self, drop: Drop, on_base_branch: bool) -> bool:
-        """Whether to go on after a pass. In a long conversation some turn would always ask to."""
+        """Whether to keep rerunning after a pass. A long conversation would hardly ever stop."""
         if on_base_branch or all(trial.passed for trial in self.first_pass):
             return False
         return drop.belief.chance_of_failing * len(self.pair.base_turns) <= _SLIPS_A_TRIAL
@@ -190,55 +192,44 @@ class TurnPair:
         return self.rules.is_stale or total_of(recent).mostly
 
     def drop(self, check: CheckKey) -> Drop:
-        often_unreached = _is_often_unreached(
-            check, self.base
-        ) and not self._is_judged_against_controls(check)
-        return self._against(check, self._runs(check), often_unreached=often_unreached)
+        if self._is_judged_against_controls(check):
+            return self._against(check, (rate_of(check, self.control),))
+        return self._against(check, self._stored_runs(check), self.base)
 
     def _as_stored(self, check: CheckKey) -> Drop:
         earlier = self.pair.earlier_rates(self.index, check, as_stored=True)
         runs = _with_baseline(earlier, check, self.stored)
-        return self._against(check, runs, often_unreached=_is_often_unreached(check, self.stored))
+        return self._against(check, runs, self.stored)
 
     def _against(
-        self, check: CheckKey, runs: tuple[Rate, ...], *, often_unreached: bool = False
+        self, check: CheckKey, runs: tuple[Rate, ...], baseline: Sequence[GradedTurn] = ()
     ) -> Drop:
-        prior = self.rules.prior
-        rates = (rate_of(check, turns) for turns in (self.counted, *self._live_and_unpaired))
-        head, all_live, unpaired = rates
+        graded = sum(not trial.is_ungraded for trial in baseline)
         return Drop(
-            belief_after(prior.spread, runs), head, all_live, unpaired, prior, often_unreached
+            belief=belief_after(self.rules.prior.spread, runs),
+            head=rate_of(check, self.counted),
+            live=rate_of(check, live(self.head)),
+            unpaired=rate_of(check, live(trial.turns[self.index] for trial in self.pair.unpaired)),
+            prior=self.rules.prior,
+            often_unreached=rate_of(check, baseline).trials < graded,
         )
-
-    @cached_property
-    def _live_and_unpaired(self) -> tuple[list[GradedTurn], list[GradedTurn]]:
-        return live(self.head), live(trial.turns[self.index] for trial in self.pair.unpaired)
-
-    def _runs(self, check: CheckKey) -> tuple[Rate, ...]:
-        if self._is_judged_against_controls(check):
-            return (rate_of(check, self.control),)
-        return self._stored_runs(check)
 
     def _stored_runs(self, check: CheckKey) -> tuple[Rate, ...]:
         return _with_baseline(self.pair.earlier_rates(self.index, check), check, self.base)
 
     def _is_judged_against_controls(self, check: CheckKey) -> bool:
-        """The base's agent passes what its stored runs fail, so they are out of date."""
+        """Whether the base's agent now passes what its stored runs fail."""
         return rate_of(check, self.control).passes > 0 and self.may_be_fixed_on_base(check)
 
 
 def _with_baseline(
     earlier: Sequence[Rate], check: CheckKey, baseline: Sequence[GradedTurn]
 ) -> tuple[Rate, ...]:
-    """A baseline that itself reused responses stands for one live trial, if there is no other."""
+    """Adds the baseline's live trials to the history. With none at all, one reused one counts."""
     turns = live(baseline)
     if not turns and not any(run.trials for run in earlier):
         turns = list(baseline[:1])
     return (*earlier, rate_of(check, turns))
-
-
-def _is_often_unreached(check: CheckKey, base: Sequence[GradedTurn]) -> bool:
-    return rate_of(check, base).trials < len(base) - sum(trial.is_ungraded for trial in base)
 
 
 def failing_turns(pair: CasePair, rules: Rules) -> list[TurnPair]:
