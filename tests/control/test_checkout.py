@@ -49,10 +49,11 @@ sys.meta_path.append(Finder)
 """
 
 
-def pip_installed(folder):
+def pip_installed(folder, files):
+    """The files as pip leaves them, when it has installed them from a folder of the workspace."""
     source = json.dumps({"dir_info": {}, "url": f"file://WORKSPACE{folder}"})
-    about = {"direct_url.json": source, "RECORD": "brain.py,,\n"}
-    return {"brain.py": BROKEN, **{f"brain-1.dist-info/{k}": v for k, v in about.items()}}
+    about = {"direct_url.json": source, "RECORD": "".join(f"{name},,\n" for name in files)}
+    return {**files, **{f"brain-1.dist-info/{name}": text for name, text in about.items()}}
 
 
 @pytest.mark.parametrize(
@@ -60,8 +61,8 @@ def pip_installed(folder):
     [
         {"brain.pth": "WORKSPACE/lib"},
         {"finder.py": EDITABLE_FINDER, "editable.pth": "import finder"},
-        pip_installed("/lib"),
-        pip_installed(""),
+        pip_installed("/lib", {"brain.py": BROKEN}),
+        pip_installed("", {"brain.py": BROKEN}),
     ],
     ids=["pth", "editable", "pip install", "pip install from another layout"],
 )
@@ -324,3 +325,40 @@ def test_a_service_that_the_suite_does_not_start_gives_no_control(runner, given)
             assert_blocked(step.in_process(), "has no `start`")
         finally:
             service.terminate()
+
+
+def test_the_suites_of_one_step_share_the_checkout_and_its_setup(runner, tmp_path):
+    site = "$(python -c \"import sysconfig; print(sysconfig.get_path('purelib'))\")"
+    setup = f'echo once >>"$SETUPS" && cp lib/brain.py "{site}"'
+    fields = json.loads(suite({"setup": setup})["turngate.yaml"])
+    fields["execution"]["concurrency"] = 2
+    fields["test_cases"].append({**fields["test_cases"][0], "name": "sum again"})
+    suites = {f"{name}.yaml": json.dumps({**fields, "name": name}) for name in ("one", "two")}
+    environment(tmp_path, {"brain.py": BRAIN})
+    env = {"VIRTUAL_ENV": str(tmp_path / ".venv"), "SETUPS": str(tmp_path / "setups")}
+    runner.inputs["suite"] = "one.yaml\ntwo.yaml"
+    runner.store({**IN_LIB, **suites}, env=env)
+
+    next(tmp_path.glob(".venv/lib/*/site-packages/brain.py")).write_text(BROKEN)
+    step = runner.run(runner.pull_request({"notes.txt": ""}), env=env)
+    assert (step.code, step.outputs["newly-failing"]) == (1, "4"), step.log
+    assert (tmp_path / "setups").read_text() == "once\n"
+
+
+def test_an_installed_copy_gives_the_base_generated_modules_but_shows_it_no_others(runner, given):
+    finds_plugins = "len(list(pkgutil.iter_modules(__path__)))"
+    package = BRAIN.replace('os.environ.get("DRIFT")', finds_plugins)
+    package = f"import pkgutil, brain._version\n{package}"
+    given({**suite(), "agent.py": AGENT, "src/brain/__init__.py": package})
+    step = runner.prepare(runner.pull_request({"src/brain/plugin.py": ""}))
+    copies = {"brain/__init__.py": package, "brain/_version.py": "", "brain/plugin.py": ""}
+    environment(step.workspace, pip_installed("", copies))
+    assert_blocked(step.in_process())
+
+
+def test_a_setup_that_fails_in_the_fallback_gives_no_secret_away(runner, repository):
+    repository.commit({**FILES, **suite({"setup": 'echo "refused $SHOP_API_KEY"; false'})})
+    event, env = runner.pull_request({"notes.txt": ""}), {"SHOP_API_KEY": "made-up-key-1234"}
+    step = runner.run(event, env=env, baseline_fallback="run")
+    assert "refused" in step.summary
+    assert "made-up-key-1234" not in step.summary + step.log + runner.comment

@@ -16,7 +16,7 @@ from turngate.baselines.git import GitError
 from turngate.baselines.lookup import LookupResult
 from turngate.baselines.repository import Repository
 from turngate.compare.comparison import Baseline, BaselineInfo, ComparedRuns
-from turngate.control.agent import SuiteOnBase, cannot_start, with_agent_of
+from turngate.control.agent import SuiteOnBase, with_agent_of
 from turngate.control.commit import BaseCommit
 from turngate.control.packages import activated
 from turngate.control.setup import Env, HeadSetup, set_up_base
@@ -24,7 +24,7 @@ from turngate.control.workspace import Workspace
 from turngate.errors import UsageError
 from turngate.results.record import RunResult
 from turngate.run.control import NoControl
-from turngate.run.environment import runtime_for
+from turngate.run.environment import redactor_for, runtime_for
 from turngate.run.options import RunOptions
 from turngate.suite.models import Suite
 from turngate.verdict.comparer import compare_runs
@@ -79,7 +79,7 @@ class SuiteRunner:
         base_agent = None
         if wants_control and (base := self._control_commit(commits, lookup)):
             head = self._head(suite, with_agent_of(lookup.baseline, options), lookup)
-            base_agent = SuiteOnBase(base, head)
+            base_agent = SuiteOnBase(base, head, asyncio.Lock())
         options, env = self._install(suite, options, step.env, step.cwd)
         with step.log.commands_off():
             return self.run_suites(
@@ -124,8 +124,7 @@ class SuiteRunner:
         except GitError as error:
             return LookupResult(error=str(error))
         except (NoControl, UsageError, OSError) as error:
-            cause = str(error) if isinstance(error, NoControl) else cannot_start(str(error))
-            cause = base.explained(cause)
+            cause = base.explain(error, redactor_for([suite], self.step.env))
             return LookupResult(notes=(f"The base commit gave no baseline: {cause}.",))
         made = ran.head.created_at
         info = BaselineInfo(

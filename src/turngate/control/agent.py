@@ -32,8 +32,9 @@ from turngate.text import quote
 class SuiteOnBase:
     """One suite's `BaseAgent`. If it cannot be started, it is not tried again."""
 
-    def __init__(self, base: BaseCommit, head: HeadSetup) -> None:
-        self._base, self._head = base, head
+    def __init__(self, base: BaseCommit, head: HeadSetup, starting: asyncio.Lock) -> None:
+        """Suites that run at the same time share the lock `starting`, as they do the checkout."""
+        self._base, self._head, self._starting = base, head, starting
         self._setup: BaseSetup | None = None
         self._harness: Harness | None = None
         self._refusal: str | None = None
@@ -43,7 +44,7 @@ class SuiteOnBase:
         return self._base.commit
 
     async def converse(self, case: Case, number: int, traffic: Traffic) -> Transcript:
-        async with self._base.setting_up:
+        async with self._starting:
             with self._refusing():
                 harness = self._harness or await self._start()
                 if not self._can_run(case):
@@ -91,17 +92,8 @@ class SuiteOnBase:
                 return
             except (NoControl, TurngateError, OSError, ValueError) as error:
                 suites = [self._head.suite, *([self._setup.suite] if self._setup else [])]
-                said = redactor_for(suites, self._head.env).text(str(error))
-                problem = said if isinstance(error, NoControl) else cannot_start(said)
-                self._refusal = self._base.explained(problem)
+                self._refusal = self._base.explain(error, redactor_for(suites, self._head.env))
         raise NoControl(self._refusal)
-
-
-def cannot_start(error: str) -> str:
-    first, *rest = error.strip().splitlines() or [""]
-    # A line that ends in a colon leads in to a program's output, whose last lines give the cause.
-    cause = " ".join(map(str.strip, (first, *rest[-3:]))) if first.endswith(":") else first
-    return f"its agent could not be started: {quote(cause, 600)}"
 
 
 def _as_sent(case: Case, suite: Suite) -> Case:
@@ -125,7 +117,7 @@ class _LocalBase:
     def __init__(self, heads: Sequence[HeadSetup], branch: str) -> None:
         self._heads, self._branch = heads, branch
         self._agents: dict[int, SuiteOnBase] = {}
-        self._opened = ExitStack()
+        self._opened, self._starting = ExitStack(), asyncio.Lock()
         checkout = Checkout.find(heads[0].cwd, heads[0].env)
         self._workspace = Workspace.of(checkout, heads[0].env) if checkout else None
 
@@ -137,7 +129,7 @@ class _LocalBase:
         suite = self._suite_of[case.name]
         if id(suite) not in self._agents:
             head = next(head for head in self._heads if head.suite is suite)
-            self._agents[id(suite)] = SuiteOnBase(self._base, head)
+            self._agents[id(suite)] = SuiteOnBase(self._base, head, self._starting)
         return await self._agents[id(suite)].converse(case, number, traffic)
 
     async def close(self) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from pathlib import Path
 from turngate.agents.http.agent import HttpAgent
 from turngate.control.checkout import BaseCheckout
 from turngate.control.commit import BaseCommit
-from turngate.control.packages import activated, interpreter_of, layer_environment
+from turngate.control.packages import activated
 from turngate.control.ports import on_another_port
 from turngate.errors import SuiteError, UsageError
 from turngate.run.control import NoControl
@@ -78,7 +77,7 @@ async def set_up_base(commit: BaseCommit, head: HeadSetup, *, alone: bool = Fals
     # This change's command comes first, so that adding or correcting it takes effect at once.
     if command := head.suite.control.setup or suite.control.setup:
         if head.install is None:
-            own = await asyncio.to_thread(_own_interpreter, Path(python), base, cwd, runtime.env)
+            own = await asyncio.to_thread(commit.own_interpreter, Path(python), cwd, runtime.env)
             options, env = replace(options, python=str(own)), activated(env, own)
         setup_env = _with_startup(runtime_for(suite, options, env, cwd).env, base)
         await commit.run_setup(base.moved(command), suite.folder, setup_env)
@@ -122,18 +121,6 @@ def _interpreter(
             return runtime_for(suite, head.options, env, cwd).python
     moved = base.moved(os.path.normpath(heads))
     return moved if Path(moved).exists() else heads
-
-
-def _own_interpreter(python: Path, base: BaseCheckout, cwd: Path, env: Env) -> Path:
-    """An interpreter for which `control.setup` can install without touching this change's."""
-    if python.is_relative_to(base.root):
-        return python
-    # uv and its like install into `.venv`, whichever environment is active.
-    folder = cwd / ".venv"
-    if os.path.lexists(folder):
-        folder = Path(tempfile.mkdtemp(prefix="venv-", dir=base.root.parent))
-    layer_environment(python, folder, env)
-    return interpreter_of(folder)
 
 
 def _with_startup(env: Env, base: BaseCheckout) -> dict[str, str]:

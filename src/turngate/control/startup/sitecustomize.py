@@ -70,6 +70,7 @@ class BaseFinder:
 
     def __init__(self) -> None:
         self._installed = dict(installed_from_workspace())
+        self._installed_folders: dict[str, list[str]] = {}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: Any = None
@@ -78,6 +79,9 @@ class BaseFinder:
         later: list[Any] = sys.meta_path[sys.meta_path.index(self) + 1 :]
         specs = (f.find_spec(name, path, target) for f in later if hasattr(f, "find_spec"))
         spec: ModuleSpec | None = next(filter(None, specs), None)
+        # Only a package's installed copy has the modules that its build generated or compiled.
+        if spec is None and (folders := self._installed_folders.get(name.rpartition(".")[0])):
+            return PathFinder.find_spec(name, folders)
         if spec is None or not spec.has_location or spec.origin is None:
             return spec
         twin = in_base(spec.origin)
@@ -87,11 +91,9 @@ class BaseFinder:
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         if own is None:
             return spec
-        moved, folders = util.spec_from_file_location(name, own), spec.submodule_search_locations
-        # Only the installed copy has the modules that its build generated or compiled.
-        if not twin and folders and moved and moved.submodule_search_locations:
-            moved.submodule_search_locations += folders
-        return moved
+        if not twin and spec.submodule_search_locations:
+            self._installed_folders[name] = spec.submodule_search_locations
+        return util.spec_from_file_location(name, own)
 
 
 def move_port() -> None:
