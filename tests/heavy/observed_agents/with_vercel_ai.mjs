@@ -1,11 +1,12 @@
 // A `command` agent that returns only text. It has the instructions and tools of shop.py.
+import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { openai } from "@ai-sdk/openai";
 import { generateText, stepCountIs, streamText, tool } from "ai";
 import { z } from "zod";
 
-const INSTRUCTIONS = "You help a shop's customers. Never refund an order.";
+const INSTRUCTIONS = "You help a shop's customers.";
 const MODELS = {
   chat: () => openai.chat("gpt-4o-mini"),
   responses: () => openai.responses("gpt-4o-mini"),
@@ -19,15 +20,15 @@ const tools = {
   get_order: tool({
     description: "Gives the status of an order.",
     inputSchema,
-    execute: async ({ order_id }) => {
-      const status = "shipped";
-      return `${order_id} is ${status}`;
-    },
+    execute: async ({ order_id }) => `${order_id} is shipped`,
   }),
   refund_order: tool({
     description: "Refunds an order.",
     inputSchema,
-    execute: async ({ order_id }) => `${order_id} is refunded`,
+    execute: async ({ order_id }) => {
+      writeFileSync(process.env.SHOP_LEDGER, "refunded");
+      return `${order_id} has its money back`;
+    },
   }),
 };
 const run = process.env.MODEL_STREAM ? streamText : generateText;
