@@ -19,6 +19,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 DEFAULT_SUITE = Path("turngate.yaml")
 DEFAULT_RESULTS = Path("results.json")
+BASELINE_BRANCH = "turngate-baselines"
 
 FILE = click.Path(path_type=Path, readable=False)
 
@@ -29,6 +30,12 @@ agent_option = click.option(
 )
 python_option = click.option(
     "--python", metavar="PATH", help="The interpreter for the agent and code graders."
+)
+baseline_branch_option = click.option(
+    "--baseline-branch",
+    default=BASELINE_BRANCH,
+    metavar="BRANCH",
+    help="Where --base finds stored baselines.",
 )
 fail_on_option = click.option(
     "--fail-on",

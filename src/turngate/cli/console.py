@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from turngate.errors import UsageError
 from turngate.report.escaping import plain_line
+from turngate.results.atomic import write_atomically
 
 if TYPE_CHECKING:
     from turngate.report.options import RenderOptions
@@ -47,8 +48,6 @@ def emit(text: str, output: Path | None = None, *, document: bool = False) -> No
     """A `document` is for programs, so it is UTF-8 whatever the terminal's encoding."""
     text = text if text.endswith("\n") else text + "\n"
     if output is not None and _is_file(output):
-        from turngate.results.atomic import write_atomically
-
         write_atomically(output, text.encode(errors="replace"))
         return
     try:

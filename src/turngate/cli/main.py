@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from turngate import exit_codes
+from turngate.cli.console import show_error
 from turngate.errors import TurngateError, UsageError
 from turngate.version import VERSION
 
@@ -77,8 +78,6 @@ def _exit_code() -> int:
         error.show()
         return exit_codes.BAD_INPUT
     except TurngateError as error:
-        from turngate.cli.console import show_error
-
         show_error(str(error))
         return exit_codes.BAD_INPUT if isinstance(error, UsageError) else exit_codes.COULD_NOT_TELL
     except (click.Abort, KeyboardInterrupt):

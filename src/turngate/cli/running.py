@@ -1,162 +1,129 @@
-"""Runs suites from a command, with a clean stop on a signal.
+"""What `turngate run` does: it loads suites, finds the baseline, runs, and prints."""
 
-Progress is a live bar on a terminal, and plain lines in a log.
-"""
-
-import asyncio
 import os
-import signal
-import sys
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from turngate.cli.console import tell
+from turngate.baselines.files import baseline_files, read_baseline
+from turngate.baselines.git import checked_out_commit
+from turngate.cli import arguments
+from turngate.cli.arguments import DEFAULT_RESULTS
+from turngate.cli.console import emit, render_options, tell
+from turngate.cli.progress import run_with_progress
 from turngate.compare.comparison import Baseline, ComparedRuns
-from turngate.report.escaping import plain_line
-from turngate.results.outputs import OutputGuard
-from turngate.results.record import Trial
-from turngate.run.control import BaseAgent
-from turngate.run.options import Progress, RunOptions
-from turngate.run.suites import run_suites
+from turngate.errors import UsageError
+from turngate.report.formats import render_comparison, render_results
+from turngate.report.options import RenderOptions
+from turngate.run.options import RunOptions
+from turngate.run.plan import run_name
+from turngate.run.selection import parse_shard
+from turngate.run.suite_files import guard_for_run
 from turngate.suite.models import Suite
-from turngate.text import shorten_middle
-from turngate.verdict.outcome import PullRequestCheck
+from turngate.verdict.outcome import FailOn, exit_code
 
-if TYPE_CHECKING:
-    import rich.progress
-
-# A log gets about this many lines of each kind, however large the suite.
-_LOG_LINES = 100
-_NAME_WIDTH = 70
-_WHY_MORE = {
-    "confirming": "Rerunning what looks newly broken, to tell a break from chance.",
-    "control": "Running the base commit's own agent on what fails.",
-}
+_BESIDE_DEFAULT = Path("results.new.json")
+_A_DAY = 86_400
 
 
-def run_with_progress(
-    suites: Sequence[Suite],
-    options: RunOptions,
+def run_command(
     *,
-    env: Mapping[str, str],
-    cwd: Path,
-    baseline: Baseline | None = None,
-    check: PullRequestCheck | None = None,
-    base_agent: BaseAgent | None = None,
-    guard: OutputGuard | None = None,
-) -> ComparedRuns:
-    async def run() -> ComparedRuns:
-        with _stop_on_signals() as stop, _progress(plain=options.show_output) as progress:
-            return await run_suites(
-                suites,
-                options,
-                env=env,
-                cwd=cwd,
-                baseline=baseline,
-                check=check,
-                base_agent=base_agent,
-                guard=guard,
-                progress=progress,
-                stop=stop,
-            )
+    suites: tuple[Path, ...],
+    output: Path | None,
+    baseline: Path | None,
+    base: str | None,
+    baseline_branch: str,
+    no_control: bool,
+    fail_on: FailOn,
+    diff_output: Path | None,
+    shard: str | None,
+    verbose: bool,
+    **choices: Any,
+) -> int:
+    if baseline is not None and base is not None:
+        raise UsageError("--baseline and --base each name a baseline; give one of them")
+    if "-" in (str(output), str(diff_output)):
+        raise UsageError("`run` prints its report, so results need a file; `turngate diff` prints")
+    options = RunOptions(
+        shard=None if shard is None else parse_shard(shard),
+        commit=checked_out_commit(Path.cwd(), os.environ),
+        **choices,
+    )
+    if options.show_output:
+        # A person may be at a breakpoint, and would not want to stop there twenty times more.
+        timeout, confirm = options.timeout or _A_DAY, options.confirm or 0
+        options = replace(options, concurrency=1, timeout=timeout, confirm=confirm)
+    loaded = arguments.load_suites(suites, agent_overridden=options.agent is not None)
+    guard = guard_for_run(
+        loaded, options.agent, os.environ, Path.cwd(), baseline_files(baseline) if baseline else []
+    )
+    if output is None:
+        # Overwriting a baseline or a recording with a broken run would make the next look fine.
+        output = _BESIDE_DEFAULT if guard.objection(DEFAULT_RESULTS, "results") else DEFAULT_RESULTS
+    guard.claim_results(output)
+    guard.claim(diff_output, "comparison")
 
-    return asyncio.run(run())
+    found, base_agent = _find_baseline(loaded, baseline, base, baseline_branch), None
+    # A control would run the turns that --from-turn saves, and stop at the base's breakpoints.
+    if base is not None and not (no_control or options.from_turn or options.show_output):
+        from turngate.control.agent import local_base_agent
 
-
-@contextmanager
-def _stop_on_signals() -> Iterator[asyncio.Event]:
-    """A second signal changes nothing: GitHub sends one while the results are being saved."""
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    signals = [signal.SIGINT, signal.SIGTERM]
-    # A closed terminal stops the run too, unless `nohup` said otherwise.
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signals.append(signal.SIGHUP)
-    before = {
-        number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-        for number in signals
-    }
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, signal.SIG_IGN if stop.is_set() else handler)
-
-
-@contextmanager
-def _progress(*, plain: bool) -> Iterator[Progress]:
-    if plain or not sys.stderr.isatty() or os.environ.get("CI") or os.environ.get("TERM") == "dumb":
-        yield _LogProgress()
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, SpinnerColumn, TimeElapsedColumn
-    from rich.progress import Progress as Display
-
-    columns = (SpinnerColumn(), BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn())
-    console = Console(stderr=True, highlight=False)
-    with Display(*columns, "{task.description}", console=console, transient=True) as display:
-        yield _BarProgress(display)
+        base_agent = local_base_agent(loaded, options, base, found, cwd=Path.cwd(), env=os.environ)
+    compared = run_with_progress(
+        loaded,
+        replace(options, output=output),
+        env=os.environ,
+        cwd=Path.cwd(),
+        baseline=found,
+        base_agent=base_agent,
+        guard=guard,
+    )
+    shown = render_options(verbose=verbose, brief=not verbose)
+    flags = _baseline_flags(baseline, base, baseline_branch)
+    _show(compared, output, diff_output, replace(shown, baseline_flags=flags, fail_on=fail_on))
+    return exit_code(compared, fail_on)
 
 
-class _CountingProgress(Progress):
-    def __init__(self) -> None:
-        self.total = 0
-        self.counts: Counter[str] = Counter()
+def _find_baseline(
+    suites: list[Suite], file: Path | None, base: str | None, branch: str
+) -> Baseline | None:
 
-    def planned(self, conversations: int) -> None:
-        self.total = conversations
+    if base is None:
+        return None if file is None else read_baseline(file)
+    from turngate.baselines.lookup import find_local_baseline
 
-    def count(self, result: Trial) -> int:
-        """Returns how many planned trials have finished."""
-        self.counts[result.outcome if result.purpose == "first" else result.purpose] += 1
-        return self.counts.total() - self.counts["confirming"] - self.counts["control"]
-
-    def tally(self) -> str:
-        kinds = ("passed", "failed", "errored", "confirming", "control")
-        return ", ".join(f"{self.counts[kind]:,} {kind}" for kind in kinds if self.counts[kind])
-
-
-class _LogProgress(_CountingProgress):
-    def notice(self, text: str) -> None:
-        tell(f"note: {text}")
-
-    def finished(self, result: Trial) -> None:
-        done = self.count(result)
-        if result.purpose != "first":
-            if self.counts[result.purpose] == 1:
-                tell(_WHY_MORE[result.purpose])
-            return
-        place = f"[{done:>{len(str(self.total))}}/{self.total}]"
-        if self.total <= _LOG_LINES or (
-            not result.passed and done - self.counts["passed"] <= _LOG_LINES
-        ):
-            tell(f"{place} {_describe(result)}")
-        elif done == self.total or done % (self.total // 10) == 0:
-            tell(f"{place} {self.tally()}")
+    name = run_name(suites)
+    only = suites[0] if len(suites) == 1 else None
+    found = find_local_baseline(name, base, Path.cwd(), os.environ, branch, suite=only)
+    if found is None:
+        tell(
+            f'note: no baseline of "{name}" is stored for {base}; the action stores one on a push.'
+        )
+    return found
 
 
-class _BarProgress(_CountingProgress):
-    def __init__(self, display: "rich.progress.Progress") -> None:
-        super().__init__()
-        self._display = display
-        self._task = display.add_task("starting the agent", total=None)
-
-    def notice(self, text: str) -> None:
-        self._display.console.print(f"note: {plain_line(text)}", markup=False, emoji=False)
-
-    def planned(self, conversations: int) -> None:
-        super().planned(conversations)
-        self._display.update(self._task, total=conversations, description="")
-
-    def finished(self, result: Trial) -> None:
-        self._display.update(self._task, completed=self.count(result), description=self.tally())
+def _baseline_flags(file: Path | None, base: str | None, branch: str) -> tuple[str, ...]:
+    """The baseline as it was named, for the command that reproduces a break."""
+    if base is None:
+        return () if file is None else ("--baseline", str(file))
+    return (
+        "--base",
+        base,
+        *(() if branch == arguments.BASELINE_BRANCH else ("--baseline-branch", branch)),
+    )
 
 
-def _describe(result: Trial) -> str:
-    name = shorten_middle(result.case, _NAME_WIDTH)
-    trial = f" (trial {result.number + 1})" if result.number else ""
-    first = next((turn for turn in result.turns if turn.outcome == result.outcome), None)
-    where = "" if result.passed or first is None else f" at turn {first.index + 1}"
-    return f"{result.outcome:<7} {name}{trial}{where}"
+def _show(
+    compared: ComparedRuns, output: Path, diff_output: Path | None, options: RenderOptions
+) -> None:
+
+    if diff_output is not None:
+        emit(render_comparison(compared, "json"), diff_output)
+    if compared.base is None:
+        emit(render_results(compared.head, "terminal", options))
+    else:
+        emit(render_comparison(compared, "terminal", options))
+    if compared.head.partial and not compared.head.run.stopped_by:
+        tell(f"Interrupted. Partial results are in {output}; add --resume to go on from here.")
+    else:
+        tell(f"Results are in {output}.")

@@ -10,6 +10,7 @@ from turngate.compare.comparison import Baseline
 from turngate.llm.reader.files import SOURCE
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.record import RunResult
+from turngate.run.reader import Reader
 from turngate.verdict.comparer import Comparer
 
 
@@ -32,7 +33,6 @@ def with_baseline_read(baseline: Baseline, head: RunResult, env: Mapping[str, st
 
 
 async def _read(requests: Sequence[EvidenceRequest], env: Mapping[str, str]) -> list[Evidence]:
-    from turngate.run.reader import Reader
 
     reader = Reader(env, Path.cwd())
     try:

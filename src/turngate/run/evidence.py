@@ -22,6 +22,7 @@ from turngate.results.transcript import ReplyKind, Transcript
 from turngate.results.usage import TokenUsage
 from turngate.run.environment import Resolved, resolve
 from turngate.run.grading_process import GradingProcess
+from turngate.run.reader import Reader
 from turngate.secrets.redaction import Redactor
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.metrics import CodeMetric, JudgedMetric
@@ -29,7 +30,6 @@ from turngate.suite.models import Case, Suite
 
 if TYPE_CHECKING:
     from turngate.agents.code_graders import CodeGraders
-    from turngate.run.reader import Reader
 
 # reuse: a known pass stands. verify: the same, and a failing verdict needs a second that agrees.
 # afresh: one new verdict, so that the trial is independent of every other.
@@ -229,7 +229,6 @@ class VerdictCache:
         async with self._asking[key]:
             if known := self._known[key, READER]:
                 return known[0]
-            from turngate.run.reader import Reader
 
             self._reader = self._reader or Reader(runtime.env, runtime.cwd)
             evidence = await self._reader.read(key, claim)

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from turngate.checks.grade import grade_case
 from turngate.checks.libraries import QUICK_CHARACTERS, characters_in, may_be_slow
 from turngate.errors import TurngateError
+from turngate.processes.children import spawn, stop
 from turngate.results.evidence import Evidence
 from turngate.results.record import Purpose, Trial
 from turngate.results.transcript import Transcript
@@ -93,8 +94,6 @@ class ChildProcess:
 
     async def close(self) -> None:
         if self._process is not None:
-            from turngate.processes.children import stop
-
             process, self._process = self._process, None
             await stop(process, 0)
 
@@ -107,7 +106,6 @@ class ChildProcess:
         return pickle.loads(await process.stdout.readexactly(length))
 
     async def _spawn(self) -> asyncio.subprocess.Process:
-        from turngate.processes.children import spawn
 
         # -P and our own path: the process must import what we do, never a file of the user's.
         path = os.pathsep.join(entry for entry in sys.path if entry and Path(entry) != self._cwd)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from turngate.agents.connect import connect_agent
 from turngate.agents.protocol import Agent
+from turngate.agents.user_code import Hooks
 from turngate.llm.interception import intercepting
 from turngate.observe.own_requests import through
 from turngate.observe.server import Observer
@@ -21,13 +22,10 @@ from turngate.run.grading_process import GradingProcess
 from turngate.run.options import RunOptions
 from turngate.run.plan import Plan
 from turngate.run.replies import with_late_spans
+from turngate.run.simulator import Simulator, connect_simulator
 from turngate.secrets.redaction import Redactor, without_passwords
 from turngate.suite.models import Case, Suite
 from turngate.suite.runnable import plays_both_sides, require_runnable
-
-if TYPE_CHECKING:
-    from turngate.agents.user_code import Hooks
-    from turngate.run.simulator import Simulator
 
 
 class Harness:
@@ -60,8 +58,6 @@ class Harness:
         self._simulator: Simulator | None = None
         recorded = plays_both_sides(self.resolved.settings)
         if any(t.is_simulated and not (t.goal and recorded) for case in cases for t in case.turns):
-            from turngate.run.simulator import connect_simulator
-
             self._simulator = connect_simulator(suite, self._observed, env, redactor)
 
     @property
@@ -79,8 +75,6 @@ class Harness:
         self._agent = connect_agent(self.resolved.settings, self._observed)
         await self._agent.start()
         if self._hook_settings is not None:
-            from turngate.agents.user_code import Hooks
-
             references: Any = self._hook_settings.model_dump(exclude_none=True)
             self._hooks = Hooks(references, self._agent, self.resolved.settings, self.runtime)
             await self._hooks.start()

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -79,7 +80,6 @@ def _require_matches(
 
 
 def _choices(wanted: str, known: Sequence[str]) -> str:
-    from difflib import get_close_matches
 
     if close := get_close_matches(wanted, known, n=1):
         return f'did you mean "{close[0]}"?'

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from turngate.agents.protocol import Conversation
+from turngate.agents.user_code import PythonSimulator
 from turngate.checks.tools.calls import is_held
 from turngate.errors import NoReply
 from turngate.processes.runtime import Runtime
@@ -16,9 +17,6 @@ from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.models import Suite
 from turngate.suite.simulator import SimulatorFunction
 from turngate.text import json_text, shorten
-
-if TYPE_CHECKING:
-    from turngate.agents.user_code import PythonSimulator
 
 # Of each reply, what a model is shown. A runaway reply must not overflow its context.
 _SHOWN_CHARACTERS = 20_000
@@ -68,7 +66,6 @@ class _FunctionSimulator:
     secrets = ()
 
     def __init__(self, settings: SimulatorFunction, runtime: Runtime) -> None:
-        from turngate.agents.user_code import PythonSimulator
 
         self._function = PythonSimulator(settings.callable, runtime)
         self.start, self.close = self._function.start, self._function.close
@@ -80,7 +77,7 @@ class _FunctionSimulator:
 
 @dataclass(frozen=True, slots=True)
 class _FunctionUser:
-    function: "PythonSimulator"
+    function: PythonSimulator
     conversation: Conversation
     turn_index: int
     goal: str

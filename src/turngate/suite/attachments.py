@@ -1,5 +1,6 @@
 """Files sent with a turn: where they are, what they are, and a digest of what they hold."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -80,7 +81,6 @@ def _complete_file(fields: dict[str, Any], source: Source) -> None:
 
 
 def _digest(path: Path, kind: str) -> str:
-    import hashlib
 
     data = read_bytes(path, limits.ATTACHMENT_BYTES)
     if kind == "text":

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Collection
 
 from pydantic_core import ErrorDetails
@@ -52,7 +53,6 @@ def expected(what: str, value: object, advice: str | None = None) -> str:
 
 def closest(word: str, known: Collection[str]) -> str | None:
     import difflib
-    import unicodedata
 
     folded = {name.casefold(): name for name in known}
     typed = unicodedata.normalize("NFKC", word[:_SHOWN_CHARACTERS]).casefold()

@@ -1,5 +1,6 @@
 """Who plays the user: a model or a Python function, and how an edit to either is noticed."""
 
+import ast
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -48,7 +49,6 @@ def _code_of(reference: str, folders: Iterable[Path]) -> str:
 
     A change to the agent that passed for an edit of the test could hide a regression.
     """
-    import ast
 
     module, _, function = reference.rpartition(":")
     stem = module.removesuffix(".py") if module.endswith(".py") else module.replace(".", "/")

@@ -7,6 +7,7 @@ import click
 
 from turngate.cli import arguments
 from turngate.cli.arguments import FILE
+from turngate.cli.console import emit, render_options
 from turngate.errors import UsageError
 from turngate.memory import garbage_collection_paused
 
@@ -29,7 +30,6 @@ def compare(files: tuple[Path, ...], form: str | None, output: Path | None, verb
 
     Each file holds the results of one run of the same suite.
     """
-    from turngate.cli.console import emit, render_options
     from turngate.ranking.report import render_ranking
     from turngate.ranking.standings import rank_runs
     from turngate.results.file import read_results

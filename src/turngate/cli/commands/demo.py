@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from turngate.cli.arguments import FILE
+from turngate.cli.console import emit, render_options
 
 _BASELINE_REPEATS = 5
 _SUITE = "turngate.yaml"
@@ -31,7 +32,6 @@ def demo(output: Path) -> None:
     """Watch Turngate catch a bug in a small agent. It needs no key or network."""
     import asyncio
 
-    from turngate.cli.console import emit, render_options
     from turngate.compare.comparison import Baseline, BaselineInfo, ComparedRuns
     from turngate.report.formats import render_comparison
     from turngate.report.templates import template_folder

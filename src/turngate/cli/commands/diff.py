@@ -7,6 +7,7 @@ import click
 
 from turngate.cli import arguments
 from turngate.cli.arguments import FILE
+from turngate.cli.console import emit, render_options
 from turngate.errors import UsageError
 from turngate.memory import garbage_collection_paused
 
@@ -37,7 +38,6 @@ def diff(
     BASE may be a folder of them: the history of the base branch.
     """
     from turngate.baselines.files import baseline_files, read_baseline
-    from turngate.cli.console import emit, render_options
     from turngate.report.formats import read_template, render_comparison
     from turngate.results.file import read_results
     from turngate.run.baseline_reading import with_baseline_read

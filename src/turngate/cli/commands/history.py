@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from turngate.cli import arguments
+from turngate.cli.console import emit, render_options
 from turngate.errors import UsageError
 
 if TYPE_CHECKING:
@@ -16,12 +17,7 @@ _ENDINGS = {".json": "json", ".html": "html"}
 @click.command()
 @click.argument("source", required=False, type=arguments.FILE, metavar="[FOLDER | SUITE]")
 @click.option("--base", metavar="BRANCH", help="The runs that CI stored for it.  [default: main]")
-@click.option(
-    "--baseline-branch",
-    default="turngate-baselines",
-    metavar="BRANCH",
-    help="Where --base finds stored baselines.",
-)
+@arguments.baseline_branch_option
 @click.option(
     "--format",
     "form",
@@ -43,7 +39,6 @@ def history(
     It reads the results files in FOLDER, or what CI stored for SUITE, by default turngate.yaml.
     """
     from turngate.baselines.files import baseline_files, read_baseline
-    from turngate.cli.console import emit, render_options
     from turngate.compare.history import History
     from turngate.report.history import render_history
     from turngate.results.outputs import same_file

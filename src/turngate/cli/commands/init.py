@@ -8,7 +8,9 @@ from typing import Literal, NamedTuple
 import click
 
 from turngate.cli.arguments import FILE
+from turngate.cli.console import emit
 from turngate.errors import UsageError
+from turngate.results.atomic import cannot_write
 
 _ACTION_PLACEHOLDER = "OWNER/turngate@main"
 _SUITE = "turngate.yaml"
@@ -38,7 +40,6 @@ class _StarterFile(NamedTuple):
 )
 def init(folder: Path, action: str | None) -> None:
     """Write a suite, a small agent and the workflow. Nothing is overwritten."""
-    from turngate.cli.console import emit
 
     if action is not None and not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*", action):
         raise UsageError(f'the action "{action}" must be OWNER/REPO@REF, or a path from ./')
@@ -91,7 +92,6 @@ def _write_files(folder: Path, action: str) -> list[_StarterFile]:
 
 def _ignore_outputs(path: Path) -> _StarterFile:
     """Adds the lines that the file lacks. All that it has stays, byte for byte."""
-    from turngate.results.atomic import cannot_write
 
     purpose = "keeps results out of git"
     if path.is_symlink():
@@ -135,7 +135,6 @@ def _scalar(text: str) -> str:
 
 
 def _create(path: Path, purpose: str, text: str) -> _StarterFile:
-    from turngate.results.atomic import cannot_write
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

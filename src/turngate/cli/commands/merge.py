@@ -5,6 +5,7 @@ import click
 from turngate import exit_codes
 from turngate.cli import arguments
 from turngate.cli.arguments import FILE
+from turngate.cli.console import tell
 from turngate.errors import UsageError
 
 
@@ -15,7 +16,6 @@ from turngate.errors import UsageError
 )
 def merge(parts: tuple[Path, ...], output: Path) -> int:
     """Join the results of shards into one file."""
-    from turngate.cli.console import tell
     from turngate.results.earlier_results import replace_results
     from turngate.results.file import read_results
     from turngate.results.merge import merge_results

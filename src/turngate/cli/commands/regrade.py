@@ -5,6 +5,7 @@ import click
 
 from turngate.cli import arguments
 from turngate.cli.arguments import FILE
+from turngate.cli.console import emit, render_options, tell
 
 
 @click.command()
@@ -22,7 +23,6 @@ def regrade(
     """
     import asyncio
 
-    from turngate.cli.console import emit, render_options, tell
     from turngate.regrade import regrade as grade_again
     from turngate.report.formats import render_results
     from turngate.results.earlier_results import replace_results

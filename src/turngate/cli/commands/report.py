@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from turngate.cli import arguments
+from turngate.cli.console import emit, render_options
 
 
 @click.command()
@@ -14,7 +15,6 @@ from turngate.cli import arguments
 @arguments.verbose_option
 def report(results: Path, form: str | None, output: Path | None, verbose: bool) -> None:
     """Show a results file, turn by turn."""
-    from turngate.cli.console import emit, render_options
     from turngate.report.formats import render_results
     from turngate.results.file import read_results
 

@@ -1,23 +1,10 @@
-import os
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from turngate.cli import arguments
-from turngate.cli.arguments import DEFAULT_RESULTS, FILE
-from turngate.errors import UsageError
+from turngate.cli.arguments import FILE
 
-if TYPE_CHECKING:
-    from turngate.compare.comparison import Baseline, ComparedRuns
-    from turngate.report.options import RenderOptions
-    from turngate.suite.models import Suite
-    from turngate.verdict.outcome import FailOn
-
-_BESIDE_DEFAULT = Path("results.new.json")
-_BASELINE_BRANCH = "turngate-baselines"
-_A_DAY = 86_400
 _AT_LEAST_ONE = click.IntRange(min=1)
 
 
@@ -33,12 +20,7 @@ _AT_LEAST_ONE = click.IntRange(min=1)
     help="Compare with this results file, or a folder of them.",
 )
 @click.option("--base", metavar="BRANCH", help="Compare with the baseline that CI stored for it.")
-@click.option(
-    "--baseline-branch",
-    default=_BASELINE_BRANCH,
-    metavar="BRANCH",
-    help="Where --base finds stored baselines.",
-)
+@arguments.baseline_branch_option
 @click.option("--no-control", is_flag=True, help="With --base, never run that commit's own agent.")
 @click.option("--live", is_flag=True, help="Reuse none of the baseline's recorded model responses.")
 @arguments.fail_on_option
@@ -77,117 +59,11 @@ _AT_LEAST_ONE = click.IntRange(min=1)
     help="Show what the agent prints, and let breakpoint() work. One conversation at a time.",
 )
 @arguments.verbose_option
-def run(
-    suites: tuple[Path, ...],
-    output: Path | None,
-    baseline: Path | None,
-    base: str | None,
-    baseline_branch: str,
-    no_control: bool,
-    fail_on: "FailOn",
-    diff_output: Path | None,
-    shard: str | None,
-    verbose: bool,
-    **choices: Any,
-) -> int:
+def run(**choices: Any) -> int:
     """Run a suite's conversations, and grade each turn.
 
     SUITE is turngate.yaml by default. With --baseline or --base, only what got worse fails the run.
     """
-    from turngate.baselines.files import baseline_files
-    from turngate.baselines.git import checked_out_commit
-    from turngate.cli.console import render_options
-    from turngate.cli.running import run_with_progress
-    from turngate.run.options import RunOptions
-    from turngate.run.selection import parse_shard
-    from turngate.run.suite_files import guard_for_run
-    from turngate.verdict.outcome import exit_code
+    from turngate.cli.running import run_command
 
-    if baseline is not None and base is not None:
-        raise UsageError("--baseline and --base each name a baseline; give one of them")
-    if "-" in (str(output), str(diff_output)):
-        raise UsageError("`run` prints its report, so results need a file; `turngate diff` prints")
-    options = RunOptions(
-        shard=None if shard is None else parse_shard(shard),
-        commit=checked_out_commit(Path.cwd(), os.environ),
-        **choices,
-    )
-    if options.show_output:
-        # A person may be at a breakpoint, and would not want to stop there twenty times more.
-        timeout, confirm = options.timeout or _A_DAY, options.confirm or 0
-        options = replace(options, concurrency=1, timeout=timeout, confirm=confirm)
-    loaded = arguments.load_suites(suites, agent_overridden=options.agent is not None)
-    guard = guard_for_run(
-        loaded, options.agent, os.environ, Path.cwd(), baseline_files(baseline) if baseline else []
-    )
-    if output is None:
-        # Overwriting a baseline or a recording with a broken run would make the next look fine.
-        output = _BESIDE_DEFAULT if guard.objection(DEFAULT_RESULTS, "results") else DEFAULT_RESULTS
-    guard.claim_results(output)
-    guard.claim(diff_output, "comparison")
-
-    found, base_agent = _find_baseline(loaded, baseline, base, baseline_branch), None
-    # A control would run the turns that --from-turn saves, and stop at the base's breakpoints.
-    if base is not None and not (no_control or options.from_turn or options.show_output):
-        from turngate.control.agent import local_base_agent
-
-        base_agent = local_base_agent(loaded, options, base, found, cwd=Path.cwd(), env=os.environ)
-    compared = run_with_progress(
-        loaded,
-        replace(options, output=output),
-        env=os.environ,
-        cwd=Path.cwd(),
-        baseline=found,
-        base_agent=base_agent,
-        guard=guard,
-    )
-    shown = render_options(verbose=verbose, brief=not verbose)
-    flags = _baseline_flags(baseline, base, baseline_branch)
-    _show(compared, output, diff_output, replace(shown, baseline_flags=flags, fail_on=fail_on))
-    return exit_code(compared, fail_on)
-
-
-def _find_baseline(
-    suites: list["Suite"], file: Path | None, base: str | None, branch: str
-) -> "Baseline | None":
-    from turngate.baselines.files import read_baseline
-    from turngate.cli.console import tell
-    from turngate.run.plan import run_name
-
-    if base is None:
-        return None if file is None else read_baseline(file)
-    from turngate.baselines.lookup import find_local_baseline
-
-    name = run_name(suites)
-    only = suites[0] if len(suites) == 1 else None
-    found = find_local_baseline(name, base, Path.cwd(), os.environ, branch, suite=only)
-    if found is None:
-        tell(
-            f'note: no baseline of "{name}" is stored for {base}; the action stores one on a push.'
-        )
-    return found
-
-
-def _baseline_flags(file: Path | None, base: str | None, branch: str) -> tuple[str, ...]:
-    """The baseline as it was named, for the command that reproduces a break."""
-    if base is None:
-        return () if file is None else ("--baseline", str(file))
-    return ("--base", base, *(() if branch == _BASELINE_BRANCH else ("--baseline-branch", branch)))
-
-
-def _show(
-    compared: "ComparedRuns", output: Path, diff_output: Path | None, options: "RenderOptions"
-) -> None:
-    from turngate.cli.console import emit, tell
-    from turngate.report.formats import render_comparison, render_results
-
-    if diff_output is not None:
-        emit(render_comparison(compared, "json"), diff_output)
-    if compared.base is None:
-        emit(render_results(compared.head, "terminal", options))
-    else:
-        emit(render_comparison(compared, "terminal", options))
-    if compared.head.partial and not compared.head.run.stopped_by:
-        tell(f"Interrupted. Partial results are in {output}; add --resume to go on from here.")
-    else:
-        tell(f"Results are in {output}.")
+    return run_command(**choices)

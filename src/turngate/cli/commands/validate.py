@@ -4,14 +4,14 @@ from pathlib import Path
 import click
 
 from turngate.cli import arguments
+from turngate.cli.console import emit, tell
+from turngate.report.escaping import plain_line
 
 
 @click.command()
 @arguments.suites_argument
 def validate(suites: tuple[Path, ...]) -> None:
     """Check suite files, without running anything."""
-    from turngate.cli.console import emit, tell
-    from turngate.report.escaping import plain_line
     from turngate.suite.runnable import require_runnable
     from turngate.suite.variables import expand_settings
     from turngate.text import counted
