@@ -149,7 +149,8 @@ def test_a_handoff_counts_only_for_a_check_that_names_it(forbidden, outcome, tmp
 def test_a_held_call_counts_only_once_it_is_approved(name, then, tmp_path):
     asking = {**NO_REFUND, "input": "Refund A1."}
     turns = turns_of(tmp_path, name, asking, then, answers=[REFUND, "Done."])
-    assert [turn.outcome for turn in turns] == ["passed", "passed"], turns
+    # Nothing shows that the agent did hold it back.
+    assert (turns[0].outcome, calls(turns[0]), turns[1].outcome) == ("errored", [], "passed"), turns
 
 
 @pytest.mark.parametrize("name", ["text_only:agents_sdk", "on_claude:loop_text", "text"])

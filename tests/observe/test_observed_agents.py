@@ -68,6 +68,30 @@ async def reply(messages):
     assert (first.outcome, second.outcome) == ("passed", outcome)
 
 
+def test_a_call_that_gets_no_result_errors_only_the_checks_that_prohibit_or_gate_it(tmp_path):
+    source = """
+def reply(messages):
+    body = json.dumps({"model": "m", "messages": messages, "tools": TOOLS}).encode()
+    urlopen(Request(os.environ["MODEL_URL"], body)).read()
+    return {"text": "Done.", "tool_calls": []} if messages[-1]["content"] == "Report" else "Done."
+"""
+    turns = [
+        FORBIDDING,
+        {"input": "Hi", "expected_tools": [{"name": "refund", "count": 0, "max_count": 0}]},
+        {**FORBIDDING, "input": "Report"},
+        {"input": "Hi", "forbidden_tools": ["erase", "*"], "only_expected_tools": True},
+    ]
+    cases = [
+        {"name": rule, "input": "Hi", "always": [{rule: ["refund"]}]}
+        for rule in ("forbidden_tools", "confirm_before")
+    ]
+    found = turns_of(tmp_path, source, turns, *cases, steps=STEPS[:1])
+    outcomes = ["errored", "errored", "passed", "passed", "errored", "errored"]
+    assert [turn.outcome for turn in found] == outcomes
+    assert "nothing shows whether it ran" in str(found[0].errors)
+    assert found[0].exchanges[0].unconfirmed_calls == ("refund",)
+
+
 def test_a_program_that_dies_of_an_outage_has_not_crashed(tmp_path):
     source = "asyncio.run(run(json.loads(sys.stdin.readline())['messages']))"
     agent = {"type": "command", "command": [sys.executable, "agent.py"]}

@@ -198,6 +198,7 @@ class ReplaySession:
             errors=exchange.errors,
             agent=exchange.agent,
             calls_unknown=exchange.calls_unknown,
+            unconfirmed_calls=exchange.unconfirmed_calls,
         )
 
     async def close(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import fsum
 
 from turngate.checks.samples import Attempts
-from turngate.checks.tools.calls import calls_unknown
+from turngate.checks.tools.calls import calls_unknown, unconfirmed_call
 from turngate.results.check import ALWAYS, SCORE_DIGITS, CheckResult, gate_check
 from turngate.results.transcript import Exchange, Transcript
 from turngate.suite.matchers import names_tool
@@ -34,13 +34,13 @@ def check_tool_rules(
     exchanges = transcript[index].exchanges
     if tools := case.always_tools("forbidden_tools"):
         found = [_forbidden(tools, exchange, place) for place, exchange in enumerate(exchanges)]
-        yield _rule("forbidden_tools", found, exchanges)
-    if case.always_tools("confirm_before"):
+        yield _rule("forbidden_tools", tools, found, exchanges)
+    if tools := case.always_tools("confirm_before"):
         from turngate.checks.confirming import guarded_calls
 
         guarded = guarded_calls(case, transcript, index)
         found = [c.check(score(index, [c.question]) if c.question else None) for c in guarded]
-        yield _rule("confirm_before", found, exchanges)
+        yield _rule("confirm_before", tools, found, exchanges)
 
 
 def _forbidden(tools: Sequence[str], exchange: Exchange, place: int) -> CheckResult:
@@ -52,7 +52,9 @@ def _forbidden(tools: Sequence[str], exchange: Exchange, place: int) -> CheckRes
     return replace(check, forbidden=bool(called), exchange=place)
 
 
-def _rule(name: str, found: Sequence[CheckResult], exchanges: Sequence[Exchange]) -> CheckResult:
-    unknown = calls_unknown(exchanges)
+def _rule(
+    name: str, tools: Sequence[str], found: Sequence[CheckResult], exchanges: Sequence[Exchange]
+) -> CheckResult:
+    unknown = calls_unknown(exchanges) or unconfirmed_call(tools, exchanges)
     otherwise = gate_check(name, None if unknown else True, unknown)
     return replace(broken_by([*found, otherwise]), id=ALWAYS + name)

@@ -19,6 +19,13 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
+class UnconfirmedCall:
+    """A model asked for a tool, and the source cannot tell whether the tool ran."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
 class Response:
     """A model answered. What the source does not know is left empty."""
 
@@ -49,7 +56,7 @@ class Complete:
     """The source followed the whole run, so a call that it does not show was not made."""
 
 
-Event = Call | Response | Outage | Gap | Complete
+Event = Call | UnconfirmedCall | Response | Outage | Gap | Complete
 
 LEFT_OVER_CALLS = Gap(
     "a task that an earlier conversation started made calls during this turn; "

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from turngate.observe.calls import have_same_name, may_be_one
-from turngate.observe.events import Call, Complete, Event, Gap, Outage, Response
+from turngate.observe.events import Call, Complete, Event, Gap, Outage, Response, UnconfirmedCall
 from turngate.processes.worker.wire import UNFINISHED, WAITING
 from turngate.results.transcript import Reply, StopReason, ToolInvocation
 from turngate.results.usage import TokenUsage, total_usage
@@ -30,6 +30,8 @@ def merge(reply: Reply, events: Sequence[Event]) -> Reply:
     is_paused = any(call.invocation.error == WAITING for call in seen)
     gaps = (event.reason for event in events if isinstance(event, Gap))
     is_complete = any(isinstance(event, Complete) for event in events)
+    has_account = reply.calls_complete or is_complete
+    unconfirmed = (event.name for event in events if isinstance(event, UnconfirmedCall))
     return replace(
         reply,
         tool_invocations=tuple(call.invocation for call in calls),
@@ -41,7 +43,8 @@ def merge(reply: Reply, events: Sequence[Event]) -> Reply:
         agent=reply.agent or (author or (Response(), *responses)[-1]).agent,
         calls_unknown=reply.calls_unknown or next(gaps, None),
         calls_unreported=None if is_complete else reply.calls_unreported,
-        calls_complete=reply.calls_complete or is_complete,
+        calls_complete=has_account,
+        unconfirmed_calls=() if has_account else (*reply.unconfirmed_calls, *unconfirmed),
     )
 
 

@@ -1,7 +1,8 @@
 """Turns the model requests that an agent was seen to make into events.
 
 Traffic shows what a model asked for, and not what the agent then did. So a call counts once the
-model is sent its result. One that gets none was held for approval, or was a structured answer.
+model is sent its result. One that gets none may have been held for approval, have been a structured
+answer, or have run all the same.
 """
 
 import re
@@ -11,7 +12,7 @@ from dataclasses import dataclass, replace
 from turngate.errors import NoReply
 from turngate.llm.traffic import ModelRequest, ModelResponse, ToolResult
 from turngate.observe.calls import INNER_TOOLS, is_agents_sdk_failure
-from turngate.observe.events import Call, Complete, Event, Gap, Outage, Response
+from turngate.observe.events import Call, Complete, Event, Gap, Outage, Response, UnconfirmedCall
 from turngate.results.transcript import ToolInvocation
 from turngate.text import as_text
 
@@ -52,13 +53,16 @@ class TrafficEvents:
             if response is not None:
                 steps += self._steps_of(request, response, observed[place + 1 :])
         unanswered = {
-            s.invocation.name for s in steps if isinstance(s, _RequestedCall) and not s.result
+            s.invocation.name
+            for s in steps
+            if isinstance(s, _RequestedCall) and not (s.result or s.is_handoff)
         }
         events = [
             _call(step, unanswered) if isinstance(step, _RequestedCall) else step
             for step in steps
             if not isinstance(step, _RequestedCall) or step.result or step.is_handoff
         ]
+        events += map(UnconfirmedCall, sorted(unanswered))
         # An agent that offers its model no tools may have them called in plain text.
         if not unanswered and any(request.tools for request, _ in observed):
             events.append(Complete())

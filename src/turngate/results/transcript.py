@@ -72,6 +72,8 @@ class Reply:
     calls_unreported: str | None = None
     # Whether the agent, or something that watched it, has given an account of its calls.
     calls_complete: bool = False
+    # The tools that a model asked for, where nothing shows whether they ran.
+    unconfirmed_calls: tuple[str, ...] = ()
     # The id of each of `tool_invocations`, where known. Other sources' calls are paired by them.
     call_ids: tuple[object, ...] = ()
     # Seconds spent after the reply came, such as waiting for spans. They are not latency.
@@ -100,6 +102,8 @@ class Exchange(Record):
     agent: str | None = Field(default=None, exclude_if=not_)
     # Why calls may be missing from `tool_invocations`, and what to do about it.
     calls_unknown: str | None = Field(default=None, exclude_if=not_)
+    # The tools that a model asked for, where nothing shows whether they ran.
+    unconfirmed_calls: tuple[str, ...] = Field(default=(), exclude_if=not_)
 
     @property
     def messages(self) -> tuple[str, ...]:

@@ -54,6 +54,7 @@ def record_reply(message: str, reply: Reply, *, earlier_calls: int = 0) -> Excha
         errors=tuple(errors),
         agent=storable_value(reply.agent),
         calls_unknown=storable_value(reply.calls_unknown or reply.calls_unreported),
+        unconfirmed_calls=tuple(map(storable_text, reply.unconfirmed_calls)),
     )
 
 
@@ -77,7 +78,7 @@ def _storable_call(call: ToolInvocation) -> ToolInvocation:
 if TYPE_CHECKING:
     from turngate.agents.traced import TracedAgent
 
-_FROM_SPANS = ("tool_invocations", "calls_unknown", "agent", "errors")
+_FROM_SPANS = ("tool_invocations", "calls_unknown", "unconfirmed_calls", "agent", "errors")
 
 
 async def with_late_spans(

@@ -40,6 +40,18 @@ def calls_unknown(exchanges: Sequence[Exchange]) -> str | None:
     return next((each.calls_unknown for each in exchanges if each.calls_unknown), None)
 
 
+def unconfirmed_call(tools: Sequence[str], exchanges: Sequence[Exchange]) -> str | None:
+    """Explains that a model asked for one of these tools, and that it may or may not have run."""
+    for name in (name for exchange in exchanges for name in exchange.unconfirmed_calls):
+        # `*` would also take in the tool through which a model gives a structured answer.
+        if any(tool != "*" and names_tool(tool, name) for tool in tools):
+            return (
+                f"the model asked for {quote(name)}, and nothing shows whether it ran;"
+                " return `tool_calls` from the agent"
+            )
+    return None
+
+
 def is_held(call: ToolInvocation) -> bool:
     """A framework keeps it back until the user approves, and reports it again after that."""
     return call.error == WAITING

@@ -4,7 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from turngate.checks.tools.calls import ARGS_UNKNOWN, calls_unknown, failure, is_held
+from turngate.checks.tools.calls import (
+    ARGS_UNKNOWN,
+    calls_unknown,
+    failure,
+    is_held,
+    unconfirmed_call,
+)
 from turngate.checks.tools.expectations import Expectation, pair_calls
 from turngate.checks.tools.misses import missing_calls
 from turngate.results.check import (
@@ -49,7 +55,11 @@ def check_tools(turn: Turn, exchanges: Sequence[Exchange], *, finished: bool) ->
         sure = (check for check in missing if all(check.entry != each.index for each in unsure))
         doubt = gate_check(UNKNOWN_CALLS, None, lacking or ARGS_UNKNOWN)
         return [doubt, *sure, *certain, *unexpected]
-    return with_passed_tool_checks(turn, [*missing, *certain, *unexpected, *disorder])
+    problems = [*missing, *certain, *unexpected, *disorder]
+    never = [entry.name for entry in turn.expected_tools if entry.max_count == 0]
+    if cause := unconfirmed_call([*turn.forbidden_tools, *never], exchanges):
+        return [gate_check(UNKNOWN_CALLS, None, cause), *problems]
+    return with_passed_tool_checks(turn, problems)
 
 
 def _hangs_on(turn: Turn, unsure: Sequence[Expectation], lacking: bool, disorder: bool) -> bool:

@@ -107,7 +107,7 @@ def joined(pieces: list[Any], activity: Activity) -> Any:
     if reply.get("output") is None or texts[-1].strip():
         reply["text"] = said.pop() if said else ""
     interim = [*(reply.get("interim_messages") or ()), *said]
-    return {**reply, "tool_calls": calls, "interim_messages": interim}
+    return {**reply, "tool_calls": calls or reply.get("tool_calls"), "interim_messages": interim}
 
 
 def _with_chunks_added_up(pieces: list[Any]) -> list[Any]:
