@@ -1,4 +1,4 @@
-"""Reads and writes the baseline branch: an orphan whose one commit each write replaces."""
+"""Reads and writes the baseline branch. It has a single commit, which each write replaces."""
 
 import gzip
 import io
@@ -20,7 +20,7 @@ from turngate.baselines.index import (
     SuiteKey,
     lasting_crashes,
 )
-from turngate.baselines.repository import NotOnOrigin, Repository, fetch, fetch_files
+from turngate.baselines.repository import NotOnOrigin, Repository, fetch, fetch_files, files_in
 from turngate.compare.tally import Tally
 from turngate.errors import UsageError
 from turngate.limits import RESULTS_FILE_BYTES
@@ -31,7 +31,7 @@ from turngate.results.recording import Recording
 DEFAULT_BRANCH = "turngate-baselines"
 # Each lost race means that another writer landed, so this many can write at once.
 WRITE_ATTEMPTS = 40
-# For a push that fails while nobody else writes.
+# Seconds to wait before retrying a push that failed although nobody else wrote.
 PUSH_PAUSES = (0.3, 1.5)
 
 _README = b"""# Turngate baselines
@@ -53,7 +53,7 @@ _Update = tuple[BranchIndex, Mapping[str, bytes]]
 
 
 class ForeignBranchError(BaselineBranchError):
-    """The branch that was named holds something else."""
+    """The branch named by `baseline-branch` holds something other than baselines."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ class Snapshot:
 
     branch: str
     git: Git
-    # None: origin has no such branch.
+    # The branch's commit, or None if origin has no such branch.
     tip: str | None
     index: BranchIndex
     # Object ids by path.
@@ -72,7 +72,7 @@ class Snapshot:
         return parse_results(self._unpacked(entry.path), f"{self.branch}:{entry.path}")
 
     def recordings(self, entry: IndexEntry) -> tuple[Recording, ...]:
-        """Empty if they are gone or damaged, which only makes every conversation run live."""
+        """Returns an entry's recordings. If they are gone or damaged, every case runs live."""
         try:
             return _RECORDINGS.validate_json(self._unpacked(entry.recordings_path))
         except (BaselineBranchError, ValidationError):
@@ -93,7 +93,7 @@ class Snapshot:
         return data
 
     def counts(self, entries: Sequence[IndexEntry]) -> dict[str, list[Tally]]:
-        """By the entry's path, the runs of its commit. Missing or damaged counts are left out."""
+        """Returns the runs of each entry's commit by its path, omitting those it cannot read."""
         ids = {e.path: self.files[e.counts_path] for e in entries if e.counts_path in self.files}
         if self.tip is None or not ids:
             return {}
@@ -102,7 +102,7 @@ class Snapshot:
         return {path: runs for path, runs in parsed if runs}
 
     def recount(self, entry: IndexEntry) -> list[Tally]:
-        """Counts from the results file itself. If that is damaged too, the history has a gap."""
+        """Counts a run again from its results file. If that is damaged, the history has a gap."""
         try:
             return [tally_of(self.read(entry), entry)]
         except (BaselineBranchError, UsageError):
@@ -113,7 +113,7 @@ class Snapshot:
 class BaselineBranch:
     repository: Repository
     name: str = DEFAULT_BRANCH
-    # The job and the step that write.
+    # These identify the workflow's job and step in the entries that it writes.
     job_id: str = ""
     step_id: str = ""
 
@@ -125,8 +125,7 @@ class BaselineBranch:
         except NotOnOrigin:
             return Snapshot(self.name, git, None, BranchIndex(), {})
         tip = git.text("rev-parse", "refs/heads/store")
-        listing = (line.split(None, 3) for line in git.text("ls-tree", "-rz", tip).split("\0"))
-        files = {fields[3]: fields[2] for fields in listing if fields}
+        files = {path: file.object_id for path, file in files_in(git, tip).items()}
         if INDEX_FILE not in files:
             # A write replaces the whole branch, so it must be ours.
             raise ForeignBranchError(
@@ -149,7 +148,7 @@ class BaselineBranch:
         previous: IndexEntry | None,
         recounted: Mapping[str, bytes],
     ) -> bool:
-        """Stores a baseline. False if the commit keeps one that has fewer ungraded trials.
+        """Stores a baseline, or returns False if the commit has one with fewer ungraded trials.
 
         `previous` is the baseline before it. `recounted` are counts that the branch lacks, by the
         object id of the results that they were made from.
@@ -195,7 +194,7 @@ class BaselineBranch:
         return self._update(add_entry, f"Store the baseline of {key.id} at {commit[:12]}")
 
     def carry_forward(self, entry: IndexEntry, commit: str) -> None:
-        """Makes a baseline that of a later commit too, with no run added to the history."""
+        """Lets a baseline stand for a later commit too, without adding a run to the history."""
         subject = f"Carry the baseline of {entry.key.id} to {commit[:12]}"
         self._update(lambda snapshot: (snapshot.index.with_carried(entry, commit), {}), subject)
 

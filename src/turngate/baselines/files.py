@@ -10,7 +10,7 @@ from turngate.results.file import read_results
 
 
 def baseline_files(path: Path) -> list[Path]:
-    """The file itself, or the results files in a folder."""
+    """Lists the results files in a folder, the oldest first. A file stands for itself."""
     if not path.is_dir():
         return [path]
     found = (file for file in path.glob("*.json") if not file.name.startswith("."))
@@ -22,10 +22,10 @@ def baseline_files(path: Path) -> list[Path]:
 
 
 def read_baseline(path: Path) -> Baseline:
-    """Of a folder's runs, the newest is the baseline and the others are its history."""
+    """Reads a baseline. In a folder, the newest run is the baseline and the rest its history."""
     first, *others = baseline_files(path)
     newest, tallies = Baseline.of(read_results(first)), []
-    # One at a time, since thirty large runs would not fit in memory.
+    # The files are read one at a time, since thirty large runs would not fit in memory.
     for file in others:
         run = Baseline.of(read_results(file))
         if run.results.suite != newest.results.suite:
@@ -34,7 +34,7 @@ def read_baseline(path: Path) -> Baseline:
                 f'the folder of "{newest.results.suite}"; a history is of one suite'
             )
         older, newest = sorted((newest, run), key=lambda each: each.results.created_at.timestamp())
-        # One that left cases out would end their history.
+        # A run that left cases out is skipped, since it would cut their history short.
         if not older.results.run.not_run:
             tallies.append(Tally.of(older.results))
     tallies.sort(key=lambda tally: tally.created_at.timestamp())

@@ -19,7 +19,7 @@ TIMEOUT_SECONDS = 600
 GitSetting = tuple[str, str]
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-# Set inside git's hooks, where they would point us at another repository or index.
+# Git sets these inside its hooks, where they would point at another repository or index.
 _LOCATIONS = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -48,11 +48,11 @@ def is_commit_id(text: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Git:
-    """Git, run in one folder."""
+    """Runs git in one folder."""
 
     folder: Path
     env: Mapping[str, str] = field(repr=False)
-    # A second configuration, for a command that fails with the first: other credentials.
+    # A configuration with other credentials, with which a command that failed is tried again.
     fallback: Sequence[GitSetting] | None = field(default=None, repr=False)
 
     @classmethod
@@ -62,7 +62,7 @@ class Git:
             for name, value in env.items()
             if name not in _LOCATIONS and not name.startswith(_TRACING)
         }
-        # We read some of git's messages, nobody is there to type a password, and no path is a glob.
+        # Some of git's messages are parsed, nobody can type a password, and no path is a glob.
         ours = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
         return cls(folder, kept | ours)
 
@@ -99,12 +99,12 @@ class Git:
         return os.fsdecode(self.output(*args, stdin=stdin)).removesuffix("\n")
 
     def ask(self, *args: str) -> str | None:
-        """As `text`, for a local question where failing is git's way to say "there is none"."""
+        """Runs a local query, and returns None where git fails to say that there is no answer."""
         done = self._run(args, b"")
         return os.fsdecode(done.stdout).removesuffix("\n") if done.returncode == 0 else None
 
     def blobs(self, object_ids: Sequence[str]) -> Iterator[bytes]:
-        """The files' contents, in order."""
+        """Yields the contents of these objects, in order."""
         listed = "".join(f"{object_id}\n" for object_id in object_ids).encode()
         stream = io.BytesIO(self.output("cat-file", "--batch", stdin=listed))
         for object_id in object_ids:
@@ -151,7 +151,7 @@ class Checkout:
 
     @classmethod
     def find(cls, folder: Path, env: Mapping[str, str]) -> "Checkout | None":
-        """The checkout around a folder, if there is one."""
+        """Finds the checkout that contains a folder."""
         root = Git.at(folder, env).ask("rev-parse", "--show-toplevel")
         if not root:
             return None
@@ -160,7 +160,7 @@ class Checkout:
         return cls(Path(root).resolve(), git)
 
     def commit(self, name: str = "HEAD") -> str | None:
-        """The commit that a name stands for, if it is here."""
+        """Resolves a name to a commit, or returns None if the checkout lacks it."""
         return self.git.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
     def branch(self) -> str | None:
@@ -174,7 +174,7 @@ class Checkout:
         return not self.git.ask("for-each-ref", "--contains", "HEAD", "refs/remotes")
 
     def merge_base(self, commit: str, *names: str) -> str | None:
-        """Where a commit left whichever of `names` it followed longest."""
+        """Finds the newest ancestor that a commit shares with any of the branches in `names`."""
         tips = [tip for name in names if (tip := self.commit(name))]
         return self.git.ask("merge-base", commit, *tips) if tips else None
 
@@ -196,7 +196,7 @@ class Checkout:
         return settings
 
 
-# For commands that also work outside a checkout, or without git. There, each gives None.
+# These serve commands that also work outside a checkout or without git, where they return None.
 
 
 def checked_out_commit(cwd: Path, env: Mapping[str, str]) -> str | None:
@@ -209,7 +209,7 @@ def repository_root(cwd: Path, env: Mapping[str, str]) -> Path | None:
 
 
 def default_branch(cwd: Path, env: Mapping[str, str]) -> str | None:
-    """The default branch as far as the checkout shows it, without asking origin."""
+    """Guesses the default branch from the checkout alone, without asking origin."""
     if remote := _ask_if_installed(cwd, env, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"):
         return remote.removeprefix("origin/")
     local = (_ask_if_installed(cwd, env, "branch", "--format=%(refname:short)") or "").split()

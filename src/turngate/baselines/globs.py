@@ -1,4 +1,4 @@
-"""Globs over a commit's paths, for files that need not be on disk."""
+"""Matches globs against a commit's paths, which need not be on disk."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -8,7 +8,7 @@ def matches(path: str, glob: str, *, is_folder: bool = False) -> bool:
     """`*` stays within a folder and `**` does not. A folder matches if a file in it could."""
     parts = []
     for part in filter(None, glob.split("/")):
-        # GitHub's `**.js`.
+        # As on GitHub, `**.js` means `**/*.js`.
         parts += ["**", part[1:]] if part.startswith("**") and part != "**" else [part]
     return _matches(path.split("/"), parts, is_folder)
 

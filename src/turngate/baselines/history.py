@@ -13,16 +13,16 @@ from turngate.results.record import RunResult
 
 @dataclass(frozen=True, slots=True)
 class History:
-    # Oldest first.
+    # The oldest comes first.
     runs: tuple[Tally, ...]
-    # Counts that had to be made from a results file, by that file's object id, for a push to store.
+    # Counts that were missing, by the object id of their results file. The next write stores them.
     recounted: dict[str, bytes]
 
 
 def history_before(
     entry: IndexEntry, results: RunResult, snapshot: Snapshot, repository: Repository
 ) -> History:
-    """The runs before the entry's: of its own commit, and of its ancestors. Raises `GitError`."""
+    """Reads the earlier runs of the entry's commit and of its ancestors. Raises `GitError`."""
     ancestors = _ancestors(entry, snapshot.index.baselines, repository)
     stored = snapshot.counts([entry, *ancestors])
     # The last run of the entry's own commit is the baseline itself.
@@ -43,7 +43,7 @@ def history_before(
 def _ancestors(
     entry: IndexEntry, entries: Sequence[IndexEntry], repository: Repository
 ) -> list[IndexEntry]:
-    """The suite's entries on the commits before this one's, the newest first."""
+    """Finds the suite's entries for the ancestors of this entry's commit, the newest first."""
     keys = entry.every_key
     by_commit = {e.commit: e for e in entries if e.key in keys and e.commit != entry.commit}
     stored_before = entries[: entries.index(entry)]

@@ -17,9 +17,9 @@ from turngate.version import format_problem
 
 INDEX_FILE = "turngate-index.json"
 INDEX_FORMAT = 1
-# A crash that so many of a base branch's runs in a row have had is taken to be the agent's own.
+# After this many runs of a base branch in a row, a crash is blamed on the agent, not an outage.
 LASTING_RUNS = 3
-# How many commits a baseline is noted to stand for. Older ones still find it, as an ancestor.
+# A baseline lists this many later commits that it stands for. Others find it as their ancestor.
 CARRIED_COMMITS = 100
 # A pull request is compared with its base's tip, so only the newest baselines need recordings.
 RECORDED_BASELINES = 5
@@ -31,15 +31,15 @@ class BaselineBranchError(TurngateError):
 
 @dataclass(frozen=True, slots=True)
 class SuiteKey:
-    """What tells suites apart. A name alone does not: every `turngate.yaml` has the same one."""
+    """Identifies a suite. Its name is not enough, since every `turngate.yaml` has the same one."""
 
     name: str
-    # From the repository's root. Empty when the results do not say.
+    # The path from the repository's root. It is empty when the results do not name a file.
     file: str = ""
 
     @classmethod
     def of(cls, name: str, file: Path | None, root: Path) -> "SuiteKey":
-        """The key of a suite file. One outside the repository's `root` is known by name alone."""
+        """Makes a suite's key. A suite outside the repository is known by its name alone."""
         if file is None or not (file := file.resolve()).is_relative_to(root):
             return cls(name)
         return cls(name, file.relative_to(root).as_posix())
@@ -84,7 +84,7 @@ class IndexEntry(Record):
     # The job and the step that stored it, so that each knows which suites are its own.
     job_id: str = ""
     step_id: str = ""
-    # Later commits that changed nothing in `paths`, and so have this baseline too.
+    # Later commits that changed nothing in the `paths` input, and so share this baseline.
     carried_to: tuple[str, ...] = ()
     # The suite's earlier names and files, under which its history goes on.
     renamed_from: tuple[tuple[str, str], ...] = ()
@@ -108,9 +108,9 @@ class IndexEntry(Record):
 
 class BranchIndex(Record):
     format: int = INDEX_FORMAT
-    # In the order in which they were stored.
+    # The oldest comes first.
     baselines: tuple[IndexEntry, ...] = ()
-    # By suite and branch, then by conversation: the latest runs in a row in which it crashed.
+    # How many runs in a row each case has crashed in, by suite and branch.
     crash_runs: dict[str, dict[str, int]] = Field(default_factory=dict)
 
     @classmethod
@@ -131,7 +131,7 @@ class BranchIndex(Record):
         return next((e for e in self.baselines if (e.commit, e.key) == (commit, key)), None)
 
     def with_entry(self, entry: IndexEntry, keep: int) -> "BranchIndex":
-        """Adds an entry. Each base branch keeps its own latest, so a busy one evicts no other."""
+        """Adds an entry. `keep` applies to each base branch, so a busy one evicts no other's."""
         entries = [*(e for e in self.baselines if e.path != entry.path), entry]
         seen: Counter[str] = Counter()
         kept = []

@@ -31,7 +31,7 @@ class LookupResult:
     error: str | None = None
     # Sentences for the report.
     notes: tuple[str, ...] = ()
-    # By case, the base branch's latest runs in a row in which it crashed.
+    # How many of the base branch's runs in a row each case has crashed in.
     crash_runs: Mapping[str, int] = field(default_factory=dict)
     # Counts that the branch lacks, for the next write to add.
     recounted: Mapping[str, bytes] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class BaselineFinder:
     def stored(
         self, key: SuiteKey, cases: Sequence[Case], *, name_is_fixed: bool = False
     ) -> LookupResult:
-        """The baseline of the base commit or of its nearest stored ancestor, following renames.
+        """Finds the baseline of the base commit or its nearest stored ancestor, following renames.
 
         `cases` identify the suite when both its name and its file have changed. `name_is_fixed`
         says that names keep apart several runs of one file, so another name is another suite.
@@ -101,7 +101,7 @@ class BaselineFinder:
         return LookupResult(crash_runs=index.crash_runs_of(key, base_branch))
 
     def committed(self, file: str) -> LookupResult:
-        """A results file as the base commit has it. `file` starts at the repository's root."""
+        """Reads a results file from the base commit. `file` starts at the repository's root."""
         commit = self.base_commit
         try:
             data = self.repository.read_file(commit, file)
@@ -117,7 +117,10 @@ class BaselineFinder:
     def _candidates(
         self, key: SuiteKey, has_cases: bool, name_is_fixed: bool
     ) -> Iterator[tuple[list[IndexEntry], bool]]:
-        """Entries that may be this suite's, the surest first, and whether the cases must agree."""
+        """Yields groups of entries that may be this suite's, the likeliest first.
+
+        With each comes whether an entry's cases must also resemble the suite's.
+        """
         entries, checkout = self.snapshot.index.baselines, self.repository.checkout
         yield [entry for entry in entries if entry.key == key], False
 
@@ -142,7 +145,7 @@ def _rename_note(former: SuiteKey) -> str:
 
 
 def _share_in_common(cases: Sequence[Case], results: RunResult) -> float:
-    """The share of cases that open alike, of the smaller of the two suites."""
+    """Returns the share of the smaller suite's cases whose first input the other also has."""
     ours = {case.turns[0].input for case in cases}
     theirs = {result.turns[0].input for result in results.trials}
     return len(ours & theirs) / max(1, min(len(ours), len(theirs)))
@@ -158,7 +161,7 @@ def find_local_baseline(
     *,
     at_tip: bool = False,
 ) -> Baseline | None:
-    """The stored baseline of the commit at which the checkout left `base`, or of its tip.
+    """Finds the stored baseline of the commit at which the checkout left `base`, or of its tip.
 
     With `suite`, renames are followed and suites of one name are told apart. Raises
     `TurngateError` when a baseline may exist but cannot be read.

@@ -18,9 +18,9 @@ def removed_suites(
 ) -> Iterator[IndexEntry]:
     """Yields each removed suite's last baseline. Raises `TurngateError` if git fails.
 
-    The branch also holds other steps' suites, so this step describes its own: the `keys` of those
-    it has now, the entries `found` for them, its `suite` input as `patterns` from the repository's
-    root (none if it only publishes results), and its `name` input.
+    The branch also holds other steps' suites, so the arguments say which are this step's. `keys`
+    are the suites that it has now, and `found` their baselines. `patterns` is its `suite` input,
+    from the repository's root, and is empty if it only publishes results. `name` is that input.
     """
     repository, base = finder.repository, finder.base_commit
     current = {key.file for key in (*keys, *(entry.key for entry in found))}
@@ -36,7 +36,7 @@ def removed_suites(
         if not (is_listed or from_same_step) or not repository.has_path(base, file):
             continue
         if patterns and not is_listed:
-            # The glob was edited, unless this job is just a narrower one than that which stores.
+            # If this job stored the suite, its glob was edited. Another job may just run fewer.
             is_removed = any(entry.job_id == finder.branch.job_id for entry in from_same_step)
         else:
             is_removed = not repository.has_path(head, file)

@@ -57,13 +57,13 @@ class TrackedFile:
 @dataclass(frozen=True, slots=True)
 class Repository:
     checkout: Checkout | None
-    # False: the checkout has no remote, so its own branches stand in for origin's.
+    # When the checkout has no remote, its own branches stand in for origin's.
     has_origin: bool
     # Runs in the folder of the temporary repositories, configured to reach origin.
     _git: Git
     _object_format: str
     _fetched_trees: dict[str, Git] = field(default_factory=dict)
-    # With the depth that each has reached.
+    # By refspecs, the repository that they were fetched into and the depth reached so far.
     _fetched_commits: dict[tuple[str, ...], tuple[Git, int]] = field(default_factory=dict)
 
     def empty_repository(self) -> Git:
@@ -81,7 +81,7 @@ class Repository:
         return None
 
     def tip(self, branch: str) -> str | None:
-        """Where a branch stands on origin."""
+        """Asks origin for a branch's newest commit."""
         listing = self.empty_repository().text("ls-remote", "origin", f"refs/heads/{branch}")
         return listing.partition("\t")[0] or None
 
@@ -92,14 +92,14 @@ class Repository:
         return tuple(line.removeprefix("parent ") for line in header if line.startswith("parent "))
 
     def merge_base(self, commit: str, branch: str) -> str | None:
-        """Where a commit left a branch, as that branch stands on origin."""
-        for git in self._ever_deeper(commit, f"+refs/heads/{branch}:refs/heads/base"):
+        """Finds the newest ancestor that a commit shares with origin's copy of a branch."""
+        for git in self._fetch_deeper(commit, f"+refs/heads/{branch}:refs/heads/base"):
             if found := git.ask("merge-base", commit, "refs/heads/base"):
                 return found
         return None
 
     def nearest_ancestor(self, commit: str, among: Collection[str]) -> Ancestor | None:
-        """The commit itself, or the latest of its ancestors that is among those given."""
+        """Finds the newest commit in `among` that is this commit or one of its ancestors."""
         if commit in among:
             return Ancestor(commit, 0)
         if not among:
@@ -114,7 +114,7 @@ class Repository:
     def ancestors(
         self, commit: str, among: Collection[str], limit: int, expected: Collection[str]
     ) -> list[str]:
-        """The latest of a commit's ancestors that are among those given, the newest first.
+        """Lists up to `limit` of a commit's ancestors that are in `among`, the newest first.
 
         More history is fetched only while some of the `expected` ones have not been seen.
         """
@@ -126,7 +126,7 @@ class Repository:
         return found[:limit]
 
     def commits_since(self, earlier: str, commit: str) -> list[str]:
-        """The branch's own commits after `earlier`, up to `commit`, the newest first."""
+        """Lists the first-parent commits after `earlier`, up to `commit`, the newest first."""
         for git in self._histories(commit):
             line = git.text("rev-list", "--first-parent", commit).split()
             if earlier in line:
@@ -136,13 +136,11 @@ class Repository:
         return [commit]
 
     def files(self, commit: str) -> dict[str, TrackedFile]:
-        """Every file of a commit, by its path. None of their contents is fetched."""
-        git = self._checkout_with(commit) or self._trees_of(commit)
-        listing = (line.partition("\t") for line in git.text("ls-tree", "-rz", commit).split("\0"))
-        return {path: TrackedFile(*about.split()[::2]) for about, _, path in listing if path}
+        """Lists every file of a commit by its path, without fetching any contents."""
+        return files_in(self._checkout_with(commit) or self._trees_of(commit), commit)
 
     def read_file(self, commit: str, path: str) -> bytes | None:
-        """A file as a commit has it, or None when the commit has no such file."""
+        """Reads a file from a commit, or returns None if the commit has no such file."""
         if git := self._checkout_with(commit):
             # A partial clone has the commit, but not every file.
             with suppress(GitError):
@@ -162,21 +160,21 @@ class Repository:
         return self._fetched_trees[commit]
 
     def _histories(self, commit: str) -> Iterator[Git]:
-        """Repositories that hold more and more of a commit's ancestors."""
+        """Yields repositories that hold more and more of a commit's ancestors."""
         local = self._checkout_with(commit)
         if local and not local.is_shallow():
             yield local
             return
         try:
-            yield from self._ever_deeper(commit)
+            yield from self._fetch_deeper(commit)
         except NotOnOrigin:
             if local is None:
                 raise
             # A commit that was never pushed still has ancestors that were.
             yield local
 
-    def _ever_deeper(self, *refspecs: str) -> Iterator[Git]:
-        # Kept, since every suite of a step asks about the same commits.
+    def _fetch_deeper(self, *refspecs: str) -> Iterator[Git]:
+        # What was fetched is kept, since every suite of a step asks about the same commits.
         git, fetched = self._fetched_commits.get(refspecs) or (self.empty_repository(), 0)
         for depth in FETCH_DEPTHS:
             if depth > fetched:
@@ -203,8 +201,13 @@ def fetch(git: Git, *refspecs: str, depth: int = 1, omit: str | None = None) -> 
             time.sleep(pauses.pop(0))
 
 
+def files_in(git: Git, commit: str) -> dict[str, TrackedFile]:
+    listing = (line.partition("\t") for line in git.text("ls-tree", "-rz", commit).split("\0"))
+    return {path: TrackedFile(*about.split()[::2]) for about, _, path in listing if path}
+
+
 def fetch_files(git: Git, commit: str, object_ids: Collection[str]) -> None:
-    """Gets in one request those of a commit's files that git would fetch one at a time."""
+    """Fetches some of a commit's files in one request, where git would make one for each."""
     listed = git.text("rev-list", "--objects", "--missing=print", commit).split()
     if missing := [name[1:] for name in listed if name[0] == "?" and name[1:] in object_ids]:
         # With nothing to offer, origin cannot conclude that we have the commit's files already.
@@ -251,7 +254,7 @@ def open_repository(
 
 
 def _with_token(settings: Sequence[GitSetting], server_url: str, token: str) -> list[GitSetting]:
-    """The settings that reach GitHub over HTTPS with this token, and with no other."""
+    """Changes the settings so that they reach GitHub over HTTPS, with this token and no other."""
     kept = []
     for key, value in settings:
         ssh = _SSH_ADDRESS.fullmatch(value) if key.startswith("remote.origin.") else None

@@ -15,23 +15,21 @@ _UNTIL_LASTING = f"that may be an outage, until {LASTING_RUNS} runs in a row hav
 
 @dataclass(frozen=True, slots=True)
 class StorageDecision:
-    # Why the run must not be stored. None: it is fit to be the baseline.
+    # Why the run must not be stored, or None if it may be.
     refusal: str | None
-    # For each case whose crash may be an outage, the runs in a row that have had it.
+    # For each case whose crash may be an outage, how many runs in a row have had that crash.
     crash_runs: Mapping[str, int] = field(default_factory=dict)
 
 
 def as_baseline(head: RunResult, commit: str) -> RunResult:
-    """The run as it is stored: without what it learnt of the commit before."""
+    """Prepares a run for storing, by dropping what it found out about the previous commit."""
     run = head.run.model_copy(update={"control": None})
     trials = tuple(map(_without_printed, head.trials))
     return replace(head, commit=commit, run=run, trials=trials, controls=(), baseline_evidence=())
 
 
 def _without_printed(trial: Trial) -> Trial:
-    """An agent's log may hold what not every reader of the repository should see."""
-    if not any(turn.printed for turn in trial.turns):
-        return trial
+    """Drops what the agent printed, which may not be meant for every reader of the repository."""
     return replace(trial, turns=tuple(replace(turn, printed=None) for turn in trial.turns))
 
 
@@ -49,15 +47,15 @@ def decide_storage(head: RunResult, previous: LookupResult) -> StorageDecision:
     if all(result.turns[0].fault for result in results.trials):
         return StorageDecision("the agent never replied")
     server_errors = [trial for trial in results.trials if trial.had_server_error]
-    if _are_most(server_errors, results):
+    if _are_the_majority(server_errors, results):
         return StorageDecision("most conversations ended in a server error")
 
     crashes = [trial for trial in results.trials if any(turn.crashed for turn in trial.turns)]
-    widespread = _are_most(crashes, results)
-    doubtful = (trial.case for trial in (crashes if widespread else server_errors))
-    crash_runs = {name: previous.crash_runs.get(name, 0) + 1 for name in doubtful}
+    widespread = _are_the_majority(crashes, results)
+    maybe_outages = (trial.case for trial in (crashes if widespread else server_errors))
+    crash_runs = {name: previous.crash_runs.get(name, 0) + 1 for name in maybe_outages}
     lasting = lasting_crashes(crash_runs)
-    if widespread and _are_most([t for t in crashes if t.case not in lasting], results):
+    if widespread and _are_the_majority([t for t in crashes if t.case not in lasting], results):
         return StorageDecision(f"most conversations crashed; {_UNTIL_LASTING}", crash_runs)
 
     lost = _cases_with_less_evidence(Baseline.of(head, lasting=lasting).results, previous)
@@ -70,7 +68,7 @@ def decide_storage(head: RunResult, previous: LookupResult) -> StorageDecision:
     return StorageDecision(refusal, crash_runs)
 
 
-def _are_most(trials: Sequence[Trial], results: RunResult) -> bool:
+def _are_the_majority(trials: Sequence[Trial], results: RunResult) -> bool:
     several = len({trial.case for trial in trials}) > 1
     return several and 2 * len(trials) > len(results.trials)
 
@@ -81,7 +79,7 @@ def _cases_with_less_evidence(results: RunResult, previous: LookupResult) -> set
     if previous.baseline is not None:
         before = _graded_trials(previous.baseline.results)
     else:
-        # One that could not be read is taken to be whole.
+        # A baseline that could not be read is assumed to have had every trial graded.
         before = Counter() if previous.none_exists else trials
     # Losing a trial or two is routine. Refusing for that would let the baseline go stale.
     return {name for name, count in trials.items() if graded[name] < min(before[name], count / 2)}
