@@ -99,7 +99,8 @@ def test_a_first_baseline_with_a_server_error_hides_nothing(runner):
 
 def test_a_server_error_in_three_runs_in_a_row_is_accepted_for_itself_only(good, runner):
     event = runner.push()
-    assert runner.run(event, files=down(FEW)).code == 1
+    # The server is down for the control too.
+    assert runner.run(event, files=down(FEW)).result == (3, "inconclusive")
     # A good run starts the count again.
     assert runner.run(event).code == 0
     event = runner.push(down(FEW))
