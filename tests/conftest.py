@@ -106,7 +106,7 @@ def reader(_tiny_reader, monkeypatch):
     monkeypatch.setenv("TURNGATE_READER", str(_tiny_reader))
     yield _tiny_reader
     # A run in the tests' own process has loaded it here.
-    import_module("turngate.run.reader")._model.cache_clear()
+    import_module("turngate.grading.reader")._model.cache_clear()
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 from turngate import api
-from turngate.run import grading_process
+from turngate.grading.process import ChildProcess
 
 
 @contextmanager
@@ -13,7 +13,7 @@ def no_extra_processes():
     """Asks git for no commit, and starts no interpreter for slow grading."""
     with (
         patch.object(api, "checked_out_commit", lambda *_: None),
-        patch.object(grading_process.ChildProcess, "_ask", _grade_here),
+        patch.object(ChildProcess, "_ask", _grade_here),
     ):
         yield
 

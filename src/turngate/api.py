@@ -12,16 +12,16 @@ from turngate.baselines.files import baseline_files, read_baseline
 from turngate.baselines.git import checked_out_commit
 from turngate.compare.comparison import Baseline, Change, ComparedRuns, Comparison, Verdict
 from turngate.errors import SuiteError, TurngateError, UsageError
+from turngate.grading.baseline_reading import with_baseline_read
 from turngate.report.formats import render_comparison, render_results
 from turngate.report.options import RenderOptions
 from turngate.results.file import read_results, write_results
 from turngate.results.format import CaseResult, Results, TurnResult, recorded, stored
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import RunResult
-from turngate.run.baseline_reading import with_baseline_read
-from turngate.run.options import RunOptions
 from turngate.run.suite_files import guard_for_run
 from turngate.run.suites import run_suites
+from turngate.settings.options import RunOptions
 from turngate.suite.loader import load_suite
 from turngate.suite.models import Suite
 from turngate.verdict.comparer import compare_runs

@@ -9,15 +9,15 @@ from turngate.checks.grade import grade_case
 from turngate.checks.libraries import check_resources
 from turngate.compare.rates import CheckKey, passed
 from turngate.errors import UsageError
+from turngate.grading.evidence import EvidenceGatherer, VerdictCache
+from turngate.grading.process import GradingProcess
 from turngate.results.record import RunResult, Trial
 from turngate.results.transcript import Fault, Transcript, TurnTranscript, graded_parts
 from turngate.run.conversation import ended_early, skipped
-from turngate.run.environment import redactor_for, runtime_for
-from turngate.run.evidence import EvidenceGatherer, VerdictCache
-from turngate.run.grading_process import GradingProcess
-from turngate.run.options import RunOptions
 from turngate.run.plan import Plan
 from turngate.secrets.redaction import Redactor, could_be, is_masked
+from turngate.settings.options import RunOptions
+from turngate.settings.resolved import RunSettings
 from turngate.suite.goal import Goal
 from turngate.suite.metrics import CodeMetric
 from turngate.suite.models import Case, Suite, Turn
@@ -56,7 +56,9 @@ async def regrade(
     cwd: Path,
 ) -> Regraded:
     plan = Plan.of(suites, replace(options, commit=saved.commit))
-    left_out = set(redactor_for(suites, env).restored(saved).run.not_run)
+    settings = RunSettings(suites, options, env, cwd)
+    redactor = settings.redactor
+    left_out = set(redactor.restored(saved).run.not_run)
     plan = replace(plan, cases=tuple(case for case in plan.cases if case.name not in left_out))
     check_resources(plan.cases)
 
@@ -66,14 +68,12 @@ async def regrade(
         id(suite): EvidenceGatherer(
             suite,
             [case for case in plan.cases if plan.suite_of[case.name] is suite],
-            runtime_for(suite, options, env, cwd),
-            env,
+            settings,
             verdicts,
             grader,
         )
         for suite in suites
     }
-    redactor = redactor_for(suites, env, (s for each in gatherers.values() for s in each.secrets))
     saved = _unmasked(saved, plan.cases, redactor)
     earlier = _earlier_trials(saved, plan)
     same_suite = saved.run.suite_digest == plan.digest

@@ -1,6 +1,6 @@
 import pytest
 
-from turngate.agents.http.agent import HttpAgent
+from turngate.suite.agents.http import HttpAgent
 from turngate.suite.agents.model import ModelAgent
 from turngate.suite.agents.python import PythonAgent
 from turngate.suite.variables import expand_settings

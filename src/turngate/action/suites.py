@@ -24,8 +24,8 @@ from turngate.control.workspace import Workspace
 from turngate.errors import UsageError
 from turngate.results.record import RunResult
 from turngate.run.control import NoControl
-from turngate.run.environment import redactor_for, runtime_for
-from turngate.run.options import RunOptions
+from turngate.settings.options import RunOptions
+from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Suite
 from turngate.verdict.comparer import compare_runs
 
@@ -124,7 +124,8 @@ class SuiteRunner:
         except GitError as error:
             return LookupResult(error=str(error))
         except (NoControl, UsageError, OSError) as error:
-            cause = base.explain(error, redactor_for([suite], self.step.env))
+            settings = RunSettings([suite], RunOptions(), self.step.env, self.step.cwd)
+            cause = base.explain(error, settings.redactor)
             return LookupResult(notes=(f"The base commit gave no baseline: {cause}.",))
         made = ran.head.created_at
         info = BaselineInfo(
@@ -183,7 +184,7 @@ class SuiteRunner:
         step = self.step
         if not step.inputs.requirements:
             return options, env
-        runtime = runtime_for(suite, options, env, cwd)
+        runtime = RunSettings([suite], options, env, cwd).runtime(suite)
         key = (cwd, runtime.python)
         if key not in self._installed:
             # `${{ github.workspace }}/x` would have the base install this change's.

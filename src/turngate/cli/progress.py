@@ -19,8 +19,8 @@ from turngate.report.escaping import plain_line
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import Trial
 from turngate.run.control import BaseAgent
-from turngate.run.options import Progress, RunOptions
 from turngate.run.suites import run_suites
+from turngate.settings.options import Progress, RunOptions
 from turngate.suite.models import Suite
 from turngate.text import shorten_middle
 from turngate.verdict.outcome import PullRequestCheck

@@ -20,9 +20,9 @@ from turngate.record.writing import ADVICE, append_to_suite, as_suite
 from turngate.results.atomic import check_writable
 from turngate.results.storable import storable_text
 from turngate.results.transcript import TurnTranscript
-from turngate.run.options import RunOptions
 from turngate.run.suite_files import guard_for_run
 from turngate.secrets.redaction import Redactor
+from turngate.settings.options import RunOptions
 from turngate.suite.models import Suite
 from turngate.text import counted
 from turngate.transcripts.conversation import RecordedConversation

@@ -15,10 +15,10 @@ from turngate.compare.comparison import Baseline, ComparedRuns
 from turngate.errors import UsageError
 from turngate.report.formats import render_comparison, render_results
 from turngate.report.options import RenderOptions
-from turngate.run.options import RunOptions
 from turngate.run.plan import run_name
 from turngate.run.selection import parse_shard
 from turngate.run.suite_files import guard_for_run
+from turngate.settings.options import RunOptions
 from turngate.suite.models import Suite
 from turngate.verdict.outcome import FailOn, exit_code
 

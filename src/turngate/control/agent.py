@@ -15,15 +15,15 @@ from turngate.control.commit import BaseCommit
 from turngate.control.setup import BaseSetup, HeadSetup, set_up_base
 from turngate.control.workspace import Workspace
 from turngate.errors import SuiteError, TurngateError
+from turngate.grading.evidence import VerdictCache
 from turngate.observe.traffic import Traffic
 from turngate.results.transcript import Transcript
 from turngate.run.control import BaseAgent, NoControl
-from turngate.run.environment import redactor_for
-from turngate.run.evidence import VerdictCache
 from turngate.run.harness import Harness
-from turngate.run.options import RunOptions
 from turngate.run.plan import Plan
 from turngate.secrets.redaction import Redactor
+from turngate.settings.options import RunOptions
+from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Case, Suite
 from turngate.suite.runnable import require_runnable
 from turngate.text import quote
@@ -38,6 +38,8 @@ class SuiteOnBase:
         self._setup: BaseSetup | None = None
         self._harness: Harness | None = None
         self._refusal: str | None = None
+        # Masks the secrets that only the base's settings hold. The run masks those that it knows.
+        self._own_secrets: Redactor | None = None
 
     @property
     def commit(self) -> str:
@@ -53,10 +55,7 @@ class SuiteOnBase:
         async with harness.slots:
             transcript = await harness.converse(case, number, traffic)
         transcript = await harness.completed(case, number, transcript)
-        # The run masks the secrets that it knows, and the base's settings may hold others.
-        known = redactor_for([self._head.suite], self._head.env)
-        unknown = [secret for secret in harness.secrets if known.text(secret) == secret]
-        return Redactor.from_environment({}, unknown).record(transcript) if unknown else transcript
+        return self._own_secrets.record(transcript) if self._own_secrets else transcript
 
     async def close(self) -> None:
         if self._harness is not None:
@@ -68,9 +67,11 @@ class SuiteOnBase:
         head = self._head.suite
         simulated = (case for case in head.test_cases if any(t.is_simulated for t in case.turns))
         cases = [_as_sent(case, head) for case in simulated if self._can_run(case)]
-        harness = self._harness = Harness(
-            setup.suite, cases, setup.options, setup.env, setup.cwd, VerdictCache()
-        )
+        settings = RunSettings([setup.suite], setup.options, setup.env, setup.cwd)
+        known = self._head.settings.redactor
+        if unknown := [secret for secret in settings.secrets if known.text(secret) == secret]:
+            self._own_secrets = Redactor.from_environment({}, unknown)
+        harness = self._harness = Harness(setup.suite, cases, settings, VerdictCache())
         if harness.resolved.unavailable is not None:
             raise NoControl(harness.resolved.unavailable)
         await harness.start()
@@ -92,7 +93,8 @@ class SuiteOnBase:
                 return
             except (NoControl, TurngateError, OSError, ValueError) as error:
                 suites = [self._head.suite, *([self._setup.suite] if self._setup else [])]
-                self._refusal = self._base.explain(error, redactor_for(suites, self._head.env))
+                both = RunSettings(suites, self._head.options, self._head.env, self._head.cwd)
+                self._refusal = self._base.explain(error, both.redactor)
         raise NoControl(self._refusal)
 
 

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from turngate.agents.http.agent import HttpAgent, HttpService
 from turngate.run.control import NoControl
-from turngate.run.environment import resolve
 from turngate.secrets.redaction import rewritten
+from turngate.suite.agents.http import HttpAgent, HttpService
+from turngate.suite.variables import expand_settings
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
 
@@ -20,7 +20,7 @@ def on_another_port(
     settings: HttpAgent, env: Mapping[str, str], folder: Path
 ) -> tuple[HttpAgent, dict[str, str]]:
     """Raises `NoControl` where the two services could be taken for each other."""
-    filled = resolve(settings, env, "agent").settings
+    filled = expand_settings(settings, env).checked("agent").settings
     assert filled.start is not None
     url, program = urlsplit(filled.url), _program(filled.start, env, folder)
     if program.name.startswith(("docker", "podman")):
@@ -40,7 +40,7 @@ def on_another_port(
             changes[name] = request.model_copy(update={"url": moved(request.url)})
     moved_env = {k: moved(v) if "PORT" in k or f":{old}" in v else v for k, v in env.items()}
     settings = settings.model_copy(update=changes)
-    filled = resolve(settings, moved_env, "agent").settings
+    filled = expand_settings(settings, moved_env).checked("agent").settings
     is_told = new in repr(filled.start) or moved_env.get("PORT") == new
     if f":{new}" not in filled.url or not (is_told or _is_python_or_node(program)):
         raise NoControl(

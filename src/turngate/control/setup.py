@@ -5,21 +5,23 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from turngate.agents.http.agent import HttpAgent
 from turngate.control.checkout import BaseCheckout
 from turngate.control.commit import BaseCommit
 from turngate.control.packages import activated
 from turngate.control.ports import on_another_port
 from turngate.errors import SuiteError, UsageError
 from turngate.run.control import NoControl
-from turngate.run.environment import agent_settings, resolve, runtime_for
-from turngate.run.options import RunOptions
 from turngate.secrets.redaction import rewritten
+from turngate.settings.options import RunOptions
+from turngate.settings.resolved import RunSettings, agent_settings
 from turngate.suite.agent_settings import AgentSettings
+from turngate.suite.agents.http import HttpAgent
 from turngate.suite.loader import load_suite
 from turngate.suite.models import Suite
+from turngate.suite.variables import expand_settings
 from turngate.text import quote
 
 _STARTUP = Path(__file__).with_name("startup")
@@ -31,7 +33,7 @@ Env = Mapping[str, str]
 Install = Callable[[Suite, RunOptions, Env, Path], tuple[RunOptions, Env]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class HeadSetup:
     """How a suite is run in the workspace."""
 
@@ -42,6 +44,10 @@ class HeadSetup:
     install: Install | None = None
     # From the repository's root, where the base has the suite under another path.
     former_file: str | None = None
+
+    @cached_property
+    def settings(self) -> RunSettings:
+        return RunSettings([self.suite], self.options, self.env, self.cwd)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +64,7 @@ class BaseSetup:
 
 async def set_up_base(commit: BaseCommit, head: HeadSetup, *, alone: bool = False) -> BaseSetup:
     """Raises `NoControl`, `TurngateError` or `OSError`. `alone`: no other agent runs meanwhile."""
-    runtime = runtime_for(head.suite, head.options, head.env, head.cwd)
+    runtime = head.settings.runtime(head.suite)
     base = await asyncio.to_thread(commit.checkout, runtime.env)
     cwd = base.counterpart(head.cwd.resolve())
     suite = _load(base, head, cwd)
@@ -79,14 +85,16 @@ async def set_up_base(commit: BaseCommit, head: HeadSetup, *, alone: bool = Fals
         if head.install is None:
             own = await asyncio.to_thread(commit.own_interpreter, Path(python), cwd, runtime.env)
             options, env = replace(options, python=str(own)), activated(env, own)
-        setup_env = _with_startup(runtime_for(suite, options, env, cwd).env, base)
+        setup_env = _with_startup(RunSettings([suite], options, env, cwd).runtime(suite).env, base)
         await commit.run_setup(base.moved(command), suite.folder, setup_env)
 
     if isinstance(settings, HttpAgent) and not alone:
         settings, env = on_another_port(settings, env, suite.folder)
     settings, env = _with_startup_in_own_env(settings, base), _with_startup(env, base)
     suite = suite.model_copy(update={"agent": settings})
-    return BaseSetup(suite, options, env, cwd, resolve(settings, env, "agent").settings)
+    return BaseSetup(
+        suite, options, env, cwd, expand_settings(settings, env).checked("agent").settings
+    )
 
 
 def _load(base: BaseCheckout, head: HeadSetup, cwd: Path) -> Suite:
@@ -118,7 +126,7 @@ def _interpreter(
     """The one that the base's suite names, or else the base's counterpart of this change's."""
     if head.options.python is None and getattr(suite.agent, "python", None):
         with suppress(UsageError):
-            return runtime_for(suite, head.options, env, cwd).python
+            return RunSettings([suite], head.options, env, cwd).interpreter(suite)
     moved = base.moved(os.path.normpath(heads))
     return moved if Path(moved).exists() else heads
 

@@ -15,9 +15,9 @@ from turngate.errors import NoReply, TurngateError, UsageError
 from turngate.observe.server import Observer
 from turngate.results.transcript import TurnTranscript
 from turngate.run.conversation import User
-from turngate.run.environment import agent_settings, redactor_for, resolve, runtime_for
-from turngate.run.options import RunOptions
 from turngate.secrets.redaction import without_passwords
+from turngate.settings.options import RunOptions
+from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Suite, Turn
 
 
@@ -32,11 +32,10 @@ def talk(
     cwd: Path,
 ) -> None:
     """Sends each message as it comes, until they end or one gets no reply."""
-    runtime = runtime_for(suite, options, env, cwd)
-    resolved = resolve(agent_settings(suite, options), env, f"{suite.path}: agent")
+    settings = RunSettings([suite], options, env, cwd)
+    runtime, resolved, redactor = settings.runtime(suite), settings.agent(suite), settings.redactor
     if resolved.unavailable:
         raise UsageError(f"{suite.path}: agent: {resolved.unavailable}")
-    redactor = redactor_for([suite], env, resolved.secrets)
 
     conversation = Conversation(os.urandom(12).hex(), "recording", 0)
 

@@ -15,6 +15,7 @@ from turngate.agents.protocol import Agent, AgentSession, Conversation, File, Us
 from turngate.checks.ask_first import reply_kind
 from turngate.checks.tools.calls import successful_call
 from turngate.errors import NoReply
+from turngate.grading.process import GradingProcess
 from turngate.llm.judge.protocol import Judge
 from turngate.llm.prices import priced
 from turngate.observe.traffic import Traffic
@@ -28,7 +29,6 @@ from turngate.results.transcript import (
     past_exchanges,
 )
 from turngate.results.usage import TokenUsage, total_usage
-from turngate.run.grading_process import GradingProcess
 from turngate.run.replies import record_reply
 from turngate.run.scripted_user import ScriptedUser
 from turngate.suite.action import Action

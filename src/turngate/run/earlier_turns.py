@@ -5,8 +5,8 @@ from operator import attrgetter
 from turngate.errors import UsageError
 from turngate.results.record import RunResult
 from turngate.results.transcript import Transcript
-from turngate.run.environment import agent_settings
 from turngate.run.plan import Plan
+from turngate.settings.resolved import agent_settings
 from turngate.suite.models import Case
 
 _SAID = attrgetter("input", "goal")

@@ -1,51 +1,40 @@
 """One agent with its judges and graders, ready to run conversations."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from turngate.agents.connect import connect_agent
 from turngate.agents.protocol import Agent
 from turngate.agents.user_code import Hooks
+from turngate.grading.evidence import EvidenceGatherer, VerdictCache
+from turngate.grading.process import GradingProcess
 from turngate.llm.interception import intercepting
 from turngate.observe.own_requests import through
 from turngate.observe.server import Observer
 from turngate.observe.traffic import Traffic
 from turngate.results.transcript import Fault, Transcript, TurnTranscript
 from turngate.run.conversation import ended_early, run_conversation
-from turngate.run.environment import agent_settings, resolve, runtime_for
-from turngate.run.evidence import EvidenceGatherer, VerdictCache
-from turngate.run.grading_process import GradingProcess
-from turngate.run.options import RunOptions
 from turngate.run.plan import Plan
 from turngate.run.replies import with_late_spans
 from turngate.run.simulator import Simulator, connect_simulator
-from turngate.secrets.redaction import Redactor, without_passwords
+from turngate.secrets.redaction import without_passwords
+from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Case, Suite
 from turngate.suite.runnable import plays_both_sides, require_runnable
 
 
 class Harness:
     def __init__(
-        self,
-        suite: Suite,
-        cases: Sequence[Case],
-        options: RunOptions,
-        env: Mapping[str, str],
-        cwd: Path,
-        verdicts: VerdictCache,
+        self, suite: Suite, cases: Sequence[Case], settings: RunSettings, verdicts: VerdictCache
     ) -> None:
-        self.runtime = runtime_for(suite, options, env, cwd)
-        self.resolved = resolve(agent_settings(suite, options), env, f"{suite.path}: agent")
+        self.runtime = settings.runtime(suite)
+        self.resolved = settings.agent(suite)
         require_runnable(suite, self.resolved.settings, cases)
-        redactor = cache(lambda: Redactor.from_environment(env, self.secrets))
-        self._grader = GradingProcess(env, cwd)
-        self.evidence = EvidenceGatherer(
-            suite, cases, self.runtime, env, verdicts, self._grader, redactor
-        )
+        self._grader = GradingProcess(settings.env, settings.cwd)
+        self.evidence = EvidenceGatherer(suite, cases, settings, verdicts, self._grader)
         self.slots = asyncio.Semaphore(self.runtime.concurrency)
         self._observer = Observer() if self.resolved.settings.observe else None
         # Judges and code graders keep the plain one.
@@ -58,12 +47,7 @@ class Harness:
         self._simulator: Simulator | None = None
         recorded = plays_both_sides(self.resolved.settings)
         if any(t.is_simulated and not (t.goal and recorded) for case in cases for t in case.turns):
-            self._simulator = connect_simulator(suite, self._observed, env, redactor)
-
-    @property
-    def secrets(self) -> list[str]:
-        played = self._simulator.secrets if self._simulator else ()
-        return [*self.resolved.secrets, *self.evidence.secrets, *played]
+            self._simulator = connect_simulator(suite, settings, self._observed)
 
     async def start(self) -> None:
         # These first: an agent's start can launch a whole service.
@@ -130,7 +114,7 @@ def _without_passwords(turn: TurnTranscript, redact: Callable[[str], str]) -> Tu
 
 
 def harnesses_by_case(
-    plan: Plan, env: Mapping[str, str], cwd: Path, verdicts: VerdictCache
+    plan: Plan, settings: RunSettings, verdicts: VerdictCache
 ) -> dict[str, Harness]:
     """Each case's harness. Suites that are set up alike share one, and so start one agent."""
     groups: list[tuple[Suite, list[Case]]] = []
@@ -143,7 +127,7 @@ def harnesses_by_case(
             cases.append(case)
     harnesses: dict[str, Harness] = {}
     for suite, cases in groups:
-        harness = Harness(suite, cases, plan.options, env, cwd, verdicts)
+        harness = Harness(suite, cases, settings, verdicts)
         harnesses.update((case.name, harness) for case in cases)
     return harnesses
 

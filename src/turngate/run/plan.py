@@ -11,9 +11,9 @@ from turngate.compare.comparison import Baseline
 from turngate.compare.tally import TRIALS_WITHOUT_HISTORY, Tally, rates_in, turn_keys
 from turngate.errors import UsageError
 from turngate.results.record import RunInfo, RunResult, Trial
-from turngate.run.options import RunOptions
 from turngate.run.selection import select_cases
 from turngate.secrets.redaction import Redactor
+from turngate.settings.options import RunOptions
 from turngate.suite.models import Case, ComparisonSettings, Suite
 from turngate.version import GRADING_VERSION, VERSION
 

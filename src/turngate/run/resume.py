@@ -1,46 +1,42 @@
 """Journals a run as it goes, and gives `--resume` what an interrupted run had finished."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 from turngate.compare.comparison import Baseline
+from turngate.grading.evidence import VerdictCache
 from turngate.results.atomic import is_stream
 from turngate.results.journal import Journal, JournalEntry
 from turngate.results.recording import Recording
 from turngate.results.transcript import graded_parts
 from turngate.run.attempts import Attempt
-from turngate.run.evidence import VerdictCache
-from turngate.run.options import Progress
 from turngate.run.plan import Plan
 from turngate.run.resume_conditions import ignored_conditions, trial_conditions
-from turngate.secrets.redaction import Redactor, is_masked
+from turngate.secrets.redaction import is_masked
+from turngate.settings.options import Progress
+from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Case
 
 
 class RunJournal:
     """It writes nothing, and knows of no earlier trial, in a run that has no results file."""
 
-    def __init__(self, redactor: Redactor, verdicts: VerdictCache, progress: Progress) -> None:
-        self._redactor, self._verdicts, self._progress = redactor, verdicts, progress
+    def __init__(self, settings: RunSettings, verdicts: VerdictCache, progress: Progress) -> None:
+        self._settings, self._verdicts, self._progress = settings, verdicts, progress
         self._file: Journal | None = None
         self._attempts: dict[tuple[str, int, bool], Attempt] = {}
         self._recordings: dict[tuple[str, int], Recording] = {}
 
-    def open(
-        self, plan: Plan, baseline: Baseline | None, env: Mapping[str, str], cwd: Path
-    ) -> None:
+    def open(self, plan: Plan, baseline: Baseline | None) -> None:
         options = plan.options
         if options.output is None or is_stream(options.output):
             return
         self._file = Journal.open(
             options.output,
-            trial_conditions(plan, baseline, env, cwd),
+            trial_conditions(plan, baseline, self._settings),
             resume=options.resume,
-            ignored=ignored_conditions(env),
+            ignored=ignored_conditions(self._settings.env),
         )
         self._verdicts.on_new = lambda evidence: self._append(JournalEntry(evidence=evidence))
         for entry in self._file.earlier:
-            self._remember(self._redactor.restored(entry))
+            self._remember(self._settings.redactor.restored(entry))
         if self._file.set_aside is not None:
             self._progress.notice(
                 f"Starting anew, as --resume was not given. "
@@ -76,7 +72,7 @@ class RunJournal:
 
     def _append(self, entry: JournalEntry) -> None:
         if self._file is not None:
-            self._file.append(self._redactor.record(entry))
+            self._file.append(self._settings.redactor.record(entry))
 
     def _remember(self, entry: JournalEntry) -> None:
         if entry.evidence is not None:

@@ -16,11 +16,11 @@ from typing import Any
 
 from turngate.compare.comparison import Baseline
 from turngate.results.journal import IGNORE_VARIABLE
-from turngate.run.environment import agent_settings, runtime_for
 from turngate.run.plan import Plan
 from turngate.run.suite_files import files_of
 from turngate.secrets.finding import is_secret_name
 from turngate.secrets.redaction import without_passwords
+from turngate.settings.resolved import RunSettings, agent_settings
 from turngate.suite.models import Suite
 from turngate.suite.variables import expand_settings
 from turngate.version import VERSION
@@ -42,13 +42,13 @@ _FREE_VARIABLE = re.compile(
 
 
 def trial_conditions(
-    plan: Plan, baseline: Baseline | None, env: Mapping[str, str], cwd: Path
+    plan: Plan, baseline: Baseline | None, settings: RunSettings
 ) -> dict[str, str]:
     """A digest of each condition, by the name that a refusal gives it.
 
     Secrets are left out: replacing a rejected key is a common reason to resume.
     """
-    options = plan.options
+    options, env, cwd = plan.options, settings.env, settings.cwd
     public = {name: value for name, value in env.items() if not is_secret_name(name)}
     conditions: dict[str, object] = {"Turngate's version": VERSION, "the cases": plan.digest}
     for name, value in asdict(options).items():
@@ -61,7 +61,7 @@ def trial_conditions(
         place = f" of {suite.path.as_posix()}" if len(plan.suites) > 1 else ""
         for name, value in _settings(suite, plan, public).items():
             conditions[f"`{name}`{place}"] = value
-        conditions[f"the interpreter{place}"] = runtime_for(suite, options, env, cwd).python
+        conditions[f"the interpreter{place}"] = settings.interpreter(suite)
     named = {file for suite in plan.suites for file in _named_files(suite, plan, env, cwd)}
     conditions |= {os.path.relpath(file, cwd): _content(file) for file in sorted(named)}
     conditions["a file that git tracks"] = _tracked_files(plan, named, env, cwd)

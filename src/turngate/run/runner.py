@@ -2,14 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 from turngate.checks.grade import grade_case
 from turngate.checks.libraries import check_resources
 from turngate.compare.comparison import Baseline
+from turngate.grading.evidence import Asking, VerdictCache
+from turngate.grading.process import GradingProcess
 from turngate.observe.traffic import Traffic
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.record import Control, Purpose, RunResult, Trial
@@ -19,14 +19,12 @@ from turngate.run.budget import Budget, BudgetSpent
 from turngate.run.control import BaseAgent, NoControl
 from turngate.run.conversation import ended_early
 from turngate.run.earlier_turns import earlier_turns
-from turngate.run.evidence import Asking, VerdictCache
-from turngate.run.grading_process import GradingProcess
 from turngate.run.harness import harnesses_by_case
-from turngate.run.options import Progress
 from turngate.run.plan import Plan
 from turngate.run.resume import RunJournal
 from turngate.run.reuse import Reuse, replay_of
-from turngate.secrets.redaction import Redactor
+from turngate.settings.options import Progress
+from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Case
 
 # GitHub kills a cancelled job about seven seconds after its first signal.
@@ -41,24 +39,22 @@ class Runner:
     def __init__(
         self,
         plan: Plan,
-        env: Mapping[str, str],
-        cwd: Path,
+        settings: RunSettings,
         progress: Progress,
         baseline: Baseline | None,
         base_agent: BaseAgent | None,
     ) -> None:
-        self._plan, self._progress = plan, progress
+        self._plan, self._progress, self._baseline = plan, progress, baseline
+        self._redactor = settings.redactor
         self._budget = Budget(*plan.budgets, warn=progress.notice)
         self._verdicts = VerdictCache()
         self._verdicts.on_usage = self._budget.add
-        self._harness_of = harnesses_by_case(plan, env, cwd, self._verdicts)
+        self._harness_of = harnesses_by_case(plan, settings, self._verdicts)
         self._harnesses = list(dict.fromkeys(self._harness_of.values()))
-        secrets = [secret for harness in self._harnesses for secret in harness.secrets]
-        self._redactor = Redactor.from_environment(env, secrets)
         self._reuse = Reuse(plan, baseline, self._redactor)
         self._attempts = Attempts(self._harness_of, self._budget, self._reuse)
-        self._journal = RunJournal(self._redactor, self._verdicts, progress)
-        self._grader = GradingProcess(env, cwd)
+        self._journal = RunJournal(settings, self._verdicts, progress)
+        self._grader = GradingProcess(settings.env, settings.cwd)
         self._asking: Asking = "reuse" if baseline is None else "verify"
 
         self._ungraded: dict[TrialKey, Attempt] = {}
@@ -72,12 +68,12 @@ class Runner:
         self._control: Control | None = None
         self._control_trials: list[Trial] = []
 
-    def open_journal(self, baseline: Baseline | None, env: Mapping[str, str], cwd: Path) -> None:
-        self._journal.open(self._plan, baseline, env, cwd)
+    def open_journal(self) -> None:
+        self._journal.open(self._plan, self._baseline)
 
-    async def run_first_trials(self, baseline: Baseline | None) -> None:
+    async def run_first_trials(self) -> None:
         """If the budget runs out, grades the trials that had started and raises `BudgetSpent`."""
-        if baseline is not None:
+        if (baseline := self._baseline) is not None:
             self._verdicts.remember(e for trial in baseline.results.trials for e in trial.evidence)
         if self._plan.options.from_turn is not None:
             base = None if baseline is None else self._redactor.restored(baseline.results)

@@ -11,7 +11,7 @@ from pathlib import Path
 from turngate.errors import UsageError
 from turngate.results.file import read_results
 from turngate.results.record import Shard
-from turngate.run.options import RunOptions
+from turngate.settings.options import RunOptions
 from turngate.suite.models import Case
 from turngate.text import counted
 

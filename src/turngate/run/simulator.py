@@ -1,6 +1,6 @@
 """Who plays the user: the suite's model, or its Python function."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,8 +11,8 @@ from turngate.errors import NoReply
 from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Exchange
 from turngate.results.usage import TokenUsage
-from turngate.run.environment import resolve
 from turngate.secrets.redaction import Redactor
+from turngate.settings.resolved import RunSettings
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.models import Suite
 from turngate.suite.simulator import SimulatorFunction
@@ -33,9 +33,6 @@ class PlayedUser(Protocol):
 
 
 class Simulator(Protocol):
-    @property
-    def secrets(self) -> Sequence[str]: ...
-
     async def start(self) -> None:
         """Raises `UsageError`."""
 
@@ -46,14 +43,12 @@ class Simulator(Protocol):
     async def close(self) -> None: ...
 
 
-def connect_simulator(
-    suite: Suite, runtime: Runtime, env: Mapping[str, str], redactor: Callable[[], Redactor]
-) -> Simulator | None:
+def connect_simulator(suite: Suite, settings: RunSettings, runtime: Runtime) -> Simulator | None:
     """Raises `UsageError` for settings that cannot be used. Nothing is sent yet."""
-    settings = suite.simulator or suite.judge
-    if isinstance(settings, SimulatorFunction):
-        return _FunctionSimulator(settings, runtime)
-    return _ModelSimulator(settings, suite, runtime, env, redactor) if settings else None
+    player = suite.simulator or suite.judge
+    if isinstance(player, SimulatorFunction):
+        return _FunctionSimulator(player, runtime)
+    return _ModelSimulator(player, suite, settings, runtime) if player else None
 
 
 def _shown(exchange: Exchange) -> str:
@@ -63,8 +58,6 @@ def _shown(exchange: Exchange) -> str:
 
 
 class _FunctionSimulator:
-    secrets = ()
-
     def __init__(self, settings: SimulatorFunction, runtime: Runtime) -> None:
 
         self._function = PythonSimulator(settings.callable, runtime)
@@ -100,20 +93,15 @@ class _FunctionUser:
 
 class _ModelSimulator:
     def __init__(
-        self,
-        settings: ModelSettings,
-        suite: Suite,
-        runtime: Runtime,
-        env: Mapping[str, str],
-        redactor: Callable[[], Redactor],
+        self, model: ModelSettings, suite: Suite, settings: RunSettings, runtime: Runtime
     ) -> None:
         from turngate.llm.judge.asking import AskedModel
 
         role = "simulator" if suite.simulator else "judge"
-        self._resolved = resolve(settings, env, f"{suite.path}: {role}")
+        self._resolved = settings.model(suite, model, role)
         self._model = AskedModel(self._resolved.settings, runtime, role)
-        self._redactor = redactor
-        self.secrets, self.close = self._resolved.secrets, self._model.client.close
+        self._redactor = settings.redactor
+        self.close = self._model.client.close
 
     async def start(self) -> None:
         pass
@@ -124,14 +112,14 @@ class _ModelSimulator:
         if self._resolved.unavailable:
             cause = f"the simulator cannot play the user: {self._resolved.unavailable}"
             raise NoReply("outage", cause, lasting=True)
-        return _Shielded(ModelUser(self._model, goal, conversation.case), self._redactor())
+        return _RedactingUser(ModelUser(self._model, goal, conversation.case), self._redactor)
 
     def release(self, conversation: Conversation) -> None:
         pass
 
 
 @dataclass(frozen=True, slots=True)
-class _Shielded:
+class _RedactingUser:
     """A user that is never shown a secret. It is often at another provider than the agent."""
 
     user: PlayedUser

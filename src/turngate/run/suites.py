@@ -12,11 +12,11 @@ from turngate.results.outputs import OutputGuard
 from turngate.results.record import RunResult
 from turngate.run.budget import BudgetSpent
 from turngate.run.control import BaseAgent
-from turngate.run.environment import redactor_for
-from turngate.run.options import Progress, RunOptions
 from turngate.run.plan import Plan
 from turngate.run.runner import Runner
 from turngate.run.suite_files import guard_for_run
+from turngate.settings.options import Progress, RunOptions
+from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Suite
 from turngate.verdict.outcome import PullRequestCheck, uncompared
 
@@ -52,18 +52,17 @@ async def run_suites(
         guard.claim_results(options.output)
     if baseline is None and base_agent is None:
         options = replace(options, confirm=0)
-    plan = Plan.of(
-        suites, options, baseline, redactor_for(suites, env) if options.builds_history else None
-    )
+    settings = RunSettings(suites, options, env, cwd)
+    plan = Plan.of(suites, options, baseline, settings.redactor)
     for notice in plan.notices:
         progress.notice(notice)
 
-    runner, finished = Runner(plan, env, cwd, progress, baseline, base_agent), False
+    runner, finished = Runner(plan, settings, progress, baseline, base_agent), False
     comparer: Comparer | None = None
 
     async def run_to_the_end() -> RunResult:
         nonlocal comparer
-        await runner.run_first_trials(baseline)
+        await runner.run_first_trials()
         if baseline is None and (not runner.has_control or (check and check.baseline_problem)):
             return runner.results()
         from turngate.run.confirm import confirmed
@@ -72,7 +71,7 @@ async def run_suites(
         return comparer.head if comparer else runner.results()
 
     try:
-        runner.open_journal(baseline, env, cwd)
+        runner.open_journal()
         head = await _until_stopped(run_to_the_end(), stop or asyncio.Event())
         head = head or runner.partial_results()
         if options.output is not None:

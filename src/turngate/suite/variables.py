@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel
 
+from turngate.errors import UsageError
 from turngate.secrets.finding import is_secret_name, secrets_in, url_passwords
 
 S = TypeVar("S", bound=BaseModel)
@@ -27,6 +28,18 @@ class Expanded(Generic[S]):
     missing_credentials: tuple[str, ...]
     # Variables anywhere else that are unset.
     missing: tuple[str, ...]
+
+    @property
+    def unavailable(self) -> str | None:
+        """Says why no request can be sent. A fork's run has no keys, through no fault of the PR."""
+        names = ", ".join(f"`{name}`" for name in self.missing_credentials)
+        return f"missing key: {names} is empty or not set" if names else None
+
+    def checked(self, place: str) -> Self:
+        """Raises `UsageError` for an unset variable, unless a key is missing as well."""
+        if self.missing and not self.missing_credentials:
+            raise UsageError(f"{place}: not set in the environment: {', '.join(self.missing)}")
+        return self
 
 
 def expand_settings(settings: S, env: Mapping[str, str]) -> Expanded[S]:

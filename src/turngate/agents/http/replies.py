@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from turngate.agents.history import ChatHistory
-from turngate.agents.http.agent import HttpReply
 from turngate.agents.http.paths import FieldPath
 from turngate.agents.replies import reported_fault
 from turngate.errors import NoReply
@@ -17,6 +16,7 @@ from turngate.observe.calls import InvalidReply
 from turngate.observe.parts import text_of
 from turngate.observe.signs import failure_of_run, is_call_event, sign_of_call
 from turngate.results.transcript import Reply
+from turngate.suite.agents.http import HttpReply
 from turngate.text import as_text, excerpt, json_text
 
 _LIST_PARTS = ("tool_calls", "retrieval_context", "interim_messages")

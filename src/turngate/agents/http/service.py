@@ -7,7 +7,6 @@ from subprocess import PIPE, STDOUT
 
 from yarl import URL
 
-from turngate.agents.http.agent import HttpService
 from turngate.errors import NoReply, UsageError
 from turngate.net.client import HttpClient, Request, TransportError, parse_url, public_address
 from turngate.net.retry import AttemptFailed
@@ -16,6 +15,7 @@ from turngate.processes.channel import how_it_ended
 from turngate.processes.output import Output
 from turngate.processes.runtime import Runtime
 from turngate.processes.tap import Tap
+from turngate.suite.agents.http import HttpService
 
 STOP_SECONDS = 1.5
 _FIRST_POLL_SECONDS = 0.05

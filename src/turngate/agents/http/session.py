@@ -11,7 +11,6 @@ from yarl import URL
 
 from turngate.agents.attachments import Attachments, LoadedFile
 from turngate.agents.history import ChatHistory
-from turngate.agents.http.agent import HttpAgent, HttpRequest
 from turngate.agents.http.replies import Body, ReplyReader
 from turngate.agents.http.service import Service, absolute
 from turngate.agents.http.templates import RequestTemplate
@@ -41,6 +40,7 @@ from turngate.processes.runtime import Runtime
 from turngate.processes.worker.providers import is_outage, lasting_cause
 from turngate.processes.worker.wire import Oversized
 from turngate.results.transcript import Reply
+from turngate.suite.agents.http import HttpAgent, HttpRequest
 from turngate.suite.agents.placeholders import CONVERSATION_FIELDS, MESSAGE_NAMES, Names
 from turngate.text import excerpt
 

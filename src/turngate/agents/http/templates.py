@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from turngate.agents.http.agent import HttpRequest
 from turngate.agents.http.paths import FieldPath
 from turngate.errors import UsageError
 from turngate.net.client import Request, json_bytes, merge_headers, parse_json, parse_url
+from turngate.suite.agents.http import HttpRequest
 from turngate.suite.agents.placeholders import PLACEHOLDER, Names, placeholder_problem, root_of
 from turngate.text import as_text
 

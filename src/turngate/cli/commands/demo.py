@@ -35,8 +35,8 @@ def demo(output: Path) -> None:
     from turngate.compare.comparison import Baseline, BaselineInfo, ComparedRuns
     from turngate.report.formats import render_comparison
     from turngate.report.templates import template_folder
-    from turngate.run.options import RunOptions
     from turngate.run.suites import run_suites
+    from turngate.settings.options import RunOptions
     from turngate.suite.loader import load_suite
 
     example = template_folder().parent / "examples" / "finance"

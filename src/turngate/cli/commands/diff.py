@@ -38,9 +38,9 @@ def diff(
     BASE may be a folder of them: the history of the base branch.
     """
     from turngate.baselines.files import baseline_files, read_baseline
+    from turngate.grading.baseline_reading import with_baseline_read
     from turngate.report.formats import read_template, render_comparison
     from turngate.results.file import read_results
-    from turngate.run.baseline_reading import with_baseline_read
     from turngate.verdict.comparer import compare_runs
     from turngate.verdict.outcome import exit_code
 

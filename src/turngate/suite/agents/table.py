@@ -13,7 +13,7 @@ AGENTS = {
     "python": ("suite.agents.python:PythonAgent", "agents.python:PythonConnector"),
     "command": ("suite.agents.command:CommandAgent", "agents.command:CommandConnector"),
     "replay": ("suite.agents.replay:ReplayAgent", "agents.replay:ReplayConnector"),
-    "http": ("agents.http.agent:HttpAgent", "agents.http.session:HttpConnector"),
+    "http": ("suite.agents.http:HttpAgent", "agents.http.session:HttpConnector"),
     "openai": ("suite.agents.model:ModelAgent", "agents.model:ModelConnector"),
     "anthropic": ("suite.agents.model:ModelAgent", "agents.model:ModelConnector"),
 }

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from turngate.compare.comparison import Baseline
+from turngate.grading.reader import Reader
 from turngate.llm.reader.files import SOURCE
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.record import RunResult
-from turngate.run.reader import Reader
 from turngate.verdict.comparer import Comparer
 
 

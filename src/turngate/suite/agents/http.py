@@ -1,4 +1,4 @@
-"""The `http` agent: a team's own service."""
+"""The settings of the `http` agent, which is a team's own service."""
 
 from collections.abc import Iterator
 from typing import Literal

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from turngate.grading.process import ChildDied, ChildProcess
 from turngate.llm.reader.files import SOURCE, model_folder
 from turngate.results.evidence import Claim, Evidence
-from turngate.run.grading_process import ChildDied, ChildProcess
 from turngate.text import shorten
 
 if TYPE_CHECKING:

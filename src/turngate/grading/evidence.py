@@ -2,9 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Literal
 
@@ -12,6 +12,8 @@ from turngate.checks.evidence import evidence_requests
 from turngate.checks.libraries import characters_in
 from turngate.checks.scoring import passes
 from turngate.errors import UsageError
+from turngate.grading.process import GradingProcess
+from turngate.grading.reader import Reader
 from turngate.llm.judge.protocol import Judge
 from turngate.llm.reader.files import SOURCE as READER
 from turngate.processes.runtime import Runtime
@@ -20,13 +22,12 @@ from turngate.results.evidence import Claim, Evidence, EvidenceRequest
 from turngate.results.storable import storable_value
 from turngate.results.transcript import ReplyKind, Transcript
 from turngate.results.usage import TokenUsage
-from turngate.run.environment import Resolved, resolve
-from turngate.run.grading_process import GradingProcess
-from turngate.run.reader import Reader
 from turngate.secrets.redaction import Redactor
+from turngate.settings.resolved import RunSettings
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.metrics import CodeMetric, JudgedMetric
 from turngate.suite.models import Case, Suite
+from turngate.suite.variables import Expanded
 
 if TYPE_CHECKING:
     from turngate.agents.code_graders import CodeGraders
@@ -43,18 +44,18 @@ class _RedactingJudge:
     """A judge that is never sent a secret. It is often another provider than the agent's."""
 
     judge: Judge
-    redactor: Callable[[], Redactor]
+    redactor: Redactor
 
     @property
     def source(self) -> str:
         return self.judge.source
 
     async def assess(self, request: EvidenceRequest) -> Evidence:
-        evidence = await self.judge.assess(self.redactor().record(request))
+        evidence = await self.judge.assess(self.redactor.record(request))
         return evidence.model_copy(update={"key": request.key})
 
     async def classify(self, reply: str) -> ReplyKind:
-        return await self.judge.classify(self.redactor().text(reply))
+        return await self.judge.classify(self.redactor.text(reply))
 
     async def close(self) -> None:
         await self.judge.close()
@@ -67,28 +68,22 @@ class EvidenceGatherer:
         self,
         suite: Suite,
         cases: Sequence[Case],
-        runtime: Runtime,
-        env: Mapping[str, str],
+        settings: RunSettings,
         verdicts: "VerdictCache",
         grader: GradingProcess,
-        redactor: Callable[[], Redactor] | None = None,
     ) -> None:
-        self._redactor = redactor or cache(lambda: Redactor.from_environment(env, self.secrets))
         self._reruns, self._grader = Reruns(), grader
-        self._suite, self._runtime, self._env, self._verdicts = suite, runtime, env, verdicts
-        self._judges: list[tuple[ModelSettings, Resolved[ModelSettings], Judge]] = []
+        self._suite, self._settings, self._verdicts = suite, settings, verdicts
+        self._runtime = settings.runtime(suite)
+        self._judges: list[tuple[ModelSettings, Expanded[ModelSettings], Judge]] = []
         self._graders: CodeGraders | None = None
-        self._slots = asyncio.Semaphore(runtime.concurrency)
+        self._slots = asyncio.Semaphore(self._runtime.concurrency)
         metrics = [m for case in cases for m in case.every_metric()]
         self._references = dict.fromkeys(m.grader for m in metrics if isinstance(m, CodeMetric))
         # Connected now, so that an unset variable is found before the first request.
-        for settings in (suite.judge, *(m.model for m in metrics if isinstance(m, JudgedMetric))):
-            if settings is not None:
-                self._judge(settings)
-
-    @property
-    def secrets(self) -> list[str]:
-        return [secret for _, resolved, _ in self._judges for secret in resolved.secrets]
+        for judge in (suite.judge, *(m.model for m in metrics if isinstance(m, JudgedMetric))):
+            if judge is not None:
+                self._judge(judge)
 
     @property
     def judge(self) -> Judge | None:
@@ -170,21 +165,21 @@ class EvidenceGatherer:
     def _count(self, usage: TokenUsage | None) -> None:
         self._verdicts.on_usage(usage)
 
-    def _judge_of(self, request: EvidenceRequest) -> tuple[Resolved[ModelSettings], Judge]:
+    def _judge_of(self, request: EvidenceRequest) -> tuple[Expanded[ModelSettings], Judge]:
         own = request.metric.model if isinstance(request.metric, JudgedMetric) else None
         if (settings := own or self._suite.judge) is None:
             raise UsageError(f"{self._suite.path}: {request.case_name}: this case needs a `judge`")
         return self._judge(settings)
 
-    def _judge(self, settings: ModelSettings) -> tuple[Resolved[ModelSettings], Judge]:
+    def _judge(self, settings: ModelSettings) -> tuple[Expanded[ModelSettings], Judge]:
         for known, resolved, judge in self._judges:
             if known is settings or known == settings:
                 return resolved, judge
         from turngate.llm.judge.judge import connect_judge
 
-        resolved = resolve(settings, self._env, f"{self._suite.path}: judge")
+        resolved = self._settings.model(self._suite, settings, "judge")
         connected = connect_judge(resolved.settings, self._runtime, self._count)
-        judge = _RedactingJudge(connected, self._redactor)
+        judge = _RedactingJudge(connected, self._settings.redactor)
         self._judges.append((settings, resolved, judge))
         return resolved, judge
 

@@ -1,0 +1,1 @@
+"""The part of grading that is not pure: it asks judges, the reader and code graders."""

@@ -1,0 +1,1 @@
+"""What a run is set up with: its options, and its suites' settings with variables filled in."""
