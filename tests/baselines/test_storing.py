@@ -110,7 +110,7 @@ def test_a_server_error_in_three_runs_in_a_row_is_accepted_for_itself_only(good,
     event = runner.pull_request({})
     assert runner.run(event).result == (0, "pass")
     assert runner.run(event, files=wrong(FEW)).result == (3, "inconclusive")
-    step = runner.run(event, files=down(("w0", "w1")), confirm=20)
+    step = runner.run(runner.pull_request(down(("w0", "w1"))), confirm=20)
     assert step.result == (1, "regressed"), step.log
 
 
