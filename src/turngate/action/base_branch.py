@@ -1,4 +1,4 @@
-"""What only a run of a base branch does: it stores a baseline, and says where a break came from."""
+"""Stores a base branch's run as its baseline, and says where a break in it came from."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from turngate.errors import TurngateError
 from turngate.results.record import RunResult
 from turngate.text import first_few, quote
 
-# With more, none of them is a likely cause, and nobody is helped by a comment.
+# With more pull requests than this, none is a likely cause, so none gets a comment.
 _SUSPECTED_PULLS = 5
 _NAMED_COMMITS = 20
 
@@ -28,7 +28,7 @@ class BaseBranchRun:
     def store(
         self, head: RunResult, key: SuiteKey, decision: StorageDecision, previous: LookupResult
     ) -> bool:
-        """Acts on the decision. False on a failure, which must show: PRs would lack a baseline."""
+        """Stores the run or says why not. Returns False if the branch could not be written."""
         log, commit, name = self.step.log, self.commits.tested, self.commits.base_branch or ""
         refusal, crash_runs = decision.refusal, decision.crash_runs
         try:
@@ -63,7 +63,7 @@ class BaseBranchRun:
         return True
 
     def carry_forward(self, previous: LookupResult, since: str) -> None:
-        """Lets the baseline of `since` stand for this commit. If that fails, it still stands in."""
+        """Lets the baseline of `since` stand for this commit, whose suite was skipped."""
         if previous.entry and previous.baseline and previous.baseline.info.commit == since:
             try:
                 self.branch.carry_forward(previous.entry, self.commits.tested)
@@ -71,7 +71,7 @@ class BaseBranchRun:
                 self.step.log.warn(f"The baseline was not carried forward: {error}")
 
     def suspects(self, previous: LookupResult) -> list[str]:
-        """The commits that the last baseline did not have, the newest first."""
+        """Lists the commits since the last baseline, the newest first."""
         tested = self.commits.tested
         since = previous.baseline and previous.baseline.info.commit
         try:
@@ -80,7 +80,7 @@ class BaseBranchRun:
             return [] if since == tested else [tested]
 
     def blame(self, suspects: list[str] | None, *, becomes_baseline: bool) -> str:
-        """What heads the report of a break. None: control trials have cleared the commits."""
+        """Words the opening of a break's report. `suspects` is None if controls cleared them."""
         branch = quote(self.commits.base_branch or "")
         named = first_few((quote(commit[:7]) for commit in suspects or ()), _NAMED_COMMITS)
         if suspects is None:
@@ -95,7 +95,7 @@ class BaseBranchRun:
         return f"{branch} broke. {cause}{later if becomes_baseline else ''}"
 
     def merged_pulls(self, suspects: list[str]) -> list[int]:
-        """The pull requests that brought these commits."""
+        """Finds the pull requests that merged these commits."""
         github, branch = self.step.github, self.commits.base_branch
         try:
             numbers = {

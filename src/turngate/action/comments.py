@@ -21,32 +21,32 @@ QUEUE_REJECTION = (
 
 @dataclass(frozen=True)
 class PullRequestComments:
-    """A step's comments. Each starts with two hidden markers: its suite's and the step's."""
+    """Posts a step's comments. Each starts with hidden markers for its suite and its step."""
 
     step: StepContext
     number: int
-    # The PR's head that this run is about. Once the PR has another, nothing is written.
+    # The commit that this run is about. Once the pull request has a newer one, nothing is written.
     head: str | None = None
-    # News from after the PR's own checks gets a comment of its own: an edit notifies nobody.
+    # A merge or the merge queue gets a comment of its own, because an edit notifies nobody.
     occasion: Literal["", "queue:", "merged:"] = ""
 
     def post(self, text: str, keys: Sequence[SuiteKey], *, create: bool) -> None:
         """Updates a suite's comment, or may `create` it. Raises `GitHubError`.
 
-        `keys` are the suite's, then the one that it had before a rename.
+        `keys` are the suite's key, and then any that it had before a rename.
         """
         for pause in RETRY_PAUSES[:2]:
             try:
                 return self._post(text, keys, create=create)
             except GitHubError as error:
-                # A lost answer may hide a new comment, and a 404 a deleted one: so list them again.
+                # The comment may have been created or deleted meanwhile, so they are listed again.
                 if not (isinstance(error, ResponseLost) or error.status == 404):
                     raise
                 time.sleep(pause)
         return self._post(text, keys, create=create)
 
     def replace_all(self, text: str, *, except_for: Collection[SuiteKey]) -> bool:
-        """Replaces what this step's earlier runs said, if anything, where this has no verdict."""
+        """Replaces this step's comments on all other suites, and says whether there were any."""
         found = False
         github, kept = self.step.github, set(map(self._suite_marker, except_for))
         try:
@@ -74,11 +74,11 @@ class PullRequestComments:
             for comment in github.comments(self.number)
             if comment.is_by(author) and (comment.body or "").startswith(markers)
         ]
-        # Asked last, to leave a newer run the least time to slip in.
+        # This is asked last, to leave a newer run the least time to post in between.
         if not self._head_is_current():
             log.notice("The PR has a newer commit, so this run leaves its comment alone.")
         elif earlier:
-            # Two first runs at once can leave two. Neither may go on telling an old story.
+            # Two simultaneous first runs can each create a comment, and both must stay current.
             for comment in earlier:
                 github.edit_comment(comment, body)
             log.say(f"Comment updated: {earlier[0].html_url}")

@@ -21,7 +21,7 @@ class Commits:
     tested: str
     # The author's commit, which gets the status.
     head: str
-    # The commit to compare with. None: there is nothing earlier, or see `error`.
+    # The commit to compare with. It is None if there is no earlier one, or if `error` is set.
     base: str | None = None
     base_branch: str | None = None
     pull_number: int | None = None
@@ -85,11 +85,11 @@ class CommitFinder:
                 f"`pr-number` is {self._pull_number}, but this event is about pull request "
                 f"{pull.number}; leave it empty on this event"
             )
-        if commits := self._as_head_or_merge(commit, pull):
+        if commits := self._if_head_or_merge(commit, pull):
             return commits
         parents = self._repository.parents(commit)
         if commit == self._event.sha and parents and not self._event.is_privileged:
-            # A closed PR's squashed commit, or a merge of some other head than the event's.
+            # This is a closed PR's squashed commit, or a merge of another head than the event's.
             return _for_pull(commit, pull, parents[0], head=parents[1] if parents[1:] else None)
         # A checkout by branch name gets whatever was pushed last.
         return self._on_numbered_pull(commit, pull.number)
@@ -103,7 +103,7 @@ class CommitFinder:
                 raise
             problem = f"`pr-number`: {event.repository} has no pull request {number}"
             raise UsageError(problem) from None
-        if commits := self._as_head_or_merge(commit, pull):
+        if commits := self._if_head_or_merge(commit, pull):
             return commits
         if commit == event.sha and pull.comes_from(event.repository, event.branch):
             return self._as_head(commit, pull)
@@ -114,7 +114,7 @@ class CommitFinder:
         )
 
     def _on_workflow_run(self, commit: str, run: TriggeringRun) -> Commits:
-        """Ties the artifact's commit to the event, which alone is believed."""
+        """Checks the artifact's commit against the event, since a fork can forge an artifact."""
         if run.event != "pull_request":
             raise UsageError(
                 f"the triggering run was started by `{run.event}`, not by a pull request; give the "
@@ -146,7 +146,7 @@ class CommitFinder:
         if branch is not None and event.name == "workflow_dispatch":
             pull = _only_pull(self._github.open_pull_requests(event.repository, branch))
             if pull is not None:
-                return self._as_head_or_merge(commit, pull) or self._as_head(commit, pull)
+                return self._if_head_or_merge(commit, pull) or self._as_head(commit, pull)
         return self._against_default_branch(commit, commit)
 
     def _branch_of(self, commit: str, *, supplied: bool) -> str | None:
@@ -170,8 +170,8 @@ class CommitFinder:
             return before
         return next(iter(self._repository.parents(commit)), None)
 
-    def _as_head_or_merge(self, commit: str, pull: PullRequest) -> Commits | None:
-        """None when the commit is neither the PR's head nor a merge of it."""
+    def _if_head_or_merge(self, commit: str, pull: PullRequest) -> Commits | None:
+        """Returns None when the commit is neither the PR's head nor a merge of it."""
         if commit == pull.head.sha:
             return self._as_head(commit, pull)
         # The payload's `base.sha` can be hours older than what the PR was really merged onto.

@@ -1,4 +1,4 @@
-"""What every part of a step works with: its event, inputs and folders, the log and GitHub."""
+"""Holds what every part of a step needs: its event, inputs and folders, the log and GitHub."""
 
 import hashlib
 import json
@@ -59,7 +59,7 @@ class StepContext:
 
     @property
     def job_id(self) -> str:
-        """As `step_id`, but it stays when the step's `suite` is edited."""
+        """An id like `step_id`, which stays the same when the step's `suite` input is edited."""
         return _digest([*self._workflow_and_job, self.inputs.working_directory])
 
     @property

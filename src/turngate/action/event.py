@@ -1,4 +1,4 @@
-"""What started the workflow: the runner's variables and the event's payload."""
+"""Reads the event that started the workflow, from the runner's variables and the payload."""
 
 import json
 import re
@@ -47,7 +47,7 @@ class MergeGroup(Record):
 
     @property
     def pull_number(self) -> int | None:
-        """The payload has it only in the name of the queue's branch."""
+        """The queued pull request's number, which only the name of the queue's branch gives."""
         match = re.search(r"/pr-(\d{1,9})(-[0-9a-f]+)?$", self.head_ref)
         return int(match[1]) if match else None
 
@@ -64,7 +64,7 @@ class Payload(Record):
     pull_request: PullRequest | None = None
     merge_group: MergeGroup | None = None
     workflow_run: TriggeringRun | None = None
-    # Of a push.
+    # Only a push has these two.
     before: str | None = None
     forced: bool = False
 
@@ -81,14 +81,14 @@ class WorkflowEvent:
     server_url: str
     run_url: str | None
     workspace: Path
-    # From the repository's root.
+    # The running workflow's path from the repository's root.
     workflow_file: str | None
     # Counts from 1, and rises when a job is run again.
     attempt: int
 
     @property
     def is_privileged(self) -> bool:
-        """Whether anyone who opens a PR starts a job that has secrets and can write."""
+        """Whether a stranger's pull request can start this job, with secrets and write access."""
         return self.name in ("pull_request_target", "workflow_run")
 
     @property
@@ -126,7 +126,7 @@ def read_event(env: Mapping[str, str]) -> WorkflowEvent:
 
 
 def _running_workflow(env: Mapping[str, str]) -> str | None:
-    """Its path from the repository's root. GitHub gives `OWNER/REPOSITORY/PATH@REF`."""
+    """Takes the path out of the `OWNER/REPOSITORY/PATH@REF` that GitHub gives."""
     return env.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].split("/", 2)[-1] or None
 
 

@@ -20,7 +20,7 @@ from turngate.text import excerpt, shorten
 REQUEST_SECONDS = 30
 RETRY_PAUSES = (0.5, 1.0, 2.0)
 RATE_LIMIT_RETRIES = 5
-# All told. A job must not idle for the hour that a spent limit can take to come back.
+# The most that a step waits in total. A spent rate limit can take an hour to come back.
 RATE_LIMIT_SECONDS = 300
 SECONDARY_LIMIT_SECONDS = 60
 STATUS_DESCRIPTION_CHARACTERS = 140
@@ -81,7 +81,7 @@ class GitHub:
         self._is_down = False
 
     def login(self) -> str | None:
-        """Whose token this is. None for a workflow's or an app's token, which may not ask."""
+        """Asks whose token this is. A workflow's or an app's token may not ask, and gives None."""
         try:
             return _parse(GitHubUser, _json(self._send("GET", f"{self._api_url}/user"))).login
         except GitHubError as error:
@@ -183,7 +183,7 @@ class GitHub:
 
 
 def _rate_limit_wait(response: Response, retries: int) -> float | None:
-    """The seconds to wait, or None: a 403 can also mean no permission, or a locked PR."""
+    """Returns the seconds to wait, or None if the response is not about a rate limit."""
     if response.status not in (403, 429):
         return None
     if (seconds := retry_after(response.headers)) is not None:

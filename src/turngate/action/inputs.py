@@ -1,4 +1,4 @@
-"""The action's inputs. action.yml describes them, and a test keeps the two in step."""
+"""Reads the action's inputs. action.yml describes them, and a test keeps the two in step."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -57,7 +57,7 @@ def _flag(text: str) -> bool | None:
     return {"true": True, "false": False}.get(text.lower())
 
 
-def _plain_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
+def _check_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
     """Names the usual mistakes. Any other glob that matches nothing turns skipping off."""
     for glob in globs:
         if glob.startswith(("- ", "[", '"', "'")) and not re.match(r"\[[\w-]+\].", glob):
@@ -87,7 +87,7 @@ BranchName = Annotated[
 RepeatsOrAuto = Annotated[
     OneOrMore | Literal["auto"], _must_be("auto, or a whole number of 1 or more", str.lower)
 ]
-Globs = Annotated[LinesOrCommas, AfterValidator(_plain_globs)]
+Globs = Annotated[LinesOrCommas, AfterValidator(_check_globs)]
 Control = Annotated[Literal["auto", "off"], _must_be("auto or off", str.lower)]
 Fallback = Annotated[Literal["none", "run"], _must_be("none or run", str.lower)]
 FailOnInput = Annotated[FailOn, _must_be("regression, weakened, failure or never", str.lower)]
@@ -130,7 +130,7 @@ class Inputs(BaseModel):
     github_token: str | None = Field(None, repr=False)
 
     @model_validator(mode="after")
-    def _go_together(self) -> Self:
+    def _check_combinations(self) -> Self:
         if not self.suite:
             raise UsageError("input `suite` names no file")
         if self.results and (self.filter or self.shard):

@@ -1,4 +1,4 @@
-"""What a step tells GitHub's runner: log lines, annotations, the job's summary and outputs."""
+"""Writes a step's log lines, annotations, summary and outputs for GitHub's runner."""
 
 import os
 import secrets
@@ -66,7 +66,7 @@ class StepLog:
     def commands_off(self) -> Iterator[None]:
         """Has the runner ignore commands while other people's code can print.
 
-        The runner reads the two streams in no fixed order, so for this while they are one.
+        The runner reads stdout and stderr in no fixed order, so they are joined meanwhile.
         """
         token = secrets.token_hex(16)
         sys.stderr.flush()

@@ -1,4 +1,4 @@
-"""The `paths` input: whether a change can matter to a suite."""
+"""Decides from the `paths` input whether a change can matter to a suite."""
 
 import os
 import posixpath
@@ -47,7 +47,7 @@ class PathFilter:
     commits: Commits
 
     def skips(self, suite: Suite, key: SuiteKey, lookup: LookupResult) -> Skipped | None:
-        """None when the suite must run, which it also must when the changes cannot be known."""
+        """Returns None if the suite must run, as it must when the changed files are not known."""
         step, since = self.step, self._since(lookup)
         if not step.inputs.paths or step.event.name not in _EVENTS_OF_A_CHANGE or since is None:
             return None
@@ -57,7 +57,7 @@ class PathFilter:
             step.log.warn(f"`paths` is ignored, as the changed files are not known: {error}")
             return None
         changed = dict(before.items() ^ after.items())
-        if self._has_dead_glob(before):
+        if self._has_unmatched_glob(before):
             return None
         if any(self._matches(path, file) for path, file in changed.items()):
             return None
@@ -70,14 +70,14 @@ class PathFilter:
     def _since(self, lookup: LookupResult) -> str | None:
         if not self.commits.stores_baseline or self.step.inputs.baseline is not None:
             return self.commits.base
-        # Not the commit before: its own run may have been cancelled.
+        # Changes count from the last baseline, since the previous commit's run may have failed.
         return lookup.baseline.info.commit if lookup.baseline else None
 
     @cached_property
     def _files(self) -> Mapping[str, TrackedFile]:
         return self.repository.files(self.commits.tested)
 
-    def _has_dead_glob(self, before: Mapping[str, TrackedFile]) -> bool:
+    def _has_unmatched_glob(self, before: Mapping[str, TrackedFile]) -> bool:
         """Whether a glob selects nothing, so that the files which it was meant for go unwatched.
 
         That covers a misspelling, a folder that has moved, and any syntax that is not a glob's.
@@ -90,10 +90,12 @@ class PathFilter:
                 "would be skipped; correct the globs, or remove the input"
             )
         wanted = (glob for glob in globs if not glob.startswith("!"))
-        if dead := [glob for glob in wanted if not any(self._hits(glob, *file) for file in files)]:
-            cause = f"no file of the repository matches {listed(dead)}"
+        if unmatched := [
+            glob for glob in wanted if not any(self._hits(glob, *file) for file in files)
+        ]:
+            cause = f"no file of the repository matches {listed(unmatched)}"
             self.step.log.warn(f"`paths` skips nothing until it is fixed: {cause}.")
-        return bool(dead)
+        return bool(unmatched)
 
     def _matches(self, path: str, file: TrackedFile) -> bool:
         """As in GitHub's own filter, the last glob that hits decides."""
@@ -103,7 +105,7 @@ class PathFilter:
         return not hits[-1].startswith("!") if hits else globs[0].startswith("!")
 
     def _hits(self, glob: str, path: str, file: TrackedFile) -> bool:
-        """A glob may start at the root or at the working directory: running is the safe mistake."""
+        """Tries the glob from both the root and the working directory, since running is safer."""
         # What has changed in a submodule, or behind a link to a folder, is not known.
         is_folder = file.is_submodule or (file.is_link and (self.step.root / path).is_dir())
         is_folder = is_folder and not glob.startswith("!")
@@ -118,7 +120,7 @@ class PathFilter:
         return "/", f"/{self.step.path_from_root('.', 'working-directory')}"
 
     def _own_files(self, suite: Suite) -> Iterator[str]:
-        """The suite's files, the modules that it names, the requirements and this workflow."""
+        """Yields the suite's files, the modules that it names, requirements and this workflow."""
         step = self.step
         texts = [step.inputs.agent or "", suite.model_dump_json(exclude_defaults=True)]
         named = [
@@ -132,7 +134,7 @@ class PathFilter:
         yield step.event.workflow_file or ""
 
     def _may_have_held_cases(self, deleted: set[str], lookup: LookupResult) -> bool:
-        """A file that an `include` glob took in is no longer among the suite's."""
+        """Whether a deleted file may have been one that the suite included through a glob."""
         baseline = lookup.baseline
         if baseline is None or baseline.info.commits_behind or baseline.info.source == "file":
             return any(name.endswith(_CASE_FILES) for name in deleted)
@@ -141,6 +143,6 @@ class PathFilter:
 
 
 def _names_module(text: str, file: Path) -> bool:
-    """Of a package, only the named module counts. The rest of it is for `paths` to choose from."""
+    """Whether the text names this module. The rest of its package counts only through `paths`."""
     module = file.parent.name if file.stem == "__init__" else file.stem
     return f"{module}:" in text or file.name in text

@@ -1,4 +1,4 @@
-"""One step of a workflow: runs the job, reports an error if it cannot, and always sets outputs."""
+"""Runs the action as a workflow's step. It reports any error, and always sets the outputs."""
 
 import os
 import tempfile
@@ -25,7 +25,7 @@ from turngate.report.escaping import plain_line
 from turngate.report.markdown_text import fence
 from turngate.verdict.outcome import WORST_FIRST
 
-# Fits a comment even as characters of four bytes, or as backticks inside two longer fences.
+# This many fit in a comment even if each takes four bytes, or all are backticks that need fences.
 _ERROR_CHARACTERS = 12_000
 _COUNTED_KINDS: dict[str, ChangeKind] = {
     "newly-failing": "newly_failing",
@@ -44,7 +44,7 @@ def run_step(env: Mapping[str, str], load_suites: LoadSuites, run_suites: RunSui
         with _restoring_ownership(event.workspace):
             step = StepContext.read(env, event, log)
             with chdir(step.cwd):
-                # One at a time, so that an error in a later suite keeps the earlier outcomes.
+                # They are added one at a time, so that a later suite's error keeps earlier ones.
                 for outcome in _run_job(step, load_suites, run_suites):
                     outcomes.append(outcome)
         verdicts = [each.comparison.verdict for each in outcomes if each.comparison]
@@ -77,7 +77,7 @@ def _run_job(
             "comment on forks, publish its `results` from a `workflow_run` workflow"
         )
     with open_repository(
-        # A privileged job's is not the PR's, and an artifact may have overwritten its settings.
+        # A privileged job's checkout is not the PR's, and an artifact may have altered it.
         None if event.is_privileged else step.checkout,
         step.env,
         server_url=event.server_url,
@@ -132,7 +132,7 @@ def _annotate_suite_error(error: SuiteError, step: StepContext) -> None:
 def _replace_earlier_verdicts(
     markdown: str, outcomes: Sequence[SuiteOutcome], step: StepContext
 ) -> None:
-    """Puts the error in their place: an earlier green comment must not stand above a red check."""
+    """Puts the error in earlier comments, so that no green comment stands above a red check."""
     payload, inputs = step.event.payload, step.inputs
     if step.event.is_privileged or inputs.comment == "false" or inputs.shard:
         return
@@ -150,7 +150,7 @@ def _replace_earlier_verdicts(
 
 @contextmanager
 def _restoring_ownership(workspace: Path) -> Iterator[None]:
-    """Gives the workspace's owner what root wrote there meanwhile, be it we, the agent or pip.
+    """Afterwards gives the workspace's owner every file that root has written there.
 
     A container runs as root, and root's files break a self-hosted runner's next checkout.
     """

@@ -27,7 +27,7 @@ def results_files(patterns: Sequence[str], start: Path) -> list[Path]:
 def read_supplied_results(
     files: Sequence[Path], start: Path, *, trusted: bool
 ) -> tuple[list[RunResult], list[Skipped]]:
-    """Each suite's results, with its shards merged, and those skipped. All are of one commit."""
+    """Reads each suite's results, merging its shards, and the skipped suites, of one commit."""
     if not trusted:
         _check_untrusted(files, start)
     parts: dict[tuple[str, ...], dict[str, RunResult]] = {}
