@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.builders import as_json, call, make_case, make_results
+from tests.builders import as_json, call, exchange, make_case, make_results
 from turngate import api, limits
 
 
@@ -110,3 +110,23 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
 
     with pytest.raises(api.UsageError, match="at most 1,024 MiB"):
         api.load_results(tmp_path / "huge.json")
+
+
+def test_a_stored_turns_errors_may_stand_in_any_order(opened):
+    case = make_case("cut", {"input": "q", "expected_tools": ["save"]})
+    stored = as_json(make_results((case, [exchange("Half", stop_reason="truncated")])))
+    [turn] = stored["results"][0]["turns"]
+    errors = ["the reply was cut off at the token limit", "missing `save`, called no tool"]
+    assert turn["errors"] == errors
+    turn["errors"] = errors[::-1]
+
+    assert list(opened(json.dumps(stored).encode()).results[0].turns[0].errors) == errors
+
+
+def test_a_stored_check_that_was_not_graded_stays_errored(opened):
+    stored = as_json(make_results((make_case("judged", ("q", "1")), ["1"])))
+    [turn] = stored["results"][0]["turns"]
+    turn["metric_results"][0].update(score=None, passed=None, errored=True, reason="no judge")
+    turn.update(passed=False, errors=["`answer` was not graded: no judge"])
+
+    assert opened(json.dumps(stored).encode()).results[0].outcome == "errored"

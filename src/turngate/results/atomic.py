@@ -39,7 +39,7 @@ def check_writable(path: Path) -> None:
 
 
 def is_stream(path: Path) -> bool:
-    """A device or pipe, such as /dev/stdout: renaming a file over it would destroy it."""
+    """Tells whether it is a device or pipe, such as /dev/stdout, which a rename would destroy."""
     return path.exists() and not path.is_file() and not path.is_dir()
 
 

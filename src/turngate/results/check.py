@@ -30,7 +30,7 @@ SCORE_DIGITS = 12
 class CheckResult:
     """What one check found in one turn of one trial."""
 
-    # With `kind`, tells the check from the turn's others, alike in every trial and run.
+    # With `kind`, it identifies the check within its turn. It is the same in every trial and run.
     id: str
     kind: Literal[MetricKind, ToolKind, "reply"]
     outcome: CheckOutcome
@@ -40,9 +40,9 @@ class CheckResult:
     name: str = ""
     score: float | None = None
     threshold: float | None = None
-    # Each separate thing that is wrong, such as an argument. None listed: all of it is.
+    # Each separate thing that is wrong, such as an argument. It is empty if all is wrong.
     faults: tuple[str, ...] = ()
-    # Those are calls that must not be made, or texts that must not be said.
+    # The faults are calls that must not be made, or texts that must not be said.
     forbidden: bool = False
     # Which entry of `expected_tools` it concerns.
     entry: int | None = None
@@ -86,7 +86,7 @@ def worst(outcomes: Iterable[CheckOutcome]) -> Outcome:
 
 
 def rolled_up(turns: Iterable[Iterable[CheckResult]]) -> list[CheckResult]:
-    """Each metric over the turns of a trial: its mean score, and failed if it failed on any."""
+    """Sums up each metric over a trial's turns. It has the mean score, and fails if any did."""
     by_id: dict[str, dict[int, CheckResult]] = {}
     for number, checks in enumerate(turns, 1):
         for check in checks:
@@ -113,7 +113,7 @@ def _mean(by_turn_number: Mapping[int, CheckResult]) -> CheckResult:
 def gate_check(
     name: str, passed: bool | None, reason: str | None, faults: Iterable[str] = ()
 ) -> CheckResult:
-    """The result of a check that holds or does not. With None, it could not be made."""
+    """Builds the result of a pass-or-fail check. `passed` is None if it could not be made."""
     if passed is None:
         return CheckResult(name, "gate", "errored", reason, name, threshold=1.0)
     outcome: Outcome = "passed" if passed else "failed"
@@ -124,21 +124,21 @@ def gate_check(
 def first_exchange(
     exchanges: Sequence[Exchange], wrong: Callable[[Exchange], object]
 ) -> int | None:
-    """Where a turn went wrong. A turn of one exchange needs no such place."""
+    """Finds the first exchange that went wrong, if the turn has more than one."""
     if len(exchanges) < 2:
         return None
     return next((index for index, exchange in enumerate(exchanges) if wrong(exchange)), None)
 
 
 def never_acted(checks: Iterable[CheckResult]) -> bool:
-    """Whether the action never happened. The turn's other checks are then not made."""
+    """Tells whether the action never happened. The turn's other checks are then not made."""
     return any(c.kind == "gate" and c.id == "action_done" and not c.passed for c in checks)
 
 
 def reply_checks(
     exchanges: Sequence[Exchange], defects: Sequence[str], fault: Fault | None, *, skipped: bool
 ) -> tuple[CheckResult, ...]:
-    """Whether the agent replied, and whether in full. Only a crash is its own failure."""
+    """Checks that the agent replied, and in full. A crash fails, and other faults are errored."""
     checks = [_malformed(exchanges, defect) for defect in defects]
     if exchanges and fault is None:
         return (REPLIED, *(checks or [WELL_FORMED]))
@@ -165,7 +165,7 @@ def tool_check(
     forbidden: bool = False,
     exchange: int | None = None,
 ) -> CheckResult:
-    """The result of a check on tools, which passes unless there is a `problem`."""
+    """Builds the result of a check on tools, which passes unless there is a `problem`."""
     # A turn has one check of these kinds, whichever tool it finds at fault.
     subject = "" if kind in ("unexpected", "out_of_order") else f"{entry} {tool}"
     check = CheckResult(subject, kind, "passed", name=tool, entry=entry)

@@ -14,7 +14,7 @@ from turngate.results.record import RunResult, Trial
 def replace_results(
     results: RunResult, path: Path, guard: OutputGuard, *, was_read: bool = False
 ) -> str | None:
-    """Writes results, and says where earlier ones are kept. `was_read`: the run read those."""
+    """Writes results, and says where earlier ones are kept. They always are if `was_read`."""
     kept = None
     if was_read or results.partial or not all(map(_is_whole, results.trials)):
         earlier = _results_at(path)
@@ -28,7 +28,7 @@ def replace_results(
 
 
 def _set_aside(earlier: RunResult, path: Path, guard: OutputGuard) -> Path:
-    """Copies them over results that were kept before, unless those have what these lack."""
+    """Copies earlier results to the first place beside them where nothing would be lost."""
     for number in count(1):
         place = _beside(path, number)
         if guard.objection(place, "results") or place.is_dir():
@@ -55,7 +55,7 @@ def _results_at(path: Path) -> RunResult | None:
 
 
 def _lacks_some_of(later: RunResult, earlier: RunResult) -> bool:
-    """Whether the earlier results have paid-for work that the later ones did not get."""
+    """Tells whether the earlier results have paid-for work that the later ones lack."""
     if not _replied(earlier):
         return False
     if not _replied(later) or later.partial > earlier.partial:

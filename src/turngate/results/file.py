@@ -74,7 +74,7 @@ def write_results(run: RunResult, path: Path) -> None:
 
 
 def _lines(run: RunResult) -> Iterator[bytes]:
-    """One conversation a line: small, quick to write, and a committed baseline diffs well."""
+    """Writes one conversation a line, which is compact and lets a committed baseline diff well."""
     lists: dict[str, Iterator[BaseModel]] = {
         "results": map(stored_trial, run.trials),
         "controls": map(stored_trial, run.controls),
@@ -101,7 +101,7 @@ class _SetAside:
 
     def __init__(self, file: BinaryIO, source: str) -> None:
         self._file, self._source = file, source
-        # By the text that stands in for it, where each starts and how long it is.
+        # Maps the placeholder of each line that was taken out to its start and its length.
         self._places: dict[str, tuple[int, int]] = {}
 
     def other_lines(self) -> Iterator[bytes]:
@@ -121,7 +121,7 @@ class _SetAside:
         return _parse_json(self._take(value), self._source, lines_before=int(value[1:]))
 
     def case(self, value: Any) -> Any:
-        """A case that another open file has too is one object, as most of a baseline's are."""
+        """Parses a case, or shares the equal one of another open file, which saves much memory."""
         if not isinstance(value, str) or value not in self._places:
             return value
         line = self._take(value)
@@ -173,7 +173,7 @@ def _check_format(document: object, source: str) -> None:
 def _checked_trials(
     items: Iterable[Any], lengths: dict[str, int], source: str
 ) -> Iterator[CaseResult]:
-    """Refuses what would mislead a comparison."""
+    """Validates each trial, and refuses any contradiction that would mislead a comparison."""
     seen: set[tuple[str, int]] = set()
     for index, item in enumerate(items):
         try:

@@ -6,7 +6,7 @@ docs/results-format.md describes it, and `turngate.api` hands it to programs.
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import partial
 from operator import attrgetter, is_, not_
 from typing import Any
 
@@ -30,23 +30,25 @@ from turngate.results.evidence import Evidence
 from turngate.results.record import GradedTurn, Purpose, RunInfo, RunResult, Trial
 from turngate.results.recording import Recording, Replay
 from turngate.results.summary import Summary
-from turngate.results.transcript import Exchange, Fault, ToolInvocation
+from turngate.results.transcript import Exchange, Fault, ToolInvocation, TurnTranscript
 from turngate.results.usage import TokenUsage
 from turngate.suite.fields import Record
 from turngate.suite.metrics import MetricKind
 from turngate.suite.models import Case, ComparisonSettings, Turn
 from turngate.version import SCHEMA_VERSION
 
-_SAME_IN_BOTH = [
+_SAME_IN_A_RUN = [
     field.name for field in fields(RunResult) if field.name not in ("trials", "controls")
 ]
+_SAME_IN_A_TURN = [
+    *(field.name for field in fields(TurnTranscript) if field.name != "exchanges"),
+    *("ground_truth", "evidence", "diagnostics"),
+]
+# The fields of an exchange that a stored turn has no place for.
 _EXTRAS = sorted(Exchange.model_fields.keys() - {"input", "response", "tool_invocations"})
-_more_than_plain = attrgetter(*_EXTRAS)
-_PLAIN = tuple(Exchange.model_fields[name].default for name in _EXTRAS)
-# Most checks of a large run came out alike, and can be one object.
-_shared = lru_cache(maxsize=1024)(CheckResult)
-_NO_DIAGNOSTICS: dict[str, Any] = {}
-# What few turns have is written only where it is set.
+_extras_of = attrgetter(*_EXTRAS)
+_NO_EXTRAS = tuple(Exchange.model_fields[name].default for name in _EXTRAS)
+# Marks a field that few turns have. It is written only where it is set.
 _RARE: Any = Field(None, exclude_if=partial(is_, None))
 
 
@@ -130,7 +132,7 @@ class CaseResult(Record):
 
 
 class Results(Record):
-    """A run, as its file has it."""
+    """A run, in the form in which its file stores it."""
 
     schema_version: int = SCHEMA_VERSION
     suite: str
@@ -152,18 +154,18 @@ class Results(Record):
 
 
 def stored(run: RunResult, trials: Iterable[Trial] | None = None) -> Results:
-    """The stored form of a run: with all of its trials, or only with those given."""
+    """Converts a run to its stored form, with all its trials or only those given."""
     results = tuple(map(stored_trial, run.trials if trials is None else trials))
-    same = {name: getattr(run, name) for name in _SAME_IN_BOTH}
+    same = {name: getattr(run, name) for name in _SAME_IN_A_RUN}
     controls = tuple(map(stored_trial, run.controls))
     return Results(**same, summary=run.summary, results=results, controls=controls)
 
 
 def recorded(results: Results, trials: Iterable[CaseResult] | None = None) -> RunResult:
-    """The record of a stored run: with its own trials, or with those given one at a time."""
+    """Converts a stored run to the record. `trials`, if given, replace its own."""
     cases = {case.name: case for case in results.cases}
     given = results.results if trials is None else trials
-    same = {name: getattr(results, name) for name in _SAME_IN_BOTH}
+    same = {name: getattr(results, name) for name in _SAME_IN_A_RUN}
     own = tuple(_recorded_trial(t, cases[t.test_name]) for t in given)
     controls = (_recorded_trial(t, cases[t.test_name]) for t in results.controls)
     return RunResult(
@@ -197,35 +199,20 @@ def _stored_turn(turn: GradedTurn) -> dict[str, Any]:
     scored = turn.scored_checks
     problems = [] if turn.passed else [c for c in turn.checks if c.is_problem and not c.is_scored]
     errors = [check.reason for check in problems if check.reason]
-    errors += [f"`{c.id}` was not graded: {c.reason}" for c in scored if c.score is None]
+    errors += [_ungraded_error(check) for check in scored if check.score is None]
     return {
+        **{name: getattr(turn, name) for name in _SAME_IN_A_TURN},
         "turn_index": turn.index,
-        "input": turn.input,
         "response": turn.response,
-        "ground_truth": turn.ground_truth,
         "tool_calls": turn.tool_calls,
         "tool_invocations": turn.tool_invocations,
         "tools_matched": turn.tools_matched,
         "tool_problems": [_stored_problem(check) for check in problems if check.is_about_tools],
         "metric_results": list(map(_stored_metric, scored)),
-        "diagnostics": turn.diagnostics,
-        "grader_details": {
-            check.id: check.details for check in scored if check.details is not None
-        },
+        "grader_details": {c.id: c.details for c in scored if c.details is not None},
         "exchanges": () if _is_plain(turn) else turn.exchanges,
-        "evidence": turn.evidence,
         "errors": errors,
-        "fault": turn.fault,
-        "skipped": turn.skipped,
         "passed": turn.passed,
-        "execution_time_ms": turn.execution_time_ms,
-        "token_usage": turn.token_usage,
-        "simulator_usage": turn.simulator_usage,
-        "printed": turn.printed,
-        "unfinished": turn.unfinished,
-        "state": turn.state,
-        "hook_error": turn.hook_error,
-        "reused": turn.reused,
     }
 
 
@@ -258,15 +245,15 @@ def _stored_problem(check: CheckResult) -> dict[str, Any]:
 
 
 def _is_plain(turn: GradedTurn) -> bool:
-    """Whether the turn's own fields hold all of its one exchange."""
+    """Tells whether the turn has one exchange, which the stored turn's own fields can hold."""
     if len(turn.exchanges) != 1:
         return False
     [said] = turn.exchanges
-    return said.input == turn.input and _more_than_plain(said) == _PLAIN
+    return said.input == turn.input and _extras_of(said) == _NO_EXTRAS
 
 
 def exchanges_of(turn: TurnResult) -> tuple[Exchange, ...]:
-    """Those listed, or else the one that a plain turn's own fields hold."""
+    """Returns a stored turn's exchanges. A plain turn holds its only one in its own fields."""
     if turn.exchanges or turn.response is None:
         return turn.exchanges
     calls = turn.tool_invocations
@@ -281,45 +268,36 @@ def _recorded_trial(result: CaseResult, case: Case) -> Trial:
 
 def _recorded_turn(turn: TurnResult, expected: Turn | None) -> GradedTurn:
     exchanges = exchanges_of(turn)
-    defects = _defects(turn) if turn.errors else ()
-    checks = [*reply_checks(exchanges, defects, turn.fault, skipped=turn.skipped)]
-    checks += [_recorded_metric(metric, turn.grader_details) for metric in turn.metric_results]
+    metrics = [_recorded_metric(metric, turn.grader_details) for metric in turn.metric_results]
+    defects = _defects(turn, metrics) if turn.errors else ()
+    checks = [*reply_checks(exchanges, defects, turn.fault, skipped=turn.skipped), *metrics]
     if turn.tools_matched is not None:
         tools = list(map(_recorded_problem, turn.tool_problems))
-        unmade = never_acted(checks) or any(
+        tools_unchecked = never_acted(checks) or any(
             c.id == UNKNOWN_CALLS and c.kind == "gate" for c in checks
         )
         # The format lists only the tool checks that failed.
-        if expected and exchanges and turn.fault is None and not unmade:
+        if expected and exchanges and turn.fault is None and not tools_unchecked:
             tools = with_passed_tool_checks(expected, tools)
         checks += tools
     if not turn.passed and not any(check.is_problem for check in checks):
         checks[0] = CheckResult(REPLIED.id, "reply", "failed", "failed, with no cause recorded")
-    return GradedTurn(
-        input=turn.input,
-        exchanges=exchanges,
-        fault=turn.fault,
-        skipped=turn.skipped,
-        execution_time_ms=turn.execution_time_ms,
-        token_usage=turn.token_usage,
-        simulator_usage=turn.simulator_usage,
-        printed=turn.printed,
-        unfinished=turn.unfinished,
-        state=turn.state,
-        hook_error=turn.hook_error,
-        reused=turn.reused,
-        index=turn.turn_index,
-        ground_truth=turn.ground_truth,
-        checks=tuple(checks),
-        evidence=turn.evidence,
-        diagnostics=turn.diagnostics or _NO_DIAGNOSTICS,
-    )
+    same = {name: getattr(turn, name) for name in _SAME_IN_A_TURN}
+    return GradedTurn(**same, exchanges=exchanges, index=turn.turn_index, checks=tuple(checks))
 
 
-def _defects(turn: TurnResult) -> Sequence[str]:
-    """What is wrong with the reply. `errors` has that first, and then repeats other fields."""
-    repeated = len(turn.tool_problems) + sum(m.score is None for m in turn.metric_results)
-    return turn.errors[: max(0, len(turn.errors) - repeated - (turn.fault is not None))]
+def _defects(turn: TurnResult, metrics: Sequence[CheckResult]) -> list[str]:
+    """Returns what is wrong with the reply itself: the `errors` that no other field holds."""
+    held = {problem.message for problem in turn.tool_problems}
+    held.update(_ungraded_error(check) for check in metrics if check.score is None)
+    if turn.fault is not None:
+        held.add(turn.fault.message)
+    return [error for error in turn.errors if error not in held]
+
+
+def _ungraded_error(check: CheckResult) -> str:
+    # These words are part of the stored format, and must not change within a schema version.
+    return f"`{check.id}` was not graded: {check.reason}"
 
 
 def _recorded_problem(problem: ToolProblem) -> CheckResult:
@@ -332,8 +310,16 @@ def _recorded_metric(metric: MetricResult, details: dict[str, Any]) -> CheckResu
     if metric.passed is not None:
         outcome = "passed" if metric.passed else "failed"
     key = metric.label or metric.metric_name
-    found = metric.score, metric.threshold, metric.faults, metric.forbidden
-    fields = key, metric.kind, outcome, metric.reason, metric.metric_name, *found
-    if key in details or metric.exchange is not None:
-        return CheckResult(*fields, details=details.get(key), exchange=metric.exchange)
-    return _shared(*fields)
+    return CheckResult(
+        id=key,
+        kind=metric.kind,
+        outcome=outcome,
+        reason=metric.reason,
+        name=metric.metric_name,
+        score=metric.score,
+        threshold=metric.threshold,
+        faults=metric.faults,
+        forbidden=metric.forbidden,
+        details=details.get(key),
+        exchange=metric.exchange,
+    )

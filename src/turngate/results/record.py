@@ -23,7 +23,7 @@ Purpose = Literal["first", "confirming", "control"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GradedTurn(TurnTranscript):
-    """One turn as it happened, and what its checks made of it."""
+    """One turn as it happened, with the results of its checks."""
 
     index: int
     ground_truth: str | None
@@ -43,12 +43,12 @@ class GradedTurn(TurnTranscript):
 
     @property
     def is_ungraded(self) -> bool:
-        """An outage or a judge's fault left one of its checks unmade, whatever the others found."""
+        """Tells whether an outage or a judge's error kept any of its checks from being made."""
         return not self.passed and any(check.outcome == "errored" for check in self.checks)
 
     @property
     def crashed(self) -> bool:
-        """The agent or a code grader raised, so the turn failed without being tested."""
+        """Tells whether the agent or a code grader raised, which fails the turn untested."""
         if self.fault is not None:
             return self.fault.kind == "crash"
         return self.outcome == "failed" and any(item.error for item in self.evidence)
@@ -59,7 +59,7 @@ class GradedTurn(TurnTranscript):
 
     @property
     def tools_matched(self) -> bool | None:
-        """None when nothing about tools was checked."""
+        """Tells whether the checks on tools passed. It is None if there were none."""
         passes = [check.passed for check in self.checks if check.is_about_tools]
         return all(passes) if passes else None
 
@@ -128,7 +128,7 @@ class Trial:
 
 
 def known_failure(case: Case, index: int, trials: Sequence[Trial]) -> str | None:
-    """The suite's reason for letting a turn fail: its own, or that of the turn that skips it."""
+    """Returns the suite's reason for letting a turn fail, or the earlier turn that ended it."""
     if reason := case.turns[index].known_failure or case.known_failure:
         return reason
     failing = [trial for trial in trials if not trial.turns[index].passed]
@@ -180,7 +180,7 @@ class RunInfo(Record):
 
     @property
     def is_filtered(self) -> bool:
-        """Cases were left out, and not just to other shards."""
+        """Tells whether cases were left out for any reason but sharding."""
         return self.filtered or (bool(self.not_run) and self.shard is None)
 
 
@@ -230,7 +230,7 @@ class RunResult:
         return case_outcome(outcomes, self.case_by_name[case].gate)
 
     def outcome_but_for_known(self, case: str) -> Outcome:
-        """The case's outcome, were its known failures passes."""
+        """Returns the outcome that the case would have if its known failures passed."""
         spec = self.case_by_name[case]
         trials = [trial for trial in self.trials_by_case[case] if not trial.confirming]
         outcomes = (
@@ -241,7 +241,7 @@ class RunResult:
 
     @cached_property
     def problems(self) -> set[Outcome]:
-        """The outcomes that fail a run with no baseline."""
+        """Returns the cases' outcomes that fail a run with no baseline."""
         names = {trial.case for trial in self.trials if not trial.passed}
         return set(map(self.outcome_but_for_known, names)) - {"passed"}
 

@@ -12,13 +12,11 @@ _LARGEST_INTEGER_BITS = 14_000
 
 def storable_text(text: str) -> str:
     """Joins surrogate pairs and replaces lone halves, which UTF-8 cannot encode."""
-    if text.isascii():
-        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def storable_value(value: object, depth: int = 0) -> Any:
-    """The value itself where it is JSON, and a text that describes it where it is not."""
+    """Returns the value, with a text in place of each part that JSON cannot hold."""
     if isinstance(value, str):
         return storable_text(value)
     if value is None or isinstance(value, int | float):

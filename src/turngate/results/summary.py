@@ -60,7 +60,7 @@ def summarise(
 
 
 def case_outcome(trials: Iterable[Outcome], gate: Gate) -> Outcome:
-    """A case's outcome: `errored` exactly when its ungraded trials would have decided it."""
+    """Decides a case. It is `errored` only if its ungraded trials could change the outcome."""
     outcomes = set(trials)
     decisive: Outcome = "failed" if gate == "all" else "passed"
     if decisive in outcomes:
@@ -81,7 +81,7 @@ def _any_of_k(passes: int, trials: int, k: int) -> float:
 def _mean_by_k(
     rates: Counter[tuple[int, int]], estimate: Callable[[int, int, int], float]
 ) -> dict[str, float]:
-    """For each k, the mean estimate over the cases that have at least k graded trials."""
+    """Averages the estimate for each k, over the cases that have at least k graded trials."""
     means = {}
     for k in range(1, max((trials for _, trials in rates), default=0) + 1):
         enough = {(passes, trials): n for (passes, trials), n in rates.items() if trials >= k}
