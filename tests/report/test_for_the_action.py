@@ -8,7 +8,7 @@ from tests.report import scenarios
 from tests.report.hostile import COMMANDS, EVERYTHING, assert_safe_to_print, comparison_holding
 from tests.report.rendered import rendered
 from turngate.compare.comparison import ComparedRuns
-from turngate.report import findings as for_github
+from turngate.report import annotations as for_github
 from turngate.report.formats import render_comparison
 from turngate.report.options import RenderOptions
 from turngate.results.format import recorded
@@ -21,7 +21,7 @@ def runs(compared):
 
 
 def findings(compared):
-    return for_github.findings(runs(compared))
+    return for_github.annotations(runs(compared))
 
 
 def headline(compared):
@@ -146,7 +146,7 @@ def test_a_weakened_suite_that_blocks_is_red_in_every_format():
     markdown, junit = (render_comparison(compared, f, options) for f in ("markdown", "junit"))
     assert markdown.startswith("### ❌ Turngate: `finance` now checks less")
     assert junit.count("<failure") == 1
-    assert for_github.findings(compared, options)[0].level == "error"
+    assert for_github.annotations(compared, options)[0].level == "error"
 
 
 def test_the_pull_request_that_adds_a_suite_is_told_what_it_can_do():

@@ -24,7 +24,7 @@ from turngate.baselines.storing import decide_storage
 from turngate.compare.comparison import ComparedRuns, Comparison
 from turngate.errors import TurngateError, UsageError
 from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
-from turngate.report.findings import headline
+from turngate.report.annotations import headline
 from turngate.report.options import RenderOptions
 from turngate.results.atomic import write_atomically
 from turngate.results.file import read_results, write_results

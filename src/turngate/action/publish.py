@@ -13,10 +13,10 @@ from turngate.action.log import SUMMARY_BYTES
 from turngate.baselines.index import SuiteKey
 from turngate.compare.comparison import ComparedRuns
 from turngate.errors import UsageError
-from turngate.report.findings import findings
+from turngate.report.annotations import annotations
 from turngate.report.formats import read_template, render_comparison
+from turngate.report.formats.markdown import skipped_comment
 from turngate.report.markdown_text import code, finish
-from turngate.report.notices import skipped_comment
 from turngate.report.options import RenderOptions
 from turngate.results.atomic import write_atomically
 from turngate.results.outputs import OutputGuard
@@ -31,7 +31,7 @@ OUTPUT_FILES = {
 }
 # In place of those, for a suite that `paths` skipped.
 SKIPPED_FILE = "skipped.json"
-# Left free for what goes wrong after the findings are out.
+# Left free for what goes wrong after the annotations are out.
 _SPARE_ANNOTATIONS = 2
 _SHOWN_NAMES = 20
 _NAME_CHARACTERS = 100
@@ -96,12 +96,12 @@ class Publisher:
         if self._step.event.is_privileged:
             return  # The job belongs to another commit than the results do.
         start = options.working_directory or ""
-        for finding in findings(compared, options):
-            if self._log.annotations_left(finding.level) <= _SPARE_ANNOTATIONS:
+        for each in annotations(compared, options):
+            if self._log.annotations_left(each.level) <= _SPARE_ANNOTATIONS:
                 continue
-            file = finding.file and posixpath.normpath(posixpath.join(start, finding.file))
+            file = each.file and posixpath.normpath(posixpath.join(start, each.file))
             self._log.annotate(
-                finding.level, finding.message, title=finding.title, file=file, line=finding.line
+                each.level, each.message, title=each.title, file=file, line=each.line
             )
 
     def comment(

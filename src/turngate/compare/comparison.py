@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from operator import not_
 from typing import Any, Literal
 
 from pydantic import Field, InstanceOf
@@ -141,6 +142,10 @@ class Change(Record):
     note: str | None = None
     # What it does that the base did not, where that does not block. Values stand in backticks.
     cautions: tuple[str, ...] = ()
+    # The first of `cautions` is about a forbidden call or text.
+    does_forbidden: bool = Field(False, exclude=True)
+    # The base's reply fails too, now that its judge, grader or metric has changed.
+    grading_changed: bool = Field(False, exclude=True)
     shown: SkipJsonSchema[InstanceOf[ShownTrials]] = Field(
         default_factory=ShownTrials, exclude=True, repr=False
     )
@@ -188,6 +193,14 @@ class CostChange(Record):
     blocks: bool = False
 
 
+class Weakening(Record):
+    """One way in which the suite checks less than on the base."""
+
+    # None if it concerns the suite as a whole.
+    case: str | None
+    sentence: str
+
+
 class Comparison(Record):
     suite: str
     verdict: Verdict
@@ -204,6 +217,8 @@ class Comparison(Record):
     edits: tuple[Edit, ...] = ()
     # Each way in which the suite checks less than on the base. Values stand in backticks.
     weakened: tuple[str, ...] = ()
+    # The same, each with its case.
+    weakenings: tuple[Weakening, ...] = Field((), exclude_if=not_)
     # How many cases a filter or shard left out.
     not_run: int = 0
     # How many cases the base's recordings answered wholly, and where the others first differ.

@@ -108,7 +108,7 @@ def _between(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[FieldP
             after=found.after,
             loosened=loosens(found),
         )
-        for found in differences(before, after)
+        for found in sorted(differences(before, after), key=lambda found: found.path)
     }
 
 

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from turngate.compare.comparison import Edit
+from turngate.compare.comparison import Edit, Weakening
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.text import listed, quote
 
 
 def weakenings(
     pairs: Sequence[CasePair], removed: Sequence[CaseTrials], of_suite: Iterable[Edit]
-) -> Iterator[str]:
+) -> Iterator[Weakening]:
     if fields := _loosened(of_suite):
-        yield f"The suite loosens {listed(fields)}."
+        yield Weakening(case=None, sentence=f"The suite loosens {listed(fields)}.")
     for pair in pairs:
-        yield from _in_case(pair)
+        yield from (Weakening(case=pair.head.name, sentence=each) for each in _in_case(pair))
     for side in removed:
-        yield f"{quote(side.name, 200)} is removed."
+        yield Weakening(case=side.name, sentence=f"{quote(side.name, 200)} is removed.")
 
 
 def _in_case(pair: CasePair) -> Iterator[str]:

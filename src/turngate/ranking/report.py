@@ -6,14 +6,13 @@ from dataclasses import asdict, dataclass
 
 from turngate.ranking.plot import COST, LATENCY, TOKENS, percent, plot
 from turngate.ranking.standings import LEVEL, DifferingTurn, Lead, RankedRun, Ranking
-from turngate.report.causes import failure_causes
 from turngate.report.escaping import inert_json, one_line
 from turngate.report.markdown_text import finish
 from turngate.report.options import RenderOptions
-from turngate.report.page import page_assets
 from turngate.report.screen import VALUE, Screen
 from turngate.report.sentences import code_span, code_spans, shorten_sentence, unmarked
-from turngate.report.templates import markdown_template, markup_template
+from turngate.report.templates import markdown_template, markup_template, page_assets
+from turngate.report.wording import failure_sentences
 from turngate.text import counted
 
 # How many of the differing turns are shown, unless all are asked for.
@@ -166,7 +165,7 @@ def _advice(ranking: Ranking) -> Iterator[str]:
 
 def _turn(turn: DifferingTurn) -> _Turn:
     lowest = turn.rates[turn.worst]
-    cause = shorten_sentence("; ".join(failure_causes(turn.failure)), 200)
+    cause = shorten_sentence("; ".join(failure_sentences(turn.failure)), 200)
     return _Turn(
         case=turn.case,
         number=turn.turn_index + 1,

@@ -1,14 +1,13 @@
-"""The view of a comparison. Rows are built only for the changes that will be shown."""
+"""Builds the view of a comparison, with rows only for the changes that will be shown."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
 
-from turngate.compare.comparison import GRADING_CHANGED, Change, ComparedRuns, Verdict
+from turngate.compare.comparison import Change, ComparedRuns, Verdict
 from turngate.report import facts, headlines, listings, trends
-from turngate.report.causes import change_causes, edits_to_test, wrong_exchanges
+from turngate.report.findings import change_findings, edits_to_test
 from turngate.report.headlines import blocks
-from turngate.report.known_failures import known_sentence, passes_again_sentence
 from turngate.report.options import Detail, RenderOptions
 from turngate.report.reproduce import Reproduction, reproduction
 from turngate.report.results_view import ResultsView
@@ -26,8 +25,10 @@ from turngate.report.turns import (
     run_mark,
     turn_indexes,
     turn_trials,
+    wrong_exchanges,
 )
 from turngate.report.view import ComparisonReport, ConversationView, Row, Section
+from turngate.report.wording import known_sentence, passes_again_sentence, sentences
 from turngate.results.record import Trial
 from turngate.text import shorten_middle
 
@@ -53,7 +54,7 @@ _LEAD_IN = 4
 
 
 class ComparisonView:
-    """A comparison sorted once, to be reported at any level of detail."""
+    """Sorts a comparison's changes once, and reports them at any level of detail."""
 
     def __init__(self, compared: ComparedRuns, options: RenderOptions) -> None:
         self.compared = compared
@@ -65,7 +66,7 @@ class ComparisonView:
         branch = (baseline and baseline.branch) or options.base_branch or "base"
         self.base_label = shorten_middle(branch, 40)
         self.head_label = options.head_label or "this PR"
-        # By a change's `id`: fitting a size limit asks for the same row many times.
+        # Kept by each change's `id`, because fitting a size limit builds the same row many times.
         self._causes: dict[int, tuple[str, ...]] = {}
         self._by_kind = changes_by_section(compared)
         self._passing_again = set(map(id, self.changes("passes_again")))
@@ -79,7 +80,7 @@ class ComparisonView:
             self._broken.setdefault(change.case, []).append(change)
 
     def changes(self, kind: str) -> list[Change]:
-        """The changes of one kind. All that block are under `failures` instead."""
+        """Returns the changes of one kind. Those that block are under `failures` instead."""
         return self._by_kind.get(kind, [])
 
     def report(self, detail: Detail) -> ComparisonReport:
@@ -131,7 +132,7 @@ class ComparisonView:
         )
 
     def grid(self) -> Iterator[tuple[str, list[GridCell]]]:
-        """Each case's name, with all its turns. Those that were removed come last."""
+        """Yields each case's name with all its turns. Removed cases and turns come last."""
         if not self.has_baseline:
             yield from ResultsView(self.compared.head, self.options).grid()
             return
@@ -189,7 +190,9 @@ class ComparisonView:
         )
 
     def _causes_of(self, change: Change) -> tuple[str, ...]:
-        causes, reason = change_causes(change, self.base_label), change.known_failure
+        case, reason = self.head.case_by_name.get(change.case), change.known_failure
+        test = case.turns[change.turn_index] if case and change.head_turn else None
+        causes = tuple(sentences(change_findings(change, test), self.base_label))
         if reason and id(change) in self._passing_again:
             return (passes_again_sentence(reason), *causes)
         return (known_sentence(reason), *causes) if reason and change.kind != "fixed" else causes
@@ -218,9 +221,7 @@ class ComparisonView:
         standing = "newly_failing" if row.blocks else standing
         is_edited = bool(change.edits) or change.kind == "edited"
         kinds = ("added",) if change.kind == "added" else ("edited",) if is_edited else ()
-        retested = (
-            change.kind == "edited" or change.note == GRADING_CHANGED or bool(edits_to_test(change))
-        )
+        retested = change.kind == "edited" or change.grading_changed or bool(edits_to_test(change))
         # The base's trials are shown as they were graded then, so their rate must be too.
         base_rate = None if retested else change.base_rate
         controls = self._controls.get(change.case, ()) if head else ()
@@ -238,7 +239,7 @@ class ComparisonView:
         )
 
     def _all_changed(self) -> dict[str, list[Change]]:
-        """The broken cases come last, next to the verdict."""
+        """Groups all changes by case. The broken cases come last, next to the verdict."""
         others: dict[str, list[Change]] = {}
         for change in chain.from_iterable(self._by_kind.values()):
             if change.kind != "removed" and change.case not in self._broken:
@@ -246,7 +247,7 @@ class ComparisonView:
         return {**others, **self._broken}
 
     def _conversation(self, changes: Sequence[Change], limit: int) -> ConversationView | None:
-        """A case's changed turns and those before them, in the trials that show its first best."""
+        """Shows a case's changed turns and those before them, in the trials of its first change."""
         base, head = changes[0].shown.base, changes[0].shown.head
         if head is None:
             return None

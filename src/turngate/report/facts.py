@@ -1,4 +1,4 @@
-"""What stands under a headline: the figures, what they do not establish, and asides."""
+"""Writes the figures, warnings and notes that stand under a headline."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -60,7 +60,7 @@ def note_sentences(notes: Sequence[str], characters: int) -> tuple[str, ...]:
 
 
 def comparison_facts(compared: ComparedRuns, kinds: Mapping[str, int]) -> Iterator[str]:
-    """`kinds` counts the turns in each section of the report."""
+    """Yields the figures. `kinds` counts the turns in each section of the report."""
     comparison = compared.comparison
     base, head, rate = comparison.base_summary, comparison.head_summary, comparison.pass_rate
     if compared.base is not None or base is not None:
@@ -77,7 +77,7 @@ def comparison_facts(compared: ComparedRuns, kinds: Mapping[str, int]) -> Iterat
         which = "compared turns" if any(map(kinds.get, _NOT_IN_THE_RATE)) else "turns"
         yield f"{after} of {which} pass (was {before})"
     yield from reuse_facts(compared.head)
-    # The headline has these.
+    # The headline of an inconclusive run already counts its suspect and errored turns.
     is_doubt = comparison.verdict == "inconclusive" and not compared.head.partial
     told = ("suspect", "errored") if is_doubt else ()
     # The first count names its unit, since a figure before it counts conversations.

@@ -1,93 +1,195 @@
-"""A comparison in short plain texts, for annotations and a commit status."""
+"""What a report has to say about a turn, as data. `wording` turns a finding into a sentence."""
 
-from dataclasses import dataclass
-from itertools import islice
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice, product
+from typing import Any, Literal
 
-from turngate.compare.comparison import Change, ComparedRuns
-from turngate.report.comparison_view import ComparisonView
-from turngate.report.escaping import plain_line
-from turngate.report.headlines import is_blocked_as_weakened, is_loosened
-from turngate.report.options import RenderOptions
-from turngate.report.sentences import unmarked
-from turngate.report.trends import trend_sentences
-from turngate.report.turns import rates_sentence
-from turngate.text import shorten_middle
+from turngate.checks.tools import matchers
+from turngate.compare.comparison import Change, Edit, MetricChange
+from turngate.compare.differences import FieldChange, FieldPath, canonical, turn_differences
+from turngate.patterns import PatternTimeout
+from turngate.results.check import REPLIED, CheckResult, never_acted
+from turngate.results.record import GradedTurn
+from turngate.results.transcript import Fault
+from turngate.suite.matchers import names_tool
+from turngate.suite.models import Turn
 
-Level = Literal["error", "warning", "notice"]
+FindingKind = Literal[
+    # The turn got no reply, or an earlier turn did not.
+    "fault",
+    "not_reached",
+    # A check failed, or could not be made.
+    "check",
+    # These differ from the base without failing a check.
+    "score",
+    "calls",
+    "argument",
+    "agent",
+    # The test itself changed.
+    "edit",
+    # A remark by the verdict's rules.
+    "note",
+]
 
-# GitHub shows ten annotations of a level, and 140 characters of a status.
-_FINDINGS_A_KIND = 50
-_STATUS_CHARACTERS = 140
-_TITLES = {
-    "newly_failing": "newly fails",
-    "failing": "fails",
-    "added": "is new and fails",
-    "edited": "was edited and fails",
-    "suspect": "may be broken",
-    "errored": "could not be graded",
-    "flaky": "is flaky",
-    "fails_on_base": "fails on the base too",
-}
-_DEFAULTS = RenderOptions()
+# Stands for an argument that one side's call does not have. None would be JSON's null.
+ABSENT: Any = object()
+ASKING_CHECKS = ("asked_first", "asks")
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    # As reached from the run's working directory. None where no one place is to blame.
-    file: str | None
-    line: int | None
-    level: Level
-    title: str
-    # One cause a line.
-    message: str
+    """One thing about one turn: what was expected, what happened, and where."""
+
+    kind: FindingKind
+    # The check, tool or field of the suite that it is about.
+    subject: str = ""
+    # What the base had, and what this run has: a score, the tools called, or a value.
+    expected: Any = None
+    actual: Any = None
+    # Where in a call's arguments it is.
+    path: FieldPath = ()
+    # The check that found it, with its threshold, its own reason and its exchange.
+    check: CheckResult | None = None
+    fault: Fault | None = None
+    # The question that the base asked, where this run acted without asking.
+    question: str | None = None
+    # It is about the base's trial, which failed where this run passes.
+    on_base: bool = False
 
 
-def headline(compared: ComparedRuns, options: RenderOptions = _DEFAULTS) -> str:
-    text = plain_line(unmarked(ComparisonView(compared, options).headline))
-    return shorten_middle(text[:1].upper() + text[1:], _STATUS_CHARACTERS)
+def failure_findings(turn: GradedTurn) -> list[Finding]:
+    """Says why one trial of a turn did not pass. The list is empty only if it passed."""
+    if turn.passed:
+        return []
+    if turn.skipped:
+        return [Finding("not_reached", fault=turn.fault)]
+    metrics = (_of_check(check) for check in turn.scored_checks if check.is_problem)
+    return [*_fault(turn), *metrics, *_unscored_failures(turn)]
 
 
-def _finding(
-    view: ComparisonView, change: Change, level: Level, what: str | None = None
-) -> Finding:
-    row = view.row(change, 400)
-    lines = list(row.causes)
-    if row.follows is not None:
-        lines.append(f"follows turn {row.follows}")
-    if row.base_rate and row.head_rate:
-        lines.append(rates_sentence(row, view.base_label, view.head_label))
-    what = what or _TITLES.get(row.kind, "fails")
-    title = plain_line(f"{shorten_middle(row.case, 80)}: turn {row.turn} {what}")
-    return Finding(row.file, row.line, level, title, "\n".join(map(plain_line, lines)) or title)
+def change_findings(change: Change, test: Turn | None) -> list[Finding]:
+    """Says what is wrong with a turn now, and then how it differs from the base.
 
-
-def findings(compared: ComparedRuns, options: RenderOptions = _DEFAULTS) -> tuple[Finding, ...]:
-    """The most important first: a conversation's first break before what follows from it."""
-    view = ComparisonView(compared, options)
-    comparison = compared.comparison
-    failures = sorted(view.changes("failures"), key=lambda change: change.follows is not None)
-    found = [_finding(view, change, "error") for change in failures[:_FINDINGS_A_KIND]]
-    rate = comparison.pass_rate
-    if (rate is not None and rate.blocks) or any(cost.blocks for cost in comparison.costs):
-        message = "\n".join(trend_sentences(comparison))
-        found.append(Finding(None, None, "error", headline(compared, options), message))
-    if is_blocked_as_weakened(comparison, options):
-        message = "\n".join(map(plain_line, comparison.weakened[:_FINDINGS_A_KIND]))
-        found.append(Finding(None, None, "error", "The suite now checks less", message))
-    reached = (
-        change
-        for change in view.changes("errored")
-        if (turn := change.head_turn) is None or not turn.skipped
-    )
-    for doubts in (view.changes("suspect"), reached, view.changes("fails_on_base")):
-        found += (_finding(view, c, "warning") for c in islice(doubts, _FINDINGS_A_KIND))
-    loosened = (c for c in comparison.changes if is_loosened(c) and c.kind != "removed")
+    `test` is the turn as the suite now has it, or None if it was removed.
+    """
+    base, head = change.base_turn, change.head_turn
+    if head is None:
+        found = list(map(_moved_score, change.metrics))
+    elif head.skipped:
+        found = failure_findings(head)
+    else:
+        found = [*_fault(head), *_metrics(change, base, head), *_unscored_failures(head)]
+        if base is not None and test is not None:
+            found += _differences(base, head, test)
+    found = found or [Finding("note", actual=caution) for caution in change.cautions]
     found += (
-        _finding(view, change, "warning", "now checks less")
-        for change in islice(loosened, _FINDINGS_A_KIND)
+        Finding("edit", edit.field, edit.before, edit.after) for edit in edits_to_test(change)
     )
-    again = view.changes("passes_again")[:_FINDINGS_A_KIND]
-    found += (_finding(view, change, "notice", "passes again") for change in again)
-    found += (_finding(view, c, "notice") for c in view.changes("flaky")[:_FINDINGS_A_KIND])
-    return tuple(found)
+    return [*found, Finding("note", actual=change.note)] if change.note else found
+
+
+def edits_to_test(change: Change) -> list[Edit]:
+    """Returns the edits that bear on the outcome. A `known_failure` is reported by itself."""
+    return [edit for edit in change.edits if edit.field != "known_failure"]
+
+
+def _fault(turn: GradedTurn) -> list[Finding]:
+    return [] if turn.fault is None else [Finding("fault", fault=turn.fault)]
+
+
+def _of_check(check: CheckResult) -> Finding:
+    return Finding("check", check.id, actual=check.score, check=check)
+
+
+def _unscored_failures(turn: GradedTurn) -> list[Finding]:
+    """Lists the checks on tools, and then those on the reply. A fault is a finding of its own."""
+    checks = (c for c in turn.checks if not c.is_scored and not (turn.fault and c.id == REPLIED.id))
+    ordered = sorted(checks, key=lambda check: not check.is_about_tools)
+    return [Finding("check", check.name, check=check) for check in ordered if check.reason]
+
+
+def _moved_score(metric: MetricChange) -> Finding:
+    return Finding("score", metric.name, metric.before, metric.after)
+
+
+def _is_about_asking(check: CheckResult) -> bool:
+    return check.kind == "gate" and check.name in ASKING_CHECKS
+
+
+def _metrics(change: Change, base: GradedTurn | None, head: GradedTurn) -> Iterator[Finding]:
+    """Yields the metrics that fail, with those that broke first, and then those that only moved."""
+    moved = {metric.name: metric for metric in change.metrics}
+    broke = {metric.name for metric in change.metrics if metric.broke}
+    failing = [check for check in head.scored_checks if check.is_problem]
+    # Not asking comes first, because wrong arguments tend to follow from it.
+    failing.sort(key=lambda check: (check.id not in broke, not _is_about_asking(check)))
+    for check in failing:
+        finding, metric = _of_check(check), moved.pop(check.id, None)
+        if metric is not None and metric.after is not None:
+            # With repeats both scores are means, and the reason is that of the trial shown.
+            finding = replace(finding, expected=metric.before, actual=metric.after)
+            if base is not None and metric.broke and _is_about_asking(check):
+                questions = (said.final_message for said in base.exchanges if said.is_asking)
+                finding = replace(finding, question=next(questions, None))
+        yield finding
+    if head.fault is None:
+        cut_short = never_acted(failing)
+        for metric in moved.values():
+            if metric.before != metric.after and not (cut_short and metric.after is None):
+                yield _moved_score(metric)
+
+
+def _differences(base: GradedTurn, head: GradedTurn, test: Turn) -> Iterator[Finding]:
+    """Yields how the two trials differ, leaving out what a failed check already says."""
+    failed = [check for check in head.checks if check.outcome == "failed"]
+    if base.fault is None and head.fault is None:
+        found = turn_differences([base], [head], "calls", "arguments", "agent", "outcome")
+    else:
+        found = turn_differences([base], [head], "outcome")
+    for change in found:
+        before, after = change.before, change.after
+        match change.path:
+            case ("calls",) if not _is_one_missing_call(before, after, failed):
+                yield Finding("calls", expected=before, actual=after)
+            case ("arguments", tool, _, *path) if not _is_checked(change, head, test):
+                before = ABSENT if change.kind == "added" else before
+                after = ABSENT if change.kind == "removed" else after
+                yield Finding("argument", tool, before, after, tuple(path))
+            case ("agent",) if before and after and "expected_agent" not in (c.id for c in failed):
+                yield Finding("agent", expected=before, actual=after)
+            case ("outcome",) if head.passed:
+                yield from (replace(each, on_base=True) for each in failure_findings(base))
+
+
+def _is_one_missing_call(
+    before: Sequence[str], after: Sequence[str], failed: Sequence[CheckResult]
+) -> bool:
+    """Tells whether a check names both the base's only call and what was called in its place."""
+    return len(before) == 1 >= len(after) and any(
+        check.kind == "missing" and check.name == before[0] and not check.faults for check in failed
+    )
+
+
+def _is_checked(change: FieldChange, head: GradedTurn, test: Turn) -> bool:
+    """Tells whether a failed check names this argument, and expects the value that the base had."""
+    tool, path, before = change.path[1], change.path[3:], canonical(change.before)
+    calls = [call for call in head.tool_invocations if call.name == tool]
+    with suppress(PatternTimeout):
+        for expected, call in product(_unmet_arguments(head, test, tool), calls):
+            named = islice(matchers.differences(expected, call.args), matchers.DIFFERENCES_SHOWN)
+            if any(each.place == path and canonical(each.expected) == before for each in named):
+                return True
+    return False
+
+
+def _unmet_arguments(head: GradedTurn, test: Turn, tool: str) -> Iterator[dict[str, Any]]:
+    """Yields the arguments that the suite expects of a tool, where a call came close but failed."""
+    unmet = [check for check in head.checks if check.outcome == "failed" and check.faults]
+    action_failed = any(check.id == "action_args" for check in unmet)
+    if test.action and action_failed and names_tool(test.action.tool, tool):
+        yield test.action.args or {}
+    for index, entry in enumerate(test.expected_tools):
+        if any(check.kind == "missing" and check.entry == index for check in unmet):
+            yield from (choice.args for choice in entry.choices if choice.name == tool)

@@ -1,4 +1,4 @@
-"""The one sentence that sums up a run or a comparison."""
+"""Writes the one sentence that sums up a run or a comparison."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -55,7 +55,7 @@ def results_headline(results: RunResult, cases: Standings, options: RenderOption
 
 
 def comparison_headline(compared: ComparedRuns, options: RenderOptions, failing: int) -> str:
-    """`failing` counts the cases that fail the check where there is no baseline."""
+    """Sums up a comparison. `failing` counts the cases that fail where there is no baseline."""
     comparison = compared.comparison
     suite = _suite(comparison.suite, options)
     less = ", and it now checks less" if _checks_less(comparison) else ""
@@ -69,9 +69,9 @@ def comparison_headline(compared: ComparedRuns, options: RenderOptions, failing:
         fail = f"; {counted(failing, 'conversation', 'fails', 'fail')}" if failing else ""
         return f"no baseline for {suite}, so nothing was compared{fail}"
     scope = f"the part of {suite} that ran" if comparison.not_run else suite
-    buts = " and ".join(_reservations(comparison))
+    reservations = " and ".join(_reservations(comparison))
     found = "no proven regression" if _visible_fall(comparison) else "no regressions"
-    return f"{found} in {scope}" + (f", but {buts}" if buts else "")
+    return f"{found} in {scope}" + (f", but {reservations}" if reservations else "")
 
 
 def _checks_less(comparison: Comparison) -> bool:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from turngate.compare.history import History, TurnRecord
 from turngate.compare.tally import Tally
 from turngate.report.escaping import inert_json
-from turngate.report.known_failures import known_sentence
 from turngate.report.options import RenderOptions
 from turngate.report.screen import Screen
 from turngate.report.sentences import code_span, percents, unmarked
 from turngate.report.turns import run_mark
+from turngate.report.wording import known_sentence
 from turngate.text import counted, shorten_middle
 
 # Of each group, unless all are asked for.
@@ -91,8 +91,7 @@ def _terminal(history: History, options: RenderOptions) -> str:
 
 
 def _html(history: History) -> str:
-    from turngate.report.page import page_assets
-    from turngate.report.templates import markup_template
+    from turngate.report.templates import markup_template, page_assets
 
     rates = history.pass_rates
     # The scale starts at a tenth below the lowest rate, so that a small fall can be seen.

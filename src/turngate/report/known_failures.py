@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from turngate.report.sentences import code_span
 from turngate.results.check import Outcome
 from turngate.results.record import RunResult, Trial
 from turngate.suite.models import Case
@@ -16,7 +15,7 @@ def has_known_failure(case: Case) -> bool:
 
 
 def case_standing(results: RunResult, name: str) -> Standing:
-    """A case's outcome, or `known_failure` if only turns that may fail did."""
+    """Returns a case's outcome, or `known_failure` if only turns that are known to fail did."""
     if not has_known_failure(results.case_by_name[name]):
         return results.outcome_of(name)
     outcome = results.outcome_but_for_known(name)
@@ -25,18 +24,13 @@ def case_standing(results: RunResult, name: str) -> Standing:
 
 
 def passing_again(case: Case, trials: Iterable[Trial]) -> dict[int, str]:
-    """By turn, each reason that no trial needed. A case's own stands with its first turn."""
-    needed = {index for trial in trials for index, t in enumerate(trial.turns) if not t.passed}
-    reasons = {0: case.known_failure} if case.known_failure and not needed else {}
+    """Maps each known failure that passed in every trial from its turn's index to its reason.
+
+    A reason that is given for the whole case is listed under its first turn.
+    """
+    failed = {index for trial in trials for index, t in enumerate(trial.turns) if not t.passed}
+    reasons = {0: case.known_failure} if case.known_failure and not failed else {}
     for index, turn in enumerate(case.turns):
-        if turn.known_failure and index not in needed:
+        if turn.known_failure and index not in failed:
             reasons[index] = turn.known_failure
     return reasons
-
-
-def known_sentence(reason: str) -> str:
-    return f"known failure: {code_span(reason, 300)}"
-
-
-def passes_again_sentence(reason: str) -> str:
-    return f"passes again; if it is fixed, remove its `known_failure`: {code_span(reason, 300)}"

@@ -1,16 +1,16 @@
-"""Says a thing once for all the turns it concerns: an outage, a lowered threshold."""
+"""Lists what concerns many turns, such as an outage or a lowered threshold, once for all."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from math import inf
 
 from turngate.compare.comparison import Change, ComparedRuns
-from turngate.report.causes import edit_sentence, ungraded_sentence
 from turngate.report.options import Detail
 from turngate.report.sentences import code_span, code_spans, shorten_sentence
 from turngate.report.view import Listing
-from turngate.text import counted, first_few, quote
+from turngate.report.wording import edit_sentence, ungraded_sentence
+from turngate.text import counted, first_few
 
 # A conversation's name, and the index of a turn in it.
 Place = tuple[str, int]
@@ -44,18 +44,18 @@ def _entry(statement: str, places: Sequence[Place]) -> str:
 
 
 def _listing(
-    whole: Sequence[str], statements: Iterable[tuple[str, Place]], detail: Detail
+    general: Sequence[str], statements: Iterable[tuple[str, Place]], detail: Detail
 ) -> Listing:
-    """`whole` holds sentences about no one turn. The others are merged where they are equal."""
+    """Lists the `general` sentences, then each distinct statement with the turns it concerns."""
     grouped: dict[str, list[Place]] = {}
     for statement, place in statements:
         grouped.setdefault(statement, []).append(place)
     characters = max(detail.characters, 200)
-    entries = list(whole[: detail.groups])
+    entries = list(general[: detail.groups])
     room = None if detail.groups is None else detail.groups - len(entries)
     for statement, places in islice(grouped.items(), room):
         entries.append(_entry(shorten_sentence(statement, characters), places))
-    return Listing(tuple(entries), len(whole) + len(grouped) - len(entries))
+    return Listing(tuple(entries), len(general) + len(grouped) - len(entries))
 
 
 def ungraded_listing(changes: Iterable[Change], detail: Detail) -> Listing:
@@ -64,9 +64,13 @@ def ungraded_listing(changes: Iterable[Change], detail: Detail) -> Listing:
 
 
 def caution_listing(changes: Iterable[Change], detail: Detail) -> Listing:
-    cautions = [(text, (c.case, c.turn_index)) for c in changes for text in c.cautions]
-    # What is forbidden must not be crowded out by the rest.
-    cautions.sort(key=lambda caution: not caution[0].startswith(("called forb", "said forb")))
+    # What is forbidden comes first, so that the other cautions cannot crowd it out.
+    ranked = [
+        (place if change.does_forbidden else inf, text, (change.case, change.turn_index))
+        for change in changes
+        for place, text in enumerate(change.cautions)
+    ]
+    cautions = [(text, turn) for _, text, turn in sorted(ranked, key=lambda each: each[0])]
     if detail.groups is not None:
         detail = replace(detail, groups=min(detail.groups, _MOST_CAUTIONS))
     return _listing((), cautions, detail)
@@ -97,7 +101,7 @@ def _edits(compared: ComparedRuns, loosened: bool) -> Iterator[tuple[str, Place]
             yield text + (", and was failing" if _was_failing(change) else ""), place
         for edit in change.edits:
             if edit.loosened == loosened:
-                yield edit_sentence(edit), place
+                yield edit_sentence(edit.field, edit.before, edit.after), place
 
 
 def _renames(compared: ComparedRuns) -> Iterator[str]:
@@ -107,20 +111,17 @@ def _renames(compared: ComparedRuns) -> Iterator[str]:
 
 
 def edit_listing(compared: ComparedRuns, detail: Detail, *, loosened: bool) -> Listing:
-    whole = [edit_sentence(edit) for edit in compared.comparison.edits if edit.loosened == loosened]
-    whole += _removed_conversations(compared) if loosened else _renames(compared)
+    of_suite = (edit for edit in compared.comparison.edits if edit.loosened == loosened)
+    general = [edit_sentence(edit.field, edit.before, edit.after) for edit in of_suite]
+    general += _removed_conversations(compared) if loosened else _renames(compared)
     edits = list(_edits(compared, loosened))
     if loosened:
-        whole += _other_weakenings(compared, {case for _, (case, _) in edits})
-    return _listing(whole, edits, detail)
+        general += _other_weakenings(compared, {case for _, (case, _) in edits})
+    return _listing(general, edits, detail)
 
 
 def _other_weakenings(compared: ComparedRuns, listed: set[str]) -> Iterator[str]:
-    """What no loosened field shows, such as a new case that is let fail."""
+    """Returns the weakenings that no loosened field shows, such as a new case that may fail."""
     removed = {change.case for change in compared.changes if change.kind == "removed"}
-    cases = {quote(name, 200) for name in compared.head.trials_by_case}
-    cases -= {quote(name, 200) for name in listed | removed}
-    for sentence in compared.comparison.weakened:
-        # The first value in each is the case's name.
-        if (name := re.search("`[^`]*`", sentence)) and name[0] in cases:
-            yield sentence
+    unlisted = compared.head.trials_by_case.keys() - listed - removed
+    return (each.sentence for each in compared.comparison.weakenings if each.case in unlisted)

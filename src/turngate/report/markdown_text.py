@@ -45,12 +45,12 @@ def _entity(match: re.Match[str]) -> str:
 
 
 def _in_short_pieces(commit: re.Match[str]) -> str:
-    """One break would not do: what follows it may be long enough to name a commit too."""
+    """Breaks up a hash so that no piece of it is long enough for GitHub to link as a commit."""
     return _ZERO_WIDTH_SPACE.join(re.findall(".{1,6}", commit[0]))
 
 
 def text(value: object) -> Markdown:
-    """Inert wherever it lands: in a paragraph, a table, a heading, raw HTML or backticks."""
+    """Escapes a value for any place: a paragraph, a table, a heading, raw HTML or backticks."""
     if isinstance(value, Markdown):
         return value
     line = _LINKED.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", without_commands(one_line(str(value))))
@@ -59,7 +59,7 @@ def text(value: object) -> Markdown:
 
 
 def code(value: object) -> Markdown:
-    """A code span, for a paragraph or a table cell."""
+    """Makes a code span, for a paragraph or a table cell."""
     line = one_line(str(value))
     return Markdown(code_span(line, len(line)).replace("|", _PIPE))
 
@@ -73,7 +73,7 @@ def _words(piece: str, starts_line: bool) -> str:
 
 
 def prose(sentence: object) -> Markdown:
-    """A sentence whose marked values become code spans."""
+    """Escapes a sentence, and turns its marked values into code spans."""
     pieces = (
         code(piece) if is_value else _words(piece, starts_line=index == 0)
         for index, (piece, is_value) in enumerate(spans(one_line(str(sentence)).strip()))
@@ -82,14 +82,14 @@ def prose(sentence: object) -> Markdown:
 
 
 def fence(value: object, language: str = "text") -> Markdown:
-    """A code block. It must start a line."""
+    """Makes a code block, which must start a line."""
     body = visible(str(value)).strip("\n")
     ticks = "`" * max(3, longest_ticks(body) + 1)
     return Markdown(f"{ticks}{text(language)}\n{body}\n{ticks}")
 
 
 def link_target(url: object) -> Markdown:
-    """An address for `[words](...)`. Anything but HTTP leads nowhere."""
+    """Escapes an address for `[words](...)`. One that is not HTTP is replaced with `#`."""
     address = one_line(str(url))
     if not address.startswith(("https://", "http://")):
         return Markdown("#")

@@ -40,18 +40,18 @@ class RenderOptions:
 
 @dataclass(frozen=True, slots=True)
 class Detail:
-    """How much of a report is built. None is all of it."""
+    """Limits how much of a report is built. None sets no limit."""
 
     # Rows for what must be fixed, and how many more conversations are at least named.
     rows: int | None = None
     names: int | None = None
     # Entries for what could not be established, and for changes to the suite.
     groups: int | None = None
-    # Rows in each section that does not block, and in those that hold no news.
+    # Rows in each section that does not block, and of turns that still fail or still pass.
     minor_rows: int | None = None
     quiet_rows: int | None = None
     conversations: int | None = None
-    # Of one cause, and of one message in a conversation.
+    # The longest cause, and the longest message in a conversation.
     characters: int = 2_000
     # Something was dropped to fit a size limit.
     shortened: bool = False

@@ -1,4 +1,4 @@
-"""The command that runs the failing conversations again, and shows them whole."""
+"""Writes the command that runs the failing conversations again, and shows them whole."""
 
 import shlex
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def _bracketed(character: str) -> str:
 
 
 def _pattern(name: str, folded_names: Sequence[str]) -> str:
-    """A `-k` value for this case and, where a pattern can tell them apart, no other."""
+    """Returns a `-k` value that selects this case, and no other if a pattern can do that."""
     if len(name) > _NAME_CHARACTERS:
         half = _NAME_CHARACTERS // 2
         return "".join([*_glob(name[:half]), "*", *_glob(name[-half:])])
@@ -57,7 +57,7 @@ def _pattern(name: str, folded_names: Sequence[str]) -> str:
 
 
 def _filters(results: RunResult, cases: Sequence[str]) -> list[str]:
-    """For as many of `cases` as leave the command readable, and at least one."""
+    """Returns flags for as many of `cases` as leave the command readable, and at least one."""
     names = {result.case for result in results.trials}.union(results.run.not_run)
     folded_names = [name.casefold() for name in names]
     filters: list[str] = []
@@ -81,7 +81,7 @@ def reproduction(
     working_directory: str | None,
     baseline_flags: Sequence[str] = (),
 ) -> Reproduction:
-    """It has no command if there are no `cases`, or the suite's file is unknown."""
+    """Builds the command. There is none without `cases`, or if the suite's file is unknown."""
     run = results.run
     if not cases or not run.suite_files:
         return Reproduction()

@@ -1,10 +1,9 @@
-"""The view of one run on its own."""
+"""Builds the view of one run on its own."""
 
 from collections.abc import Iterator
 from typing import get_args
 
 from turngate.report import facts
-from turngate.report.causes import score_sentences
 from turngate.report.headlines import results_headline
 from turngate.report.known_failures import Standing, case_standing, has_known_failure
 from turngate.report.options import Detail, RenderOptions
@@ -19,13 +18,14 @@ from turngate.report.turns import (
     turn_summary,
 )
 from turngate.report.view import CaseSummary, ConversationView, RepeatRate, ResultsReport
+from turngate.report.wording import score_sentences
 from turngate.results.check import Outcome
 from turngate.results.record import RunResult, Trial
 from turngate.text import shorten_middle
 
 
 class ResultsView:
-    """A run, to be reported at any level of detail."""
+    """Sorts a run's cases once, and reports them at any level of detail."""
 
     def __init__(self, results: RunResult, options: RenderOptions) -> None:
         self.head = results
@@ -37,7 +37,7 @@ class ResultsView:
         self.headline = results_headline(results, self._names, options)
 
     def report(self, detail: Detail) -> ResultsReport:
-        """`detail.rows` limits the cases that fail, and `quiet_rows` those that hold no news."""
+        """Shows at most `detail.rows` failing cases, and `detail.quiet_rows` passing ones."""
         results, names, limit = self.head, self._names, detail.characters
         failing = names["failed"] + names["errored"]
         again = [name for name in names["passed"] if has_known_failure(results.case_by_name[name])]
@@ -63,7 +63,7 @@ class ResultsView:
         )
 
     def grid(self) -> Iterator[tuple[str, list[GridCell]]]:
-        """Each case's name, with all its turns."""
+        """Yields each case's name with all its turns."""
         for name, trials in self.head.trials_by_case.items():
             case, fails = self.head.case_by_name[name], self.standings[name] == "failed"
             yield name, [outcome_cell(case, trials, i, fails=fails) for i in turn_indexes(trials)]

@@ -10,7 +10,7 @@ from turngate.results.summary import TurnRate
 
 
 def changes_by_section(compared: ComparedRuns) -> dict[str, list[Change]]:
-    """By kind, but all that block are under `failures`, and known failures that pass apart."""
+    """Groups changes by kind, with two more sections: `failures` and `passes_again`."""
     head = compared.head
     again = {(change.case, change.turn_index): change for change in _passing_again(head)}
     has_baseline = compared.verdict != "no_baseline"

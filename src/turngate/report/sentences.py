@@ -32,7 +32,7 @@ def code_spans(names: Iterable[str], limit: int = 8) -> str:
 
 
 def spans(sentence: str) -> Iterator[tuple[str, bool]]:
-    """The pieces of a sentence, each with whether it is a value. A lone mark is just text."""
+    """Splits a sentence into pieces, and says which are values. A lone backtick is just text."""
     runs = list(_TICKS.finditer(sentence))
     closers: dict[int, re.Match[str]] = {}
     later: dict[str, re.Match[str]] = {}
@@ -60,7 +60,7 @@ def unmarked(sentence: str) -> str:
 
 
 def shorten_sentence(sentence: str, limit: int) -> str:
-    """Shortens so that values keep their marks, and no one of them crowds out the rest."""
+    """Shortens a sentence so that values keep their marks, and none crowds out the rest."""
     if len(sentence) <= limit:
         return sentence
     kept, room = [], limit
@@ -82,7 +82,7 @@ def capped(sentences: Sequence[str], limit: int = 8) -> tuple[str, ...]:
 
 
 def score_text(score: float | None, threshold: float | None = None) -> str:
-    """Two decimals, or as many more as it takes not to look like the threshold."""
+    """Writes two decimals, or more if the score would otherwise look equal to the threshold."""
     if score is None:
         return "none"
     digits = 2
@@ -92,7 +92,7 @@ def score_text(score: float | None, threshold: float | None = None) -> str:
 
 
 def percents(*shares: float) -> list[str]:
-    """Whole percents, or as many decimals as keep the shares apart, and apart from 0 and 100."""
+    """Writes percents with enough decimals to tell them from each other, and from 0 and 100."""
     exact = {round(share, 9) for share in (*shares, 0, 1)}
     enough = (n for n in range(3) if len({f"{share:.{n}%}" for share in exact}) == len(exact))
     digits = next(enough, 2)
@@ -104,6 +104,6 @@ def duration_text(milliseconds: float) -> str:
 
 
 def dollars_text(amount: float) -> str:
-    """Cents, or two digits that count: a price is never shown as nothing."""
+    """Writes cents, or two significant digits, so that a small price never looks like nothing."""
     digits = 1 - floor(log10(amount)) if 0 < amount < 0.1 else 2
     return f"${amount:,.{digits}f}"

@@ -1,7 +1,9 @@
-"""The Jinja environments, in which everything printed is escaped unless it says so."""
+"""Loads the Jinja templates, which escape all that they print unless it is marked as safe."""
 
+import base64
+import hashlib
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -26,7 +28,7 @@ _USERS_FILE = "<template>"
 
 
 def template_folder() -> Path:
-    """Inside the package in a wheel; at the top of the checkout in an editable install."""
+    """Finds the templates: inside the package in a wheel, and otherwise in the checkout."""
     package = Path(__file__).resolve().parent.parent
     packaged = package / "templates"
     return packaged if packaged.is_dir() else package.parent.parent / "templates"
@@ -43,7 +45,7 @@ def _settings() -> dict[str, Any]:
 
 
 def _as_markup(value: object) -> object:
-    """XML has no way to write most control characters, not even as entities."""
+    """Spells out control characters, most of which XML cannot hold even as entities."""
     if isinstance(value, str) and not isinstance(value, Markup):
         return without_commands(visible(value))
     return value
@@ -58,12 +60,32 @@ def _marked_up(sentence: str) -> Markup:
 
 @cache
 def markup_template(name: str) -> jinja2.Template:
-    """A template of HTML or XML."""
+    """Loads a template of HTML or XML."""
     environment = jinja2.Environment(
         **_settings(), autoescape=True, finalize=_as_markup, keep_trailing_newline=True
     )
     environment.filters["sentence"] = _marked_up
     return environment.get_template(name)
+
+
+def page_assets(styles: Sequence[str], scripts: Sequence[str] = ()) -> dict[str, Markup]:
+    """Returns the `style`, `script` and security `policy` that make a page self-contained."""
+    style, script = _joined(styles), '"use strict";\n' + _joined(scripts)
+    # Nothing but this very style and script may run, and nothing may be fetched.
+    policy = (
+        f"default-src 'none'; style-src {_policy_source(style)}; "
+        f"script-src {_policy_source(script)}; base-uri 'none'; form-action 'none'"
+    )
+    return {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
+
+
+def _joined(names: Sequence[str]) -> str:
+    folder = template_folder() / "html"
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+def _policy_source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 class _MarkdownEnvironment(ImmutableSandboxedEnvironment):
@@ -80,7 +102,7 @@ def _as_markdown(value: object) -> Markdown:
 
 
 def _join(items: Iterable[object], separator: str = "", attribute: str | None = None) -> Markdown:
-    """The separator is the template's own Markdown."""
+    """Joins escaped items. The separator is the template's own Markdown, and is not escaped."""
     if attribute is not None:
         items = (_sandbox().getitem(item, attribute) for item in items)
     return Markdown(separator.join(map(_as_markdown, items)))
@@ -125,7 +147,7 @@ def _holds_only_blocks(tree: nodes.Template) -> bool:
 
 
 def _as_override(tree: nodes.Template, name: str) -> nodes.Template:
-    """Blocks alone override the comment's. Jinja would silently ignore a misspelt one."""
+    """Makes a file of blocks extend the comment. Refuses an unknown block, which Jinja ignores."""
     if tree.find(nodes.Extends) is None:
         if not _holds_only_blocks(tree):
             return tree
@@ -139,7 +161,7 @@ def _as_override(tree: nodes.Template, name: str) -> nodes.Template:
 
 
 class UsersTemplate:
-    """A template whose every fault is the user's, and is reported with its line."""
+    """A user's template for the comment. Any error in it is reported with its line."""
 
     def __init__(self, source: str, name: str) -> None:
         self._name = name

@@ -1,4 +1,4 @@
-"""How the pass rate and the costs moved, and what a run spent."""
+"""Says how the pass rate and the costs moved, and what a run spent."""
 
 from collections.abc import Callable, Iterator
 
@@ -57,7 +57,7 @@ def _cost_sentence(cost: CostChange) -> str:
 
 
 def spending(results: RunResult) -> Iterator[str]:
-    """All that the run paid for, confirming and control trials included, by who spent it."""
+    """Says what the agent, judge and simulator spent, confirming and control trials included."""
     paid = [trial for trial in (*results.trials, *results.controls) if not trial.unchanged]
     turns = [turn for trial in paid for turn in trial.turns]
     evidence = [*(item for turn in turns for item in turn.evidence), *results.baseline_evidence]
@@ -73,7 +73,7 @@ def spending(results: RunResult) -> Iterator[str]:
 
 
 def _live_rest(trial: Trial) -> TokenUsage | None:
-    """What was paid for in the turn that went live after some of its responses were reused."""
+    """Returns what was paid for in a turn that went live after reusing some responses."""
     if not (saved := trial.replay and trial.replay.saved):
         return None
     reused = (turn for turn in trial.turns if turn.reused)

@@ -1,4 +1,4 @@
-"""One turn as reports show it: what was said in a trial, and how it did over all of them."""
+"""Builds the views of one turn: what was said in a trial, and how it did over all trials."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,13 +6,8 @@ from itertools import zip_longest
 from typing import Literal
 
 from turngate.compare.tally import CommitRate
-from turngate.report import causes
-from turngate.report.known_failures import (
-    has_known_failure,
-    known_sentence,
-    passes_again_sentence,
-    passing_again,
-)
+from turngate.report import wording
+from turngate.report.known_failures import has_known_failure, passing_again
 from turngate.report.sentences import capped, shorten_sentence
 from turngate.report.view import (
     CallView,
@@ -20,6 +15,7 @@ from turngate.report.view import (
     ExchangePair,
     ExchangeView,
     Row,
+    TurnOutcome,
     TurnSummary,
     TurnView,
 )
@@ -29,12 +25,22 @@ from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.suite.models import Case
 from turngate.text import as_text, counted, json_text, shorten_middle
 
-# Of one cause, in the formats that leave no turn out.
+# The longest cause in the formats that leave no turn out.
 CELL_CHARACTERS = 2_000
 _TRACEBACK_LINES = 12
-# Of a turn's exchanges, in a table.
-_EXCHANGES = 8
+_MOST_EXCHANGES = 8
 _WORST_FIRST = ("failed", "errored", "skipped", "passed")
+
+
+def turn_outcome(turn: GradedTurn) -> TurnOutcome:
+    return "skipped" if turn.skipped else turn.outcome
+
+
+def wrong_exchanges(turn: GradedTurn) -> list[int]:
+    """Returns the indexes of the exchanges on which a check failed, if the turn has several."""
+    if len(turn.exchanges) < 2:
+        return []
+    return sorted({c.exchange for c in turn.checks if c.is_problem and c.exchange is not None})
 
 
 def rate_text(rate: TurnRate | None) -> str | None:
@@ -51,7 +57,7 @@ def rates_sentence(row: Row, base_label: str, head_label: str) -> str:
 
 
 def run_mark(run: CommitRate) -> str:
-    """How a turn did in one run: it always passed, sometimes, never, or was not graded."""
+    """Marks whether a turn passed always, sometimes or never in one run, or was not graded."""
     return (
         "·" if not run.trials else "✓" if run.passes == run.trials else "~" if run.passes else "✗"
     )
@@ -66,7 +72,7 @@ def _last_lines(text: str, count: int, limit: int) -> str:
 
 
 def printed_text(turn: GradedTurn | None, limit: int) -> str | None:
-    """The end of what the agent printed. The more room for a message, the more lines."""
+    """Returns the last lines that the agent printed. A higher `limit` allows more lines."""
     text = "" if turn is None or turn.passed else (turn.printed or "").rstrip()
     count = max(limit // 50, 1)
     earlier = text.count("\n") + 1 - count
@@ -103,17 +109,17 @@ def _exchange_view(said: Exchange, limit: int, went_wrong: bool) -> ExchangeView
 
 
 def turn_view(turn: GradedTurn, limit: int) -> TurnView:
-    """What was said and called, each text shortened to `limit` characters."""
+    """Shows what was said and called, with each text shortened to `limit` characters."""
     fault = traceback = None
     if turn.skipped:
-        fault = causes.skipped_sentence(turn)
+        fault = wording.skipped_sentence(turn.fault)
     elif turn.fault is not None:
-        fault = shorten_sentence(causes.fault_sentence(turn.fault), limit)
+        fault = shorten_sentence(wording.fault_sentence(turn.fault), limit)
         if turn.fault.detail:
             traceback = _last_lines(turn.fault.detail, _TRACEBACK_LINES, limit)
-    wrong = causes.wrong_exchanges(turn)
+    wrong = wrong_exchanges(turn)
     exchanges = tuple(_exchange_view(e, limit, i in wrong) for i, e in enumerate(turn.exchanges))
-    outcome = causes.turn_outcome(turn)
+    outcome = turn_outcome(turn)
     return TurnView(outcome, exchanges, fault, traceback, printed_text(turn, limit))
 
 
@@ -123,8 +129,8 @@ def _exchange_pairs(
     sides = zip_longest(base.exchanges if base else (), head.exchanges)
     pairs = [ExchangePair(number, *pair) for number, pair in enumerate(sides, 1)]
     wrong = next((p.number for p in pairs if p.head and p.head.went_wrong), len(head.exchanges))
-    end = max(wrong + 1, _EXCHANGES)
-    return tuple(pairs[:end][-_EXCHANGES:]) if len(pairs) > 1 or has_goal else ()
+    end = max(wrong + 1, _MOST_EXCHANGES)
+    return tuple(pairs[:end][-_MOST_EXCHANGES:]) if len(pairs) > 1 or has_goal else ()
 
 
 def conversation_turn(
@@ -156,14 +162,14 @@ def _by_trial(trials: Sequence[Trial], index: int) -> dict[int, GradedTurn]:
 
 
 def _worst_trial(turns: dict[int, GradedTurn]) -> int:
-    return min(turns, key=lambda trial: _WORST_FIRST.index(causes.turn_outcome(turns[trial])))
+    return min(turns, key=lambda trial: _WORST_FIRST.index(turn_outcome(turns[trial])))
 
 
 def _causes_by_trial(turns: dict[int, GradedTurn], limit: int) -> tuple[str, ...]:
-    """Each cause once, with the trials that had it unless all did."""
+    """Lists each cause once, and names the trials that had it unless all did."""
     trials_by_cause: dict[str, list[str]] = {}
     for trial, turn in turns.items():
-        for cause in causes.failure_causes(turn):
+        for cause in wording.failure_sentences(turn):
             trials_by_cause.setdefault(shorten_sentence(cause, limit), []).append(str(trial + 1))
     sentences = []
     for cause, trials in trials_by_cause.items():
@@ -175,28 +181,28 @@ def _causes_by_trial(turns: dict[int, GradedTurn], limit: int) -> tuple[str, ...
 def _as_known(
     case: Case, trials: Sequence[Trial], index: int
 ) -> tuple[Literal["known_failure", "passes_again"], str] | None:
-    """How a turn stands that the suite lets fail, and a sentence with the reason."""
+    """If the suite lets the turn fail, says whether it did, with the suite's reason."""
     if not has_known_failure(case):
         return None
     first = [trial for trial in trials if not trial.confirming]
     if not all(t.turns[index].passed for t in first) and (why := known_failure(case, index, first)):
-        return "known_failure", known_sentence(why)
+        return "known_failure", wording.known_sentence(why)
     reason = passing_again(case, trials).get(index)
-    return ("passes_again", passes_again_sentence(reason)) if reason else None
+    return ("passes_again", wording.passes_again_sentence(reason)) if reason else None
 
 
 def turn_summary(case: Case, trials: Sequence[Trial], index: int, limit: int) -> TurnSummary:
-    """The scores of the turn's worst trial, and the causes of all its trials."""
+    """Gives the scores of the turn's worst trial, and the causes of all its trials."""
     turns = _by_trial(trials, index)
     worst = turns[_worst_trial(turns)]
     outcomes = [turn.outcome for turn in turns.values()]
     standing, *known = _as_known(case, trials, index) or (None,)
     return TurnSummary(
         turn=index + 1,
-        outcome="known_failure" if standing == "known_failure" else causes.turn_outcome(worst),
+        outcome="known_failure" if standing == "known_failure" else turn_outcome(worst),
         input=shorten_middle(worst.input, limit),
-        scores=causes.score_sentences(worst),
-        tools=causes.tools_sentence(worst),
+        scores=wording.score_sentences(worst),
+        tools=wording.tools_sentence(worst),
         causes=(*known, *_causes_by_trial(turns, limit)),
         rate=rate_text(TurnRate.of(outcomes)) if len(outcomes) > 1 else None,
         printed=printed_text(worst, limit),
@@ -219,7 +225,7 @@ def turn_trials(
     shown: int | None = None,
     rate: TurnRate | None = None,
 ) -> TurnTrials | None:
-    """None where no trial has the turn. `shown` is a trial's number."""
+    """Collects one turn from each trial, if any has it. `shown` is a trial's number."""
     if index is None or not trials:
         return None
     found = tuple((trial, trial.turns[index]) for trial in trials)
@@ -257,10 +263,10 @@ def outcome_cell(
     *,
     fails: bool = False,
 ) -> GridCell:
-    """The cell of a turn that did not change, or has no baseline."""
+    """Builds the cell of a turn that did not change, or has no baseline."""
     turns = _by_trial(trials, index)
     worst = _worst_trial(turns)
-    standing: str = causes.turn_outcome(turns[worst])
+    standing: str = turn_outcome(turns[worst])
     if standing == "failed" and any(turn.passed for turn in turns.values()):
         standing = "mixed"
     why = _causes_by_trial(turns, CELL_CHARACTERS)

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import fsum
 
 from turngate.compare.comparison import GRADING_CHANGED, Change, MetricChange, ToolChange
-from turngate.compare.differences import differences
+from turngate.compare.differences import mean, scores_by_check, turn_differences
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.compare.rates import WHOLE_TURN, CheckKey, live, passed, rate_of
 from turngate.compare.statistics import Rate
 from turngate.compare.tally import CommitRate
-from turngate.results.check import SCORE_DIGITS
 from turngate.results.record import GradedTurn
 from turngate.results.summary import TurnRate
 from turngate.text import quote
@@ -22,8 +20,6 @@ from turngate.verdict.turns import TurnPair
 # So that a fall from 0.8 to 0.75 is not more than 0.05.
 _ROUNDING = 1e-9
 _SHOWN_RUNS = 10
-
-_Scores = dict[str, list[float]]
 
 
 def changes_in(
@@ -120,11 +116,11 @@ def _score_drop(turn: TurnPair, max_drop: float) -> Ruling | None:
         return None
     if {trial.tool_calls for trial in base}.isdisjoint(trial.tool_calls for trial in head):
         return Ruling("score_drop")
-    before = _scores(base)
-    for name, scores in _scores(head).items():
+    before = scores_by_check(base)
+    for name, scores in scores_by_check(head).items():
         if name in before:
-            after = _mean(scores)
-            if _mean(before[name]) - after > max_drop + _ROUNDING and after < min(before[name]):
+            after = mean(scores)
+            if mean(before[name]) - after > max_drop + _ROUNDING and after < min(before[name]):
                 return Ruling("score_drop")
     return None
 
@@ -179,6 +175,8 @@ def _change(
         head_trial=pair.head.trials[head_shown].number,
         note=ruling.note,
         cautions=noticed,
+        does_forbidden=bool(noticed and turn.newly_forbidden),
+        grading_changed=ruling.note == GRADING_CHANGED,
     )
 
 
@@ -193,14 +191,14 @@ def _metric_changes(
 ) -> tuple[MetricChange, ...]:
     """The metrics that moved, and those that fail here."""
     before, after = (
-        {name: _mean(scores) for name, scores in _scores(trials).items()}
+        {name: mean(scores) for name, scores in scores_by_check(trials).items()}
         for trials in (base, turn.head)
     )
     keys = {CheckKey.of(check) for check in turn.head_checks if check.is_scored}
     drops = {key: drop for key, drop in turn.drops.items() if CheckKey(key.kind, key.id) in keys}
     listed = {key.id for key in drops}
-    if before and after and before != after:
-        listed.update(found.path[0] for found in differences(before, after))
+    if before and after:
+        listed.update(found.path[1] for found in turn_differences(base, turn.head, "scores"))
     broke = {
         key.id
         for key, drop in drops.items()
@@ -211,20 +209,6 @@ def _metric_changes(
         for name in dict.fromkeys((*after, *before, *sorted(listed)))
         if name in listed
     )
-
-
-def _scores(trials: Sequence[GradedTurn]) -> _Scores:
-    scores: _Scores = {}
-    for trial in trials:
-        for check in trial.checks:
-            if check.score is not None:
-                scores.setdefault(check.id, []).append(check.score)
-    return scores
-
-
-def _mean(scores: Sequence[float]) -> float:
-    # Rounded, so that the mean of equal scores is that score.
-    return round(fsum(scores) / len(scores), SCORE_DIGITS)
 
 
 def _shown(rate: Rate) -> TurnRate:

@@ -136,6 +136,7 @@ class Comparer:
         notes += no_control(head, crash_in(_uncontrolled(pairs, changes)))
         notes += comparison_notes(self._baseline, base, head, pairs, changes)
         notes += [_DECLINE_NOTES[cause]] if cause else []
+        weakened = tuple(weakenings(pairs, self._paired.removed, edits))
         comparison = Comparison(
             suite=head.suite,
             verdict=verdict,
@@ -148,7 +149,8 @@ class Comparer:
             costs=costs,
             pairings=tuple(_pairings(pairs)),
             edits=edits,
-            weakened=tuple(weakenings(pairs, self._paired.removed, edits)),
+            weakened=tuple(each.sentence for each in weakened),
+            weakenings=weakened,
             not_run=len(head.run.not_run),
             unchanged=unchanged_cases(head),
             request_changes=request_changes(head),

@@ -19,7 +19,7 @@ from turngate.text import json_text, quote, quote_json
 Place = tuple[str | int, ...]
 
 _ABSENT: Final = object()
-_DIFFERENCES_SHOWN = 3
+DIFFERENCES_SHOWN = 3
 _CHOICES_SHOWN = 5
 # A comma counts only between groups of digits, so that "1,5" is not fifteen.
 _NUMBER = (
@@ -107,8 +107,8 @@ def _inner_differences(expected: Any, actual: Any, place: Place) -> list[Differe
 
 
 def describe(found: Sequence[Difference]) -> str:
-    text = "; ".join(map(str, found[:_DIFFERENCES_SHOWN]))
-    rest = len(found) - _DIFFERENCES_SHOWN
+    text = "; ".join(map(str, found[:DIFFERENCES_SHOWN]))
+    rest = len(found) - DIFFERENCES_SHOWN
     return f"{text}; and {rest} more" if rest > 0 else text
 
 

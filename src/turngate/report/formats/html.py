@@ -6,15 +6,14 @@ from typing import Any
 
 from markupsafe import Markup
 
-from turngate.report.causes import check_views
 from turngate.report.comparison_view import ComparisonView, View
 from turngate.report.escaping import inert_json, visible
 from turngate.report.options import Detail
-from turngate.report.page import page_assets
 from turngate.report.sentences import dollars_text, spans, unmarked
-from turngate.report.templates import markup_template
+from turngate.report.templates import markup_template, page_assets
 from turngate.report.turns import GridCell, TurnTrials, given_history, turn_view
 from turngate.report.view import CallView, CheckView, ComparisonReport, ExchangeView
+from turngate.report.wording import check_views
 from turngate.results.record import GradedTurn
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.suite.models import Case
@@ -23,7 +22,7 @@ from turngate.text import as_text, json_text, shorten_middle
 # The grid holds the turns, so the page's head needs only what is said of the whole.
 _HEAD = Detail(rows=0, names=0, groups=200, minor_rows=0, quiet_rows=0, conversations=0)
 _SCRIPTS = ("elements.js", "differences.js", "turn.js", "search.js", "report.js")
-# Of one message or result. The results file has the rest.
+# The longest message or result that is shown. The results file has the rest.
 _CHARACTERS = 20_000
 _PURPOSES = ("first", "confirming", "control")
 
@@ -42,7 +41,7 @@ def render(view: View) -> str:
 
 
 def _data(view: View) -> str:
-    """JSON that is safe inside a script element."""
+    """Writes the page's data as JSON that is safe inside a script element."""
     base, head = None, view.options.head_label or "agent"
     if isinstance(view, ComparisonView):
         base, head = view.base_label if view.has_baseline else None, view.head_label
@@ -186,7 +185,7 @@ def _text(text: str | None) -> str | None:
 
 
 def _pieces(sentence: str) -> list[str]:
-    """Words and values by turns, starting with words."""
+    """Splits a sentence into words and values, which alternate, starting with words."""
     pieces: list[str] = []
     for text, is_value in spans(visible(shorten_middle(sentence, _CHARACTERS))):
         if is_value and len(pieces) % 2 == 0:

@@ -69,7 +69,7 @@ def render(view: View) -> str:
 
 
 def _whole_run_test(view: View) -> _Test | None:
-    """What is wrong with the run, in case no turn's test says so."""
+    """Builds a test for what is wrong with the run, in case no turn's test says so."""
     element: Element = "error"
     details = ""
     if isinstance(view, ComparisonView):

@@ -3,17 +3,20 @@
 To keep to its size limit the comment drops detail, the least important first.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 
 from turngate.report.comparison_view import ComparisonView, View
-from turngate.report.markdown_text import finish, prose
+from turngate.report.markdown_text import code, finish, prose
 from turngate.report.options import Detail
 from turngate.report.templates import COMMENT_TEMPLATE, UsersTemplate, markdown_template
+from turngate.text import shorten_middle
 
 Render = Callable[[Detail], str]
 
-# Fewer bytes than any row or name takes, so that none is built that could not be shown.
+# No row or name takes fewer bytes, so these bound how many are worth building.
 _ROW_BYTES = 60
 _NAME_BYTES = 10
 _ROWS_BEFORE_NAMES = 10
@@ -25,11 +28,17 @@ def render(view: View) -> str:
     if not isinstance(view, ComparisonView):
         report = view.report(Detail(conversations=0, characters=500))
         return finish(markdown_template("results.md.j2").render(report=report))
-    # It stands outside the template, so that a user's own cannot lose it.
+    # The preface stands outside the template, so that a user's template cannot leave it out.
     sentences = "\n>\n".join(f"> {prose(sentence)}" for sentence in view.options.preface)
     preface = sentences and finish(f"> [!IMPORTANT]\n{sentences}") + "\n"
     limit = view.options.max_bytes - _size(preface)
     return preface + (_comment(view, limit) or _headline_alone(view, limit))
+
+
+def skipped_comment(suite: str, reason: str) -> str:
+    """Says that a suite was not run. `reason` is a sentence, with its values in backticks."""
+    name = code(shorten_middle(suite, 100))
+    return finish(f"### ⏭️ Turngate: {name} was skipped\n\n{prose(reason)}")
 
 
 def _comment(view: ComparisonView, limit: int) -> str | None:
@@ -39,7 +48,7 @@ def _comment(view: ComparisonView, limit: int) -> str | None:
 
         def custom(detail: Detail) -> str:
             text = finish(template.render(view.report(detail)))
-            # A template that does not say it was shortened has it said for it.
+            # The reader must learn that detail was dropped, even if the template does not say so.
             said = not detail.shortened or "Shortened to fit" in text
             return text if said else text + _SHORTENED
 
@@ -64,52 +73,42 @@ def _size(text: str) -> int:
     return len(text.encode("utf-8", "replace"))
 
 
-def _steps(limit: int) -> Iterator[Detail]:
-    rows = limit // _ROW_BYTES + 1
-    # More than this is not read in a comment, whatever room there is.
-    detail = Detail(
-        rows=rows,
-        names=limit // _NAME_BYTES,
-        groups=rows,
-        minor_rows=200,
-        quiet_rows=25,
-        conversations=25,
-        characters=500,
+def _levels(limit: int) -> list[Detail]:
+    """Lists the levels of detail, from the fullest to the barest."""
+    rows, names = limit // _ROW_BYTES + 1, limit // _NAME_BYTES
+    # Nobody reads more than this in a comment, whatever room there is.
+    full = Detail(
+        rows, names, rows, minor_rows=200, quiet_rows=25, conversations=25, characters=500
     )
-    yield detail
-    detail = replace(detail, shortened=True)
-    yield replace(detail, quiet_rows=0, minor_rows=25)
-    yield replace(detail, quiet_rows=0, minor_rows=25, conversations=10, characters=300)
-    yield replace(detail, quiet_rows=0, minor_rows=5, conversations=3, characters=300, groups=100)
-    yield replace(detail, quiet_rows=0, minor_rows=0, conversations=0, characters=200, groups=20)
+    less = replace(full, quiet_rows=0, minor_rows=25, shortened=True)
+    least = replace(less, minor_rows=0, conversations=0, characters=200, groups=20)
+    few = _ROWS_BEFORE_NAMES
+    return [
+        full,
+        less,
+        replace(less, conversations=10, characters=300),
+        replace(less, minor_rows=5, conversations=3, characters=300, groups=100),
+        # Naming every failure matters more than explaining more than the first few.
+        *(replace(least, rows=count) for count in _falling(rows, few)),
+        *(replace(least, rows=few, names=count) for count in _falling(names, 0)),
+        *(replace(least, rows=n, groups=n, names=0, characters=80) for n in _falling(few, 0)),
+    ]
 
 
-def _most(render: Callable[[int], str], low: int, high: int, limit: int) -> str | None:
-    """The text for the greatest count from `low` to `high` that fits, to within a twentieth."""
-    best = render(low)
-    if _size(best) > limit:
-        return None
-    while high - low > low // 20:
-        middle = min((low + high + 1) // 2, low * 4 + 16)
-        text = render(middle)
-        if _size(text) <= limit:
-            best, low = text, middle
-        else:
-            high = middle - 1
-    return best
+def _falling(count: int, last: int) -> Iterator[int]:
+    """Counts down to `last`, by a twentieth at a time."""
+    while count > last:
+        yield count
+        count = count * 19 // 20
+    yield last
 
 
 def _fit_comment(render: Render, limit: int) -> str | None:
-    """The fullest comment that fits. None if even the barest is too long."""
-    for detail in _steps(limit):
-        text = render(detail)
-        if _size(text) <= limit:
-            return text
-    rows, names, few = limit // _ROW_BYTES, limit // _NAME_BYTES, _ROWS_BEFORE_NAMES
-    bare = replace(detail, rows=0, names=0, characters=80)
-    # Naming every failure comes before explaining more than the first few.
-    return (
-        _most(lambda count: render(replace(detail, rows=count)), few, rows, limit)
-        or _most(lambda count: render(replace(detail, rows=few, names=count)), 0, names, limit)
-        or _most(lambda count: render(replace(bare, rows=count, groups=count)), 0, few, limit)
-    )
+    """Returns the fullest comment that fits, or None if even the barest is too long."""
+    render, levels = cache(render), _levels(limit)
+
+    def fits(detail: Detail) -> bool:
+        return _size(render(detail)) <= limit
+
+    first = 0 if fits(levels[0]) else bisect_left(levels, True, lo=1, key=fits)
+    return render(levels[first]) if first < len(levels) else None
