@@ -10,30 +10,30 @@ from functools import lru_cache
 
 # Of Unicode's compatibility forms, these change a value: 10² is not 102, nor 1½ eleven halves.
 _MEANINGFUL_FORMS = ("<super>", "<sub>", "<fraction>", "<circle>", "<square>", "<vertical>")
-# Short dashes. The long ones, which set off a clause, and the wavy ones look like no hyphen.
+# Only short dashes count. Long ones, which set off a clause, and wavy ones look different.
 _HYPHEN = r"(?V1)[\p{Dash}--\p{Line_Break=B2}--\p{Line_Break=AI}--\p{East_Asian_Width=W}]"
-# Guillemets and corner brackets, which look like no straight quote, are mirrored or wide.
+# Mirrored and wide quotes, such as guillemets and corner brackets, do not look like straight ones.
 _QUOTE = r"(?V1)[\p{Quotation_Mark}--\p{Bidi_Mirrored}--\p{East_Asian_Width=W}]"
 
 
 def composed(text: str) -> str:
-    """In Unicode's composed form, so that `é` is the same however it was typed."""
+    """Returns Unicode's composed form, so that `é` is the same however it was typed."""
     if text.isascii():
         return text
-    # In pieces that end between words: sorting one endless run of accents takes quadratic time.
+    # The text is normalised in pieces, since an endless run of accents takes quadratic time.
     pieces = re.findall(r"(?s).{1,100}\S{0,100}", text)
     return "".join(unicodedata.normalize("NFC", piece) for piece in pieces)
 
 
 def plain_form(text: str, keep: Collection[str] = ()) -> str:
-    """The text with each character, but those to keep, replaced by the plain one it looks like."""
+    """Replaces each character, except those in `keep`, with the plain one that it looks like."""
     if text.isascii():
         return text
     return composed(text.translate({ord(c): _plain(c) for c in set(text) if c not in keep}))
 
 
 def is_about_typography(sought: str) -> bool:
-    """Whether a text is nothing but special spaces or punctuation, and so means those very ones."""
+    """Says whether a text is only special spaces or punctuation, and so must match exactly."""
     plain = plain_form(sought)
     return plain != sought and plain.isascii() and not any(map(str.isalnum, plain))
 

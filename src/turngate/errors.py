@@ -1,10 +1,10 @@
-"""The errors that reach a user, and the fault that ends a conversation."""
+"""Defines the errors that reach a user, and the fault that ends a conversation."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-# `stale`: a regrade found no saved reply to the turn's present input.
+# `stale` means that a regrade found no saved reply to the turn's present input.
 FaultKind = Literal["crash", "timeout", "outage", "interrupted", "stale"]
 
 

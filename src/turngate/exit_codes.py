@@ -1,4 +1,4 @@
-"""What the process tells a CI system."""
+"""Lists the exit codes, which tell a CI system the verdict."""
 
 OK = 0
 BLOCKED = 1

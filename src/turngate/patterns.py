@@ -1,4 +1,4 @@
-"""Users' regular expressions, under a time limit."""
+"""Matches users' regular expressions, under a time limit."""
 
 import re
 from contextlib import suppress
@@ -6,14 +6,14 @@ from contextlib import suppress
 from turngate import limits
 from turngate.appearance import composed, is_about_typography, plain_form
 
-# The parts of a pattern that are not plain text: an escape, or a character class.
-_SET = re.compile(
+# Matches the parts of a pattern that are not plain text: escapes and character classes.
+_ESCAPE_OR_CLASS = re.compile(
     r"(?s)(\\(?:[NpP]\{[^}]*\}|[pP]\w|x\w{2}|u\w{4}|U\w{8}|.)"
     r"|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\])"
 )
 # Such a part names characters by their code or property, has special ones, or spans ASCII.
 _ABOUT_CODE_POINTS = re.compile(r"\\[NpPxuU]|[^\x00-\x7f]|-~|ascii:")
-# What an invisible character leaves behind. It is needed only to carry a quantifier.
+# An invisible character leaves an empty group, which is needed only if a quantifier follows.
 _EMPTY_GROUP = re.compile(r"\(\?:\)(?![?*+{])")
 
 
@@ -23,7 +23,7 @@ class PatternTimeout(Exception):
 
 
 def pattern_problem(pattern: str) -> str | None:
-    """Why the pattern cannot be used, if it cannot."""
+    """Says why a pattern cannot be used, or returns None if it can."""
     import regex
 
     try:
@@ -54,13 +54,13 @@ def pattern_matches(
 
 
 def _in_plain_form(pattern: str, text: str) -> tuple[str, str]:
-    """Both in their plain form, but for the characters that the pattern itself singles out.
+    """Puts the pattern and the text in plain form, except for characters that the pattern names.
 
     So `^[^\\u00a0]*$` still finds a no-break space, and `5 kg` still matches across one.
     """
     import regex
 
-    parts = _SET.split(composed(pattern))
+    parts = _ESCAPE_OR_CLASS.split(composed(pattern))
     words, sets = "".join(parts[::2]), parts[1::2]
     kept = set(words) if is_about_typography(words) else set()
     special = {c: plain for c in set(text + words) if (plain := plain_form(c)) != c}
@@ -69,7 +69,7 @@ def _in_plain_form(pattern: str, text: str) -> tuple[str, str]:
         with suppress(regex.error):
             takes = regex.compile(part).fullmatch
             kept |= {c for c, p in special.items() if bool(takes(c)) != bool(takes(p[:1] or " "))}
-    # Escaped, since the plain form of a character may be an operator.
+    # They are escaped, since the plain form of a character may be an operator.
     escaped = {ord(c): f"(?:{regex.escape(p)})" for c, p in special.items() if c not in kept}
     parts[::2] = [composed(_EMPTY_GROUP.sub("", part.translate(escaped))) for part in parts[::2]]
     return "".join(parts), plain_form(text, kept)

@@ -1,4 +1,4 @@
-"""Values and replies as text, for a person or a model to read."""
+"""Writes values and replies as text, for a person or a model to read."""
 
 import json
 import re
@@ -14,35 +14,35 @@ def json_text(value: object) -> str:
 
 
 def as_text(value: object) -> str:
-    """A text as it is, and anything else as JSON."""
+    """Returns a text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json_text(value)
 
 
 def shorten(text: str, limit: int) -> str:
-    """Keeps the start. No word is cut in two: redaction looks for a secret's whole value."""
+    """Keeps the start of a text. It cuts no word, since redaction looks for whole secrets."""
     return text if len(text) <= limit else f"{text[:limit].rstrip(_WORD_CHARACTERS)}…"
 
 
 def shorten_middle(text: str, limit: int) -> str:
-    """Keeps both ends of a text that is already redacted: an answer is as often at either."""
+    """Keeps both ends of a redacted text, since an answer may be at either."""
     if len(text) <= limit:
         return text
     kept = limit // 3
     head, tail = text[: max(0, limit - kept - 3)], text[len(text) - kept :]
-    # At a space, if there is one near the cut.
+    # Each cut moves to a space, if one is near.
     end, start = head.rfind(" ", len(head) * 3 // 4), tail.find(" ", 0, len(tail) // 2)
     return f"{head[:end] if end > 0 else head} … {tail[start + 1 :]}"
 
 
 def excerpt(text: str, limit: int = 300) -> str:
-    """The first words of a text, on one line."""
+    """Returns the first words of a text, on one line."""
     line = " ".join(text.split(maxsplit=limit)[:limit])
     # JSON inside a reply can spell a lone surrogate, which no results file could hold.
     return shorten(line, limit).encode("utf-8", "replace").decode()
 
 
 def quote(text: str, limit: int = 120) -> str:
-    """One short line in backticks. A backtick inside it would end the span early."""
+    """Puts one short line in backticks. Backticks inside it are replaced, as they would end it."""
     line = text[: limit + 1].replace("\n", " ").replace("`", "'")
     return f"`{shorten(line, limit)}`"
 

@@ -1,4 +1,4 @@
-"""The versions that files record, and the check that a file is not too new."""
+"""Holds the versions that files record, and checks that a file is not too new."""
 
 VERSION = "0.1.0"
 
@@ -10,7 +10,7 @@ GRADING_VERSION = "3"
 
 
 def format_problem(found: int, newest: int) -> str | None:
-    """Why a file of format `found` cannot be read, by a reader that knows those up to `newest`."""
+    """Says why a file of format `found` cannot be read, if it is later than `newest`."""
     if found <= newest:
         return None
     return (

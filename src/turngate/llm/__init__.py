@@ -1,1 +1,1 @@
-"""Model providers' wire formats, and the judge."""
+"""Talks to models in their providers' wire formats, as an agent, a judge or a simulated user."""

@@ -50,7 +50,7 @@ from turngate.text import excerpt
 class _Provider:
     wire: Callable[[ModelSettings, URL, str | None], WireFormat]
     base_url: str
-    # The names that the provider's own SDK reads.
+    # The provider's own SDK reads these variables too.
     base_url_variable: str
     key_variable: str
 
@@ -69,11 +69,11 @@ _PROVIDERS = {
 
 
 class ModelClient:
-    """The client of an agent, judge or simulator. Raises `UsageError` for an unusable address."""
+    """Asks the model of an agent, judge or simulator. Raises `UsageError` for a bad address."""
 
     def __init__(self, settings: ModelSettings, env: Mapping[str, str], role: str) -> None:
         provider = _PROVIDERS[settings.type]
-        # A blank one is a variable that came out empty. The provider is not what was meant.
+        # A blank `base_url` comes from an empty variable, and must not fall back to the provider.
         address, name = settings.base_url, f"{role}.base_url"
         if address is None:
             name = provider.base_url_variable
@@ -102,7 +102,7 @@ class ModelClient:
 
     @property
     def sets_format(self) -> bool:
-        """The suite's `parameters` say what form a reply has, so no schema should be sent."""
+        """Says whether the suite's `parameters` set the reply's format, in place of a schema."""
         parameters = self._settings.parameters
         text = parameters.get("text")
         return "response_format" in parameters or (isinstance(text, dict) and "format" in text)
@@ -115,7 +115,7 @@ class ModelClient:
             return "one that cannot be used"
 
     def body(self, setup: RequestSetup, messages: Sequence[Message]) -> dict[str, Any]:
-        """The request's fields, with the suite's `parameters` laid over all but the messages."""
+        """Builds a request. The suite's `parameters` override every field but the messages."""
         fields = self.wire.body(setup, messages)
         for name, value in self._settings.parameters.items():
             if isinstance(fields.get(name), dict) and isinstance(value, dict):
@@ -127,7 +127,7 @@ class ModelClient:
     async def complete(
         self, setup: RequestSetup, messages: Sequence[Message], *, deadline: float, case: str
     ) -> Completion:
-        """Raises `NoReply`."""
+        """Gets one response, retrying until the deadline. Raises `NoReply`."""
         if self.missing_key is not None:
             raise NoReply("outage", self.missing_key, lasting=True)
         body = json_bytes(self.body(setup, messages))
@@ -151,7 +151,7 @@ class ModelClient:
         return self.read(response)
 
     def read(self, response: Response) -> Completion:
-        """Raises `AttemptFailed`."""
+        """Reads the model's reply from an HTTP response. Raises `AttemptFailed`."""
         content = response.text if response.events is None else response.events
         try:
             completion = read_completion(self._destination, response.status, content)

@@ -1,4 +1,4 @@
-"""What the wire formats of model providers have in common."""
+"""Defines the types that all providers' wire formats share."""
 
 import json
 import os
@@ -29,7 +29,7 @@ class ToolDefinition:
 
 @dataclass(frozen=True, slots=True)
 class RequestSetup:
-    """What every request of one agent or judge carries beside the messages."""
+    """Holds what every request of one agent or judge carries beside the messages."""
 
     instructions: str | None = None
     tools: tuple[ToolDefinition, ...] = ()
@@ -71,19 +71,19 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Completion:
-    """One model response."""
+    """Holds one response of a model."""
 
     text: str
-    # The response as the history must hold it; none where the provider would reject it.
+    # The history repeats the response as these. There are none if the provider would reject it.
     messages: tuple[Message, ...]
     calls: tuple[ToolCall, ...] = ()
     usage: TokenUsage | None = None
     stop_reason: StopReason | None = None
-    # What it said ahead of calls that `text` follows, as when the provider runs a tool itself.
+    # The model said these before `text`, as it may before a tool that the provider runs.
     interim_texts: tuple[str, ...] = ()
     # The provider wants the response sent back, to go on with it.
     paused: bool = False
-    # Why there is nothing in it, when that is the response's own fault.
+    # Says why the response is unusable, when that is the model's fault. It fails the turn.
     error: str | None = None
     # Says that it ended for a reason that we do not know, so that it may not be whole.
     unknown_finish: str | None = None
@@ -99,7 +99,7 @@ class Completion:
 
 
 class InvalidResponse(Exception):
-    """A successful status, with a body that is not a whole response."""
+    """The status was a success, but the body is not a whole response."""
 
     def __init__(self, cause: str, *, garbled: bool = False) -> None:
         super().__init__(cause)
@@ -125,17 +125,17 @@ class WireFormat(Protocol):
     messages_key: str
 
     def body(self, setup: RequestSetup, messages: Sequence[Message]) -> dict[str, Any]:
-        """The request's fields. Those that are None are not sent."""
+        """Builds the request's fields. Those that are None are not sent."""
 
     def user_message(self, text: str, media: Sequence[Media] = ()) -> Message: ...
 
     def assistant_messages(self, text: str, calls: Sequence[ToolCall] = ()) -> list[Message]:
-        """What the model is to take as its own earlier response. Not both are empty."""
+        """Writes an earlier response of the model, which has a text, calls or both."""
 
     def tool_messages(self, calls: Sequence[ToolCall]) -> list[Message]: ...
 
     def without_signed_thinking(self, messages: Sequence[Message]) -> list[Message]:
-        """For messages that follow an edit: a signature covers all that came before it."""
+        """Drops signed thinking, which is no longer valid once an earlier message is edited."""
 
     def is_last(self, event: ServerEvent) -> bool: ...
 

@@ -1,4 +1,4 @@
-"""Which of OpenAI's two APIs a server is asked in, at what address, and with which key header."""
+"""Chooses which of OpenAI's two APIs to use, its address, and the header for the key."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _LEAST_RESPONSES_TOKENS = 16
 
 
 def chosen_api(settings: ModelSettings, base: URL) -> Api:
-    """Responses on OpenAI's own address, unless only Chat Completions takes these settings."""
+    """Picks Responses on OpenAI's own address, unless the settings need Chat Completions."""
     if settings.api is not None:
         return settings.api
     for api, path in _PATHS.items():

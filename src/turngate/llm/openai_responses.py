@@ -80,7 +80,7 @@ class Responses:
 
 
 def _text_format(schema: Mapping[str, Any]) -> dict[str, Any]:
-    """From a JSON Schema, or from either API's own form."""
+    """Builds `text.format` from a JSON Schema, or from either API's own form."""
     form = dict(response_format(schema))
     if form["type"] != "json_schema":
         return form

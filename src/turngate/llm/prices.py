@@ -1,4 +1,4 @@
-"""What requests cost, by the price list that genai-prices bundles. Nothing is downloaded."""
+"""Prices requests by the list that genai-prices bundles. Nothing is downloaded."""
 
 import asyncio
 import os
@@ -11,8 +11,8 @@ from typing import Any
 
 from turngate.results.usage import RequestUsage, TokenUsage, total_cost
 
-# Loading the list takes longer than a whole small run, so a name that cannot be in it spares
-# that. Nearly all that are have a digit or a maker's prefix; a test holds this to the list.
+# Loading the list takes longer than a whole small run, so it is skipped for names that cannot be
+# in it. Nearly every listed name has a digit or a maker's prefix, which a test checks.
 _MAY_BE_LISTED = re.compile(
     r"[\d/:]|claude|gpt|gemini|grok|deepseek|stral|xtral|command|databricks|kimi|muse-", re.I
 )
@@ -21,7 +21,7 @@ _LOCAL_TAG = re.compile(r":(?:[\d.x]+[bm]\b|latest)", re.I)
 
 
 async def priced(usage: TokenUsage | None) -> TokenUsage | None:
-    """The usage with its cost, if the price of every request in it is known."""
+    """Returns the usage with its cost, if the price of every request in it is known."""
     if usage is None or not usage.requests:
         return usage
     cost = usage.cost
@@ -29,13 +29,13 @@ async def priced(usage: TokenUsage | None) -> TokenUsage | None:
     if cost is None and requests and all(r.cost is not None or _names(r) for r in requests):
         # The first look-up loads the list, while other conversations are being timed.
         loop = asyncio.get_running_loop()
-        cost = await loop.run_in_executor(_thread_of(os.getpid()), _total, requests)
+        cost = await loop.run_in_executor(_price_thread(os.getpid()), _total, requests)
     return usage.model_copy(update={"cost": cost, "requests": ()})
 
 
 @cache
-def _thread_of(process: int) -> ThreadPoolExecutor:
-    """Not the loop's own pool, which also resolves host names. A forked process needs a new one."""
+def _price_thread(process: int) -> ThreadPoolExecutor:
+    """Gives each process a thread for prices. The loop's own pool must be free for DNS."""
     return ThreadPoolExecutor(1, "prices")
 
 
@@ -44,9 +44,9 @@ def _total(requests: Sequence[RequestUsage]) -> float | None:
 
 
 def _names(request: RequestUsage) -> list[str]:
-    """The names that are worth looking up, best first."""
+    """Lists the model's names that are worth looking up, best first."""
     provider = request.provider or ""
-    # Hosts of others' models have names for them that follow no rule.
+    # A host of other makers' models may give them any name.
     hosted = bool(provider) and not provider.startswith("http://")
     names = filter(None, (request.model, request.asked_model))
     return [name for name in names if hosted or _MAY_BE_LISTED.search(name)]
@@ -81,7 +81,7 @@ def _price(request: RequestUsage) -> float | None:
 
 
 def _places_to_look(name: str, provider: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
-    """With whoever served it. Then, as for a gateway, with the model's maker."""
+    """Yields the look-ups to try: first the host that served it, and then the model's maker."""
     if provider:
         yield name, {"provider_api_url" if "://" in provider else "provider_id": provider}
     if not _LOCAL_TAG.search(name):

@@ -45,7 +45,7 @@ _BAD_IMAGE = r"(?:^|_)image(?:_|$)"
 
 @dataclass(eq=False)
 class ProviderError(Exception):
-    """An error status, or an error object in a successful response."""
+    """The provider sent an error status, or an error object in a successful response."""
 
     status: int
     # The provider's type and code, and the parameter that it names.
@@ -66,7 +66,7 @@ class ProviderError(Exception):
 
     @property
     def filtered(self) -> bool:
-        """The provider's content filter turned the prompt down."""
+        """Says whether the provider's content filter turned the prompt down."""
         return not set(self.labels.split()).isdisjoint(POLICY_BLOCKS)
 
     def describe(self, address: str) -> str:
@@ -75,18 +75,18 @@ class ProviderError(Exception):
 
     @property
     def is_transient(self) -> bool:
-        """The same request may succeed later."""
+        """Says whether the same request may succeed later."""
         busy = self.status in (408, 409, 424, 425, 429) or self.status >= 498
         return busy and self.advice is None
 
     @property
     def is_outage(self) -> bool:
-        """It says nothing about the request, and so nothing about the agent."""
+        """Says whether the error is not the request's fault, and so not the agent's."""
         return self.is_transient or self.advice is not None or self.status < 400
 
     @property
     def advice(self) -> str | None:
-        """For a fault that neither a retry nor the agent's code can mend."""
+        """Gives advice for an error that neither a retry nor the agent's code can fix."""
         words = f"{self.labels} {excerpt(self.message)}".lower()
         if self.status >= 500:
             return None
@@ -114,7 +114,7 @@ def raise_any_error(body: Any, event_name: str = "") -> None:
 
 
 def _read(body: Any) -> tuple[str, str, int]:
-    """The labels, message and likely status in any of the shapes that servers give an error."""
+    """Reads the labels, message and likely status from any shape of error that servers send."""
     if isinstance(body, list) and body:
         body = body[0]
     error = body.get("error", body) if isinstance(body, dict) else body
@@ -137,7 +137,7 @@ def _read(body: Any) -> tuple[str, str, int]:
 
 
 def _nested_sentences(error: Mapping[str, Any]) -> Iterator[str]:
-    """The texts of several words in an error's inner objects. One word is only a label."""
+    """Yields the texts in an error's inner objects, except single words, which are labels."""
     pending = deque(value for value in error.values() if isinstance(value, dict | list))
     while pending:
         value = pending.popleft()

@@ -28,7 +28,7 @@ _BAD_OUTPUT = r"malformed|unexpected_tool_call|too_many_tool_calls|function_call
 
 @dataclass(frozen=True, slots=True)
 class Finish:
-    """What the finish reason of a model's response means."""
+    """Says what the finish reason of a model's response means."""
 
     stop_reason: StopReason | None = None
     # The model stopped to have its calls run.
@@ -46,7 +46,7 @@ class Finish:
 
 
 def read_finish(finish: object) -> Finish:
-    """A response that arrived whole needs no reason. Raises `ProviderFailed`."""
+    """Reads a model's finish reason. Having none is fine. Raises `ProviderFailed`."""
     word = str(finish).lower().replace("-", "_")
     if not finish or word in _FINISHED:
         return Finish()
@@ -60,7 +60,7 @@ def read_finish(finish: object) -> Finish:
 
 
 def stop_reason(finish: object) -> StopReason | None:
-    """None for a whole reply. Raises `ProviderFailed`."""
+    """Reads an agent's finish reason, or None if it names no stop. Raises `ProviderFailed`."""
     word = finish.partition(":")[0].lower() if isinstance(finish, str) else ""
     if word in PROVIDER_FAILURES:
         raise ProviderFailed(f"the provider failed to finish the reply (finish reason `{finish}`)")
@@ -68,7 +68,7 @@ def stop_reason(finish: object) -> StopReason | None:
 
 
 def finish_reason(value: object) -> object:
-    """What a message, a whole response or one event of a stream gives as the reason, if any."""
+    """Finds the finish reason in a message, a whole response or one event of a stream."""
     match value:
         case {"choices": [choice, *_]}:
             return finish_reason(choice)
@@ -87,7 +87,7 @@ def finish_reason(value: object) -> object:
 
 
 def _is_from_responses(fields: dict[object, object]) -> bool:
-    """An agent's own `status` may be about a form that is yet to be filled in."""
+    """Tells a Responses object from an agent's own, whose `status` may mean anything."""
     kind = fields.get("object") or fields.get("type")
     return kind in ("response", "message", "function_call") or "incomplete_details" in fields
 
@@ -95,7 +95,7 @@ def _is_from_responses(fields: dict[object, object]) -> bool:
 def tool_invocation(
     name: str, arguments: object, result: object = None, error: str | None = None
 ) -> ToolInvocation:
-    """A call with its arguments parsed. Those that are no JSON object are kept as written."""
+    """Parses a call's arguments. Those that are not a JSON object are kept as written."""
     args = {} if arguments is None else arguments
     if isinstance(args, str):
         with suppress(ValueError, RecursionError):

@@ -69,7 +69,7 @@ class ModelResponse:
 
 
 def read_request(url: str, body: Mapping[str, Any]) -> ModelRequest | None:
-    """None for anything but a request in one of the wire formats. It never raises."""
+    """Reads a request, or returns None if it is in none of the wire formats. It never raises."""
     try:
         destination = _destination(url, body)
         if destination is None:

@@ -1,1 +1,1 @@
-"""The HTTP client: proxies and certificates, retries, and server-sent events."""
+"""Sends HTTP requests, with proxies, certificates, retries and server-sent events."""

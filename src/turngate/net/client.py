@@ -1,4 +1,4 @@
-"""One HTTP request, sent once. Retrying is the caller's choice."""
+"""Sends one HTTP request, once. Retrying is left to the caller."""
 
 import asyncio
 import json
@@ -29,7 +29,7 @@ IsLast = Callable[[ServerEvent], bool]
 
 
 class TransportError(Exception):
-    """There is no whole response. The message never holds a credential."""
+    """No whole response arrived. The message never holds a credential."""
 
     def __init__(self, cause: Cause, message: str) -> None:
         super().__init__(message)
@@ -51,11 +51,11 @@ class Request:
 @dataclass(frozen=True, slots=True)
 class Response:
     status: int
-    # Looked up whatever the case.
+    # Names are looked up without regard to case.
     headers: Mapping[str, str]
     body: bytes
     charset: str | None = None
-    # In place of `body`, for a successful `text/event-stream`.
+    # A successful `text/event-stream` has these, and an empty `body`.
     events: tuple[ServerEvent, ...] | None = None
 
     @property
@@ -64,7 +64,7 @@ class Response:
 
     @property
     def text(self) -> str:
-        """The body in its stated charset. Raises `NoReply` if there is no such charset."""
+        """Decodes the body in its stated charset. Raises `NoReply` if that charset is unknown."""
         try:
             return self.body.decode(self.charset or "utf-8-sig", "replace")
         except (LookupError, ValueError):
@@ -72,12 +72,12 @@ class Response:
             raise NoReply("outage", message, lasting=True) from None
 
     def json(self) -> Any:
-        """Raises `ValueError`."""
+        """Parses the body. Raises `ValueError`."""
         return parse_json(self.text)
 
 
 def parse_json(text: str) -> Any:
-    """Like `json.loads`, but `ValueError` is its only error."""
+    """Parses JSON, and raises only `ValueError`, even for nesting that is too deep."""
     try:
         return json.loads(text)
     except RecursionError:
@@ -85,18 +85,18 @@ def parse_json(text: str) -> Any:
 
 
 def json_bytes(value: Any) -> bytes:
-    """ASCII, so that a lone surrogate in a reply can still be sent back."""
+    """Encodes JSON as ASCII, so that a lone surrogate in a reply can still be sent back."""
     return json.dumps(value, separators=(",", ":"), default=str).encode("ascii")
 
 
 def merge_headers(*layers: Mapping[str, str]) -> dict[str, str]:
-    """Later layers win, whatever the case of a name. A pasted key often ends in a line break."""
+    """Merges headers, with later ones winning. It strips values, as a pasted key may need."""
     merged = {name.lower(): (name, value) for layer in layers for name, value in layer.items()}
     return {name: value.strip() for name, value in merged.values()}
 
 
 def parse_url(address: str) -> URL:
-    """Raises `ValueError`, whose message does not repeat the address."""
+    """Parses an HTTP address. Raises `ValueError`, whose message does not repeat the address."""
     try:
         url = URL(address.strip())
     except ValueError:
@@ -107,7 +107,7 @@ def parse_url(address: str) -> URL:
 
 
 def public_address(url: URL | str) -> str:
-    """An address fit for a message: the user, password and query may hold a key."""
+    """Returns an address without its user, password and query, which may hold a key."""
     url = URL(url)
     return f"{url.origin()}{url.raw_path}"
 
@@ -147,7 +147,7 @@ class HttpClient:
         is_last: IsLast | None = None,
         max_bytes: int = WIRE_MESSAGE_BYTES,
     ) -> Response:
-        """The response, whatever its status. Raises `TransportError`.
+        """Returns the response, whatever its status. Raises `TransportError`.
 
         `is_last` ends an event stream that the server would keep open.
         """
@@ -255,7 +255,7 @@ def _os_reason(error: OSError) -> str:
 
 
 def new_cookie_jar() -> aiohttp.CookieJar:
-    # "Unsafe" only in that it takes cookies from a bare address, such as 127.0.0.1.
+    # `unsafe` only means that it takes cookies from an IP address, such as 127.0.0.1.
     return aiohttp.CookieJar(unsafe=True, quote_cookie=False)
 
 
@@ -299,7 +299,7 @@ async def _read(
 
 
 def _redirected(request: Request, url: URL, response: Response) -> Request | None:
-    """The request that follows a redirect, or None when the caller should see the response."""
+    """Returns the request that follows a redirect, or None if it must not be followed."""
     if response.status not in (301, 302, 303, 307, 308) or "Location" not in response.headers:
         return None
     try:

@@ -1,4 +1,4 @@
-"""The retry policy and circuit breaker, shared by model agents, http agents and judges."""
+"""Retries failed requests and detects a dead endpoint, for model agents, http agents and judges."""
 
 import asyncio
 import math
@@ -20,7 +20,7 @@ LONGEST_WAIT_SECONDS = 30.0
 # We stop just before the deadline, since we can say more than the runner about why.
 _MARGIN_SECONDS = 0.02
 
-# Requests given up in a row, with no answer to any request between them.
+# An endpoint is down once this many requests in a row were given up, with no answer between them.
 ENDPOINT_FAILURES = 3
 # A 500 or a hang can be one conversation's doing, so it takes more, and all of different cases.
 FAILING_CASES = 6
@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 @dataclass(eq=False)
 class AttemptFailed(Exception):
-    """One failed attempt at a request, and whether another could help."""
+    """One attempt at a request failed. Its fields say whether another could help."""
 
     kind: FaultKind
     message: str
@@ -43,7 +43,7 @@ class AttemptFailed(Exception):
     rate_limit: bool = False
     # The seconds that the server asked for.
     wait: float | None = None
-    # What the request says plays no part (no connection, a bad key), so all others will fail too.
+    # Any request would fail in the same way, as with no connection or a bad key.
     endpoint_wide: bool = False
     # This request would fail in a new conversation too.
     lasting: bool = False
@@ -52,12 +52,12 @@ class AttemptFailed(Exception):
 
 
 def full_detail(text: str) -> str | None:
-    """More of a server's words, where their `excerpt` leaves something out."""
+    """Returns more of a server's text, or None if its `excerpt` already holds all of it."""
     return shorten(text, 4000) if len(text) > 300 else None
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a server asks for, as a number or as a date."""
+    """Returns the seconds that a server asks us to wait, given as a number or as a date."""
     for name, scale in (("retry-after-ms", 1000), ("Retry-After", 1)):
         try:
             seconds = float(headers.get(name, "")) / scale
@@ -68,7 +68,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     moment = _http_date(headers.get("Retry-After", ""))
     if moment is None:
         return None
-    # By the server's own clock where it tells it: a runner's may be off.
+    # The server's own clock is used where it is given, since a runner's may be off.
     now = _http_date(headers.get("Date", "")) or datetime.now(UTC)
     return max((moment - now).total_seconds(), 0.0)
 
@@ -175,9 +175,9 @@ class CircuitBreaker:
         self._next_probe_at = 0.0
 
     async def admit(self, deadline: float, last: AttemptFailed | None) -> bool:
-        """Whether this request is the probe. Raises `NoReply` if it is not to be sent.
+        """Waits until a request may be sent, and says if it is the probe. Raises `NoReply`.
 
-        `last` is what the request's last attempt met, if it made one.
+        `last` is the failure of the request's last attempt, if it made one.
         """
         while self._down is not None:
             now = _now()
@@ -204,7 +204,7 @@ class CircuitBreaker:
         self._down = None
 
     def failed(self, failure: AttemptFailed, case: str, began: float) -> None:
-        """Count a request that was given up."""
+        """Counts a request that was given up."""
         if failure.kind == "crash":
             self.answered()
             return

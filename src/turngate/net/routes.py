@@ -1,4 +1,4 @@
-"""The proxy and the certificates for each host, from the usual environment variables."""
+"""Finds the proxy and the certificates for each host, from the usual environment variables."""
 
 import ipaddress
 import ssl
@@ -18,7 +18,7 @@ _CERTIFICATE_VARIABLES = (
 
 
 def proxy_for(url: URL, env: Mapping[str, str]) -> URL | None:
-    """The proxy that a request must go through. Raises `ValueError` if it cannot be used."""
+    """Returns the proxy for a URL, if it has one. Raises `ValueError` if it cannot be used."""
 
     def variable(name: str) -> str:
         return (env.get(name.lower()) or env.get(name) or "").strip()
@@ -36,9 +36,9 @@ def proxy_for(url: URL, env: Mapping[str, str]) -> URL | None:
 
 
 def trusted_authorities(env: Mapping[str, str]) -> tuple[ssl.SSLContext | bool, list[str]]:
-    """The TLS context, or True for aiohttp's own, and the variables that could not be read.
+    """Returns the TLS context (True for aiohttp's own), and the variables that could not be read.
 
-    A path of the runner means nothing in a container, so those matter only if TLS fails.
+    A runner's path may not exist in a container, so an unreadable one matters only if TLS fails.
     """
     named = {env[name]: name for name in _CERTIFICATE_VARIABLES if env.get(name)}
     if not named:
@@ -61,7 +61,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _covers(entry: str, url: URL) -> bool:
-    """Whether one entry of NO_PROXY (a domain, address or network, or `*`) covers a URL."""
+    """Says whether one entry of NO_PROXY (a domain, address, network or `*`) covers a URL."""
     host = url.host or ""
     if entry == "*":
         return True

@@ -1,4 +1,4 @@
-"""Server-sent events, read as the WHATWG HTML standard defines them."""
+"""Reads server-sent events, as the WHATWG HTML standard defines them."""
 
 import codecs
 import re
@@ -27,7 +27,7 @@ class EventParser:
         return self._read(self._decoder.decode(chunk))
 
     def finish(self) -> list[ServerEvent]:
-        """The last event of a body that ended properly, but without its blank line.
+        """Returns the last event of a body that ended without its closing blank line.
 
         The standard drops it. Many small servers write one, and it is often the answer.
         """

@@ -1,1 +1,1 @@
-"""Child processes, and the workers that run user code."""
+"""Starts and stops child processes, and the workers that run user code."""

@@ -1,4 +1,4 @@
-"""A child process that answers each line of JSON with one line."""
+"""Talks to a child process that answers each line of JSON with one line."""
 
 import asyncio
 import json
@@ -12,22 +12,22 @@ from turngate.processes.output import Output, Printed
 from turngate.processes.tap import Tap
 
 _CHUNK_BYTES = 256 * 1024
-# How long the pipes may lag behind an exit, or an exit behind the pipes.
+# The pipes may close this long after the process exits, or this long before.
 _SETTLE_SECONDS = 0.25
 # What is printed comes through another pipe than the answer, and may be read just after it.
 _OUTPUT_LAG_SECONDS = 0.02
-# How long before its deadline a process is asked where it is.
+# A process is asked to print its stack this long before its deadline.
 _STACK_SECONDS = 0.1
-# Enough of an overlong line to tell whether it was an answer.
+# This much of an overlong line is enough to tell whether it was an answer.
 _HEAD_BYTES = 64
 
 
 class ProcessEnded(Exception):
-    """The process went without answering. The message says how."""
+    """The process ended without answering. The message says how."""
 
 
 async def _read_line(stream: asyncio.StreamReader) -> tuple[bytes, bool]:
-    """The next line, and whether it is whole: one past the stream's limit keeps only its start."""
+    """Reads the next line, and says if it is whole. Of one past the limit, the start is kept."""
     head = b""
     while True:
         try:
@@ -56,11 +56,11 @@ class Channel:
         self._watcher = asyncio.create_task(self._watch())
 
     def decode(self, line: bytes, whole: bool) -> object | None:
-        """The answer that a line holds, or an exception to raise; None for any other line."""
+        """Returns a line's answer or an exception to raise, or None if the line is neither."""
         raise NotImplementedError
 
     def report_to(self, printed: Printed | None, traffic: object) -> None:
-        """Says where what it prints and its model requests go: to a conversation, or nowhere."""
+        """Sends the process's prints and model requests to a conversation, or with None nowhere."""
         self.output.listener, self._tap.listener = printed, traffic
 
     @property
@@ -69,7 +69,7 @@ class Channel:
 
     @property
     def is_ready(self) -> bool:
-        """Alive, with no request unanswered and no answer unasked for."""
+        """Says whether it is alive and idle, and has sent no answer that nobody asked for."""
         return not self._busy and self.exit_code is None and self._answers.empty()
 
     @property
@@ -77,7 +77,7 @@ class Channel:
         return self._unread > 0
 
     def print_stack(self) -> None:
-        """Has the process print where it is, if it knows how."""
+        """Asks the process to print its stack. Only a worker can."""
 
     @contextmanager
     def explaining_timeout(
@@ -98,7 +98,7 @@ class Channel:
             timer.cancel()
 
     async def with_last_output(self, detail: str | None) -> str | None:
-        """A reported fault's detail, followed by what was printed before it."""
+        """Adds what the process last printed to the detail of a fault that it reported."""
         await asyncio.sleep(_OUTPUT_LAG_SECONDS)
         return self.output.after(detail)
 
@@ -109,7 +109,10 @@ class Channel:
             stdin.write(json.dumps(message, default=str).encode() + b"\n")
 
     async def ask(self, request: Mapping[str, object]) -> object:
-        """Raises `ProcessEnded` or `Oversized`. Cancelling kills the process and its children."""
+        """Sends a request and returns its answer. Raises `ProcessEnded` or `Oversized`.
+
+        Cancelling it kills the process and its children.
+        """
         self._busy = True
         self.tell(request)
         try:
@@ -134,7 +137,7 @@ class Channel:
             self._answers.put_nowait(ProcessEnded("was stopped"))
 
     async def close(self, grace: float) -> None:
-        """An idle process gets `grace` seconds to finish by itself, once its input has ended."""
+        """Ends the input, gives an idle process `grace` seconds to exit, and then kills it."""
         assert self._process.stdin is not None
         try:
             if self.is_ready:
@@ -153,7 +156,7 @@ class Channel:
             answer = self.decode(line, whole)
             if answer is None and line:
                 self.output.add(line + b"\n")
-            # One answer too many shows the fault, and a flood must not fill the memory.
+            # Two unread answers show that it sent too many. More would only fill the memory.
             elif answer is not None and self._unread < 2:
                 self._unread += 1
                 self._answers.put_nowait(answer)

@@ -1,7 +1,7 @@
-"""Child processes that never outlive the run.
+"""Starts child processes that never outlive the run.
 
 Each leads a session of its own. So Ctrl-C in a terminal reaches only Turngate, and one signal
-reaches all that the child started. A reaper process covers the case that Turngate is killed.
+reaches all that the child started. A reaper process kills them if Turngate is itself killed.
 """
 
 import asyncio
@@ -32,13 +32,13 @@ _SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", "&", "<", ">", ">>", "2>", "
 
 
 class _Reaper:
-    """The one reaper of this process, started with the first child."""
+    """Tells the reaper process about our children. It is started with the first of them."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._leaders: set[int] = set()
-        atexit.register(self._dismiss)
+        atexit.register(self._stop)
 
     def watch(self, pid: int) -> None:
         with self._lock:
@@ -52,7 +52,7 @@ class _Reaper:
             self._tell(f"-{pid}\n")
 
     def _start(self) -> None:
-        self._dismiss()
+        self._stop()
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-S", reaper.__file__, str(os.getpid())],
             stdin=subprocess.PIPE,
@@ -72,7 +72,7 @@ class _Reaper:
             return False
         return True
 
-    def _dismiss(self) -> None:
+    def _stop(self) -> None:
         process, self._process = self._process, None
         if process is not None and process.stdin is not None:
             with suppress(OSError, subprocess.TimeoutExpired):
@@ -118,7 +118,7 @@ async def spawn(
     stderr: Stream = subprocess.DEVNULL,
     pass_fds: Sequence[int] = (),
 ) -> asyncio.subprocess.Process:
-    """Raises `OSError`. Hand the process to `stop` in the end, even if it has exited."""
+    """Starts a process, or raises `OSError`. Always pass it to `stop`, even after it has exited."""
     env = without_our_libraries(argv[0], env)
     options = {"cwd": cwd, "env": env, "stdin": stdin, "stdout": stdout, "stderr": stderr}
     starting = asyncio.create_task(_start(argv, {**options, "pass_fds": pass_fds}))
@@ -136,7 +136,7 @@ async def spawn_command(
 ) -> asyncio.subprocess.Process:
     """Starts a suite's command. Raises `UsageError`, whose message starts with `place`."""
     try:
-        argv = _words(command) if isinstance(command, str) else command
+        argv = _split_command(command) if isinstance(command, str) else command
     except ValueError as error:
         raise UsageError(f"{place}: {str(error).lower()}") from None
     if not argv:
@@ -148,7 +148,7 @@ async def spawn_command(
         raise UsageError(f'{place}: cannot run "{argv[0]}" in {cwd}: {cause}') from None
 
 
-def _words(command: str) -> list[str]:
+def _split_command(command: str) -> list[str]:
     """Splits a command line. There is no shell, in which an expanded `${VAR}` could be code."""
     # On Windows a backslash separates folders, and escapes nothing.
     words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
@@ -159,16 +159,19 @@ def _words(command: str) -> list[str]:
 
 
 def without_our_libraries(program: str, env: Mapping[str, str]) -> dict[str, str]:
-    """Takes back the folder that the host action adds: another Python would load our libpython."""
+    """Removes the folder that the host action adds to LD_LIBRARY_PATH.
+
+    With it, another Python would load the libpython of Turngate's own interpreter.
+    """
     env = dict(env)
-    ours, _, jobs = env.get("LD_LIBRARY_PATH", "").partition(":")
+    ours, _, original = env.get("LD_LIBRARY_PATH", "").partition(":")
     if not ours or ours != env.get("TURNGATE_LIBRARY_FOLDER"):
         return env
     found = shutil.which(program, path=env.get("PATH"))
     if found and Path(found).resolve().is_relative_to(Path(ours).resolve().parent):
         return env
     del env["LD_LIBRARY_PATH"], env["TURNGATE_LIBRARY_FOLDER"]
-    return {**env, "LD_LIBRARY_PATH": jobs} if jobs else env
+    return {**env, "LD_LIBRARY_PATH": original} if original else env
 
 
 async def _start(argv: Sequence[str], options: dict[str, Any]) -> _Child:
@@ -184,13 +187,13 @@ async def _start(argv: Sequence[str], options: dict[str, Any]) -> _Child:
 
 
 def note_descendants(process: asyncio.subprocess.Process) -> None:
-    """Call it before asking a process to exit: its children cannot be traced afterwards."""
+    """Remembers the groups of a process's descendants, which cannot be found once it exits."""
     if isinstance(process, _Child) and process.returncode is None and sys.platform != "win32":
         process.groups |= reaper.groups_under(process.pid)
 
 
 async def stop(process: asyncio.subprocess.Process, grace: float) -> None:
-    """End a process and all that it started: SIGTERM, then SIGKILL after `grace` seconds.
+    """Ends a process and all that it started: SIGTERM, then SIGKILL after `grace` seconds.
 
     A process that has exited is signalled too, since its children may live on.
     """
@@ -234,7 +237,7 @@ async def _end_groups(process: _Child, grace: float) -> None:
 
 
 def _collect_orphans(groups: Iterable[int]) -> None:
-    """As a container's process 1 we inherit orphans, which count as alive until we collect them."""
+    """Reaps orphans that we inherit as a container's process 1. Until then they look alive."""
     for group in groups:
         with suppress(ChildProcessError):
             while os.waitpid(-group, os.WNOHANG)[0]:

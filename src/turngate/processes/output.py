@@ -1,4 +1,4 @@
-"""What user code prints. Only `run -s` shows it, since it could be a workflow command."""
+"""Collects what user code prints. Only `run -s` shows it, as it could be a workflow command."""
 
 import asyncio
 import re
@@ -20,8 +20,8 @@ _PROMPT_SECONDS = 0.05
 _CUT = "…"
 
 
-class _Copy:
-    """Passes one process's output on by whole lines, as a secret may come in two parts."""
+class _RedactedCopy:
+    """Redacts and writes a process's output by whole lines, since a chunk may split a secret."""
 
     def __init__(self, write: Callable[[bytes], object], redact: Callable[[str], str]) -> None:
         self._write, self._redact = write, redact
@@ -65,13 +65,13 @@ def _log_writer(name: str, runtime: Runtime) -> Callable[[bytes], None]:
 
 
 def _show(data: bytes) -> None:
-    """On standard error, since standard output may hold a report for another program."""
+    """Writes to standard error, since standard output may hold a report for another program."""
     sys.stderr.write(data.decode(errors="replace"))
     sys.stderr.flush()
 
 
 class Printed:
-    """What was printed for one conversation since it was last taken: the start and the end."""
+    """Keeps the start and the end of what one conversation printed since the last `take`."""
 
     __slots__ = ("_data", "_is_cut")
     _START = PRINTED_BYTES // 4
@@ -92,7 +92,7 @@ class Printed:
             return None
         self._data, self._is_cut = bytearray(), False
         if is_cut:
-            # Whole words only, since half a secret would escape redaction.
+            # Only whole words are kept, since half a secret would escape redaction.
             start = re.sub(rb"(?s)(.*\s)?\S*", rb"\1", data[: self._START], count=1)
             end = re.sub(rb"^\S*", b"", data[self._START :])
             data = bytearray(start + _CUT.encode() + end)
@@ -100,19 +100,19 @@ class Printed:
 
 
 class Output:
-    """Keeps the last lines for the detail of a fault, and passes all on to whoever wants it."""
+    """Keeps a process's last lines for a fault, and copies its output to the log and terminal."""
 
     def __init__(self, runtime: Runtime) -> None:
         name = runtime.env.get(LOG_VARIABLE)
-        self._copies = [_Copy(_log_writer(name, runtime), runtime.redact)] if name else []
+        self._copies = [_RedactedCopy(_log_writer(name, runtime), runtime.redact)] if name else []
         self._prompt: asyncio.TimerHandle | None = None
         self._shows_prompts = runtime.show_output and not runtime.env.get("GITHUB_ACTIONS")
         if runtime.show_output:
-            self._copies.append(_Copy(_show, runtime.redact))
+            self._copies.append(_RedactedCopy(_show, runtime.redact))
         for copy in self._copies:
             # The last line may never be ended.
             weakref.finalize(self, copy.flush)
-        # The conversation that has the process now.
+        # This belongs to the conversation that is using the process.
         self.listener: Printed | None = None
         self._tail = b""
         self._cut = False
@@ -134,7 +134,7 @@ class Output:
         self._tail, self._cut = b"", False
 
     def after(self, detail: str | None) -> str | None:
-        """A fault's detail, followed by the last lines printed."""
+        """Returns a fault's detail, followed by the last lines printed."""
         tail = self._tail.decode("utf-8", "replace").rstrip()
         if self._cut:
             # The first line is incomplete, and half a secret would escape redaction.

@@ -1,4 +1,4 @@
-"""Processes that each serve one user at a time, started when needed and reused afterwards."""
+"""Lends processes to one caller at a time, starting them when needed and reusing them."""
 
 import asyncio
 import os
@@ -14,12 +14,12 @@ C = TypeVar("C", bound=Channel)
 
 # Heavy imports in dozens of processes at once would starve the conversations under way.
 _STARTS_AT_ONCE = max(8, 2 * (os.cpu_count() or 1))
-# For `atexit` handlers, such as those of coverage and tracing tools.
+# This leaves time for `atexit` handlers, such as those of coverage and tracing tools.
 _EXIT_SECONDS = 1.0
 
 
 class Pool(Generic[C]):
-    """Whoever waits gets the first process to be free, be it a new one or a returned one."""
+    """Gives each waiting caller the first process that is free, whether new or returned."""
 
     def __init__(self, start: Callable[[], Awaitable[C]], size: int | None = None) -> None:
         self._start = start
@@ -36,7 +36,7 @@ class Pool(Generic[C]):
         self.release(member)
 
     async def acquire(self) -> C:
-        """Raises `NoReply` when no process can be had."""
+        """Waits for a free process. Raises `NoReply` if none can be started."""
         if self._closed:
             raise NoReply("interrupted", "the run is ending")
         while self._idle:
@@ -116,10 +116,10 @@ class Pool(Generic[C]):
 
     def _start_failed(self, error: Exception) -> None:
         if self._members:
-            # The code holds a port or a lock, or the machine is full: make do with those there are.
+            # The code may hold a port or a lock, or memory may be short, so the pool stops growing.
             self._size = len(self._members)
         elif len(self._starting) == 1 and (waiter := self._next_waiter()):
-            # It did start once, before the first request, so this is no verdict on the code.
+            # The code did start before the first request, so this is an outage and not a crash.
             cause = error if isinstance(error, NoReply) else NoReply("outage", str(error))
             message = f"could not start a process: {cause.message}"
             waiter.set_exception(NoReply("outage", message, cause.detail, lasting=cause.lasting))

@@ -14,7 +14,7 @@ import sys
 
 
 def groups_under(leader: int) -> set[int]:
-    """The leader's group and, on Linux, those that its descendants made for themselves."""
+    """Finds the leader's process group and, on Linux, those that its descendants made."""
     groups, unvisited = {leader}, [leader]
     while unvisited:
         pid = unvisited.pop()
@@ -29,7 +29,7 @@ def groups_under(leader: int) -> set[int]:
 
 
 def signal_groups(groups: set[int], number: int) -> set[int]:
-    """Returns the groups that still had a member."""
+    """Signals each process group, and returns those that still had a member."""
     reached = set()
     for group in groups:
         try:

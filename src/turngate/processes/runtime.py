@@ -1,4 +1,4 @@
-"""Where and how user code runs."""
+"""Describes where and how user code runs."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ from turngate.processes.tap import Tap
 
 @dataclass(frozen=True, slots=True)
 class Runtime:
-    """The surroundings in which an agent, judge or grader runs."""
+    """Holds the environment, folders and limits of an agent, judge or grader."""
 
-    # Already without `INPUT_*`, `ACTIONS_*` and GitHub's tokens.
+    # `INPUT_*`, `ACTIONS_*` and GitHub's tokens have been removed from it.
     env: Mapping[str, str]
-    # Both absolute: the suite's folder, and the working directory.
+    # The suite's folder and the working directory are both absolute.
     folder: Path
     cwd: Path
     # The user's interpreter.
@@ -22,7 +22,7 @@ class Runtime:
     concurrency: int
     # Masks secrets in a text.
     redact: Callable[[str], str] = str
-    # `run -s`: user code has the terminal.
+    # Under `run -s`, user code prints to the terminal and reads from it.
     show_output: bool = False
-    # Gives what observes the model requests of a process that is about to start.
+    # Makes the tap that observes the model requests of a new process.
     new_tap: Callable[[], Tap] = Tap

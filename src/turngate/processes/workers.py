@@ -1,4 +1,4 @@
-"""Turngate's side of the worker: processes that run user code under the user's interpreter."""
+"""Starts and talks to workers: the processes that run user code under the user's interpreter."""
 
 import asyncio
 import json
@@ -22,7 +22,7 @@ from turngate.processes.runtime import Runtime
 from turngate.processes.worker.wire import MARK, Oversized
 from turngate.secrets.finding import SECRET_WORD
 
-# The least time allowed for importing user code. A longer request timeout extends it.
+# Importing user code may take this long, or as long as a request if that is longer.
 IMPORT_SECONDS = 120.0
 _BOOT = Path(worker.__file__).with_name("boot.py")
 _OUTAGE_WAIT_SECONDS = (0.25, 1.0)
@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 
 async def retry_outages(attempt: Callable[[], Awaitable[T]]) -> T:
-    """Retries user code outside a conversation, which no rerun of one would reach."""
+    """Retries user code that runs outside a conversation, where no rerun would repeat it."""
     for wait in _OUTAGE_WAIT_SECONDS:
         try:
             return await attempt()
@@ -43,7 +43,7 @@ async def retry_outages(attempt: Callable[[], Awaitable[T]]) -> T:
 
 
 def decode_answer(line: bytes, whole: bool) -> object | None:
-    """Reads one line. A value comes in a tuple of one, since None is a value too."""
+    """Reads a worker's line. A value is wrapped in a tuple, since None means no answer."""
     if not line.startswith(MARK):
         return None
     if not whole:
@@ -66,7 +66,7 @@ class Worker(Channel):
     decode = staticmethod(decode_answer)
 
     async def run(self, op: str, **arguments: object) -> Any:
-        """Raises `NoReply` or `Oversized`."""
+        """Runs one operation in the worker. Raises `NoReply` or `Oversized`."""
         self.output.clear()
         try:
             answer = await self.ask({"op": op, **arguments})
@@ -79,7 +79,7 @@ class Worker(Channel):
         return answer[0]
 
     async def run_within(self, seconds: float, op: str, **arguments: object) -> Any:
-        """Like `run`, for callers that have no deadline of their own."""
+        """Runs one operation with a time limit, for callers that have no deadline of their own."""
         try:
             async with asyncio.timeout(seconds) as limit:
                 with self.explaining_timeout(limit.when() or 0.0, seconds, "result"):
@@ -101,7 +101,7 @@ class Worker(Channel):
 
 
 class WorkerPool(Pool[Worker]):
-    """A pool in which every worker has imported the same user code before it is handed out."""
+    """Hands out workers that have all imported the same user code."""
 
     def __init__(
         self, runtime: Runtime, *, env: Mapping[str, str] | None = None, size: int | None = None
@@ -122,7 +122,7 @@ class WorkerPool(Pool[Worker]):
         return self._loads[role, reference]
 
     async def check(self, role: str, reference: str) -> None:
-        """Like `load`, but an outage is not the user's mistake, and is kept for `load` to raise."""
+        """Imports a function, and raises only `UsageError`. An outage is kept for `load`."""
         async with self._loading:
             if (role, reference) not in self._loads and reference not in self._outages:
                 try:
@@ -161,7 +161,7 @@ class WorkerPool(Pool[Worker]):
         output, tap = Output(runtime), runtime.new_tap()
         env = tap.environment(self._env)
         argv = [runtime.python, "-u", str(_BOOT)]
-        terminal = _our_input() if runtime.show_output else None
+        terminal = _terminal_input() if runtime.show_output else None
         shared = [] if terminal is None else [terminal]
         try:
             process = await spawn(argv, cwd=runtime.cwd, env=env, pass_fds=shared, **PIPES)
@@ -187,8 +187,8 @@ class WorkerPool(Pool[Worker]):
 
 
 @cache
-def _our_input() -> int | None:
-    """A second descriptor for Turngate's standard input, since a worker's own brings requests."""
+def _terminal_input() -> int | None:
+    """Duplicates Turngate's standard input for a worker, whose own input carries requests."""
     if sys.platform == "win32" or sys.__stdin__ is None:
         return None
     return os.dup(0)

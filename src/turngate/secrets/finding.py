@@ -1,17 +1,17 @@
-"""Which part of a variable or setting is secret, by its name and by its form."""
+"""Finds which parts of a variable or setting are secret, by its name and by its form."""
 
 import json
 import os
 import re
 from collections.abc import Iterator
 
-# WorkerPool are sent it too, to tell a missing key from a crash, so it must suit Python 3.8.
+# Workers are sent this too, to tell a missing key from a crash, so it must suit Python 3.8.
 SECRET_WORD = re.compile(
     r"(?:(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|AUTHORIZATION|SIGNATURE|COOKIE"
     r"|(?<!MON|TUR|HOT)KEY)S?|PWD|CONNECTION_STRING|(?<![A-Z])(?:PASS|AUTH|PAT|DSN|SIG))(?![A-Z])"
 )
 # These name, locate or measure a secret without being one, or use the word in another sense.
-_PLAIN_NAME = re.compile(
+_NOT_SECRET_NAME = re.compile(
     r"_(?:FILE|PATH|DIR|SOCK|URL|URI|ENDPOINT|HOST|DOMAIN|NAME|TYPE|MODE|METHOD|PROVIDER|HEADER"
     r"|LIMIT|COUNT|BUDGET|SIZE|LENGTH|TTL|TIMEOUT)$"
     r"|(?<![A-Z])(?:SORT|CACHE|PARTITION|STOP|EOS|SPECIAL)_(?:KEY|TOKEN)S?$"
@@ -19,8 +19,8 @@ _PLAIN_NAME = re.compile(
 )
 _LIST_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)S(?![A-Z])")
 _WEBHOOK_NAME = re.compile(r"HOOKS?(?![A-Z])")
-# Fields that stand beside the secret ones in a file of credentials.
-_PLAIN_FIELD = re.compile(
+# A file of credentials has these fields too, and they are not secret.
+_NOT_SECRET_FIELD = re.compile(
     r"(?:ID|EMAIL|USER|NAME|URL|URI|HOST|DOMAIN|REGION|TYPE|SCOPE|VERSION)S?$"
 )
 _WORDS = re.compile(r"[A-Za-z][a-z]{0,14}(?:[ _-][A-Za-z][a-z]{0,14})*")
@@ -28,12 +28,12 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{12,}|[\w-]{20,}")
 
 # A generated password often holds a slash that nobody escaped. After a port, a slash starts a path.
 _USER_INFO = re.compile(r"://([^/\s:@\[]*+)(?::([^/\s]+|(?!\d*/)[^\s@]{1,200}+))?@")
-# Connection strings that are no URLs: those of Go's MySQL driver, and of Oracle's for Java.
+# Go's MySQL driver and Oracle's Java driver have connection strings that are not URLs.
 _DSN = re.compile(r"^[^\s:/]*:(\S+)@(?:tcp|unix)\(|jdbc:oracle:\w+:[^\s/@]+/([^\s@]+)@")
 _PASSWORD_WORD = r"(?i:pass(?:word|wd|phrase)?|pwd)"
 _WEB_ADDRESS = re.compile(r"https?://[^/\s]++(/[^\s?#,;]*+)?(?:\?([^\s#,;]*+))?")
 _WEBHOOK_ADDRESS = re.compile(r"//hooks\.|/api/webhooks/|\.webhook\.")
-# In a query or a connection string. One with semicolons may have spaces and `&` in a value.
+# Matches `name=value` in a query or connection string. After `;`, a value may hold spaces and `&`.
 _PAIR = re.compile(
     r"""(?<![\w.-])([\w.-]++)(?:=| ++= *+)"""
     r"""(?:"([^"]*+)"|'([^']*+)'|\{([^}]*+)\}|(?=([^;\n]*+))([^;&\s]*+))"""
@@ -42,30 +42,33 @@ _PASSWORD_SETTING = re.compile(
     rf"""{_PASSWORD_WORD}(?:=|["']: ?(?=["']))"""
     r"""(?:"([^"\n]++)"|'([^'\n]++)'|\{([^}\n]++)\}|([^;&\s"'=][^;&\s"']*+))"""
 )
-# The backslashes are those of JSON inside JSON.
+# Backslashes are allowed because the text may be JSON inside JSON.
 _BEFORE_PASSWORD = re.compile(
     rf"""(?:{_PASSWORD_WORD}[\\"']* ?[=:] ?|(?i:key|token|secret|sig)=)[\\"'{{]*\Z"""
 )
-_LONGEST_LEAD = 24
+_PASSWORD_LABEL_LENGTH = 24
 _SCHEME = re.compile(r"^(?:bearer|basic|token)(?: +|$)", re.IGNORECASE)
 
 
 def is_secret_name(name: str) -> bool:
-    words = _words(name)
-    return bool(SECRET_WORD.search(words)) and not _PLAIN_NAME.search(words)
+    words = _upper_snake_case(name)
+    return bool(SECRET_WORD.search(words)) and not _NOT_SECRET_NAME.search(words)
 
 
 def secrets_in_variable(name: str, value: str) -> Iterator[str]:
-    # The shell's working directories, and the likes of GOOGLE_APPLICATION_CREDENTIALS.
+    # A path is no secret, even in PWD or GOOGLE_APPLICATION_CREDENTIALS.
     if name in ("PWD", "OLDPWD") or (value.startswith("/") and os.path.exists(value)):  # noqa: PTH110
         return iter(())
     return secrets_in(name, value)
 
 
 def secrets_in(name: str, value: str, *, known: bool = False) -> Iterator[str]:
-    """The value if it is secret, and each part that is. `known` says so whatever the name."""
-    value, is_list = value.strip(), bool(_LIST_NAME.search(_words(name)))
-    # CONTEXT_TOKENS is a count.
+    """Yields the value if it is secret, and each part of it that is.
+
+    With `known`, the value is secret whatever its name.
+    """
+    value, is_list = value.strip(), bool(_LIST_NAME.search(_upper_snake_case(name)))
+    # A number under a plural name, such as CONTEXT_TOKENS, is a count.
     secret = known or (is_secret_name(name) and not (is_list and value.isdigit()))
     if secret:
         yield _SCHEME.sub("", value)
@@ -75,18 +78,20 @@ def secrets_in(name: str, value: str, *, known: bool = False) -> Iterator[str]:
     embedded = [*_in_addresses(name, value), *_in_pairs(value)]
     yield from embedded
     if secret:
-        yield from (line.strip() for line in value.splitlines() if _is_own_line(line, value))
+        # Each line of a PEM key is secret, except those that mark its start and end.
+        lines = (line for line in value.splitlines() if line != value)
+        yield from (line.strip() for line in lines if not line.startswith("-----"))
         items = re.split(r"[,;\s]+", value)
         if is_list:
             yield from items
         if not embedded and "://" not in value:
-            # As in `alice:KEY,bob:KEY`, or a cookie.
+            # A value such as `alice:KEY,bob:KEY`, or a cookie, holds several secrets.
             parts = (part for item in items for part in (item, *re.split("[=:]", item)))
             yield from filter(_RANDOM.fullmatch, parts)
 
 
 def url_passwords(text: str) -> Iterator[str]:
-    """A token may stand in the user's place."""
+    """Yields the password of each URL in the text, or a token that is given as the user."""
     for user, password in _USER_INFO.findall(text):
         if password:
             yield password
@@ -95,7 +100,7 @@ def url_passwords(text: str) -> Iterator[str]:
 
 
 def password_places(text: str) -> Iterator[tuple[int, int]]:
-    """Where a URL or a connection string in the text has a password, whoever's it is."""
+    """Yields the span of every password in a URL or connection string, known to us or not."""
     for match in _USER_INFO.finditer(text) if "://" in text else ():
         if match[2]:
             yield match.span(2)
@@ -104,21 +109,20 @@ def password_places(text: str) -> Iterator[tuple[int, int]]:
 
 
 def places_as_password(text: str, secret: str) -> Iterator[tuple[int, int]]:
-    """Where a known secret stands as a password does. Elsewhere a short one is just a word."""
+    """Yields each span where a known secret is written as a password, as in `pwd=abc`.
+
+    Anywhere else, a short secret cannot be told from an ordinary word.
+    """
     for match in re.finditer(rf"{re.escape(secret)}(?!\w)", text):
         start, end = match.span()
-        before = text[max(0, start - _LONGEST_LEAD) : start]
+        before = text[max(0, start - _PASSWORD_LABEL_LENGTH) : start]
         in_address = before.endswith((":", "/")) and text.startswith("@", end)
         if in_address or _BEFORE_PASSWORD.search(before):
             yield start, end
 
 
-def _is_own_line(line: str, value: str) -> bool:
-    return line != value and not line.startswith("-----")
-
-
-def _words(name: str) -> str:
-    """`apiKey`, `api-key` and `API_KEY` are one name."""
+def _upper_snake_case(name: str) -> str:
+    """Writes a name in upper snake case, so that `apiKey`, `api-key` and `API_KEY` are equal."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name).upper()
 
 
@@ -137,7 +141,8 @@ def _in_json(name: str, value: object, *, inside_secret: bool) -> Iterator[str]:
         for item in value:
             yield from _in_json(name, item, inside_secret=inside_secret)
     elif isinstance(value, str):
-        plain = _PLAIN_FIELD.search(_words(name)) or _WORDS.fullmatch(value) or "://" in value
+        has_plain_name = _NOT_SECRET_FIELD.search(_upper_snake_case(name))
+        plain = has_plain_name or _WORDS.fullmatch(value) or "://" in value
         yield from secrets_in(name, value, known=inside_secret and not plain)
 
 
@@ -145,7 +150,7 @@ def _in_addresses(name: str, value: str) -> Iterator[str]:
     yield from url_passwords(value)
     yield from (match[1] or match[2] for match in _DSN.finditer(value))
     for address in _WEB_ADDRESS.finditer(value):
-        if _WEBHOOK_NAME.search(_words(name)) or _WEBHOOK_ADDRESS.search(address[0]):
+        if _WEBHOOK_NAME.search(_upper_snake_case(name)) or _WEBHOOK_ADDRESS.search(address[0]):
             path, query = address[1] or "", address[2] or ""
             keys = list(filter(_RANDOM.fullmatch, re.split("[/&=]", f"{path}&{query}")))
             yield from (address[0], *keys)

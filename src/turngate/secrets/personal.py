@@ -18,11 +18,11 @@ _EMAIL = re.compile(
 )
 _SPACE = r" \t\u00a0\u2000-\u200a\u202f"
 _GAP = rf"(?:[{_SPACE}]?[\u2010-\u2015\u2212-][{_SPACE}]?|[{_SPACE}]{{1,3}}|\.)"
-# Groups of digits, however they are spaced. A card is some of them in a row.
+# Matches groups of digits, however they are spaced. A card number is some of them in a row.
 _GROUPS = re.compile(r"(?<!\d)\d++(?:[\s./\u200b-\u2015\u2212-]{1,3}+\d++)*+")
 _CARD_LENGTHS = range(13, 20)
 _CARD_START = re.compile(r"[3-6]|2[2-7]")
-# Neither part of a code such as `A-1234567`, nor the decimals of a number. An extension may follow.
+# A phone number is not part of a code such as `A-1234567`, or a number's decimals.
 _START = rf"(?<![{_LETTER}_])(?<![{_LETTER}]-)(?<!\d\.)"
 _END = rf"(?:(?=(?i:x|ext\.?) ?\d)|(?![{_LETTER}_]|[.-]\d))"
 _DIGITS = rf"\d(?:(?:{_GAP}|[{_SPACE}]?[()][{_SPACE}-]?)?\d)"
@@ -32,12 +32,12 @@ _ANY_NUMBER = re.compile(
 _NORTH_AMERICAN = re.compile(
     rf"{_START}(?:\+?1{_GAP}?)?(?:\(\d{{3}}\){_GAP}?|\d{{3}}{_GAP})\d{{3}}{_GAP}\d{{4}}{_END}"
 )
-# In groups after a trunk prefix, or set out with spaces as no amount or list is.
+# Matches groups after a trunk prefix, or digits that are spaced as no amount or list would be.
 _DIALLED = re.compile(
     rf"00?[1-9]\d{{0,4}}\D.{{5,}}\d|(?=.*\d{{4}})(?=(?:\D*\d){{10,11}}$)\d{{3,5}}(?:[{_SPACE}]+\d{{3,8}})+$"
 )
-# A date, an amount with decimals, or an IP address.
-_NO_PHONE = re.compile(
+# Matches a date, an amount with decimals, or an IP address.
+_NOT_A_PHONE = re.compile(
     r"\d{4}([-.])\d\d\1\d\d\b|\d\d([-.])\d\d\2\d{4}\b"
     r"|\d+(?:\s\d{3})*\.\d\d?$|\d{1,3}(?:\.\d{1,3}){3}$"
 )
@@ -57,23 +57,22 @@ _NAMED_AFTER = re.compile(r"(?i)\W{0,3}(?:is|was|that's) (?:my|the|our)(?: \w+){
 # The end of a phone number is the same with or without its country's and area's codes.
 _SUBSCRIBER_DIGITS = 7
 _FIRST_FICTIONAL_PHONE = 5550100
-_CONTEXT = 80
+_CONTEXT_CHARACTERS = 80
 
-# A quick test. No text without a match holds a stand-in.
+# Every text that holds a stand-in matches this, so it rules most texts out cheaply.
 MAYBE_STAND_IN = re.compile(r"@example\.com|5\W{0,2}5\W{0,2}5\W{0,2}0|(?:0\W?){4}")
 
 
 class PersonalData:
-    """What one conversation holds. Stand-ins are numbered in the order of the values given."""
+    """Holds the personal data of one conversation, and the stand-in for each value."""
 
     def __init__(self, values: Iterable[tuple[str, Any]]) -> None:
-        """Each value comes with what led up to it: the question that it answers, or a key."""
-        found = dict.fromkeys(
-            each for lead, value in values for pair in _texts(lead, value) for each in _found(*pair)
-        )
+        """Takes each value with the question or key before it, which may say what a number is."""
+        texts = (pair for lead, value in values for pair in _texts(lead, value))
+        found = dict.fromkeys(each for lead, text in texts for each in _personal_values(lead, text))
         real = {key for _, key in found}
         self._stand_ins: dict[str, str] = {}
-        # By stand-in.
+        # Maps each stand-in to the kind of value that it replaces.
         self.kinds: dict[str, Kind] = {}
         for kind, key in found:
             choices = (_STAND_INS[kind](key, number) for number in count(1))
@@ -82,7 +81,7 @@ class PersonalData:
             real.add(chosen)
 
     def masked(self, value: Any) -> Any:
-        """A text, or JSON data."""
+        """Replaces the personal data in a text, or in JSON data."""
         if isinstance(value, dict):
             return {self.masked(key): self.masked(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -91,7 +90,7 @@ class PersonalData:
             return int(self.masked(str(value)))
         if not isinstance(value, str) or not self._stand_ins:
             return value
-        value = _EMAIL.sub(lambda match: self._stand_ins.get(_address(match), match[0]), value)
+        value = _EMAIL.sub(lambda at: self._stand_ins.get(_email_address(at), at[0]), value)
         for start, end in list(_possible_cards(value)):
             if stand_in := self._stand_ins.get(_digits(value[start:end])):
                 value = value[:start] + _with_digits(value[start:end], stand_in) + value[end:]
@@ -131,13 +130,14 @@ def _texts(lead: str, value: Any) -> Iterator[tuple[str, str]]:
         yield lead, str(value)
 
 
-def _found(lead: str, text: str) -> Iterator[tuple[Kind, str]]:
+def _personal_values(lead: str, text: str) -> Iterator[tuple[Kind, str]]:
     for match in _EMAIL.finditer(text):
-        yield "e-mail address", _address(match)
+        yield "e-mail address", _email_address(match)
     text = _EMAIL.sub(" ", text)
     kept = list(text)
     # A valid number is preferred to one that only overlaps it.
-    for start, end in sorted(_possible_cards(text), key=lambda at: not _is_valid(text[slice(*at)])):
+    spans = sorted(_possible_cards(text), key=lambda at: not _is_valid_card(text[slice(*at)]))
+    for start, end in spans:
         if "x" not in kept[start:end] and _is_card(lead, text, start, end):
             yield "card number", _digits(text[start:end])
             kept[start:end] = "x" * (end - start)
@@ -149,7 +149,7 @@ def _found(lead: str, text: str) -> Iterator[tuple[Kind, str]]:
 
 
 def _possible_cards(text: str) -> Iterator[tuple[int, int]]:
-    """Each stretch of whole groups that has as many digits as a card."""
+    """Yields the span of each run of whole digit groups that has as many digits as a card."""
     for run in _GROUPS.finditer(text):
         if len(run[0]) < _CARD_LENGTHS.start or re.fullmatch(r"\d+\.\d+", run[0]):
             continue
@@ -163,11 +163,14 @@ def _possible_cards(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_card(lead: str, text: str, start: int, end: int) -> bool:
-    """A valid number is masked unless it is plainly an id. Any other needs the form and name."""
+    """Takes a valid number for a card unless it is plainly an id.
+
+    An invalid one must be grouped like a card, and be called one.
+    """
     number, (words, is_id) = text[start:end], _context(lead, text, start, end)
     sizes = [len(group) for group in re.findall(r"\d+", number)]
     is_named = _CARD_WORDS.search(words) is not None
-    if not _is_valid(number):
+    if not _is_valid_card(number):
         return is_named and not is_id and (len(sizes) == 1 or sizes in ([4, 4, 4, 4], [4, 6, 5]))
     if len(sizes) > 1:
         return is_named or min(sizes[:-1]) >= 4
@@ -176,9 +179,12 @@ def _is_card(lead: str, text: str, start: int, end: int) -> bool:
 
 
 def _is_phone(lead: str, match: re.Match[str]) -> bool:
-    """Masking an order's id would break the case, so a number needs the form or the name."""
+    """Takes a number for a phone's only if it is written like one, or is called one.
+
+    Masking an order's id would break the recorded case.
+    """
     number, (words, is_id) = match[0], _context(lead, match.string, *match.span())
-    if _NO_PHONE.match(number):
+    if _NOT_A_PHONE.match(number):
         return False
     # No id has a country's code, or an area code in brackets.
     if re.search(r"\+|\d\)", number):
@@ -189,9 +195,9 @@ def _is_phone(lead: str, match: re.Match[str]) -> bool:
 
 
 def _context(lead: str, text: str, start: int, end: int) -> tuple[str, bool]:
-    """The words that may say what a number is, and whether they call it an id."""
-    before = text[max(0, start - _CONTEXT) : start]
-    before = before if before.strip() else lead[-_CONTEXT:]
+    """Returns the words that may say what a number is, and whether they call it an id."""
+    before = text[max(0, start - _CONTEXT_CHARACTERS) : start]
+    before = before if before.strip() else lead[-_CONTEXT_CHARACTERS:]
     after = _NAMED_AFTER.match(text, end)
     is_id = _ID_BEFORE.search(before) is not None
     is_aside = _ASIDE_BEFORE.search(before) and (
@@ -200,11 +206,11 @@ def _context(lead: str, text: str, start: int, end: int) -> tuple[str, bool]:
     return f"{after[0] if after else ''} {before}", is_id and not is_aside
 
 
-def _is_valid(number: str) -> bool:
+def _is_valid_card(number: str) -> bool:
     return _CARD_START.match(number) is not None and _luhn_sum(_digits(number)) == 0
 
 
-def _address(match: re.Match[str]) -> str:
+def _email_address(match: re.Match[str]) -> str:
     return match[0].lower().replace("%40", "@")
 
 
@@ -217,14 +223,14 @@ def _luhn_sum(digits: str) -> int:
     return sum(value // 10 + value % 10 for value in weighted) % 10
 
 
-def _card(real: str, number: int) -> str:
-    """Valid, of the same brand, and with the same last four, which replies and calls repeat."""
+def _card_stand_in(real: str, number: int) -> str:
+    """Makes a valid number of the same brand. It keeps the last four, which replies repeat."""
     start = real[:2] + str(number).zfill(len(real) - 7)
     return f"{start}{-_luhn_sum(f'{start}0{real[-4:]}') % 10}{real[-4:]}"
 
 
 _STAND_INS: dict[Kind, Callable[[str, int], str]] = {
     "e-mail address": lambda _, number: f"person{number}@example.com",
-    "card number": _card,
+    "card number": _card_stand_in,
     "phone number": lambda _, number: str(_FIRST_FICTIONAL_PHONE + number),
 }

@@ -35,11 +35,11 @@ from turngate.secrets.spellings import (
 
 MASK = "[redacted]"
 _TABLE_FIELD = "redactions"
-# One opaque word, of which no long piece is harmless.
+# A secret that is one opaque word. Even a long piece of it has to be masked.
 _KEY = re.compile(r"[\w+/.~-]{17,}=*")
 
 Value = TypeVar("Value")
-# What each mask of one text stands for, in order. Empty when any of them is unknown.
+# Names the variable behind each mask of one text, in order. It is empty if any is unknown.
 Sources = tuple[str, ...]
 Table = Mapping[str, Sources]
 
@@ -48,24 +48,24 @@ class Redactor:
     def __init__(
         self, secrets: Iterable[str], variables: Mapping[str, Iterable[str]] | None = None
     ) -> None:
-        """`variables` has the secrets of each variable. Only their masks can be undone."""
+        """Takes loose secrets, and those of each variable. Only the latter can be restored."""
         self._source_of: dict[str, str] = {}
         self._spelling_of: dict[str, str] = {}
         self._keys: set[str] = set()
-        # Too short to mask wherever they occur, so masked only in a password's place.
-        self._short: dict[str, str] = {}
-        # The spellings to look for, by a few characters whose presence makes that worthwhile.
-        self._signs: dict[str, list[str]] = {}
+        # These are too short to mask everywhere, so they are masked only where a password goes.
+        self._short_source_of: dict[str, str] = {}
+        # A spelling is looked for only in a record that holds its secret's start or end.
+        self._spellings_by_fragment: dict[str, list[str]] = {}
         for name, parts in sorted((variables or {}).items()):
             for index, part in enumerate(dict.fromkeys(parts)):
-                self._learn(part, f"{name}.{index}" if index else name)
+                self._add_secret(part, f"{name}.{index}" if index else name)
         for secret in secrets:
             for part in dict.fromkeys(secrets_in("", secret, known=True)):
-                self._learn(part, None)
+                self._add_secret(part, None)
 
     @classmethod
     def from_environment(cls, env: Mapping[str, str], extra: Iterable[str] = ()) -> "Redactor":
-        """`extra` are the secrets of settings, whose variables may have any name."""
+        """Finds the secrets in `env`. `extra` are values known to be secret under any name."""
         extra = list(extra)
         variables = {
             name: [
@@ -77,10 +77,10 @@ class Redactor:
         return cls(extra, variables)
 
     def text(self, text: str) -> str:
-        return self._masked(text, [*self._source_of, *self._short], {})[0]
+        return self._masked(text, [*self._source_of, *self._short_source_of], {})[0]
 
     def record(self, record: Value) -> Value:
-        """A model or dataclass without its secrets: the same object when it holds none."""
+        """Masks the secrets in a model or dataclass. One that has none is returned as it is."""
         present = self._present_in(record)
         if not present:
             return record
@@ -91,14 +91,14 @@ class Redactor:
         def mask(text: str) -> str:
             masked, sources = self._masked(text, present, earlier)
             if MASK in masked:
-                _enter(table, _digest(masked), sources)
+                _add_to_table(table, _digest(masked), sources)
             return masked
 
         redacted: Value = rewritten(record, mask)
         return _with_table(redacted, table)
 
     def restored(self, record: Value) -> Value:
-        """With each mask undone that this environment can undo. Never to be stored or shown."""
+        """Puts back each secret that this environment has. Never store or show the result."""
         table: Table = getattr(record, _TABLE_FIELD, {})
         usable = {
             digest: [self._spelling_of[source] for source in sources]
@@ -121,7 +121,7 @@ class Redactor:
 
     @contextmanager
     def masking_errors(self) -> Iterator[None]:
-        """For starting user code, since an error may quote what it printed."""
+        """Masks secrets in a `UsageError`, which may quote what user code printed at its start."""
         try:
             yield
         except UsageError as error:
@@ -129,16 +129,16 @@ class Redactor:
                 raise UsageError(masked) from None
             raise
 
-    def _learn(self, secret: str, variable: str | None) -> None:
+    def _add_secret(self, secret: str, variable: str | None) -> None:
         for label, spelling in short_spellings(secret).items():
             source = f"{variable} short {label} {len(spelling)}" if variable else ""
             if source:
                 self._spelling_of[source] = spelling
-            self._short.setdefault(spelling, source)
+            self._short_source_of.setdefault(spelling, source)
         if len(secret) < SHORTEST_SECRET or secret in MASK:
             return
         labels = spellings(secret)
-        signs = {secret[-SHORTEST_SECRET:], *(spelling[:SHORTEST_SECRET] for spelling in labels)}
+        fragments = {secret[-SHORTEST_SECRET:], *(each[:SHORTEST_SECRET] for each in labels)}
         compared = as_compared(secret)
         for index, spelling in enumerate(compared):
             labels.setdefault(spelling, f"compared.{index}")
@@ -151,27 +151,33 @@ class Redactor:
                 self._source_of.setdefault(spelling, source if variable else "")
         if _KEY.fullmatch(secret):
             self._keys.update([secret, *compared])
-        for sign in map(_as_dumped, signs):
-            self._signs.setdefault(sign, []).extend(s for s in labels if s not in MASK)
+        maskable = [spelling for spelling in labels if spelling not in MASK]
+        for fragment in map(_json_escaped, fragments):
+            self._spellings_by_fragment.setdefault(fragment, []).extend(maskable)
 
     def _present_in(self, record: object) -> list[str]:
-        """The spellings that it may hold. Searching its JSON is six times quicker than a walk."""
-        if not self._signs and not self._short:
+        """Lists the spellings that a record may hold, from its JSON, which is quick to search."""
+        if not self._spellings_by_fragment and not self._short_source_of:
             return []
         dumped = _as_json(record)
-        found = (found for sign, each in self._signs.items() if sign in dumped for found in each)
-        short = (each for each in self._short if any(places_as_password(dumped, _as_dumped(each))))
-        return [*dict.fromkeys(found), *short]
+        found: list[str] = []
+        for fragment, candidates in self._spellings_by_fragment.items():
+            if fragment in dumped:
+                found += candidates
+        for spelling in self._short_source_of:
+            if any(places_as_password(dumped, _json_escaped(spelling))):
+                found.append(spelling)
+        return list(dict.fromkeys(found))
 
     def _masked(self, text: str, present: list[str], earlier: Table) -> tuple[str, Sources]:
+        """Returns the masked text, and the variable that each of its masks stands for."""
         places: list[tuple[int, int, str]] = []
         for spelling in filter(text.__contains__, present):
             if spelling in self._source_of:
                 places += ((*at, self._source_of[spelling]) for at in whole_places(text, spelling))
             else:
-                places += (
-                    (*at, self._short[spelling]) for at in places_as_password(text, spelling)
-                )
+                source = self._short_source_of[spelling]
+                places += ((*at, source) for at in places_as_password(text, spelling))
         long = [spelling for spelling in present if spelling in self._source_of]
         places += ((*place, "") for place in cut_places(text, long))
         for key in self._keys.intersection(present):
@@ -180,7 +186,7 @@ class Redactor:
             known = iter(earlier.get(_digest(text), ()))
             places += ((*place, next(known, "")) for place in whole_places(text, MASK))
         kept, sources, reached = [], list[str](), 0
-        # The longest first, since one secret may hold another.
+        # Of places with the same start the longest comes first, since one secret may hold another.
         for start, end, source in sorted(places, key=lambda place: (place[0], -place[1])):
             if start >= reached:
                 kept.append(text[reached:start])
@@ -194,7 +200,7 @@ class Redactor:
 def without_passwords(text: str) -> str:
     """Masks the password of any URL or connection string, such as one from the agent's .env.
 
-    Only for text that is never graded. These masks cannot be undone, and a reply may rightly
+    Use it only on text that is never graded. These masks cannot be undone, and a reply may rightly
     hold an example.
     """
     kept, reached = [], 0
@@ -206,12 +212,12 @@ def without_passwords(text: str) -> str:
 
 
 def is_masked(record: object) -> bool:
-    """Some text in it has a mask, so grading it would not be grading what was said."""
+    """Says whether any text in a record has a mask, and so is no longer what was said."""
     return any(MASK in text for text in _texts(record))
 
 
 def could_be(stored: object, real: object) -> bool:
-    """They are equal, or would be if each mask in `stored` stood for the right word."""
+    """Says whether two values are equal, if each mask in `stored` may stand for any word."""
     if stored == real or not is_masked(stored):
         return stored == real
     pieces = map(re.escape, _as_json(stored).split(MASK))
@@ -229,17 +235,17 @@ def _as_json(value: object) -> str:
 
 
 def united_redactions(records: Sequence[object]) -> dict[str, Sources]:
-    """The table for a record that is made of these."""
+    """Merges the `redactions` tables of records that are being joined into one."""
     united: dict[str, Sources] = {}
     tables: list[Table] = [getattr(record, _TABLE_FIELD) for record in records]
     for record, table in zip(records, tables, strict=True) if any(tables) else ():
         for digest in (_digest(text) for text in _texts(record) if MASK in text):
-            _enter(united, digest, table.get(digest, ()))
+            _add_to_table(united, digest, table.get(digest, ()))
     return {digest: sources for digest, sources in united.items() if sources}
 
 
-def _enter(table: dict[str, Sources], digest: str, sources: Sources) -> None:
-    """Where two texts look the same once masked, neither can be put back."""
+def _add_to_table(table: dict[str, Sources], digest: str, sources: Sources) -> None:
+    """Adds an entry. If two texts look the same once masked, neither can be restored."""
     if table.setdefault(digest, sources) != sources:
         table[digest] = ()
 
@@ -256,7 +262,7 @@ def _digest(masked: str) -> str:
     return hashlib.sha256(masked.encode(errors="replace")).hexdigest()[:16]
 
 
-def _as_dumped(text: str) -> str:
+def _json_escaped(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)[1:-1]
 
 
@@ -272,7 +278,7 @@ def _texts(value: object) -> list[str]:
 
 
 def rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
-    """With each text in it rewritten: the same object where none changes."""
+    """Rewrites every text inside a value. Parts that do not change keep their identity."""
     if isinstance(value, str):
         return value if (text := rewrite(value)) == value else text
     if isinstance(value, list | tuple):
@@ -304,9 +310,9 @@ def _text_fields(kind: type) -> tuple[str, ...]:
         types = {name: f.annotation for name, f in kind.model_fields.items() if not f.exclude}
     elif dataclasses.is_dataclass(kind):
         types = {field.name: field.type for field in dataclasses.fields(kind)}
-    return tuple(name for name in types if name != _TABLE_FIELD and not _is_our_word(types[name]))
+    return tuple(name for name in types if name != _TABLE_FIELD and not _is_literal(types[name]))
 
 
-def _is_our_word(annotation: object) -> bool:
-    """A fixed word such as "standard": masking it would make the file unreadable."""
-    return get_origin(annotation) is Literal or any(map(_is_our_word, get_args(annotation)))
+def _is_literal(annotation: object) -> bool:
+    """Says whether a field holds a fixed word, which must stay unmasked for the file to load."""
+    return get_origin(annotation) is Literal or any(map(_is_literal, get_args(annotation)))

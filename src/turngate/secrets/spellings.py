@@ -1,4 +1,4 @@
-"""The ways in which programs write a secret out, and where in a text those stand."""
+"""Lists the ways in which programs escape or encode a secret, and finds them in a text."""
 
 import base64
 import json
@@ -11,8 +11,8 @@ from urllib.parse import quote, quote_plus, unquote, unquote_plus
 SHORTEST_SECRET = 8
 _LONG_PIECE = 16
 _PLAIN_WORDS = re.compile(r"[a-z_./-]+")
-# Many harmless texts begin as these do. Their secret parts are looked for on their own.
-_CONTAINER = re.compile(r"""[\[{]\s*\\*["{]|\w+:\\*/|-----""")
+# JSON, URLs and PEM files all start alike, so their starts are not masked. Their secret parts are.
+_COMMON_START = re.compile(r"""[\[{]\s*\\*["{]|\w+:\\*/|-----""")
 _BASE64_LINE = 76
 
 _ESCAPES: dict[str, Callable[[str], str]] = {
@@ -37,7 +37,7 @@ _URL_ENCODINGS: dict[str, Callable[[bytes], str]] = {
 
 
 def spellings(secret: str) -> dict[str, str]:
-    """Each distinct spelling, with a label that is the same for any secret spelt that way."""
+    """Maps each distinct spelling to a label for its encoding, such as "base64"."""
     found: dict[str, str] = {}
     readings = {"": secret, "decoded": unquote(secret)}
     if "%" in secret:
@@ -50,7 +50,7 @@ def spellings(secret: str) -> dict[str, str]:
 
 
 def short_spellings(secret: str) -> dict[str, str]:
-    """By label, the forms in which a short password stands in a URL or a connection string."""
+    """Maps labels to the spellings of a short password in a URL or a connection string."""
     decoded = unquote(secret)
     if not 0 < len(decoded) < SHORTEST_SECRET:
         return {}
@@ -60,7 +60,7 @@ def short_spellings(secret: str) -> dict[str, str]:
 
 
 def as_compared(secret: str) -> list[str]:
-    """A check that ignores case or punctuation quotes the reply as it compared it."""
+    """Gives the secret without case or punctuation, as a check that ignores those quotes it."""
     bare = re.sub(r"[\W_]", "", secret)
     forms = dict.fromkeys((secret.casefold(), bare, bare.casefold()))
     return [form for form in forms if form != secret and len(form) >= _LONG_PIECE]
@@ -85,7 +85,7 @@ def _spellings(text: str) -> Iterator[tuple[str, str]]:
 
 def _base64(data: bytes) -> Iterator[tuple[str, str]]:
     yield "base64", (whole := base64.b64encode(data).decode())
-    # Inside longer data, as in Basic auth: the characters that the secret alone decides.
+    # Inside longer data, as in Basic auth, keep the characters that depend on the secret alone.
     for before in range(3):
         encoded = base64.b64encode(bytes(before) + data).decode()
         yield f"base64+{before}", encoded[(0, 2, 3)[before] : (before + len(data)) * 4 // 3]
@@ -98,6 +98,7 @@ def _bytes(text: str) -> bytes:
 
 
 def whole_places(text: str, spelling: str) -> Iterator[tuple[int, int]]:
+    """Yields the span of each occurrence of the whole spelling."""
     start = text.find(spelling)
     while start >= 0:
         yield start, start + len(spelling)
@@ -105,15 +106,18 @@ def whole_places(text: str, spelling: str) -> Iterator[tuple[int, int]]:
 
 
 def cut_places(text: str, spellings: list[str]) -> Iterator[tuple[int, int]]:
-    """A reason quotes a reply in part, and either cut may fall inside a secret."""
+    """Yields the span of each piece of a secret that is left where a text was cut with "…"."""
     cuts = list(whole_places(text, "…"))
     for spelling in spellings if cuts else ():
-        if not _CONTAINER.match(spelling):
+        if not _COMMON_START.match(spelling):
             yield from _beside_cuts(text, cuts, spelling)
 
 
 def long_piece_places(text: str, key: str) -> Iterator[tuple[int, int]]:
-    """Such as what a pattern matched. It holds one of the key's blocks, and is grown from there."""
+    """Yields the span of each long piece of a key, such as the part that a pattern matched.
+
+    Any long piece holds one of the key's whole blocks, so the search starts from those.
+    """
     for offset in range(0, len(key) - SHORTEST_SECRET + 1, SHORTEST_SECRET):
         block = key[offset : offset + SHORTEST_SECRET]
         for start, end in whole_places(text, block) if block in text else ():

@@ -86,7 +86,7 @@ def _results(messages: Sequence[Any], last_said: int) -> Iterator[ToolResult]:
 
 
 def _outcome(result: Mapping[str, Any]) -> tuple[Any, str | None]:
-    """The content or the error of a result's block."""
+    """Returns the content and the error of a result's block."""
     content = result_content(result.get("content"))
     if isinstance(content, dict) and content.get("error_code"):
         return None, as_text(content["error_code"])
@@ -192,7 +192,7 @@ def parse_stream(events: Sequence[ServerEvent], destination: Destination) -> Com
 
 
 def _added_texts(delta: Mapping[str, Any], unread: list[str]) -> Iterator[tuple[str, str]]:
-    """A delta's texts add to the fields of the same name in its block."""
+    """Yields each text of a delta, with the name of the block's field that it adds to."""
     for name, value in delta.items():
         if name != "type" and isinstance(value, str):
             yield "input" if name == "partial_json" else name, value

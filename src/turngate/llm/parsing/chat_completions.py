@@ -185,7 +185,7 @@ def _is_known_call(written: Mapping[str, Any]) -> bool:
 
 
 def _call(written: Any) -> tuple[ToolCall, dict[str, Any]]:
-    """The call, and its form for the history."""
+    """Returns the call, and the form in which the history repeats it."""
     others = {name: value for name, value in written.items() if name != "index"}
     if custom := written.get("custom"):
         call = read_call(written.get("id"), custom.get("name"), {"input": custom.get("input")})
@@ -233,7 +233,7 @@ def parse_stream(events: Sequence[ServerEvent], destination: Destination) -> Com
 
 
 class _Pieces(list[str]):
-    """A text that is still arriving."""
+    """Collects the pieces of a text that is still arriving."""
 
 
 class _StreamedChoice:
@@ -305,7 +305,7 @@ def _merge(whole: dict[str, Any], name: str, value: Any, *, in_pieces: bool) -> 
 
 
 def _continues(last: Any, item: Mapping[str, Any]) -> bool:
-    """Whether an item of a list is more of the last one's text, or the signature that ends it."""
+    """Says whether a list's item is more of the last one's text, or the signature that ends it."""
     has_text = any(name in last or name in item for name in _STREAMED_TEXTS)
     same = all(item.get(key) in (None, last.get(key)) for key in ("type", "index", "id"))
     return has_text and same and not last.get("signature")

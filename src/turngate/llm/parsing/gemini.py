@@ -92,7 +92,7 @@ def number_call_ids(body: Mapping[str, Any]) -> None:
 
 
 def _camel_case(fields: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The API takes each field's name in either case, and Google's own SDK mixes them."""
+    """Renames fields to camel case. The API takes either case, and Google's SDK mixes them."""
     if not any("_" in name for name in fields):
         return fields
     return {re.sub("_(.)", lambda found: found[1].upper(), name): fields[name] for name in fields}
@@ -209,7 +209,7 @@ def parse_stream(events: Sequence[ServerEvent], destination: Destination) -> Com
 
 
 def _parse_chunks(chunks: Sequence[Any], destination: Destination) -> Completion:
-    """Each chunk is a response with the next parts. Its other fields replace the earlier ones."""
+    """Joins a stream's chunks. Each adds parts, and its other fields replace the earlier ones."""
     body: dict[str, Any] = {}
     candidates: dict[int, dict[str, Any]] = defaultdict(dict)
     parts: dict[int, list[Any]] = defaultdict(list)

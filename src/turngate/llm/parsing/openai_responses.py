@@ -191,7 +191,7 @@ def parse_response(body: Any, destination: Destination) -> Completion:
 
 
 def _as_history(items: list[Message]) -> tuple[Message, ...]:
-    """The items as a request that stores nothing can send them back."""
+    """Prepares the items to be sent back in a request that stores nothing."""
     # Reasoning that led to nothing, as when it used up the tokens, is rejected as input.
     while items and items[-1]["type"] == "reasoning":
         items.pop()
@@ -211,7 +211,7 @@ def _arguments(call: Mapping[str, Any]) -> object:
 
 
 def _awaits_result(call: Mapping[str, Any]) -> bool:
-    """A call that the agent is to answer has a `call_id` to answer it under."""
+    """Says whether the agent is to run the call, which then has a `call_id` to answer under."""
     answerable = call["type"] == "function_call" or bool(call.get("call_id"))
     return answerable and call.get("execution") != "server"
 

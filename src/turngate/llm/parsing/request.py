@@ -1,4 +1,4 @@
-"""A request to a model, split into the same parts whatever its wire format."""
+"""Splits a request to a model into the same parts, whatever its wire format."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Api = Literal["chat", "responses", "anthropic", "gemini"]
 
 @dataclass(frozen=True, slots=True)
 class Destination:
-    """Where a request went, which decides how its response is read and priced."""
+    """Says where a request went, which decides how its response is read and priced."""
 
     api: Api
     # The URL without the user, password and query, which may hold a key.
@@ -22,7 +22,7 @@ class Destination:
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
-    """What the agent told its model that a call gave."""
+    """Holds the result of a call, as the agent sent it to its model."""
 
     # Empty where the format needs none, as in Gemini's. The name and the order then tell the call.
     call_id: str
@@ -61,7 +61,7 @@ class ModelRequest:
 
     @property
     def self_contained(self) -> bool:
-        """All of it is known to need nothing that the provider holds or fetches.
+        """Says whether all of it is known to need nothing that the provider holds or fetches.
 
         `references` do not count here: whether they are safe depends on where they came from.
         """
@@ -69,7 +69,7 @@ class ModelRequest:
 
 
 def other_keys(body: Mapping[str, Any], *taken: str) -> dict[str, Any]:
-    """An empty part stays among the settings, so that sending `tools: []` differs from none."""
+    """Returns the keys in no other part, and empty ones, so that `tools: []` differs from none."""
     return {key: value for key, value in body.items() if key not in taken or not value}
 
 
@@ -83,7 +83,7 @@ def is_set(value: object) -> bool:
 
 
 def by_name(tools: Iterable[tuple[object, Any]]) -> dict[str, Any]:
-    """A name that comes again is numbered, so that no definition is lost."""
+    """Maps names to tools. A repeated name is numbered, so that no definition is lost."""
     named: dict[str, Any] = {}
     for name, tool in tools:
         named[f"{name} #{len(named) + 1}" if str(name) in named else str(name)] = tool
@@ -91,7 +91,7 @@ def by_name(tools: Iterable[tuple[object, Any]]) -> dict[str, Any]:
 
 
 def split_instructions(messages: Sequence[Any]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-    """The opening system and developer messages, and the rest."""
+    """Splits the opening system and developer messages from the rest."""
     opening = tuple(takewhile(lambda each: each.get("role") in ("system", "developer"), messages))
     return opening, tuple(messages[len(opening) :])
 
@@ -101,14 +101,14 @@ def last_index(flags: Iterable[bool]) -> int:
 
 
 def parts_of(content: object) -> Sequence[Any]:
-    """The typed parts of a message's content. Plain text has none."""
+    """Returns the typed parts of a message's content. Plain text has none."""
     if content is None or isinstance(content, str):
         return ()
     return content if isinstance(content, list) else [content]
 
 
 def result_content(content: Any) -> Any:
-    """Text that came as parts is joined. Anything else stays as it was sent."""
+    """Joins text that came as parts, and leaves anything else as it was sent."""
     if isinstance(content, list) and all(isinstance(p, dict) and "text" in p for p in content):
         return "".join(as_text(part["text"]) for part in content)
     return content

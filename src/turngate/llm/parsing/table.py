@@ -1,4 +1,4 @@
-"""The wire formats that can be read, and the one way into them for a response."""
+"""Lists the wire formats that can be read, and reads a response in any of them."""
 
 import json
 from collections.abc import Mapping, Sequence
