@@ -1,4 +1,4 @@
-"""Turngate from Python: load, run, compare and render. docs/cli.md has examples."""
+"""Lets Python code load, run, compare and render suites. docs/cli.md has examples."""
 
 import asyncio
 import os
@@ -116,7 +116,7 @@ async def run_async(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Re
 
 
 def run(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Results:
-    """`run_async`, blocking. It also works where an event loop is running, as in a notebook."""
+    """Runs `run_async` to its end. It also works inside an event loop, as in a notebook."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -127,7 +127,7 @@ def run(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Results:
 
 
 def compare(base: Results | AnyPath, head: Results | AnyPath) -> Compared:
-    """What changed from `base` to `head`: see its `verdict` and `changes`."""
+    """Finds what changed from `base` to `head`. The result has a `verdict` and `changes`."""
     baseline, after = _baseline(base), _results(head)
     after = with_baseline_read(baseline, after, os.environ)
     comparison = compare_runs(baseline, after, os.environ).comparison
@@ -141,7 +141,7 @@ def render(
     verbose: bool = False,
     template: str | None = None,
 ) -> str:
-    """A report of results or of a comparison. A comparison's Markdown is the PR comment."""
+    """Writes a report of results or a comparison. A comparison's Markdown is the PR comment."""
     options = RenderOptions(verbose=verbose, template=template)
     if isinstance(subject, Compared):
         base = recorded(subject.base) if subject.base else None

@@ -1,6 +1,6 @@
 """Waits out a short outage by trying again, a bounded number of times.
 
-What counts as spoiled is the caller's rule: run/attempts.py has the one for conversations.
+The caller says which attempts an outage has spoiled. For conversations, run/attempts.py does.
 """
 
 import asyncio

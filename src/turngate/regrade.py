@@ -15,7 +15,7 @@ from turngate.results.record import RunResult, Trial
 from turngate.results.transcript import Fault, Transcript, TurnTranscript, graded_parts
 from turngate.run.conversation import ended_early, skipped
 from turngate.run.plan import Plan
-from turngate.secrets.redaction import Redactor, could_be, is_masked
+from turngate.secrets.redaction import Redactor, equal_up_to_masks, is_masked
 from turngate.settings.options import RunOptions
 from turngate.settings.resolved import RunSettings
 from turngate.suite.goal import Goal
@@ -25,14 +25,14 @@ from turngate.version import GRADING_VERSION
 
 # The keys of an action that only grade it. Every other one steers the conversation.
 _GRADING_KEYS = {"expects_clarification", "asked_first_required"}
-# What the built reply is made of. They steer only a turn that came to a second exchange.
+# The scripted user's reply is built from these, so they matter only from a second exchange on.
 _REPLY_KEYS = {"args", "document"}
 _MASKED = Fault(kind="stale", message="a secret in it is masked")
 
 
 @dataclass(frozen=True, slots=True)
 class StaleTurn:
-    """The first turn of a case that has no usable saved reply. The later ones depend on it."""
+    """Names the first turn of a case with no usable saved reply. The later turns depend on it."""
 
     case: str
     turn_index: int
@@ -80,13 +80,13 @@ async def regrade(
     stale: dict[str, StaleTurn] = {}
 
     async def grade(case: Case, trial: Trial) -> Trial:
-        # With the same digest it is the same case, without masks.
+        # If the suite is unchanged, its own case is the saved one without the masks.
         before = case if same_suite else saved.case_by_name.get(trial.case, case)
         transcript, gap = _usable_transcript(case, trial.turns, before)
         if gap is not None:
             stale.setdefault(case.name, gap)
-        # A mask is not what the agent said: nobody is asked about it, and its grades stand.
-        kept = {i: trial.turns[i] for i, said in enumerate(transcript) if _shows_a_mask(said)}
+        # A mask is not what the agent said, so a turn that has one keeps its stored grades.
+        kept = {i: trial.turns[i] for i, said in enumerate(transcript) if _has_mask(said)}
         known = [
             replace(said, fault=_MASKED) if i in kept else said for i, said in enumerate(transcript)
         ]
@@ -115,7 +115,9 @@ async def regrade(
     run = results.run.model_copy(update={name: getattr(saved.run, name) for name in as_run})
     results = replace(results, run=run, created_at=saved.created_at, redactions=saved.redactions)
     played = {name: saved.case_by_name[trials[0].case] for name, trials in earlier.items()}
-    results = replace(results, cases=tuple(_as_run(c, played.get(c.name)) for c in results.cases))
+    results = replace(
+        results, cases=tuple(_with_saved_setup(c, played.get(c.name)) for c in results.cases)
+    )
     recordings = tuple(each for each in saved.recordings if each.case in results.case_by_name)
     results = replace(results, recordings=recordings)
     used = {trials[0].case for trials in earlier.values()}
@@ -126,14 +128,14 @@ async def regrade(
     )
 
 
-def _as_run(case: Case, saved: Case | None) -> Case:
-    """The saved replies are still those to that simulator, in the world of those hooks."""
+def _with_saved_setup(case: Case, saved: Case | None) -> Case:
+    """Keeps the simulator and hooks with which the saved replies were made."""
     if saved is None:
         return case
     return case.model_copy(update={"simulator": saved.simulator, "hooks": saved.hooks})
 
 
-def _shows_a_mask(said: TurnTranscript) -> bool:
+def _has_mask(said: TurnTranscript) -> bool:
     return is_masked(graded_parts([said]))
 
 
@@ -149,7 +151,7 @@ def _earlier_trials(saved: RunResult, plan: Plan) -> dict[str, Sequence[Trial]]:
     found: dict[str, Sequence[Trial]] = {}
     for case in plan.cases:
         inputs = tuple(turn.opening for turn in case.turns)
-        alike = (unclaimed[each] for each in masked if could_be(each, inputs))
+        alike = (unclaimed[each] for each in masked if equal_up_to_masks(each, inputs))
         if case.name in trials:
             found[case.name] = trials[case.name]
         elif renamed := unclaimed.get(inputs) or next(filter(None, alike), None):
@@ -180,20 +182,26 @@ def _why_stale(case: Case, index: int, saved: Transcript, before: Case) -> str |
     if index >= len(saved):
         return "the turn is new" if saved else "the case is new"
     turn, old = case.turns[index], before.turns[index]
-    if not could_be(old.input if old.goal else saved[index].input, turn.input):
+    if not equal_up_to_masks(old.input if old.goal else saved[index].input, turn.input):
         return "its input changed"
     if _goal_changed(old.goal, turn.goal, saved[index]):
         return "its goal changed"
-    if not could_be(before.history, case.history):
+    if not equal_up_to_masks(before.history, case.history):
         return "its history changed"
     if _would_grade_a_mask(case, index, saved, before):
         return "a secret in it is masked, so it cannot be graded again"
-    if not could_be(before.user_context, case.user_context):
+    if not equal_up_to_masks(before.user_context, case.user_context):
         return "its user_context changed"
-    if not could_be((old.files, old.retrieval_context), (turn.files, turn.retrieval_context)):
+    if not equal_up_to_masks(
+        (old.files, old.retrieval_context), (turn.files, turn.retrieval_context)
+    ):
         return "its files or retrieval_context changed"
     unread = _GRADING_KEYS | (_REPLY_KEYS if len(saved[index].exchanges) < 2 else set())
-    return None if could_be(_script(old, unread), _script(turn, unread)) else "its action changed"
+    return (
+        None
+        if equal_up_to_masks(_action_fields(old, unread), _action_fields(turn, unread))
+        else "its action changed"
+    )
 
 
 def _goal_changed(old: Goal | None, new: Goal | None, said: TurnTranscript) -> bool:
@@ -201,22 +209,24 @@ def _goal_changed(old: Goal | None, new: Goal | None, said: TurnTranscript) -> b
         return old is not new
     # Another limit changes nothing for a user who was done within both.
     fits = not said.unfinished and len(said.exchanges) <= new.max_exchanges
-    return not could_be(old.user, new.user) or not (fits or old.max_exchanges == new.max_exchanges)
+    return not equal_up_to_masks(old.user, new.user) or not (
+        fits or old.max_exchanges == new.max_exchanges
+    )
 
 
-def _script(turn: Turn, unread: set[str]) -> object:
+def _action_fields(turn: Turn, unread: set[str]) -> object:
     return turn.action and turn.action.model_dump(exclude=unread)
 
 
 def _would_grade_a_mask(case: Case, index: int, saved: Transcript, before: Case) -> bool:
-    """Whether a masked turn needs new grades: its stored ones stand only for the same checks."""
+    """Says whether a masked turn needs new grades, because its checks have changed."""
     turn = case.turns[index]
     if any(isinstance(metric, CodeMetric) for metric in (*case.metrics_for(turn), *case.always)):
         # Its code may have changed, and it is shown the earlier turns too.
         return is_masked([earlier.exchanges for earlier in saved[: index + 1]])
-    if not _shows_a_mask(saved[index]):
+    if not _has_mask(saved[index]):
         return False
-    return not could_be(_checks(before, index), _checks(case, index))
+    return not equal_up_to_masks(_checks(before, index), _checks(case, index))
 
 
 def _checks(case: Case, index: int) -> object:
@@ -230,11 +240,13 @@ def _unmasked(saved: RunResult, cases: Iterable[Case], redactor: Redactor) -> Ru
     real = redactor.restored(saved)
     if real is saved:
         return saved
-    now = {case.name: _unplaced(case) for case in cases}
+    now = {case.name: _without_location(case) for case in cases}
     for masked, unmasked in zip(saved.cases, real.cases, strict=True):
         case = now.get(unmasked.name)
         # The suite still has the value that was masked, and it is not the one put back.
-        if could_be(_unplaced(masked), case) and not could_be(_unplaced(unmasked), case):
+        if equal_up_to_masks(_without_location(masked), case) and not equal_up_to_masks(
+            _without_location(unmasked), case
+        ):
             return saved
     if saved.versions.get("grading") != GRADING_VERSION:
         return real
@@ -242,7 +254,7 @@ def _unmasked(saved: RunResult, cases: Iterable[Case], redactor: Redactor) -> Ru
     return real if all(_grades_as_stored(t, real.case_by_name[t.case]) for t in restored) else saved
 
 
-def _unplaced(case: Case) -> object:
+def _without_location(case: Case) -> object:
     return case.model_dump(exclude={"file": True, "turns": {"__all__": {"line"}}})
 
 

@@ -216,7 +216,7 @@ def is_masked(record: object) -> bool:
     return any(MASK in text for text in _texts(record))
 
 
-def could_be(stored: object, real: object) -> bool:
+def equal_up_to_masks(stored: object, real: object) -> bool:
     """Says whether two values are equal, if each mask in `stored` may stand for any word."""
     if stored == real or not is_masked(stored):
         return stored == real
