@@ -53,7 +53,7 @@ class SuiteFile(pytest.File):
             yield CaseItem.from_parent(self, name=plain_line(case.name), case=case)
 
     def results_of(self, case: Case) -> RunResult:
-        """The first test of a file runs all of its selected cases, concurrently."""
+        """Returns a case's results. A file's first test runs all its selected cases at once."""
         if case.name not in self._results:
             # An xdist worker is not told which of the selected tests will be its own.
             together = [case] if hasattr(self.config, "workerinput") else self._selected()

@@ -45,7 +45,7 @@ def render_options(
 
 
 def emit(text: str, output: Path | None = None, *, document: bool = False) -> None:
-    """A `document` is for programs, so it is UTF-8 whatever the terminal's encoding."""
+    """Prints or writes a text. A `document` is for programs, so it is always UTF-8."""
     text = text if text.endswith("\n") else text + "\n"
     if output is not None and _is_file(output):
         write_atomically(output, text.encode(errors="replace"))
@@ -64,7 +64,7 @@ def emit(text: str, output: Path | None = None, *, document: bool = False) -> No
 
 
 def tell(text: str) -> None:
-    """One line for the person watching. It may hold their text, or their agent's."""
+    """Prints one line to standard error, escaped, since it may hold an agent's text."""
     _to_standard_error(plain_line(text))
 
 

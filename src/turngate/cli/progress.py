@@ -68,7 +68,7 @@ def run_with_progress(
 
 @contextmanager
 def _stop_on_signals() -> Iterator[asyncio.Event]:
-    """A second signal changes nothing: GitHub sends one while the results are being saved."""
+    """Sets an event on the first signal. GitHub sends a second while results are being saved."""
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     signals = [signal.SIGINT, signal.SIGTERM]
     # A closed terminal stops the run too, unless `nohup` said otherwise.

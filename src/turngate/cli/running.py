@@ -103,7 +103,7 @@ def _find_baseline(
 
 
 def _baseline_flags(file: Path | None, base: str | None, branch: str) -> tuple[str, ...]:
-    """The baseline as it was named, for the command that reproduces a break."""
+    """Returns the flags that named the baseline, for the command that reproduces a break."""
     if base is None:
         return () if file is None else ("--baseline", str(file))
     return (

@@ -1,4 +1,4 @@
-"""Has the reader read a stored baseline, where two saved runs could not be compared otherwise."""
+"""Has the reader check a stored baseline that predates it, so that two runs can be compared."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from turngate.verdict.comparer import Comparer
 
 
 def with_baseline_read(baseline: Baseline, head: RunResult, env: Mapping[str, str]) -> RunResult:
-    """The head, with the verdicts that a baseline from before the reader lacks.
+    """Returns the head, with the verdicts that a baseline from before the reader lacks.
 
     A reply that only the reader fails is a regression only if the reader passes the base's.
     """

@@ -32,8 +32,9 @@ from turngate.suite.variables import Expanded
 if TYPE_CHECKING:
     from turngate.agents.code_graders import CodeGraders
 
-# reuse: a known pass stands. verify: the same, and a failing verdict needs a second that agrees.
-# afresh: one new verdict, so that the trial is independent of every other.
+# How a judge is asked. With "reuse", a passing verdict that is already known stands. "verify" also
+# has a failing verdict confirmed by a second one. "afresh" asks once and reuses nothing, so that
+# the trial is independent of every other.
 Asking = Literal["reuse", "verify", "afresh"]
 
 Ask = Callable[[], Awaitable[Evidence]]
@@ -87,7 +88,7 @@ class EvidenceGatherer:
 
     @property
     def judge(self) -> Judge | None:
-        """The suite's judge, as the classifier of an action turn."""
+        """Returns the suite's judge, for classifying the replies of an action turn."""
         if self._suite.judge is None:
             return None
         resolved, judge = self._judge(self._suite.judge)
@@ -200,7 +201,7 @@ class VerdictCache:
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._reader: Reader | None = None
         self.on_new: Callable[[Evidence], None] = lambda _: None
-        # Told of every request that is really sent to a judge.
+        # This is called for every request that is really sent to a judge.
         self.on_usage: Callable[[TokenUsage | None], None] = lambda _: None
 
     def remember(self, saved: Iterable[Evidence]) -> None:
@@ -238,7 +239,7 @@ class VerdictCache:
 
 
 async def _two_of_three(first: Evidence, ask: Ask, request: EvidenceRequest) -> Evidence:
-    """The first verdict if a second agrees with it, or else a third."""
+    """Returns the first verdict if a second agrees with it, or else a third."""
     second = await ask()
     if second.error is None and passes(request, second) == passes(request, first):
         return first

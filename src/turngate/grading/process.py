@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 class GradingProcess:
     def __init__(self, env: Mapping[str, str], cwd: Path) -> None:
-        # Apart, so that one huge reply holds up no ordinary one.
+        # There are two, so that one huge reply holds up no ordinary one.
         self._ordinary, self._huge = ChildProcess(env, cwd), ChildProcess(env, cwd)
 
     async def grade(
@@ -120,7 +120,7 @@ class ChildProcess:
 
 
 def serve() -> None:
-    """The other end: answers each request from standard input."""
+    """Runs in the child process, and answers each request from standard input."""
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr
     while length := int.from_bytes(requests.read(_LENGTH_BYTES)):

@@ -1,4 +1,4 @@
-"""The reader as a run sees it: one process, started when the first claim needs it."""
+"""Runs the reader, a local entailment model, in a process started when it is first needed."""
 
 import asyncio
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ class Reader:
         self._problem: str | None = None
 
     async def read(self, key: str, claim: Claim) -> Evidence:
-        """A fault is returned, in `Evidence.error`."""
+        """Checks a claim. A failure is not raised, but returned in `Evidence.error`."""
         async with self._one_at_a_time:
             try:
                 self._problem = self._problem or await self._process.call(_load, ())
@@ -58,7 +58,7 @@ def _model() -> "EntailmentModel":
 
 
 def _load() -> str | None:
-    """Why the model cannot be had, if it cannot."""
+    """Loads the model, and returns why it could not, if it could not."""
     try:
         _model()
     # The hub's client, tokenizers and safetensors have no error type in common.

@@ -1,4 +1,4 @@
-"""The conversations on which several runs can fairly be compared."""
+"""Finds the conversations on which several runs can fairly be compared."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from turngate.text import counted, listed, quote
 
 @dataclass(frozen=True, slots=True)
 class Side:
-    """One run's live first trials of a case. Confirming ones were run because of how those went."""
+    """One run's live first trials of a case. Confirming trials would bias the pass rate."""
 
     # A trial that an outage cut short is left out even if it had failed by then: it could not
     # have passed, so counting it would turn the outage into a worse run.
@@ -46,7 +46,7 @@ class SharedCase:
 
 
 def shared_cases(runs: Mapping[str, RunResult]) -> tuple[list[SharedCase], list[str]]:
-    """The cases that every run has and graded, and a sentence on each kind that is left out."""
+    """Returns the cases that every run graded, and a sentence on each kind that is left out."""
     (first_name, first), *others = runs.items()
     found = {name: {first_name: CaseTrials.of(first, name)} for name in first.trials_by_case}
     edited, unshared = [], []
@@ -108,7 +108,7 @@ def _is_same_test(pair: CasePair) -> bool:
 
 
 def cautions(runs: Mapping[str, RunResult], cases: Sequence[SharedCase]) -> Iterator[str]:
-    """What else may tilt the figures."""
+    """Yields a warning for each further thing that may bias the figures."""
     for name, run in runs.items():
         if run.partial:
             yield f"{quote(name)} was stopped early."

@@ -60,7 +60,7 @@ def percent(share: float) -> str:
 def plot(ranking: Ranking) -> Plot:
     runs = ranking.runs
     measure = next((m for m in (COST, TOKENS, LATENCY) if _is_worth_plotting(m, runs)), None)
-    places, x_ticks = _across(runs, measure)
+    places, x_ticks = _horizontal_places(runs, measure)
     lowest = min(9, floor(10 * min(run.interval[0] for run in runs)))
     highest = max(lowest + 1, ceil(10 * max(run.interval[1] for run in runs)))
 
@@ -95,15 +95,15 @@ def plot(ranking: Ranking) -> Plot:
 
 
 def _is_worth_plotting(measure: Measure, runs: Sequence[RankedRun]) -> bool:
-    """One dot alone compares nothing, and nor does the latency of a replay."""
+    """Rules out a measure that only one run has, and the near-zero latency of replays."""
     known = [amount for run in runs if (amount := measure.of(run)) is not None]
     return len(known) > 1 and max(known) > (_INSTANT_MS if measure is LATENCY else 0)
 
 
-def _across(
+def _horizontal_places(
     runs: Sequence[RankedRun], measure: Measure | None
 ) -> tuple[dict[str, float], list[tuple[float, str]]]:
-    """The place of each run that has the figure, and the ticks."""
+    """Returns the horizontal place of each run that has the figure, and the ticks."""
     if measure is None:
         return {run.name: round(100 * n / (len(runs) + 1), 2) for n, run in enumerate(runs, 1)}, []
     amounts = {run.name: amount for run in runs if (amount := measure.of(run)) is not None}
@@ -113,7 +113,7 @@ def _across(
 
 
 def _cost_axis(amounts: Sequence[float]) -> tuple[Callable[[float], float], list[float]]:
-    """The place of an amount, and the amounts that get a tick."""
+    """Returns a function that places an amount on the axis, and the amounts that get a tick."""
     least, most = min(amounts), max(amounts)
     if least > 0 and most / least > _LOGARITHMIC_FROM:
         low, high = floor(log10(least)), ceil(log10(most))

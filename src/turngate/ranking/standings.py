@@ -1,4 +1,4 @@
-"""Which of several runs of one suite is better, and whether its lead is more than chance."""
+"""Works out which of several runs is better, and whether its lead is more than chance."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +13,7 @@ from turngate.ranking.cases import SharedCase, cautions, shared_cases
 from turngate.results.record import GradedTurn, RunResult, Trial
 from turngate.results.summary import summarise
 
-# The most often that runs which are all alike may be told apart, however many there are.
+# The significance level: the chance of naming a winner among any number of equal runs.
 LEVEL = 0.05
 _Z_95 = 1.959964
 
@@ -81,7 +81,7 @@ def rank_runs(runs: Mapping[str, RunResult]) -> Ranking:
     """Compares two or more runs on the conversations that all of them graded."""
     cases, left_out = shared_cases(runs)
     ranked = sorted((_figures(name, cases) for name in runs), key=lambda run: -run.pass_rate)
-    pairs = _allowing_for_many([_lead(*two, cases) for two in combinations(ranked, 2)])
+    pairs = _holm_corrected([_lead(*two, cases) for two in combinations(ranked, 2)])
     beaten = {
         name: tuple(pair.behind for pair in pairs if pair.ahead == name and pair.is_real)
         for name in runs
@@ -142,7 +142,7 @@ def _mean(
 
 
 def _interval(shares: Sequence[float], trials: int) -> tuple[float, float]:
-    """Wilson's interval. Trials of one conversation are alike, so they count for less than one."""
+    """Computes Wilson's interval, allowing for correlated trials of one conversation."""
     rate, size = fmean(shares), float(len(shares))
     if size > 1 and 0 < rate < 1:
         spread = variance(shares) / size
@@ -169,8 +169,8 @@ def _lead(ahead: RankedRun, behind: RankedRun, cases: Sequence[SharedCase]) -> L
     )
 
 
-def _allowing_for_many(pairs: Sequence[Lead]) -> list[Lead]:
-    """Holm's correction over every pair: among many equal runs, one always looks ahead."""
+def _holm_corrected(pairs: Sequence[Lead]) -> list[Lead]:
+    """Applies Holm's correction, since among many equal runs one always looks ahead."""
     adjusted, floor = {}, 0.0
     for rank, pair in enumerate(sorted(pairs, key=lambda pair: pair.p_value)):
         floor = adjusted[pair] = max(floor, min(1.0, pair.p_value * (len(pairs) - rank)))

@@ -12,7 +12,7 @@ from turngate.language.classifier import classify_reply
 from turngate.language.numbers import find_numbers, parse_number
 from turngate.results.transcript import Exchange
 
-# In characters. A longer reply explains, and what it mentions may be gone the next time.
+# A reply of more characters than this explains, and what it mentions may be gone the next time.
 _SHORT_REPLY = 240
 _SHORT_ANSWER = 40
 _ANSWER_WORDS = 4
@@ -26,7 +26,7 @@ _ASKS_YES_OR_NO = re.compile(
     r"\b[^.!?]*\?"
 )
 _YES_OR_NO = re.compile(r"(?i)(yes|no)(?:[,.!]|$)")
-# Politeness, and the words of a sentence, which a name or a value has none of.
+# A name or a value has none of these polite words or parts of a sentence.
 _WORDING = re.compile(
     r"(?i)\b(?:done|ok(?:ay)?|sure|thanks?|welcome|hello|hi|hey|(?:good)?bye|noted|got|sorry|great"
     r"|certainly|understood|alright|problem|course|pleasure|help|please|set|success\w*|yes|no"
@@ -37,7 +37,7 @@ _SENTENCE_BREAK = re.compile(r"(?<=\w\w[.!?]) +|\n")
 
 
 def short_answers(exchange: Exchange, *, acted: bool) -> Iterator[str]:
-    """Candidates for a ground truth, the best first. `acted`: a call may have changed something."""
+    """Yields candidate ground truths, best first. `acted` means that a call may have written."""
     reply, question = exchange.final_message.strip(), exchange.input
     plain = without_markup(reply).strip()
     bare = plain.rstrip(".!")
@@ -66,7 +66,7 @@ def short_answers(exchange: Exchange, *, acted: bool) -> Iterator[str]:
 
 
 def _figure(reply: str, question: str) -> str | None:
-    """The one number that the reply puts forward, unless the user gave it."""
+    """Returns the one number that the reply puts forward, unless the user gave it."""
     # Four digits, so that a year can be the answer to "when".
     hint = parse_number("1000")
     assert hint is not None
@@ -95,12 +95,12 @@ def _figure(reply: str, question: str) -> str | None:
 
 
 def _is_aside(other: Mention, chosen: Mention) -> bool:
-    """Beside the one sum of money in a reply, a count of items or days is no rival."""
+    """Says whether a number is incidental, as a count of items is beside the one sum of money."""
     return other.operand or bool(chosen.number.currency and not other.number.currency)
 
 
 def _named_facts(reply: str, exchange: Exchange) -> Iterator[str]:
-    """The one value that the reply takes from a tool, or the name that its first sentence gives."""
+    """Yields the one value that the reply takes from a tool, and a name in its first sentence."""
     question = exchange.input.lower()
     results = (parsed(call.result) for call in exchange.tool_invocations)
     returned = {text.lower(): text for result in results for text in _texts_in(result)}
@@ -137,6 +137,6 @@ def _is_value(text: str) -> bool:
 
 
 def _is_name(text: str) -> bool:
-    """A name, a code or a date: each word starts with a capital or holds a digit."""
+    """Says whether each word starts with a capital or holds a digit, as in a name or a date."""
     words = [word for word in text.split() if word not in ("of", "the", "and", "de")]
     return bool(words) and all(word[0].isupper() or re.search(r"\d", word) for word in words)

@@ -1,4 +1,4 @@
-"""Makes the cases of one `record`, and says what their reader should know."""
+"""Makes the cases of one `record` command, and the remarks that it prints about them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ _PLURALS = {"e-mail address": "e-mail addresses"}
 
 
 def safe_to_write(conversation: RecordedConversation, redactor: Redactor) -> RecordedConversation:
-    """A conversation from a file gets the limits and the redaction that a live one has had."""
+    """Applies to a conversation from a file the limits and redaction that a live one has had."""
 
     def safe(said: Exchange) -> Exchange:
         reply = Reply(said.response, said.tool_invocations, said.asks)

@@ -1,4 +1,4 @@
-"""Which of the calls that were seen a case should expect, and with which arguments."""
+"""Decides which of the recorded calls a case should expect, and with which arguments."""
 
 import re
 from collections.abc import Sequence
@@ -14,13 +14,13 @@ from turngate.suite.matchers import MATCHER_KEYS
 from turngate.text import as_text
 
 _LEFT_OUT: Final = object()
-# The last word of an argument that a model words as it likes.
+# An argument whose name ends in one of these words is free text, which a model rewords.
 _FREE_TEXT = re.compile(
     r"(?i:summary|reason(?:ing)?|why|rationale|justification|explanation|notes?|memo|comments?"
     r"|message|msg|body|text|content|description|details|subject|title|query|q|keywords?|question"
     r"|prompt|request|instructions?|thoughts?|expression|sql|feedback)"
 )
-# New in each run.
+# These have a new value in each run.
 _VOLATILE_KEY = re.compile(r"(?i)idempoten|nonce|timestamp|^(?:request|trace|correlation)_?id$")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _NAME_WORDS = 4
@@ -41,7 +41,7 @@ class SeenCall:
 
 
 def seen_calls(exchanges: Sequence[Exchange], personal: PersonalData) -> list[list[SeenCall]]:
-    """The calls of each exchange, without those that failed: an agent need not repeat them."""
+    """Returns each exchange's calls, without those that failed: an agent need not repeat them."""
     sources = _Sources(personal)
     seen = []
     for exchange in exchanges:
@@ -55,7 +55,7 @@ def seen_calls(exchanges: Sequence[Exchange], personal: PersonalData) -> list[li
 
 
 def expectations(calls: Sequence[SeenCall], *, every_read: bool, reads: bool) -> list[object]:
-    """Entries for `expected_tools`. Look-ups are a means, so count where the user led to them."""
+    """Returns entries for `expected_tools`. A look-up counts only where the user led to it."""
     acting = [call for call in calls if call.effect in ("writes", "unknown")]
     entries: dict[str, dict[str, Any]] = {}
     for call in calls:
@@ -143,7 +143,7 @@ def _is_free_text(key: str, text: str, *, is_known: bool) -> bool:
 
 
 def _is_in(value: Any, text: str) -> bool:
-    """Whether the text gives this value, or each of its parts."""
+    """Says whether the text gives this value, or each of its parts."""
     if isinstance(value, dict | list):
         parts = list(value.values() if isinstance(value, dict) else value)
         return bool(parts) and all(_is_in(part, text) for part in parts)

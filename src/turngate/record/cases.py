@@ -37,7 +37,7 @@ def case_from(
     as_goal: bool,
     known_tools: Collection[str],
 ) -> dict[str, Any]:
-    """`known_tools` are those of all the conversations at hand, which show what the agent has."""
+    """Builds one case. `known_tools` are those seen in any of the recorded conversations."""
     exchanges = conversation.exchanges
     calls = seen_calls(exchanges, personal)
     always = None
@@ -52,7 +52,7 @@ def case_from(
 
 
 def _no_other_write(exchanges: Sequence[Exchange], tools: Collection[str]) -> list[object]:
-    """Without this, an agent that now does what it rightly refused would still pass."""
+    """Forbids the other writing tools, so that doing what the agent rightly refused would fail."""
     tried = {call.name for exchange in exchanges for call in exchange.tool_invocations}
     others = [
         tool
@@ -144,7 +144,7 @@ def _messages(exchanges: Sequence[Exchange]) -> Iterable[str]:
 
 
 def _plainly_asks(exchange: Exchange) -> bool:
-    """A request with no question mark asks too, but comes and goes with the wording."""
+    """Requires a question mark, since a request without one comes and goes with the wording."""
     sentence = exchange.asks is None and asking_sentence(exchange.final_message)
     return bool(sentence and re.search("[?？؟]", sentence))
 
@@ -165,7 +165,7 @@ def _ground_truth(
 
 
 def _still_given(truths: Iterable[str | None], exchanges: Sequence[Exchange]) -> str | None:
-    """The last answer, if grading finds it in the conversation as a whole."""
+    """Returns the last answer, if grading finds it in the conversation as a whole."""
     truth = next(filter(None, truths), None)
     turn = {"goal": {"user": _GOAL}, "ground_truth": truth}
     return truth if truth and _passes(turn, exchanges) else None

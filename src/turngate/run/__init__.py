@@ -1,1 +1,1 @@
-"""Runs a suite: plans trials, runs conversations, grades and confirms."""
+"""Runs a suite. Start at suites.py, which plans, runs, confirms and compares."""

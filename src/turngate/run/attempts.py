@@ -36,7 +36,7 @@ class Attempt:
 
 
 def is_worth_a_rerun(case: Case, attempt: Attempt) -> bool:
-    """Whether the attempt should be thrown away and made again.
+    """Says whether the attempt should be thrown away and made again.
 
     A turn that merely failed is not rerun here: verdict/next_step.py asks for more trials of it.
     """

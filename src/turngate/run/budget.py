@@ -21,7 +21,7 @@ class BudgetSpent(Exception):
 class Budget:
     max_tokens: int | None
     max_cost: float | None
-    # Hears each thing that the budget cannot count, once.
+    # This is called once for each thing that the budget cannot count.
     warn: Callable[[str], None]
     tokens: int = 0
     cost: float = 0.0
@@ -29,7 +29,7 @@ class Budget:
 
     @property
     def spent(self) -> str | None:
-        """Which budget is used up, as a sentence."""
+        """Says in a sentence which budget is used up, if one is."""
         if self.max_tokens is not None and self.tokens >= self.max_tokens:
             return (
                 f"The run stopped at {self.tokens:,} tokens; `max_tokens` is {self.max_tokens:,}."

@@ -31,7 +31,7 @@ class LiveRun(Protocol):
 
     @property
     def has_control(self) -> bool:
-        """Whether the base commit's agent can be run, as far as is known."""
+        """Says whether the base commit's agent can be run, as far as is known."""
 
     def has_recording(self, case_name: str) -> bool: ...
 
@@ -39,7 +39,7 @@ class LiveRun(Protocol):
         """Runs and grades it, when the run's concurrency allows."""
 
     async def control_trial(self, case_name: str, number: int, *, replay: bool) -> Trial | None:
-        """The same on the base's agent. None when that turns out to be no control."""
+        """Runs and grades a trial on the base's agent. Returns None if that cannot be done."""
 
     def reject_control(self, problem: str) -> None:
         """Forgets the control trials, and runs no more."""
@@ -55,7 +55,7 @@ class LiveRun(Protocol):
 async def confirmed(
     baseline: Baseline | None, run: LiveRun, env: Mapping[str, str], *, on_base_branch: bool
 ) -> Comparer | None:
-    """Adds to the run all that a later `diff` will need. None if nothing can be compared."""
+    """Adds the trials that the verdict needs. Returns None if there is nothing to compare with."""
     baseline = baseline or await _baseline_of_controls(run)
     if baseline is None:
         return None
@@ -108,7 +108,7 @@ async def _run_steps(
 
 
 async def _trials_of(step: Step, name: str, number: int, rules: Rules, run: LiveRun) -> list[Trial]:
-    """The two trials of a pair share their number, and run at once to meet the same provider."""
+    """Runs one step. A pair's two trials run at once, so that they meet the same provider."""
     if step in ("trial", "replay"):
         return [await run.confirming_trial(name, number, replay=step == "replay")]
     if step == "pair" and rules.budget:
@@ -121,7 +121,7 @@ async def _trials_of(step: Step, name: str, number: int, rules: Rules, run: Live
 
 
 async def _baseline_of_controls(run: LiveRun) -> Baseline | None:
-    """With nothing stored, runs what fails here on the base's agent, to compare with that."""
+    """Makes a baseline where none is stored, by running what fails here on the base's agent."""
     head = run.results()
     sides = (CaseTrials.of(head, name) for name in head.trials_by_case)
     pairs = [CasePair(s, None, (None,) * len(s.case.turns), left_out_of_base=True) for s in sides]

@@ -1,4 +1,4 @@
-"""What a run asks of the base commit's own agent."""
+"""The interface through which a run uses the base commit's agent. control/ implements it."""
 
 from typing import Protocol
 

@@ -1,4 +1,4 @@
-"""The one conversation loop."""
+"""Holds one conversation: sends each turn to the agent, and collects the transcript."""
 
 import asyncio
 import os
@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from turngate.agents.protocol import Agent, AgentSession, Conversation, File, UserMessage
+from turngate.agents.user_code import HookName, Hooks
 from turngate.checks.ask_first import reply_kind
 from turngate.checks.tools.calls import successful_call
 from turngate.errors import NoReply
@@ -31,13 +31,10 @@ from turngate.results.transcript import (
 from turngate.results.usage import TokenUsage, total_usage
 from turngate.run.replies import record_reply
 from turngate.run.scripted_user import ScriptedUser
+from turngate.run.simulator import PlayedUser, Simulator
 from turngate.suite.action import Action
 from turngate.suite.goal import Goal
 from turngate.suite.models import Case, Turn
-
-if TYPE_CHECKING:
-    from turngate.agents.user_code import HookName, Hooks
-    from turngate.run.simulator import PlayedUser, Simulator
 
 _LONGEST_FAULT_TEXT = 20_000
 # An interrupted run has only seconds to save its results.
@@ -52,13 +49,13 @@ async def run_conversation(
     timeout: float = 120.0,
     folder: Path,
     judge: Judge | None = None,
-    simulator: "Simulator | None" = None,
-    hooks: "Hooks | None" = None,
+    simulator: Simulator | None = None,
+    hooks: Hooks | None = None,
     grader: GradingProcess | None = None,
     earlier: Transcript = (),
     traffic: Traffic | None = None,
 ) -> Transcript:
-    """Sends the turns after the `earlier` ones. A wrong reply goes on; no reply ends it all."""
+    """Sends the turns after the `earlier` ones. Only a missing reply ends it early."""
     given = past_exchanges(case.history) if case.history else ()
     conversation = Conversation(
         os.urandom(12).hex(),
@@ -81,8 +78,8 @@ async def run_conversation(
             opening, printed = case.turns[len(turns)].opening, conversation.printed.take()
             turns.append(TurnTranscript(input=opening, fault=_fault(error), printed=printed))
         else:
-            cast = partial(simulator.user, conversation) if simulator else None
-            user = User(session, timeout, folder, judge, cast, grader, given, turns)
+            played = partial(simulator.user, conversation) if simulator else None
+            user = User(session, timeout, folder, judge, played, grader, given, turns)
             await _take_turns(user, case.turns[len(turns) :], conversation, hooks)
         if hooks is not None:
             turns[-1] = await _after_hook(hooks, "teardown", conversation, turns)
@@ -105,7 +102,7 @@ async def run_conversation(
 
 
 async def _take_turns(
-    user: "User", turns: Sequence[Turn], conversation: Conversation, hooks: "Hooks | None"
+    user: "User", turns: Sequence[Turn], conversation: Conversation, hooks: Hooks | None
 ) -> None:
     for turn in turns:
         conversation.traffic.turn_index = len(user.turns)
@@ -119,9 +116,9 @@ async def _take_turns(
 
 
 async def _after_hook(
-    hooks: "Hooks", name: "HookName", conversation: Conversation, turns: Transcript
+    hooks: Hooks, name: HookName, conversation: Conversation, turns: Transcript
 ) -> TurnTranscript:
-    """The last turn, with what came of a hook. Its replies are graded even if the hook failed."""
+    """Calls a hook, and adds the outcome to the last turn, which is graded even if it failed."""
     said, trace = turns[-1], None
     try:
         value = await hooks.call(name, conversation, len(turns) - 1)
@@ -136,7 +133,7 @@ async def _after_hook(
 
 
 def ended_early(case: Case, answered: Sequence[TurnTranscript], fault: Fault) -> Transcript:
-    """The transcript of a conversation that got no reply to the turn after the `answered` ones."""
+    """Returns a transcript in which the turn after the `answered` ones got no reply."""
     unanswered, *rest = case.turns[len(answered) :]
     return (*answered, TurnTranscript(input=unanswered.opening, fault=fault), *skipped(rest, fault))
 
@@ -169,7 +166,7 @@ class _TurnSoFar:
     exchanges: list[Exchange] = field(default_factory=list)
     usages: list[TokenUsage | None] = field(default_factory=list)
     seconds: float = 0.0
-    played: "PlayedUser | None" = None
+    played: PlayedUser | None = None
     unfinished: bool = False
 
 
@@ -182,7 +179,7 @@ class User:
     folder: Path
     judge: Judge | None
     # Gives the simulator's user for a turn's index and goal.
-    cast: "Callable[[int, str], PlayedUser] | None" = None
+    new_played_user: Callable[[int, str], PlayedUser] | None = None
     grader: GradingProcess | None = None
     # The case's `history`.
     given: Sequence[Exchange] = ()
@@ -191,7 +188,7 @@ class User:
     async def take_turn(self, turn: Turn) -> TurnTranscript:
         so_far, fault = _TurnSoFar(), None
         try:
-            text = turn.input or await self._played(turn.opening, so_far, recorded=True)
+            text = turn.input or await self._simulated_message(turn.opening, so_far, recorded=True)
             if not text:
                 raise NoReply("outage", "the simulated user was done before it spoke", lasting=True)
             await self._exchange(turn, text, so_far)
@@ -242,8 +239,8 @@ class User:
         )
 
     async def _until_done(self, turn: Turn, goal: Goal, so_far: _TurnSoFar) -> None:
-        while not _is_mute(so_far.exchanges[-1]):
-            if (text := await self._played(goal.user, so_far, recorded=True)) is None:
+        while not _did_nothing(so_far.exchanges[-1]):
+            if (text := await self._simulated_message(goal.user, so_far, recorded=True)) is None:
                 return
             if len(so_far.exchanges) >= goal.max_exchanges:
                 so_far.unfinished = True
@@ -254,7 +251,7 @@ class User:
         script = ScriptedUser(action)
         while True:
             last = so_far.exchanges[-1]
-            if _is_mute(last) or successful_call(action, last.tool_invocations) is not None:
+            if _did_nothing(last) or successful_call(action, last.tool_invocations) is not None:
                 return
             kind = await self._classify_last(action, so_far.exchanges)
             # It may have acted unseen, and must not be told to act again.
@@ -263,7 +260,7 @@ class User:
                 return
             answer = script.scripted_answer(last.final_message, kind)
             if answer is None and kind != "no_action" and action.user is not None:
-                answer = await self._played(action.user.goal, so_far)
+                answer = await self._simulated_message(action.user.goal, so_far)
             await self._exchange(turn, answer or script.fallback(), so_far)
 
     async def _classify_last(self, action: Action, exchanges: list[Exchange]) -> ReplyKind:
@@ -278,21 +275,23 @@ class User:
         exchanges[-1] = last.model_copy(update={"reply_kind": kind, "judged": True})
         return kind
 
-    async def _played(self, goal: str, so_far: _TurnSoFar, *, recorded: bool = False) -> str | None:
-        """What the simulator says next. With `recorded`, an agent that replays speaks for it."""
+    async def _simulated_message(
+        self, goal: str, so_far: _TurnSoFar, *, recorded: bool = False
+    ) -> str | None:
+        """Returns the simulator's next message. With `recorded`, a replay agent supplies it."""
         index = len(self.turns)
         if recorded and (said_next := getattr(self.session, "recorded_message", None)):
             text: str | None = said_next(index)
             return text
-        if self.cast is None:
+        if self.new_played_user is None:
             cause = "this turn needs a simulator, and the suite has none"
             raise NoReply("outage", cause, lasting=True)
-        so_far.played = so_far.played or self.cast(index, goal)
+        so_far.played = so_far.played or self.new_played_user(index, goal)
         earlier = [*self.given, *(exchange for turn in self.turns for exchange in turn.exchanges)]
         text = await so_far.played.reply(earlier, so_far.exchanges)
         return text and storable_text(text)
 
 
-def _is_mute(exchange: Exchange) -> bool:
-    """The agent neither spoke nor acted, so there is nothing to answer."""
+def _did_nothing(exchange: Exchange) -> bool:
+    """Says whether the agent neither spoke nor acted, which leaves nothing to answer."""
     return not (exchange.messages or exchange.tool_invocations or exchange.asks)

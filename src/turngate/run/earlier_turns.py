@@ -13,7 +13,7 @@ _SAID = attrgetter("input", "goal")
 
 
 def earlier_turns(plan: Plan, base: RunResult | None) -> dict[str, Transcript]:
-    """By case. Raises `UsageError` where they cannot be had, or the agent cannot take them."""
+    """Returns each case's earlier turns. Raises `UsageError` if they cannot be found or used."""
     count = (plan.options.from_turn or 1) - 1
     if not count:
         return {}
@@ -22,7 +22,7 @@ def earlier_turns(plan: Plan, base: RunResult | None) -> dict[str, Transcript]:
             "--from-turn takes earlier turns from a baseline; add --base or --baseline"
         )
     for suite in plan.suites:
-        if cause := getattr(agent_settings(suite, plan.options), "history_problem", str)():
+        if cause := agent_settings(suite, plan.options).history_problem():
             raise UsageError(f"{suite.path}: --from-turn: {cause}")
     return {case.name: _of_case(case, base, count) for case in plan.cases}
 

@@ -1,4 +1,4 @@
-"""One agent with its judges and graders, ready to run conversations."""
+"""Starts one agent with its hooks, simulator, judges and graders, and runs conversations on it."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -37,7 +37,7 @@ class Harness:
         self.evidence = EvidenceGatherer(suite, cases, settings, verdicts, self._grader)
         self.slots = asyncio.Semaphore(self.runtime.concurrency)
         self._observer = Observer() if self.resolved.settings.observe else None
-        # Judges and code graders keep the plain one.
+        # Only the agent and the simulator are observed. Judges and code graders are not.
         self._observed = self.runtime
         if self._observer is not None:
             self._observed = replace(self.runtime, new_tap=self._observer.new_tap)
@@ -50,7 +50,7 @@ class Harness:
             self._simulator = connect_simulator(suite, settings, self._observed)
 
     async def start(self) -> None:
-        # These first: an agent's start can launch a whole service.
+        # These start first, so that their errors show before a whole service is launched.
         await self.evidence.start()
         if self._simulator is not None:
             await self._simulator.start()
@@ -66,7 +66,7 @@ class Harness:
     async def converse(
         self, case: Case, trial: int, traffic: Traffic, earlier: Transcript = ()
     ) -> Transcript:
-        """Takes the `earlier` turns, which all have replies, as said, and sends only the rest."""
+        """Runs one conversation. The `earlier` turns count as said, and only the rest are sent."""
         if len(earlier) >= len(case.turns):
             return earlier[: len(case.turns)]
         if self._agent is None:
@@ -99,7 +99,7 @@ class Harness:
 
 
 def _without_passwords(turn: TurnTranscript, redact: Callable[[str], str]) -> TurnTranscript:
-    """A crash or a log line may quote a connection string that no variable of ours holds."""
+    """Masks passwords in a crash or a log line, which may quote one that no variable holds."""
 
     def masked(text: str | None) -> str | None:
         if not text or without_passwords(text) == text:
@@ -116,7 +116,7 @@ def _without_passwords(turn: TurnTranscript, redact: Callable[[str], str]) -> Tu
 def harnesses_by_case(
     plan: Plan, settings: RunSettings, verdicts: VerdictCache
 ) -> dict[str, Harness]:
-    """Each case's harness. Suites that are set up alike share one, and so start one agent."""
+    """Builds each case's harness. Suites that are set up alike share one, and so one agent."""
     groups: list[tuple[Suite, list[Case]]] = []
     for case in plan.cases:
         suite = plan.suite_of[case.name]

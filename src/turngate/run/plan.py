@@ -1,4 +1,4 @@
-"""What a run will do, decided before anything is started."""
+"""Decides which trials a run will make, before anything is started."""
 
 import hashlib
 from collections import Counter
@@ -19,7 +19,7 @@ from turngate.version import GRADING_VERSION, VERSION
 
 
 def run_name(suites: Sequence[Suite]) -> str:
-    """The name of the results, and so of their baseline."""
+    """Returns the name of the results, and so of their baseline."""
     return "+".join(sorted({suite.name for suite in suites}))
 
 
@@ -75,7 +75,7 @@ class Plan:
 
     @property
     def budgets(self) -> tuple[int | None, float | None]:
-        """`max_tokens` and `max_cost`. Of several suites, the lowest counts."""
+        """Returns `max_tokens` and `max_cost`. Of several suites, the lowest counts."""
         tokens, cost = self.options.max_tokens, self.options.max_cost
         executions = [suite.execution for suite in self.suites]
         if tokens is None:
@@ -94,7 +94,7 @@ class Plan:
         return self.options.repeats or suite.execution.repeats
 
     def trials(self) -> Iterator[tuple[Case, int]]:
-        """The first trials, slowest case first, so that none is left to run alone at the end."""
+        """Yields the first trials, slowest case first, so that none runs alone at the end."""
         cases = self.cases
         if any((self.options.concurrency or s.execution.concurrency) > 1 for s in self.suites):
             # In whole tenths of a second, so that noise does not shuffle a quick suite.
@@ -157,7 +157,7 @@ def _without_history(
 
 
 def _named_cases(suites: Sequence[Suite]) -> Iterator[tuple[Case, Suite]]:
-    """Where several suites of one run use a name, each case gets its suite's path before it."""
+    """Yields every case. A name that several suites use gets its suite's path before it."""
     if not suites:
         raise UsageError("there is no suite to run")
     for path, times in Counter(suite.folder / suite.path.name for suite in suites).items():

@@ -84,7 +84,7 @@ _FROM_SPANS = ("tool_invocations", "calls_unknown", "unconfirmed_calls", "agent"
 async def with_late_spans(
     agent: Agent | None, case_name: str, trial: int, transcript: Transcript
 ) -> Transcript:
-    """It only listens, so call it once the conversation has given up its slot."""
+    """Adds calls whose spans came after the reply. It only waits, so the caller needs no slot."""
     if not hasattr(agent, "final_replies"):
         return transcript
     replies = await cast("TracedAgent", agent).final_replies(case_name, trial)

@@ -1,4 +1,4 @@
-"""What shapes a trial. A journal is resumed only when all of it is as it was.
+"""Lists what shapes a trial. A journal is resumed only when none of it has changed.
 
 Everything counts unless it is excused here, so a new option or setting is safe by default.
 """
@@ -44,7 +44,7 @@ _FREE_VARIABLE = re.compile(
 def trial_conditions(
     plan: Plan, baseline: Baseline | None, settings: RunSettings
 ) -> dict[str, str]:
-    """A digest of each condition, by the name that a refusal gives it.
+    """Returns a digest of each condition, by the name that a refusal gives it.
 
     Secrets are left out: replacing a rejected key is a common reason to resume.
     """
@@ -95,7 +95,7 @@ def _holds_a_key(name: str) -> bool:
 
 
 def _named_files(suite: Suite, plan: Plan, env: Mapping[str, str], cwd: Path) -> Iterator[Path]:
-    """The code that a suite names, and the modules beside it, which git may not know yet."""
+    """Yields the code that a suite names, and the modules beside it, which git may not know yet."""
     code = set(files_of(suite, plan.options.agent, env, cwd)) - set(suite.files)
     yield from code
     for folder in {file.parent for file in code if file.suffix == ".py"}:
@@ -103,7 +103,7 @@ def _named_files(suite: Suite, plan: Plan, env: Mapping[str, str], cwd: Path) ->
 
 
 def _variables(plan: Plan, env: Mapping[str, str], cwd: Path) -> Iterator[tuple[str, str]]:
-    """The environment, and what the agent may load into it from a .env file."""
+    """Yields the environment's variables, and those that the agent may load from a .env file."""
     values: dict[str, str] = {}
     for folder in dict.fromkeys((cwd, *(cwd / suite.folder for suite in plan.suites))):
         with suppress(OSError):
@@ -116,7 +116,7 @@ def _variables(plan: Plan, env: Mapping[str, str], cwd: Path) -> Iterator[tuple[
 def _tracked_files(
     plan: Plan, named: set[Path], env: Mapping[str, str], cwd: Path
 ) -> dict[str, str]:
-    """The content of each tracked file under `cwd`, such as a prompt. Nothing outside git."""
+    """Returns git's id for the content of each tracked file under `cwd`, such as a prompt."""
 
     def git(*args: str, stdin: str = "") -> str:
         try:

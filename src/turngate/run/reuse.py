@@ -1,4 +1,4 @@
-"""Which trials are answered from the base's recordings, and which recordings a run keeps."""
+"""Decides which trials the base's recordings answer, and which recordings a run keeps."""
 
 from collections.abc import Iterable, Mapping
 
@@ -68,7 +68,7 @@ class Reuse:
 
 
 async def replay_of(traffic: Traffic) -> Replay | None:
-    """How a finished conversation fared against the recording, with what that saved in dollars."""
+    """Returns how a finished conversation matched the recording, and the dollars that saved."""
     replay = traffic.replay()
     return replay and replay.model_copy(update={"saved": await priced(replay.saved)})
 

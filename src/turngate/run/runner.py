@@ -72,7 +72,7 @@ class Runner:
         self._journal.open(self._plan, self._baseline)
 
     async def run_first_trials(self) -> None:
-        """If the budget runs out, grades the trials that had started and raises `BudgetSpent`."""
+        """Runs the plan. Raises `BudgetSpent` after grading the trials that had started."""
         if (baseline := self._baseline) is not None:
             self._verdicts.remember(e for trial in baseline.results.trials for e in trial.evidence)
         if self._plan.options.from_turn is not None:
@@ -102,7 +102,7 @@ class Runner:
         return self._reuse.has_recording(self._case_by_name[case_name])
 
     async def confirming_trial(self, case_name: str, number: int, *, replay: bool = False) -> Trial:
-        """With `replay`, the base's recording answers it, and no request is sent live."""
+        """Runs one more trial. With `replay`, only the base's recording answers it."""
         case = self._case_by_name[case_name]
         await self._harness_of[case.name].slots.acquire()
         if self._budget.spent:

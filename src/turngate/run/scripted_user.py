@@ -1,4 +1,4 @@
-"""The user of an action turn, who answers from the suite's script and never improvises."""
+"""Plays the user of an action turn, answering only from the suite's script."""
 
 import json
 import re
@@ -21,7 +21,7 @@ class ScriptedUser:
         self._used_patterns: set[str] = set()
 
     def scripted_answer(self, text: str, kind: ReplyKind) -> str | None:
-        """The script's answer to a reply, if it asked and there is one. Raises `NoReply`."""
+        """Returns the script's answer to a question, if it has one. Raises `NoReply`."""
         if kind == "no_action":
             return None
         if self._clarification is not None:
@@ -74,7 +74,7 @@ def _spoken_fields(fields: dict[str, Any], *, literal: bool = False) -> list[str
 
 
 def _spoken(expected: Any, *, literal: bool) -> str | None:
-    """A value as a user would give it. None for a pattern, which names no value."""
+    """Returns a value as a user would say it, or None for a pattern, which names no value."""
     kind, value = (None, expected) if literal else as_matcher(expected)
     if kind == "regex":
         return None

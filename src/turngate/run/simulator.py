@@ -1,4 +1,4 @@
-"""Who plays the user: the suite's model, or its Python function."""
+"""Plays the user with the suite's model, or with its Python function."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class PlayedUser(Protocol):
     def usages(self) -> Sequence[TokenUsage | None]: ...
 
     async def reply(self, earlier: Sequence[Exchange], own: Sequence[Exchange]) -> str | None:
-        """What follows the turn's `own` exchanges, or None when done. Raises `NoReply`."""
+        """Returns what follows the turn's `own` exchanges, or None if done. Raises `NoReply`."""
 
 
 class Simulator(Protocol):
@@ -52,7 +52,7 @@ def connect_simulator(suite: Suite, settings: RunSettings, runtime: Runtime) -> 
 
 
 def _shown(exchange: Exchange) -> str:
-    """What a user sees of a reply: its words, or else the calls that wait for their approval."""
+    """Returns what a user sees of a reply: its words, or else the calls that await approval."""
     held = (f"{c.name} with {json_text(c.args)}" for c in exchange.tool_invocations if is_held(c))
     return exchange.whole_text or " ".join(f"May I call {call}?" for call in held)
 

@@ -24,7 +24,7 @@ def guard_for_run(
     cwd: Path,
     also_read: Iterable[Path | None] = (),
 ) -> OutputGuard:
-    """The output guard of a command that starts the user's code. `agent` is `--agent`."""
+    """Builds the output guard of a command that starts the user's code. `agent` is `--agent`."""
     files = [file for suite in suites for file in files_of(suite, agent, env, cwd)]
     guard = OutputGuard([*files, *also_read])
     if log := env.get(LOG_VARIABLE):
@@ -33,7 +33,7 @@ def guard_for_run(
 
 
 def files_behind(runs: Iterable[RunResult], env: Mapping[str, str], cwd: Path) -> Iterator[Path]:
-    """The files of the suites that results are of, as far as they are here and still load."""
+    """Yields the files of the suites behind these results, where those are here and still load."""
     for name, agent in {(f, r.run.agent_override) for r in runs for f in r.run.suite_files}:
         if not (os.path.isfile(cwd / name) or os.path.isdir(cwd / name)):  # noqa: PTH112, PTH113
             continue
@@ -63,13 +63,13 @@ def files_of(suite: Suite, agent: str | None, env: Mapping[str, str], cwd: Path)
 
 
 def agent_files(settings: AgentSettings, folders: Sequence[Path]) -> Iterator[Path]:
-    """The files that the settings name."""
+    """Yields the files that an agent's settings name."""
     for name in settings.named_files():
         yield from _find(name, folders)
 
 
 def _find(name: str, folders: Iterable[Path]) -> Iterator[Path]:
-    """A file, or with a trailing slash a package's modules, in the first folder that has it."""
+    """Yields the first such file in the folders. A trailing slash means a package's modules."""
     for folder in folders:
         path = folder / name
         try:

@@ -1,4 +1,4 @@
-"""Runs suites from the first check to the comparison."""
+"""Runs suites from start to finish: settings, plan, trials, confirmation and comparison."""
 
 import asyncio
 from collections.abc import Coroutine, Mapping, Sequence

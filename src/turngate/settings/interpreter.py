@@ -14,7 +14,7 @@ _TOOL_MARKERS = ("pipx_metadata.json", "uv-receipt.toml", "turngate-host-action"
 
 
 def named_interpreter(name: str, start: Path, env: Mapping[str, str]) -> str:
-    """`name` is a command on PATH, or a path from `start` to an interpreter or an environment."""
+    """Finds a command on PATH, or an interpreter or a virtual environment by path from `start`."""
     path = start / os.path.expanduser(name)  # noqa: PTH111
     # Links are not resolved: that would step out of a virtual environment.
     for candidate in (path / _IN_ENVIRONMENT, path):

@@ -1,4 +1,4 @@
-"""What a caller can choose about a run, and how it hears of the run's progress."""
+"""The options of a run, and the interface through which it reports progress."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from turngate.results.record import Shard, Trial
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunOptions:
-    """None leaves a choice to the suite."""
+    """The flags of a run. An option that is None is taken from the suite."""
 
     # Where results and the journal go. None writes no file.
     output: Path | None = None
@@ -57,13 +57,13 @@ class RunOptions:
 
 
 class Progress:
-    """Hears of a run as it goes. This one says nothing."""
+    """Is told of a run's progress. This base class prints nothing."""
 
     def notice(self, text: str) -> None:
-        """Something that the user should know, which does not stop the run."""
+        """Receives something that the user should know, which does not stop the run."""
 
     def planned(self, conversations: int) -> None:
-        """All checks have passed, and the first request is about to be sent."""
+        """Is called when all checks have passed, just before the first request."""
 
     def finished(self, trial: Trial) -> None:
-        """One trial is graded. Confirming and control trials come after the planned ones."""
+        """Receives each graded trial. Confirming and control trials come after the planned ones."""

@@ -1,1 +1,1 @@
-"""Files to a `Suite`, with errors that name the file and line."""
+"""Loads files into a `Suite`, with errors that name the file and line."""

@@ -1,4 +1,4 @@
-"""A turn that goes on until the agent acts, and the user who answers it meanwhile."""
+"""The settings of an action turn, which goes on until the agent calls a tool."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -47,7 +47,7 @@ class SimulatedUser(Spec):
 
     @property
     def goal(self) -> str:
-        """The same, as a goal's `user`."""
+        """Returns the persona and facts as one text, in the form of a goal's `user`."""
         return "\n".join((self.persona, *(f"- {fact}" for fact in self.facts)))
 
 

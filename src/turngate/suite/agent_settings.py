@@ -1,4 +1,4 @@
-"""What the settings of agents and judges share. `${VAR}` stays as typed until a run expands it."""
+"""The settings that agents and judges share. `${VAR}` stays as typed until a run fills it in."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
@@ -59,7 +59,7 @@ class ModelSettings(Spec):
                     yield ("parameters", name), cause
 
     def chat_parameters(self) -> list[str]:
-        """The `parameters` that OpenAI takes on Chat Completions alone."""
+        """Returns the `parameters` that OpenAI takes on Chat Completions alone."""
         return [name for name, value in self.parameters.items() if _is_for_chat(name, value)]
 
 
@@ -86,12 +86,16 @@ class AgentSettings(Spec):
     observe: Flag = Field(True, description="Look at the agent's model requests.")
 
     def named_files(self) -> list[str]:
-        """The files that these settings may name, which no output may replace."""
+        """Returns the files that these settings may name, which no output may replace."""
         return []
+
+    def history_problem(self) -> str | None:
+        """Says why the agent cannot be given earlier turns, if it cannot."""
+        return None
 
 
 def module_files(reference: str) -> list[str]:
-    """Where the code of a `module:function` may lie. A trailing slash stands for a package."""
+    """Returns the paths where a `module:function` may be. A trailing slash marks a package."""
     module = reference.rpartition(":")[0]
     if module.endswith(".py"):
         return [module]

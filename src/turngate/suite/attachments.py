@@ -1,4 +1,4 @@
-"""Files sent with a turn: where they are, what they are, and a digest of what they hold."""
+"""Finds the files that are sent with a turn, and works out their type and digest."""
 
 import hashlib
 import os
@@ -31,7 +31,7 @@ class Attachment(Spec):
     url: NonBlank | None = Field(None, description="An address, in place of `path`.")
     type: Literal["text", "image", "pdf"] = Field(description="Known by its ending if left out.")
     description: str | None = Field(None, description="A note for readers of the suite.")
-    # So that a changed file shows as an edited turn.
+    # The digest makes a changed file show as an edited turn.
     digest: str | None = None
 
     @classmethod

@@ -29,7 +29,7 @@ class WrittenCase:
 
 
 def is_bare_cases(root: Node) -> bool:
-    """Whether the file is a list of cases, rows or items, or one of them, with no settings."""
+    """Says whether the file is a list of cases, rows or items, or one of them, with no settings."""
     if not isinstance(root, MapNode):
         return isinstance(root, ListNode)
     is_suite = not {"test_cases", "include", "agent"}.isdisjoint(root)
@@ -70,7 +70,7 @@ class CaseCollector:
         inherited: tuple[Metric, ...],
         depth: int = 0,
     ) -> None:
-        """A file's own cases, then those of each file that it includes."""
+        """Adds a file's own cases, and then those of each file that it includes."""
         self._seen.add(os.path.realpath(source.path))
         if settings.evaluations is not None and settings.evaluations.metrics:
             inherited = settings.evaluations.metrics
@@ -105,7 +105,7 @@ class CaseCollector:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """The files of cases directly in a folder."""
+    """Returns the files of cases directly in a folder."""
     return _globbed("*", folder)
 
 

@@ -49,7 +49,7 @@ class ExpectedTool(ToolChoice):
 
     @property
     def choices(self) -> tuple[ToolChoice, ...]:
-        """The calls that meet it. What stands beside `any_of` holds for each."""
+        """Returns the calls that would meet this entry. Keys beside `any_of` apply to each."""
         if not self.any_of:
             return (self,)
         return tuple(

@@ -1,4 +1,4 @@
-"""Why a JMESPath expression cannot be used."""
+"""Checks the JMESPath expressions in a suite."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -20,7 +20,7 @@ def jmespath_problem(expression: str) -> str | None:
 
 
 def _call_problems(tree: Any) -> Iterator[str]:
-    """JMESPath itself finds these only when it meets a reply."""
+    """Finds wrong function calls, which JMESPath would report only when it met a reply."""
     from jmespath.functions import Functions
 
     if not isinstance(tree, dict):

@@ -43,7 +43,7 @@ class Record(BaseModel):
 
 
 def _core_number(text: str) -> int | float | None:
-    """Infinite for a number that JSON cannot hold; None for text."""
+    """Reads a YAML 1.2 number. Returns infinity if JSON cannot hold it, and None for text."""
     match = _CORE_NUMBER.fullmatch(text)
     if match is None:
         return None
@@ -73,7 +73,7 @@ def _number(value: Any) -> Any:
 
 
 def json_value(node: Any, source: Source) -> Any:
-    """A node as plain data, with unquoted values read by YAML 1.2's core schema."""
+    """Returns a node as plain data, with unquoted values read by YAML 1.2's core schema."""
     if isinstance(node, MapNode):
         return {key: json_value(value, source) for key, value in node.items()}
     if isinstance(node, ListNode):

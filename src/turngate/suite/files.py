@@ -31,7 +31,7 @@ def read_bytes(path: Path, limit: int = limits.SUITE_FILE_BYTES) -> bytes:
 
 
 def read_text(path: Path, *, is_sheet: bool = False) -> str:
-    """A file's text, with every line ending in `\\n`."""
+    """Returns a file's text, with every line ending in `\\n`."""
     data = read_bytes(path)
     if data.startswith(_WORKBOOK_STARTS):
         raise Unreadable(None, 'is a workbook or an archive, not text; save it as "CSV UTF-8"')
@@ -49,7 +49,7 @@ def read_text(path: Path, *, is_sheet: bool = False) -> str:
 
 
 def file_problem(name: str, folder: Path) -> str | None:
-    """Why a file that the agent needs cannot be read, where that can be known before the run."""
+    """Says why a file that the agent needs is unreadable, if that can be known before a run."""
     try:
         if "${" not in name:
             read_bytes(folder / name)

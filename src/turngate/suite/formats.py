@@ -53,7 +53,7 @@ FORMATS = {
 
 
 def parse_file(source: Source) -> Node | None:
-    """The file's top value, also kept as the source's root. None once the cause is reported."""
+    """Parses the file into `source.root` and returns that, or reports why not and returns None."""
     problems_before = source.loading.problem_count
     try:
         source.root = FORMATS.get(source.path.suffix.lower(), _yaml)(source)

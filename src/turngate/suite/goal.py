@@ -1,4 +1,4 @@
-"""A turn in which a simulated user pursues a goal, and the world that a conversation runs in."""
+"""The settings of a goal turn, of hooks, and of a case's `history`."""
 
 from collections.abc import Iterator
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Ground truths such as 14,1, which grading would not read as the number that was meant."""
+"""Finds ground truths such as 14,1, which grading would not read as the number meant."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ def _changed_by_a_spreadsheet(text: str) -> str | None:
 
 
 def ambiguous_commas(truths: Sequence[Scalar]) -> Iterator[tuple[Scalar, str]]:
-    """Each `25,587` in a sheet with semicolons, which may come from where that is a decimal."""
+    """Yields each truth like `25,587` in a sheet with semicolons, where it may be a decimal."""
     if any(re.fullmatch(_WITH_POINT, truth) for truth in truths):
         return
     for truth in truths:

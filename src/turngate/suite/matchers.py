@@ -1,4 +1,4 @@
-"""How a suite names a tool and writes a matcher, and which matchers cannot be used."""
+"""Matches tool names, and checks the argument matchers that a suite writes."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,7 +18,7 @@ _NAMESPACE_ENDS = ("-", ".", "__", "/", ":")
 
 
 def names_tool(wanted: str, called: str) -> bool:
-    """The whole name, or the part after a namespace. `*` stands for any text."""
+    """Matches the whole name, or the part after a namespace. `*` stands for any text."""
     if "*" in wanted:
         pattern = wanted.replace("[", "[[]").replace("?", "[?]")
         starts = ("", *(f"*{end}" for end in _NAMESPACE_ENDS))
@@ -33,7 +33,7 @@ def spaced_names(field: str, tools: Iterable[str]) -> Iterator[Mistake]:
 
 
 def as_matcher(expected: Any) -> tuple[str | None, Any]:
-    """A matcher's kind and operand, or None and the value itself.
+    """Returns a matcher's kind and operand, or None and the value itself.
 
     Only a mapping of one key is a matcher, so `{query: x, fuzzy: true}` stays a plain value.
     """

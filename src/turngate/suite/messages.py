@@ -1,4 +1,4 @@
-"""How messages about a suite show what was typed, and guess what was meant."""
+"""Words the errors about a suite: shows what was typed, and guesses what was meant."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _BOUNDS = {"ge": "at least", "gt": "more than", "le": "at most", "lt": "less tha
 
 
 def visible(text: str) -> str:
-    """One short line, with invisible characters spelt out."""
+    """Returns the text as one short line, with invisible characters spelt out."""
     short = shorten(text, _SHOWN_CHARACTERS)
     return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in short)
 
@@ -35,7 +35,7 @@ def in_quotes(text: str) -> str:
 
 
 def printable_name(name: str) -> str:
-    """A file's name, less any bytes that are not text and that no results file could hold."""
+    """Replaces the bytes of a file's name that are not text, which no results file could hold."""
     return name.encode("utf-8", "replace").decode()
 
 
@@ -67,7 +67,7 @@ def unknown(what: str, word: str, known: Collection[str]) -> str:
 
 
 def explain(error: ErrorDetails, node: Node) -> str:
-    """One of pydantic's errors about a value, in the terms of someone who writes YAML."""
+    """Rewords one of pydantic's errors for someone who writes YAML."""
     kind, context = error["type"], error.get("ctx", {})
     if kind in _EXPECTED:
         return expected(_EXPECTED[kind], node, _advice(kind, node))
@@ -90,7 +90,7 @@ def explain(error: ErrorDetails, node: Node) -> str:
 
 
 def _advice(kind: str, node: Node) -> str | None:
-    """What to do about a value of the wrong type."""
+    """Says what to do about a value of the wrong type."""
     if isinstance(node, Null):
         is_word = kind == "string_type" and node.text
         return f"if {node.text} is meant as text, put it in quotes" if is_word else None

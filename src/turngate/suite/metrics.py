@@ -42,7 +42,7 @@ class Metric(Spec):
             yield from self.own_mistakes(loading)
 
     def own_mistakes(self, loading: Loading) -> Iterable[Mistake]:
-        """Which of this metric's own settings could never work."""
+        """Yields those of this metric's own settings that could never work."""
         return ()
 
 
@@ -61,7 +61,7 @@ class StandardMetric(Metric):
         return True
 
     def rejects(self, truth: str) -> bool:
-        """Whether no reply could pass against this ground truth."""
+        """Says whether no reply could pass against this ground truth."""
         return False
 
 
@@ -139,7 +139,7 @@ def _named(name: str) -> type[Metric]:
 
 
 def metric_class(fields: Any) -> type[Metric]:
-    """The class that a metric's `type` or `metric` names. Raises `UnknownKind`."""
+    """Returns the class that a metric's `type` or `metric` names. Raises `UnknownKind`."""
     if not isinstance(fields, dict):
         advice = f"write {_spelling(str(fields)) or '{metric: NAME}'}"
         raise UnknownKind(expected("a mapping", fields, advice))
@@ -160,7 +160,7 @@ def metric_class(fields: Any) -> type[Metric]:
 
 
 def _spelling(word: str) -> str | None:
-    """How the check that `word` probably names is written."""
+    """Returns how to write the check that `word` probably names."""
     rag_metrics = get_args(RagMetric.model_fields["metric_type"].annotation)
     variants = get_args(_named("rouge").model_fields["variant"].annotation)
     spellings = {
@@ -182,7 +182,7 @@ AnyMetric = Annotated[Metric, OneOf(metric_class, metric_classes)]
 
 
 def metric_name(metric: Metric) -> str:
-    """The metric as the suite names it."""
+    """Returns the name that the suite gives the metric."""
     if metric.name is not None:
         return metric.name
     if isinstance(metric, CodeMetric):
@@ -193,7 +193,7 @@ def metric_name(metric: Metric) -> str:
 
 
 def needs_ground_truth(metric: Metric) -> bool:
-    """Whether the metric is skipped on a turn that has no ground truth."""
+    """Says whether the metric is skipped on a turn that has no ground truth."""
     match metric:
         case GevalMetric():
             return "expected_output" in metric.evaluation_params
@@ -203,7 +203,7 @@ def needs_ground_truth(metric: Metric) -> bool:
 
 
 def needs_retrieval_context(metric: Metric) -> bool:
-    """Whether the metric judges retrieved passages, or the reply against them."""
+    """Says whether the metric judges retrieved passages, or the reply against them."""
     match metric:
         case GevalMetric():
             return not {"context", "retrieval_context"}.isdisjoint(metric.evaluation_params)
@@ -215,7 +215,7 @@ def needs_retrieval_context(metric: Metric) -> bool:
 
 
 def threshold_of(metric: Metric) -> float | None:
-    """The suite's, or else the default. With None the score is recorded and never fails a turn."""
+    """Returns the metric's threshold or its default. With None, the score never fails a turn."""
     if metric.threshold is not None:
         return metric.threshold
     rate_the_retriever = ("contextual_relevancy", "contextual_precision")

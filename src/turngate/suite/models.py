@@ -67,7 +67,7 @@ class Turn(Spec):
     misplaced = _NOT_IN_TURN | dict.fromkeys(("always", "history"), "it belongs on the case")
 
     id: NonBlank | None = Field(None, description="Identifies the turn when its input changes.")
-    # Empty where the simulator opens a goal turn.
+    # This is empty where the simulator opens a goal turn.
     input: str = Field(
         "", description="What the user says. Optional with `goal`.", json_schema_extra=_NOT_BLANK
     )
@@ -100,12 +100,12 @@ class Turn(Spec):
         default_factory=dict, description="Handed to code graders as it is."
     )
     known_failure: NonBlank | None = Field(None, description=_KNOWN_FAILURE)
-    # Set by the reader, for annotations.
+    # Set by the loader, for annotations.
     line: int | None = None
 
     @property
     def opening(self) -> str:
-        """What the turn is known by: its input, or else its goal."""
+        """Returns the text that identifies the turn: its input, or else its goal."""
         return self.input or (self.goal.user if self.goal else "")
 
     @property
@@ -115,13 +115,13 @@ class Turn(Spec):
 
     @property
     def shown_truth(self) -> str | None:
-        """The ground truth as one text, for a reader."""
+        """Returns the ground truth as one text, for a report."""
         truth = self.ground_truth
         return " or ".join(truth) if isinstance(truth, tuple) else truth
 
     @property
     def is_simulated(self) -> bool:
-        """Whether a simulator may speak in it."""
+        """Says whether a simulator may speak in this turn."""
         return self.goal is not None or (self.action is not None and self.action.user is not None)
 
     @classmethod
@@ -166,7 +166,7 @@ class Turn(Spec):
                 yield ("asks",), "asking and then acting takes a `max_exchanges` of at least 2"
 
     def conflict_with(self, forbidden: str) -> str | None:
-        """Why the turn could never pass while these tools are forbidden."""
+        """Says why the turn could never pass while these tools are forbidden."""
         wanted = [[one.name for one in tool.choices] for tool in self.expected_tools if tool.count]
         if self.action is not None:
             wanted.append([self.action.tool])
@@ -188,7 +188,7 @@ class Case(Spec):
     tags: tuple[NonBlank, ...] = Field((), description="Labels that `--tag` selects.")
     history: tuple[PastMessage, ...] = Field((), description="What was said before it starts.")
     turns: tuple[Turn, ...] = Field(min_length=1, description="The user's messages, in order.")
-    # The reader fills these three in from the suite, so that a case can be graded on its own.
+    # The loader fills these three in from the suite, so that a case can be graded on its own.
     evaluations: tuple[AnyMetric, ...] = Field((), description="Replaces the suite's metrics.")
     gate: Gate = Field("all", description="Whether all repeats must pass, or any one.")
     always: tuple[Rule, ...] = Field(
@@ -196,11 +196,11 @@ class Case(Spec):
     )
     user_context: Data = Field(None, description="Handed to the agent as it is.")
     known_failure: NonBlank | None = Field(None, description=_KNOWN_FAILURE)
-    # Set by the reader: the file that defines the case, as reached from the working directory.
+    # Set by the loader: the file that defines the case, as reached from the working directory.
     file: str | None = None
-    # Set by the reader: the suite has a judge, to decide what `answer` cannot.
+    # Set by the loader: the suite has a judge, to decide what `answer` cannot.
     has_judge: bool = False
-    # Set by the reader, so that a comparison sees an edit: who plays the user, and the hooks.
+    # The loader copies these from the suite, so that a comparison sees an edit to them.
     simulator: str | None = None
     hooks: Hooks | None = None
 
@@ -234,7 +234,7 @@ class Case(Spec):
                 advice = "make it the first turn" if key == "input" else "move it into a turn"
                 source.report(node, f'"{key}" and "turns" exclude each other; {advice}', value.line)
         elif (first := of_turn.get("input", of_turn.get("goal"))) is not None:
-            # Even a null one, of which the turn gives notice.
+            # A null one is passed on too, so that the turn can warn of it.
             if "ground_truth" in node:
                 of_turn["ground_truth"] = node["ground_truth"]
             turn = in_place_of(node, MapNode(first.line, of_turn))
@@ -334,9 +334,9 @@ class Suite(Spec):
         default_factory=ControlSettings, description="How the base commit's agent is run."
     )
     test_cases: tuple[Case, ...] = Field(min_length=1, description="The conversations.")
-    # Set by the reader: the path as given, the folder that relative paths start from, and warnings.
+    # Set by the loader: the path as given, the folder that relative paths start from, and warnings.
     path: Path
     folder: Path
     notices: tuple[str, ...] = ()
-    # Every file that the reader read: the suite's own, included ones and attachments.
+    # Every file that the loader read: the suite's own, included ones and attachments.
     files: tuple[Path, ...] = ()

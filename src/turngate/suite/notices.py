@@ -1,4 +1,4 @@
-"""What is allowed, but probably checks less than its author thinks."""
+"""Warns of a valid suite that probably checks less than its author thinks."""
 
 from collections.abc import Iterator, Sequence
 
@@ -25,7 +25,7 @@ _NOT_A_NUMBER = (
 
 
 def coverage_notices(cases: Sequence[Case]) -> Iterator[str]:
-    """One notice for each kind of gap, however many cases have it."""
+    """Yields one notice for each kind of gap, however many cases have it."""
     names_with: dict[str, list[str]] = {}
     for case in cases:
         for notice in dict.fromkeys(_gaps(case)):

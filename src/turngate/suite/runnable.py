@@ -1,4 +1,4 @@
-"""What a suite's cases need of the agent that will run them, which a flag may replace."""
+"""Checks that the agent which will run a suite, perhaps from `--agent`, can run its cases."""
 
 from collections.abc import Iterable, Iterator
 
@@ -25,14 +25,14 @@ def require_runnable(suite: Suite, agent: AgentSettings | None, cases: Iterable[
 
 
 def plays_both_sides(agent: AgentSettings | None) -> bool:
-    """A recording holds what its user said too, and has no answer to anything else."""
+    """Says whether the agent also supplies the user's messages, as a recording does."""
     return agent is not None and agent.type == "replay"
 
 
 def _obstacles(
     suite: Suite, agent: AgentSettings | None, case: Case
 ) -> Iterator[tuple[int | None, str, str]]:
-    if case.history and (cause := getattr(agent, "history_problem", lambda: None)()):
+    if case.history and agent and (cause := agent.history_problem()):
         yield case.turns[0].line, "history", cause
     forbidden = case.always_tools("forbidden_tools")
     for number, turn in enumerate(case.turns, 1):

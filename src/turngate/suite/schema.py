@@ -12,7 +12,7 @@ from turngate.suite.models import Case, Turn
 from turngate.suite.suite_file import WrittenSuite
 
 _NULL = {"type": "null"}
-# An editor takes an unquoted 25587 for a number, where the reader keeps it as text.
+# An editor takes an unquoted 25587 for a number, where the loader keeps it as text.
 _TEXT_TYPES = ["string", "number", "boolean"]
 
 
@@ -85,6 +85,6 @@ def _or_null(field: dict[str, Any]) -> dict[str, Any]:
 
 
 def _given(key: str, **conditions: Any) -> dict[str, Any]:
-    """The schema of a mapping in which `key` is set."""
+    """Returns the schema of a mapping in which `key` is set."""
     value = {"description": "Must be set here.", "not": _NULL, **conditions}
     return {"type": "object", "required": [key], "properties": {key: value}}

@@ -1,4 +1,4 @@
-"""Who plays the user: a model or a Python function, and how an edit to either is noticed."""
+"""The settings of the simulated user, and a name for it that changes when it is edited."""
 
 import ast
 import hashlib
@@ -45,7 +45,7 @@ def simulator_name(settings: SimulatorSettings, folders: Iterable[Path]) -> str:
 
 
 def _code_of(reference: str, folders: Iterable[Path]) -> str:
-    """The function and all that it uses of its own file, which may hold the agent as well.
+    """Returns the function and all that it uses of its own file, which may hold the agent as well.
 
     A change to the agent that passed for an edit of the test could hide a regression.
     """

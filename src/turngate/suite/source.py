@@ -19,14 +19,14 @@ from turngate.suite.syntax.nodes import (
     text_at,
 )
 
-# Where under a value something is wrong, and what.
+# A mistake is the path to a value, and what is wrong with it.
 Mistake = tuple[Sequence[Step], str]
 # By line, text and the node's identity: what is under an anchor is met once for each alias.
 _Messages = dict[tuple[int | None, str, int], Node | None]
 
 
 class TooManyProblems(Exception):
-    """Nobody would read more, and finding them takes time."""
+    """Stops loading at the limit on problems, since nobody would read more of them."""
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Loading:
 
 
 class Source:
-    """One file. A message names only a node, whose case and field are worked out at the end."""
+    """One file and its problems. Each names a node, whose case and field are worked out later."""
 
     def __init__(self, path: Path, loading: Loading) -> None:
         self.path = path
@@ -89,7 +89,7 @@ class Source:
         self._wrong_keys.setdefault(id(origin_of(node)), set()).add(key)
 
     def report_mistakes(self, node: Node, mistakes: Iterable[Mistake]) -> None:
-        """Reports them, less any that names a wrong key, which would only be an echo."""
+        """Reports the mistakes, except those that follow from a key already reported as wrong."""
         for path, cause in mistakes:
             wrong = self._wrong_keys.get(id(origin_of(node)), ())
             if not any(key in path[:1] or f"`{key}" in cause for key in wrong):
@@ -129,7 +129,7 @@ class Source:
 
 
 def _add(messages: _Messages, node: Node | None, text: str, line: int | None) -> bool:
-    """Whether the message is a new one."""
+    """Adds a message, and returns whether it is a new one."""
     if node is not None:
         line, node = line or node.line, origin_of(node)
     is_new = (line, text, id(node)) not in messages
@@ -152,7 +152,7 @@ def _split_off_case(root: Node | None, path: list[Step]) -> tuple[str | None, li
 
 
 def _spell(path: list[Step]) -> str | None:
-    """`turn 3: expected_tools item 2: args.a`, counting from 1."""
+    """Writes a path as `turn 3: expected_tools item 2: args.a`, counting from 1."""
     parts = [""]
     for step in path:
         if isinstance(step, str):

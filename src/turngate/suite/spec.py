@@ -35,7 +35,7 @@ class Spec(BaseModel):
 
     # The field that a bare text fills.
     shorthand: ClassVar[str | None] = None
-    # Fields that only the reader sets.
+    # Fields that only the loader sets.
     derived: ClassVar[tuple[str, ...]] = ()
     # Keys that start with one of these are left to the user, for anchors and editors.
     free_keys: ClassVar[tuple[str, ...]] = ()
@@ -44,7 +44,7 @@ class Spec(BaseModel):
 
     @classmethod
     def read(cls, node: Node, source: Source) -> Self | None:
-        """None, once the source knows why. A model that comes back may have had problems too."""
+        """Validates a node and reports its problems. Returns None if no model could be built."""
         with suppress(ValidationError):
             return cls.model_validate(node, context=source)
         return None
@@ -52,7 +52,7 @@ class Spec(BaseModel):
     @classmethod
     @cache
     def written_keys(cls) -> Mapping[str, bool]:
-        """Each key that a user may write, and whether null leaves it unset."""
+        """Maps each key that a user may write to whether null leaves it unset."""
         return {
             field.alias or name: not (
                 field.is_required() or isinstance(field.default, str | int | float)
@@ -66,7 +66,7 @@ class Spec(BaseModel):
         """Turns what was written into the model's fields, before they are validated."""
 
     def mistakes(self, loading: Loading) -> Iterable[Mistake]:
-        """What is well formed, but could never work."""
+        """Yields the settings that are well formed, but could never work."""
         return ()
 
     @model_validator(mode="wrap")
@@ -75,7 +75,7 @@ class Spec(BaseModel):
         source = info.context
         if not isinstance(source, Source) or not isinstance(value, Node):
             return validate(value)
-        node = value if isinstance(value, MapNode) else _spelt_out(cls, value, source)
+        node = value if isinstance(value, MapNode) else _expand_shorthand(cls, value, source)
         fields = _known_fields(cls, node, source)
         cls.prepare(fields, node, source)
         try:
@@ -96,7 +96,7 @@ def give_up() -> NoReturn:
     raise PydanticCustomError(_REPORTED, "see the problems of the suite") from None
 
 
-def _spelt_out(model: type[Spec], value: Node, source: Source) -> MapNode:
+def _expand_shorthand(model: type[Spec], value: Node, source: Source) -> MapNode:
     if model.shorthand and isinstance(value, Scalar):
         return in_place_of(value, MapNode(value.line, {model.shorthand: value}))
     form = f"a {model.shorthand} or a mapping" if model.shorthand else "a mapping"
@@ -191,7 +191,7 @@ class OneOf:
 
 
 def kind_of(value: Any, key: str, kinds: Collection[str]) -> str:
-    """Which of the `kinds` a mapping's `key` names. Raises `UnknownKind`."""
+    """Returns which of the `kinds` a mapping's `key` names. Raises `UnknownKind`."""
     if not isinstance(value, dict):
         raise UnknownKind(expected("a mapping", value))
     kind = value.get(key)

@@ -1,4 +1,4 @@
-"""`${VAR}` in agent and judge settings."""
+"""Fills in `${VAR}` in the settings of agents, judges and simulators."""
 
 import re
 from collections.abc import Mapping
@@ -62,10 +62,10 @@ class _Expansion:
         self.missing: list[str] = []
 
     def expand(self, value: Any, credential: str | None, key: str) -> Any:
-        """`credential` is the credential field that holds the value, if one does."""
+        """Fills in a value. `credential` names the credential field that holds it, if one does."""
         if isinstance(value, str):
             text = _REFERENCE.sub(lambda match: self._fill(match, credential, key), value)
-            # Typed in the file or not. A prompt is prose, where "key=value" is only an example.
+            # A secret may be typed in the file. But in a prompt, "key=value" is only an example.
             is_setting = credential or key in _ADDRESS_FIELDS
             self.secrets.extend(secrets_in(key, text) if is_setting else url_passwords(text))
             return text

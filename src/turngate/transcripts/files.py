@@ -134,10 +134,9 @@ def _from_traces(exports: Sequence[tuple[str, Any]], path: Path) -> list[Recorde
         except InvalidExport as problem:
             raise UsageError(f"{place}: {problem}") from None
     try:
-        traced = conversations_in(spans)
+        return conversations_in(spans)
     except InvalidExport as problem:
         raise UsageError(f"{path}: {problem}") from None
-    return [RecordedConversation(each.name, each.exchanges, each.usages) for each in traced]
 
 
 def _from_results(document: dict[str, Any], place: str) -> Iterator[RecordedConversation]:

@@ -10,21 +10,12 @@ from turngate.observe.traces.messages import messages_in
 from turngate.observe.traces.otlp import InvalidExport, Span
 from turngate.observe.traces.trace import Trace
 from turngate.results.transcript import Exchange
-from turngate.results.usage import TokenUsage
+from turngate.transcripts.conversation import RecordedConversation
 
 _NO_MESSAGES = (
     "its spans hold no user message with a reply; record them with content capture on, as with"
     " OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
 )
-
-
-@dataclass(frozen=True, slots=True)
-class TracedConversation:
-    # The id that its spans give it.
-    name: str | None
-    exchanges: tuple[Exchange, ...]
-    # One for each exchange.
-    usages: tuple[TokenUsage | None, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +26,7 @@ class _Round:
     earlier: tuple[str, ...]
 
 
-def conversations_in(spans: Iterable[Span]) -> list[TracedConversation]:
+def conversations_in(spans: Iterable[Span]) -> list[RecordedConversation]:
     """Returns the conversations in the order they began.
 
     Raises `InvalidExport` if there is none.
@@ -61,7 +52,7 @@ def conversations_in(spans: Iterable[Span]) -> list[TracedConversation]:
             conversations.append((name, found))
         found.append(each)
     return [
-        TracedConversation(
+        RecordedConversation(
             name, tuple(r.exchange for r in found), tuple(r.trace.usage for r in found)
         )
         for name, found in conversations

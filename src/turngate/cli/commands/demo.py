@@ -79,7 +79,7 @@ def demo(output: Path) -> None:
 
 
 def _is_free(folder: Path, ours: dict[str, list[str]]) -> bool:
-    """Whether it is new or empty, or its files are as an earlier demo left them."""
+    """Says whether the folder is new or empty, or its files are as an earlier demo left them."""
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return True
     return all(

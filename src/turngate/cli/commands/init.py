@@ -116,7 +116,7 @@ def _ignore_outputs(path: Path) -> _StarterFile:
 
 
 def _installed_from() -> str | None:
-    """The action's address, when this copy was installed from a GitHub repository."""
+    """Returns the action's address, when this copy was installed from a GitHub repository."""
     from importlib.metadata import PackageNotFoundError, distribution
 
     try:

@@ -122,7 +122,7 @@ class HttpAgent(HttpRequest, Traceable):
         return self.start is not None
 
     def history_problem(self) -> str | None:
-        """Why the service cannot be given a conversation that it did not take part in."""
+        """Says why the service cannot be given a conversation that it did not take part in."""
         if self.body is None and self.method != "GET":
             return None
         if carries_history([self.url, self.headers, self.body]):
@@ -133,7 +133,7 @@ class HttpAgent(HttpRequest, Traceable):
         )
 
     def conversation_names(self) -> Names:
-        """What `open` and `close` may use: they belong to no message."""
+        """Returns the placeholders that `open` and `close` may use, which belong to no message."""
         saved = dict.fromkeys((*(self.open.save if self.open else ()), *self.save))
         traced = ("traceparent",) if self.traces else ()
         return {"conversation": (*CONVERSATION_FIELDS, *traced), "saved": saved}

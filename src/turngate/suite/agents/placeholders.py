@@ -22,13 +22,13 @@ _JINJA_FILTER = re.compile(r"(?<!\|)\|\s*\w+\s*$")
 
 
 def root_of(expression: str) -> tuple[str, str | None]:
-    """The name that an expression starts with, and its first field."""
+    """Returns the name that an expression starts with, and its first field."""
     match = _ROOT.match(expression)
     return (match[1], match[2]) if match else ("", None)
 
 
 def carries_history(value: object) -> bool:
-    """Whether any placeholder in a request's parts sends earlier messages."""
+    """Says whether any placeholder in a request's parts sends earlier messages."""
     if isinstance(value, dict | list | tuple):
         return any(map(carries_history, value.values() if isinstance(value, dict) else value))
     return any(map(_EARLIER_MESSAGES.search, PLACEHOLDER.findall(str(value))))
@@ -43,7 +43,7 @@ def placeholder_mistakes(path: tuple[Step, ...], value: object, names: Names) ->
 
 
 def _is_final_text(value: object) -> bool:
-    """A run fills in variables, and parses a body typed as JSON, before it checks the rest."""
+    """Text with `${VAR}` in it, or a body typed as JSON, is checked only once a run has read it."""
     return isinstance(value, str) and "${" not in value and '{"' not in "".join(value.split())
 
 

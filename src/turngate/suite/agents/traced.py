@@ -32,5 +32,5 @@ class Traceable(AgentSettings):
 
     @property
     def is_started(self) -> bool:
-        """Whether Turngate starts the process, and so can tell it where to send spans."""
+        """Says whether Turngate starts the process, and so can tell it where to send spans."""
         return True

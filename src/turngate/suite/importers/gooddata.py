@@ -1,4 +1,4 @@
-"""gooddata-eval's document items, rewritten as cases with one `draft_document` action."""
+"""Rewrites gooddata-eval's document items as cases with one `draft_document` action."""
 
 from collections.abc import Iterable, Iterator
 
@@ -19,7 +19,7 @@ _PERIOD_KEYS = {"from": "start", "to": "end"}
 
 
 def is_item(node: Node) -> bool:
-    """Whether it is an item, perhaps one that lacks a key, and not a case of Turngate's own."""
+    """Says whether the node is a gooddata-eval item, even one that lacks a key."""
     keys = node.keys() if isinstance(node, MapNode) else set[str]()
     if {"question", "expected_output"} <= keys:
         return True
@@ -27,7 +27,7 @@ def is_item(node: Node) -> bool:
 
 
 def items_as_cases(nodes: Iterable[Node], source: Source) -> Iterator[Node]:
-    """The nodes, with a case in place of each item that can be one."""
+    """Returns the nodes, with a case in place of each item that can be one."""
     for node in nodes:
         case = _as_case(node, source) if isinstance(node, MapNode) and is_item(node) else node
         if case is not None:
@@ -35,7 +35,7 @@ def items_as_cases(nodes: Iterable[Node], source: Source) -> Iterator[Node]:
 
 
 def _as_case(item: MapNode, source: Source) -> Node | None:
-    """A case made of the item's own nodes, so that problems point at what was written."""
+    """Builds a case from the item's own nodes, so that problems point at what was written."""
     kind = given(item, "test_kind")
     if kind is not None and kind != _KIND:
         named = in_quotes(kind if isinstance(kind, Scalar) else describe(kind))
@@ -88,7 +88,7 @@ def _period(period: MapNode) -> Node:
 
 
 def _chart(chart: Node) -> Node:
-    """Charts are matched by id, and gooddata-eval lets them carry anything else."""
+    """Drops a chart's unknown keys, since gooddata-eval allows any beside its id."""
     if not isinstance(chart, MapNode) or "id" not in chart:
         return chart
     entries = {key: value for key, value in chart.items() if key in Visualization.model_fields}

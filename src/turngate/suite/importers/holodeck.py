@@ -1,4 +1,4 @@
-"""HoloDeck's `agent.yaml`, read as a suite."""
+"""Reads HoloDeck's `agent.yaml` as a suite."""
 
 import json
 import os
@@ -23,7 +23,7 @@ from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Null, given, in
 
 _AGENT_KEYS = ("model", "instructions", "tools", "response_format")
 _READ_KEYS = (*_AGENT_KEYS, "evaluations", "execution", "test_cases")
-# Ignored without a guess at what was meant.
+# These are HoloDeck's own keys, so they are ignored and never taken for typos.
 _OTHER_KEYS = (
     *("author", "observability", "deployment", "embedding_provider", "claude", "openai"),
     *("file_timeout", "download_timeout", "cache_enabled", "cache_dir", "verbose", "quiet"),
@@ -57,7 +57,7 @@ class HoloDeckReader:
         execution = self._execution()
         judge, metrics = self._evaluations()
         self._cases(top, metrics, collector)
-        collector.cases[:] = _told_apart(collector.cases)
+        collector.cases[:] = _with_unique_names(collector.cases)
         self._note_what_is_ignored()
         return WrittenSuite(
             name=top.name,
@@ -70,7 +70,7 @@ class HoloDeckReader:
     def _only(
         self, node: Node, keys: Collection[str], elsewhere: Collection[str] = (), prefix: str = ""
     ) -> Node:
-        """The mapping with only `keys`. Any other is ignored, unless it looks like a slip."""
+        """Keeps only `keys`. Any other key is ignored, unless it looks like a typo."""
         if not isinstance(node, MapNode):
             return node
         used = (*keys, *elsewhere)
@@ -132,8 +132,8 @@ class HoloDeckReader:
             self._source.notice(None, f"HoloDeck settings that are ignored: {', '.join(ignored)}")
 
 
-def _told_apart(cases: list[WrittenCase]) -> list[WrittenCase]:
-    """HoloDeck lets unnamed cases start alike. What they go on to send tells them apart."""
+def _with_unique_names(cases: list[WrittenCase]) -> list[WrittenCase]:
+    """Adds a suffix to the names of unnamed cases that start alike, which HoloDeck allows."""
     uses = Counter(written.case.name for written in cases)
     return [
         _with_suffix(written)

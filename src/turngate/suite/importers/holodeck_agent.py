@@ -1,4 +1,4 @@
-"""HoloDeck's `model`, `instructions`, `response_format` and `tools`, as a model agent."""
+"""Reads HoloDeck's `model`, `instructions`, `response_format` and `tools` as a model agent."""
 
 import re
 from collections.abc import Iterator

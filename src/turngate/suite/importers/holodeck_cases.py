@@ -33,7 +33,7 @@ class Translator:
     ignored: list[str]
 
     def translate(self, node: Node) -> Node:
-        """A copy of a case, a turn or the suite's `evaluations`, with its lists rewritten."""
+        """Copies a case, a turn or the suite's `evaluations`, with its lists rewritten."""
         if not isinstance(node, MapNode):
             return node
         copy = _copy(node)
@@ -100,7 +100,7 @@ def _copy(node: MapNode) -> MapNode:
 
 
 def _rescale(metric: MapNode) -> None:
-    """`threshold: 4` with `scale: 5` is 0.8."""
+    """Turns a threshold on a scale into a share: `threshold: 4` with `scale: 5` becomes 0.8."""
     threshold, scale = (text_at(metric, key) or "" for key in ("threshold", "scale"))
     if not (_NUMBER.fullmatch(threshold) and _NUMBER.fullmatch(scale)):
         return

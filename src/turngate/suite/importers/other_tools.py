@@ -20,7 +20,7 @@ def is_adk_eval_set(document: object) -> bool:
 
 
 def not_a_suite(document: object, file: str) -> str | None:
-    """What the file is and what to do with it, if it is another tool's."""
+    """Says what the file is and what to do with it, if it is another tool's."""
     first = document[0] if document and isinstance(document, list) else document
     if isinstance(first, list) and first:
         first = first[0]

@@ -1,4 +1,4 @@
-"""Rows of one turn each, from a spreadsheet or JSON Lines, grouped into cases."""
+"""Groups rows of one turn each, from a spreadsheet or JSON Lines, into cases."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ _TURN_NUMBER = re.compile(r"(?:turn ?)?(\d{1,9})(?:[.,]0*)?", re.IGNORECASE)
 
 
 def group_rows(rows: list[Node], source: Source) -> list[Node]:
-    """Rows with one `case` become one case, where the first stood. Others are cases already."""
+    """Joins rows with the same `case` into one case. Any other row is a case already."""
     cases: list[Node] = []
     named: dict[str, tuple[MapNode, list[MapNode]]] = {}
     for row in rows:
@@ -61,7 +61,7 @@ def turn_number(node: Node | None) -> int | None:
 
 
 def _in_order(rows: list[MapNode], source: Source) -> list[MapNode]:
-    """By their `turn` numbers if they have them, since a sheet gets sorted."""
+    """Orders the rows by their `turn` numbers if they have them, since people sort sheets."""
     written = [row.pop("turn", Null(row.line)) for row in rows]
     if all(isinstance(node, Null) for node in written):
         return rows

@@ -1,4 +1,4 @@
-"""A spreadsheet saved as CSV: finds its header, and makes a mapping of each row below it."""
+"""Reads a spreadsheet saved as CSV: finds its header, and makes a mapping of each row."""
 
 import csv
 import io
@@ -53,7 +53,7 @@ class _Row:
 
 
 def parse_sheet(text: str, source: Source) -> list[MapNode]:
-    """One mapping a row, with the keys of a turn and perhaps `case` and `turn`."""
+    """Returns a mapping for each row, with the keys of a turn and perhaps `case` and `turn`."""
     separator = _separator(text)
     header, body = _split_at_header(list(_rows(text, separator)))
     keys = _column_keys(header, source)
@@ -79,12 +79,12 @@ def parse_sheet(text: str, source: Source) -> list[MapNode]:
 
 
 def _key(title: str) -> str:
-    """The key that a title stands for, whatever its case and spacing; else the title."""
+    """Returns the key that a column title stands for, ignoring case and spacing, or the title."""
     return _KEYS.get(_SPACING.sub("", title[:100]).casefold(), title)
 
 
 def _separator(text: str) -> str:
-    """Sniffed in the header alone: titles above it and prose below it would mislead."""
+    """Detects the separator from the header alone, since titles and prose would mislead."""
     lines = [line[:2000] for line in islice(io.StringIO(text), _ROWS_ABOVE_HEADER) if line.strip()]
     titles = (re.split(f'["{_SEPARATORS}]', line) for line in lines)
     headers = (line for line, row in zip(lines, titles, strict=True) if "input" in map(_key, row))
@@ -96,7 +96,7 @@ def _separator(text: str) -> str:
 
 
 def _rows(text: str, separator: str) -> Iterator[_Row]:
-    """The rows that hold anything."""
+    """Yields the rows that are not empty."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     line, cells_read = 1, 0
     # The limit is the process's own, so it is put back.
@@ -118,7 +118,7 @@ def _rows(text: str, separator: str) -> Iterator[_Row]:
 
 
 def _split_at_header(rows: list[_Row]) -> tuple[_Row, list[_Row]]:
-    """The first row that names an `input` column, and those below it."""
+    """Returns the first row that names an `input` column, and those below it."""
     if not rows:
         raise Unreadable(None, "holds no case")
     top = rows[:_ROWS_ABOVE_HEADER]
@@ -185,7 +185,7 @@ def _cell(key: str, text: str, line: int, source: Source) -> Node:
 
 
 def _fill_down(rows: list[MapNode], source: Source) -> None:
-    """An empty `case` cell goes on with the case above, as merged cells are saved."""
+    """Gives an empty `case` cell the name above it, which is how merged cells are saved."""
     above: Node | None = None
     for row in rows:
         if "case" in row:

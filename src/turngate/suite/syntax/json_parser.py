@@ -1,4 +1,4 @@
-"""JSON and JSON Lines to nodes. `json` checks the syntax, but keeps no lines and no `0.10`."""
+"""Parses JSON and JSON Lines into nodes. `json` alone would lose line numbers and `0.10`."""
 
 import json
 import re
@@ -29,7 +29,7 @@ _CHECKER = json.JSONDecoder(
 
 
 def parse_json(text: str, source: Source, *, lines: bool = False) -> list[Node]:
-    """Every top-level value. With `lines`, a bad line is reported and the rest are still read."""
+    """Returns every top-level value. With `lines`, a bad line is reported and the rest are read."""
     builder = TreeBuilder(source)
     position, line = 0, 1
     while found := _NOT_SPACE.search(text, position):

@@ -68,7 +68,7 @@ class Unreadable(Exception):
 
 
 def moved(node: Node, line: int) -> Node:
-    """The same value on another line, as an alias is. Its children are shared."""
+    """Copies a node to another line, for an alias. Its children are shared."""
     if isinstance(node, Scalar):
         return Scalar(line, node, node.style)
     if isinstance(node, Null):
@@ -95,7 +95,7 @@ def child(node: Any, step: Step) -> Node | None:
 
 
 def given(node: Node | None, key: str) -> Node | None:
-    """A mapping's value, unless it is left out or written as null."""
+    """Returns a mapping's value, unless it is left out or written as null."""
     value = child(node, key)
     return None if isinstance(value, Null) else value
 
@@ -106,7 +106,7 @@ def text_at(node: Node | None, key: str) -> Scalar | None:
 
 
 def nearest(node: Node, path: Iterable[Step]) -> Node:
-    """The value at `path`, or the last one on the way to it that was written."""
+    """Returns the value at `path`, or the last one on the way to it that was written."""
     for step in path:
         found = child(node, step)
         if not isinstance(found, Node):

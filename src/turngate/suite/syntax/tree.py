@@ -51,7 +51,7 @@ def too_many_values(line: int) -> Unreadable:
 
 
 class TreeBuilder:
-    """An alias shares its anchor's children, so a bomb is refused without being expanded."""
+    """An alias shares its anchor's children, so too many are refused before they expand."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -63,7 +63,7 @@ class TreeBuilder:
         self._characters = 0
 
     def finish(self) -> list[Node]:
-        """The top-level values. The counts go on, since each cell of a sheet has its own tree."""
+        """Returns the top-level values. The counts carry over to a sheet's next cell."""
         self._source.values_written = self._written
         self._source.values_aliased = self._aliased
         return self._top

@@ -1,4 +1,4 @@
-"""YAML text to nodes, from the events of PyYAML's parser, which gives no value a type.
+"""Parses YAML into nodes, from the events of PyYAML's parser, which gives no value a type.
 
 `yaml.compose` would build a whole file in memory before a limit on its size or depth could apply.
 """
@@ -40,7 +40,7 @@ _COLON = re.compile(r"\s*:")
 
 
 def parse_yaml(text: str, source: Source, first_line: int = 1) -> Node | None:
-    """The file's one document, or None if it is empty."""
+    """Returns the file's one document, or None if it is empty."""
     builder = TreeBuilder(source)
     try:
         _Events(text, source, builder, first_line).feed()
@@ -102,7 +102,7 @@ class _Events:
         return _TAG_STYLES.get(event.tag, "quoted")
 
     def _check_unquoted(self, event: Any, previous: Any) -> None:
-        """Valid YAML that is not what was meant, such as `Order #12` and `{total: 25,587}`."""
+        """Finds valid YAML that was not meant so, such as `Order #12` and `{total: 25,587}`."""
         container, key = self._builder.container, self._builder.pending_key
         if key is None and event.value.startswith("\u00a0") and isinstance(container, MapNode):
             raise Unreadable(event.start_mark.line + self._first_line, _odd_indent("\u00a0"))
@@ -125,7 +125,7 @@ def _odd_indent(character: str) -> str:
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
-    """The line, from 0, and the cause. The text itself is left out: it may hold a key."""
+    """Returns the line, from 0, and the cause. The text is not quoted, as it may hold a key."""
     if conflict := _CONFLICT.search(text):
         return text.count("\n", 0, conflict.start()), "holds a merge conflict; resolve it"
     problem = error.problem or "cannot be parsed"
