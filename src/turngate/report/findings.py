@@ -1,5 +1,6 @@
 """What a report has to say about a turn, as data. `wording` turns a finding into a sentence."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -36,6 +37,7 @@ FindingKind = Literal[
 # Stands for an argument that one side's call does not have. None would be JSON's null.
 ABSENT: Any = object()
 ASKING_CHECKS = ("asked_first", "asks")
+_FRAME = re.compile(r'^ +File "(?:[^"\n]*[/\\])?([^"\n/\\]+)", line (\d{1,9})', re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +95,12 @@ def change_findings(change: Change, test: Turn | None) -> list[Finding]:
 def edits_to_test(change: Change) -> list[Edit]:
     """Returns the edits that bear on the outcome. A `known_failure` is reported by itself."""
     return [edit for edit in change.edits if edit.field != "known_failure"]
+
+
+def crash_place(fault: Fault) -> str | None:
+    """Returns the file and line of a traceback's last frame."""
+    frames = _FRAME.findall(fault.detail or "")
+    return ":".join(frames[-1]) if frames else None
 
 
 def _fault(turn: GradedTurn) -> list[Finding]:

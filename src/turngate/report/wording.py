@@ -1,11 +1,10 @@
 """Puts findings, and a turn's scores, into sentences."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from turngate.report.findings import ABSENT, Finding, failure_findings
+from turngate.report.findings import ABSENT, Finding, crash_place, failure_findings
 from turngate.report.sentences import code_span, code_spans, score_text
 from turngate.report.view import CheckView
 from turngate.results.check import CheckResult, rolled_up
@@ -20,7 +19,6 @@ _FAULTS = {
     "interrupted": "the run was interrupted",
     "stale": "not graded",
 }
-_FRAME = re.compile(r'^ +File "(?:[^"\n]*[/\\])?([^"\n/\\]+)", line (\d{1,9})', re.MULTILINE)
 _QUESTION_CHARACTERS = 200
 _MOST_ARGUMENTS = 3
 _MOST_CALLS = 8
@@ -93,12 +91,6 @@ def fault_sentence(fault: Fault) -> str:
     # An exception's text is the agent's own, so it is marked as a value.
     text = f"{_FAULTS[fault.kind]}: {code_span(fault.message, 400)}"
     return f"{text} at {code_span(place, 80)}" if (place := crash_place(fault)) else text
-
-
-def crash_place(fault: Fault) -> str | None:
-    """Returns the file and line of a traceback's last frame."""
-    frames = _FRAME.findall(fault.detail or "")
-    return ":".join(frames[-1]) if frames else None
 
 
 def skipped_sentence(fault: Fault | None) -> str:
