@@ -44,14 +44,6 @@ class TurnEdits:
     same_test: bool = False
 
 
-def is_unedited(base: Case, head: Case) -> bool:
-    """A quick test that most cases pass. One that fails it may still have no real edit."""
-    if len(base.turns) != len(head.turns) or not _same_setting(base, head):
-        return False
-    turns = zip(base.turns, head.turns, strict=True)
-    return all(before.id == after.id and _is_identical(before, after) for before, after in turns)
-
-
 def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> dict[int, TurnEdits]:
     """Returns the edits to each turn that has any, by its index in the head."""
     same_setting = _same_setting(base, head)

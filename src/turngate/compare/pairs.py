@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from turngate.compare.alignment import Alignment, align_turns
-from turngate.compare.edits import TurnEdits, edits_by_turn, is_unedited
+from turngate.compare.edits import TurnEdits, edits_by_turn
 from turngate.compare.rates import WHOLE_TURN, CheckKey, rate_of
 from turngate.compare.renames import match_cases
 from turngate.compare.statistics import Rate
@@ -221,19 +221,15 @@ def pair_runs(
     left_out, unseen = set(head.run.not_run), set(base.run.not_run)
     candidates = {name: side.case for name, side in old.items() if name not in left_out}
     cases = {case.name: case for case in head.cases if case.name not in unseen}
-    unedited = {
-        n
-        for n, case in cases.items()
-        if n in old and (old[n].case is case or is_unedited(old[n].case, case))
-    }
-    base_names = match_cases(candidates, cases, unedited)
+    base_names = match_cases(candidates, cases)
+    controls: dict[str, list[Trial]] = {}
+    for trial in head.controls:
+        controls.setdefault(trial.case, []).append(trial)
     pairs = []
     for name in head.trials_by_case:
         side = CaseTrials.of(head, name)
         turns = side.case.turns
-        if name in unedited:
-            pairs.append(CasePair(side, old[name], tuple(range(len(turns)))))
-        elif name in base_names:
+        if name in base_names:
             other = old[base_names[name]]
             base_turns = align_turns(other.case.turns, turns)
             edits = edits_by_turn(other.case, side.case, base_turns)
@@ -243,10 +239,10 @@ def pair_runs(
                 if place is not None
                 and turns[index].expected_tools != other.case.turns[place].expected_tools
             )
-            pairs.append(CasePair(side, other, base_turns, edits, moved))
+            pair = CasePair(side, other, base_turns, edits, moved)
         else:
-            unmatched = (None,) * len(turns)
-            pairs.append(CasePair(side, None, unmatched, left_out_of_base=name in unseen))
+            pair = CasePair(side, None, (None,) * len(turns), left_out_of_base=name in unseen)
+        pairs.append(pair.with_controls(controls[name]) if name in controls else pair)
     # A case that was left out under a new name may be any of the missing ones.
     missing = candidates.keys() - base_names.values() if left_out <= old.keys() else set()
     return PairedRuns(pairs, [old[name] for name in old if name in missing], list(old.values()))

@@ -1,7 +1,7 @@
 """Finds each case in the baseline, whatever it is called now."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from operator import attrgetter
 
 from turngate.compare.alignment import MOST_CANDIDATES, likeness, trigrams
@@ -15,14 +15,12 @@ _INPUT_AND_ANSWER = attrgetter("input", "goal", "ground_truth")
 _Candidate = tuple[float, str, str]
 
 
-def match_cases(
-    base: Mapping[str, Case], head: Mapping[str, Case], unedited: Container[str]
-) -> dict[str, str]:
+def match_cases(base: Mapping[str, Case], head: Mapping[str, Case]) -> dict[str, str]:
     """Returns the baseline's name for each of the head's cases that it has, in any order."""
     found = {
         name: name
         for name, case in head.items()
-        if name in unedited or (name in base and _script(base[name]) == _script(case))
+        if name in base and _script(base[name]) == _script(case)
     }
     if len(found) in (len(base), len(head)):
         return found

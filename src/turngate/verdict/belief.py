@@ -15,13 +15,13 @@ Weights = tuple[float, ...]
 
 # Nothing is taken for certain, so that one blip proves little however long the record.
 RATES = (0.002, 0.02, *(step / 20 for step in range(1, 20)), 0.975, 0.995)
-# What a fall leaves of a rate, and how likely each is.
+# The share of its pass rate that a check keeps after a fall, and how likely each fall is.
 FALLS = {0.0: 0.45, 0.5: 0.5, 0.8: 0.05}
 # The chance that a check's rate moves between two runs of the base branch.
 MOVES = 0.001
-# Before a suite is seen: many turns are steady, some never pass, and the rest can be anywhere.
+# The prior for any suite: many turns are steady, some never pass, and the rest can be anywhere.
 _USUAL = (0.1, *[0.5 / (len(RATES) - 2)] * (len(RATES) - 2), 0.4)
-# That counts for as much as this many of the suite's own turns.
+# The prior weighs as much as this many of the suite's own turns.
 _USUAL_TURNS = 30
 _FITTING_STEPS = 10
 
@@ -31,7 +31,7 @@ class Belief:
     weights: Weights
     # The check's passes and trials since its rate most likely last moved.
     record: Rate
-    # Those of the last run.
+    # Its passes and trials in the last run.
     latest: Rate
 
     @property
@@ -65,7 +65,7 @@ def spread_of(records: Mapping[Rate, int]) -> Weights:
 
 
 def unsteadiness(spread: Weights) -> float:
-    """From 0 when every turn always comes out alike, to 1 when each is the toss of a coin."""
+    """Returns 0 if every turn always has the same outcome, up to 1 if each passes half the time."""
     return fsum(4 * rate * (1 - rate) * w for rate, w in zip(RATES, spread, strict=True))
 
 
@@ -124,7 +124,7 @@ def _after_a_rise(record: Rate) -> Weights:
 
 
 def _chance(record: Rate, rate: float) -> float:
-    """Of the record at this rate, as a share of its chance at the best one, so as not to vanish."""
+    """Returns the record's likelihood at this rate, scaled by the highest to avoid underflow."""
     if not record.trials:
         return 1.0
     return exp(_log_chance(record, rate) - _log_chance(record, record.passes / record.trials))

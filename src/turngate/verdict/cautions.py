@@ -28,7 +28,7 @@ def cautions(turn: TurnPair) -> tuple[str, ...]:
 
 
 def may_differ(base: GradedTurn, head: GradedTurn) -> bool:
-    """Whether these two trials could give cause for a caution. A quick test."""
+    """A quick test of whether these two trials could differ in a way that needs a caution."""
     if base.exchanges == head.exchanges:
         return False
     if len(base.exchanges) != 1 or base.tool_invocations != head.tool_invocations:
@@ -71,7 +71,7 @@ def _most_calls(trials: Sequence[GradedTurn]) -> Counter[str]:
 def _new_arguments(
     name: str, base: Sequence[GradedTurn], head: Sequence[GradedTurn]
 ) -> Iterator[str]:
-    """New values of arguments that were the same in every trial of the base, and are no prose."""
+    """Reports new values of arguments that never varied on the base, unless they are prose."""
     first, *others = (_values(name, trial) for trial in base)
     steady = {
         key: values for key, values in first.items() if all(o.get(key) == values for o in others)

@@ -17,7 +17,7 @@ from turngate.verdict.rules import Rules
 from turngate.verdict.rulings import Ruling, classify_turn
 from turngate.verdict.turns import TurnPair
 
-# So that a fall from 0.8 to 0.75 is not more than 0.05.
+# Allows for floating point, in which a fall from 0.8 to 0.75 is more than 0.05.
 _ROUNDING = 1e-9
 _SHOWN_RUNS = 10
 
@@ -181,7 +181,7 @@ def _change(
 
 
 def _first(trials: Sequence[GradedTurn], check: CheckKey, wanted: bool) -> int:
-    """The first trial in which the check came out that way, or else was made at all."""
+    """Finds the first trial with the wanted outcome, or else the first that made the check."""
     marks = [passed(check, trial) for trial in trials]
     return next((marks.index(mark) for mark in (wanted, not wanted) if mark in marks), 0)
 

@@ -20,7 +20,7 @@ from turngate.compare.regrading import BaselineQuestion, Regrader
 from turngate.compare.request_changes import request_changes, unchanged_cases
 from turngate.compare.tally import CaseHistory
 from turngate.compare.weakening import weakenings
-from turngate.results.record import RunResult, Trial
+from turngate.results.record import RunResult
 from turngate.secrets.redaction import Redactor, is_masked
 from turngate.verdict.changes import changes_in, removed_turns
 from turngate.verdict.controls import crash_in
@@ -65,11 +65,16 @@ def compare_runs(
 
 
 class Comparer:
-    """Pairs two runs once, and keeps the pairs up to date while the head is being confirmed."""
+    """Pairs a run with its baseline, for choosing further trials and for the verdict."""
 
     def __init__(self, baseline: Baseline, head: RunResult, env: Mapping[str, str]) -> None:
-        self.head, self._baseline = head, baseline
+        self._baseline = baseline
         self._redactor = Redactor.from_environment(env)
+        self.update(head)
+
+    def update(self, head: RunResult) -> None:
+        """Pairs the runs anew, once the head has more trials or more evidence on the baseline."""
+        self.head, baseline = head, self._baseline
         self._base, self._head = self._with_secrets()
         stored = (
             zip(self._base.cases, baseline.results.cases, strict=True) if baseline.earlier else ()
@@ -77,9 +82,6 @@ class Comparer:
         histories = {case.name: CaseHistory(baseline.earlier, masked) for case, masked in stored}
         self._paired = pair_runs(self._base, self._head, histories)
         self._regrader = Regrader(self._base, self._head)
-        self._pairs = {pair.head.name: pair for pair in self._paired.pairs}
-        self._regraded: dict[str, CasePair] = {}
-        self._take_controls()
         self.rules = Rules(
             prior=SuitePrior(self._paired.baseline),
             budget=head.run.confirm,
@@ -90,31 +92,14 @@ class Comparer:
             trusts_control=head.run.trusts_control,
         )
 
-    def update(self, head: RunResult) -> None:
-        """Takes the same run again, once it has more trials or more evidence on the baseline."""
-        if head.baseline_evidence != self.head.baseline_evidence:
-            self._regraded.clear()
-        self.head = head
-        _, self._head = self._with_secrets()
-        self._regrader = Regrader(self._base, self._head)
-        for name, pair in self._pairs.items():
-            if len(self._head.trials_by_case[name]) != len(pair.head.trials) + len(
-                pair.head.replays
-            ):
-                self._pairs[name] = replace(pair, head=CaseTrials.of(self._head, name))
-                self._regraded.pop(name, None)
-        self._take_controls()
-
     def questions(self) -> dict[str, BaselineQuestion]:
-        """By key: what judges and code graders should be asked about the baseline's replies."""
-        asked = (each for pair in self._pairs.values() for each in self._regrader.questions(pair))
+        """Returns what to ask judges and code graders about the base's replies."""
+        asked = (each for pair in self._paired.pairs for each in self._regrader.questions(pair))
         return {question.request.key: question for question in asked}
 
     def pairs(self) -> list[CasePair]:
-        """Each case and its counterpart, with the baseline graded as the head was."""
-        for name in self._pairs.keys() - self._regraded.keys():
-            self._regraded[name] = self._regrader.regraded(self._pairs[name])
-        return [self._regraded[name] for name in self._pairs]
+        """Returns each case and its counterpart, with the baseline graded as the head was."""
+        return list(map(self._regrader.regraded, self._paired.pairs))
 
     def compared(self, check: PullRequestCheck | None = None) -> ComparedRuns:
         base, head, pairs = self._base, self._head, self.pairs()
@@ -188,17 +173,8 @@ class Comparer:
         update = {"blocks": False, "on_base_too": decline.cause != "chance"}
         return decline.change.model_copy(update=update), decline.cause
 
-    def _take_controls(self) -> None:
-        controls: dict[str, list[Trial]] = {}
-        for trial in self._head.controls:
-            controls.setdefault(trial.case, []).append(trial)
-        for name, pair in self._pairs.items():
-            if len(own := controls.get(name, ())) != len(pair.controls) + len(pair.proofs):
-                self._pairs[name] = pair.with_controls(own)
-                self._regraded.pop(name, None)
-
     def _with_secrets(self) -> tuple[RunResult, RunResult]:
-        """Both runs with their masks undone, unless one suite would then look unlike the other."""
+        """Unmasks both runs, unless a secret is missing and their suites would then differ."""
         stored = self._baseline.results, self.head
         if not any(run.redactions for run in stored):
             return stored

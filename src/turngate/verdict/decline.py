@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
 from math import fsum, sqrt
 from typing import Literal
@@ -182,7 +182,6 @@ def _scores_in(trials: Sequence[Trial], indexes: Iterable[int]) -> _Scores:
     return _scores(tuple(marks_of(t.turns[i] for t in trials) for i in indexes)) if trials else ()
 
 
-@lru_cache(maxsize=4096)
 def _scores(marks_by_turn: tuple[str, ...]) -> _Scores:
     # A trial that an outage cut short is left out, or the outage would look like a decline.
     trials = zip(*marks_by_turn, strict=True)
