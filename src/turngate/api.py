@@ -19,8 +19,8 @@ from turngate.results.file import read_results, write_results
 from turngate.results.format import CaseResult, Results, TurnResult, recorded, stored
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import RunResult
-from turngate.run.suite_files import guard_for_run
 from turngate.run.suites import run_suites
+from turngate.settings.files import guard_for_run
 from turngate.settings.options import RunOptions
 from turngate.suite.loader import load_suite
 from turngate.suite.models import Suite

@@ -30,7 +30,7 @@ from turngate.results.atomic import write_atomically
 from turngate.results.file import read_results, write_results
 from turngate.results.outputs import OutputGuard, same_file
 from turngate.results.record import RunResult
-from turngate.run.suite_files import guard_for_run
+from turngate.settings.files import guard_for_run
 from turngate.suite.models import Case, Suite
 from turngate.verdict.comparer import compare_runs
 from turngate.verdict.drift import with_drift_blocking

@@ -16,7 +16,7 @@ from turngate.baselines.index import SuiteKey
 from turngate.baselines.lookup import LookupResult
 from turngate.baselines.repository import Repository, TrackedFile
 from turngate.errors import UsageError
-from turngate.run.suite_files import files_of
+from turngate.settings.files import files_of
 from turngate.suite.fields import Record
 from turngate.suite.models import Suite
 from turngate.text import listed

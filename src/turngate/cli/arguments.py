@@ -75,7 +75,7 @@ def claim_output(
     from turngate.results.outputs import OutputGuard
 
     if output is not None and os.path.isfile(output):  # noqa: PTH113 - no error on a long name
-        from turngate.run.suite_files import files_behind
+        from turngate.settings.files import files_behind
 
         inputs = [*inputs, *files_behind(runs, os.environ, Path.cwd())]
     guard = OutputGuard(inputs)

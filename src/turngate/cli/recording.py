@@ -20,8 +20,8 @@ from turngate.record.writing import ADVICE, append_to_suite, as_suite
 from turngate.results.atomic import check_writable
 from turngate.results.storable import storable_text
 from turngate.results.transcript import TurnTranscript
-from turngate.run.suite_files import guard_for_run
 from turngate.secrets.redaction import Redactor
+from turngate.settings.files import guard_for_run
 from turngate.settings.options import RunOptions
 from turngate.suite.models import Suite
 from turngate.text import counted

@@ -17,7 +17,7 @@ from turngate.report.formats import render_comparison, render_results
 from turngate.report.options import RenderOptions
 from turngate.run.plan import run_name
 from turngate.run.selection import parse_shard
-from turngate.run.suite_files import guard_for_run
+from turngate.settings.files import guard_for_run
 from turngate.settings.options import RunOptions
 from turngate.suite.models import Suite
 from turngate.verdict.outcome import FailOn, exit_code

@@ -1,4 +1,4 @@
-"""`turngate compare`: runs side by side, in each format."""
+"""Renders a ranking in each format."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +18,7 @@ from turngate.text import counted
 # How many of the differing turns are shown, unless all are asked for.
 _TURNS_SHOWN = {"terminal": 5, "markdown": 20, "html": 200}
 _UNKNOWN = "–"
-# Two runs of one agent differ by less.
+# Two runs of the same agent differ in cost by less than this ratio.
 _WORTH_SAVING = 1.1
 
 
@@ -102,7 +102,7 @@ def _view(ranking: Ranking, most_turns: int | None) -> _View:
         names=[run.name for run in runs],
         headings=list(columns),
         rows=list(zip(*columns.values(), strict=True)),
-        findings=[*map(_lead_sentence, _telling_pairs(ranking)), *_advice(ranking)],
+        findings=[*map(_lead_sentence, _pairs_to_show(ranking)), *_advice(ranking)],
         turns_title=f"The runs differ on {counted(len(ranking.turns), 'turn')}",
         turns=list(map(_turn, shown)),
         omitted=len(ranking.turns) - len(shown),
@@ -127,8 +127,8 @@ def _headline(ranking: Ranking) -> str:
     return f"No single best: chance explains the lead of {code_span(leader.name)} over {level}"
 
 
-def _telling_pairs(ranking: Ranking) -> list[Lead]:
-    """Every win, and each of the leader's leads. The wins come first."""
+def _pairs_to_show(ranking: Ranking) -> list[Lead]:
+    """Returns every win, followed by the leader's other leads."""
     pairs = (p for p in ranking.pairs if p.is_real or p.ahead == ranking.runs[0].name)
     return sorted(pairs, key=lambda pair: not pair.is_real)
 

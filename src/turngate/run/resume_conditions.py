@@ -17,9 +17,9 @@ from typing import Any
 from turngate.compare.comparison import Baseline
 from turngate.results.journal import IGNORE_VARIABLE
 from turngate.run.plan import Plan
-from turngate.run.suite_files import files_of
 from turngate.secrets.finding import is_secret_name
 from turngate.secrets.redaction import without_passwords
+from turngate.settings.files import files_of
 from turngate.settings.resolved import RunSettings, agent_settings
 from turngate.suite.models import Suite
 from turngate.suite.variables import expand_settings

@@ -14,7 +14,7 @@ from turngate.run.budget import BudgetSpent
 from turngate.run.control import BaseAgent
 from turngate.run.plan import Plan
 from turngate.run.runner import Runner
-from turngate.run.suite_files import guard_for_run
+from turngate.settings.files import guard_for_run
 from turngate.settings.options import Progress, RunOptions
 from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Suite

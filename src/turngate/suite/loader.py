@@ -28,9 +28,9 @@ _BARE_JUDGE_ADVICE = "`include` this file from a suite that has a `judge`"
 
 
 def load_suite(path: Path, *, agent_overridden: bool = False) -> Suite:
-    """Raises `SuiteError`, with every problem found.
+    """Loads a suite, or raises `SuiteError` with every problem found.
 
-    `agent_overridden` says that the file's own agent will not be run, so it need not be able to.
+    `agent_overridden` says that the file's own agent will not be run, so it need not be runnable.
     """
     is_folder = os.path.isdir(path)  # noqa: PTH112 - `Path.is_dir` raises on a name too long
     loading = Loading(path if is_folder else path.parent, agent_overridden)
@@ -57,7 +57,7 @@ def _load(source: Source, *, is_folder: bool) -> Suite:
     settings = written or WrittenSuite.model_construct()
     player = settings.simulator or settings.judge
     simulator = simulator_name(player, (loading.folder, Path())) if player else None
-    cases = tuple(_resolved(case, settings, simulator) for case in collector.cases)
+    cases = tuple(_with_suite_settings(case, settings, simulator) for case in collector.cases)
     coverage = (f"{source.name}: {notice}" for notice in coverage_notices(cases))
     suite = Suite.model_construct(
         name=settings.name or _default_name(path, is_folder=is_folder),
@@ -81,7 +81,7 @@ def _load(source: Source, *, is_folder: bool) -> Suite:
 
 
 def _files_read(loading: Loading) -> tuple[Path, ...]:
-    """Results that an `include` glob matched were ignored, and the next run replaces them."""
+    """Lists the files read, without results that an `include` matched: a run replaces those."""
     parsed = (
         each.path for each in loading.sources if each.root is not None and not is_results(each.root)
     )
@@ -156,15 +156,17 @@ def _check_names(cases: list[WrittenCase]) -> None:
         written.source.report(written.node, cause)
 
 
-def _resolved(written: WrittenCase, settings: WrittenSuite, simulator: str | None) -> Case:
-    """The case with what it takes from the suite, so that it can be graded on its own."""
+def _with_suite_settings(
+    written: WrittenCase, settings: WrittenSuite, simulator: str | None
+) -> Case:
+    """Copies into a case what it takes from the suite, so that it can be graded on its own."""
     case = written.case
     gate = case.gate if "gate" in case.model_fields_set else settings.gate
     evaluations, has_judge = case.evaluations or written.inherited, settings.judge is not None
     taken: dict[str, object] = {"evaluations": evaluations, "gate": gate, "has_judge": has_judge}
     if settings.always or settings.hooks:
         taken |= {"always": (*settings.always, *case.always), "hooks": settings.hooks}
-    # Baselines of action turns that the judge plays have never named it.
+    # Where the judge plays an action turn's user, stored baselines name no simulator.
     if simulator and any(t.goal or (settings.simulator and t.is_simulated) for t in case.turns):
         taken["simulator"] = simulator
     return case.model_copy(update=taken)

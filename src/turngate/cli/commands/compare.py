@@ -52,7 +52,7 @@ def compare(files: tuple[Path, ...], form: str | None, output: Path | None, verb
 
 
 def _names(files: Sequence[Path]) -> list[str]:
-    """Each file's stem, with as much of its path as tells it from the others."""
+    """Names each file by its stem, with as much of its path as tells it from the others."""
     spellings = []
     for file in files:
         path = Path(os.path.abspath(file))  # noqa: PTH100 - a link keeps its own name

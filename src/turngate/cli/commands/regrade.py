@@ -27,7 +27,7 @@ def regrade(
     from turngate.report.formats import render_results
     from turngate.results.earlier_results import replace_results
     from turngate.results.file import read_results
-    from turngate.run.suite_files import guard_for_run
+    from turngate.settings.files import guard_for_run
     from turngate.settings.options import RunOptions
     from turngate.verdict.comparer import compare_runs
     from turngate.verdict.outcome import exit_code
