@@ -1,32 +1,81 @@
 """How often the `answer` metric agrees with the labels of real replies, and what it costs.
 
 python benchmarks/answers.py [DATA_FOLDER]
+
+It uses the reader, which is downloaded if need be, and takes about six minutes of one core.
 """
 
 import hashlib
 import json
+import os
+import resource
+import statistics
 import sys
 import time
 import timeit
 from collections import Counter
-from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from turngate.checks.metrics.answer import AnswerMetric
-from turngate.checks.metrics.score import Sample
+from turngate.checks.metrics.score import Sample, Score
+from turngate.llm.reader.files import model_folder
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # Model-written and model-labelled: short replies that hold several numbers each.
 BUSY = Path(__file__).with_name("busy_replies.jsonl")
-# The tolerances with which the data was labelled.
-METRIC = AnswerMetric(metric="answer", absolute_tolerance=0.0001, relative_tolerance=0.005)
+EXACT = AnswerMetric(metric="answer")
+# The tolerances with which ConvFinQA's replies were labelled.
+TOLERANT = AnswerMetric(metric="answer", absolute_tolerance=0.0001, relative_tolerance=0.005)
 # This third of the agent-style replies was set aside before any of them was read. No rule, prompt
 # or threshold is chosen by looking at it.
 HELD_OUT_THIRD = 0
 
 
-def passes(reply: str, reference: float, question: str = "") -> bool:
-    return METRIC.score(Sample(reply, str(reference), question)).value == 1
+@dataclass(frozen=True)
+class Graded:
+    question: str
+    correct: bool
+    rules: Score
+    passed: bool
+    reader_seconds: float
+
+    @property
+    def passed_with_a_perfect_judge(self) -> bool:
+        is_asked = self.rules.claim or self.rules.undecided
+        return self.correct if is_asked else self.passed
+
+    @property
+    def third(self) -> int:
+        """By question, so that replies to one question stay together."""
+        return int(hashlib.sha256(self.question.encode()).hexdigest(), 16) % 3
+
+
+@cache
+def reader():
+    # One thread, as in a run. NumPy reads this when it is imported.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    from turngate.llm.reader.deberta import EntailmentModel
+    from turngate.llm.reader.reading import doubt_about
+
+    model = EntailmentModel(model_folder())
+    return lambda claim: doubt_about(claim, model) is None
+
+
+def grade(question: str, reply: str, truth: str, correct: bool, metric=EXACT) -> Graded:
+    rules = metric.score(Sample(reply, truth, question))
+    if rules.claim is None:
+        return Graded(question, correct, rules, rules.value == 1, 0)
+    confirms, start = reader(), time.process_time()
+    return Graded(question, correct, rules, confirms(rules.claim), time.process_time() - start)
+
+
+def grade_row(row: dict) -> Graded:
+    if "reference" in row:
+        truth = str(row["reference"])
+        return grade(row["question"], row["response"], truth, row["correct"], TOLERANT)
+    return grade(row["question"], row["reply"], row["ground_truth"], row["correct"])
 
 
 def read_rows(path: Path) -> list[dict]:
@@ -36,38 +85,38 @@ def read_rows(path: Path) -> list[dict]:
         return [json.loads(line) for line in lines]
 
 
-def third_of(row: dict) -> int:
-    """By question, so that replies to one question stay together."""
-    return int(hashlib.sha256(row["question"].encode()).hexdigest(), 16) % 3
-
-
-def report_agreement(name: str, rows: list[dict], reader: Callable[[dict], bool]) -> None:
-    verdicts = [(third_of(row), reader(row), row["correct"]) for row in rows]
-    parts = {
-        "all": verdicts,
-        **{f"third {n}": [v for v in verdicts if v[0] == n] for n in range(3)},
+def report(name: str, graded: list[Graded]) -> None:
+    lines = {
+        "all": [(each.passed, each.correct) for each in graded],
+        **{
+            f"third {n}": [(each.passed, each.correct) for each in graded if each.third == n]
+            for n in range(3)
+        },
+        "verify: false": [(each.rules.value == 1, each.correct) for each in graded],
+        "perfect judge": [(each.passed_with_a_perfect_judge, each.correct) for each in graded],
     }
-    for part, chosen in parts.items():
-        agreed = sum(passed == correct for _, passed, correct in chosen)
-        wrong = [passed for _, passed, correct in chosen if not correct]
+    for part, verdicts in lines.items():
+        n = Counter(verdicts)
         print(
-            f"{name:24} {part:8} agrees on {agreed} of {len(chosen)} ({agreed / len(chosen):.1%}), "
-            f"passes {sum(wrong)} of {len(wrong)} wrong replies ({sum(wrong) / len(wrong):.1%})"
+            f"{name:16} {part:14} agrees on {(n[True, True] + n[False, False]) / n.total():.1%}, "
+            f"passes {n[True, False]} of {n[True, False] + n[False, False]} wrong replies, "
+            f"fails {n[False, True]} of {n[False, True] + n[True, True]} right ones"
         )
-
-
-def meets_its_ground_truth(row: dict) -> bool:
-    sample = Sample(row["reply"], row["ground_truth"], row["question"])
-    return AnswerMetric(metric="answer").score(sample).value == 1
+    seconds = [each.reader_seconds for each in graded if each.rules.claim]
+    print(
+        f"{name:16} the reader reads {len(seconds)} of {len(graded)}, in a median of "
+        f"{statistics.median(seconds):.2f} s and a mean of {statistics.mean(seconds):.2f} s"
+    )
 
 
 def report_runs(rows: list[dict]) -> None:
     runs: dict[str, dict] = {"v0": {}, "v1": {}}
     agreed = 0
     for row in rows:
-        verdict = passes(row["answer"] + "%" * (row["unit"] == "percent"), row["reference"])
-        runs[row["config"]][row["id"], row["turn"]] = verdict
-        agreed += verdict == row["correct"]
+        reply = row["answer"] + "%" * (row["unit"] == "percent")
+        passed = grade("", reply, str(row["reference"]), row["correct"], TOLERANT).passed
+        runs[row["config"]][row["id"], row["turn"]] = passed
+        agreed += passed == row["correct"]
     shared = runs["v0"].keys() & runs["v1"].keys()
     changes = Counter((runs["v0"][turn], runs["v1"][turn]) for turn in shared)
     print(
@@ -77,13 +126,10 @@ def report_runs(rows: list[dict]) -> None:
 
 
 def report_busy(rows: list[dict]) -> None:
-    exact = AnswerMetric(metric="answer")
+    def met(row: dict, key: str) -> list[bool]:
+        return [grade(row["question"], row["reply"], t, key == "meets").passed for t in row[key]]
 
-    def met(row: dict, truths: list[str]) -> list[bool]:
-        samples = (Sample(row["reply"], truth, row["question"]) for truth in truths)
-        return [exact.score(sample).value == 1 for sample in samples]
-
-    verdicts = [(all(met(row, row["meets"])), any(met(row, row["misses"]))) for row in rows]
+    verdicts = [(all(met(row, "meets")), any(met(row, "misses"))) for row in rows]
     print(
         f"busy replies: reads {verdicts.count((True, False))} of {len(rows)} rightly; "
         f"{sum(not right for right, _ in verdicts)} fail their own answer, "
@@ -92,30 +138,25 @@ def report_busy(rows: list[dict]) -> None:
 
 
 def report_time(name: str, replies: list[str]) -> None:
-    def grade() -> list[bool]:
-        return [passes(reply, 25587) for reply in replies]
+    def apply_rules() -> list[Score]:
+        return [TOLERANT.score(Sample(reply, "25587", "")) for reply in replies]
 
-    seconds = min(timeit.repeat(grade, timer=time.process_time, number=1))
-    print(f"{name:24} {seconds / len(replies) * 1e6:.0f} µs a reply")
+    seconds = min(timeit.repeat(apply_rules, timer=time.process_time, number=1))
+    print(f"the rules take {seconds / len(replies) * 1e6:.0f} µs for {name}")
 
 
 def main() -> None:
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else DATA
-    report_busy(read_rows(BUSY))
-    prose = read_rows(folder / "answers_convfinqa_prose.jsonl")
-    report_agreement(
-        "convfinqa_prose",
-        prose,
-        lambda row: passes(row["response"], row["reference"], row["question"]),
-    )
     print(f"third {HELD_OUT_THIRD} of agent_replies is held out")
-    for name in ("agent_replies", "evouna_nq", "evouna_tq", "nq301"):
-        report_agreement(name, read_rows(folder / f"answers_{name}.jsonl"), meets_its_ground_truth)
+    for name in ("agent_replies", "convfinqa_prose", "evouna_nq", "evouna_tq", "nq301"):
+        report(name, list(map(grade_row, read_rows(folder / f"answers_{name}.jsonl"))))
+    report_busy(read_rows(BUSY))
     report_runs(read_rows(folder / "convfinqa_dev_runs.jsonl"))
-    report_time("a bare number", ["25587"] * 200)
+    prose = read_rows(folder / "answers_convfinqa_prose.jsonl")
     report_time("a plain statement", ["The difference is $25,587."] * 200)
     report_time("another sentence", ["Net cash rose by $25,587 over the year."] * 200)
-    report_time("the prose above", [row["response"] for row in prose])
+    report_time("a ConvFinQA reply", [row["response"] for row in prose])
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MiB")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,10 @@ jobs:
         with:
           node-version: 22
       - run: npm ci
+      - uses: actions/cache@v6 # the model that reads replies when the suite has no judge
+        with:
+          path: ~/.cache/huggingface/hub/models--MoritzLaurer--*
+          key: turngate-reader-host-8e7e5af
       - uses: OWNER/turngate/host@main
       - uses: actions/upload-artifact@v7
         if: always()
