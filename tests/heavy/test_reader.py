@@ -21,7 +21,7 @@ import json, sys, torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 name, revision, pairs = json.load(sys.stdin)
 tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
-model = AutoModelForSequenceClassification.from_pretrained(name, revision=revision, dtype=torch.float32)
+model = AutoModelForSequenceClassification.from_pretrained(name, revision=revision).float()
 with torch.no_grad():
     logits = [model(**tokenizer(*pair, return_tensors="pt")).logits for pair in pairs]
 print(json.dumps([each.softmax(-1)[0, 0].item() for each in logits]))

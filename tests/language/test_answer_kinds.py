@@ -19,6 +19,7 @@ PLAIN = """
 42 | {"total": 42}
 42 | It takes 42 days. | How long does it take?
 42 | In 2009, net cash was 42. | What was net cash in 2009?
+0 | 5 times 0 is 0. | What is 5 times 0?
 300 | It is $300 more. | How much more is it?
 Paris | The capital of France is Paris. | What is the capital of France?
 Paris | Paris is the capital. | What is the capital?
@@ -32,6 +33,7 @@ no | No, it isn't.
 # Each looks like one of those, and may mean something else.
 NOT_PLAIN = """
 42 | The deposit is 42. | What is the fee?
+5 | It is 5 more than before.
 42 | The old fee was 42. | What is the fee?
 42 | It is 42 grand.
 42 | It is 42 weeks. | How many days?

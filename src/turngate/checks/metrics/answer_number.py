@@ -61,11 +61,12 @@ def _score_message(
 ) -> Score:
     lower = reading.text.lower().replace("’", "'")
     answer = reading.answer()
-    for mention in reading.mentions[:1] + reading.mentions[-3:]:
+    # A plain statement has few numbers, and a declared answer stands at the end.
+    for mention in reversed(reading.mentions[-4:]):
         before, after = lower[: mention.number.start].lstrip(), lower[mention.number.end :]
         if before.endswith("(") and after.startswith(")"):
             before, after = before[:-1], after[1:]
-        if not mention.qualifier and asked.is_answered_plainly(before, after):
+        if not (mention.qualifier or mention.operand) and asked.is_answered_plainly(before, after):
             plain = Answer([mention], [], [])
             return PERFECT if mention in agreeing else _wrong(same_number, plain, truth, agreeing)
     if not agreeing:
