@@ -43,7 +43,7 @@ _STATES: dict[int, CommitState] = {OK: "success", BLOCKED: "failure", COULD_NOT_
 class SuiteOutcome:
     key: SuiteKey
     exit_code: int
-    # With the folder that holds its output files. None for a suite that was skipped or removed.
+    # A suite that was skipped or removed has neither a comparison nor a folder of output files.
     comparison: Comparison | None = None
     folder: Path | None = None
     was_removed: bool = False
@@ -79,7 +79,7 @@ class Job:
         for folder in map(self._folder, keys):
             guard.claim_results(folder / OUTPUT_FILES["results"])
             claim_reports(folder, guard)
-        # All baselines first: one that is bad input must stop the step before any request.
+        # Every baseline is read first, so that bad input stops the step before any model request.
         lookups = [self._look_up(k, s.test_cases) for k, s in zip(keys, suites, strict=True)]
         paths = PathFilter(step, self._repository, commits)
         for suite, key, lookup in zip(suites, keys, lookups, strict=True):
@@ -154,7 +154,7 @@ class Job:
     def _finish(
         self, compared: ComparedRuns, key: SuiteKey, lookup: LookupResult, suite_count: int
     ) -> SuiteOutcome:
-        """Writes a suite's files, then stores and posts: GitHub being down must lose nothing."""
+        """Writes a suite's files before it stores and posts, so that an outage loses nothing."""
         inputs, publisher, folder = self._inputs, self._publisher, self._folder(key)
         compared = compared.redacted(self._log.redactor)
         filtered = compared.head.run.is_filtered
@@ -180,12 +180,12 @@ class Job:
         if lookup.error is not None:
             self._log.error(f"The baseline could not be read: {lookup.error}")
         if inputs.shard is not None:
-            # The job that merges the shards speaks for them all.
+            # The job that merges the shards comments and stores for all of them.
             return SuiteOutcome(key, code, compared.comparison, folder)
         publisher.annotate(compared, options)
         if decision and not self._base_branch.store(compared.head, key, decision, lookup):
             code = code or COULD_NOT_TELL
-        # Only a checkout shows that a renamed suite's former file is gone, and its comment free.
+        # A renamed suite takes over its old comment only if a checkout shows the old file is gone.
         keys = [key, lookup.entry.key] if lookup.entry and self._repository.checkout else [key]
         publisher.comment(comment, keys, passed=code == OK, is_news=compared.base is None)
         if inputs.comment != "false":
@@ -252,7 +252,7 @@ class Job:
         for key, case_names in removed.items():
             self._publisher.report_removed_suite(key, case_names, blocks=blocks)
             yield SuiteOutcome(key, BLOCKED if blocks else OK, was_removed=True)
-        # Steps that publish different suites' results can have one id.
+        # Steps that only publish results may share an id, so they must not clear others' comments.
         if patterns:
             self._publisher.clear_comments(except_for=[*keys, *removed])
 

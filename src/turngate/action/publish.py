@@ -29,7 +29,7 @@ OUTPUT_FILES = {
     "comment": "comment.md",
     "report": "report.html",
 }
-# In place of those, for a suite that `paths` skipped.
+# A suite that `paths` skipped has only this file.
 SKIPPED_FILE = "skipped.json"
 # Left free for what goes wrong after the annotations are out.
 _SPARE_ANNOTATIONS = 2
@@ -107,7 +107,7 @@ class Publisher:
     def comment(
         self, text: str, keys: Sequence[SuiteKey], *, passed: bool, is_news: bool = False
     ) -> None:
-        """`is_news`: even `on-failure` should hear of it. The merge queue tells only of failure."""
+        """Posts a failure always, and a pass if comments are on or it `is_news`, outside a queue."""
         if (comments := self._comments) is not None:
             is_wanted = is_news or self._step.inputs.comment == "true"
             self._post(comments, text, keys, not passed or (is_wanted and not comments.occasion))
@@ -128,7 +128,7 @@ class Publisher:
             self._warn_not_posted("commit status", error, "statuses: write")
 
     def report_skipped_suite(self, key: SuiteKey, since: str) -> None:
-        """Starts no comment, but an earlier verdict must not stay."""
+        """Says that a suite was skipped. This replaces an earlier comment, and starts none."""
         reason = f"No file of the suite, and none in `paths`, differs from {quote(since[:7])}."
         markdown = skipped_comment(self._log.redactor.text(key.name), reason)
         self._log.say(f"Skipping {key.name}. {reason}")
@@ -140,7 +140,7 @@ class Publisher:
     def report_removed_suite(
         self, key: SuiteKey, case_names: Sequence[str], *, blocks: bool
     ) -> None:
-        """Says that a suite is no longer run, which weakens as a removed case does."""
+        """Says that a suite is no longer run, which counts as checking less."""
         redact = self._log.redactor.text
         suite, *cases = (
             code(shorten_middle(redact(name), _NAME_CHARACTERS)) for name in (key.name, *case_names)
@@ -162,7 +162,7 @@ class Publisher:
             self.set_status(key, "failure", "The suite was removed")
 
     def clear_comments(self, *, except_for: Sequence[SuiteKey]) -> None:
-        """Clears those on a suite that the PR added and dropped again, which no baseline lists."""
+        """Clears comments about suites that the pull request added and later removed."""
         if self._comments is not None:
             text = "### Turngate\n\nThe suite that this comment was about is no longer run here."
             if self._comments.occasion:

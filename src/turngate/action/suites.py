@@ -120,7 +120,7 @@ class SuiteRunner:
                 ran = self.run_suites([setup.suite], setup.options, env=setup.env, cwd=setup.cwd)
             if ran.head.partial and ran.head.run.stopped_by is None:
                 raise KeyboardInterrupt
-            _require_fit(ran.head)
+            _require_usable_baseline(ran.head)
         except GitError as error:
             return LookupResult(error=str(error))
         except (NoControl, UsageError, OSError) as error:
@@ -135,10 +135,10 @@ class SuiteRunner:
 
     def _control_commit(self, commits: Commits, lookup: LookupResult) -> BaseCommit | None:
         if not commits.stores_baseline or self.step.inputs.baseline is not None:
-            # Notes say why there is no baseline, such as that the base has been run in vain.
-            is_settled = lookup.baseline is None and (lookup.notes or lookup.error)
-            return None if is_settled else self._base_commit(commits.base, commits)
-        # The commit before may be broken with no run to say so, and must not excuse this one.
+            # A note or an error explains the missing baseline, and a control would not help.
+            is_explained = lookup.baseline is None and (lookup.notes or lookup.error)
+            return None if is_explained else self._base_commit(commits.base, commits)
+        # The control is the last baseline's commit, since a later one may be broken unnoticed.
         return self._base_commit(lookup.baseline.info.commit, commits) if lookup.baseline else None
 
     def _base_commit(self, commit: str | None, commits: Commits) -> BaseCommit | None:
@@ -187,7 +187,7 @@ class SuiteRunner:
         runtime = RunSettings([suite], options, env, cwd).runtime(suite)
         key = (cwd, runtime.python)
         if key not in self._installed:
-            # `${{ github.workspace }}/x` would have the base install this change's.
+            # An absolute path into the workspace would make the base install this change's file.
             requirements = [
                 os.path.relpath(entry, step.cwd) if Path(entry).is_relative_to(step.root) else entry
                 for entry in step.inputs.requirements
@@ -200,7 +200,7 @@ class SuiteRunner:
         return replace(options, python=str(python)), activated(env, python)
 
 
-def _require_fit(results: RunResult) -> None:
+def _require_usable_baseline(results: RunResult) -> None:
     """Raises `NoControl` if the base's run cannot serve as a baseline."""
     if results.partial:
         raise NoControl("its run spent the whole budget")

@@ -1,4 +1,4 @@
-"""The base commit's own agent, for control trials."""
+"""Runs conversations on the base commit's own agent, for control trials."""
 
 import asyncio
 import tempfile
@@ -30,14 +30,14 @@ from turngate.text import quote
 
 
 class SuiteOnBase:
-    """One suite's `BaseAgent`. If it cannot be started, it is not tried again."""
+    """Runs one suite's cases on the base's agent. A start that fails is not tried again."""
 
     def __init__(self, base: BaseCommit, head: HeadSetup, starting: asyncio.Lock) -> None:
         """Suites that run at the same time share the lock `starting`, as they do the checkout."""
         self._base, self._head, self._starting = base, head, starting
         self._setup: BaseSetup | None = None
         self._harness: Harness | None = None
-        self._refusal: str | None = None
+        self._why_not: str | None = None
         # Masks the secrets that only the base's settings hold. The run masks those that it knows.
         self._own_secrets: Redactor | None = None
 
@@ -47,7 +47,7 @@ class SuiteOnBase:
 
     async def converse(self, case: Case, number: int, traffic: Traffic) -> Transcript:
         async with self._starting:
-            with self._refusing():
+            with self._giving_up_on_errors():
                 harness = self._harness or await self._start()
                 if not self._can_run(case):
                     raise NoControl(f"its suite is not set up to run {quote(case.name)}")
@@ -86,20 +86,21 @@ class SuiteOnBase:
         return True
 
     @contextmanager
-    def _refusing(self) -> Iterator[None]:
-        if self._refusal is None:
+    def _giving_up_on_errors(self) -> Iterator[None]:
+        """Turns an error into `NoControl`, and raises the same on every later call."""
+        if self._why_not is None:
             try:
                 yield
                 return
             except (NoControl, TurngateError, OSError, ValueError) as error:
                 suites = [self._head.suite, *([self._setup.suite] if self._setup else [])]
                 both = RunSettings(suites, self._head.options, self._head.env, self._head.cwd)
-                self._refusal = self._base.explain(error, both.redactor)
-        raise NoControl(self._refusal)
+                self._why_not = self._base.explain(error, both.redactor)
+        raise NoControl(self._why_not)
 
 
 def _as_sent(case: Case, suite: Suite) -> Case:
-    """The case with this run's attachments, and with no metrics: this run does the grading."""
+    """Gives the case this run's attachments, and drops its metrics, since this run grades it."""
     turns = []
     for turn in case.turns:
         paths = (file.path and str(suite.folder / file.path) for file in turn.files)
@@ -109,13 +110,15 @@ def _as_sent(case: Case, suite: Suite) -> Case:
 
 
 def with_agent_of(baseline: Baseline | None, options: RunOptions) -> RunOptions:
-    """`--agent` may be the very change under test, so the base runs the agent of its baseline."""
+    """Makes the base run its baseline's agent, since `--agent` may be the change under test."""
     if baseline is None or baseline.info.source != "stored":
         return options
     return replace(options, agent=baseline.results.run.agent_override)
 
 
 class _LocalBase:
+    """Serves `run --base`, where one run may have several suites."""
+
     def __init__(self, heads: Sequence[HeadSetup], branch: str) -> None:
         self._heads, self._branch = heads, branch
         self._agents: dict[int, SuiteOnBase] = {}
@@ -160,6 +163,6 @@ def local_base_agent(
     cwd: Path,
     env: Mapping[str, str],
 ) -> BaseAgent:
-    """The agent of the commit at which the checkout around `cwd` left the branch `base`."""
+    """Makes the agent of the commit at which the checkout around `cwd` left the branch `base`."""
     options = with_agent_of(baseline, options)
     return _LocalBase([HeadSetup(suite, options, env, cwd) for suite in suites], base)

@@ -1,4 +1,4 @@
-"""The base commit's checkout in a temporary folder."""
+"""Checks out the base commit in a temporary folder, and turns the workspace's paths to it."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from turngate.baselines.git import Git
-from turngate.baselines.repository import Repository, TrackedFile, fetch
+from turngate.baselines.repository import Repository, TrackedFile, fetch, files_in
 from turngate.control.packages import is_conda_environment
 from turngate.control.workspace import Workspace
 
@@ -31,10 +31,8 @@ class BaseCheckout:
         root = folder.resolve() / workspace.root.name
         tree = root / workspace.checkout.root.relative_to(workspace.root)
         git = _check_out(repository, workspace.checkout.git, commit, tree)
-        listing = (line.partition("\t") for line in git.text("ls-tree", "-rz", commit).split("\0"))
-        files = {path: TrackedFile(*about.split()[::2]) for about, _, path in listing if path}
-        base = cls(workspace, root, files)
-        for link in (tree / name for name, file in files.items() if file.is_link):
+        base = cls(workspace, root, files_in(git, commit))
+        for link in (tree / name for name, file in base.files.items() if file.is_link):
             if link.is_symlink():
                 target = base.link_target(link.readlink(), base.original(link))
                 link.unlink()

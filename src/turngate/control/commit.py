@@ -1,4 +1,4 @@
-"""The base commit, which the suites of one run share."""
+"""Prepares the base commit once, for all the suites of a run."""
 
 import asyncio
 import os

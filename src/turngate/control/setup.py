@@ -1,4 +1,4 @@
-"""A suite as the base commit has it, set up so that its agent runs the base's own code."""
+"""Loads a suite from the base commit, and sets it up so that its agent runs the base's own code."""
 
 import asyncio
 import os
@@ -42,7 +42,7 @@ class HeadSetup:
     env: Env
     cwd: Path
     install: Install | None = None
-    # From the repository's root, where the base has the suite under another path.
+    # If the suite's file was renamed, this is its former path from the repository's root.
     former_file: str | None = None
 
     @cached_property
@@ -63,7 +63,10 @@ class BaseSetup:
 
 
 async def set_up_base(commit: BaseCommit, head: HeadSetup, *, alone: bool = False) -> BaseSetup:
-    """Raises `NoControl`, `TurngateError` or `OSError`. `alone`: no other agent runs meanwhile."""
+    """Checks out, installs and builds the base. Raises `NoControl`, `TurngateError` or `OSError`.
+
+    A service keeps its port only if it runs `alone`, while this change's is stopped.
+    """
     runtime = head.settings.runtime(head.suite)
     base = await asyncio.to_thread(commit.checkout, runtime.env)
     cwd = base.counterpart(head.cwd.resolve())
@@ -111,7 +114,7 @@ def _load(base: BaseCheckout, head: HeadSetup, cwd: Path) -> Suite:
     except SuiteError as error:
         problem = str(error.problems[0]).replace(f"{base.root}/", "")
         raise NoControl(f"its suite does not load: {quote(problem, 300)}") from None
-    # As if it had been loaded from `cwd`, so that no report names the temporary folder.
+    # Its paths are made relative to `cwd`, so that no report names the temporary folder.
     cases = tuple(
         case.model_copy(update={"file": case.file and os.path.relpath(case.file, cwd)})
         for case in suite.test_cases
@@ -123,7 +126,7 @@ def _load(base: BaseCheckout, head: HeadSetup, cwd: Path) -> Suite:
 def _interpreter(
     base: BaseCheckout, suite: Suite, head: HeadSetup, heads: str, env: Env, cwd: Path
 ) -> str:
-    """The one that the base's suite names, or else the base's counterpart of this change's."""
+    """Picks the interpreter that the base's suite names, or the counterpart of this change's."""
     if head.options.python is None and getattr(suite.agent, "python", None):
         with suppress(UsageError):
             return RunSettings([suite], head.options, env, cwd).interpreter(suite)
@@ -146,7 +149,7 @@ def _with_startup(env: Env, base: BaseCheckout) -> dict[str, str]:
 
 
 def _with_startup_in_own_env(settings: AgentSettings, base: BaseCheckout) -> AgentSettings:
-    """The agent's own `env` must not replace those variables."""
+    """Adds the same to the agent's own `env`, which would otherwise replace those variables."""
     starts = settings.start if isinstance(settings, HttpAgent) else settings
     own: Env | None = getattr(starts, "env", None)
     if starts is None or own is None:

@@ -1,4 +1,4 @@
-"""What the workspace holds that the base commit's files do not."""
+"""Lists what the workspace holds beyond its committed files."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from turngate.control.packages import is_node_modules, is_python_environment
 
 @dataclass(frozen=True, slots=True)
 class Workspace:
-    """Listed before the agent starts, since whatever the agent then makes is the change's work."""
+    """It is listed before the agent starts, so that the base gets nothing that the agent made."""
 
     checkout: Checkout
     # The checkout's root, or the job's folder if the checkout is one of several in it.
