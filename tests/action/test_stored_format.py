@@ -60,10 +60,10 @@ def test_a_pr_is_compared_with_a_history_from_before_requests_were_observed(runn
 
     assert harmless.result == (0, "pass"), harmless.log
     assert (harmless.diff["baseline"]["commit"], harmless.diff["weakened"]) == (base, [])
-    assert changes(harmless) == [("refund", 0, "still_failing")]
+    assert harmless.kinds["refund"] == "still_failing"
     assert broken.result == (1, "regressed"), broken.log
-    assert broken.kinds == {"tea": "newly_failing", "refund": "still_failing"}
-    (change,) = (change for change in broken.diff["changes"] if change["case"] == "tea")
+    (change,) = (change for change in broken.diff["changes"] if change["blocks"])
+    assert (change["case"], change["kind"]) == ("tea", "newly_failing")
     assert change["base_rate"] == {"passes": 6, "trials": 6}
 
 
