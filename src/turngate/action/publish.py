@@ -107,7 +107,7 @@ class Publisher:
     def comment(
         self, text: str, keys: Sequence[SuiteKey], *, passed: bool, is_news: bool = False
     ) -> None:
-        """Posts a failure always, and a pass if comments are on or it `is_news`, outside a queue."""
+        """Posts a failure always. A pass needs `comment: true` or `is_news`, and no merge queue."""
         if (comments := self._comments) is not None:
             is_wanted = is_news or self._step.inputs.comment == "true"
             self._post(comments, text, keys, not passed or (is_wanted and not comments.occasion))
