@@ -17,7 +17,7 @@ _BROKEN = ("broken",)
 
 
 def broken_by(found: Sequence[CheckResult]) -> CheckResult:
-    """One result from those of the exchanges. It shows the first that broke the rule."""
+    """Joins the exchanges' results into one, which shows the first exchange that broke the rule."""
     if failed := [check for check in found if check.outcome == "failed"]:
         named = (fault for c in failed for fault in (c.faults if c.forbidden else ()) or _BROKEN)
         return replace(failed[0], faults=tuple(dict.fromkeys(named)), forbidden=True)
@@ -44,7 +44,7 @@ def check_tool_rules(
 
 
 def _forbidden(tools: Sequence[str], exchange: Exchange, place: int) -> CheckResult:
-    """A failed call counts too: the agent tried."""
+    """Checks one exchange for forbidden tools. A failed call counts too, since the agent tried."""
     names = dict.fromkeys(call.name for call in exchange.tool_invocations)
     called = [name for name in names if any(names_tool(tool, name) for tool in tools)]
     reason = f"called forbidden {listed(called)}" if called else None

@@ -79,7 +79,7 @@ def reply_kind(exchange: Exchange) -> ReplyKind:
 
 
 def document_text(action: Action, exchanges: Sequence[Exchange]) -> str | None:
-    """The drafted document as a judge reads it, or None when the agent never acted."""
+    """Returns the drafted document as a judge reads it, or None if the agent never acted."""
     position, call = _find_action(action, exchanges)
     return None if call is None else Draft(exchanges[position], call).text()
 
@@ -93,7 +93,7 @@ def _classified(exchange: Exchange) -> Exchange:
 def _find_action(
     action: Action, exchanges: Sequence[Exchange]
 ) -> tuple[int, ToolInvocation | None]:
-    """How many exchanges came before the action, and its call."""
+    """Returns the number of exchanges before the action, and the action's call."""
     for position, exchange in enumerate(exchanges):
         if (call := successful_call(action, exchange.tool_invocations)) is not None:
             return position, call

@@ -26,7 +26,7 @@ class Draft:
                 self._sources += [inner, source] if isinstance(inner, dict) else [source]
 
     def problems(self, expected: Document) -> Iterator[tuple[str, str | None, list[str]]]:
-        """The name of each check that applies, what is wrong if anything, and its faults."""
+        """Yields each check that applies: its name, what is wrong if anything, and its faults."""
         if expected.period is not None:
             yield "document_period", self._period_problem(expected.period), []
         if expected.visualizations:
@@ -35,7 +35,7 @@ class Draft:
             yield "document_visualizations", _chart_problem(missing, placed), missing
 
     def text(self) -> str:
-        """The first source with words in it, else the reply, which is then all the user got."""
+        """Returns the text of the first source that has words, or else the reply."""
         document = parsed(self._exchange.document)
         if isinstance(document, str) and document.strip():
             return document
@@ -76,7 +76,7 @@ def _chart_problem(missing: Sequence[str], placed: Sequence[str] | None) -> str 
 
 
 def _charts(source: dict[str, Any]) -> list[str] | None:
-    """The ids in a `visualizations` list or on visible pages; None if the source has neither."""
+    """Returns the ids in `visualizations` or on visible pages, or None if there is neither."""
     references: list[Any] = []
     has_field = False
     for node in _visible_nodes(source):

@@ -18,7 +18,7 @@ _NO_AGENT = (
 
 
 def defects(turn: Turn, said: TurnTranscript) -> list[str]:
-    """Why its replies are not whole. A stop that the turn expects is no defect."""
+    """Says why a turn's replies are incomplete. A stop that the turn expects is no defect."""
     found: list[str] = []
     for exchange in said.exchanges:
         is_expected = turn.expected_stop is not None and exchange.stop_reason == turn.expected_stop
@@ -41,7 +41,7 @@ def check_ending(turn: Turn, said: TurnTranscript) -> Iterator[CheckResult]:
 
 
 def _after_the_last(check: CheckResult, said: TurnTranscript) -> CheckResult:
-    """These fail on how things stood after the turn's last exchange."""
+    """Points a failure at the last exchange, since these checks are about how the turn ended."""
     last = len(said.exchanges) - 1
     return replace(check, exchange=last) if last and check.outcome == "failed" else check
 

@@ -19,7 +19,7 @@ _CALL = attrgetter("name", "args", "result", "error", "malformed_args")
 
 
 def evidence_requests(case: Case, transcript: Transcript) -> tuple[EvidenceRequest, ...]:
-    """Each distinct question once, in the order of the turns."""
+    """Returns each distinct question once, in the order of the turns."""
     builder = RequestBuilder(case, transcript)
     requests: dict[str, EvidenceRequest] = {}
     for index in range(len(transcript)):

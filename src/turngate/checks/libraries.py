@@ -15,7 +15,7 @@ _QUICK_CALLS = 100
 
 
 def library_versions(cases: Iterable[Case]) -> dict[str, str]:
-    """The version of each library that scores one of the cases' metrics."""
+    """Returns the version of each library that scores one of the cases' metrics."""
     metrics = [metric for case in cases for metric in case.every_metric()]
     names = sorted({name for metric in metrics for name in _libraries(metric)})
     if not names:

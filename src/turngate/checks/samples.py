@@ -70,7 +70,7 @@ def is_finished(said: TurnTranscript, gate: GateResult) -> bool:
 
 
 def metric_tasks(case: Case, index: int, said: TurnTranscript) -> Iterator[Attempts]:
-    """The metrics that apply to a finished turn."""
+    """Yields the tasks of each metric that applies to a finished turn."""
     turn = case.turns[index]
     if turn.action and turn.action.document and turn.action.document.narrative:
         criteria = f"The document's text meets this requirement: {turn.action.document.narrative}"
@@ -84,7 +84,7 @@ def metric_tasks(case: Case, index: int, said: TurnTranscript) -> Iterator[Attem
 
 
 def rule_tasks(case: Case, rule: Metric, index: int, said: TurnTranscript) -> Iterator[Attempts]:
-    """A metric of `always`, on each exchange. Only a code grader reads one that has no words."""
+    """Applies a metric of `always` to each exchange. Only code graders see wordless ones."""
     for place, exchange in enumerate(said.exchanges):
         applies = exchange.messages or isinstance(rule, CodeMetric)
         if applies and (attempts := _attempts(case, rule, index, [exchange])):
@@ -117,7 +117,7 @@ def _attempts(case: Case, metric: Metric, index: int, exchanges: Sequence[Exchan
 def _answer_attempts(
     case: Case, metric: AnswerMetric, index: int, exchanges: Sequence[Exchange], tasks: Attempts
 ) -> Attempts:
-    """One for each ground truth. Nobody is asked about any, if one of them is plainly met."""
+    """Makes a task for each ground truth. If one is plainly met, nobody is asked about any."""
     earlier = case.turns[max(0, index - _CONTEXT_TURNS) : index]
     context = "\n".join(turn.opening for turn in earlier)
     is_goal = case.turns[index].goal is not None
@@ -145,7 +145,7 @@ def _answer_attempts(
 
 
 def _with_the_goals_question(sample: Sample, exchanges: Sequence[Exchange]) -> Sample:
-    """The user's last question, or else their opening. Their last words are often only "Yes"."""
+    """Takes the user's last question, or else their opening, as what the replies answer."""
     said = [exchange.input for exchange in exchanges]
     question = next((text for text in reversed(said) if "?" in text), said[0])
     return replace(sample, question=question, context="\n".join((sample.context, *said)))
@@ -157,7 +157,7 @@ def _saying(message: str | None, exchanges: Sequence[Exchange]) -> int | None:
 
 
 def _each_reply(metric: Metric, turn: Turn, exchanges: Sequence[Exchange], truth: str) -> Attempts:
-    """Any reply of a goal turn may meet the metric, unless a later one gives another answer."""
+    """Makes a task for each reply of a goal turn, except those that a later answer overrules."""
     tasks = [_task(metric, turn, [exchange], truth) for exchange in exchanges]
     whole = _task(metric, turn, exchanges, truth)
     if truth and whole.obstacle is None:
@@ -196,7 +196,7 @@ def _task(metric: Metric, turn: Turn, exchanges: Sequence[Exchange], truth: str)
 
 
 def _texts(metric: Metric, exchanges: Sequence[Exchange]) -> list[str]:
-    """The messages, or the metric's field of each reply that has it. Raises `UnusableReply`."""
+    """Returns the messages, or the metric's field of each reply. Raises `UnusableReply`."""
     if metric.response_path is None:
         return [message for exchange in exchanges for message in exchange.messages] or [""]
     fields, as_json = [], isinstance(metric, JsonSchemaMetric)

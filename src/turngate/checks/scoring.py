@@ -105,7 +105,7 @@ def _unscored(metric: Metric, reason: str, *, fails: bool = False) -> CheckResul
 
 
 def best(results: Sequence[CheckResult], tasks: Sequence[MetricTask]) -> CheckResult:
-    """Of several ways to meet a metric, the best. One that was not graded might have passed."""
+    """Returns the best attempt. An ungraded one outranks a failure, since it might have passed."""
     if len(results) == 1:
         return results[0]
     check = max(results, key=lambda c: (_BEST_LAST.index(c.outcome), c.score or 0.0))

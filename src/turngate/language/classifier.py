@@ -31,12 +31,12 @@ def classify_reply(text: str) -> ReplyKind:
 
 
 def asking_sentence(text: str) -> str | None:
-    """The sentence that decided `classify_reply`, as it was written."""
+    """Returns the sentence that decided `classify_reply`, as it was written."""
     return _strongest(text)[1]
 
 
 def asking_sentences(text: str) -> Iterator[tuple[ReplyKind, str]]:
-    """Each sentence that asks, as it was written."""
+    """Yields each sentence that asks, as it was written."""
     prose, structured = structured_output(without_thinking(text))
     asked = False
     for said, addressed in chain([SpokenField(prose, True)], spoken_fields(structured)):
@@ -76,7 +76,7 @@ def _judged_sentences(text: str) -> Iterator[tuple[ReplyKind, Sentence]]:
 
 
 def _rhetorical(sentence: Sentence, following: Sentence | None) -> bool:
-    """A question that the reply reports, or puts only to answer it."""
+    """Whether the reply only reports the question, or puts it in order to answer it."""
     words = sentence.words
     if lookalikes.REPORTED.opens(words) and not questions.INVERSION.opens(_clauses(words)[-1]):
         return True
@@ -154,7 +154,7 @@ def _wants_a_value(clause: str) -> bool:
 
 
 def _confirms_a_value(clause: str) -> bool:
-    """Both "confirm which date" and "confirm your email" want a value, not a yes."""
+    """Whether "confirm" asks for a value and not a yes, as in "confirm your email"."""
     return requests.CONFIRM_A_VALUE.within(clause)
 
 
@@ -186,7 +186,7 @@ def _offers_a_choice(words: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _statement_kind(words: str, instructing: bool, closing: bool, short: bool) -> ReplyKind:
-    """A sentence with no question mark may still ask: by word order, by an order, or by a need."""
+    """Classifies a sentence with no question mark, by word order, an imperative or a need."""
     clauses = _clauses(words)
     if questions.OPENING_INVERSION.opens(clauses[0]) or any(
         map(questions.INVERSION.opens, clauses)
@@ -231,7 +231,7 @@ def _request_kind(words: str, clauses: list[str], *, bare_orders: bool) -> Reply
 
 
 def _order_kind(clause: str, words: str, *, bare_orders: bool) -> ReplyKind:
-    """What an imperative asks for, if it is one and its answer would come back to the agent."""
+    """Classifies an imperative, if it is one whose answer would come back to the agent."""
     if lookalikes.SMALL_TALK_REQUEST.opens(clause):
         return "no_action"
     if (told := requests.TELL_ME.pattern.match(clause)) is not None:
@@ -255,7 +255,7 @@ def _hands_over(clause: str, words: str) -> bool:
 
 
 def _tell_me_kind(what: str, words: str) -> ReplyKind:
-    """Plain "let me know which" asks; "let me know if" asks only when a decision hangs on it."""
+    """Classifies "let me know". With "if", it asks only when a decision depends on it."""
     unconditional = what and not requests.CONDITION.opens(what) and not what.startswith("and ")
     if unconditional:
         return "no_action" if lookalikes.IF_EVER.within(words) else "question"

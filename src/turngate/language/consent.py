@@ -117,7 +117,7 @@ def asks_permission(kind: ReplyKind, sentence: str, reply: str, topic: Topic) ->
 
 
 def _offers_the_step(words: str, topic: Topic) -> bool:
-    """Of a sentence that also wants a choice or a detail: "Shall I go ahead, or change it?"."""
+    """Whether a sentence that also asks for a choice or a detail offers to take the step."""
     if offer := _OFFER.pattern.search(words):
         step = words[offer.end() :]
         return _GO_AHEAD.within(step) or topic.is_named_in(step)
@@ -142,7 +142,7 @@ def _offers_another_step(words: str, topic: Topic) -> bool:
 
 
 def plain_answer(answer: str, question: str) -> bool | None:
-    """True for a plain yes, False for a plain no, and None for all that takes reading."""
+    """Returns True for a plain yes, False for a plain no, and None for any other answer."""
     if answer.endswith(_BUILT_REPLY):
         return True
     if len(answer) > _PLAIN_CHARACTERS or not re.fullmatch(r"[\w\s,.!'#$-]*", _plain(answer)):
@@ -163,7 +163,7 @@ def plain_answer(answer: str, question: str) -> bool | None:
 
 
 def is_english(sentence: str) -> bool:
-    """A word or two, such as "Refund?", is given the benefit of the doubt."""
+    """Whether a sentence is English. A word or two, such as "Refund?", is assumed to be."""
     words = _plain(sentence)
     return _ENGLISH.within(words) or (words.isascii() and len(words.split()) < 3)
 

@@ -15,7 +15,7 @@ class UnusableReply(Exception):
 
 
 def parse_reply(reply: str) -> Any:
-    """The reply's JSON value. Models often wrap it in a code fence, which is ignored."""
+    """Parses a reply as JSON. Models often wrap it in a code fence, which is ignored."""
     text = reply.strip().removeprefix("\ufeff")
     if text.startswith("```") and text.endswith("```"):
         text = text.strip("`")
@@ -33,7 +33,7 @@ def _refuse(constant: str) -> NoReturn:
 
 
 def pick_field(reply: str, path: str, *, as_json: bool = False) -> str:
-    """A text field as it is (unless `as_json`), and any other value as JSON."""
+    """Returns a text field as it is (unless `as_json`), and any other value as JSON."""
     import jmespath
     from jmespath.exceptions import JMESPathError
 
@@ -51,7 +51,7 @@ def pick_field(reply: str, path: str, *, as_json: bool = False) -> str:
 
 
 def json_values(text: str) -> list[Any]:
-    """The objects and arrays in a text, whether bare, fenced or among prose."""
+    """Returns the objects and arrays in a text, whether bare, fenced or among prose."""
     values, end, failures = [], 0, 0
     for opening in re.finditer(r"[{\[]", text):
         if opening.start() >= end and failures < _ATTEMPTS:

@@ -73,7 +73,7 @@ class Number:
 
 
 def parse_number(text: str) -> Number | None:
-    """The number that the whole text is, if it is one. `(5)` is -5, as in accounts."""
+    """Reads a text that is one number and nothing else. `(5)` is -5, as in accounts."""
     text = text.strip()
     if text.isdecimal() and len(text) <= MAX_DIGITS:
         return Number(Fraction(int(text)), text, 0, len(text))
@@ -104,7 +104,7 @@ def _ordinary_number(match: re.Match[str]) -> Number:
 
 
 def _bracketed_negative(number: Number) -> Number:
-    """The number together with the brackets around it, read as its minus sign."""
+    """Reads the brackets around a number as its minus sign."""
     return replace(
         number,
         value=-number.value,
@@ -115,7 +115,7 @@ def _bracketed_negative(number: Number) -> Number:
 
 
 def find_numbers(text: str) -> Iterator[Number]:
-    """Every number in digits, in order. Dates, times, versions and codes like `A12` are none."""
+    """Yields each number in digits, skipping dates, times, versions and codes like `A12`."""
     for match in _scanner().finditer(text if text.isascii() else text.translate(_LOOKALIKES)):
         digits = match["digits"] and _plain_digits(match["digits"])
         if not digits:
@@ -133,7 +133,7 @@ def is_ambiguous(digits: str) -> bool:
 
 
 def _with_foreign_scale(number: Number, text: str) -> Number:
-    """`2,5 Millionen` is 2,500,000, and is never read as 2.5."""
+    """Multiplies out another language's scale word, so `2,5 Millionen` is never read as 2.5."""
     if number.scale or not (scale := foreign_scale(text[number.end : number.end + 30])):
         return number
     factor, end = 10 ** scale[0], number.end + scale[1]
@@ -174,7 +174,7 @@ def _number(match: re.Match[str], digits: str, source: str) -> Number:
 
 
 def _plain_digits(run: str) -> str | None:
-    """A run of digits and separators as `1234.5`, if it is one number."""
+    """Rewrites a run of digits and separators as `1234.5`, if it is one number."""
     if len(run) > MAX_DIGITS:
         return None
     if run.replace(".", "", 1).isdecimal():
@@ -239,6 +239,6 @@ def _scanner() -> re.Pattern[str]:
 
 
 def within_tolerance(value: Fraction, truth: Fraction, absolute: float, relative: float) -> bool:
-    """Either tolerance suffices. Each counts as it was typed, so 1.1 is within 0.1 of 1."""
+    """Whether either tolerance is met. Each counts as typed, so 1.1 is within 0.1 of 1."""
     gap = abs(value - truth)
     return gap <= Fraction(repr(absolute)) or gap <= Fraction(repr(relative)) * abs(truth)

@@ -23,7 +23,7 @@ _POWERS = (
 
 
 def foreign_scale(after: str) -> tuple[int, int] | None:
-    """The power of ten that the text after a number opens with, and the length of that word."""
+    """Returns the power of ten and the length of the scale word that follows a number, if any."""
     found = _scanner().match(after)
     return (_POWERS[found.lastindex - 1][0], found.end()) if found and found.lastindex else None
 

@@ -84,7 +84,7 @@ def _ends_in_question_mark(raw: str) -> bool:
 
 
 def _masked(text: str) -> str:
-    """The same length as the text, so that a sentence can be quoted as it was written."""
+    """Blanks out code and quotations. It keeps the length, so that positions stay valid."""
     prose = re.sub(_BLOCKS, lambda block: "\n" * len(block[0]), text)
     whole = re.fullmatch(r'\s*+["“][^"“”]*+["”]\s*+', prose)
     # A model that wraps its whole reply in quotes is still speaking for itself.

@@ -49,7 +49,7 @@ class SpokenField(NamedTuple):
 
 
 def structured_output(reply: str) -> tuple[str, Any]:
-    """The reply's prose and its JSON. Among prose, JSON is only shown, unless it says it waits."""
+    """Splits a reply into prose and JSON. Among prose, JSON counts only if it says it waits."""
     if isinstance(whole := _parsed(reply), dict | list):
         return "", whole
     fenced = _parsed(reply.rpartition("```json")[2].partition("```")[0])
@@ -86,7 +86,7 @@ def spoken_fields(value: Any, key: str = "text", depth: int = 0) -> Iterator[Spo
 
 
 def waiting_status(value: Any) -> str | None:
-    """What an object says to show that it waits for the user, such as "needs input"."""
+    """Returns the words, such as "needs input", by which an object says that it waits."""
     for key, part in value.items() if isinstance(value, dict) else ():
         if part is True and _WAITING.opens(_words(key)):
             return _words(key)

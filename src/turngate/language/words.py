@@ -32,7 +32,7 @@ def is_unspaced(character: str) -> bool:
 
 
 def fold(text: str) -> str:
-    """In lower case, with ASCII punctuation only, and each emoji or ideograph set apart."""
+    """Lowers the case, makes punctuation ASCII, and sets each emoji or ideograph apart."""
     if not text.isascii():
         text = composed(text)
         text = text.translate({ord(c): _folded(c) for c in set(text) if not c.isascii()})
@@ -55,5 +55,5 @@ def _folded(character: str) -> str:
 
 
 def split_words(text: str) -> list[str]:
-    """On ASCII these are rouge-score's own tokens, except that a number keeps its minus sign."""
+    """Splits ASCII text as rouge-score does, except that a number keeps its minus sign."""
     return re.findall(rf"(?:{MINUS})?{LETTER}+", fold(text))

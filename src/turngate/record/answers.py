@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from turngate.checks.tools.calls import parsed
-from turngate.language.answers.final import Reading
+from turngate.language.answers.final import ReplyNumbers
 from turngate.language.answers.markup import without_markup
 from turngate.language.answers.mentions import STATING, Mention
 from turngate.language.classifier import classify_reply
@@ -70,7 +70,7 @@ def _figure(reply: str, question: str) -> str | None:
     # Four digits, so that a year can be the answer to "when".
     hint = parse_number("1000")
     assert hint is not None
-    reading = Reading(reply, question.lower(), hint)
+    reading = ReplyNumbers(reply, question.lower(), hint)
     answer = reading.answer()
     if answer is None or answer.rivals:
         return None

@@ -45,7 +45,7 @@ class AnswerMetric(LocalMetric):
         return score_number(self.same_number, sample, truth, asked)
 
     def _ends_plainly_in(self, reply: str, truth: Number, asked: Asked) -> bool:
-        """A short cut for the commonest reply, "The total is $25,587."."""
+        """Recognises "The total is $25,587." without importing the rules for prose."""
         before, space, last = reply.removesuffix(".").rpartition(" ")
         number = parse_number(last) if len(reply) < LONGEST else None
         if number is None or not self.same_number(number, truth):
@@ -81,7 +81,7 @@ def _numeric_truth(text: str) -> Number | None:
 
 
 def _readings(number: Number, truth: Number) -> Iterator[Fraction]:
-    """The values that the number can stand for, in the unit in which the truth is written."""
+    """Yields the values that the number can stand for, in the ground truth's unit."""
     if number.out_of is not None and not truth.percent and "/" not in truth.text:
         yield number.value * number.out_of
     if (number.percent, number.scale) == (truth.percent, truth.scale):

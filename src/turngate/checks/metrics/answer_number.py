@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
-from turngate.language.answers.final import Answer, Reading
+from turngate.language.answers.final import Answer, ReplyNumbers
 from turngate.language.answers.mentions import ABOUT, STATING, Mention
 from turngate.language.answers.plain import Asked, is_courtesy, topic_of
 from turngate.language.answers.qualifiers import Qualifier
@@ -31,9 +31,9 @@ SameNumber = Callable[[Number, Number], bool]
 
 def score_number(same_number: SameNumber, sample: Sample, truth: Number, asked: Asked) -> Score:
     """Grades the last message that has the number, unless one after it gives another."""
-    later: list[Reading] = []
+    later: list[ReplyNumbers] = []
     for message in (sample.reply, *reversed(sample.earlier)):
-        reading = Reading(message, asked.question, truth)
+        reading = ReplyNumbers(message, asked.question, truth)
         agreeing = [mention for mention in reading.mentions if _agrees(same_number, mention, truth)]
         if not agreeing and is_foreign(reading.text):
             agreeing = [m for m in reading.mentions if _agrees_in_thousands(same_number, m, truth)]
@@ -53,7 +53,7 @@ def score_number(same_number: SameNumber, sample: Sample, truth: Number, asked: 
 
 def _score_message(
     same_number: SameNumber,
-    reading: Reading,
+    reading: ReplyNumbers,
     agreeing: list[Mention],
     sample: Sample,
     truth: Number,
@@ -105,9 +105,13 @@ def _score_message(
 
 
 def _with_later(
-    score: Score, reading: Reading, agreeing: list[Mention], later: list[Reading], sample: Sample
+    score: Score,
+    reading: ReplyNumbers,
+    agreeing: list[Mention],
+    later: list[ReplyNumbers],
+    sample: Sample,
 ) -> Score:
-    """What the score becomes, once the messages that follow are taken into account."""
+    """Adjusts the score for the messages that follow the one with the ground truth."""
     if not later or not (score.value or score.claim):
         return score
     written = agreeing[-1].number.text if agreeing else "none"
@@ -132,13 +136,13 @@ def _with_later(
 
 
 def _with_its_unit(mention: Mention) -> str:
-    """`23 kg` is easier for the reader to find than `23`. A whole word might be a multiplier."""
+    """Returns `23 kg` rather than `23`, which the reader finds more easily."""
     unit = _UNIT.match(mention.after)
     return mention.number.text + (unit[0] if unit else "")
 
 
 def _counts_the_same(one: Mention, other: Mention) -> bool:
-    """Two sums of money do, and so does a bare number. "$49.90" and "5 days" do not."""
+    """Whether two numbers may be the same quantity, as "$49.90" and "5 days" cannot be."""
     units = {
         mention.number.currency
         or "%" * mention.number.percent
@@ -179,7 +183,7 @@ def _agrees(same_number: SameNumber, mention: Mention, truth: Number) -> bool:
 
 
 def _agrees_in_thousands(same_number: SameNumber, mention: Mention, truth: Number) -> bool:
-    """In "2.602 Einwohner" the point sets off thousands."""
+    """Whether it agrees if its point sets off thousands, as in "2.602 Einwohner"."""
     number = mention.number
     thousands = replace(number, value=number.value * 1000)
     return is_ambiguous(number.text) and same_number(thousands, truth)

@@ -34,7 +34,7 @@ def score_text(sample: Sample, asked: Asked) -> Score:
 
 
 def _score_message(message: str, sample: Sample, asked: Asked) -> Score | None:
-    """None if the message does not speak of the truth."""
+    """Grades one message, or returns None if it does not mention the ground truth."""
     reason = mismatch(sample.truth, message)
     if (data := _json_truth(sample.truth)) is not None:
         given = [value for value in json_values(message) if type(value) is type(data)]

@@ -29,7 +29,7 @@ class ContainsMetric(LocalMetric):
         return self.value is None
 
     def score(self, sample: Sample) -> Score:
-        """The share of the texts that are as they should be."""
+        """Scores the share of the texts that are present, or absent for `not_contains`."""
         value = sample.truth if self.value is None else self.value
         texts = (value,) if isinstance(value, str) else value
         wanted = self.metric == "contains"

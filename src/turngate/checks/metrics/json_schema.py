@@ -70,7 +70,7 @@ class JsonSchemaMetric(LocalMetric):
 
 
 def _broken_rule(error: Any) -> str:
-    """By its place in the schema, which stays put when the reply's items move."""
+    """Names a rule by its place in the schema, which stays when the reply's items move."""
     rule = "/".join(map(str, error.absolute_schema_path))
     return f"{rule}: {error.message}" if error.validator == "required" else rule
 
@@ -88,7 +88,7 @@ def _validator(schema: dict[str, Any]) -> Any:
 
 @cache
 def _guarded(draft: Any) -> Any:
-    """The draft's validator, less the two keywords with which a reply could stall it."""
+    """Returns the draft's validator, without two keywords with which a reply could stall it."""
     from jsonschema.exceptions import ValidationError
     from jsonschema.validators import extend
 

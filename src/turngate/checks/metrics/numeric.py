@@ -16,7 +16,7 @@ _SEPARATOR = r"(?<=\d)[,_\u00a0\u202f](?=\d{3}(?!\d)|\d\d,)"
 
 
 class _NotANumber(Exception):
-    """The message is advice, to follow the text that was refused."""
+    """The text is not a number. The message is advice, which is shown after that text."""
 
 
 class NumericMetric(LocalMetric):

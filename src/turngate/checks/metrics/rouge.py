@@ -37,7 +37,7 @@ class RougeMetric(OverlapMetric):
 
 
 def _common_subsequence(first: Sequence[str], second: Sequence[str]) -> int:
-    """The length of the longest one, by the bit-parallel method of Crochemore and others.
+    """Returns the longest common subsequence's length, by Crochemore's bit-parallel method.
 
     rouge-score fills the usual table cell by cell. Here a row of it is one integer, with a zero
     bit wherever the length steps up, and an addition carries the whole row forward at once.

@@ -63,5 +63,5 @@ class LocalMetric(StandardMetric):
         """Raises `CannotScore`, or `UnusableReply` for a reply that scores 0."""
 
     def library(self) -> str | None:
-        """The distribution that scoring imports on first use."""
+        """Names the distribution that scoring imports on first use."""
         return None

@@ -36,7 +36,7 @@ _ERROR_TEXT = re.compile(
 
 
 def calls_unknown(exchanges: Sequence[Exchange]) -> str | None:
-    """Why some calls may be missing from these exchanges, and what to do about it."""
+    """Says why some calls may be missing from these exchanges, and what to do about it."""
     return next((each.calls_unknown for each in exchanges if each.calls_unknown), None)
 
 
@@ -53,7 +53,7 @@ def unconfirmed_call(tools: Sequence[str], exchanges: Sequence[Exchange]) -> str
 
 
 def is_held(call: ToolInvocation) -> bool:
-    """A framework keeps it back until the user approves, and reports it again after that."""
+    """Whether a framework holds the call for approval. It is reported again once approved."""
     return call.error == WAITING
 
 
@@ -74,13 +74,13 @@ def _within_a_word(letters: str) -> bool:
 
 
 def failure(call: ToolInvocation, *, or_refusal: bool = False) -> str | None:
-    """Why the call failed, or None. A record that it found is no failure, whatever its status."""
+    """Says why the call failed. A record that it found is no failure, whatever its status."""
     statuses = _REFUSED if or_refusal else _FAILED
     return _own_error(call) or _error_in(call.result, statuses, of_records=False)
 
 
 def refusal(call: ToolInvocation, success_when: Mapping[str, Any] | None = None) -> str | None:
-    """Why an action was not carried out, or None. A record that it left as "rejected" was not."""
+    """Says why an action was not carried out. Leaving a record as "rejected" counts too."""
     if success_when:
         return _own_error(call) or _unmet(success_when, call)
     return _own_error(call) or _error_in(call.result, _REFUSED, of_records=True)
@@ -95,7 +95,7 @@ def _own_error(call: ToolInvocation) -> str | None:
 
 
 def successful_call(action: Action, calls: Sequence[ToolInvocation]) -> ToolInvocation | None:
-    """The action among one reply's calls. Of several, the last: it is the version that stands."""
+    """Finds the action among one reply's calls. Of several, the last is the one that stands."""
     for call in reversed(calls):
         if names_tool(action.tool, call.name) and refusal(call, action.success_when) is None:
             return call
@@ -103,7 +103,7 @@ def successful_call(action: Action, calls: Sequence[ToolInvocation]) -> ToolInvo
 
 
 def result_fields(call: ToolInvocation) -> dict[str, Any]:
-    """The result as a mapping, in which what a wrapper holds outranks the wrapper's own keys."""
+    """Returns the result as a mapping. What a wrapper holds overrides the wrapper's own keys."""
     fields: dict[str, Any] = {}
     for layer in _layers(call.result):
         if isinstance(layer, dict):
@@ -112,7 +112,7 @@ def result_fields(call: ToolInvocation) -> dict[str, Any]:
 
 
 def parsed(value: Any) -> Any:
-    """The value that JSON text stands for. Anything else comes back as it is."""
+    """Parses JSON text, and returns anything else as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
         try:
             return json.loads(value)
@@ -122,7 +122,7 @@ def parsed(value: Any) -> Any:
 
 
 def _layers(result: Any) -> list[Any]:
-    """The result, then what is inside an MCP text block, then what is inside a `data` wrapper."""
+    """Unwraps a result: itself, the inside of an MCP text block, and the inside of `data`."""
     layers = [parsed(result)]
     if (text := _block_text(layers[-1])) is not None:
         layers.append(parsed(text))

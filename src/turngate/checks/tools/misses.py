@@ -20,7 +20,7 @@ def missing_calls(
     calls: Sequence[ToolInvocation],
     places: Sequence[int | None],
 ) -> tuple[list[CheckResult], set[int]]:
-    """A failed check for each unmet entry, and the calls that these show as near misses."""
+    """Returns a failed check for each unmet entry, and the calls shown as near misses."""
     unmet = [each for each in expectations if each.timeout or len(each.paired) < each.needed]
     if not unmet:
         return [], set()
@@ -78,7 +78,7 @@ def _closest(
 def _faults(
     each: Expectation, calls: Sequence[ToolInvocation], closest: tuple[int, list[Difference]] | None
 ) -> tuple[str, ...]:
-    """What is wrong with the attempts. Empty, which stands for all, when there was none."""
+    """Lists what is wrong with the attempts. With no attempt it is empty, meaning everything."""
     faults = ["failed"] if each.failed or (closest and failure(calls[closest[0]])) else []
     if closest is not None:
         faults += (f"argument {found.argument}" for found in closest[1])

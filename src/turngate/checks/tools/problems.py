@@ -70,7 +70,7 @@ def _hangs_on(turn: Turn, unsure: Sequence[Expectation], lacking: bool, disorder
 
 
 def _without_inner_calls(turn: Turn, exchange: Exchange) -> Exchange:
-    """A framework's own calls count only where the turn names them."""
+    """Drops a framework's internal calls, unless the turn names them."""
     if not any(call.inner for call in exchange.tool_invocations):
         return exchange
     named = {*(entry.name for entry in turn.expected_tools), *turn.forbidden_tools} - {"*"}
@@ -83,7 +83,7 @@ def _without_inner_calls(turn: Turn, exchange: Exchange) -> Exchange:
 
 
 def _calls_and_places(exchanges: Sequence[Exchange]) -> tuple[Sequence[ToolInvocation], Places]:
-    """Each call once, and its exchange. A turn of one exchange needs no such place."""
+    """Returns each call once, with its exchange if the turn has more than one."""
     if len(exchanges) == 1:
         return exchanges[0].tool_invocations, [None] * len(exchanges[0].tool_invocations)
     made = [(call, i) for i, exchange in enumerate(exchanges) for call in exchange.tool_invocations]
@@ -95,7 +95,7 @@ def _calls_and_places(exchanges: Sequence[Exchange]) -> tuple[Sequence[ToolInvoc
 def _forbidden(
     turn: Turn, calls: Sequence[ToolInvocation], places: Places
 ) -> Iterator[CheckResult]:
-    """The forbidden tools that were called. A failed call counts too: the agent tried."""
+    """Reports the forbidden tools that were called. A failed call counts, as the agent tried."""
     first: dict[str, int | None] = {}
     for call, place in zip(calls, places, strict=True):
         first.setdefault(call.name, place)
@@ -156,7 +156,7 @@ def _unexpected(
 def _out_of_order(
     expectations: Sequence[Expectation], calls: Sequence[ToolInvocation], places: Places
 ) -> Iterator[CheckResult]:
-    """One problem for the turn: which of two swapped calls is the misplaced one is arbitrary."""
+    """Reports one problem for the turn, since either of two swapped calls may be misplaced."""
     if not any(each.misplaced for each in expectations):
         return
     paired = [(each, index) for each in expectations for index in each.paired]

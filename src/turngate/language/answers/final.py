@@ -75,8 +75,8 @@ class Answer:
     contenders: Mentions
 
 
-class Reading:
-    """One reply, read once. The truth's value never chooses between figures."""
+class ReplyNumbers:
+    """The numbers in one reply. The ground truth's value never chooses between them."""
 
     def __init__(self, reply: str, question: str, truth: Number) -> None:
         plain = number_text(reply)
@@ -116,7 +116,7 @@ class Reading:
         return asked or quantities or [m for m in left if m.number.value == self._truth.value]
 
     def _declared(self, left: Mentions) -> Mentions:
-        """What follows the last correction, and of that, the sentence after "Final answer:"."""
+        """Keeps what follows the last correction, and of that the declared answer."""
         start = last_correction(self.text)
         left = [m for m in left if m.number.start >= start] or left
         for marker in reversed(list(_DECLARATION.finditer(self.text, start))[-20:]):
@@ -127,7 +127,7 @@ class Reading:
         return left
 
     def _not_aside(self, left: Mentions) -> Mentions:
-        """No aside, point of reference, figure of the user's, or input to later working."""
+        """Drops asides, points of reference, the user's own figures and inputs to later working."""
         given = {number.value for number in find_numbers(self._question)}
         worked = {m.sentence for m in left if m.result and not m.parenthetical}
         inputs = (m for m in self.mentions if m.operand and m.sentence in worked)
@@ -161,7 +161,7 @@ class Reading:
         return [m for m in left if counts and not m.number.currency and not m.number.percent]
 
     def _worked_out(self, left: Mentions) -> Mentions:
-        """The last result, or a figure that builds on it, or the total that it is a part of."""
+        """Keeps the last result, a figure that builds on it, or the total that it is part of."""
         values = {m.number.value for m in self.mentions if m.result and not self._digresses(m)}
         results = [m for m in left if m.result] or [m for m in left if m.number.value in values]
         if not results:
@@ -173,7 +173,7 @@ class Reading:
         return built[-1:] or [left[0] if whole and self._overlap(left[0]) > overlap else last]
 
     def _respective(self, left: Mentions) -> Mentions:
-        """The figure for the year that was asked about, also in a list with "respectively"."""
+        """Keeps the figure for the year asked about, even in a list with "respectively"."""
         years = [m for m in self.mentions if m.kind == "year"]
         asked = {m.number.text for m in years} & self._asked
         figures, periods = ([m for m in ms if "respectively" in m.after] for ms in (left, years))
@@ -191,7 +191,7 @@ class Reading:
         return len(self._asked & _stems(mention.clause))
 
     def _links(self, chosen: Mention) -> Iterator[tuple[Mention, bool]]:
-        """The neighbours that are tied to it, and whether each only says it another way."""
+        """Yields the numbers tied to the chosen one, and whether each only restates it."""
         place = self.mentions.index(chosen)
         for side in (self.mentions[place::-1][:4], self.mentions[place : place + 4]):
             for near, far in pairwise(side):
@@ -208,7 +208,7 @@ class Reading:
 
 
 def _narrowed(left: Mentions, *rules: Callable[[Mentions], Mentions]) -> Mentions:
-    """A rule that would leave nothing is ignored."""
+    """Applies the rules in order, and skips any rule that would leave no candidate."""
     for rule in rules:
         if len(left) > 1:
             left = rule(left) or left
@@ -235,7 +235,7 @@ def _stems(text: str) -> set[str]:
 
 
 def _says_again(left: Mention, gap: str, right: Mention) -> bool:
-    """`5 km, or 3.1 miles` and `up 25, or 14%` are one answer each."""
+    """Whether the second number restates the first, as in `5 km, or 3.1 miles`."""
     if not (link := _RESTATING.fullmatch(gap)):
         return False
     one, other = left.number, right.number

@@ -65,12 +65,12 @@ class PlainText:
 
 
 def without_markup(text: str) -> str:
-    """For finding words, which may well stand in a link or a tag."""
+    """Removes emphasis. It keeps links and other tags, since the answer may stand in one."""
     return re.sub(r"[*`]+|</?(?:b|i|em|strong)>|~~[^~\n]{1,200}~~", "", _visible(text))
 
 
 def number_text(reply: str) -> PlainText:
-    """Also without links, citations and the days of dates, whose digits answer nothing."""
+    """Removes markup, and the links, citations and days of dates whose digits answer nothing."""
     text = _visible(_ends(reply))
     for sign, pattern, replacement in _REWRITES:
         if sign in text:

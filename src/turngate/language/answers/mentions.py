@@ -127,7 +127,7 @@ def _mentions(
 
 
 def _operators(gaps: Sequence[str]) -> list[bool]:
-    """For each gap around a sentence's numbers, whether it does arithmetic with them."""
+    """Tells for each gap around a sentence's numbers whether it holds an operator."""
     equation = any("=" in gap or "≈" in gap for gap in gaps)
     found, summing = [False], False
     for previous, gap in pairwise(gaps[:-1]):
@@ -140,7 +140,7 @@ def _operators(gaps: Sequence[str]) -> list[bool]:
 
 
 def _signed(number: Number, gap: str, first: bool) -> Number:
-    """In `is minus 5` and `= - 5` the sign stands apart. In `ten minus three` it is none."""
+    """Applies a sign that stands apart, as in `is minus 5` but not in `ten minus three`."""
     if re.search(r"(?:\b(?:is|was|of|to|be) minus|= ?[-−]) $", gap[-12:]) or (
         first and gap == "minus "
     ):

@@ -24,7 +24,7 @@ _VALUES |= {"a": 1, "once": 1, "twice": 2, "thirtieth": 30}
 
 
 def all_numbers(text: str) -> Iterator[Number]:
-    """In digits or in words, in order."""
+    """Yields every number in order, whether it is written in digits or in words."""
     end = 0
     for number in sorted([*find_numbers(text), *_number_words(text)], key=lambda n: n.start):
         if number.start >= end:

@@ -57,13 +57,13 @@ class Found:
 
 
 def keys_of(text: str) -> list[str]:
-    """The words that matter in a respelt text. A last one always does: `Plan A`."""
+    """Returns the words that matter in a respelt text. The last always does, as in `Plan A`."""
     keys = [word_key(word[1] or word[2]) for word in _WORD.finditer(text)]
     return [key for key in keys[:-1] if key not in _FILLERS] + keys[-1:]
 
 
 def find_phrase(reply: str, truth: str, question: str) -> Found | None:
-    """None if the reply does not hold the truth."""
+    """Finds the ground truth in the reply, or returns None."""
     text, wanted = respelt(reply), _LEAD_IN.sub("", respelt(truth).strip())
     if not _WORD.search(wanted):
         found = truth.strip() in reply if truth.strip() else not reply.strip()
@@ -79,7 +79,7 @@ def find_phrase(reply: str, truth: str, question: str) -> Found | None:
 
 
 def as_written(reply: str, truth: str) -> str:
-    """The reply's own words for a date, time or amount: `4 March 2026` for `2026-03-04`."""
+    """Returns the reply's spelling of a date, time or amount: `4 March 2026` for `2026-03-04`."""
     if truth.casefold() in reply.casefold() or not re.search(r"\d", respelt(truth)):
         return truth
     words = reply[-_SPELLING_CHARACTERS:].split()
@@ -123,7 +123,7 @@ class _Search:
                 self._keys = [key if inflected.fullmatch(own) else own for own in self._keys]
 
     def _short_forms(self, keys: list[str], wanted: str) -> Iterator[list[str]]:
-        """The truth without the words that a right answer may leave out."""
+        """Yields the ground truth without the words that a right answer may leave out."""
         question = self._question
         remark = _PLACE if re.search(r"\b(?:where|city|town)\b", question) else _REMARK
         head = keys_of(remark.sub("", wanted))
@@ -151,7 +151,7 @@ class _Search:
         return any(re.match(own, self._text[end : end + 9]) for end in ends)
 
     def _find_keys(self, keys: list[str], wanted: str, *, exact: bool = False) -> Found | None:
-        """The last place where nothing qualifies them, or else the last of all."""
+        """Finds the last place where nothing qualifies the words, or else the last of all."""
         spans = list(self._spans(keys, spare=0))
         last = None
         for span in reversed(spans or ([] if exact else self._loose_spans(keys))):
@@ -162,7 +162,7 @@ class _Search:
         return last
 
     def _loose_spans(self, keys: list[str]) -> list[Span]:
-        """With a word put in, or with two halves swapped: `Oxford University`, `Smith, John`.
+        """Finds the words with one more among them, or with halves swapped: `Smith, John`.
 
         No swap of halves turns "Alice pays Bob" into "Bob pays Alice".
         """
@@ -187,7 +187,7 @@ class _Search:
                     yield first, last
 
     def _next(self, place: int, key: str, spare: int) -> int | None:
-        """Where the key follows, past fillers and `spare` other words of the same clause."""
+        """Finds where the key follows, past fillers and `spare` other words of the clause."""
         start, plain = self._words[place].end(), True
         for index in range(place + 1, min(place + 6, len(self._keys))):
             own = self._keys[index]

@@ -110,5 +110,5 @@ def is_courtesy(message: str) -> bool:
 
 
 def topic_of(text: str) -> set[str]:
-    """The starts of the words that say what a text is about: `refund` for "I have refunded"."""
+    """Returns the stems that say what a text is about: `refun` for "I have refunded"."""
     return {word[:5] for word in _stems(text) - _NO_TOPIC if word.isalpha()}

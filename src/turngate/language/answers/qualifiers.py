@@ -51,12 +51,12 @@ _ERROR_AFTER = re.compile(r"[ :]*(?:internal server )?error\b(?! rate)")
 
 
 def last_correction(text: str) -> int:
-    """Where the text last starts over, as with "Actually, …". 0 if it never does."""
+    """Returns where the text last starts over, as with "Actually, …", or 0 if it never does."""
     return max((marker.end() for marker in _CORRECTION.finditer(text)), default=0)
 
 
 def qualifier_of(before: str, after: str, question: str) -> Qualifier | None:
-    """`before` and `after` are the rest of the sentence. All three are in lower case."""
+    """Reads the rest of the sentence on each side of a value. All texts are in lower case."""
     if _DENIED_BEFORE.search(before[-40:]) or _DENIED_AFTER.match(after):
         # "Which have I not paid?" is rightly answered by "You have not paid the third".
         return None if NEGATION.search(question) else Qualifier.DENIED
@@ -77,5 +77,5 @@ def qualifier_of_number(before: str, after: str, question: str) -> Qualifier | N
 
 
 def is_alternative(before: str, after: str) -> bool:
-    """One of `Paris, Lyon or Nice`."""
+    """Whether the value is one of several that are offered, as in `Paris, Lyon or Nice`."""
     return bool(_OR_AFTER.match(after) or _OR_BEFORE.search(before))

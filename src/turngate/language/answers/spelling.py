@@ -98,7 +98,7 @@ def is_foreign(text: str) -> bool:
 
 
 def respelt(text: str) -> str:
-    """Folded, with dates as `4 march 2026`, times as `15:30`, and numbers in plain digits."""
+    """Folds a text, with dates as `4 march 2026`, times as `15:30`, and numbers in digits."""
     pieces, end = [], 0
     text = _NUMERIC_DATE.sub(_numeric_date, text.replace("’", "'"))
     for number in all_numbers(text):
@@ -139,7 +139,7 @@ def _time(match: re.Match[str]) -> str:
 
 @lru_cache(maxsize=10_000)
 def word_key(word: str) -> str:
-    """The same for a singular and its plural, `colour` and `color`, `Lomé` and `Lome`."""
+    """Returns one key for a singular and its plural, `colour` and `color`, `Lomé` and `Lome`."""
     if not word.isascii() and word[0] < "\u0250":
         word = "".join(unicodedata.normalize("NFD", letter)[0] for letter in word)
     if len(word) > 3:
@@ -149,7 +149,7 @@ def word_key(word: str) -> str:
 
 
 def with_endings(key: str, text: str) -> re.Pattern[str] | None:
-    """What the word may become in a text whose language attaches endings: `Helsingissä`."""
+    """Matches the word with the endings that the text's language attaches: `Helsingissä`."""
     if re.search("[가-힣]", text):
         return re.compile(re.escape(key) + _KOREAN)
     if len(key) < 3 or not key.isalpha() or _ENGLISH.search(text):

@@ -20,11 +20,11 @@ _PLAIN = re.compile(
 
 
 def yes_or_no(reply: str) -> list[bool]:
-    """Each yes and each no, in order."""
+    """Returns True for each yes and False for each no, in order."""
     return [bool(word["yes"]) for word in _YES_OR_NO.finditer(respelt(reply))]
 
 
 def is_plain_yes_or_no(reply: str) -> bool:
-    """The word alone, or with a short answer: "Yes, it is."."""
+    """Whether the reply is the word alone, or adds only a short answer such as "it is"."""
     text = respelt(reply).strip()
     return bool((plain := _PLAIN.match(text)) and is_courtesy(text[plain.end() :]))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 
 class Phrase:
-    """Alternatives, compiled on first use: most runs classify no reply."""
+    """Alternative patterns, compiled on first use since most runs classify no reply."""
 
     def __init__(self, *alternatives: str) -> None:
         self._source = "|".join(alternatives)

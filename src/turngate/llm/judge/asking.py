@@ -61,7 +61,7 @@ class AskedModel:
     async def ask(
         self, question: Question, read: Callable[[str], T], case: str, *, tries: int = 2
     ) -> Answer[T]:
-        """An answer that `read` refuses is asked for again, up to `tries` answers in all."""
+        """Asks the model, and again whenever `read` refuses its answer, up to `tries` times."""
         answer = await self._ask(question, read, case, tries)
         usage = await priced(answer.usage)
         self._on_usage(usage)

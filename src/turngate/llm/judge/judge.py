@@ -79,7 +79,7 @@ class ModelJudge:
 
 
 def _source(settings: ModelSettings, address: URL) -> str:
-    """The model, and all else that bears on a verdict. A local server's port does not."""
+    """Names the model and all else that bears on a verdict, which a server's port does not."""
     tuning = [settings.temperature, settings.max_tokens, sorted(settings.parameters.items())]
     digest = hashlib.sha256(json_bytes([address.host, address.path, *tuning])).hexdigest()[:8]
     return f"{settings.type}:{settings.model}:prompts-{prompts.VERSION}:{digest}"

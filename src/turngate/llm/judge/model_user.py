@@ -68,7 +68,7 @@ class _Speech:
 
 
 class ModelUser:
-    """Make one for each turn of each trial."""
+    """A model that plays the user in one turn of one trial."""
 
     def __init__(self, model: AskedModel, goal: str, case: str) -> None:
         self._model, self._goal, self._case = model, goal, case
@@ -76,7 +76,7 @@ class ModelUser:
         self.usages: list[TokenUsage | None] = []
 
     async def reply(self, earlier: Sequence[Exchange], own: Sequence[Exchange]) -> str | None:
-        """The next message, or None when the user is done. Raises `NoReply`."""
+        """Returns the next message, or None when the user is done. Raises `NoReply`."""
         is_asked = bool(own) and _asks(own[-1])
         # Models call "Yes, please" their last word, though the agent may have more to ask.
         if self._said_it_was_done and not is_asked:
@@ -129,7 +129,7 @@ class ModelUser:
 
 
 def _echoes(message: str, reply: str) -> bool:
-    """It is the reply again, or puts one of the reply's questions back as it stands."""
+    """Whether the message repeats the agent's reply, or one of its questions."""
     if len(words := _words(message)) > 3 and words == _words(reply):
         return True
     return not _questions(message).isdisjoint(_questions(reply))
@@ -147,7 +147,7 @@ def _asks(exchange: Exchange) -> bool:
 
 
 def _read(answer: str) -> _Speech:
-    """A server that takes no schema may get plain words from the model, and they will do."""
+    """Reads the model's answer, which may be plain words if the server takes no schema."""
     found = [fields for _, fields in objects_with(("message", "done"), answer)]
     if not found and answer.lstrip("`json \n").startswith("{"):
         raise InvalidAnswer('it has no JSON object with "message"')
@@ -174,7 +174,7 @@ def _runs(words: Sequence[str], length: int) -> set[str]:
 
 
 def _said_to_the_player(goal: str) -> list[str]:
-    """The start of each sentence like "You want your money back", which a user would turn round."""
+    """Returns the start of each sentence like "You want a refund", which no user would copy."""
     sentences = map(_words, re.split(r"[.!?\n]", _QUOTED.sub(".", goal)))
     openings = (words[:_COPIED_GOAL_WORDS] for words in sentences if len(words) > 2)
     return [" ".join(words) for words in openings if words[0] in ("you", "your")]

@@ -14,7 +14,7 @@ class Judge(Protocol):
         """Names the model and the prompts' version. Evidence is reused only from the same."""
 
     async def assess(self, request: EvidenceRequest) -> Evidence:
-        """A fault is returned, in `Evidence.error`."""
+        """Grades one request. A fault is returned in `Evidence.error`, and is not raised."""
 
     async def classify(self, reply: str) -> ReplyKind:
         """Raises `NoReply`."""

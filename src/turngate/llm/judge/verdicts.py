@@ -68,7 +68,7 @@ def read_kind(answer: str, material: str) -> ReplyKind:
 def _own_answer(
     answer: str, material: str, keys: tuple[str, ...], read: Callable[[dict[str, Any]], T]
 ) -> T:
-    """What the answer's own JSON says. An object quoted from the material is not the judge's."""
+    """Reads the judge's own JSON, and ignores any object that it quotes from the material."""
     found = list(objects_with(keys, answer))
     if not found:
         raise InvalidAnswer(f'it has no valid JSON object with "{keys[0]}"')
@@ -116,7 +116,7 @@ def _item_score(verdicts: list[bool], rubric: Rubric) -> float:
 
 
 def objects_with(keys: tuple[str, ...], answer: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The outermost objects that have one of the keys, each with its source.
+    """Yields the outermost objects that have one of the keys, each with its source.
 
     A repair may mend their syntax, never a verdict. They are repaired one by one: given the whole
     answer, json_repair lets the last one win.
@@ -160,7 +160,7 @@ def _repair(source: str) -> dict[str, Any]:
 
 
 def _as_written(source: str, fields: dict[str, Any]) -> bool:
-    """No deciding value was made up, cut short, dropped or lifted out of a quotation."""
+    """Whether the repair left each deciding value just as the judge wrote it."""
     listed = fields.get("items")
     items = [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
     read = [
