@@ -38,11 +38,16 @@ jobs:
           - lint
           - image
           - test-browser
+          - test-controls
           - test-frameworks
           - test-host
           - test-install
           - test-node
+          - test-observe
           - test-openapi
+          - test-reader
+          - test-sdks
+          - test-traces
           - test-workflows
     steps:
       - uses: actions/checkout@v7

@@ -9,7 +9,7 @@ test_cases:
       - input: Where is my order?
         asks: true # It must ask which one.
       - input: It's A17.
-        ground_truth: shipped # Text must be in the reply, as whole words.
+        ground_truth: shipped # The reply must give this as its answer.
         expected_tools:
           - {name: find_order, args: {order_id: A17}}
       - input: What did it cost?

@@ -20,6 +20,10 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+      - uses: actions/cache@v6 # the model that reads replies when the suite has no judge
+        with:
+          path: ${{ runner.temp }}/_github_home/.cache/huggingface/hub/models--MoritzLaurer--*
+          key: turngate-reader-image-8e7e5af
       - uses: OWNER/turngate@main
         with:
           suite: turngate.yaml
