@@ -2,10 +2,13 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from turngate.results.evidence import Claim
 from turngate.suite.metrics import StandardMetric
 from turngate.text import quote_start
+
+if TYPE_CHECKING:
+    from turngate.results.evidence import Claim
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +37,7 @@ class Score:
     undecided: bool = False
     # The reply holds the ground truth, but not plainly. A judge or else the reader decides, and
     # `value` is what the rules alone make of it.
-    claim: Claim | None = None
+    claim: "Claim | None" = None
     # The message that gives another answer, and whether it follows one that gave the right one.
     message: str | None = None
     overrules: bool = False
@@ -56,7 +59,7 @@ def mismatch(expected: str, got: str) -> str:
 
 
 class LocalMetric(StandardMetric):
-    """A metric that needs nothing but the reply and the suite. `table.py` lists them."""
+    """A metric that needs nothing but the reply and the suite."""
 
     @abstractmethod
     def score(self, sample: Sample) -> Score:
