@@ -1,4 +1,4 @@
-# Takes about half an hour. Options go in ARGS: make bench-verdicts ARGS="--prs 200 --suite tau2"
+# Takes about half an hour of CPU time. Options go in ARGS: make bench-verdicts ARGS="--prs 200 --suite tau2"
 .PHONY: bench-verdicts
 
 bench-verdicts: $(VENV)/.package

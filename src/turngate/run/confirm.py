@@ -70,16 +70,14 @@ async def confirmed(
         on_base_branch=on_base_branch,
         checks_costs=any(budget is not None for budget in budgets),
     )
-    if not (on_base_branch or capabilities.checks_costs) and all(
-        trial.passed for trial in head.trials
-    ):
+    all_passed = all(trial.passed for trial in head.trials)
+    if all_passed and not (on_base_branch or capabilities.checks_costs):
         return comparer
-    pairs = comparer.pairs()
-    if await _run_steps(pairs, comparer.rules, capabilities, run) != pairs:
-        comparer.update(run.results())
-        # A check that first failed in a confirming trial can block too.
-        later = (question for key, question in comparer.questions().items() if key not in asked)
-        await _ask_about_the_baseline(later, comparer, run)
+    await _run_steps(comparer.pairs(), comparer.rules, capabilities, run)
+    comparer.update(run.results())
+    # A check that first failed in a confirming trial can block too.
+    later = (question for key, question in comparer.questions().items() if key not in asked)
+    await _ask_about_the_baseline(later, comparer, run)
     return comparer
 
 
