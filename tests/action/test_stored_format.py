@@ -61,6 +61,7 @@ def test_a_pr_is_compared_with_a_history_from_before_requests_were_observed(runn
     assert harmless.result == (0, "pass"), harmless.log
     assert (harmless.diff["baseline"]["commit"], harmless.diff["weakened"]) == (base, [])
     assert harmless.kinds["refund"] == "still_failing"
+    assert not any(change["cautions"] for change in harmless.diff["changes"])
     assert broken.result == (1, "regressed"), broken.log
     (change,) = (change for change in broken.diff["changes"] if change["blocks"])
     assert (change["case"], change["kind"]) == ("tea", "newly_failing")

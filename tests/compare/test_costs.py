@@ -36,6 +36,17 @@ def costs(measure, before, after, **budgets):
     return comparison.verdict, [(c.measure, c.before, c.after, c.blocks) for c in comparison.costs]
 
 
+@pytest.mark.parametrize(("grading", "verdict"), [("2", "pass"), ("3", "regressed")])
+def test_a_budget_waits_for_a_baseline_whose_tokens_were_counted_alike(grading, verdict):
+    base = as_json(spending("tokens", [[100]] * 4))
+    base["versions"]["grading"] = grading
+
+    comparison = compare(from_json(base), spending("tokens", [[900]] * 4, max_token_increase=0.2))
+
+    assert comparison.verdict == verdict
+    assert any("not enforced" in note for note in comparison.notes) == (verdict == "pass")
+
+
 @pytest.mark.parametrize("measure", BUDGETS)
 class TestEachMeasure:
     def budget(self, measure, share):

@@ -20,8 +20,9 @@ def cautions(turn: TurnPair) -> tuple[str, ...]:
     base, head = ([t for t in trials if t.has_reply] for trials in (turn.stored, turn.head))
     if base and head:
         forbidden = {check.fault for check in turn.newly_forbidden}
-        found += _new_calls(base, head, leave_out=forbidden)
-        found += _new_errors(base, head)
+        if not turn.rules.base_saw_less or any(trial.tool_invocations for trial in base):
+            found += _new_calls(base, head, leave_out=forbidden)
+            found += _new_errors(base, head)
         if _stopped_asking(base, [trial for trial in turn.first_pass if trial.has_reply]):
             found.append("no longer asks the user, as the base did")
     return tuple(dict.fromkeys(found))

@@ -34,6 +34,7 @@ from turngate.verdict.outcome import PullRequestCheck, decide, no_control, uncom
 from turngate.verdict.rules import Capabilities, Rules
 from turngate.verdict.schedule import allowing_for_drift, drift_is_everywhere, left_unconfirmed
 from turngate.verdict.significance import SuitePrior
+from turngate.version import BEFORE_OBSERVING
 
 _DECLINE_NOTES = {
     "chance": "The pass rate fell, but not when the suite was run again, so the cause is chance.",
@@ -89,6 +90,7 @@ class Comparer:
             interrupted=head.partial,
             is_stale=baseline.info.commits_behind > 0,
             is_rerun=baseline.info.source == "rerun",
+            base_saw_less=_is_unobserved(baseline.results) and not _is_unobserved(head),
             trusts_control=head.run.trusts_control,
         )
 
@@ -113,7 +115,7 @@ class Comparer:
         elif untested := left_untested(pairs, changes):
             doubts.append(untested)
         edits = suite_edits(base, head)
-        costs, cost_notes = compare_costs(head.comparison, pairs)
+        costs, cost_notes = compare_costs(head.comparison, pairs, self.rules)
         blocks = any(each and each.blocks for each in (*changes, *costs, pass_rate))
         verdict, notes = decide(
             head, self._baseline, pairs, changes, blocks=blocks, doubts=doubts, check=check
@@ -203,3 +205,7 @@ def _pairings(pairs: Sequence[CasePair]) -> Iterator[CasePairing]:
             continue
         if base.name != pair.head.name or pair.base_turns != tuple(range(len(base.case.turns))):
             yield CasePairing(case=pair.head.name, base_case=base.name, base_turns=pair.base_turns)
+
+
+def _is_unobserved(run: RunResult) -> bool:
+    return run.versions.get("grading") in BEFORE_OBSERVING

@@ -8,6 +8,7 @@ from typing import Literal
 from turngate.compare.comparison import CostChange
 from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.suite.models import ComparisonSettings
+from turngate.verdict.rules import Rules
 
 Measure = Literal["tokens", "dollars", "latency_ms"]
 
@@ -23,6 +24,10 @@ _UNMEASURED: dict[Measure, str] = {
     "dollars": "`max_cost_increase` was not checked: both runs must know the models' prices.",
     "latency_ms": "`max_latency_increase` was not checked: no conversation was timed in both runs.",
 }
+_COUNTED_OTHERWISE = (
+    "The budget was not enforced: the release that stored the baseline counted fewer of an agent's "
+    "tokens. It applies again once the base branch has run."
+)
 
 
 @dataclass(slots=True)
@@ -86,7 +91,7 @@ class _CostSamples:
 
 
 def compare_costs(
-    settings: ComparisonSettings, pairs: Sequence[CasePair]
+    settings: ComparisonSettings, pairs: Sequence[CasePair], rules: Rules
 ) -> tuple[tuple[CostChange, ...], list[str]]:
     """The changes in cost, and a note on each budget that had no figures to check.
 
@@ -108,7 +113,13 @@ def compare_costs(
                 samples.add(base[samples.measure], head[samples.measure])
     unmeasured = (m for m in measures if m.budget is not None and not any(m.before))
     changes = tuple(filter(None, (samples.change() for samples in measures)))
-    return changes, [_UNMEASURED[samples.measure] for samples in unmeasured]
+    notes = [_UNMEASURED[samples.measure] for samples in unmeasured]
+    doubtful = [change for change in changes if change.blocks and change.measure != "latency_ms"]
+    if rules.base_saw_less and doubtful:
+        waived = {"blocks": False}
+        changes = tuple(c.model_copy(update=waived) if c in doubtful else c for c in changes)
+        notes.append(_COUNTED_OTHERWISE)
+    return changes, notes
 
 
 def _spent(side: CaseTrials, indexes: Collection[int]) -> dict[Measure, list[float]]:

@@ -17,6 +17,8 @@ class Rules:
     is_stale: bool = False
     # The baseline was run in this job, so like a control it may have used the change's files.
     is_rerun: bool = False
+    # The baseline has only the calls and tokens that its agent reported, and the head has all.
+    base_saw_less: bool = False
     # The suite's `control.trust`: a control excuses a failure with no proof.
     trusts_control: bool = False
     # Controls have shown drift, so the base's agent is no longer as its history has it.
