@@ -104,9 +104,16 @@ def _tiny_reader(tmp_path_factory):
 def reader(_tiny_reader, monkeypatch):
     """Puts the model of `tests/tiny_reader.py` in the reader's place, and gives its folder."""
     monkeypatch.setenv("TURNGATE_READER", str(_tiny_reader))
+    _forget_the_reader()
     yield _tiny_reader
-    # A run in the tests' own process has loaded it here.
-    import_module("turngate.grading.reader")._model.cache_clear()
+    _forget_the_reader()
+
+
+def _forget_the_reader():
+    """A run in the tests' own process has loaded it here, or has failed to."""
+    module = import_module("turngate.grading.reader")
+    module._model.cache_clear()
+    module._load.cache_clear()
 
 
 @pytest.fixture

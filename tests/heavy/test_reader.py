@@ -198,3 +198,15 @@ def test_it_passes_few_of_the_wrong_replies_that_agents_give(shared_rows):
     wrong_passed, right_failed = shares(graded)
     assert wrong_passed <= 0.10 and right_failed <= 0.12
     assert not any(each.passed_with_a_perfect_judge for each in graded if not each.correct)
+
+
+@pytest.mark.parametrize("flags", [[], ["--goal"]])
+def test_a_recorded_case_passes_the_log_that_it_came_from(shared_rows, turngate, tmp_path, flags):
+    successes = (row for row in shared_rows("tau_airline_gpt4o") if row["reward"] == 1)
+    chats = {f"chat-{number}": row["messages"] for number, row in enumerate(successes)}
+    (tmp_path / "chats.json").write_text(json.dumps(chats))
+    cases = turngate("record", "--from", "chats.json", *flags).stdout
+    (tmp_path / "turngate.yaml").write_text("agent: {type: replay, file: chats.json}\n" + cases)
+    print("ground truths:", cases.count("ground_truth"))
+    assert "ground_truth" in cases
+    assert turngate("run").returncode == 0

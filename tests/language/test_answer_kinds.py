@@ -319,6 +319,10 @@ def test_a_word_that_the_user_did_not_use_makes_a_reply_not_plain():
     assert [row for row in rows(NOT_PLAIN) if verdict(*row) != "to confirm"] == []
 
 
+def test_a_bare_number_is_no_yes_or_no():
+    assert verdict("no", "2001") == "undecided"
+
+
 def test_a_follow_up_may_take_its_subject_from_an_earlier_message():
     context = "What was net cash in 2009?"
     assert verdict("42", "In 2008, net cash was 42.", "And in 2008?", (), context) == "plain"
@@ -338,6 +342,8 @@ def test_no_wrong_or_unclear_reply_passes_by_the_rules():
     [
         ("2026-03-04", "We ship it on March 4th, 2026, by air.", "March 4th, 2026"),
         ("14.1%", "Sales grew by 14.14% that year.", "14.14%"),
+        ("4", "You can take 4 free bags with you.", "4 free bags"),
+        ("5", "It costs 5 grand.", "5"),
         ("23", "Bags may weigh 23 kg each.", "23 kg"),
     ],
 )

@@ -100,6 +100,8 @@ def test_recorded_cases_last_and_catch_a_wrong_id(successes, flags, turngate, tm
         (tmp_path / "now.json").write_text(json.dumps({n: c for n, (_, c) in numbered.items()}))
         suite = {
             "agent": {"type": "replay", "file": "now.json"},
+            # These tests have no reader. `tests/heavy/test_reader.py` replays the cases with it.
+            "evaluations": {"metrics": [{"metric": "answer", "verify": False}]},
             "test_cases": [{**case, "name": name} for name, (case, _) in numbered.items()],
         }
         (tmp_path / "suite.json").write_text(json.dumps(suite))

@@ -46,7 +46,12 @@ class Reader:
         await self._process.close()
 
 
-# The rest runs in the reader's process, the only one that imports NumPy and the model.
+def turns_down(claim: Claim) -> bool:
+    """Reads a claim in this process, where no conversation can be stalled. False with no reader."""
+    return _load() is None and _doubt_about(claim) is not None
+
+
+# In a run, the rest is called only in the reader's process.
 
 
 @cache
@@ -57,6 +62,7 @@ def _model() -> "EntailmentModel":
     return EntailmentModel(folder)
 
 
+@cache
 def _load() -> str | None:
     """Loads the model, and returns why it could not, if it could not."""
     try:

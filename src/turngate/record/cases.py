@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from turngate.checks.evidence import evidence_requests
 from turngate.checks.grade import grade_case
 from turngate.checks.tools.calls import failure
+from turngate.grading.reader import turns_down
 from turngate.language.classifier import asking_sentence
 from turngate.record.answers import short_answers
 from turngate.record.calls import SeenCall, expectations, seen_calls
@@ -172,11 +174,19 @@ def _still_given(truths: Iterable[str | None], exchanges: Sequence[Exchange]) ->
 
 
 def _passes(fields: dict[str, Any], exchanges: Sequence[Exchange]) -> bool:
+    """Whether the rules pass the recorded reply, and the reader would not then fail it."""
     first = exchanges[0].input
-    turn = {"input": first, "evaluations": [{"metric": "answer", "verify": False}], **fields}
-    case = Case.model_validate({"name": "recorded", "turns": [turn]})
-    [graded] = grade_case(case, (TurnTranscript(input=first, exchanges=tuple(exchanges)),)).turns
-    return all(check.passed for check in graded.checks if check.name == "answer")
+    transcript = (TurnTranscript(input=first, exchanges=tuple(exchanges)),)
+
+    def case(*, verify: bool) -> Case:
+        turn = {"input": first, "evaluations": [{"metric": "answer", "verify": verify}], **fields}
+        return Case.model_validate({"name": "recorded", "turns": [turn]})
+
+    [graded] = grade_case(case(verify=False), transcript).turns
+    if not all(check.passed for check in graded.checks if check.name == "answer"):
+        return False
+    requests = evidence_requests(case(verify=True), transcript)
+    return not any(request.claim and turns_down(request.claim) for request in requests)
 
 
 def _present(**fields: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from turngate.language.answers.final import Answer, ReplyNumbers
 from turngate.language.answers.mentions import ABOUT, STATING, Mention
 from turngate.language.answers.plain import Asked, is_courtesy, topic_of
 from turngate.language.answers.qualifiers import Qualifier
-from turngate.language.answers.spelling import is_foreign
+from turngate.language.answers.spelling import has_english, is_foreign
 from turngate.language.numbers import Number, is_ambiguous
 from turngate.results.evidence import Claim
 from turngate.text import quote_start
@@ -23,6 +23,10 @@ _FALL = r"(?:decreas|declin|drop|f[ae]ll|down|reduc|shr[au]nk|los[st]|deficit|lo
 _FALL_BEFORE = re.compile(rf"\b{_FALL}(?:(?: \w+){{0,3}} by| of| is| was|:)? {ABOUT}$")
 _FALL_AFTER = re.compile(rf"(?: \w+)? (?!down){_FALL}")
 _UNIT = re.compile(r"(?:x| ?°[cf]| ?(?:[kmc]?[gm]|[kmgt]b|ms|lbs?))\b")
+_THINGS_COUNTED = re.compile(
+    r"(?: (?!(?:[a-z]{1,2}|and|but|for|per|the|has|was|are|will|with|from|that|this"
+    r"|hundred|dozen|grand)\b)[a-z]+){1,3}"
+)
 _APOLOGY = topic_of("sorry actually correction apologies mistake oops make mean wait done ok now")
 
 # Whether a number equals the ground truth, within the metric's tolerance.
@@ -87,7 +91,7 @@ def _score_message(
         is_worked = any(mention.result for mention in reading.mentions)
         shown = [m for m in agreeing if not m.operand][-1] if is_worked else given[0]
         text = reading.text[shown.sentence :] if is_worked else reading.source
-        return Score(1.0, claim=Claim(sample.question, text, _with_its_unit(shown)))
+        return Score(1.0, claim=Claim(sample.question, text, _with_its_unit(shown, reading)))
     offered = [mention for mention in agreeing if not mention.qualifier and not mention.operand]
     if answer is None:
         return Score(0.0, mismatch(truth.text, reading.text), undecided=True)
@@ -135,9 +139,16 @@ def _with_later(
     return replace(score, claim=claim)
 
 
-def _with_its_unit(mention: Mention) -> str:
-    """Returns `23 kg` rather than `23`, which the reader finds more easily."""
+def _with_its_unit(mention: Mention, reading: ReplyNumbers) -> str:
+    """Returns `23 kg` or `4 free bags` rather than the bare number, which the reader often misses.
+
+    Among several figures, the words would vouch for one that counts something else. In another
+    language, they might be a multiplier that we do not know.
+    """
     unit = _UNIT.match(mention.after)
+    is_alone = all(other is mention or other.kind != "quantity" for other in reading.mentions)
+    if not unit and is_alone and has_english(reading.text):
+        unit = _THINGS_COUNTED.match(mention.after)
     return mention.number.text + (unit[0] if unit else "")
 
 

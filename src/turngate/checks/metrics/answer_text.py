@@ -26,7 +26,8 @@ def score_text(sample: Sample, asked: Asked) -> Score:
         if not is_courtesy(message):
             later = (message, *later)
     reason = mismatch(sample.truth, later[-1] if later else sample.reply)
-    if later and (word := _yes_or_no_truth(sample.truth)):
+    has_words = any(character.isalpha() for message in later for character in message)
+    if has_words and (word := _yes_or_no_truth(sample.truth)):
         # "It is refundable" says yes in other words.
         other = "no" if word == "yes" else "yes"
         return Score(0.0, reason, claim=Claim(sample.question, "\n".join(later), word, other))

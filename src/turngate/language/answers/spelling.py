@@ -93,8 +93,12 @@ _FOREIGN = re.compile(
 _CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "₹": "rupee", "CHF": "franc"}
 
 
+def has_english(text: str) -> bool:
+    return bool(_ENGLISH.search(text))
+
+
 def is_foreign(text: str) -> bool:
-    return not _ENGLISH.search(text) and bool(_FOREIGN.search(text))
+    return not has_english(text) and bool(_FOREIGN.search(text))
 
 
 def respelt(text: str) -> str:
