@@ -143,9 +143,9 @@ class Change(Record):
     # What it does that the base did not, where that does not block. Values stand in backticks.
     cautions: tuple[str, ...] = ()
     # The first of `cautions` is about a forbidden call or text.
-    does_forbidden: bool = Field(False, exclude=True)
+    does_forbidden: SkipJsonSchema[bool] = Field(False, exclude=True)
     # The base's reply fails too, now that its judge, grader or metric has changed.
-    grading_changed: bool = Field(False, exclude=True)
+    grading_changed: SkipJsonSchema[bool] = Field(False, exclude=True)
     shown: SkipJsonSchema[InstanceOf[ShownTrials]] = Field(
         default_factory=ShownTrials, exclude=True, repr=False
     )
