@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from turngate.checks.tools.calls import failure, holds_name
-from turngate.checks.tools.matchers import args_match
+from turngate.checks.tools.matchers import args_match, fields_in_words
 from turngate.checks.tools.pairing import pair_in_order, pair_most
 from turngate.patterns import PatternTimeout
 from turngate.results.transcript import ToolInvocation
 from turngate.suite.expected_tools import ExpectedTool, ToolChoice
 from turngate.suite.models import Turn
-from turngate.text import quote, quote_json
+from turngate.text import quote
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Expectation:
     @property
     def label(self) -> str:
         return " or ".join(
-            f"{quote(one.name)} with {quote_json(one.args)}" if one.args else quote(one.name)
+            f"{quote(one.name)} with {fields_in_words(one.args)}" if one.args else quote(one.name)
             for one in self.entry.choices
         )
 

@@ -14,7 +14,7 @@ from turngate.appearance import looks_the_same, plain_form
 from turngate.checks.tools.pairing import pair_most
 from turngate.patterns import pattern_matches
 from turngate.suite.matchers import SORTABLE_TEXT, as_matcher, range_problem
-from turngate.text import json_text, quote, quote_json
+from turngate.text import first_few, json_text, quote, quote_json
 
 Place = tuple[str | int, ...]
 
@@ -45,7 +45,7 @@ class Difference:
         return _dotted(self.place) or "state"
 
     def __str__(self) -> str:
-        name, wanted = quote(self.path), _wanted(self.expected)
+        name, wanted = quote(self.path), in_words(self.expected)
         got = "missing" if self.actual is _ABSENT else quote_json(self.actual)
         # Two long values that were cut short may show nothing of how they differ.
         if got.endswith("…`") and wanted.endswith("…`"):
@@ -250,12 +250,19 @@ def _as_text(value: Any) -> str:
     return json_text(value)
 
 
-def _wanted(expected: Any) -> str:
+def has_matcher(expected: Any) -> bool:
+    if isinstance(expected, dict):
+        return as_matcher(expected)[0] is not None or any(map(has_matcher, expected.values()))
+    return isinstance(expected, list | tuple) and any(map(has_matcher, expected))
+
+
+def in_words(expected: Any) -> str:
+    """Says what an expected value accepts. Plain values are JSON, and matchers never are."""
     if expected is _ABSENT:
         return "nothing there"
     kind, operand = as_matcher(expected)
     if kind == "any_of" and isinstance(operand, list | tuple):
-        return " or ".join(map(_wanted, operand[:_CHOICES_SHOWN])) + " or …" * (
+        return " or ".join(map(in_words, operand[:_CHOICES_SHOWN])) + " or …" * (
             len(operand) > _CHOICES_SHOWN
         )
     if kind == "between" and not range_problem(operand):
@@ -267,7 +274,21 @@ def _wanted(expected: Any) -> str:
         return f"something like {quote_json(operand)}"
     if kind == "regex":
         return f"a match for {quote(str(operand))}"
-    return f"{quote_json(operand)} in any order" if kind == "any_order" else quote_json(operand)
+    if kind == "any_order":
+        return f"{in_words(operand)} in any order"
+    if kind is not None or not has_matcher(operand):
+        return quote_json(operand)
+    if isinstance(operand, dict):
+        return fields_in_words(operand)
+    return f"[{first_few(map(in_words, operand))}]"
+
+
+def fields_in_words(expected: Mapping[str, Any]) -> str:
+    if not any(map(has_matcher, expected.values())):
+        return quote_json(expected)
+    return (
+        f"({first_few(f'{quote(str(key))}: {in_words(each)}' for key, each in expected.items())})"
+    )
 
 
 def _dotted(place: Place) -> str:
