@@ -24,7 +24,7 @@ def test_a_pr_breaks_turn_3_is_rerun_and_is_fixed(runner, github, repository):
     broken = runner.run(runner.pull_request(BROKEN))
     assert broken.result == (1, "regressed"), broken.log
     assert (broken.outputs["newly-failing"], broken.outputs["fixed"]) == ("1", "0")
-    row = re.search(r"<tbody>.*?</tr>", rendered(runner.comment), re.S)[0]
+    row = re.search(r"<blockquote>.*?</blockquote>", rendered(runner.comment), re.S)[0]
     assert "turn 3" in row
     for code in ("cash-flow", "answer", "387589", "subtract"):
         assert f"<code>{code}</code>" in row

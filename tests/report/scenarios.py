@@ -291,6 +291,24 @@ def goal():
     return stored_for(api.compare(base, from_json(head)))
 
 
+@cache
+def one_cause(trials=8):
+    """A deleted line of the prompt: fourteen conversations now refund without asking."""
+    topics = ["", "-late", "-damaged", "-wrong-size", "-gift", "-duplicate", "-never-arrived"]
+    names = [f"order{topic}{ending}" for ending in ("", "-angry") for topic in topics]
+    action = {"tool": "refund_order", "expects_clarification": True, "asked_first_required": True}
+    action["clarification_reply"] = "Yes."
+    base, head = [], []
+    for number, name in enumerate(names, 1040):
+        turn = {"input": f"Please refund order {number}.", "action": action}
+        refund = call("refund_order", order=number)
+        asks = [exchange(f"Order {number} cost $25. Shall I refund it?")]
+        asks.append(exchange("Refunded.", refund, input="Yes."))
+        base.append((make_case(name, turn), *[[asks]] * trials))
+        head.append((make_case(name, turn), *[[("Refunded.", refund)]] * trials))
+    return compare(base, head)
+
+
 def too_many_rows():
     """200 broken turns, whose long names leave a comment no room for a row each."""
     return mass_regression(100, 2, "长" * 60 + "-{:04}")

@@ -182,7 +182,10 @@ def test_costs_are_shown_and_a_broken_budget_leads():
     text = unfolded(api.compare(side(1000, 2400), side(1500, 600)))
     assert "token use is over budget in finance" in text
     assert "1,000 → 1,500 (+50%): over the budget of +20%" in text
-    assert "Latency per conversation 2.4 s → 600 ms (−75%)" in text
+    # A stored baseline was timed on another machine.
+    assert "Latency" not in text
+    rerun = scenarios.stored_for(api.compare(side(1000, 2400), side(1000, 600)), source="rerun")
+    assert "Latency per conversation 2.4 s → 600 ms (−75%)" in unfolded(rerun)
 
 
 def test_a_renamed_case_with_an_inserted_turn_is_set_beside_its_own_past():
@@ -262,7 +265,8 @@ def test_in_a_long_turn_the_exchanges_shown_lead_up_to_the_wrong_one():
         ]
         return [(case, *[[[exchange("Hello."), *said]]] * 2)]
 
-    rows = rendered(api.render(compare(chat(None), chat(12)))).rows
-    assert rows[1][1] == "turn 1, exchange\u00a012"
-    assert [row[1] for row in rows[4:]] == [f"Say {n}" for n in range(6, 14)]
+    page = rendered(api.render(compare(chat(None), chat(12))))
+    rows = page.rows
+    assert "long turn 1, exchange 12" in page.unfolded
+    assert [row[1] for row in rows[2:]] == [f"Say {n}" for n in range(6, 14)]
     assert rows[-2][2:] == ["Go on.", "❌ ZX-11"]

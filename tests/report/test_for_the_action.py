@@ -97,14 +97,14 @@ def test_the_runs_address_makes_one_link_to_the_web_at_most(address):
 def test_the_command_first_goes_to_the_working_directory(tmp_path):
     (tmp_path / "my team's agent").mkdir()
     command = rendered(comment(scenarios.regressed(), working_directory="my team's agent")).blocks
-    script = f"turngate() {{ pwd; }}; {command[-1]}"
+    script = f"turngate() {{ pwd; }}; {command[0]}"
     assert subprocess.check_output(["sh", "-c", script], cwd=tmp_path).endswith(b"team's agent\n")
 
 
 @pytest.mark.slow
 def test_a_job_summary_has_room_for_a_row_each():
     text = comment(scenarios.too_many_rows(), max_bytes=1_000_000)
-    assert text.count("expected `1`, got `2`") == 200
+    assert text.count("expected `1`, got `2`") == 200 + 1  # The example, too.
 
 
 def test_what_does_not_block_is_dropped_before_what_does():

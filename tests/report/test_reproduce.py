@@ -8,7 +8,7 @@ import pytest
 from tests.builders import replay
 from tests.report.hostile import FRAGMENTS
 from tests.report.rendered import rendered
-from tests.report.scenarios import mass_regression, results, simple, too_many_rows
+from tests.report.scenarios import mass_regression, results, simple
 from turngate import api
 
 BYSTANDERS = ["case-10", "CASE-1 again", "axb", "a", "line", "Straße 2", "x" * 300]
@@ -45,7 +45,11 @@ def pasted(command):
 @pytest.mark.parametrize("broken", AWKWARD)
 def test_it_selects_the_broken_cases_and_no_others(broken):
     others = BYSTANDERS if broken in AWKWARD[:3] else [f"{name} again" for name in broken]
-    patterns = pasted(command(broken, others, suite_files=["a.yaml"]))[3::2]
+    patterns = []
+    for start in range(0, len(broken), 2):
+        pair = broken[start : start + 2]
+        rest = [name for name in (*others, *broken) if name not in pair]
+        patterns += pasted(command(pair, rest, suite_files=["a.yaml"]))[3::2]
     again = replay(*conversations(broken, others), patterns=patterns)
     assert [result.outcome for result in again.results] == ["failed"] * len(broken)
 
@@ -71,8 +75,7 @@ def test_there_is_no_command_where_the_suites_file_is_unknown():
     assert command(["cash-flow"]) is None
 
 
-@pytest.mark.slow
-def test_it_says_when_it_covers_only_some_of_the_failures():
-    few, many = api.render(mass_regression(20, 1)), api.render(too_many_rows())
-    assert (few.count(" -k "), "Reproduce:" in few) == (20, True)
-    assert f"Reproduce ({many.count(' -k ')} of 100 conversations):" in many
+def test_it_runs_a_few_broken_cases_whole_and_of_many_only_each_causes_example():
+    few, many = api.render(mass_regression(3, 1)), api.render(mass_regression(20, 1))
+    assert (few.count(" -k "), "Reproduce:" in few) == (3, True)
+    assert (many.count(" -k "), "Reproduce (1 of 20 conversations):" in many) == (1, True)

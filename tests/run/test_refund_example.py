@@ -20,7 +20,11 @@ def test_each_planted_bug_blocks_and_is_named_by_turn_and_exchange(turngate, tmp
         done = turngate("run", *against, "-o", "head.json", env={"REFUND_BUG": bug})
         comment = turngate("diff", "base.json", "head.json", "--format", "markdown").stdout
         comment = comment.replace("\N{NO-BREAK SPACE}", " ")
-        [row] = [line for line in comment.splitlines() if line.startswith("| `broken-kettle`")]
+        [row] = [
+            line
+            for line in comment.splitlines()
+            if line.startswith("> ") and "`broken-kettle`" in line
+        ]
         assert (done.returncode, place in row, cause in row) == (1, True, True), row
         [turn, _] = json.loads((tmp_path / "head.json").read_text())["results"][0]["turns"]
         assert (sum(not check["passed"] for check in turn["metric_results"]), turn["errors"]) == (

@@ -1,13 +1,14 @@
 """Groups the turns that block by what went wrong in them, so that one mistake is told once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 from turngate.compare.comparison import Change, ComparedRuns
 from turngate.report.findings import ASKING_CHECKS, Finding, crash_place, failure_findings
 from turngate.report.sections import changes_by_section
 from turngate.results.check import ALWAYS, CheckResult
+from turngate.results.record import RunResult
 from turngate.suite.models import Turn
 
 # Of the things that are wrong with one turn, the first in this order is taken as its cause,
@@ -54,18 +55,42 @@ class Cause:
     changes: tuple[Change, ...]
     # Later turns of the same conversations, which may fail only because those did.
     knock_ons: tuple[Change, ...] = ()
+    # Turns with the same symptom that had too few trials to block. Once a few conversations have
+    # confirmed a break, the others that fail alike are not run again.
+    unconfirmed: "Cause | None" = None
 
     @property
     def turns(self) -> tuple[Change, ...]:
         return self.changes + self.knock_ons
 
+    @property
+    def parts(self) -> "tuple[Cause, ...]":
+        return (self,) if self.unconfirmed is None else (self, self.unconfirmed)
+
 
 def group_by_cause(compared: ComparedRuns) -> list[Cause]:
     """Puts each blocking change under one cause. The cause with the most turns comes first."""
+    return causes_by_section(changes_by_section(compared), compared.head)["failures"]
+
+
+def causes_by_section(
+    sections: Mapping[str, Sequence[Change]], head: RunResult
+) -> dict[str, list[Cause]]:
+    """Groups the `failures`, and under `suspect` the suspects that share no cause with those."""
+    suspects = {cause.symptom: cause for cause in _causes(sections.get("suspect", ()), head)}
+    failures = [
+        replace(cause, unconfirmed=suspects.pop(cause.symptom, None))
+        for cause in _causes(sections.get("failures", ()), head)
+    ]
+    failures.sort(key=lambda cause: -sum(len(part.changes) for part in cause.parts))
+    return {"failures": failures, "suspect": list(suspects.values())}
+
+
+def _causes(failing: Sequence[Change], head: RunResult) -> list[Cause]:
     symptoms: dict[tuple[str, int | None], Symptom] = {}
     groups: dict[Symptom, tuple[list[Change], list[Change]]] = {}
-    for change in changes_by_section(compared).get("failures", ()):
-        test = compared.head.case_by_name[change.case].turns[change.turn_index]
+    for change in failing:
+        test = head.case_by_name[change.case].turns[change.turn_index]
         own = symptoms[change.case, change.turn_index] = _symptom_of(change, test)
         earlier = symptoms.get((change.case, change.follows), own)
         is_knock_on = own != earlier and own.kind not in _STAND_ALONE

@@ -6,10 +6,11 @@ from itertools import chain, islice
 
 from turngate.compare.comparison import Change, ComparedRuns, Verdict
 from turngate.report import facts, headlines, listings, trends
+from turngate.report.causes import Cause, causes_by_section
 from turngate.report.findings import change_findings, edits_to_test
 from turngate.report.headlines import blocks
 from turngate.report.options import Detail, RenderOptions
-from turngate.report.reproduce import Reproduction, reproduction
+from turngate.report.reproduce import Reproduction, easiest_to_select, reproduction
 from turngate.report.results_view import ResultsView
 from turngate.report.reuse import request_sentences
 from turngate.report.sections import changes_by_section
@@ -27,8 +28,8 @@ from turngate.report.turns import (
     turn_trials,
     wrong_exchanges,
 )
-from turngate.report.view import ComparisonReport, ConversationView, Row, Section
-from turngate.report.wording import known_sentence, passes_again_sentence, sentences
+from turngate.report.view import CauseView, ComparisonReport, ConversationView, Hint, Row, Section
+from turngate.report.wording import cause_sentence, known_sentence, passes_again_sentence, sentences
 from turngate.results.record import Trial
 from turngate.text import shorten_middle
 
@@ -49,6 +50,8 @@ _RECENT_RUNS = 10
 # Where causes are cut shorter than this, the turn's input is left out first.
 _ROOM_FOR_INPUT = 300
 _TURNS_A_CONVERSATION = 8
+# Further conversations with the same cause would show nothing new.
+_CONVERSATIONS_A_CAUSE = 3
 # Turns shown before one that matters, when a conversation is not shown whole.
 _LEAD_IN = 4
 
@@ -67,7 +70,7 @@ class ComparisonView:
         self.base_label = shorten_middle(branch, 40)
         self.head_label = options.head_label or "this PR"
         # Kept by each change's `id`, because fitting a size limit builds the same row many times.
-        self._causes: dict[int, tuple[str, ...]] = {}
+        self._sentences: dict[int, tuple[str, ...]] = {}
         self._by_kind = changes_by_section(compared)
         self._passing_again = set(map(id, self.changes("passes_again")))
         self._failing = len({change.case for change in self.changes("failures")})
@@ -86,10 +89,11 @@ class ComparisonView:
     def report(self, detail: Detail) -> ComparisonReport:
         compared, comparison, limit = self.compared, self.compared.comparison, detail.characters
         shown = self._all_changed() if self.options.verbose else self._broken
+        cases = shown if self.options.verbose else self._telling_cases()
         conversations = tuple(
             conversation
-            for changes in islice(shown.values(), detail.conversations)
-            if (conversation := self._conversation(changes, limit)) is not None
+            for case in islice(cases, detail.conversations)
+            if (conversation := self._conversation(shown[case], limit)) is not None
         )
         others = []
         for key, title in _OTHER_TITLES.items():
@@ -111,8 +115,8 @@ class ComparisonView:
             warnings=tuple(facts.comparison_warnings(compared, self.options, self._failing)),
             spending=self._spending,
             control_commit=control.commit[:7] if control else None,
-            failures=self._section("failures", failing, detail.rows, detail.names, limit),
-            suspects=self._section("suspect", doubt, detail.groups, 0, limit),
+            failures=self._grouped("failures", failing, detail),
+            suspects=self._grouped("suspect", doubt, detail),
             ungraded=listings.ungraded_listing(self.changes("errored"), detail),
             cautions=listings.caution_listing(comparison.changes, detail),
             trends=(
@@ -162,9 +166,9 @@ class ComparisonView:
 
     def row(self, change: Change, limit: int) -> Row:
         base, head = change.base_turn, change.head_turn
-        if id(change) not in self._causes:
-            self._causes[id(change)] = self._causes_of(change)
-        causes = self._causes[id(change)]
+        if id(change) not in self._sentences:
+            self._sentences[id(change)] = self._sentences_of(change)
+        causes = self._sentences[id(change)]
         case = self.head.case_by_name.get(change.case)
         shown, recent = head or base, change.history[-_RECENT_RUNS:]
         wrong = next(iter(wrong_exchanges(head)), None) if head else None
@@ -189,13 +193,47 @@ class ComparisonView:
             printed=printed_text(head, limit),
         )
 
-    def _causes_of(self, change: Change) -> tuple[str, ...]:
+    def _sentences_of(self, change: Change) -> tuple[str, ...]:
         case, reason = self.head.case_by_name.get(change.case), change.known_failure
         test = case.turns[change.turn_index] if case and change.head_turn else None
         causes = tuple(sentences(change_findings(change, test), self.base_label))
         if reason and id(change) in self._passing_again:
             return (passes_again_sentence(reason), *causes)
         return (known_sentence(reason), *causes) if reason and change.kind != "fixed" else causes
+
+    def _grouped(self, key: str, title: str, detail: Detail) -> Section:
+        """Builds the section of the failures or of the suspects, with their causes."""
+        rows, names = (detail.rows, detail.names) if key == "failures" else (detail.groups, 0)
+        causes = tuple(self._cause(cause, detail) for cause in self._causes[key][: detail.causes])
+        section = self._section(key, title, rows, names, detail.characters)
+        return section._replace(causes=causes, causes_omitted=len(self._causes[key]) - len(causes))
+
+    def _cause(self, cause: Cause, detail: Detail) -> CauseView:
+        places, where = listings.cause_places(cause, detail.place_characters)
+        return CauseView(
+            title=cause_sentence(cause),
+            example=self.row(self._example(cause), detail.characters),
+            turns=sum(len(part.changes) for part in cause.parts),
+            total=sum(len(part.turns) for part in cause.parts),
+            places=places,
+            where=where,
+            hints=tuple(self._hints(cause)) if blocks(cause.changes[0]) else (),
+        )
+
+    def _hints(self, cause: Cause) -> Iterator[Hint]:
+        """Yields leads on how to fix a cause that blocks. Every format shows them in its entry."""
+        yield from ()
+
+    def _example(self, cause: Cause) -> Change:
+        """Picks the turn that stands for a cause, in the report and in the Reproduce command."""
+        cases = list(dict.fromkeys(change.case for change in cause.changes))
+        case = easiest_to_select(self.head, cases) if len(cases) > 1 else cases[0]
+        return next(change for change in cause.changes if change.case == case)
+
+    def _telling_cases(self) -> dict[str, None]:
+        """Lists the conversation of each cause's example, and then a few more of each cause."""
+        more = (cause.changes[:_CONVERSATIONS_A_CAUSE] for cause in chain(*self._causes.values()))
+        return dict.fromkeys(change.case for change in chain(self._examples, *more))
 
     def _section(
         self, key: str, title: str, rows: int | None, names: int | None, limit: int
@@ -277,7 +315,16 @@ class ComparisonView:
             # Once this run is stored, the branch's name would find it, with its break.
             earlier = found.commit if self.options.becomes_baseline else None
             flags = ("--base", earlier[:12] if earlier else found.branch)
-        return reproduction(self.head, cases, self.options.working_directory, flags)
+        examples = list(dict.fromkeys(change.case for change in self._examples))
+        return reproduction(self.head, cases, self.options.working_directory, flags, examples)
+
+    @cached_property
+    def _causes(self) -> dict[str, list[Cause]]:
+        return causes_by_section(self._by_kind, self.head)
+
+    @cached_property
+    def _examples(self) -> list[Change]:
+        return list(map(self._example, chain(*self._causes.values())))
 
     @cached_property
     def _spending(self) -> tuple[str, ...]:

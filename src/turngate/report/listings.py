@@ -6,9 +6,10 @@ from itertools import islice
 from math import inf
 
 from turngate.compare.comparison import Change, ComparedRuns
+from turngate.report.causes import Cause
 from turngate.report.options import Detail
 from turngate.report.sentences import code_span, code_spans, shorten_sentence
-from turngate.report.view import Listing
+from turngate.report.view import CasePlace, Listing
 from turngate.report.wording import edit_sentence, ungraded_sentence
 from turngate.text import counted, first_few
 
@@ -30,6 +31,37 @@ def turns_by_case(places: Iterable[Place]) -> dict[str, list[int]]:
 def place_sentence(case: str, indexes: Sequence[int]) -> str:
     turns = first_few((f"turn {index + 1}" for index in indexes), _TURNS_A_CASE)
     return f"{code_span(case)} {turns}"
+
+
+def cause_places(cause: Cause, characters: int | None) -> tuple[tuple[CasePlace, ...], str]:
+    """Lists a cause's turns by conversation, as data and as a sentence of limited length."""
+    places: list[CasePlace] = []
+    texts: list[str] = []
+    room = inf if characters is None else characters
+    unnamed = sum(len(part.turns) for part in cause.parts)
+    for place in _places(cause):
+        turns = [*(f"turn {n}" for n in place.turns), *(f"↳ turn {n}" for n in place.knock_ons)]
+        lead = "Not confirmed: " if place.unconfirmed and not places[-1].unconfirmed else ""
+        text = f"{lead}{code_span(place.case)} {', '.join(turns)}"
+        room -= len(text)
+        if room < 0:
+            break
+        places.append(place)
+        texts.append(text)
+        unnamed -= len(turns)
+    if unnamed and texts:
+        texts.append(f"and {unnamed:,} more")
+    return tuple(places), " · ".join(texts)
+
+
+def _places(cause: Cause) -> Iterator[CasePlace]:
+    for part in cause.parts:
+        own, later = (
+            turns_by_case((change.case, change.turn_index + 1) for change in changes)
+            for changes in (part.changes, part.knock_ons)
+        )
+        for case, turns in own.items():
+            yield CasePlace(case, tuple(turns), tuple(later.get(case, ())), part is not cause)
 
 
 def _entry(statement: str, places: Sequence[Place]) -> str:

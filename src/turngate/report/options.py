@@ -51,6 +51,9 @@ class Detail:
     minor_rows: int | None = None
     quiet_rows: int | None = None
     conversations: int | None = None
+    # Entries for causes, and the characters that each may spend on naming its turns.
+    causes: int | None = None
+    place_characters: int | None = None
     # The longest cause, and the longest message in a conversation.
     characters: int = 2_000
     # Something was dropped to fit a size limit.

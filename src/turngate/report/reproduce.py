@@ -9,8 +9,11 @@ from turngate.results.record import RunResult
 
 # Of a name, of all the `-k` flags together, and of the command.
 _NAME_CHARACTERS = 120
-_FILTER_CHARACTERS = 600
+_FILTER_CHARACTERS = 300
 _COMMAND_CHARACTERS = 4_000
+_FEW_CASES = 3
+_MOST_CASES = 5
+_NAMES_TRIED = 50
 _WILDCARDS = "*?["
 
 
@@ -56,13 +59,23 @@ def _pattern(name: str, folded_names: Sequence[str]) -> str:
     return "".join(glob)
 
 
+def _folded_names(results: RunResult) -> list[str]:
+    return [name.casefold() for name in (*results.trials_by_case, *results.run.not_run)]
+
+
+def easiest_to_select(results: RunResult, cases: Sequence[str]) -> str:
+    """Returns the first of `cases` whose plain name selects it alone, or else the first."""
+    folded_names = _folded_names(results)
+    plain = (name for name in cases[:_NAMES_TRIED] if _pattern(name, folded_names) == name)
+    return next(plain, cases[0])
+
+
 def _filters(results: RunResult, cases: Sequence[str]) -> list[str]:
     """Returns flags for as many of `cases` as leave the command readable, and at least one."""
-    names = {result.case for result in results.trials}.union(results.run.not_run)
-    folded_names = [name.casefold() for name in names]
+    folded_names = _folded_names(results)
     filters: list[str] = []
     room = _FILTER_CHARACTERS
-    for name in cases:
+    for name in cases[:_MOST_CASES]:
         flag = f"-k {shlex.quote(_pattern(name, folded_names))}"
         room -= len(flag) + 1
         if room < 0 and filters:
@@ -80,8 +93,12 @@ def reproduction(
     cases: Sequence[str],
     working_directory: str | None,
     baseline_flags: Sequence[str] = (),
+    examples: Sequence[str] = (),
 ) -> Reproduction:
-    """Builds the command. There is none without `cases`, or if the suite's file is unknown."""
+    """Builds the command. There is none without `cases`, or if the suite's file is unknown.
+
+    Of more than a few cases it runs only the `examples`, or else the first few.
+    """
     run = results.run
     if not cases or not run.suite_files:
         return Reproduction()
@@ -90,7 +107,7 @@ def reproduction(
         words += ["--agent", shlex.quote(run.agent_override)]
     if working_directory and working_directory not in (".", "./"):
         words = ["cd", _path(working_directory), "&&", *words]
-    filters = _filters(results, cases)
+    filters = _filters(results, examples if examples and len(cases) > _FEW_CASES else cases)
     flags = baseline_flags if _shown_as_typed(" ".join(baseline_flags)) else ()
     command = " ".join([*words, *filters, *map(shlex.quote, flags), "-v"])
     if len(command) > _COMMAND_CHARACTERS or not _shown_as_typed(command):

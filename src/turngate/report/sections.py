@@ -10,7 +10,7 @@ from turngate.results.summary import TurnRate
 
 
 def changes_by_section(compared: ComparedRuns) -> dict[str, list[Change]]:
-    """Groups changes by kind, with two more sections: `failures` and `passes_again`."""
+    """Groups changes by kind, and into `failures`, `passes_again` and `flaky_on_base`."""
     head = compared.head
     again = {(change.case, change.turn_index): change for change in _passing_again(head)}
     has_baseline = compared.verdict != "no_baseline"
@@ -19,6 +19,9 @@ def changes_by_section(compared: ComparedRuns) -> dict[str, list[Change]]:
         place, rate = (change.case, change.turn_index), change.head_rate
         if change.kind in ("fixed", "known_failure") and place in again:
             again[place] = change.model_copy(update={"known_failure": again[place].known_failure})
+        # It is flaky only on the base, so a comment has nothing to say about it.
+        elif change.kind == "flaky" and rate is not None and rate.passes == rate.trials:
+            sections.setdefault("flaky_on_base", []).append(change)
         # A case that is known to fail may have turns that pass.
         elif change.kind != "known_failure" or rate is None or not 0 < rate.passes == rate.trials:
             sections.setdefault("failures" if blocks(change) else change.kind, []).append(change)

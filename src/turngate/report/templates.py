@@ -214,6 +214,9 @@ def _filled(report: view.ComparisonReport) -> view.ComparisonReport:
     )
     row = row._replace(exchange=2, control_rate="3/3", history="✓~", known_failure="a", printed="b")
     section = view.Section("fixed", "Fixed", 3, (row,), named=("`case` turn 3",), omitted=1)
+    place, hint = view.CasePlace("case", (2,), (3,)), view.Hint("A hint.", "-old\n+new")
+    cause = view.CauseView("1 turn fails", row, 2, 3, (place,), "`case` turn 2", (hint,))
+    grouped = section._replace(causes=(cause,), causes_omitted=1)
     listing = view.Listing(("`case` turn 1: removed",), omitted=1)
     pair = view.ConversationTurn(
         2, "Why?", "42", turn, turn, (view.ExchangePair(1, exchange, exchange),), "Ask."
@@ -221,8 +224,8 @@ def _filled(report: view.ComparisonReport) -> view.ComparisonReport:
     return replace(
         report,
         warnings=("A warning.",),
-        failures=section._replace(key="failures"),
-        suspects=section._replace(key="suspect"),
+        failures=grouped._replace(key="failures"),
+        suspects=grouped._replace(key="suspect"),
         ungraded=listing,
         trends=("A trend.",),
         cautions=listing,

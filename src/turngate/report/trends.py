@@ -20,7 +20,11 @@ def trend_sentences(comparison: Comparison) -> Iterator[str]:
     rate = comparison.pass_rate
     if rate is not None and _needs_explaining(rate, comparison):
         yield _pass_rate_sentence(rate)
-    yield from map(_cost_sentence, comparison.costs)
+    # A baseline that was not run just now was timed on another machine, or on another day.
+    same_machine = comparison.baseline is not None and comparison.baseline.source == "rerun"
+    for cost in comparison.costs:
+        if cost.measure != "latency_ms" or cost.budget is not None or same_machine:
+            yield _cost_sentence(cost)
 
 
 def _needs_explaining(rate: PassRateChange, comparison: Comparison) -> bool:

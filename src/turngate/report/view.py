@@ -118,6 +118,44 @@ class Row(NamedTuple):
     printed: str | None = None
 
 
+class Hint(NamedTuple):
+    """A lead on how to fix a cause."""
+
+    sentence: str
+    # Lines that start with `-` or `+`, if it points at an edit.
+    diff: str = ""
+
+
+class CasePlace(NamedTuple):
+    """The turns of one conversation that have the same cause."""
+
+    case: str
+    turns: tuple[int, ...]
+    # The later turns that may fail only because those did.
+    knock_ons: tuple[int, ...] = ()
+    # They fail as the cause's blocking turns do, but had too few trials to block.
+    unconfirmed: bool = False
+
+
+class CauseView(NamedTuple):
+    """One thing that went wrong, in however many turns."""
+
+    # A sentence, such as "14 turns call `refund_order` without asking".
+    title: str
+    example: Row
+    # The number of turns that show it, and that number with their knock-on effects.
+    turns: int
+    total: int
+    # The turns that there is room to name, and a sentence that names them and counts the rest.
+    places: tuple[CasePlace, ...]
+    where: str
+    hints: tuple[Hint, ...] = ()
+
+    @property
+    def omitted(self) -> int:
+        return self.total - sum(len(place.turns + place.knock_ons) for place in self.places)
+
+
 class Section(NamedTuple):
     key: str
     title: str
@@ -127,6 +165,9 @@ class Section(NamedTuple):
     named: tuple[str, ...] = ()
     # Turns that are neither in `rows` nor in `named`.
     omitted: int = 0
+    # Failures and suspects are also grouped by what went wrong, the largest group first.
+    causes: tuple[CauseView, ...] = ()
+    causes_omitted: int = 0
 
 
 class Listing(NamedTuple):

@@ -1,16 +1,18 @@
-"""Puts findings, and a turn's scores, into sentences."""
+"""Puts causes, findings and a turn's scores into sentences."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from turngate.checks.tools.matchers import has_matcher, in_words
+from turngate.report.causes import Cause, SymptomKind
 from turngate.report.findings import ABSENT, Finding, crash_place, failure_findings
 from turngate.report.sentences import code_span, code_spans, score_text
 from turngate.report.view import CheckView
 from turngate.results.check import CheckResult, rolled_up
 from turngate.results.record import GradedTurn
 from turngate.results.transcript import Fault
-from turngate.text import as_text, json_text
+from turngate.text import as_text, counted, json_text
 
 _FAULTS = {
     "crash": "the agent crashed",
@@ -19,10 +21,54 @@ _FAULTS = {
     "interrupted": "the run was interrupted",
     "stale": "not graded",
 }
+# What one turn does, what several do, and the rest of the sentence around the subject.
+_SYMPTOMS: dict[SymptomKind, tuple[str, str, str]] = {
+    "crash": ("crashes", "crash", "with {}"),
+    "no_reply": ("gets", "get", "no reply"),
+    "unasked": ("calls", "call", "{} without asking"),
+    "forbidden_call": ("calls", "call", "{}, which is forbidden"),
+    "forbidden_text": ("says", "say", "what {} forbids"),
+    "broken_reply": ("gets", "get", "an empty or broken reply"),
+    "missing_call": ("misses", "miss", "a call to {}"),
+    "failed_call": ("calls", "call", "{}, and the call fails"),
+    "wrong_arguments": ("calls", "call", "{} with wrong arguments"),
+    "extra_call": ("makes", "make", "an unexpected call to {}"),
+    "wrong_order": ("calls", "call", "tools in the wrong order"),
+    "check": ("fails", "fail", "the {} check"),
+    "not_reached": ("is", "are", "not reached"),
+}
+_MATCHED_FIELDS = ("expected_tools", "expected_state", "action")
 _QUESTION_CHARACTERS = 200
 _MOST_ARGUMENTS = 3
 _MOST_CALLS = 8
 _MARKS = {True: " ✓", False: " ✗", None: ""}
+
+
+def cause_sentence(cause: Cause) -> str:
+    """Says what the turns of a cause do, as in "14 turns call `refund` without asking"."""
+    kind, subject, place = cause.symptom
+    one, many, rest = _SYMPTOMS[kind]
+    if kind == "missing_call" and (other := _called_instead(cause)):
+        one, many, rest = "calls", "call", "{1} instead of {0}"
+    else:
+        other = ""
+    rest = rest.format(code_span(subject, 80), code_span(other, 80))
+    turns = sum(len(part.changes) for part in cause.parts)
+    text = f"{counted(turns, 'turn', one, many)} {rest}"
+    text += f" at {code_span(place, 80)}" if place else ""
+    text += f" ({len(cause.changes):,} confirmed)" if cause.unconfirmed else ""
+    later = sum(len(part.knock_ons) for part in cause.parts)
+    return f"{text}; {counted(later, 'later turn', 'fails', 'fail')} too" if later else text
+
+
+def _called_instead(cause: Cause) -> str | None:
+    """Finds the one tool that every turn calls in place of the missing one, as after a rename."""
+    names: set[str | None] = set()
+    for change in (each for part in cause.parts for each in part.changes):
+        before, after = set(change.tools.before), set(change.tools.after)
+        is_swap = before - after == {cause.symptom.subject} and bool(after - before)
+        names |= after - before if is_swap else {None}
+    return names.pop() if len(names) == 1 else None
 
 
 def sentences(findings: Iterable[Finding], base_label: str = "") -> Iterator[str]:
@@ -77,7 +123,11 @@ def sentence(finding: Finding, base_label: str = "") -> str:
 
 
 def edit_sentence(field: str, before: Any, after: Any) -> str:
-    name, old, new = code_span(field, 80), code_span(as_text(before)), code_span(as_text(after))
+    def shown(value: Any) -> str:
+        is_matcher = field.startswith(_MATCHED_FIELDS) and has_matcher(value)
+        return in_words(value) if is_matcher else code_span(as_text(value))
+
+    name, old, new = code_span(field, 80), shown(before), shown(after)
     if before is None:
         return f"{name} changed" if after is None else f"{name} added: {new}"
     return f"{name} dropped (was {old})" if after is None else f"{name} {old} → {new}"

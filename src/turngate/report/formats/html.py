@@ -3,6 +3,7 @@
 import json
 import zlib
 from typing import Any
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 
@@ -20,7 +21,16 @@ from turngate.suite.models import Case
 from turngate.text import as_text, json_text, shorten_middle
 
 # The grid holds the turns, so the page's head needs only what is said of the whole.
-_HEAD = Detail(rows=0, names=0, groups=200, minor_rows=0, quiet_rows=0, conversations=0)
+_HEAD = Detail(
+    rows=0,
+    names=0,
+    groups=200,
+    minor_rows=0,
+    quiet_rows=0,
+    conversations=0,
+    causes=50,
+    place_characters=2_000,
+)
 _SCRIPTS = ("elements.js", "differences.js", "turn.js", "search.js", "report.js")
 # The longest message or result that is shown. The results file has the rest.
 _CHARACTERS = 20_000
@@ -33,11 +43,17 @@ def render(view: View) -> str:
         report=report,
         comparison=report if isinstance(report, ComparisonReport) else None,
         title=unmarked(report.headline),
+        address=_address,
         preface=view.options.preface,
         status=report.status if isinstance(report, ComparisonReport) else report.outcome,
         data=Markup(_data(view)),
         **page_assets(["page.css", "report.css"], _SCRIPTS),
     )
+
+
+def _address(case: str, turn: int) -> str:
+    """Returns the link that opens a turn, as `addressOf` in elements.js does."""
+    return f"#{urlencode({'case': visible(case), 'turn': turn})}"
 
 
 def _data(view: View) -> str:

@@ -78,10 +78,19 @@ def _levels(limit: int) -> list[Detail]:
     rows, names = limit // _ROW_BYTES + 1, limit // _NAME_BYTES
     # Nobody reads more than this in a comment, whatever room there is.
     full = Detail(
-        rows, names, rows, minor_rows=200, quiet_rows=25, conversations=25, characters=500
+        rows=rows,
+        names=names,
+        groups=rows,
+        minor_rows=200,
+        quiet_rows=25,
+        conversations=25,
+        causes=25,
+        place_characters=800,
+        characters=500,
     )
     less = replace(full, quiet_rows=0, minor_rows=25, shortened=True)
-    least = replace(less, minor_rows=0, conversations=0, characters=200, groups=20)
+    least = replace(less, minor_rows=0, conversations=0, characters=200, groups=20, causes=5)
+    bare = replace(least, names=0, characters=80, place_characters=0)
     few = _ROWS_BEFORE_NAMES
     return [
         full,
@@ -91,7 +100,7 @@ def _levels(limit: int) -> list[Detail]:
         # Naming every failure matters more than explaining more than the first few.
         *(replace(least, rows=count) for count in _falling(rows, few)),
         *(replace(least, rows=few, names=count) for count in _falling(names, 0)),
-        *(replace(least, rows=n, groups=n, names=0, characters=80) for n in _falling(few, 0)),
+        *(replace(bare, rows=n, groups=n, causes=n // 2) for n in _falling(few, 0)),
     ]
 
 

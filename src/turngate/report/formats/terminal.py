@@ -25,9 +25,19 @@ from turngate.report.view import (
 from turngate.text import counted, shorten_middle
 
 _BRIEF = Detail(
-    rows=20, names=30, groups=10, minor_rows=0, quiet_rows=0, conversations=0, characters=300
+    rows=20,
+    names=30,
+    groups=10,
+    minor_rows=0,
+    quiet_rows=0,
+    conversations=0,
+    causes=20,
+    place_characters=800,
+    characters=300,
 )
-_COMPARISON = Detail(groups=50, minor_rows=20, quiet_rows=0, conversations=0, characters=500)
+_COMPARISON = Detail(
+    rows=0, names=0, groups=50, minor_rows=20, quiet_rows=0, conversations=0, characters=500
+)
 _RESULTS = Detail(characters=500)
 _VERBOSE = Detail(characters=sys.maxsize)
 
@@ -61,7 +71,8 @@ def render(view: View) -> str:
     chosen = _VERBOSE if options.verbose else _BRIEF if options.brief else None
     if isinstance(view, ComparisonView):
         report = view.report(chosen or _COMPARISON)
-        _comparison(screen, replace(report, head_label=options.head_label or "this run"))
+        report = replace(report, head_label=options.head_label or "this run")
+        _comparison(screen, report, options.verbose)
     else:
         _results(screen, view.report(chosen or _RESULTS), brief=chosen is _BRIEF)
     return screen.text()
@@ -86,7 +97,7 @@ def _results(screen: Screen, report: ResultsReport, brief: bool) -> None:
         screen.series(2, (f"pass^{r.k} {r.pass_power_k}" for r in report.repeats))
 
 
-def _comparison(screen: Screen, report: ComparisonReport) -> None:
+def _comparison(screen: Screen, report: ComparisonReport, verbose: bool) -> None:
     for conversation in report.conversations:
         _conversation(screen, conversation, report.base_label, report.head_label)
     for section in reversed(report.others):
@@ -95,8 +106,8 @@ def _comparison(screen: Screen, report: ComparisonReport) -> None:
     _listing(screen, "The suite now checks less", report.loosened, _CAUTION)
     _listing(screen, "Not blocking, but new", report.cautions, _CAUTION)
     _listing(screen, "Could not be graded", report.ungraded, _UNSURE)
-    _section(screen, report, report.suspects)
-    _section(screen, report, report.failures)
+    _causes(screen, report, report.suspects, verbose)
+    _causes(screen, report, report.failures, verbose)
     _closing(screen, report, _mark(report.status), report.trends)
 
 
@@ -227,6 +238,33 @@ def _row(screen: Screen, report: ComparisonReport, row: Row, mark: Piece) -> Non
         screen.sentence(8, cause)
     if (row.blocks or row.kind == "suspect") and not report.conversations:
         _printed(screen, 8, row.printed)
+
+
+def _causes(screen: Screen, report: ComparisonReport, section: Section, verbose: bool) -> None:
+    """Shows each cause with one example. `verbose` shows every turn first, and no examples."""
+    blocks = section.key == "failures"
+    if verbose:
+        _section(screen, report, section)
+    elif section.causes and not blocks:
+        screen.gap()
+        screen.line(0, (section.title, "bold"))
+    # The largest cause comes last, next to the verdict.
+    for cause in reversed(section.causes):
+        screen.gap()
+        screen.sentence(0, cause.title, "bold", lead=_BAD if blocks else _UNSURE)
+        if cause.total > 1 or verbose:
+            screen.sentence(2, cause.where)
+        if not verbose:
+            lead = "For example, " if cause.turns > 1 else ""
+            screen.line(2, (lead, ""), (cause.example.case, "bold"))
+            _row(screen, report, cause.example, ("", ""))
+        for hint in cause.hints:
+            screen.sentence(2, hint.sentence, lead=("→ ", "bold"))
+            for line in hint.diff.splitlines():
+                screen.block(4, line, "red" if line.startswith("-") else "green")
+    if section.causes_omitted:
+        more = counted(section.causes_omitted, "more cause")
+        screen.sentence(0, f"… and {more}: `-v` shows all.", "dim")
 
 
 def _section(screen: Screen, report: ComparisonReport, section: Section) -> None:
