@@ -22,6 +22,7 @@ from turngate.baselines.removed_suites import removed_suites
 from turngate.baselines.repository import Repository
 from turngate.baselines.storing import decide_storage
 from turngate.compare.comparison import ComparedRuns, Comparison
+from turngate.control.bisect.setting import wants_a_search
 from turngate.errors import TurngateError, UsageError
 from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
 from turngate.report.annotations import headline
@@ -49,6 +50,17 @@ class SuiteOutcome:
     was_removed: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class _Posted:
+    """A suite's verdict as it was published, which a search may add to."""
+
+    compared: ComparedRuns
+    options: RenderOptions
+    # The suite's key, and then any that it had before a rename.
+    keys: Sequence[SuiteKey]
+    passed: bool
+
+
 class Job:
     def __init__(
         self, step: StepContext, repository: Repository, supplied_commit: str | None = None
@@ -65,6 +77,7 @@ class Job:
         self._baseline_file = baseline and step.path_from_root(baseline, "baseline")
         branch = BaselineBranch(repository, step.inputs.baseline_branch, step.job_id, step.step_id)
         self._base_branch = BaseBranchRun(step, commits, branch)
+        self._posted: dict[SuiteKey, _Posted] = {}
         self._finder = None
         if commits.base is not None:
             self._finder = BaselineFinder(repository, branch, commits.base, commits.base_branch)
@@ -100,6 +113,22 @@ class Job:
         if inputs.shard is None and not inputs.filter:
             patterns = [os.path.relpath(step.cwd / pattern, step.root) for pattern in inputs.suite]
             yield from self._report_removed_suites(keys, lookups, patterns)
+        # Every verdict is out before the first search, which changes the base's checkout.
+        for suite, key in zip(suites, keys, strict=True):
+            setting, posted = runner.search_settings.get(suite.path), self._posted.get(key)
+            if setting and posted and wants_a_search(posted.compared, [suite]):
+                # The search needs numpy, which is slow to import.
+                from turngate.control.bisect.bisector import Bisector
+
+                bisector = Bisector(setting, posted.compared)
+                with self._log.commands_off():
+                    searched = bisector.run(self._log.say)
+                try:
+                    self._add_searches(replace(posted, compared=searched))
+                except TurngateError as error:
+                    self._log.warn(f"What the search found was not reported: {error}")
+                if bisector.was_interrupted:
+                    return
 
     def publish(
         self, supplied: Sequence[RunResult], skipped: Sequence[Skipped], files: Sequence[Path]
@@ -177,6 +206,9 @@ class Job:
         elif self._commits.queued_pull and code != OK and inputs.fail_on != "never":
             options = replace(options, preface=(QUEUE_REJECTION,))
         comment = publisher.write_reports(compared, options, folder, suite_count)
+        # A renamed suite takes over its old comment only if a checkout shows the old file is gone.
+        keys = [key, lookup.entry.key] if lookup.entry and self._repository.checkout else [key]
+        self._posted[key] = _Posted(compared, options, keys, passed=code == OK)
         if lookup.error is not None:
             self._log.error(f"The baseline could not be read: {lookup.error}")
         if inputs.shard is not None:
@@ -185,8 +217,6 @@ class Job:
         publisher.annotate(compared, options)
         if decision and not self._base_branch.store(compared.head, key, decision, lookup):
             code = code or COULD_NOT_TELL
-        # A renamed suite takes over its old comment only if a checkout shows the old file is gone.
-        keys = [key, lookup.entry.key] if lookup.entry and self._repository.checkout else [key]
         publisher.comment(comment, keys, passed=code == OK, is_news=compared.base is None)
         if inputs.comment != "false":
             for number in self._base_branch.merged_pulls(suspects):
@@ -195,6 +225,19 @@ class Job:
         if code == BLOCKED or not filtered:
             publisher.set_status(key, _STATES[code], headline(compared, options))
         return SuiteOutcome(key, code, compared.comparison, folder)
+
+    def _add_searches(self, posted: _Posted) -> None:
+        compared, folder = (
+            posted.compared.redacted(self._log.redactor),
+            self._folder(posted.keys[0]),
+        )
+        if not compared.head.run.searches:
+            return
+        write_results(compared.head, folder / OUTPUT_FILES["results"])
+        comment = self._publisher.report_searches(compared, posted.options, folder)
+        if self._inputs.shard is None:
+            self._publisher.annotate_guilty_edits(compared)
+            self._publisher.comment(comment, posted.keys, passed=posted.passed)
 
     def _options(self, key: SuiteKey, lookup: LookupResult) -> RenderOptions:
         inputs, file = self._inputs, PurePosixPath(key.file)

@@ -51,9 +51,11 @@ class StepLog:
         title: str = "Turngate",
         file: str | None = None,
         line: int | None = None,
+        end_line: int | None = None,
     ) -> None:
         self._annotations[level] += 1
-        place = {"file": file, "line": line if file else None, "title": title}
+        lines = {"line": line, "endLine": None if end_line == line else end_line} if file else {}
+        place = {"file": file, **lines, "title": title}
         properties = ",".join(
             f"{name}={_escape_property(plain_line(self.redactor.text(str(value))))}"
             for name, value in place.items()

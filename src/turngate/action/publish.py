@@ -16,8 +16,15 @@ from turngate.errors import UsageError
 from turngate.report.annotations import annotations
 from turngate.report.formats import read_template, render_comparison
 from turngate.report.formats.markdown import skipped_comment
+from turngate.report.guilty_edits import (
+    annotation_title,
+    search_hint,
+    searches_markdown,
+    searches_text,
+)
 from turngate.report.markdown_text import code, finish
 from turngate.report.options import RenderOptions
+from turngate.report.sentences import unmarked
 from turngate.results.atomic import write_atomically
 from turngate.results.outputs import OutputGuard
 from turngate.text import counted, first_few, quote, shorten_middle
@@ -42,6 +49,17 @@ def claim_reports(folder: Path, guard: OutputGuard) -> None:
     guard.claim(folder / OUTPUT_FILES["diff"], "comparison")
     guard.claim(folder / OUTPUT_FILES["comment"], "report")
     guard.claim(folder / OUTPUT_FILES["report"], "report")
+
+
+def _write_files(
+    compared: ComparedRuns, options: RenderOptions, comment: str, folder: Path
+) -> None:
+    def write(name: str, text: str) -> None:
+        write_atomically(folder / OUTPUT_FILES[name], text.encode(errors="replace"))
+
+    write("diff", render_comparison(compared, "json"))
+    write("comment", comment)
+    write("report", render_comparison(compared, "html", options))
 
 
 class Publisher:
@@ -72,29 +90,46 @@ class Publisher:
         self, compared: ComparedRuns, options: RenderOptions, folder: Path, suite_count: int
     ) -> str:
         """Writes the files, the summary and the log, which need no token. Returns the comment."""
-
-        def write(name: str, text: str) -> None:
-            write_atomically(folder / OUTPUT_FILES[name], text.encode(errors="replace"))
-
         (folder / SKIPPED_FILE).unlink(missing_ok=True)
         limits = (COMMENT_BYTES, SUMMARY_BYTES // suite_count)
-        write("diff", render_comparison(compared, "json"))
-        try:
-            comment, summary = (self._markdown(compared, options, limit) for limit in limits)
-        except UsageError as error:
-            self._log.warn(f"The built-in comment stands in for `template`: {error}")
-            built_in = replace(options, template=None)
-            comment, summary = (self._markdown(compared, built_in, limit) for limit in limits)
-        write("comment", comment)
+        comment, summary = self._markdowns(compared, options, limits)
         self._log.add_summary(summary)
-        write("report", render_comparison(compared, "html", options))
+        _write_files(compared, options, comment, folder)
         self._log.say(render_comparison(compared, "terminal", replace(options, brief=True)))
         return comment
+
+    def report_searches(self, compared: ComparedRuns, options: RenderOptions, folder: Path) -> str:
+        """Writes the files again, and adds to the summary and the log. Returns the comment."""
+        (comment,) = self._markdowns(compared, options, [COMMENT_BYTES])
+        _write_files(compared, options, comment, folder)
+        self._log.add_summary(self._log.redactor.text(searches_markdown(compared.head)))
+        self._log.say(searches_text(compared.head))
+        return comment
+
+    def annotate_guilty_edits(self, compared: ComparedRuns) -> None:
+        """Marks each edit that broke a turn on its lines in the pull request's diff."""
+        for search in compared.head.run.searches:
+            for edit in search.edits:
+                # The failing turns may have used up the step's errors.
+                levels = ("error", "warning", "notice")
+                level = next(
+                    (each for each in levels if self._log.annotations_left(each) > 0), None
+                )
+                if level is not None:
+                    self._log.annotate(
+                        level,
+                        unmarked(search_hint(search).sentence),
+                        title=annotation_title(search),
+                        file=edit.file,
+                        line=edit.line,
+                        end_line=edit.end_line,
+                    )
 
     def annotate(self, compared: ComparedRuns, options: RenderOptions) -> None:
         """Marks failing turns on their lines in the suite."""
         if self._step.event.is_privileged:
             return  # The job belongs to another commit than the results do.
+        self.annotate_guilty_edits(compared)
         start = options.working_directory or ""
         for each in annotations(compared, options):
             if self._log.annotations_left(each.level) <= _SPARE_ANNOTATIONS:
@@ -176,6 +211,16 @@ class Publisher:
             comments.post(text, keys, create=create)
         except GitHubError as error:
             self._warn_not_posted("comment", error, "pull-requests: write")
+
+    def _markdowns(
+        self, compared: ComparedRuns, options: RenderOptions, limits: Sequence[int]
+    ) -> list[str]:
+        try:
+            return [self._markdown(compared, options, limit) for limit in limits]
+        except UsageError as error:
+            self._log.warn(f"The built-in comment stands in for `template`: {error}")
+            built_in = replace(options, template=None)
+            return [self._markdown(compared, built_in, limit) for limit in limits]
 
     def _markdown(self, compared: ComparedRuns, options: RenderOptions, max_bytes: int) -> str:
         markdown = render_comparison(compared, "markdown", replace(options, max_bytes=max_bytes))

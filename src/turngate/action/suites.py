@@ -17,12 +17,14 @@ from turngate.baselines.lookup import LookupResult
 from turngate.baselines.repository import Repository
 from turngate.compare.comparison import Baseline, BaselineInfo, ComparedRuns
 from turngate.control.agent import SuiteOnBase, with_agent_of
+from turngate.control.bisect.setting import SearchSetting
 from turngate.control.commit import BaseCommit
 from turngate.control.packages import activated
 from turngate.control.setup import Env, HeadSetup, set_up_base
 from turngate.control.workspace import Workspace
 from turngate.errors import UsageError
 from turngate.results.record import RunResult
+from turngate.run.budget import Budget
 from turngate.run.control import NoControl
 from turngate.settings.options import RunOptions
 from turngate.settings.resolved import RunSettings
@@ -46,7 +48,9 @@ class SuiteRunner:
     # Holds virtual environments and the base commit's files, until the step ends.
     scratch: Path
     # The interpreter that has `requirements`, by the folder and interpreter it was made from.
-    _installed: dict[tuple[Path, str], Path] = field(default_factory=dict)
+    _installed: dict[tuple[Path, str, tuple[bytes, ...]], Path] = field(default_factory=dict)
+    # By suite file, what a search for the guilty edit takes over from the suite's last run.
+    search_settings: dict[Path, SearchSetting] = field(default_factory=dict)
     _bases: dict[str, BaseCommit] = field(default_factory=dict)
 
     def load(self, patterns: Sequence[str]) -> list[Suite]:
@@ -76,10 +80,14 @@ class SuiteRunner:
         is_dispatched = step.event.name in ("workflow_dispatch", "repository_dispatch", "schedule")
         live = step.inputs.live or commits.stores_baseline or is_dispatched
         options = replace(options, output=output, commit=commits.tested, live=live)
-        base_agent = None
+        base_agent, budget = None, Budget.of([suite], options)
         if wants_control and (base := self._control_commit(commits, lookup)):
             head = self._head(suite, with_agent_of(lookup.baseline, options), lookup)
             base_agent = SuiteOnBase(base, head, asyncio.Lock())
+            if not commits.stores_baseline:
+                shown = None if commits.head == commits.tested else commits.head
+                setting = SearchSetting(base, [head], lookup.baseline, budget, shown_commit=shown)
+                self.search_settings[suite.path] = setting
         options, env = self._install(suite, options, step.env, step.cwd)
         with step.log.commands_off():
             return self.run_suites(
@@ -90,6 +98,7 @@ class SuiteRunner:
                 baseline=lookup.baseline,
                 check=lookup.check,
                 base_agent=base_agent,
+                budget=budget,
             )
 
     def run_with_base_commit(
@@ -185,13 +194,15 @@ class SuiteRunner:
         if not step.inputs.requirements:
             return options, env
         runtime = RunSettings([suite], options, env, cwd).runtime(suite)
-        key = (cwd, runtime.python)
+        # An absolute path into the workspace would make the base install this change's file.
+        requirements = [
+            os.path.relpath(entry, step.cwd) if Path(entry).is_relative_to(step.root) else entry
+            for entry in step.inputs.requirements
+        ]
+        # The search for a guilty edit changes these files in the base's checkout.
+        files = (cwd / entry for entry in requirements if os.path.isfile(cwd / entry))  # noqa: PTH113
+        key = (cwd, runtime.python, tuple(file.read_bytes() for file in files))
         if key not in self._installed:
-            # An absolute path into the workspace would make the base install this change's file.
-            requirements = [
-                os.path.relpath(entry, step.cwd) if Path(entry).is_relative_to(step.root) else entry
-                for entry in step.inputs.requirements
-            ]
             whose = "agent" if cwd == step.cwd else "base commit"
             step.log.say(f"Installing the {whose}'s {', '.join(requirements)}")
             folder = Path(tempfile.mkdtemp(prefix="agent-", dir=self.scratch))

@@ -5,7 +5,6 @@ Progress is a live bar on a terminal, and plain lines in a log.
 
 import asyncio
 import os
-import signal
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +17,9 @@ from turngate.compare.comparison import Baseline, ComparedRuns
 from turngate.report.escaping import plain_line
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import Trial
+from turngate.run.budget import Budget
 from turngate.run.control import BaseAgent
+from turngate.run.stopping import stop_on_signals
 from turngate.run.suites import run_suites
 from turngate.settings.options import Progress, RunOptions
 from turngate.suite.models import Suite
@@ -47,9 +48,10 @@ def run_with_progress(
     check: PullRequestCheck | None = None,
     base_agent: BaseAgent | None = None,
     guard: OutputGuard | None = None,
+    budget: Budget | None = None,
 ) -> ComparedRuns:
     async def run() -> ComparedRuns:
-        with _stop_on_signals() as stop, _progress(plain=options.show_output) as progress:
+        with stop_on_signals() as stop, _progress(plain=options.show_output) as progress:
             return await run_suites(
                 suites,
                 options,
@@ -59,30 +61,12 @@ def run_with_progress(
                 check=check,
                 base_agent=base_agent,
                 guard=guard,
+                budget=budget,
                 progress=progress,
                 stop=stop,
             )
 
     return asyncio.run(run())
-
-
-@contextmanager
-def _stop_on_signals() -> Iterator[asyncio.Event]:
-    """Sets an event on the first signal. GitHub sends a second while results are being saved."""
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    signals = [signal.SIGINT, signal.SIGTERM]
-    # A closed terminal stops the run too, unless `nohup` said otherwise.
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signals.append(signal.SIGHUP)
-    before = {
-        number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-        for number in signals
-    }
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, signal.SIG_IGN if stop.is_set() else handler)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What `turngate run` does: it loads suites, finds the baseline, runs, and prints."""
 
 import os
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,10 @@ from turngate.cli.progress import run_with_progress
 from turngate.compare.comparison import Baseline, ComparedRuns
 from turngate.errors import UsageError
 from turngate.report.formats import render_comparison, render_results
+from turngate.report.guilty_edits import searches_text
 from turngate.report.options import RenderOptions
+from turngate.results.file import write_results
+from turngate.run.budget import Budget
 from turngate.run.plan import run_name
 from turngate.run.selection import parse_shard
 from turngate.settings.files import guard_for_run
@@ -63,24 +67,38 @@ def run_command(
     guard.claim_results(output)
     guard.claim(diff_output, "comparison")
 
-    found, base_agent = _find_baseline(loaded, baseline, base, baseline_branch), None
-    # A control would run the turns that --from-turn saves, and stop at the base's breakpoints.
-    if base is not None and not (no_control or options.from_turn or options.show_output):
-        from turngate.control.agent import local_base_agent
-
-        base_agent = local_base_agent(loaded, options, base, found, cwd=Path.cwd(), env=os.environ)
-    compared = run_with_progress(
-        loaded,
-        replace(options, output=output),
-        env=os.environ,
-        cwd=Path.cwd(),
-        baseline=found,
-        base_agent=base_agent,
-        guard=guard,
-    )
-    shown = render_options(verbose=verbose, brief=not verbose)
+    found = _find_baseline(loaded, baseline, base, baseline_branch)
+    env, cwd, budget = os.environ, Path.cwd(), Budget.of(loaded, options)
     flags = _baseline_flags(baseline, base, baseline_branch)
-    _show(compared, output, diff_output, replace(shown, baseline_flags=flags, fail_on=fail_on))
+    shown = render_options(verbose=verbose, brief=not verbose)
+    with ExitStack() as opened:
+        base_agent = None
+        # A control would run the turns that --from-turn saves, and stop at the base's breakpoints.
+        if base is not None and not (no_control or options.from_turn or options.show_output):
+            from turngate.control.agent import LocalBase, with_agent_of
+            from turngate.control.bisect.setting import SearchSetting, wants_a_search
+            from turngate.control.setup import HeadSetup
+
+            heads = [HeadSetup(suite, with_agent_of(found, options), env, cwd) for suite in loaded]
+            base_agent = LocalBase(heads, base, opened)
+        compared = run_with_progress(
+            loaded,
+            replace(options, output=output),
+            env=env,
+            cwd=cwd,
+            baseline=found,
+            base_agent=base_agent,
+            guard=guard,
+            budget=budget,
+        )
+        _show(compared, output, diff_output, replace(shown, baseline_flags=flags, fail_on=fail_on))
+        if base_agent is not None and wants_a_search(compared, loaded):
+            # The search needs numpy, which is slow to import.
+            from turngate.control.bisect.bisector import Bisector
+
+            outputs = [path.resolve() for path in (output, diff_output) if path]
+            setting = SearchSetting(base_agent.base, heads, found, budget, outputs)
+            _show_searches(Bisector(setting, compared).run(tell), output, diff_output)
     return exit_code(compared, fail_on)
 
 
@@ -127,3 +145,14 @@ def _show(
         tell(f"Interrupted. Partial results are in {output}; add --resume to go on from here.")
     else:
         tell(f"Results are in {output}.")
+
+
+def _show_searches(compared: ComparedRuns, output: Path, diff_output: Path | None) -> None:
+    if compared.head.run.searches:
+        emit(searches_text(compared.head), None)
+        try:
+            write_results(compared.head, output)
+            if diff_output is not None:
+                emit(render_comparison(compared, "json"), diff_output)
+        except UsageError as error:
+            tell(f"note: what the search found was not saved: {error}")

@@ -12,6 +12,7 @@ from pydantic.json_schema import SkipJsonSchema
 from turngate.compare.request_changes import RequestChange
 from turngate.compare.tally import CommitRate, Tally
 from turngate.results.record import GradedTurn, RunResult, Trial
+from turngate.results.searches import EditPlace, Search
 from turngate.results.summary import Summary, TurnRate
 from turngate.secrets.redaction import Redactor
 from turngate.suite.fields import Record
@@ -118,6 +119,8 @@ class Change(Record):
     blocks: bool = False
     # The base commit's own agent does no better now, whether or not that may excuse the turn.
     on_base_too: bool = False
+    # The one edit that broke the turn, where a search has found it.
+    cause: EditPlace | None = None
     metrics: tuple[MetricChange, ...] = ()
     tools: ToolChange = Field(default_factory=ToolChange)
     # The case's first newly failing turn, on later ones that may be knock-on effects.
@@ -231,12 +234,15 @@ class Comparison(Record):
         return sum(change.kind == kind for change in self.changes)
 
     def with_trials(self, head: RunResult, base: RunResult | None) -> "Comparison":
-        """Gives each change its two trials. The runs must be redacted: reports show them."""
+        """Gives each change its two trials and its cause. The runs must be redacted."""
+        causes = {(t.case, t.turn_index): s.cause for s in head.run.searches for t in s.turns}
         changes = []
         for change in self.changes:
             before = base.trial(change.base_case, change.base_trial) if base else None
             after = head.trial(change.case, change.head_trial)
-            changes.append(change.model_copy(update={"shown": ShownTrials(before, after)}))
+            cause = causes.get((change.case, change.turn_index)) if change.blocks else None
+            update = {"shown": ShownTrials(before, after), "cause": cause}
+            changes.append(change.model_copy(update=update))
         return self.model_copy(update={"changes": tuple(changes)})
 
 
@@ -255,6 +261,10 @@ class ComparedRuns:
     @property
     def changes(self) -> tuple[Change, ...]:
         return self.comparison.changes
+
+    def with_searches(self, searches: tuple[Search, ...]) -> "ComparedRuns":
+        head = replace(self.head, run=self.head.run.model_copy(update={"searches": searches}))
+        return ComparedRuns(self.comparison.with_trials(head, self.base), head, self.base)
 
     def redacted(self, redactor: Redactor) -> "ComparedRuns":
         """Masks what the baseline holds that has since become known as a secret."""

@@ -18,7 +18,7 @@ from turngate.errors import SuiteError, TurngateError
 from turngate.grading.evidence import VerdictCache
 from turngate.observe.traffic import Traffic
 from turngate.results.transcript import Transcript
-from turngate.run.control import BaseAgent, NoControl
+from turngate.run.control import NoControl
 from turngate.run.harness import Harness
 from turngate.run.plan import Plan
 from turngate.secrets.redaction import Redactor
@@ -116,33 +116,33 @@ def with_agent_of(baseline: Baseline | None, options: RunOptions) -> RunOptions:
     return replace(options, agent=baseline.results.run.agent_override)
 
 
-class _LocalBase:
-    """Serves `run --base`, where one run may have several suites."""
+class LocalBase:
+    """Serves `run --base` with the agents of the commit at which the checkout left a branch."""
 
-    def __init__(self, heads: Sequence[HeadSetup], branch: str) -> None:
+    def __init__(self, heads: Sequence[HeadSetup], branch: str, opened: ExitStack) -> None:
+        """The base's checkout stays until `opened` is closed."""
         self._heads, self._branch = heads, branch
         self._agents: dict[int, SuiteOnBase] = {}
-        self._opened, self._starting = ExitStack(), asyncio.Lock()
+        self._opened, self._starting = opened, asyncio.Lock()
         checkout = Checkout.find(heads[0].cwd, heads[0].env)
         self._workspace = Workspace.of(checkout, heads[0].env) if checkout else None
 
     @property
     def commit(self) -> str:
-        return self._base.commit
+        return self.base.commit
 
     async def converse(self, case: Case, number: int, traffic: Traffic) -> Transcript:
         suite = self._suite_of[case.name]
         if id(suite) not in self._agents:
             head = next(head for head in self._heads if head.suite is suite)
-            self._agents[id(suite)] = SuiteOnBase(self._base, head, self._starting)
+            self._agents[id(suite)] = SuiteOnBase(self.base, head, self._starting)
         return await self._agents[id(suite)].converse(case, number, traffic)
 
     async def close(self) -> None:
-        with self._opened:
-            await asyncio.gather(*(agent.close() for agent in self._agents.values()))
+        await asyncio.gather(*(agent.close() for agent in self._agents.values()))
 
     @cached_property
-    def _base(self) -> BaseCommit:
+    def base(self) -> BaseCommit:
         head, enter = self._heads[0], self._opened.enter_context
         repository, _, fork = enter(open_at_fork(self._branch, head.cwd, head.env))
         assert self._workspace is not None
@@ -152,17 +152,3 @@ class _LocalBase:
     @cached_property
     def _suite_of(self) -> Mapping[str, Suite]:
         return Plan.of([head.suite for head in self._heads], RunOptions()).suite_of
-
-
-def local_base_agent(
-    suites: Sequence[Suite],
-    options: RunOptions,
-    base: str,
-    baseline: Baseline | None,
-    *,
-    cwd: Path,
-    env: Mapping[str, str],
-) -> BaseAgent:
-    """Makes the agent of the commit at which the checkout around `cwd` left the branch `base`."""
-    options = with_agent_of(baseline, options)
-    return _LocalBase([HeadSetup(suite, options, env, cwd) for suite in suites], base)

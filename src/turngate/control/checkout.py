@@ -22,6 +22,7 @@ class BaseCheckout:
     # The counterpart of the workspace's root. It has the same name.
     root: Path
     files: Mapping[str, TrackedFile]
+    git: Git
 
     @classmethod
     def make(
@@ -31,7 +32,7 @@ class BaseCheckout:
         root = folder.resolve() / workspace.root.name
         tree = root / workspace.checkout.root.relative_to(workspace.root)
         git = _check_out(repository, workspace.checkout.git, commit, tree)
-        base = cls(workspace, root, files_in(git, commit))
+        base = cls(workspace, root, files_in(git, commit), git)
         for link in (tree / name for name, file in base.files.items() if file.is_link):
             if link.is_symlink():
                 target = base.link_target(link.readlink(), base.original(link))

@@ -28,7 +28,7 @@ class BaseCommit:
         self, repository: Repository, workspace: Workspace, commit: str, scratch: Path
     ) -> None:
         self.commit, self._scratch = commit, scratch
-        self._repository, self._workspace = repository, workspace
+        self.repository, self._workspace = repository, workspace
         self._made: tuple[BaseCheckout, Copier] | None = None
         self._own_interpreters: dict[Path, Path] = {}
         self._setups_run: set[tuple[str, Path]] = set()
@@ -53,7 +53,7 @@ class BaseCommit:
         """Raises `GitError`."""
         if self._made is None:
             folder = Path(tempfile.mkdtemp(prefix="base-", dir=self._scratch))
-            base = BaseCheckout.make(self._repository, self._workspace, self.commit, folder)
+            base = BaseCheckout.make(self.repository, self._workspace, self.commit, folder)
             copier = Copier(base, env)
             copier.copy_all()
             self._made = base, copier
@@ -71,6 +71,11 @@ class BaseCommit:
             layer_environment(python, folder, env)
             self._own_interpreters[python] = interpreter_of(folder)
         return self._own_interpreters[python]
+
+    def forget_setups(self) -> None:
+        """The checkout's files have changed, so it has to be set up again."""
+        self._setups_run.clear()
+        self._own_interpreters.clear()
 
     async def run_setup(self, command: str, folder: Path, env: Mapping[str, str]) -> None:
         """Runs a suite's `control.setup`, unless another suite has. Raises `NoControl`."""

@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from turngate.baselines.repository import TrackedFile
 from turngate.control.checkout import BaseCheckout
 from turngate.control.packages import (
     interpreter_of,
@@ -21,7 +20,7 @@ from turngate.control.packages import (
     layer_environment,
     link_node_modules,
 )
-from turngate.control.workspace import list_files
+from turngate.control.workspace import list_files, staged_files
 
 MOST_BYTES = 2_000_000_000
 # Making a file takes about as long as copying this much, so many small files count too.
@@ -35,8 +34,7 @@ _NEVER_COPIED = ("__pycache__", ".git")
 class Copier:
     def __init__(self, base: BaseCheckout, env: Mapping[str, str]) -> None:
         self._base, self._env, self._checkout = base, env, base.workspace.checkout
-        staged = (line.partition("\t") for line in list_files(self._checkout, "--stage"))
-        tracked = {path: TrackedFile(*about.split()[:2]) for about, _, path in staged}
+        tracked = staged_files(self._checkout)
         workspace = base.workspace
         self._changed = {name for name, file in tracked.items() if base.files.get(name) != file}
         self._changed |= set() if workspace.in_workflow else workspace.edited

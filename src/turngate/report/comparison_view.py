@@ -8,6 +8,7 @@ from turngate.compare.comparison import Change, ComparedRuns, Verdict
 from turngate.report import facts, headlines, listings, trends
 from turngate.report.causes import Cause, causes_by_section
 from turngate.report.findings import change_findings, edits_to_test
+from turngate.report.guilty_edits import search_hints
 from turngate.report.headlines import blocks
 from turngate.report.options import Detail, RenderOptions
 from turngate.report.reproduce import Reproduction, easiest_to_select, reproduction
@@ -222,7 +223,7 @@ class ComparisonView:
 
     def _hints(self, cause: Cause) -> Iterator[Hint]:
         """Yields leads on how to fix a cause that blocks. Every format shows them in its entry."""
-        yield from ()
+        yield from search_hints(self.head, cause.changes)
 
     def _example(self, cause: Cause) -> Change:
         """Picks the turn that stands for a cause, in the report and in the Reproduce command."""

@@ -70,6 +70,7 @@ def spending(results: RunResult) -> Iterator[str]:
         # Trials that ask a judge the same question share its one answer.
         "judge": list({item.key: item.token_usage for item in evidence}.values()),
         "simulator": [turn.simulator_usage for turn in turns if not turn.reused],
+        "search": [search.token_usage for search in results.run.searches],
     }
     for name, usages in spenders.items():
         if spent := [usage for usage in usages if usage is not None and usage.tokens]:

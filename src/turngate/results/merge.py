@@ -46,6 +46,7 @@ def merge_results(parts: Mapping[str, RunResult]) -> RunResult:
         "filtered": filtered and (bool(left_out) or first.run.shard is not None),
         "control": max(controls, key=lambda control: control.problem or "", default=None),
         "stopped_by": next(filter(None, (part.run.stopped_by for part in every)), None),
+        "searches": tuple(search for part in every for search in part.run.searches),
         "not_run": tuple(left_out),
         "positions": tuple(sorted(position.values())) if left_out else (),
     }

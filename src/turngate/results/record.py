@@ -10,6 +10,7 @@ from turngate.errors import FaultKind
 from turngate.results.check import WELL_FORMED, CheckResult, Outcome, reply_checks, worst
 from turngate.results.evidence import Evidence
 from turngate.results.recording import Recording, Replay
+from turngate.results.searches import Search
 from turngate.results.summary import Summary, case_outcome, summarise
 from turngate.results.transcript import Fault, TurnTranscript
 from turngate.results.usage import TokenUsage, total_usage
@@ -177,6 +178,8 @@ class RunInfo(Record):
     control: Control | None = None
     # The budget whose end stopped the run, as a sentence.
     stopped_by: str | None = None
+    # The searches for the edits that broke turns. They are made after the verdict.
+    searches: tuple[Search, ...] = ()
 
     @property
     def is_filtered(self) -> bool:

@@ -1,11 +1,13 @@
 """Counts what a run spends, against `max_tokens` and `max_cost`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from turngate.results.recording import Replay
 from turngate.results.transcript import Transcript
 from turngate.results.usage import TokenUsage
+from turngate.settings.options import RunOptions
+from turngate.suite.models import Suite
 
 _NO_TOKENS = "The agent reports no token usage, so the budget cannot count it."
 _NO_PRICE = (
@@ -22,10 +24,20 @@ class Budget:
     max_tokens: int | None
     max_cost: float | None
     # This is called once for each thing that the budget cannot count.
-    warn: Callable[[str], None]
+    warn: Callable[[str], None] = lambda _: None
     tokens: int = 0
     cost: float = 0.0
     warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, suites: Sequence[Suite], options: RunOptions) -> "Budget":
+        """Takes each limit from its flag, or else the lowest that a suite sets."""
+        tokens = filter(None, (suite.execution.max_tokens for suite in suites))
+        costs = (s.execution.max_cost for s in suites if s.execution.max_cost is not None)
+        return cls(
+            options.max_tokens or min(tokens, default=None),
+            options.max_cost or min(costs, default=None),
+        )
 
     @property
     def spent(self) -> str | None:

@@ -74,19 +74,6 @@ class Plan:
         return all(suite.control.trust for suite in self.suites)
 
     @property
-    def budgets(self) -> tuple[int | None, float | None]:
-        """Returns `max_tokens` and `max_cost`. Of several suites, the lowest counts."""
-        tokens, cost = self.options.max_tokens, self.options.max_cost
-        executions = [suite.execution for suite in self.suites]
-        if tokens is None:
-            tokens = min(
-                (e.max_tokens for e in executions if e.max_tokens is not None), default=None
-            )
-        if cost is None:
-            cost = min((e.max_cost for e in executions if e.max_cost is not None), default=None)
-        return tokens, cost
-
-    @property
     def notices(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(notice for suite in self.suites for notice in suite.notices))
 

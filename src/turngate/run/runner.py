@@ -43,10 +43,11 @@ class Runner:
         progress: Progress,
         baseline: Baseline | None,
         base_agent: BaseAgent | None,
+        budget: Budget,
     ) -> None:
         self._plan, self._progress, self._baseline = plan, progress, baseline
         self._redactor = settings.redactor
-        self._budget = Budget(*plan.budgets, warn=progress.notice)
+        self._budget = budget
         self._verdicts = VerdictCache()
         self._verdicts.on_usage = self._budget.add
         self._harness_of = harnesses_by_case(plan, settings, self._verdicts)

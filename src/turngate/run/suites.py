@@ -1,19 +1,20 @@
 """Runs suites from start to finish: settings, plan, trials, confirmation and comparison."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from turngate.compare.comparison import Baseline, ComparedRuns
 from turngate.results.earlier_results import replace_results
 from turngate.results.outputs import OutputGuard
 from turngate.results.record import RunResult
-from turngate.run.budget import BudgetSpent
+from turngate.run.budget import Budget
 from turngate.run.control import BaseAgent
 from turngate.run.plan import Plan
 from turngate.run.runner import Runner
+from turngate.run.stopping import until_stopped
 from turngate.settings.files import guard_for_run
 from turngate.settings.options import Progress, RunOptions
 from turngate.settings.resolved import RunSettings
@@ -23,9 +24,6 @@ from turngate.verdict.outcome import PullRequestCheck, uncompared
 # Comparing is slow to import, and a run with no baseline needs none of it.
 if TYPE_CHECKING:
     from turngate.verdict.comparer import Comparer
-
-# How long cancelled conversations get to close, before the results are written regardless.
-_CANCELLING_SECONDS = 1.5
 
 
 async def run_suites(
@@ -38,6 +36,7 @@ async def run_suites(
     check: PullRequestCheck | None = None,
     base_agent: BaseAgent | None = None,
     guard: OutputGuard | None = None,
+    budget: Budget | None = None,
     progress: Progress | None = None,
     stop: asyncio.Event | None = None,
 ) -> ComparedRuns:
@@ -45,6 +44,7 @@ async def run_suites(
 
     Setting `stop`, or spending the budget, ends the run early, with partial results.
     A caller that reads or writes other files too passes the `guard` that knows them.
+    One that goes on to spend more passes the `budget`.
     """
     progress = progress or Progress()
     guard = guard or guard_for_run(suites, options.agent, env, cwd)
@@ -57,7 +57,9 @@ async def run_suites(
     for notice in plan.notices:
         progress.notice(notice)
 
-    runner, finished = Runner(plan, settings, progress, baseline, base_agent), False
+    budget = budget or Budget.of(suites, options)
+    budget.warn = progress.notice
+    runner, finished = Runner(plan, settings, progress, baseline, base_agent, budget), False
     comparer: Comparer | None = None
 
     async def run_to_the_end() -> RunResult:
@@ -72,7 +74,7 @@ async def run_suites(
 
     try:
         runner.open_journal()
-        head = await _until_stopped(run_to_the_end(), stop or asyncio.Event())
+        head = await until_stopped(run_to_the_end(), stop or asyncio.Event())
         head = head or runner.partial_results()
         if options.output is not None:
             note = replace_results(head, options.output, guard, was_read=options.failed)
@@ -88,25 +90,3 @@ async def run_suites(
     from turngate.verdict.comparer import compare_runs
 
     return compare_runs(baseline, head, env, check)
-
-
-async def _until_stopped(
-    work: Coroutine[Any, Any, RunResult], stop: asyncio.Event
-) -> RunResult | None:
-    working, stopping = asyncio.create_task(work), asyncio.create_task(stop.wait())
-    try:
-        await asyncio.wait((working, stopping), return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        stopping.cancel()
-        if working.cancel():
-            await asyncio.wait((working,), timeout=_CANCELLING_SECONDS)
-    if not working.done() or working.cancelled():
-        return None
-    error = working.exception()
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, BudgetSpent):
-        return None
-    if error is not None:
-        raise error
-    return working.result()

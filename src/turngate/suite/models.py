@@ -272,6 +272,9 @@ class Execution(Spec):
     concurrency: PositiveCount = Field(4, description="Conversations run at once.")
     repeats: PositiveCount = Field(1, description="Independent trials of each conversation.")
     confirm: Count = Field(20, description="The most extra trials for a suspected regression.")
+    bisect: Count = Field(
+        30, description="The most live trials spent on finding the edit that broke a turn."
+    )
     max_tokens: PositiveCount | None = Field(None, description="Stop the run at this many tokens.")
     max_cost: Amount | None = Field(None, description="Stop the run at this many dollars.")
     live: Flag = Field(False, description="Reuse no recorded model response.")
