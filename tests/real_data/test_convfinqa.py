@@ -1,6 +1,8 @@
 """Two recorded runs of a real model on ConvFinQA."""
 
+import re
 from collections import Counter, defaultdict
+from itertools import chain
 from xml.etree import ElementTree
 
 import cmarkgfm
@@ -54,8 +56,11 @@ def test_one_trial_a_side_finds_17_newly_failing_turns_and_6_fixed(runs):
     assert (rate.p_value, rate.blocks) == (pytest.approx(expected), False)
 
 
-@pytest.mark.parametrize("baseline_trials", [1, 3])
-def test_confirming_trials_find_exactly_the_turns_that_broke(runs, shared_rows, baseline_trials):
+@pytest.mark.parametrize(("baseline_trials", "blocking", "rerun"), [(1, 17, 14), (3, 4, 3)])
+def test_confirming_trials_find_exactly_the_turns_that_broke(
+    runs, shared_rows, baseline_trials, blocking, rerun
+):
+    """Against three trials a turn must be confirmed to block, and that stops after three cases."""
     correct = {
         (r["config"], r["id"], r["turn"]): r["correct"] for r in shared_rows("convfinqa_dev_runs")
     }
@@ -69,18 +74,21 @@ def test_confirming_trials_find_exactly_the_turns_that_broke(runs, shared_rows, 
 
     compared = api.compare(base, after.confirmed(base))
 
-    assert tally(compared.comparison) == ("regressed", 17, 6)
-    assert {(c.case, c.turn_index) for c in compared.changes if c.blocks} == broke
-    assert after.confirming.keys() == {case for case, _ in broke}
+    named = [change for change in compared.changes if change.blocks or change.kind == "suspect"]
+    assert tally(compared.comparison) == ("regressed", blocking, 6)
+    assert {(change.case, change.turn_index) for change in named} == broke
+    assert (len(broke), len(after.confirming)) == (17, rerun)
+    assert after.confirming.keys() <= {case for case, _ in broke}
     assert named_turns(api.render(compared)) == {(case, turn + 1) for case, turn in broke}
 
 
 def named_turns(comment):
-    """The conversations and turn numbers in the first table, as GitHub renders it."""
-    html = cmarkgfm.github_flavored_markdown_to_html(comment)
-    body = ElementTree.fromstring(html[html.index("<tbody>") : html.index("</table>")])
+    """The conversations and turn numbers in the tables of failing turns, as GitHub renders it."""
+    tables, _ = comment.split("<details><summary>The conversations")
+    html = cmarkgfm.github_flavored_markdown_to_html(tables)
+    bodies = map(ElementTree.fromstring, re.findall(r"<tbody>.*?</tbody>", html, re.DOTALL))
     named, case = set(), None
-    for row in body:
+    for row in chain.from_iterable(bodies):
         name, turn = ("".join(cell.itertext()).strip() for cell in row[:2])
         case = name or case
         named.add((case, int(turn.split()[-1])))

@@ -60,7 +60,10 @@ def comparison_headline(compared: ComparedRuns, options: RenderOptions, failing:
     suite = _suite(comparison.suite, options)
     less = ", and it now checks less" if _checks_less(comparison) else ""
     if comparison.verdict == "regressed":
-        return f"{_regression(comparison)} in {suite}{less}"
+        # Once a break is confirmed, turns that fail alike are not, and are only suspects.
+        suspects = comparison.count("suspect")
+        more = f", and {suspects:,} more may be broken" if suspects else ""
+        return f"{_regression(comparison)} in {suite}{more}{less}"
     if is_blocked_as_weakened(comparison, options):
         return f"{suite} now checks less, which `fail-on: weakened` blocks"
     if comparison.verdict == "inconclusive":
