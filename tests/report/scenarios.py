@@ -1,7 +1,9 @@
 """Comparisons that the real grading and comparing rules produce, one for each kind of story."""
 
 from dataclasses import replace
+from datetime import date, timedelta
 from functools import cache
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -192,15 +194,25 @@ def decline():
 
 def base_runs(*runs):
     """The base's history. Each run is a list of conversations, and is a day after the last."""
+    days = (f"{date(2025, 12, 20) + timedelta(n)}T22:00:00Z" for n in count(1))
     return [
-        results(*run, commit=f"{n:x}a2b3c4d5e6f", created_at=f"2025-12-{20 + n}T22:00:00Z")
+        results(*run, commit=f"{n:x}a2b3c4d5e6f", created_at=next(days))
         for n, run in enumerate(runs, 1)
     ]
 
 
+def history_with(**records):
+    """A word is a run. In it, 1 is a trial that passes, 2 one that fails, and x an outage."""
+    by_case = (
+        [(simple(name), *([OUTAGE if c == "x" else c] for c in word)) for word in record.split()]
+        for name, record in records.items()
+    )
+    return base_runs(*zip(*by_case, strict=True))
+
+
 @cache
 def eventful_history():
-    """Six runs. In each word, 1 is a trial that passes, 2 one that fails, and x an outage."""
+    """Six runs, written as for `history_with`."""
     records = {
         "steady": "1 1 x 1 1 1",
         "breaks": "1 1 1 2222 2 2",

@@ -1,12 +1,22 @@
 """Reads a baseline from a results file, or the base's history from a folder of them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from turngate.compare.comparison import Baseline
 from turngate.compare.tally import HISTORY_RUNS, Tally
 from turngate.errors import UsageError
 from turngate.results.file import read_results
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    baseline: Baseline
+    # The file of each of the baseline's earlier runs.
+    earlier_files: tuple[Path, ...]
+    # The runs that are not among those: the ones too far back, and the ones that left cases out.
+    older: int
+    filtered: int
 
 
 def baseline_files(path: Path) -> list[Path]:
@@ -23,8 +33,12 @@ def baseline_files(path: Path) -> list[Path]:
 
 def read_baseline(path: Path) -> Baseline:
     """Reads a baseline. In a folder, the newest run is the baseline and the rest its history."""
-    first, *others = baseline_files(path)
-    newest, tallies = Baseline.of(read_results(first)), []
+    return read_folder(path).baseline
+
+
+def read_folder(path: Path) -> Folder:
+    newest_file, *others = baseline_files(path)
+    newest, tallies = Baseline.of(read_results(newest_file)), {}
     # The files are read one at a time, since thirty large runs would not fit in memory.
     for file in others:
         run = Baseline.of(read_results(file))
@@ -33,9 +47,17 @@ def read_baseline(path: Path) -> Baseline:
                 f'{file}: these are results of the suite "{run.results.suite}", and others in '
                 f'the folder of "{newest.results.suite}"; a history is of one suite'
             )
-        older, newest = sorted((newest, run), key=lambda each: each.results.created_at.timestamp())
+        (older, older_file), (newest, newest_file) = sorted(
+            [(newest, newest_file), (run, file)],
+            key=lambda each: each[0].results.created_at.timestamp(),
+        )
         # A run that left cases out is skipped, since it would cut their history short.
         if not older.results.run.not_run:
-            tallies.append(Tally.of(older.results))
-    tallies.sort(key=lambda tally: tally.created_at.timestamp())
-    return replace(newest, earlier=tuple(tallies[-HISTORY_RUNS:]))
+            tallies[older_file] = Tally.of(older.results)
+    kept = sorted(tallies, key=lambda file: tallies[file].created_at.timestamp())[-HISTORY_RUNS:]
+    return Folder(
+        baseline=replace(newest, earlier=tuple(tallies[file] for file in kept)),
+        earlier_files=tuple(kept),
+        older=len(tallies) - len(kept),
+        filtered=len(others) - len(tallies),
+    )

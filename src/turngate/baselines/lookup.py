@@ -158,18 +158,15 @@ def find_local_baseline(
     env: Mapping[str, str],
     baseline_branch: str = DEFAULT_BRANCH,
     suite: Suite | None = None,
-    *,
-    at_tip: bool = False,
 ) -> Baseline | None:
-    """Finds the stored baseline of the commit at which the checkout left `base`, or of its tip.
+    """Finds the stored baseline of the commit at which the checkout left `base`.
 
     With `suite`, renames are followed and suites of one name are told apart. Raises
     `TurngateError` when a baseline may exist but cannot be read.
     """
     with open_at_fork(base, cwd, env) as (repository, checkout, fork):
         key = SuiteKey.of(suite_name, cwd / suite.path if suite else None, checkout.root)
-        commit = (repository.tip(base.removeprefix("origin/")) if at_tip else None) or fork
-        finder = BaselineFinder(repository, BaselineBranch(repository, baseline_branch), commit)
+        finder = BaselineFinder(repository, BaselineBranch(repository, baseline_branch), fork)
         return finder.stored(key, suite.test_cases if suite else ()).baseline
 
 

@@ -1,15 +1,12 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from turngate.cli import arguments
 from turngate.cli.console import emit, render_options
 from turngate.errors import UsageError
-
-if TYPE_CHECKING:
-    from turngate.compare.comparison import Baseline
 
 _ENDINGS = {".json": "json", ".html": "html"}
 
@@ -38,39 +35,34 @@ def history(
 
     It reads the results files in FOLDER, or what CI stored for SUITE, by default turngate.yaml.
     """
-    from turngate.baselines.files import baseline_files, read_baseline
-    from turngate.compare.history import History
+    from turngate.baselines.files import baseline_files
+    from turngate.baselines.past_runs import runs_in_folder, stored_runs
     from turngate.report.history import render_history
+    from turngate.report.history_page import render_history_page
     from turngate.results.outputs import same_file
+    from turngate.verdict.history import History
 
     form = form or _ENDINGS.get(output.suffix.lower() if output else "", "terminal")
-    if source is not None and base is None and source.suffix.lower() not in (".yaml", ".yml"):
-        if not source.exists():
-            raise UsageError(f"{source}: there is no such folder of results files")
-        if output and output.suffix == ".json" and same_file(output.parent, source):
-            raise UsageError(f"{output}: it would then be read as one of the runs; name another")
-        baseline, inputs = read_baseline(source), baseline_files(source)
-    else:
-        inputs = [source or arguments.DEFAULT_SUITE]
-        baseline = _stored(source, base or "main", baseline_branch)
-    arguments.claim_output(
-        output, "history" if form == "json" else "report", [baseline.results], inputs
-    )
-    text = render_history(History.of(baseline), form, render_options(output, verbose=verbose))
-    emit(text, output, document=form != "terminal")
-
-
-def _stored(path: Path | None, base: str, branch: str) -> "Baseline":
-    from turngate.baselines.lookup import find_local_baseline
-
-    # The agent is not run, so the suite need not have one.
-    [suite] = arguments.load_suites([path] if path else [], agent_overridden=True)
-    found = find_local_baseline(
-        suite.name, base, Path.cwd(), os.environ, branch, suite=suite, at_tip=True
-    )
-    if found is None:
-        raise UsageError(
-            f'no run of "{suite.name}" is stored for {base}. The action stores one on each push '
-            "to it. For results files of your own, name their folder."
+    with ExitStack() as stack:
+        if source is not None and base is None and source.suffix.lower() not in (".yaml", ".yml"):
+            if not source.exists():
+                raise UsageError(f"{source}: there is no such folder of results files")
+            if output and output.suffix == ".json" and same_file(output.parent, source):
+                raise UsageError(
+                    f"{output}: it would then be read as one of the runs; name another"
+                )
+            past, inputs = runs_in_folder(source), baseline_files(source)
+        else:
+            # The agent is not run, so the suite need not have one.
+            [suite] = arguments.load_suites([source] if source else [], agent_overridden=True)
+            stored = stored_runs(suite, base or "main", Path.cwd(), os.environ, baseline_branch)
+            past, inputs = stack.enter_context(stored), [source or arguments.DEFAULT_SUITE]
+        arguments.claim_output(
+            output, "history" if form == "json" else "report", [past.baseline.results], inputs
         )
-    return found
+        found = History.of(past.baseline, past.notes)
+        if form == "html":
+            text = render_history_page(found, past.results)
+        else:
+            text = render_history(found, form, render_options(output, verbose=verbose))
+    emit(text, output, document=form != "terminal")
