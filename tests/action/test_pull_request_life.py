@@ -30,7 +30,8 @@ def test_a_pr_breaks_turn_3_is_rerun_and_is_fixed(runner, github, repository):
         assert f"<code>{code}</code>" in row
     assert base[:7] in runner.comment
     assert "turn 3" in broken.summary
-    (annotation,) = broken.annotations("error")
+    annotation, guilty_edit = broken.annotations("error")
+    assert guilty_edit.startswith("::error file=replies.json,")
     assert annotation.startswith(f"::error file=turngate.yaml,line={project.TURN_3_LINE},")
     assert runner.comment.endswith(broken.file("comment").read_text())
     assert broken.outputs["report-path"] == "turngate-results/finance/report.html"
@@ -46,7 +47,8 @@ def test_a_pr_breaks_turn_3_is_rerun_and_is_fixed(runner, github, repository):
     assert "✅" in runner.comment
     assert "turn 3" not in runner.comment
     assert fixed.commands == []
-    assert [call.method for call in github.writes] == ["POST", "PATCH", "PATCH"]
+    # Each red run posts its verdict, and then adds the guilty edit.
+    assert [call.method for call in github.writes] == ["POST", *["PATCH"] * 4]
     assert repository.stored_commits() == [base]
 
 
@@ -164,7 +166,8 @@ def test_an_agents_text_is_never_a_command_markup_or_a_secret(runner):
     files = {**project.PYTHON_FILES, "agent.py": noisy, **project.replying({"Hello": text})}
     step = runner.prepare(runner.pull_request(files), env=secrets).as_process()
     assert step.result == (1, "regressed"), step.log
-    assert [line.partition(",")[0] for line in step.commands] == ["::error file=turngate.yaml"]
+    annotated = [line.partition(",")[0] for line in step.commands]
+    assert annotated == ["::error file=turngate.yaml", "::error file=replies.json"]
     for markdown in (runner.comment, step.summary):
         html = rendered(markdown)
         assert "@octocat" in html

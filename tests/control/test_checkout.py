@@ -331,7 +331,8 @@ def test_the_suites_of_one_step_share_the_checkout_and_its_setup(runner, tmp_pat
     site = "$(python -c \"import sysconfig; print(sysconfig.get_path('purelib'))\")"
     setup = f'echo once >>"$SETUPS" && cp lib/brain.py "{site}"'
     fields = json.loads(suite({"setup": setup})["turngate.yaml"])
-    fields["execution"]["concurrency"] = 2
+    # The search for a guilty edit would set the checkout up again.
+    fields["execution"] |= {"concurrency": 2, "bisect": 0}
     fields["test_cases"].append({**fields["test_cases"][0], "name": "sum again"})
     suites = {f"{name}.yaml": json.dumps({**fields, "name": name}) for name in ("one", "two")}
     environment(tmp_path, {"brain.py": BRAIN})

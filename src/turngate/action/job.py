@@ -237,7 +237,8 @@ class Job:
         comment = self._publisher.report_searches(compared, posted.options, folder)
         if self._inputs.shard is None:
             self._publisher.annotate_guilty_edits(compared)
-            self._publisher.comment(comment, posted.keys, passed=posted.passed)
+            if self._publisher.may_comment:
+                self._publisher.comment(comment, posted.keys, passed=posted.passed)
 
     def _options(self, key: SuiteKey, lookup: LookupResult) -> RenderOptions:
         inputs, file = self._inputs, PurePosixPath(key.file)

@@ -78,6 +78,8 @@ class Publisher:
             base_branch=commits.base_branch,
             fail_on=step.inputs.fail_on,
         )
+        # This turns false once GitHub has refused the token, as it does that of a fork.
+        self.may_comment = True
         self._comments = None
         if step.inputs.comment == "false" or step.inputs.shard:
             return
@@ -210,6 +212,7 @@ class Publisher:
         try:
             comments.post(text, keys, create=create)
         except GitHubError as error:
+            self.may_comment = not error.is_forbidden
             self._warn_not_posted("comment", error, "pull-requests: write")
 
     def _markdowns(
