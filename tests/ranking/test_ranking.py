@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shlex
 
 import pytest
@@ -142,6 +143,23 @@ def test_spending_is_for_one_conversation_and_unknown_is_never_zero(ranked, comp
     assert "`cheap` costs least" in compare(dear=runs["dear"], cheap=runs["cheap"]).stdout
 
 
+@pytest.mark.parametrize("form", ["terminal", "markdown", "html"])
+def test_it_names_the_models_and_the_ratio_of_costs_and_says_what_it_counts(compare, form):
+    runs = {"dear": spending(0.08, 0.08), "cheap": spending(0.002, 0.002)}
+    runs["dear"]["results"][0]["turns"][0]["models"] = ["largest"]
+    text = " ".join(re.sub("</?code>", "`", compare("--format", form, **runs).stdout).split())
+    assert "largest" in text
+    assert "`dear` costs 40 times as much as `cheap`." in text
+    assert "share of trials in which every turn of the conversation passed" in text
+    assert "is how often 2 trials of a conversation all pass" in text
+
+
+@pytest.mark.parametrize(("cost", "is_logarithmic"), [(0.08, True), (0.02, False)])
+def test_a_logarithmic_axis_says_so(compare, cost, is_logarithmic):
+    page = compare("--format", "html", dear=spending(cost), cheap=spending(0.002)).stdout
+    assert ("Cost for one conversation (logarithmic)" in page) == is_logarithmic
+
+
 def test_files_with_one_stem_are_told_apart_by_their_folders(ranked):
     results = counts(one=(1, 1))
     names = ["a/results", "b/results", "other"]
@@ -235,4 +253,5 @@ def test_the_guides_commands_work(turngate, tmp_path, reader):
 
     assert [each.returncode for each in done] == [1, 0, 0, 0]
     assert done[2].stdout.endswith("`full` is best, by more than chance\n")
+    assert re.search(r"mini +gpt-5-mini ", done[2].stdout), done[2].stdout
     assert (tmp_path / "models.html").read_text(encoding="utf-8").count("<circle") == 2

@@ -65,6 +65,7 @@ class _Grader:
             skipped=said.skipped,
             execution_time_ms=said.execution_time_ms,
             token_usage=said.token_usage,
+            models=said.models,
             simulator_usage=said.simulator_usage,
             unfinished=said.unfinished,
             state=said.state,

@@ -1,6 +1,6 @@
 """Lays out the plot of quality against cost. Places are percentages, so it fits any width."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10
 from operator import attrgetter
@@ -21,6 +21,10 @@ class Measure:
     heading: str
     of: Callable[[RankedRun], float | None]
     text: Callable[[float], str]
+
+    def amounts(self, runs: Sequence[RankedRun]) -> dict[str, float]:
+        """Returns the figure of each run that has it, by the run's name."""
+        return {run.name: amount for run in runs if (amount := self.of(run)) is not None}
 
 
 COST = Measure("Cost", attrgetter("cost"), dollars_text)
@@ -83,10 +87,14 @@ def plot(ranking: Ranking) -> Plot:
     if measure is not COST:
         unpriced = code_spans(run.name for run in runs if run.cost is None)
         notes.append(f"The cost of {unpriced} is not known.")
+    is_logarithmic = measure is not None and _is_logarithmic(measure.amounts(runs).values())
+    if is_logarithmic:
+        notes.append("The horizontal axis is logarithmic: equal distances are equal ratios.")
     if missing := [run.name for run in runs if run.name not in places]:
         notes.append(f"Not plotted, for want of a figure: {code_spans(missing)}.")
+    x_title = f"{measure.heading} for one conversation" if measure else "The runs, in order"
     return Plot(
-        x_title=f"{measure.heading} for one conversation" if measure else "The runs, in order",
+        x_title=f"{x_title} (logarithmic)" if is_logarithmic else x_title,
         x_ticks=x_ticks,
         y_ticks=[(down(tenth / 10), f"{tenth * 10}%") for tenth in range(lowest, highest + 1)],
         dots=dots,
@@ -94,9 +102,13 @@ def plot(ranking: Ranking) -> Plot:
     )
 
 
+def _is_logarithmic(amounts: Collection[float]) -> bool:
+    return 0 < _LOGARITHMIC_FROM * min(amounts) < max(amounts)
+
+
 def _is_worth_plotting(measure: Measure, runs: Sequence[RankedRun]) -> bool:
     """Rules out a measure that only one run has, and the near-zero latency of replays."""
-    known = [amount for run in runs if (amount := measure.of(run)) is not None]
+    known = measure.amounts(runs).values()
     return len(known) > 1 and max(known) > (_INSTANT_MS if measure is LATENCY else 0)
 
 
@@ -106,7 +118,7 @@ def _horizontal_places(
     """Returns the horizontal place of each run that has the figure, and the ticks."""
     if measure is None:
         return {run.name: round(100 * n / (len(runs) + 1), 2) for n, run in enumerate(runs, 1)}, []
-    amounts = {run.name: amount for run in runs if (amount := measure.of(run)) is not None}
+    amounts = measure.amounts(runs)
     place, ticks = _cost_axis(list(amounts.values()))
     places = {name: round(place(amount), 2) for name, amount in amounts.items()}
     return places, [(round(place(tick), 2), measure.text(tick)) for tick in ticks]
@@ -115,7 +127,7 @@ def _horizontal_places(
 def _cost_axis(amounts: Sequence[float]) -> tuple[Callable[[float], float], list[float]]:
     """Returns a function that places an amount on the axis, and the amounts that get a tick."""
     least, most = min(amounts), max(amounts)
-    if least > 0 and most / least > _LOGARITHMIC_FROM:
+    if _is_logarithmic(amounts):
         low, high = floor(log10(least)), ceil(log10(most))
         powers = range(low, high + 1, ceil((high - low) / 4))
         return lambda amount: 100 * (log10(amount) - low) / (high - low), [10.0**p for p in powers]

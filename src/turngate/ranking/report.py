@@ -9,15 +9,17 @@ from turngate.ranking.standings import LEVEL, DifferingTurn, Lead, RankedRun, Ra
 from turngate.report.escaping import inert_json, one_line
 from turngate.report.markdown_text import finish
 from turngate.report.options import RenderOptions
+from turngate.report.replies import ReplyView, telling_trial
 from turngate.report.screen import VALUE, Screen
 from turngate.report.sentences import code_span, code_spans, shorten_sentence, unmarked
 from turngate.report.templates import markdown_template, markup_template, page_assets
 from turngate.report.wording import failure_sentences
-from turngate.text import counted
+from turngate.text import counted, first_few, shorten_middle
 
 # How many of the differing turns are shown, unless all are asked for.
 _TURNS_SHOWN = {"terminal": 5, "markdown": 20, "html": 200}
 _UNKNOWN = "–"
+_MODELS_NAMED = 3
 # Two runs of the same agent differ in cost by less than this ratio.
 _WORTH_SAVING = 1.1
 
@@ -26,7 +28,6 @@ _WORTH_SAVING = 1.1
 class _Turn:
     case: str
     number: int
-    input: str
     # For each run, in the table's order: passes out of trials, and whether it is the lowest.
     rates: Sequence[tuple[str, bool]]
     cause: str
@@ -58,7 +59,9 @@ def render_ranking(ranking: Ranking, format: str, options: RenderOptions) -> str
             view=view,
             title=unmarked(view.headline),
             plot=plot(ranking),
-            **page_assets(["page.css", "ranking.css"]),
+            models={run.name: _models(run) for run in ranking.runs},
+            replies=[_replies(turn) for turn in ranking.turns[: len(view.turns)]],
+            **page_assets(["page.css", "reply.css", "ranking.css"]),
         )
     return _terminal(view, Screen(options.width, options.color))
 
@@ -85,11 +88,16 @@ def _json(ranking: Ranking) -> str:
 def _view(ranking: Ranking, most_turns: int | None) -> _View:
     runs = ranking.runs
     k = min(max(map(int, run.pass_power_k)) for run in runs)
-    columns = {
+    columns = (
+        {"Model": [_models(run) or _UNKNOWN for run in runs]} if any(map(_models, runs)) else {}
+    )
+    columns |= {
         "Pass rate": [percent(run.pass_rate) for run in runs],
         "95% interval": ["–".join(map(percent, run.interval)).replace("%", "", 1) for run in runs],
     }
+    meanings = "Pass rate is the share of trials in which every turn of the conversation passed."
     if k > 1:
+        meanings += f" pass^{k} is how often {k} trials of a conversation all pass."
         columns[f"pass^{k}"] = [percent(run.pass_power_k[str(k)]) for run in runs]
     for measure in (TOKENS, COST, LATENCY):
         columns[measure.heading] = [_figure(measure.of(run), measure.text) for run in runs]
@@ -97,16 +105,20 @@ def _view(ranking: Ranking, most_turns: int | None) -> _View:
     return _View(
         headline=_headline(ranking),
         facts=f"{len(runs)} runs of {counted(ranking.conversations, 'conversation')}. "
-        "Tokens, cost and latency are the agent's, for one conversation.",
+        f"{meanings} Tokens, cost and latency are the agent's, for one conversation.",
         warnings=ranking.warnings,
         names=[run.name for run in runs],
         headings=list(columns),
         rows=list(zip(*columns.values(), strict=True)),
-        findings=[*map(_lead_sentence, _pairs_to_show(ranking)), *_advice(ranking)],
+        findings=[*map(_lead_sentence, _pairs_to_show(ranking)), *_ratios(runs), *_advice(ranking)],
         turns_title=f"The runs differ on {counted(len(ranking.turns), 'turn')}",
         turns=list(map(_turn, shown)),
         omitted=len(ranking.turns) - len(shown),
     )
+
+
+def _models(run: RankedRun) -> str:
+    return first_few((shorten_middle(one_line(model), 60) for model in run.models), _MODELS_NAMED)
 
 
 def _figure(value: float | None, text: Callable[[float], str]) -> str:
@@ -147,13 +159,27 @@ def _lead_sentence(pair: Lead) -> str:
     return f"{claim}: better in {better}, worse in {pair.worse_in:,} ({chance})."
 
 
+def _ratios(runs: Sequence[RankedRun]) -> Iterator[str]:
+    """Sets each run's cost against the cheapest's, or its tokens where prices are not known."""
+    for measure, claim in ((COST, "costs {} as much"), (TOKENS, "uses {} as many tokens")):
+        amounts = {name: amount for name, amount in measure.amounts(runs).items() if amount}
+        if len(amounts) < 2:
+            continue
+        cheapest = min(amounts, key=amounts.__getitem__)
+        for name in sorted(amounts, key=amounts.__getitem__, reverse=True):
+            if (ratio := amounts[name] / amounts[cheapest]) > _WORTH_SAVING:
+                times = f"{ratio:,.{1 if ratio < 10 else 0}f} times"
+                yield f"{code_span(name)} {claim.format(times)} as {code_span(cheapest)}."
+        return
+
+
 def _advice(ranking: Ranking) -> Iterator[str]:
     if ranking.best is not None:
         return
     beaten = {name for run in ranking.runs for name in run.beats}
     unbeaten = [run for run in ranking.runs if run.name not in beaten]
     for measure, least in ((COST, "costs least"), (TOKENS, "uses the fewest tokens")):
-        amounts = {run.name: amount for run in unbeaten if (amount := measure.of(run)) is not None}
+        amounts = measure.amounts(unbeaten)
         if len(amounts) == len(unbeaten):
             if max(amounts.values()) > _WORTH_SAVING * min(amounts.values()):
                 cheapest = code_span(min(amounts, key=amounts.__getitem__))
@@ -169,10 +195,22 @@ def _turn(turn: DifferingTurn) -> _Turn:
     return _Turn(
         case=turn.case,
         number=turn.turn_index + 1,
-        input=turn.failure.input,
         rates=[(f"{r.passes}/{r.trials}", not lowest.is_below(r)) for r in turn.rates.values()],
         cause=f"In {code_span(turn.worst)}: {cause}",
     )
+
+
+def _replies(turn: DifferingTurn) -> list[list[ReplyView]]:
+    """Picks a failing and a passing reply of each run. The worst show the failing one first."""
+    chosen = []
+    for name, trials in turn.trials.items():
+        failing = [trial for trial in trials if not trial.passed]
+        examples = [trial for trial in trials if trial.passed][:1]
+        if failing:
+            is_worst = not turn.rates[turn.worst].is_below(turn.rates[name])
+            examples.insert(0 if is_worst else 1, telling_trial(failing))
+        chosen.append(list(map(ReplyView.of, examples)))
+    return chosen
 
 
 def _terminal(view: _View, screen: Screen) -> str:

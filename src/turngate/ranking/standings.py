@@ -23,6 +23,8 @@ class RankedRun:
     """One run's figures. Every conversation weighs the same, however many trials it had."""
 
     name: str
+    # The models that its agent used, the most used first. Empty where they are not known.
+    models: tuple[str, ...]
     pass_rate: float
     interval: tuple[float, float]
     pass_power_k: dict[str, float]
@@ -56,6 +58,8 @@ class Lead:
 class DifferingTurn:
     case: str
     turn_index: int
+    # By the name of the run.
+    trials: Mapping[str, Sequence[GradedTurn]]
     rates: Mapping[str, Rate]
     gap: float
     # The run that passes it least often, and one of its failures.
@@ -110,8 +114,11 @@ def _figures(name: str, cases: Sequence[SharedCase]) -> RankedRun:
         for trial in each
         if (usage := trial.token_usage) and usage.tokens
     )
+    turns = (turn for side in sides for trial in side.graded for turn in trial.turns)
+    models = Counter(model for turn in turns for model in turn.models)
     return RankedRun(
         name=name,
+        models=tuple(model for model, _ in models.most_common()),
         pass_rate=round(fmean(shares), 12),
         interval=_interval(shares, trials),
         pass_power_k=summarise([], outcomes).pass_power_k or {"1": fmean(shares)},
@@ -193,5 +200,5 @@ def _differing_turns(
             # A turn that was never reached only repeats the one that crashed.
             failure = next((t for t in turns[worst] if not t.passed and not t.skipped), None)
             if gap and failure is not None:
-                found.append(DifferingTurn(case.name, index, rates, gap, worst, failure))
+                found.append(DifferingTurn(case.name, index, turns, rates, gap, worst, failure))
     return tuple(sorted(found, key=lambda turn: -turn.gap))

@@ -99,6 +99,7 @@ class TurnResult(Record):
     passed: bool
     execution_time_ms: float = 0.0
     token_usage: TokenUsage | None = None
+    models: tuple[str, ...] = Field((), exclude_if=not_)
     simulator_usage: TokenUsage | None = _RARE
     printed: str | None = _RARE
     unfinished: bool = Field(False, exclude_if=not_)

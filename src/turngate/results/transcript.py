@@ -165,6 +165,8 @@ class TurnTranscript:
     skipped: bool = False
     execution_time_ms: float = 0.0
     token_usage: TokenUsage | None = None
+    # The models that the agent used, where they are known.
+    models: tuple[str, ...] = ()
     # What playing the user took, which is no cost of the agent's.
     simulator_usage: TokenUsage | None = None
     # What the agent printed meanwhile. Grading keeps it only on a turn that did not pass.

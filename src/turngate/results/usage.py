@@ -112,6 +112,12 @@ def total_usage(usages: Iterable[TokenUsage | None]) -> TokenUsage | None:
     )
 
 
+def models_in(usage: TokenUsage | None) -> tuple[str, ...]:
+    """Names the models of a usage that is yet to be priced, each once."""
+    names = (request.model or request.asked_model for request in (usage.requests if usage else ()))
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
 def _requests_of(usages: Iterable[TokenUsage]) -> tuple[RequestUsage, ...]:
     """A part that is priced already, or cannot be, stands as one request with no model."""
     return tuple(

@@ -28,7 +28,7 @@ from turngate.results.transcript import (
     TurnTranscript,
     past_exchanges,
 )
-from turngate.results.usage import TokenUsage, total_usage
+from turngate.results.usage import TokenUsage, models_in, total_usage
 from turngate.run.replies import record_reply
 from turngate.run.scripted_user import ScriptedUser
 from turngate.run.simulator import PlayedUser, Simulator
@@ -198,12 +198,14 @@ class User:
                 await self._until_done(turn, turn.goal, so_far)
         except Exception as error:
             fault = _fault(error)
+        usage = total_usage(so_far.usages)
         said = TurnTranscript(
             input=so_far.opening or turn.opening,
             exchanges=tuple(so_far.exchanges),
             fault=fault,
             execution_time_ms=round(max(0.0, so_far.seconds) * 1000, 2),
-            token_usage=await priced(total_usage(so_far.usages)),
+            token_usage=await priced(usage),
+            models=models_in(usage),
             simulator_usage=total_usage(so_far.played.usages) if so_far.played else None,
             unfinished=so_far.unfinished,
         )

@@ -11,7 +11,7 @@ from turngate.agents.protocol import Agent
 from turngate.llm.prices import priced
 from turngate.results.storable import storable_text, storable_value
 from turngate.results.transcript import Exchange, Reply, ToolInvocation, Transcript, TurnTranscript
-from turngate.results.usage import total_usage
+from turngate.results.usage import models_in, total_usage
 
 # Enough of an oversized reply to recognise it by.
 _KEPT_CHARACTERS = 2_000
@@ -103,5 +103,7 @@ async def _amended(turn: TurnTranscript, replies: Sequence[Reply]) -> TurnTransc
         earlier_calls = sum(len(each.tool_invocations) for each in exchanges)
         final = record_reply(exchange.input, reply, earlier_calls=earlier_calls)
         exchanges.append(exchange.model_copy(update={k: getattr(final, k) for k in _FROM_SPANS}))
-    usage = await priced(total_usage(reply.usage for reply in replies))
-    return replace(turn, exchanges=tuple(exchanges), token_usage=usage)
+    usage = total_usage(reply.usage for reply in replies)
+    return replace(
+        turn, exchanges=tuple(exchanges), token_usage=await priced(usage), models=models_in(usage)
+    )
