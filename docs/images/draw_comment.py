@@ -72,6 +72,8 @@ def main() -> None:
         for name, html in pages.items():
             page = browser.new_page(viewport={"width": 960, "height": 400}, device_scale_factor=1.5)
             page.set_content(html)
+            if name == "history.png":
+                page.locator(".cell.failed").first.click()
             shot = Image.open(io.BytesIO(page.locator("body").screenshot())).convert("RGB")
             # A palette makes it a third of the size.
             small = shot.quantize(256, Image.Quantize.MAXCOVERAGE)

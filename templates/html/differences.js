@@ -54,21 +54,24 @@ function markedWords(text, other) {
 }
 
 // For each call, its counterpart: an equal call if there is one, or else one of the same name.
+// One of the same exchange comes first.
 function counterparts(calls, others) {
-  const whole = (call) => JSON.stringify([call.name, call.args]);
-  const partners = align(calls.map(whole), others.map(whole));
+  const key = (...fields) => (call) => JSON.stringify(fields.map((field) => call[field]));
+  const exact = key("name", "args", "exchange");
+  const partners = align(calls.map(exact), others.map(exact));
   const taken = new Set(partners);
-  return partners.map((partner, place) => {
-    if (partner >= 0) return others[partner];
-    const near = others.findIndex(
-      (other, index) => !taken.has(index) && other.name === calls[place].name,
-    );
-    taken.add(near);
-    return others[near];
-  });
+  for (const looser of [exact, key("name", "args"), key("name", "exchange"), key("name")]) {
+    const keys = others.map(looser);
+    calls.map(looser).forEach((wanted, place) => {
+      if (partners[place] >= 0) return;
+      partners[place] = keys.findIndex((each, index) => each === wanted && !taken.has(index));
+      taken.add(partners[place]);
+    });
+  }
+  return partners.map((partner) => others[partner]);
 }
 
-function markedCall(call, other, compared) {
+function markedCall(call, other, isMarked) {
   const theirs = new Map(other?.args ?? []);
   const args = (call.args ?? []).map(([name, value], place) => [
     place ? ", " : "",
@@ -76,7 +79,7 @@ function markedCall(call, other, compared) {
       ? element("mark", null, `${name}=${value}`)
       : [`${name}=`, markedWords(value, theirs.get(name))],
   ]);
-  const name = element(compared && !other ? "mark" : "span", { class: "name" }, call.name);
+  const name = element(isMarked ? "mark" : "span", { class: "name" }, call.name);
   return element("code", null, name, "(", call.unknown ? element("i", null, "arguments unknown") : args, ")");
 }
 

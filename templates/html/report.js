@@ -22,9 +22,32 @@ let open = null;
 // The place in `listed` of the grid's first row.
 let first = 0;
 
+const hasTerms = (conversation, turn) =>
+  terms.every((term) => (turn.text ??= searchText(conversation, turn)).includes(term));
+
 function matches(conversation, turn) {
   if (filters.size && !standingsOf(turn).some((standing) => filters.has(standing))) return false;
-  return terms.every((term) => (turn.text ??= searchText(conversation, turn)).includes(term));
+  return hasTerms(conversation, turn);
+}
+
+// Says how many conversations the search found that the filters hide, if there are any.
+function hiddenByFilters() {
+  if (!filters.size || !terms.length) return null;
+  const found = conversations.filter((each) => each.turns.some((turn) => hasTerms(each, turn)));
+  const hidden = found.length - listed.length;
+  const names = [...filters].map((standing) => `“${STANDINGS[standing].label}”`).join(", ");
+  const subject = filters.size > 1 ? `The filters ${names} hide` : `The filter ${names} hides`;
+  return hidden ? `${subject} ${counted(hidden, "matching conversation")}.` : null;
+}
+
+function nothingToShow() {
+  if (!conversations.length) return "This run has no conversations.";
+  const hidden = hiddenByFilters();
+  const onclick = () => {
+    filters.clear();
+    refilter();
+  };
+  return hidden ? [hidden, " ", element("button", { type: "button", onclick }, "Search without filters")] : "Nothing matches.";
 }
 
 const matching = (conversation) => conversation.turns.filter((turn) => matches(conversation, turn));
@@ -99,13 +122,11 @@ function reveal(node, box, margin) {
 
 function show(conversation, turn) {
   open = conversation ? { conversation, turn } : null;
-  if (!open) {
-    const why = conversations.length ? "Nothing matches." : "This run has no conversations.";
-    return detail.replaceChildren(element("p", { class: "empty" }, why));
-  }
+  if (!open) return detail.replaceChildren(element("p", { class: "empty" }, nothingToShow()));
   const hadFocus = detail.contains(document.activeElement);
   detail.replaceChildren(conversationPanel(conversation, turn));
   if (hadFocus) detail.focus({ preventScroll: true });
+  detail.style.setProperty("--heading", `${document.getElementById("heading").offsetHeight}px`);
   reveal(document.getElementById("open-turn"), detail, headingHeight());
   markOpenCell();
 }
@@ -113,9 +134,11 @@ function show(conversation, turn) {
 const headingHeight = () => document.getElementById("heading").offsetHeight + 12;
 
 // In a narrow window the conversation is below the grid, and the page itself must scroll.
+const pageScrolls = () => getComputedStyle(detail).overflowY === "visible";
+
 function bringIntoView() {
   const turn = document.getElementById("open-turn");
-  if (!turn || getComputedStyle(detail).overflowY !== "visible") return;
+  if (!turn || !pageScrolls()) return;
   scrollBy(0, turn.getBoundingClientRect().top - headingHeight());
 }
 
@@ -133,6 +156,8 @@ function drawGrid() {
   const all = counted(conversations.length, "conversation");
   count.textContent =
     listed.length === conversations.length ? all : `${listed.length.toLocaleString("en")} of ${all}`;
+  const hidden = listed.length && hiddenByFilters();
+  if (hidden) count.append(`. ${hidden}`);
   for (const button of document.querySelectorAll("#filters button")) {
     button.setAttribute("aria-pressed", filters.has(button.value));
   }
@@ -177,6 +202,8 @@ function followAddress() {
 function onClick(event) {
   const link = event.target.closest('a[href^="#"]');
   const isPlain = !(event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey);
+  // After a click the reader is reading, so the arrows must scroll. A key's "click" has no count.
+  if (isPlain && link && event.detail) detail.focus({ preventScroll: true });
   if (isPlain && link?.href === location.href) {
     event.preventDefault();
     followAddress();
@@ -207,6 +234,8 @@ function step(direction) {
   bringIntoView();
 }
 
+// Pixels that an arrow key scrolls.
+const LINE = 40;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 function onKey(event) {
@@ -224,8 +253,12 @@ function onKey(event) {
   else if (key === "Enter" && target.hasAttribute("aria-current")) {
     detail.focus({ preventScroll: true });
     bringIntoView();
-  } else if (key in ARROWS && (target === document.body || grid.contains(target))) move(...ARROWS[key]);
-  else return;
+  } else if (key in ARROWS && grid.contains(target)) move(...ARROWS[key]);
+  else if (key in ARROWS && (target === document.body || target === detail)) {
+    const [rows, columns] = ARROWS[key];
+    if (columns) move(0, columns);
+    else (pageScrolls() ? window : detail).scrollBy(0, rows * LINE);
+  } else return;
   event.preventDefault();
 }
 

@@ -1,6 +1,8 @@
 // The chosen conversation: one turn open, with its two sides, and the others on a line each.
 
 const LONG_RESULT = 120;
+// A side with more characters than this may not fit a phone's screen along with the other.
+const LONG_SIDE = 500;
 
 const PURPOSES = ["Trial", "Confirming trial", "Control trial"];
 
@@ -28,12 +30,15 @@ function resultBoxes({ result, digest }, other) {
   ];
 }
 
-function callBox(call, other, compared) {
+// Where one side failed, the same call in another exchange may be the very fault, such as acting too soon.
+function callBox(call, other, { compared, hasFailure, otherLabel }) {
+  const hasMoved = hasFailure && other !== undefined && other.exchange !== call.exchange;
   return element(
     "div",
     { class: "call" },
-    markedCall(call, other, compared),
+    markedCall(call, other, hasMoved || (compared && !other)),
     tag(call.agent),
+    tag(hasMoved && `${otherLabel}: in exchange ${other.exchange + 1}`),
     call.error && element("div", { class: "result bad" }, `failed: ${call.error}`),
     resultBoxes(call, other),
   );
@@ -41,23 +46,28 @@ function callBox(call, other, compared) {
 
 const isLong = (trial) => trial?.exchanges?.length > 1;
 
-function exchangeBoxes(trial, other) {
+const callsIn = (exchanges) =>
+  exchanges.flatMap(({ calls }, exchange) => (calls ?? []).map((call) => ({ ...call, exchange })));
+
+function exchangeBoxes(trial, other, otherLabel) {
   const exchanges = trial.exchanges ?? [];
   const theirs = other?.exchanges ?? [];
-  const calls = exchanges.flatMap((exchange) => exchange.calls ?? []);
-  const partners = counterparts(calls, theirs.flatMap((exchange) => exchange.calls ?? []));
+  const calls = callsIn(exchanges);
+  const partners = counterparts(calls, callsIn(theirs));
+  const hasFailure = [trial.outcome, other?.outcome].includes("failed");
+  const context = { compared: theirs.length > 0, hasFailure, otherLabel };
   let next = 0;
   return exchanges.map((exchange, place) => {
     // Where only one side asked first, the final replies meet.
-    const opposite = theirs[isLong(trial) && isLong(other) ? place : theirs.length - exchanges.length + place];
-    const words = markedWords(exchange.response, opposite?.response ?? (theirs.length ? "" : undefined));
+    const facing = theirs[isLong(trial) && isLong(other) ? place : theirs.length - exchanges.length + place];
+    const words = markedWords(exchange.response, facing?.response ?? (theirs.length ? "" : undefined));
     const number = `Exchange ${place + 1}${exchange.wrong ? " ✕ went wrong here" : ""}`;
     return element(
       "div",
       { class: `part${isLong(trial) ? " exchange" : ""}${exchange.wrong ? " wrong" : ""}` },
       isLong(trial) && element("p", { class: "number" }, number),
       exchange.input && element("p", { class: "said user" }, element("b", null, "User "), exchange.input),
-      (exchange.calls ?? []).map((call) => callBox(call, partners[next++], theirs.length > 0)),
+      (exchange.calls ?? []).map(() => callBox(calls[next], partners[next++], context)),
       element(
         "p",
         { class: "said" },
@@ -160,6 +170,9 @@ function sideEnding(trial, other, isOutdated) {
   );
 }
 
+const opposite = (key) => (key === "head" ? "base" : "head");
+const sideName = (key) => shortName(data.labels[key] ?? "");
+
 function sides(turn) {
   const keys = data.labels.base === null ? ["head"] : ["base", "head"];
   const both = { base: baseSide(turn), head: turn.head };
@@ -173,8 +186,8 @@ function sides(turn) {
       const title = element("h4", null, element("b", null, data.labels[key]));
       return element("div", { class: `side ${key}` }, title, element("p", { class: "quiet" }, "This turn is not there."));
     }
-    const other = shownTrial(key === "head" ? "base" : "head");
-    const exchanges = exchangeBoxes(trial, other);
+    const other = shownTrial(opposite(key));
+    const exchanges = exchangeBoxes(trial, other, sideName(opposite(key)));
     const heading = [sideHeading(key, both[key], trial, turn), trialButtons(key, both[key], chosen[key], choose)];
     return element(
       "div",
@@ -184,12 +197,32 @@ function sides(turn) {
       sideEnding(trial, other, key === "base" && turn.retested && trial.purpose < 2),
     );
   }
+  // In a narrow window a long turn's parts alternate, so each says whose it is and leads to the other's.
+  function alternate() {
+    const parts = Object.fromEntries(keys.map((key) => [key, [...box.querySelector(`.${key}`).children]]));
+    for (const key of keys) {
+      parts[key].forEach((part, row) => {
+        part.style.setProperty("--row", row);
+        if (!row || !part.textContent) return;
+        const theirs = parts[opposite(key)][row];
+        const onclick = () => theirs.scrollIntoView();
+        const arrow = key === "base" ? "↓" : "↑";
+        const leadsOn = theirs.querySelector(".said") && part.textContent.length + theirs.textContent.length > LONG_SIDE;
+        const jump = leadsOn && element("button", { type: "button", onclick }, `${arrow} ${sideName(opposite(key))}`);
+        part.prepend(element("p", { class: "whose" }, element("b", null, sideName(key)), jump));
+      });
+    }
+  }
   // Each exchange stands level with the other side's.
   function draw() {
     const rows = Math.max(...keys.map((key) => shownTrial(key)?.exchanges?.length ?? 0));
     box.classList.toggle("aligned", rows > 1);
     box.style.setProperty("--rows", rows + 2);
     box.replaceChildren(...keys.map((key) => sideBox(key, rows)));
+    const hasBoth = keys.filter(shownTrial).length === 2;
+    const isLengthy = hasBoth && (rows > 1 || [...box.children].some((side) => side.textContent.length > LONG_SIDE));
+    box.classList.toggle("long", isLengthy);
+    if (isLengthy) alternate();
   }
   function choose(key, place) {
     chosen[key] = place;

@@ -378,3 +378,151 @@ def test_a_turn_that_fails_on_the_base_too_opens_on_a_control_trial(visit):
     page = visit(scenarios.controlled(), "#case=drifts")
     assert "passed 6/6, and 0/8 now" in page.inner_text(".side.base h4")
     assert page.locator(".side .said").all_text_contents() == ["2", "2"]
+
+
+def test_a_causes_link_opens_its_turn(visit):
+    page = visit(scenarios.one_cause(), **PHONE)
+    follow(page, page.locator(".cause a").last)
+    assert opened(page) == (page.locator(".cause p code").last.text_content(), 1)
+    assert is_seen(page, "#open-turn h3")
+
+
+def test_on_a_phone_a_long_reproduce_command_takes_one_line(visit):
+    case, other = simple("a refund that is asked for in many words " * 3), (simple("other"), ["1"])
+    page = visit(compare([(case, ["1"]), other], [(case, ["2"]), other]), **PHONE)
+    command = page.locator("#command")
+    assert len(command.text_content()) > 150
+    assert command.bounding_box()["height"] < 50
+    assert page.locator("html").evaluate("node => node.scrollWidth <= node.clientWidth")
+
+
+def test_on_a_phone_the_sides_of_each_exchange_are_neighbours_with_names(visit):
+    page = visit(scenarios.goal(), **PHONE)
+    parts = sorted(page.locator(".exchange").all(), key=lambda part: part.bounding_box()["y"])
+    assert [part.inner_text().split("\n")[0] for part in parts] == ["main", "this PR"] * 3
+
+
+LONG = "A sentence that goes on for a while. " * 120
+
+
+def long_run(ending):
+    turn = {"input": "Go on.", "evaluations": [{"metric": "contains", "value": "1"}]}
+    return [(make_case(name, turn), [LONG + ending]) for name in "ab"]
+
+
+def long_replies():
+    return compare(long_run("1"), long_run("2"))
+
+
+def test_on_a_phone_a_long_reply_keeps_its_name_in_view_and_leads_to_the_other(visit):
+    page = visit(long_replies(), "#case=a", **PHONE)
+    page.evaluate("scrollBy(0, 900)")
+    assert is_seen(page, ".base .whose:has(button)")
+    page.get_by_role("button", name="↓ this PR").click()
+    assert is_seen(page, ".head .said")
+
+
+@pytest.mark.parametrize("window", [PHONE, WIDE], ids=["phone", "wide"])
+@pytest.mark.parametrize("clicks", [False, True])
+def test_the_down_arrow_scrolls_unless_the_keyboard_is_in_the_grid(visit, window, clicks):
+    page = visit(long_replies(), **window)
+    if clicks:
+        follow(page, page.get_by_label("a, Turn 1"))
+    before = page.locator("#open-turn").bounding_box()["y"]
+    page.keyboard.press("ArrowDown")
+    assert opened(page) == ("a", 1)
+    assert page.locator("#open-turn").bounding_box()["y"] < before
+
+
+def test_a_marked_minus_sign_has_its_highlight_on_both_sides(visit):
+    case = make_case("sign", ("How much?", "25"))
+    page = visit(compare([(case, ["It is 25."])], [(case, ["It is -25."])]))
+    page.get_by_role("button", name="Light / dark").click()
+    assert marks(page, "head") == ["-25"]
+    margin = page.locator(".head mark").evaluate(
+        """mark => {
+          const text = document.createRange();
+          text.selectNodeContents(mark);
+          return text.getBoundingClientRect().left - mark.getBoundingClientRect().left;
+        }"""
+    )
+    assert margin >= 2
+
+
+def test_a_call_that_the_base_made_an_exchange_later_is_marked(visit):
+    acts = [("Drafted.", call("draft_document", year=2025))]
+    page = visit(compare([(scenarios.ASK_FIRST, scenarios.ASKS)], [(scenarios.ASK_FIRST, acts)]))
+    assert page.locator(".head .call mark").all_text_contents() == ["draft_document"]
+    assert "main: in exchange 2" in page.inner_text(".head .call")
+    # The calls that both sides made in the same exchange stay plain.
+    assert visit(scenarios.goal()).locator(".call mark").count() == 0
+
+
+def test_a_search_says_when_a_filter_hides_its_matches(visit):
+    page = visit(scenarios.regressed())
+    page.get_by_role("button", name="Fixed").click()
+    page.get_by_role("searchbox").fill("question")
+    assert "The filter “Fixed” hides 3 matching conversations" in page.inner_text("#count")
+    page.get_by_role("searchbox").fill("moody")
+    assert "The filter “Fixed” hides 1 matching conversation" in page.inner_text("#detail")
+    page.get_by_role("button", name="Search without filters").click()
+    assert names(page) == ["moody"]
+
+
+@pytest.fixture
+def history_page(turngate, tmp_path):
+    def render(runs):
+        return turngate("history", save(runs, tmp_path / "runs"), "--format", "html").stdout
+
+    return render
+
+
+def test_a_failing_cell_of_the_history_opens_its_own_runs_cause_and_reply(visit, history_page):
+    case, attack = simple("sum"), "<img src=x onerror=alert(1)> 7"
+    runs = scenarios.base_runs(*([(case, [reply])] for reply in ("1", attack, "It is 8.", "1")))
+    page = visit(history_page(runs), **PHONE)
+    page.locator(".cell.failed").first.click()
+    assert page.inner_text("#panel .said") == attack
+    assert "2a2b3c4d5e6f · 2025-12-22 22:00 UTC" in page.inner_text("#panel")
+    page.get_by_role("button", name="Later").click()
+    assert page.inner_text("#panel .said") == "It is 8."
+    assert "expected 1, got 8" in page.inner_text("#panel .causes")
+    assert page.locator("html").evaluate("node => node.scrollWidth <= node.clientWidth")
+
+
+def test_the_historys_runs_and_cells_can_be_read_by_keyboard(visit, history_page):
+    page = visit(history_page(scenarios.eventful_history()))
+    for key in ("Tab", "Enter", "ArrowLeft", "ArrowLeft"):
+        page.keyboard.press(key)
+    assert "4a2b3c4d5e6f · 2025-12-24" in page.inner_text("#panel")
+    listed = [text.split()[0] for text in page.locator("#panel h3").all_text_contents()]
+    assert listed == ["breaks", "rarely", "moody", "old-bug"]
+    page.keyboard.press("ArrowLeft")
+    assert "1 was not graded" in page.inner_text("#panel")
+    assert "HTTP 429" in page.inner_text("#panel")
+    for key in ("ArrowDown", "ArrowRight"):
+        page.keyboard.press(key)
+    assert page.inner_text("#panel h3") == "breaks turn 1: passed 0/4"
+    page.keyboard.press("Escape")
+    assert not page.locator("#panel").is_visible()
+    assert page.locator(".cell.failed:focus").count() == 1
+
+
+def test_the_page_of_compare_has_whole_replies_side_by_side_under_lasting_headings(
+    visit, turngate, tmp_path
+):
+    for name, end in (("good", "1"), ("bad", "2")):
+        api.save_results(results(*long_run(end)), tmp_path / f"{name}.json")
+    html = turngate("compare", "good.json", "bad.json", "--format", "html").stdout
+    page = visit(html)
+    good, bad = page.locator(".turn").first.locator(".said").all()
+    assert (good.text_content(), bad.text_content()) == (LONG + "1", LONG + "2")
+    assert good.bounding_box()["x"] + good.bounding_box()["width"] < bad.bounding_box()["x"]
+    for window in (WIDE, PHONE):
+        page = visit(html, **window)
+        page.locator(".said").first.evaluate(
+            "n => scrollBy(0, n.getBoundingClientRect().top + 400)"
+        )
+        assert is_seen(page, ".turn h3 >> nth=0")
+        assert is_seen(page, ".turn h4 >> nth=0")
+        assert page.locator("html").evaluate("node => node.scrollWidth <= node.clientWidth")

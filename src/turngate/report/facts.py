@@ -40,7 +40,7 @@ def results_facts(results: RunResult, cases: Standings) -> Iterator[str]:
     trials = [trial for trial in results.trials if not trial.confirming]
     turns = sum(len(trial.turns) for trial in trials)
     passed = sum(turn.passed for trial in trials for turn in trial.turns)
-    repeats = max((trial.number for trial in trials), default=0) + 1
+    repeats = _repeats(results)
     if turns:
         over = f" over {repeats} trials" if repeats > 1 else ""
         yield f"{passed:,} of {counted(turns, 'turn', 'passes', 'pass')}{over}"
@@ -68,6 +68,9 @@ def comparison_facts(compared: ComparedRuns, kinds: Mapping[str, int]) -> Iterat
     passing = f"{head.passed:,} of {counted(head.total_tests, 'conversation', 'passes', 'pass')}"
     if base is None:
         yield passing
+    elif compared.base is not None and not _are_counted_alike(compared.base, compared.head):
+        repeats = _repeats(compared.head)
+        yield f"{passing} over {repeats} trials" if repeats > 1 else passing
     elif base.total_tests == head.total_tests:
         yield f"{passing} (was {base.passed:,})"
     else:
@@ -85,6 +88,23 @@ def comparison_facts(compared: ComparedRuns, kinds: Mapping[str, int]) -> Iterat
     for position, kind in enumerate(present):
         count, label = kinds[kind], _COUNTED_KINDS[kind]
         yield f"{count:,} {label}" if position else counted(count, "turn", label)
+
+
+def _repeats(results: RunResult) -> int:
+    return max((trial.number for trial in results.trials if not trial.confirming), default=0) + 1
+
+
+def _are_counted_alike(base: RunResult, head: RunResult) -> bool:
+    """Tells whether as many conversations would pass, had both runs made the same trials.
+
+    A flaky conversation passes five trials less often than it passes one.
+    """
+    for case in base.trials_by_case.keys() & head.trials_by_case.keys():
+        sides = (run.trials_by_case[case] for run in (base, head))
+        fewer, more = sorted(([t.outcome for t in s if not t.confirming] for s in sides), key=len)
+        if len(fewer) < len(more) and len(set(more)) > 1:
+            return False
+    return True
 
 
 def comparison_warnings(
