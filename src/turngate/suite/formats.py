@@ -9,10 +9,16 @@ from turngate.suite.syntax.json_parser import parse_json
 from turngate.suite.syntax.nodes import ListNode, Node, Unreadable
 
 
+def _text(source: Source, *, is_sheet: bool = False) -> str:
+    drafts = source.loading.drafts
+    draft = drafts.get(source.path.resolve()) if drafts else None
+    return read_text(source.path, is_sheet=is_sheet) if draft is None else draft
+
+
 def _yaml(source: Source) -> Node | None:
     from turngate.suite.syntax.yaml_parser import parse_yaml
 
-    text = read_text(source.path)
+    text = _text(source)
     try:
         return parse_yaml(text, source)
     except Unreadable:
@@ -24,17 +30,17 @@ def _yaml(source: Source) -> Node | None:
 
 
 def _json(source: Source) -> Node | None:
-    return _one_or_many(parse_json(read_text(source.path), source))
+    return _one_or_many(parse_json(_text(source), source))
 
 
 def _json_lines(source: Source) -> Node | None:
-    return _one_or_many(parse_json(read_text(source.path), source, lines=True))
+    return _one_or_many(parse_json(_text(source), source, lines=True))
 
 
 def _csv(source: Source) -> Node | None:
     from turngate.suite.importers.sheet import parse_sheet
 
-    return ListNode(1, parse_sheet(read_text(source.path, is_sheet=True), source))
+    return ListNode(1, parse_sheet(_text(source, is_sheet=True), source))
 
 
 def _one_or_many(values: list[Node]) -> Node | None:

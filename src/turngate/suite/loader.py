@@ -1,6 +1,8 @@
 """Turns a file or a folder into a `Suite`, or reports everything that is wrong with it."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from turngate import limits
@@ -27,13 +29,38 @@ from turngate.suite.syntax.nodes import MapNode, given, nearest
 _BARE_JUDGE_ADVICE = "`include` this file from a suite that has a `judge`"
 
 
+@dataclass(frozen=True, slots=True)
+class LoadedSuite:
+    """A suite, with its own file, and with where each of its `test_cases` is written."""
+
+    suite: Suite
+    source: Source
+    cases: list[WrittenCase]
+
+
 def load_suite(path: Path, *, agent_overridden: bool = False) -> Suite:
     """Loads a suite, or raises `SuiteError` with every problem found.
 
     `agent_overridden` says that the file's own agent will not be run, so it need not be runnable.
     """
+    return _open(path, agent_overridden, {}, keeps_spans=False).suite
+
+
+def load_draft(path: Path, drafts: Mapping[Path, str]) -> Suite:
+    """Loads a suite as it would be if the files with these resolved paths held these texts."""
+    return _open(path, True, drafts, keeps_spans=False).suite
+
+
+def load_for_editing(path: Path) -> LoadedSuite:
+    """Loads a suite so that each of its nodes has a `Span`."""
+    return _open(path, True, {}, keeps_spans=True)
+
+
+def _open(
+    path: Path, agent_overridden: bool, drafts: Mapping[Path, str], *, keeps_spans: bool
+) -> LoadedSuite:
     is_folder = os.path.isdir(path)  # noqa: PTH112 - `Path.is_dir` raises on a name too long
-    loading = Loading(path if is_folder else path.parent, agent_overridden)
+    loading = Loading(path if is_folder else path.parent, agent_overridden, drafts, keeps_spans)
     with garbage_collection_paused():
         try:
             return _load(loading.open(path), is_folder=is_folder)
@@ -45,7 +72,7 @@ def load_suite(path: Path, *, agent_overridden: bool = False) -> Suite:
             loading.sources.clear()
 
 
-def _load(source: Source, *, is_folder: bool) -> Suite:
+def _load(source: Source, *, is_folder: bool) -> LoadedSuite:
     loading, path = source.loading, source.path
     collector = CaseCollector(loading)
     written = (_read_folder if is_folder else _read_file)(source, collector)
@@ -77,7 +104,7 @@ def _load(source: Source, *, is_folder: bool) -> Suite:
     )
     if not loading.agent_overridden:
         require_runnable(suite, suite.agent, cases)
-    return suite
+    return LoadedSuite(suite, source, collector.cases)
 
 
 def _files_read(loading: Loading) -> tuple[Path, ...]:

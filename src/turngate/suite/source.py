@@ -1,6 +1,6 @@
 """The files of a suite as they are read, and the problems and notices found in them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +35,10 @@ class Loading:
 
     folder: Path
     agent_overridden: bool = False
+    # For editing a suite: texts to read in place of the files with these resolved paths, and
+    # whether each node is to know where it is written.
+    drafts: Mapping[Path, str] = field(default_factory=dict)
+    keeps_spans: bool = False
     has_judge: bool = False
     has_simulator: bool = False
     has_state_hook: bool = False

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import get_origin
 
@@ -15,7 +15,19 @@ from turngate.suite.importers.rows import CASE_KEYS, turn_number
 from turngate.suite.messages import closest, in_quotes, unknown
 from turngate.suite.models import Case, Turn
 from turngate.suite.source import Source
-from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Null, Scalar, Unreadable, text_at
+from turngate.suite.syntax.nodes import (
+    Cell,
+    ListNode,
+    MapNode,
+    Node,
+    Null,
+    Scalar,
+    Span,
+    Unreadable,
+    span_of,
+    text_at,
+    with_span,
+)
 from turngate.suite.syntax.tree import too_many_values
 from turngate.suite.syntax.yaml_parser import parse_yaml
 
@@ -58,7 +70,7 @@ def parse_sheet(text: str, source: Source) -> list[MapNode]:
     header, body = _split_at_header(list(_rows(text, separator)))
     keys = _column_keys(header, source)
     width = max(len(keys), min((len(row.cells) for row in body), default=0))
-    rows = [_mapping(row, keys, width, source) for row in body]
+    rows = [_mapping(row, keys, width, separator, source) for row in body]
     if "case" in keys:
         _fill_down(rows, source)
     elif "turn" in keys:
@@ -146,7 +158,7 @@ def _column_keys(header: _Row, source: Source) -> list[str]:
     return keys
 
 
-def _mapping(row: _Row, keys: list[str], width: int, source: Source) -> MapNode:
+def _mapping(row: _Row, keys: list[str], width: int, separator: str, source: Source) -> MapNode:
     mapping = MapNode(row.line)
     if len(row.cells) > width or any(row.cells[len(keys) :]):
         cause = f"the row has {len(row.cells)} cells and the header {len(keys)}; {_QUOTING}"
@@ -161,7 +173,33 @@ def _mapping(row: _Row, keys: list[str], width: int, source: Source) -> MapNode:
             if _SPREADSHEET_ERROR.fullmatch(text):
                 source.report(mapping, f'"{key}" holds the spreadsheet error {text}')
             mapping[key] = _cell(key, text, row.line, source)
+            if source.loading.keeps_spans:
+                _place_in_cell(mapping[key], text, Cell(row.line, index, separator))
     return mapping
+
+
+def _place_in_cell(node: Node, text: str, cell: Cell) -> None:
+    """Gives a cell's values their spans, counted from the start of its text."""
+    if span_of(node) is not None:
+        # A lone mapping in a column of lists was parsed with a bracket before it.
+        _shift(node, -(isinstance(node, ListNode) and text.startswith("{")), cell)
+        return
+    with_span(node, Span(0, len(text), "text", cell))
+    end = 0
+    for item in node if isinstance(node, ListNode) else ():
+        if isinstance(item, Scalar):
+            start = text.index(item, end)
+            end = start + len(item)
+            with_span(item, Span(start, end, "text", cell))
+
+
+def _shift(node: Node | str, by: int, cell: Cell) -> None:
+    span = span_of(node)
+    if isinstance(node, Node) and span is not None and span.cell is None:
+        with_span(node, replace(span, start=span.start + by, end=span.end + by, cell=cell))
+        inner = [*node, *node.values()] if isinstance(node, MapNode) else node
+        for each in inner if isinstance(inner, list) else ():
+            _shift(each, by, cell)
 
 
 def _cell(key: str, text: str, line: int, source: Source) -> Node:

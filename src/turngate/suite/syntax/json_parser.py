@@ -4,7 +4,7 @@ import json
 import re
 
 from turngate.suite.source import Source
-from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Unreadable
+from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Span, Unreadable
 from turngate.suite.syntax.tree import TreeBuilder, too_deep
 
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[\]{}\n]|[^\s\[\]{},:"]++')
@@ -45,7 +45,7 @@ def parse_json(text: str, source: Source, *, lines: bool = False) -> list[Node]:
             source.report(None, cause, line)
             position = text.find("\n", start) % (len(text) + 1)
         else:
-            line = _build(text, start, position, line, builder)
+            line = _build(text, start, position, line, builder, source.loading.keeps_spans)
     return builder.finish()
 
 
@@ -66,10 +66,12 @@ def _end_of_value(text: str, start: int, line: int) -> int:
         raise Unreadable(line, f"not valid JSON: {error} is not a number; write null") from None
 
 
-def _build(text: str, start: int, end: int, line: int, builder: TreeBuilder) -> int:
+def _build(text: str, start: int, end: int, line: int, builder: TreeBuilder, spans: bool) -> int:
     """Feeds one valid value to the builder, and returns its last line."""
     for match in _TOKEN.finditer(text, start, end):
         token = match[0]
+        if spans:
+            builder.span = Span(*match.span(), "json")
         if token[0] == '"':
             value = _unescape(token, line) if "\\" in token else token[1:-1]
             builder.scalar(line, value, "quoted")

@@ -4,6 +4,7 @@ Pydantic validates them like any others. Only a field's type makes `010` a numbe
 """
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar
 
 Step = str | int
@@ -13,8 +14,28 @@ Style = Literal["plain", "quoted", "cell"]
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """A cell of a sheet: the line on which its row starts, and its column, from 0."""
+
+    line: int
+    column: int
+    separator: str
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Where a value is written: in a file's text with `\\n` line ends, or in the text of a cell."""
+
+    start: int
+    end: int
+    # `text` is a sheet's own notation, in which nothing is quoted.
+    syntax: Literal["yaml", "json", "text"]
+    cell: Cell | None = None
+
+
 class Scalar(str):
-    __slots__ = ("line", "origin", "style")
+    __slots__ = ("line", "origin", "span", "style")
     line: int
     style: Style
 
@@ -25,7 +46,7 @@ class Scalar(str):
 
 
 class Null:
-    __slots__ = ("line", "origin", "text")
+    __slots__ = ("line", "origin", "span", "text")
 
     def __init__(self, line: int, text: str = "") -> None:
         self.line, self.text = line, text
@@ -38,7 +59,7 @@ class Null:
 
 
 class ListNode(list["Node"]):
-    __slots__ = ("line", "origin")
+    __slots__ = ("line", "origin", "span")
 
     def __init__(self, line: int, items: Iterable["Node"] = ()) -> None:
         self.line = line
@@ -46,7 +67,7 @@ class ListNode(list["Node"]):
 
 
 class MapNode(dict[str, "Node"]):
-    __slots__ = ("line", "origin")
+    __slots__ = ("line", "origin", "span")
 
     def __init__(self, line: int, entries: Mapping[str, "Node"] | None = None) -> None:
         self.line = line
@@ -69,11 +90,24 @@ class Unreadable(Exception):
 
 def moved(node: Node, line: int) -> Node:
     """Copies a node to another line, for an alias. Its children are shared."""
+    copy: Node
     if isinstance(node, Scalar):
-        return Scalar(line, node, node.style)
-    if isinstance(node, Null):
-        return Null(line, node.text)
-    return ListNode(line, node) if isinstance(node, ListNode) else MapNode(line, node)
+        copy = Scalar(line, node, node.style)
+    elif isinstance(node, Null):
+        copy = Null(line, node.text)
+    else:
+        copy = ListNode(line, node) if isinstance(node, ListNode) else MapNode(line, node)
+    return with_span(copy, span_of(node))
+
+
+def with_span(node: N, span: Span | None) -> N:
+    if span is not None:
+        setattr(node, "span", span)  # noqa: B010 - nodes have one only when a suite is to be edited
+    return node
+
+
+def span_of(node: object) -> Span | None:
+    return getattr(node, "span", None)
 
 
 def in_place_of(written: Node, made: N) -> N:

@@ -1,6 +1,6 @@
 """Builds nodes from a parser's events, within the limits on size and nesting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from turngate import limits
 from turngate.suite.messages import in_quotes, visible
@@ -12,9 +12,12 @@ from turngate.suite.syntax.nodes import (
     Node,
     Null,
     Scalar,
+    Span,
     Style,
     Unreadable,
     moved,
+    span_of,
+    with_span,
 )
 
 # A long text counts as several values, since each alias of it is written to the results in full.
@@ -61,6 +64,8 @@ class TreeBuilder:
         self._written = source.values_written
         self._aliased = source.values_aliased
         self._characters = 0
+        # Where the coming event is written. A parser sets it only if the loading `keeps_spans`.
+        self.span: Span | None = None
 
     def finish(self) -> list[Node]:
         """Returns the top-level values. The counts carry over to a sheet's next cell."""
@@ -82,11 +87,14 @@ class TreeBuilder:
         is_key = level.key is None and isinstance(level.node, MapNode)
         if is_key:
             self._written += 1
-            level.key, level.key_line = text, line
+            level.key = text if self.span is None else with_span(Scalar(line, text), self.span)
+            level.key_line = line
             level.is_merge = text == "<<" and style == "plain"
             if anchor is None:
                 return
         node = Null(line, text) if style == "plain" and text in NULLS else Scalar(line, text, style)
+        if self.span is not None:
+            with_span(node, self.span)
         if anchor is not None:
             self._anchors[anchor] = _Anchored(node, 1 + len(text) // _CHARACTERS_PER_VALUE, 0)
         if not is_key:
@@ -95,11 +103,13 @@ class TreeBuilder:
     def open(self, node: ListNode | MapNode, anchor: str | None = None) -> None:
         if len(self._stack) > limits.NESTING_DEPTH:
             raise too_deep(node.line)
-        self._add(node)
+        self._add(with_span(node, self.span))
         self._stack.append(_Open(node, anchor, self._size() if anchor is not None else 0))
 
     def close(self) -> None:
         closed = self._stack.pop()
+        if self.span is not None and (opening := span_of(closed.node)):
+            with_span(closed.node, replace(opening, end=self.span.end))
         if closed.merges and isinstance(closed.node, MapNode):
             self._merge(closed.node, closed.merges)
         if closed.anchor is not None:

@@ -10,7 +10,7 @@ import yaml
 
 from turngate.suite.messages import in_quotes, visible
 from turngate.suite.source import Source
-from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Null, Style, Unreadable
+from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Null, Span, Style, Unreadable
 from turngate.suite.syntax.tree import TreeBuilder, too_deep
 
 _CORE = "tag:yaml.org,2002:"
@@ -69,10 +69,12 @@ class _Events:
 
     def feed(self) -> None:
         builder, first_line = self._builder, self._first_line
-        previous = None
+        previous, keeps_spans = None, self._source.loading.keeps_spans
         loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
         for event in iter(loader(self._text).get_event, None):
             kind = type(event)
+            if keeps_spans:
+                self._note_span(event)
             if kind is yaml.ScalarEvent:
                 style: Style = "quoted" if event.style else "plain"
                 if event.tag is not None:
@@ -92,6 +94,12 @@ class _Events:
             elif kind is yaml.AliasEvent:
                 builder.alias(event.anchor, event.start_mark.line + first_line)
             previous = event
+
+    def _note_span(self, event: Any) -> None:
+        start, end = event.start_mark.index, event.end_mark.index
+        # A block ends where the next thing starts, past any comments. Its last value is its end.
+        if start < end or not isinstance(event, yaml.CollectionEndEvent):
+            self._builder.span = Span(start, end, "yaml")
 
     def _tagged(self, event: Any) -> Style:
         if event.tag not in _TAG_STYLES:
