@@ -2,20 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
 from turngate.compare.comparison import Edit
 from turngate.compare.differences import FieldPath, canonical, differences
 from turngate.compare.loosening import loosens
+from turngate.compare.tool_renames import ToolRenames, following
 from turngate.results.record import RunResult
 from turngate.suite.expected_tools import ExpectedTool
 from turngate.suite.metrics import Metric, metric_name, needs_ground_truth, threshold_of
 from turngate.suite.models import Case, Turn
 
 # All of a turn that matters to the agent or to grading.
-TURN_CONTENT = attrgetter(*(field for field in Turn.model_fields if field not in ("id", "line")))
+TURN_CONTENT = attrgetter(*(name for name in Turn.model_fields if name not in ("id", "line")))
 
 _COMPARED_SEPARATELY = {"id", "line", "evaluations", "expected_tools", "files"}
 # An edit to one of these changes the agent's input, so the baseline's replies no longer apply.
@@ -42,9 +43,13 @@ class TurnEdits:
     only_reworded: bool
     # Only its `known_failure` changed, which neither the agent nor any check reads.
     same_test: bool = False
+    # The renamed tools whose new names it has taken.
+    renames: ToolRenames = field(default_factory=dict)
 
 
-def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> dict[int, TurnEdits]:
+def edits_by_turn(
+    base: Case, head: Case, base_turns: Sequence[int | None], renames: ToolRenames
+) -> dict[int, TurnEdits]:
     """Returns the edits to each turn that has any, by its index in the head."""
     same_setting = _same_setting(base, head)
     found = {}
@@ -54,10 +59,14 @@ def edits_by_turn(base: Case, head: Case, base_turns: Sequence[int | None]) -> d
         before, after = base.turns[base_index], head.turns[index]
         if same_setting and _is_identical(before, after):
             continue
-        if changed := _between(*_as_defined(base, before, head, after)):
+        old, before, used = following(base, before, head, after, renames)
+        changed: dict[FieldPath, Edit] = {
+            ("tool", name): Edit(field="tool", before=name, after=used[name]) for name in used
+        }
+        if changed := changed | _between(*_as_defined(old, before, head, after)):
             said = [_is_input(path) for path in changed if path != ("known_failure",)]
             only_said = bool(said) and all(said)
-            found[index] = TurnEdits(tuple(changed.values()), any(said), only_said, not said)
+            found[index] = TurnEdits(tuple(changed.values()), any(said), only_said, not said, used)
     return found
 
 
@@ -124,7 +133,7 @@ def _as_defined(old: Case, before: Turn, new: Case, after: Turn) -> Sequence[dic
     }
     in_order = before.tool_order == after.tool_order == "in_order"
     for side, tree in enumerate(trees):
-        tree.update((field, entries[side]) for field, entries in keyed.items())
+        tree.update((name, entries[side]) for name, entries in keyed.items())
         if in_order and not any(keyed["expected_tools"]):
             tree["expected_tools order"] = [
                 {name: entry.get("args", entry.get("any_of"))} for name, entry in tools[side]

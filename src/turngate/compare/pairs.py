@@ -9,6 +9,7 @@ from turngate.compare.rates import WHOLE_TURN, CheckKey, rate_of
 from turngate.compare.renames import match_cases
 from turngate.compare.statistics import Rate
 from turngate.compare.tally import CaseHistory
+from turngate.compare.tool_renames import ToolRenames, tool_renames
 from turngate.results.check import TOOL_KINDS
 from turngate.results.record import GradedTurn, RunResult, Trial, known_failure
 from turngate.suite.models import Case
@@ -91,6 +92,8 @@ class CasePair:
     controls: Sequence[Trial] = ()
     # Its trials that were answered from the base's recording.
     proofs: Sequence[Trial] = ()
+    # The tools that the whole run shows to be renamed.
+    renames: ToolRenames = field(default_factory=dict)
 
     def stored_base(self, index: int) -> Sequence[GradedTurn]:
         """Returns the baseline's trials of a turn, as they were graded at the time."""
@@ -225,21 +228,32 @@ def pair_runs(
     controls: dict[str, list[Trial]] = {}
     for trial in head.controls:
         controls.setdefault(trial.case, []).append(trial)
+    aligned = {
+        name: align_turns(candidates[base_name].turns, cases[name].turns)
+        for name, base_name in base_names.items()
+    }
+    turn_pairs = (
+        (candidates[base_names[name]].turns[place], cases[name].turns[index])
+        for name, places in aligned.items()
+        for index, place in enumerate(places)
+        if place is not None
+    )
+    renames = tool_renames(base, head, turn_pairs)
     pairs = []
     for name in head.trials_by_case:
         side = CaseTrials.of(head, name)
         turns = side.case.turns
         if name in base_names:
             other = old[base_names[name]]
-            base_turns = align_turns(other.case.turns, turns)
-            edits = edits_by_turn(other.case, side.case, base_turns)
+            base_turns = aligned[name]
+            edits = edits_by_turn(other.case, side.case, base_turns, renames)
             moved = frozenset(
                 index
                 for index, place in enumerate(base_turns)
                 if place is not None
                 and turns[index].expected_tools != other.case.turns[place].expected_tools
             )
-            pair = CasePair(side, other, base_turns, edits, moved)
+            pair = CasePair(side, other, base_turns, edits, moved, renames=renames)
         else:
             pair = CasePair(side, None, (None,) * len(turns), left_out_of_base=name in unseen)
         pairs.append(pair.with_controls(controls[name]) if name in controls else pair)

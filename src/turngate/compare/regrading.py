@@ -10,6 +10,7 @@ from turngate.checks.libraries import library_versions
 from turngate.checks.scoring import UNASKED, passes
 from turngate.compare.differences import canonical
 from turngate.compare.pairs import CasePair, CaseTrials
+from turngate.compare.tool_renames import following, with_new_names
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.record import GradedTurn, RunResult, Trial
 from turngate.results.transcript import Transcript, TurnTranscript, graded_parts
@@ -141,6 +142,8 @@ class Regrader:
                 ]
                 if self._kept_less and (failing := next((t for t in head if not t.passed), None)):
                     transcript[place] = _completed(trial.turns[place], failing)
+                if index in pair.edits and pair.edits[index].renames:
+                    transcript[place] = with_new_names(transcript[place], pair.edits[index].renames)
             yield transcript, saved
 
     def _evidence_on(
@@ -199,7 +202,11 @@ def _passing_by_edit(pair: CasePair, base: CaseTrials) -> frozenset[int]:
     }
     if not places or _shows_a_mask(pair.head):
         return frozenset()
-    before = _graded_as(_with_checks_of(base.case, pair.head.case, places), pair.head)
+    old, new, turns = base.case, pair.head.case, list(base.case.turns)
+    for index, place in places.items():
+        old, turns[place], _ = following(old, turns[place], new, new.turns[index], pair.renames)
+    old = old.model_copy(update={"turns": tuple(turns)})
+    before = _graded_as(_with_checks_of(old, new, places), pair.head)
     return frozenset(i for i in places if all(t.turns[i].outcome == "failed" for t in before))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from turngate.compare.comparison import Edit, Weakening
 from turngate.compare.pairs import CasePair, CaseTrials
+from turngate.compare.tool_renames import outdated_rules
 from turngate.text import listed, quote
 
 
@@ -25,6 +26,8 @@ def _in_case(pair: CasePair) -> Iterator[str]:
     name = quote(case.name, 200)
     if case.known_failure and not (old and old.known_failure):
         yield f"{name} is now a known failure: {quote(case.known_failure, 300)}."
+    for tool, new in outdated_rules(case, pair.renames):
+        yield f"A rule of {name} guards {quote(tool)}, but not its new name, {quote(new)}."
     for index, place in enumerate(pair.base_turns):
         was_known = old and (
             old.known_failure or (place is not None and old.turns[place].known_failure)

@@ -7,6 +7,7 @@ from turngate.checks.ask_first import reply_kind
 from turngate.checks.tools.calls import failure
 from turngate.compare.differences import canonical
 from turngate.compare.rates import CheckKey
+from turngate.compare.tool_renames import with_new_names
 from turngate.results.record import GradedTurn
 from turngate.results.transcript import ToolInvocation
 from turngate.text import listed, quote, quote_json, times
@@ -21,6 +22,8 @@ def cautions(turn: TurnPair) -> tuple[str, ...]:
     if base and head:
         forbidden = {check.fault for check in turn.newly_forbidden}
         if not turn.rules.base_saw_less or any(trial.tool_invocations for trial in base):
+            if turn.pair.renames:
+                base = [with_new_names(trial, turn.pair.renames) for trial in base]
             found += _new_calls(base, head, leave_out=forbidden)
             found += _new_errors(base, head)
         if _stopped_asking(base, [trial for trial in turn.first_pass if trial.has_reply]):
