@@ -19,6 +19,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 DEFAULT_SUITE = Path("turngate.yaml")
 DEFAULT_RESULTS = Path("results.json")
+# Where a run writes when it may not replace those.
+BESIDE_DEFAULT = Path("results.new.json")
 BASELINE_BRANCH = "turngate-baselines"
 
 FILE = click.Path(path_type=Path, readable=False)

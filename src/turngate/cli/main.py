@@ -23,6 +23,7 @@ _COMMANDS = (
     "compare",
     "history",
     "regrade",
+    "accept",
     "merge",
     "record",
     "validate",

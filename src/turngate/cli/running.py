@@ -1,6 +1,7 @@
 """What `turngate run` does: it loads suites, finds the baseline, runs, and prints."""
 
 import os
+import shlex
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from turngate.baselines.files import baseline_files, read_baseline
 from turngate.baselines.git import checked_out_commit
 from turngate.cli import arguments
-from turngate.cli.arguments import DEFAULT_RESULTS
+from turngate.cli.arguments import BESIDE_DEFAULT, DEFAULT_RESULTS
 from turngate.cli.console import emit, render_options, tell
 from turngate.cli.progress import run_with_progress
 from turngate.compare.comparison import Baseline, ComparedRuns
@@ -23,10 +24,10 @@ from turngate.run.plan import run_name
 from turngate.run.selection import parse_shard
 from turngate.settings.files import guard_for_run
 from turngate.settings.options import RunOptions
+from turngate.suggest.proposals import can_accept
 from turngate.suite.models import Suite
 from turngate.verdict.outcome import FailOn, exit_code
 
-_BESIDE_DEFAULT = Path("results.new.json")
 _A_DAY = 86_400
 
 
@@ -63,7 +64,7 @@ def run_command(
     )
     if output is None:
         # Overwriting a baseline or a recording with a broken run would make the next look fine.
-        output = _BESIDE_DEFAULT if guard.objection(DEFAULT_RESULTS, "results") else DEFAULT_RESULTS
+        output = BESIDE_DEFAULT if guard.objection(DEFAULT_RESULTS, "results") else DEFAULT_RESULTS
     guard.claim_results(output)
     guard.claim(diff_output, "comparison")
 
@@ -145,6 +146,12 @@ def _show(
         tell(f"Interrupted. Partial results are in {output}; add --resume to go on from here.")
     else:
         tell(f"Results are in {output}.")
+        is_default = output in (DEFAULT_RESULTS, BESIDE_DEFAULT)
+        # A comparison has said so already, but not with the name of this file.
+        is_news = compared.base is None or (compared.verdict == "regressed" and not is_default)
+        if is_news and can_accept(compared.head):
+            command = "turngate accept" + ("" if is_default else f" {shlex.quote(str(output))}")
+            tell(f"If the agent is right, `{command}` shows how to update the suite.")
 
 
 def _show_searches(compared: ComparedRuns, output: Path, diff_output: Path | None) -> None:

@@ -7,9 +7,9 @@ from typing import Any, Final
 
 from turngate.checks.tools.calls import failure
 from turngate.checks.tools.matchers import args_match
-from turngate.record.tool_names import Effect, effect_of
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.secrets.personal import PersonalData
+from turngate.suggest.tool_names import Effect, effect_of
 from turngate.suite.matchers import MATCHER_KEYS
 from turngate.text import as_text
 

@@ -9,11 +9,11 @@ from turngate.checks.grade import grade_case
 from turngate.checks.tools.calls import failure
 from turngate.grading.reader import turns_down
 from turngate.language.classifier import asking_sentence
-from turngate.record.answers import short_answers
 from turngate.record.calls import SeenCall, expectations, seen_calls
-from turngate.record.tool_names import effect_of
 from turngate.results.transcript import Exchange, TurnTranscript
 from turngate.secrets.personal import PersonalData
+from turngate.suggest.answers import short_answers
+from turngate.suggest.tool_names import effect_of
 from turngate.suite.goal import Goal
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Case

@@ -32,6 +32,7 @@ from turngate.report.turns import (
 from turngate.report.view import CauseView, ComparisonReport, ConversationView, Hint, Row, Section
 from turngate.report.wording import cause_sentence, known_sentence, passes_again_sentence, sentences
 from turngate.results.record import Trial
+from turngate.suggest.proposals import can_accept
 from turngate.text import shorten_middle
 
 # The sections that do not block, in the order shown.
@@ -72,6 +73,7 @@ class ComparisonView:
         self.head_label = options.head_label or "this PR"
         # Kept by each change's `id`, because fitting a size limit builds the same row many times.
         self._sentences: dict[int, tuple[str, ...]] = {}
+        self._acceptable: dict[int, bool] = {}
         self._by_kind = changes_by_section(compared)
         self._passing_again = set(map(id, self.changes("passes_again")))
         self._failing = len({change.case for change in self.changes("failures")})
@@ -224,6 +226,11 @@ class ComparisonView:
     def _hints(self, cause: Cause) -> Iterator[Hint]:
         """Yields leads on how to fix a cause that blocks. Every format shows them in its entry."""
         yield from search_hints(self.head, cause.changes)
+        if id(cause) not in self._acceptable:
+            turns = ((change.case, change.turn_index) for change in cause.changes)
+            self._acceptable[id(cause)] = can_accept(self.head, turns)
+        if self._acceptable[id(cause)]:
+            yield Hint("If this is intended, `turngate accept` updates the suite from a local run.")
 
     def _example(self, cause: Cause) -> Change:
         """Picks the turn that stands for a cause, in the report and in the Reproduce command."""

@@ -36,8 +36,11 @@ _STATED_LAST = re.compile(r"(?:\b(?:is|are|was|were)|'s|:) (?:now |currently )?(
 _SENTENCE_BREAK = re.compile(r"(?<=\w\w[.!?]) +|\n")
 
 
-def short_answers(exchange: Exchange, *, acted: bool) -> Iterator[str]:
-    """Yields candidate ground truths, best first. `acted` means that a call may have written."""
+def short_answers(exchange: Exchange, *, acted: bool, is_due: bool = False) -> Iterator[str]:
+    """Yields candidate ground truths, best first.
+
+    `acted` means that a call may have written, and `is_due` that the turn is known to want a fact.
+    """
     reply, question = exchange.final_message.strip(), exchange.input
     plain = without_markup(reply).strip()
     bare = plain.rstrip(".!")
@@ -48,7 +51,7 @@ def short_answers(exchange: Exchange, *, acted: bool) -> Iterator[str]:
         if len(reply) <= _SHORT_REPLY and not acted and all(map(_is_brief, _texts_in(data))):
             yield reply
         return
-    is_wanted = _ASKS_FOR_A_FACT.search(question)
+    is_wanted = is_due or _ASKS_FOR_A_FACT.search(question)
     # What leads up to a question of the agent's own is an offer, unless it was asked for.
     if not is_wanted and classify_reply(reply) != "no_action":
         return
@@ -58,14 +61,14 @@ def short_answers(exchange: Exchange, *, acted: bool) -> Iterator[str]:
             yield said[1].lower()
         if _is_value(bare) and (is_wanted or (_is_name(bare) and not plain.endswith("!"))):
             yield bare
-    if figure := _figure(reply, question):
+    if figure := _figure(reply, question, is_due=is_due):
         yield figure
     wants_a_figure = re.search(r"(?i)\bhow m(?:any|uch)\b", question)
     if is_wanted and not wants_a_figure and not acted and len(plain) <= _SHORT_REPLY:
         yield from _named_facts(plain, exchange)
 
 
-def _figure(reply: str, question: str) -> str | None:
+def _figure(reply: str, question: str, *, is_due: bool) -> str | None:
     """Returns the one number that the reply puts forward, unless the user gave it."""
     # Four digits, so that a year can be the answer to "when".
     hint = parse_number("1000")
@@ -75,7 +78,7 @@ def _figure(reply: str, question: str) -> str | None:
     if answer is None or answer.rivals:
         return None
     chosen, given = answer.forms[0], {number.value for number in find_numbers(question)}
-    asked = _ASKS_FOR_A_FACT.search(question) or re.search("[?？]", question)
+    asked = is_due or _ASKS_FOR_A_FACT.search(question) or re.search("[?？]", question)
     if chosen.result and len(answer.contenders) == 1:
         return chosen.number.text
     # "One moment" and "within 24 hours" are figures too, but nobody asked for them.
