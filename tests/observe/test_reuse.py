@@ -136,6 +136,23 @@ def test_a_trial_goes_live_from_its_first_new_request_and_only_that_is_spent(sho
     assert "1 unchanged, 1 run live, which saved 45 tokens" in done.text
 
 
+@pytest.mark.parametrize(("zone", "code", "is_live"), [("AAA12", 1, False), ("BBB-12", 0, True)])
+def test_a_response_to_another_days_date_is_not_held_against_the_agent(shop, zone, code, is_live):
+    """The two zones are a day apart. On the same day, the rejection is the edit's own doing."""
+    dated = AGENT.replace("It is {now}.", "It is {TODAY}.") + "TODAY = str(datetime.now().date())"
+    dated = dated.replace('return said["content"]', 'return "42" * (said["content"] == TODAY)')
+    shop.project.agent(dated)
+    shop.model.steps = [lambda got: got.json["messages"][0]["content"][-11:-1]]
+    shop.suite({"input": "Which day is it?", "ground_truth": 42})
+    shop.env["TZ"] = "AAA12"
+    shop.store()
+    if not is_live:
+        shop.project.agent(dated.replace("== TODAY", "!= TODAY"))
+    shop.env["TZ"] = zone
+
+    assert (shop.check().returncode, bool(shop.model.requests)) == (code, is_live)
+
+
 def test_verbose_says_where_a_random_id_makes_every_request_differ(shop):
     shop.edit("{PROMPT}\\n", "{PROMPT}\\nVisit {uuid.uuid4()}.\\n")
     shop.store()

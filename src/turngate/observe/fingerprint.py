@@ -38,6 +38,7 @@ class Fingerprint:
     url: str
     headers: Mapping[str, str]
     body: Mapping[str, Any]
+    tells_the_time: bool
 
     @classmethod
     def of(
@@ -49,14 +50,15 @@ class Fingerprint:
         api: Api | None,
     ) -> "Fingerprint":
         meaningful = {k: v for k, v in headers.items() if not _MEANINGLESS_HEADER.fullmatch(k)}
+        masked = mask_present(body, periods)
         try:
-            fields = json.loads(mask_present(body, periods))
+            fields = json.loads(masked)
         except ValueError:
             # The time stood as a number, where a mask is not valid JSON.
             fields = json.loads(body)
         if api == "gemini":
             number_call_ids(fields)
-        return cls(url, meaningful, fields)
+        return cls(url, meaningful, fields, masked != body)
 
     @cached_property
     def text(self) -> bytes:

@@ -4,8 +4,9 @@ import json
 import re
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 
 from turngate.observe.fingerprint import Fingerprint, Outline
 from turngate.results.recording import RecordedResponse, Recording, RequestPart
@@ -26,7 +27,7 @@ class RawResponse:
     body: str
 
 
-def record(case: str, trial: int, answered: Iterable[tuple[Fingerprint, RawResponse]]) -> Recording:
+def record(case: str, trial: int, answered: Sequence[tuple[Fingerprint, RawResponse]]) -> Recording:
     responses = []
     before: Outline = {}
     for request, response in answered:
@@ -34,7 +35,13 @@ def record(case: str, trial: int, answered: Iterable[tuple[Fingerprint, RawRespo
         sealed = _encrypt(response, request)
         responses.append(RecordedResponse(id=request.id, sealed=sealed, outline=changed))
         before = request.outline
-    return Recording(case=case, trial=trial, responses=tuple(responses))
+    day = today() if any(request.tells_the_time for request, _ in answered) else None
+    return Recording(case=case, trial=trial, responses=tuple(responses), day=day)
+
+
+def today() -> str:
+    """Gives the date here and in UTC, since an agent may tell its model either."""
+    return f"{date.today()} {datetime.now(UTC).date()}"
 
 
 class Player:

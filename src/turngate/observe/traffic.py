@@ -12,7 +12,7 @@ from turngate.llm.traffic import ModelRequest, ModelResponse, read_request, read
 from turngate.observe.clock import Period
 from turngate.observe.fingerprint import Fingerprint
 from turngate.observe.hosts import may_reuse_from
-from turngate.observe.recordings import Player, RawResponse, record
+from turngate.observe.recordings import Player, RawResponse, record, today
 from turngate.results.recording import Recording, Replay, RequestDifference
 from turngate.results.usage import total_usage
 
@@ -198,6 +198,7 @@ class Traffic:
             unchanged=unchanged,
             complete=unchanged and self._player.is_used_up,
             change=self._difference,
+            date_moved=self._base.day not in (None, today()),
             saved=total_usage(response.usage for response in reused if response),
         )
 

@@ -26,6 +26,8 @@ class Recording(Record):
     case: str
     trial: int
     responses: tuple[RecordedResponse, ...]
+    # When it was recorded, if a request told the model the present date or time.
+    day: str | None = None
 
 
 class RequestDifference(Record):
@@ -48,5 +50,7 @@ class Replay(Record):
     complete: bool
     # None if no request differed, though one that is never reused may have been sent live.
     change: RequestDifference | None = None
+    # The model was told another date than today's, so a response may be wrong for today.
+    date_moved: bool = False
     # What the reused responses had cost when they were recorded.
     saved: TokenUsage | None = None

@@ -18,7 +18,7 @@ MOST_CONTROLS = 20
 # The odds that the head is worse than the control: to stop early, and once trials have run out.
 _CLEAR_ODDS, _FINAL_ODDS = 300, 30
 # Drift puts many unsteady turns to this test at once, and one of them would pass it by chance.
-_DRIFT_NEEDS = 10
+_ODDS_DIVISOR_IN_DRIFT = 10
 
 _NO_RECORDING = "the baseline has no recording of this conversation's model requests"
 _FAILS_ON_RECORDING = "it does not pass on the baseline's recorded responses"
@@ -30,7 +30,7 @@ class ControlResult:
 
     check: CheckKey
     control: Rate
-    # The head's earlier trials led here by failing, and a provider may have recovered since.
+    # Only the head's trials that ran at the same time count, since a provider may have recovered.
     beside: Rate
     amid_drift: bool
 
@@ -68,7 +68,7 @@ class ControlResult:
     @property
     def _odds(self) -> float:
         odds = odds_against_control(self.control, self.beside)
-        return odds / _DRIFT_NEEDS if self.amid_drift else odds
+        return odds / _ODDS_DIVISOR_IN_DRIFT if self.amid_drift else odds
 
 
 def why_unproved(
@@ -88,7 +88,8 @@ def why_unproved(
     for proof in pair.proofs:
         if proof.replay and (change := proof.replay.change):
             return f"its request differs from the recorded one in the {change.part}"
-        # A recording of the same failure cannot tell the base's code from the change's.
+        # It must pass. If the recorded trial failed too, a control that runs the change's code
+        # by mistake would look the same.
         passes = all(passed(check, proof.turns[index]) for check in checks)
         if not (passes and reproduces_recording(pair, proof)):
             is_complete = proof.replay is not None and proof.replay.complete

@@ -84,8 +84,11 @@ def next_step(case: CaseRecord) -> Step | None:
     """Returns the step that the first open question needs, or None if the case is settled."""
     if case.failing and may_hang(case.pair):
         return _does_it_hang(case)
-    if replays := [each for each in map(Replays.of, case.failing) if each.can_decide]:
-        return _does_it_fail_on_the_recording(case, replays)
+    replays = list(map(Replays.of, case.failing))
+    if any(each.awaits_the_base for each in replays) and case.can_be_proved:
+        return "proof"
+    if deciding := [each for each in replays if each.can_decide]:
+        return _does_it_fail_on_the_recording(case, deciding)
     return (
         _has_the_base_fixed_it(case)
         or _is_it_chance(case)
@@ -107,7 +110,7 @@ def _does_it_fail_on_the_recording(case: CaseRecord, replays: list[Replays]) -> 
         return None
     if done < min(REPLAYS, case.rules.budget):
         return "replay"
-    # One replay that shows the base's agent unable to run is enough.
+    # Stop replaying the base once one of its replays is unusable.
     if (
         done
         and case.capabilities.has_control
@@ -152,10 +155,13 @@ def _does_the_base_fail_too(case: CaseRecord) -> Step | None:
         and ruling.kind == "newly_failing"
         for check in ruling.broke
     ]
-    is_open = not any(c.blames_the_head for c in checks) and not all(c.is_settled for c in checks)
+    is_open = not all(check.is_settled for check in checks)
+    if any(check.blames_the_head for check in checks):
+        # The case blocks. A check that the base has failed every time must not share the blame.
+        is_open = any(check.control.never and not check.is_settled for check in checks)
     if is_open and case.can_run_control:
         return "pair"
-    # The proof comes last, since it is needed only to excuse.
+    # The base's agent is replayed only if its failures would let the change pass.
     needs_proof = not case.rules.trusts_control and any(c.clears_the_head for c in checks)
     return "proof" if needs_proof and case.can_be_proved else None
 
@@ -168,7 +174,7 @@ def _is_anything_left_to_measure(case: CaseRecord) -> Step | None:
         return "trial"
     if not case.capabilities.on_base_branch or pair.base is None or pair.base.always_passed:
         return None
-    # History should start anew from a fix, and one pass does not show one.
+    # More trials confirm a fix, before the turn's history starts anew from it.
     turns = (
         TurnPair(pair, index, case.rules)
         for index in range(len(pair.base_turns))

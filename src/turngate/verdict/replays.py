@@ -6,8 +6,8 @@ from turngate.compare.rates import WHOLE_TURN, CheckKey, passed
 from turngate.verdict.controls import reproduces_recording
 from turngate.verdict.turns import TurnPair
 
-# An agent can have randomness of its own. Whatever its odds, it fails the first trial and this
-# many replays, and passes as many on the base, about once in 2,000 times at most.
+# An agent can have randomness of its own. With this many replays a side, one that is random but
+# unchanged is blamed at most once in 2,000 times.
 REPLAYS = 5
 # With nothing to show that the base passes steadily, the head's replays must do that alone.
 _REPLAYS_ALONE = 20
@@ -24,6 +24,8 @@ class Replays:
     needed: int = 0
     # The base's agent did not reproduce its own recording, so live trials must decide.
     base_differs: bool = False
+    # The responses were for an earlier date, and only the base's agent can show that they still do.
+    awaits_the_base: bool = False
 
     @classmethod
     def of(cls, turn: TurnPair) -> "Replays":
@@ -40,11 +42,12 @@ class Replays:
         record = turn.drop(lost[-1] if lost else WHOLE_TURN).base
         is_steady = len(proofs) >= REPLAYS or (record.always and record.trials >= REPLAYS)
         needed = min(REPLAYS if is_steady else _REPLAYS_ALONE, turn.rules.budget)
-        return cls(lost, len(replays), needed, base_differs)
+        date_moved = any(t.replay and t.replay.date_moved for t in pair.head.trials)
+        return cls(lost, len(replays), needed, base_differs, date_moved and not proofs)
 
     @property
     def can_decide(self) -> bool:
-        return bool(self.lost) and not self.base_differs
+        return bool(self.lost) and not (self.base_differs or self.awaits_the_base)
 
     @property
     def show_a_break(self) -> bool:
