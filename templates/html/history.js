@@ -31,15 +31,15 @@ function runDetails(button) {
   const isOld = (cell) => cell.matches(".skipped") || cell.previousElementSibling?.matches(".failed") === true;
   cells.sort((a, b) => isOld(a) - isOld(b));
   const summary = outcomeOf(button);
-  const rest = cells.length - MOST_TURNS;
   return [
     withText("b", summary[0].toUpperCase() + summary.slice(1)),
     ...cells.slice(0, MOST_TURNS).flatMap(turnDetails),
-    ...(rest > 0 ? [withText("p", `… and ${rest.toLocaleString("en")} more. Their cells below open them.`)] : []),
+    ...(cells.length > MOST_TURNS ? [withText("p", `These are the first ${MOST_TURNS}. The rest are in the lists below.`)] : []),
   ];
 }
 
 function choose(button) {
+  const top = button?.getBoundingClientRect().top;
   chosen?.removeAttribute("aria-current");
   chosen = button;
   panel.hidden = !button;
@@ -53,6 +53,8 @@ function choose(button) {
   later.disabled = !button.nextElementSibling;
   const record = button.closest(".record");
   if (panel.parentNode !== record) record.append(panel);
+  // The panel may have left a place above, which must not move the button from under the finger.
+  scrollBy(0, button.getBoundingClientRect().top - top);
 }
 
 function moveTo(button) {

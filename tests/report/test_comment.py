@@ -169,6 +169,22 @@ def test_a_fall_that_does_not_block_is_in_the_headline_however_small_the_suite(s
     assert f"{before} of turns pass (was {after})" in unfolded(compare(head, base))
 
 
+@pytest.mark.parametrize(
+    ("base", "head", "told"),
+    [
+        ("1", "11211", "1 of 2 conversations pass over 5 trials ·"),
+        ("11211", "1", "2 of 2 conversations pass ·"),
+        ("11111", "2", "1 of 2 conversations pass (was 2)"),
+        ("11", "12", "1 of 2 conversations pass (was 2)"),
+    ],
+)
+def test_counts_of_conversations_are_compared_only_if_repeats_cannot_explain_them(base, head, told):
+    def run(trials):
+        return [(simple("moody"), *([t] for t in trials)), (simple("sure"), *[["1"]] * len(trials))]
+
+    assert told in unfolded(compare(run(base), run(head)))
+
+
 def test_costs_are_shown_and_a_broken_budget_leads():
     def side(tokens, milliseconds):
         usage = {"prompt_tokens": tokens, "completion_tokens": 0, "total_tokens": tokens}

@@ -130,6 +130,18 @@ def test_it_says_which_runs_it_left_out(turngate, tmp_path):
 
 
 @pytest.mark.slow
+def test_it_counts_the_older_runs_that_ci_stored(tmp_path):
+    repository = Repository(tmp_path)
+    repository.commit(project.FILES)
+    with FakeGitHub(repository.git_root) as github:
+        runner = Runner(repository, github)
+        runner.origin = repository.url
+        commits = [runner.store({"VERSION": str(number)}) for number in range(32)]
+    place = {"cwd": runner.checkout(commits[-1]), "env": {"PATH": os.environ["PATH"]}}
+    assert "Left out 1 older run." in run_turngate("history", **place).stdout
+
+
+@pytest.mark.slow
 def test_the_page_has_the_replies_of_earlier_commits_that_ci_stored(tmp_path):
     repository = Repository(tmp_path)
     repository.commit(project.FILES)

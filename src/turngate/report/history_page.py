@@ -41,7 +41,7 @@ class _Row:
     turn: TurnRecord
     remarks: Sequence[str]
     marks: str
-    # Empty for a turn that passed every run of a long list.
+    # Empty for a turn that never failed and is far down its list. It has `marks` instead.
     cells: Sequence[_Cell]
 
 
@@ -58,7 +58,7 @@ def render_history_page(history: History, earlier: Iterable[tuple[int, RunResult
     # The scale starts at a tenth below the lowest rate, so that a small fall can be seen.
     floor = max(int(min(rates, default=0.0) * 10 - 0.5), 0) / 10
     groups = {
-        title: [_row(turn, history, replies, len(turns) > _MOST_STEADY_ROWS) for turn in turns]
+        title: [_row(turn, number, history, replies) for number, turn in enumerate(turns)]
         for title, turns in words.groups(history).items()
     }
     return markup_template("html/history.html.j2").render(
@@ -97,10 +97,10 @@ class _Replies:
             self.by_cell[turn.case, turn.turn_index, place] = number
 
 
-def _row(turn: TurnRecord, history: History, replies: _Replies, is_in_long_list: bool) -> _Row:
+def _row(turn: TurnRecord, number: int, history: History, replies: _Replies) -> _Row:
     remarks = list(words.remarks(turn, history))
-    if is_in_long_list and all(rate.always for rate in turn.runs):
-        return _Row(turn, remarks, words.mark(turn.total) * len(turn.runs), ())
+    if number >= _MOST_STEADY_ROWS and not turn.total.failures:
+        return _Row(turn, remarks, "".join(map(words.mark, turn.runs)), ())
     cells = [
         _Cell(
             place, words.mark(rate), rate, replies.by_cell.get((turn.case, turn.turn_index, place))

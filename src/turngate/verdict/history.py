@@ -147,12 +147,14 @@ class History:
         return list(map(RunRecord.of, self.tallies, rates))
 
     def standing(self, standing: Standing) -> list[TurnRecord]:
-        """Lists the turns of one standing: the flakiest first, or those that changed last."""
+        """Lists the turns of one standing: first the flakiest, least graded or last changed."""
 
         def urgency(turn: TurnRecord) -> float:
             reading = turn.reading
             if standing == "flaky":
                 return reading.unsteadiness
+            if standing == "steady":
+                return sum(not rate.trials for rate in turn.runs)
             changes = [reading.moved or 0, *(each.fixed or each.first for each in reading.breaks)]
             return max(changes[-1:] if standing == "failing" else changes)
 
