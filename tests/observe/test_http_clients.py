@@ -41,6 +41,15 @@ def post(url, body, headers):
     with requests.post(url, json=body, headers=headers, stream=True) as response:
         yield from (line.decode() for line in response.iter_lines(None))
 """,
+    "urllib3": """
+import os, urllib3
+def post(url, body, headers):
+    proxy = os.environ.get("http_proxy") if not os.environ.get("no_proxy") else None
+    pools = urllib3.ProxyManager(proxy) if proxy else urllib3.PoolManager()
+    whole = not body["stream"]
+    response = pools.request("POST", url, json=body, headers=headers, preload_content=whole)
+    yield from (line.decode() for line in ([response.data] if whole else response))
+""",
     "urllib": """
 import urllib.request
 def post(url, body, headers):

@@ -18,7 +18,7 @@ _HOOKS = {
     "httpx": "httpx",
     "httpx2": "httpx",
     "aiohttp": "aiohttp",
-    "requests": "requests",
+    "urllib3": "urllib3",
     "urllib.request": "urllib",
 }
 
