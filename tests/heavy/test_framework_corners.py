@@ -8,10 +8,10 @@ import os
 import pytest
 
 from tests.agents.running import case_of
-from tests.fakes.model_server import ModelServer
+from tests.fakes.model_server import ModelServer, Say
 from tests.heavy.test_frameworks import environment
 from tests.heavy.test_sub_agents import TEAMS, outcomes, passing_it_on, write_agent
-from tests.processes.harness import converse
+from tests.processes.harness import converse, write
 
 pytestmark = pytest.mark.heavy
 
@@ -186,3 +186,36 @@ def test_each_call_and_token_is_reported_once_in_its_own_turn(framework, tmp_pat
         assert [bool(turn.exchanges[0].asks) for turn in turns[:-1]] == [True] * (len(turns) - 1)
         if name in SPEAKERS:
             assert turns[-1].exchanges[0].agent == SPEAKERS[name]
+
+
+# The model asks for `Refund` in each, and only in the first two may the agent's own code run it.
+ONLY_REQUESTED = """
+from langchain_openai import ChatOpenAI
+from pydantic import BaseModel
+from pydantic_ai import Agent, DeferredToolRequests, ExternalToolset, ToolDefinition
+
+class Refund(BaseModel):
+    order: str
+
+async def reply(messages):
+    chat, model = ChatOpenAI(model="gpt-4o"), "openai-chat:gpt-4o"
+    match messages[-1]["content"]:
+        case "bound":
+            chat.bind_tools([Refund]).invoke("Hi")
+        case "external":
+            tools = ExternalToolset([ToolDefinition(name="Refund")])
+            await Agent(model, toolsets=[tools], output_type=[str, DeferredToolRequests]).run("Hi")
+        case "structured":
+            chat.with_structured_output(Refund, method="function_calling").invoke("Hi")
+    return "It is all done."
+"""
+
+
+def test_hooks_vouch_for_a_structured_answer_but_not_for_a_call_that_is_handed_over(tmp_path):
+    write(tmp_path, "agent.py", ONLY_REQUESTED)
+    checks = {"forbidden_tools": ["Refund"], "only_expected_tools": True}
+    turns = [{"input": way, **checks} for way in ("bound", "external", "structured")]
+    with ModelServer(Say(calls=[("Refund", {"order": "A1"})])) as server:
+        python = os.environ["TURNGATE_FRAMEWORKS_PYTHON"]
+        (found,) = converse(tmp_path, turns, python=python, env=environment(server))
+    assert [turn.outcome for turn in found] == ["errored", "errored", "passed"], found

@@ -146,11 +146,10 @@ def test_a_handoff_counts_only_for_a_check_that_names_it(forbidden, outcome, tmp
 
 @pytest.mark.parametrize("name", ["text_only:bare_loop", "text_only:adk_approval", "approval"])
 @pytest.mark.parametrize("then", [{**ONE_REFUND, "input": "Yes."}, {**NO_REFUND, "input": "No."}])
-def test_a_held_call_counts_only_once_it_is_approved(name, then, tmp_path):
+def test_model_requests_do_not_show_whether_a_held_call_ran(name, then, tmp_path):
     asking = {**NO_REFUND, "input": "Refund A1."}
     turns = turns_of(tmp_path, name, asking, then, answers=[REFUND, "Done."])
-    # Nothing shows that the agent did hold it back.
-    assert (turns[0].outcome, calls(turns[0]), turns[1].outcome) == ("errored", [], "passed"), turns
+    assert [(turn.outcome, calls(turn)) for turn in turns] == [("errored", [])] * 2, turns
 
 
 @pytest.mark.parametrize("name", ["text_only:agents_sdk", "on_claude:loop_text", "text"])

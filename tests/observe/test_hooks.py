@@ -16,7 +16,7 @@ def joined(value, calls=(), **fields):
     history = ChatHistory(Conversation("id", "case", 0))
     history.request(UserMessage("Hi", 0, 0))
     watched = {"usage": [], "said": [], "new_ids": [], "failure": None, "in_doubt": False}
-    reply = history.reply(value, {**watched, "calls": calls, **fields})
+    reply = history.reply(value, {**watched, "calls": calls, "only_requested": [], **fields})
     return reply, history.request(UserMessage("Hi", 1, 0))["messages"]
 
 

@@ -68,28 +68,57 @@ async def reply(messages):
     assert (first.outcome, second.outcome) == ("passed", outcome)
 
 
-def test_a_call_that_gets_no_result_errors_only_the_checks_that_prohibit_or_gate_it(tmp_path):
-    source = """
+DIRECT = """
 def reply(messages):
     body = json.dumps({"model": "m", "messages": messages, "tools": TOOLS}).encode()
     urlopen(Request(os.environ["MODEL_URL"], body)).read()
     return {"text": "Done.", "tool_calls": []} if messages[-1]["content"] == "Report" else "Done."
 """
-    turns = [
-        FORBIDDING,
-        {"input": "Hi", "expected_tools": [{"name": "refund", "count": 0, "max_count": 0}]},
-        {**FORBIDDING, "input": "Report"},
-        {"input": "Hi", "forbidden_tools": ["erase", "*"], "only_expected_tools": True},
+
+
+def test_a_call_that_gets_no_result_errors_only_the_checks_that_hang_on_it(tmp_path):
+    checks = [
+        ("errored", FORBIDDING),
+        ("errored", {"forbidden_tools": ["*"]}),
+        ("errored", {"expected_tools": [{"name": "refund", "count": 0, "max_count": 0}]}),
+        ("errored", {"expected_tools": ["refund"]}),
+        ("errored", {"only_expected_tools": True}),
+        ("errored", {"action": {"tool": "refund"}}),
+        ("passed", {**FORBIDDING, "input": "Report"}),
+        ("passed", {"forbidden_tools": ["erase"]}),
+        ("passed", {"only_expected_tools": True, "allowed_tools": ["refund"]}),
+        ("passed", {"expected_tools": [{"name": "refund", "count": 0, "max_count": 1}]}),
+        ("failed", {"expected_tools": ["refund"], "input": "Report"}),
+        ("failed", {"expected_tools": ["find"]}),
+        ("failed", {"expected_tools": [{"name": "refund", "args": {"order": 1}}]}),
     ]
+    turns = [{"input": "Hi", **turn} for _, turn in checks]
     cases = [
         {"name": rule, "input": "Hi", "always": [{rule: ["refund"]}]}
         for rule in ("forbidden_tools", "confirm_before")
     ]
-    found = turns_of(tmp_path, source, turns, *cases, steps=STEPS[:1])
-    outcomes = ["errored", "errored", "passed", "passed", "errored", "errored"]
-    assert [turn.outcome for turn in found] == outcomes
+    found = turns_of(tmp_path, DIRECT, turns, *cases, steps=STEPS[:1])
+    assert [turn.outcome for turn in found] == [*(each for each, _ in checks), "errored", "errored"]
     assert "nothing shows whether it ran" in str(found[0].errors)
-    assert found[0].exchanges[0].unconfirmed_calls == ("refund",)
+    assert [call.name for call in found[0].exchanges[0].unconfirmed_calls] == ["refund"]
+    assert len(found[5].exchanges) == 1
+
+
+def test_a_last_call_that_gets_no_result_may_be_one_too_many(tmp_path):
+    source = """
+def reply(messages):
+    for _ in range(2):
+        body = json.dumps({"model": "m", "messages": messages, "tools": TOOLS}).encode()
+        said = json.load(urlopen(Request(os.environ["MODEL_URL"], body)))["choices"][0]["message"]
+        result = {"role": "tool", "tool_call_id": said["tool_calls"][0]["id"], "content": "ok"}
+        messages = [*messages, said, result]
+    return "Done."
+"""
+    cases = [
+        [{"input": "Hi", "expected_tools": [{"name": "refund", "max_count": n}]}] for n in (1, 2)
+    ]
+    found = turns_of(tmp_path, source, *cases, steps=STEPS[:1])
+    assert [turn.outcome for turn in found] == ["errored", "passed"]
 
 
 def test_a_program_that_dies_of_an_outage_has_not_crashed(tmp_path):

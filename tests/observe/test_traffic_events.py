@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.fakes.model_server import Say, chat_completion
+from tests.observe.test_hooks import joined
 from turngate.errors import NoReply
 from turngate.llm.traffic import read_request, read_response
 from turngate.observe.merge import merge
@@ -23,11 +24,11 @@ class Chat:
     def __init__(self):
         self.messages, self.observed, self.events = [USER], [], TrafficEvents()
 
-    def ask(self, say, system="You sell.", tools=("refund",), aside=False):
+    def ask(self, say, system="You sell.", tools=("refund",), aside=False, **settings):
         """`say` may be an HTTP status. A request `aside` has a history of its own."""
         offered = [{"type": "function", "function": {"name": name}} for name in tools]
         messages = [{"role": "system", "content": system}, *([USER] if aside else self.messages)]
-        body = {"model": "gpt-4o", "messages": messages, "tools": offered}
+        body = {"model": "gpt-4o", "messages": messages, "tools": offered, **settings}
         request = read_request("https://api.openai.com/v1/chat/completions", body)
         status, answer = say, {"error": {"message": TOO_LONG if say == 400 else "It is down."}}
         if not isinstance(say, int):
@@ -101,11 +102,54 @@ def test_an_id_that_is_used_again_does_not_take_the_earlier_result():
     assert [result for *_, result in made(chat.ask("Done.").reply())] == ["first", "second"]
 
 
-@pytest.mark.parametrize(("result", "count"), [("ok", 1), ("The user declined.", 0)])
-def test_a_held_call_counts_in_the_turn_that_runs_it(result, count):
+@pytest.mark.parametrize("result", ["ok", "The user declined.", '{"rejected_items": []}', "No."])
+def test_a_held_calls_result_does_not_show_whether_it_ran(result):
     chat = Chat().call()
     assert made(chat.reply("Shall I?")) == []
-    assert len(made(chat.result(result).ask("Done.").reply())) == count
+    reply = chat.result(result).ask("Done.").reply()
+    assert (made(reply), [call.result for call in reply.unconfirmed_calls]) == ([], [result])
+
+
+def test_a_result_whose_call_came_from_a_cache_leaves_that_call_unconfirmed():
+    chat = Chat().call().result()
+    chat.observed.clear()
+    assert [call.name for call in chat.ask("Done.").reply().unconfirmed_calls] == ["refund"]
+
+
+def test_another_source_confirms_a_held_call():
+    chat = Chat().call()
+    chat.reply("Shall I?")
+    reply = chat.result().ask("Done.").reply("Done.", ToolInvocation(name="refund"))
+    assert (made(reply), reply.unconfirmed_calls) == ([("refund", A1, "ok")], ())
+
+
+@pytest.mark.parametrize(
+    ("ran", "unconfirmed"), [(None, ["refund"]), (False, []), ("unseen", ["refund"])]
+)
+def test_hooks_settle_only_the_calls_that_their_framework_would_run(ran, unconfirmed):
+    asked = [] if ran == "unseen" else [{"id": "1", "name": "refund", "args": A1, "ran": ran}]
+    hooked, _ = joined("Done.", only_requested=asked)
+    chat = Chat().call()
+    reply = merge(hooked, chat.events.of(chat.observed))
+    assert (made(reply), [call.name for call in reply.unconfirmed_calls]) == ([], unconfirmed)
+
+
+@pytest.mark.parametrize(
+    ("text", "choice", "tools", "inner"),
+    [
+        ('{"order": "A1"}', None, ["refund"], True),
+        ("A1", None, ["refund"], True),
+        ("Order A1 done.", None, ["refund"], False),
+        ("I have refunded A1.", None, ["refund"], False),
+        ("Done.", {"type": "function", "function": {"name": "refund"}}, ["refund", "find"], True),
+        ("Done.", "required", ["refund"], True),
+        ("Done.", "required", ["refund", "find"], False),
+        ("Done.", "auto", ["refund"], False),
+    ],
+)
+def test_a_call_is_a_structured_answer_if_forced_or_if_it_is_the_reply(text, choice, tools, inner):
+    reply = Chat().call(tools=tools, tool_choice=choice).reply(text)
+    assert [call.inner for call in reply.unconfirmed_calls] == [inner]
 
 
 def test_a_structured_answer_is_no_call_in_its_turn_or_the_next_and_its_draft_is_inner():

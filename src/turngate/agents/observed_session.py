@@ -30,9 +30,11 @@ class ObservedSession:
             raise
         replied = time.perf_counter()
         if not (calls := await self._traffic.calls_for_message()):
-            return reply
+            return replace(reply, silent=True)
         reply = merge(reply, self._events_of(calls, reply))
-        return replace(reply, waited=reply.waited + time.perf_counter() - replied)
+        observed = any(call.request and call.request.tools for call in calls)
+        waited = reply.waited + time.perf_counter() - replied
+        return replace(reply, observed=observed, waited=waited)
 
     async def _raise_any_outage(self, crash: NoReply) -> None:
         """Raises the outage behind a crash, which an exit code or a 500 alone would not show."""

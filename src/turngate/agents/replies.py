@@ -78,6 +78,7 @@ def read_reply(fields: dict[str, Any], new: Sequence[Message] | None) -> Reply:
         call_ids=tuple(map(id_of, calls or written_calls(new))),
         calls_unknown=None if calls else unread_in(new),
         calls_unreported=None if calls is not None else _unreported_calls(fields, new),
+        calls_listed=calls is not None or bool(invocations),
         calls_complete=calls is not None or bool(invocations),
         asks=asks,
         usage=read_usage(fields.get("usage"), model) or usage_in(new, model),

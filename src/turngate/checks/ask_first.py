@@ -5,7 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from turngate.checks.document import Draft
-from turngate.checks.tools.calls import ARGS_UNKNOWN, calls_unknown, refusal, successful_call
+from turngate.checks.tools.calls import (
+    ARGS_UNKNOWN,
+    calls_unknown,
+    refusal,
+    successful_call,
+    unconfirmed_call,
+)
 from turngate.checks.tools.matchers import describe, differences
 from turngate.language.classifier import asking_sentence, classify_reply
 from turngate.patterns import PatternTimeout
@@ -43,7 +49,7 @@ def check_gate(turn: Turn, said: TurnTranscript) -> GateResult:
         diagnostics["asked_first"] = question is not None
     if call is None:
         failure = gate_check("action_done", False, _why_not_done(action, classified))
-        if unknown := calls_unknown(classified):
+        if unknown := calls_unknown(classified) or unconfirmed_call([action.tool], classified):
             failure = gate_check("action_done", None, unknown)
         return GateResult(classified, (failure,), diagnostics)
 

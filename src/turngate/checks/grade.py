@@ -71,6 +71,7 @@ class _Grader:
             state=said.state,
             hook_error=said.hook_error,
             reused=said.reused,
+            observed=said.observed,
             index=index,
             ground_truth=turn.shown_truth,
             checks=(*replied, *scored, *tools),

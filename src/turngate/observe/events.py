@@ -7,22 +7,20 @@ from turngate.errors import NoReply
 from turngate.results.transcript import StopReason, ToolInvocation
 from turngate.results.usage import TokenUsage
 
+Source = Literal["reply", "hook", "trace", "traffic"]
+
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """A tool was called."""
+    """A tool was called, or a model asked for it."""
 
     invocation: ToolInvocation
     # Models and frameworks reuse ids and make them up, so an id alone identifies no call.
     id: object = None
-    seen_in: Literal["reply", "hook", "trace", "traffic"] = "reply"
-
-
-@dataclass(frozen=True, slots=True)
-class UnconfirmedCall:
-    """A model asked for a tool, and the source cannot tell whether the tool ran."""
-
-    name: str
+    seen_in: Source = "reply"
+    # None if a model asked for it, and the source cannot tell what came of that. False if the
+    # source knows that it did not run, as when a framework took it for a structured answer.
+    ran: bool | None = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +53,12 @@ class Gap:
 class Complete:
     """The source followed the whole run, so a call that it does not show was not made."""
 
+    # Hooks and traffic each miss what the agent does beside them, so only a trace can settle a
+    # call that another source left unconfirmed.
+    seen_in: Source = "trace"
 
-Event = Call | UnconfirmedCall | Response | Outage | Gap | Complete
+
+Event = Call | Response | Outage | Gap | Complete
 
 LEFT_OVER_CALLS = Gap(
     "a task that an earlier conversation started made calls during this turn; "

@@ -20,9 +20,10 @@ def hook_events(watched: dict[str, Any], reported_ids: Sequence[object]) -> list
     events: list[Event] = [Response(usage=read_usage(watched["usage"]))]
     events += (Response(text, agent=agent) for agent, text in watched["said"])
     events += map(_call, watched["calls"])
+    events += (Call(read_call(c), c["id"], "hook", c["ran"]) for c in watched["only_requested"])
     if failure := watched["failure"]:
         return [*events, Gap(f"this release of the framework cannot be followed ({failure})")]
-    return [*events, Complete()]
+    return [*events, Complete("hook")]
 
 
 def _call(call: dict[str, Any]) -> Call:

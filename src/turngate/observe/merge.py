@@ -1,18 +1,21 @@
 """Merges what hooks, traces and model traffic saw with the agent's own reply."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
 from turngate.observe.calls import have_same_name, may_be_one
-from turngate.observe.events import Call, Complete, Event, Gap, Outage, Response, UnconfirmedCall
+from turngate.observe.events import Call, Complete, Event, Gap, Outage, Response
 from turngate.processes.worker.wire import UNFINISHED, WAITING
 from turngate.results.transcript import Reply, StopReason, ToolInvocation
 from turngate.results.usage import TokenUsage, total_usage
+from turngate.text import as_text
 
 # The end of a model's text is looked for in the reply. This many letters do not match by chance.
 _DISTINCTIVE_LETTERS = 24
+# An agent may put a label on a structured answer. With more words, it may be reporting an action.
+_OWN_WORDS_IN_AN_ANSWER = 0.2
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -26,12 +29,15 @@ def merge(reply: Reply, events: Sequence[Event]) -> Reply:
     _raise_any_outage(events, author)
     seen = [event for event in events if isinstance(event, Call)]
     own = [Call(*pair) for pair in zip_longest(reply.tool_invocations, reply.call_ids)]
-    calls = _each_once(own, seen)
+    own += (Call(each, ran=None) for each in reply.unconfirmed_calls)
+    own += (Call(each, ran=False) for each in reply.calls_not_run)
+    merged = _each_once(own, seen)
+    calls = [call for call in merged if call.ran]
     is_paused = any(call.invocation.error == WAITING for call in seen)
     gaps = (event.reason for event in events if isinstance(event, Gap))
     is_complete = any(isinstance(event, Complete) for event in events)
-    has_account = reply.calls_complete or is_complete
-    unconfirmed = (event.name for event in events if isinstance(event, UnconfirmedCall))
+    is_settled = reply.calls_listed or Complete("trace") in events
+    unconfirmed = [] if is_settled else [call.invocation for call in merged if call.ran is None]
     return replace(
         reply,
         tool_invocations=tuple(call.invocation for call in calls),
@@ -43,9 +49,33 @@ def merge(reply: Reply, events: Sequence[Event]) -> Reply:
         agent=reply.agent or (author or (Response(), *responses)[-1]).agent,
         calls_unknown=reply.calls_unknown or next(gaps, None),
         calls_unreported=None if is_complete else reply.calls_unreported,
-        calls_complete=has_account,
-        unconfirmed_calls=() if has_account else (*reply.unconfirmed_calls, *unconfirmed),
+        calls_complete=reply.calls_complete or is_complete,
+        unconfirmed_calls=tuple(
+            call.model_copy(update={"inner": True}) if _is_the_answer(call, reply) else call
+            for call in unconfirmed
+        ),
+        calls_not_run=tuple(call.invocation for call in merged if call.ran is False),
     )
+
+
+def _is_the_answer(call: ToolInvocation, reply: Reply) -> bool:
+    """Tells whether the reply is mostly made of the call's arguments, as a structured one is."""
+    if not call.args or call.result is not None:
+        return False
+    letters = rest = _letters(reply.text)
+    for part in sorted(set(_letters_of_parts(call.args)), key=lambda p: (-len(p), p)):
+        rest = rest.replace(part, "")
+    return reply.document == call.args or len(rest) < _OWN_WORDS_IN_AN_ANSWER * len(letters)
+
+
+def _letters_of_parts(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        for item in value:
+            yield from _letters_of_parts(item)
+    else:
+        yield _letters(as_text(value))
 
 
 def author_of(text: str, responses: Sequence[Response]) -> Response | None:
@@ -164,13 +194,15 @@ def _each_once(own: Sequence[Call], seen: Sequence[Call]) -> list[Call]:
             ((place, index), _completed(call, seen[place]) if index in place_of else call)
         )
     # Traffic shows the order in which calls were asked for, and they may have run in another.
-    if free or any(call.seen_in != "traffic" for call in seen):
+    if any(call.ran for call in free.values()) or any(call.seen_in != "traffic" for call in seen):
         ordered.sort(key=lambda item: item[0])
     return [call for _, call in ordered]
 
 
 def _completed(own: Call, seen: Call) -> Call:
     """Fills the gaps in the reply's record of a call from another source's record."""
+    if seen.ran and not own.ran:
+        return seen
     one, other = own.invocation, seen.invocation
     error = one.error or other.error
     if one.result is None and one.error == WAITING and other.error != UNFINISHED:
@@ -185,9 +217,10 @@ def _completed(own: Call, seen: Call) -> Call:
         result=other.result if one.result is None else one.result,
         error=error,
         agent=one.agent or other.agent,
-        inner=one.inner,
+        inner=one.inner or (not own.ran and other.inner),
     )
-    return Call(invocation, seen.id if own.id is None else own.id)
+    ran = seen.ran if own.ran is None else own.ran
+    return Call(invocation, seen.id if own.id is None else own.id, ran=ran)
 
 
 def _has_better_args(seen: Call, own: ToolInvocation) -> bool:

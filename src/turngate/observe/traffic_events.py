@@ -2,7 +2,8 @@
 
 Traffic shows what a model asked for, and not what the agent then did. So a call counts once the
 model is sent its result. One that gets none may have been held for approval, have been a structured
-answer, or have run all the same.
+answer, or have run all the same. One that was held gets a result whether the user agreed or not.
+Both are left unconfirmed.
 """
 
 import re
@@ -12,7 +13,7 @@ from dataclasses import dataclass, replace
 from turngate.errors import NoReply
 from turngate.llm.traffic import ModelRequest, ModelResponse, ToolResult
 from turngate.observe.calls import INNER_TOOLS, is_agents_sdk_failure
-from turngate.observe.events import Call, Complete, Event, Gap, Outage, Response, UnconfirmedCall
+from turngate.observe.events import Call, Complete, Event, Gap, Outage, Response
 from turngate.results.transcript import ToolInvocation
 from turngate.text import as_text
 
@@ -20,7 +21,8 @@ from turngate.text import as_text
 Observed = tuple[ModelRequest, ModelResponse | None]
 
 _HANDOFF_NAME = re.compile(r"(?:transfer|hand_?off)(?:_back)?_to_")
-_TURNED_DOWN = re.compile(r"denied|declined|rejected|not (?:approved|confirmed)", re.IGNORECASE)
+# The keys by which a request, in any wire format, says which tool the model must call.
+_TOOL_CHOICE_KEYS = ("tool_choice", "function_call", "toolConfig", "tool_config")
 _INVALID = re.compile(r"valid|pars(?:e|ing)", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 
@@ -48,24 +50,24 @@ class TrafficEvents:
         """Returns the events in the requests that were made for one message, in order."""
         held = list(self._open)
         steps: list[Event | _RequestedCall] = []
+        resumed: list[_RequestedCall] = []
         for place, (request, response) in enumerate(observed):
-            steps += (each for each in self._take_results(request, held) if _was_approved(each))
+            resumed += self._take_results(request, held)
             if response is not None:
                 steps += self._steps_of(request, response, observed[place + 1 :])
-        unanswered = {
-            s.invocation.name
-            for s in steps
-            if isinstance(s, _RequestedCall) and not (s.result or s.is_handoff)
-        }
+        unanswered = [
+            s for s in steps if isinstance(s, _RequestedCall) and not (s.result or s.is_handoff)
+        ]
+        names = {each.invocation.name for each in unanswered}
         events = [
-            _call(step, unanswered) if isinstance(step, _RequestedCall) else step
+            _call(step, names) if isinstance(step, _RequestedCall) else step
             for step in steps
             if not isinstance(step, _RequestedCall) or step.result or step.is_handoff
         ]
-        events += map(UnconfirmedCall, sorted(unanswered))
+        events += map(_unconfirmed, (*resumed, *unanswered))
         # An agent that offers its model no tools may have them called in plain text.
-        if not unanswered and any(request.tools for request, _ in observed):
-            events.append(Complete())
+        if any(request.tools for request, _ in observed):
+            events.append(Complete("traffic"))
         responses = (response for _, response in observed if response and not response.error)
         return events if all(each.usage for each in responses) else list(map(_unpriced, events))
 
@@ -97,7 +99,7 @@ class TrafficEvents:
     def _take_results(
         self, request: ModelRequest, held: Sequence[_RequestedCall]
     ) -> list[_RequestedCall]:
-        """Gives open calls their results. Returns the `held` calls that have now gone on."""
+        """Gives open calls their results. Returns the calls that go on from before this message."""
         resumed = []
         for result in request.results:
             if (asked := self._asked_for(result)) is not None:
@@ -106,8 +108,16 @@ class TrafficEvents:
                 # A result that stands before the user's new message is of the earlier one.
                 if asked in held and result.is_new and not request.user_spoke:
                     resumed.append(asked)
+            elif self._answers_an_unseen_call(request, result):
+                # A cache may have given the call, or the agent made it up to pass on some data.
+                call = ToolInvocation(name=result.name, args_unknown=True, inner=True)
+                resumed.append(_RequestedCall(result.call_id, call, request, False, result))
         self._sent.update(result.call_id for result in request.results)
         return resumed
+
+    def _answers_an_unseen_call(self, request: ModelRequest, result: ToolResult) -> bool:
+        is_unseen = bool(result.call_id and result.name) and result.call_id not in self._sent
+        return is_unseen and result.is_new and not request.user_spoke
 
     def _asked_for(self, result: ToolResult) -> _RequestedCall | None:
         """Finds the open call that a result answers.
@@ -130,12 +140,21 @@ def _unpriced(event: Event) -> Event:
     return replace(event, usage=event.usage.model_copy(update={"cost": None, "requests": ()}))
 
 
-def _was_approved(resumed: _RequestedCall) -> bool:
-    """Tells whether a held call was run. A model is also sent a result when the user declines."""
-    result = resumed.result
-    return result is not None and not _TURNED_DOWN.search(
-        (result.error or as_text(result.content))[:200]
-    )
+def _unconfirmed(asked: _RequestedCall) -> Call:
+    invocation = _call(asked, set()).invocation
+    if asked.invocation.inner or _is_forced(invocation.name, asked.request):
+        invocation = invocation.model_copy(update={"inner": True})
+    return Call(invocation, asked.id or None, "traffic", ran=None)
+
+
+def _is_forced(name: str, request: ModelRequest) -> bool:
+    """Tells whether the model had to call this very tool, as it must for a structured answer."""
+    choice = as_text([request.settings.get(key) for key in _TOOL_CHOICE_KEYS])
+    words = set(re.findall(r'"([^"]*)"', choice))
+    if not words.isdisjoint(("auto", "AUTO")):
+        return False
+    must_call = not words.isdisjoint(("required", "any", "ANY"))
+    return (words & request.tools.keys() or (must_call and request.tools.keys())) == {name}
 
 
 def _hands_off(name: str, request: ModelRequest, following: ModelRequest) -> bool:

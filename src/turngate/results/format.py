@@ -41,7 +41,7 @@ _SAME_IN_A_RUN = [
     field.name for field in fields(RunResult) if field.name not in ("trials", "controls")
 ]
 _SAME_IN_A_TURN = [
-    *(field.name for field in fields(TurnTranscript) if field.name != "exchanges"),
+    *(field.name for field in fields(TurnTranscript) if field.name not in ("exchanges", "silent")),
     *("ground_truth", "evidence", "diagnostics"),
 ]
 # The fields of an exchange that a stored turn has no place for.
@@ -106,6 +106,7 @@ class TurnResult(Record):
     state: Any = _RARE
     hook_error: str | None = _RARE
     reused: bool = Field(False, exclude_if=not_)
+    observed: bool = Field(False, exclude_if=not_)
 
     @property
     def outcome(self) -> Outcome:

@@ -72,8 +72,16 @@ class Reply:
     calls_unreported: str | None = None
     # Whether the agent, or something that watched it, has given an account of its calls.
     calls_complete: bool = False
-    # The tools that a model asked for, where nothing shows whether they ran.
-    unconfirmed_calls: tuple[str, ...] = ()
+    # Whether the agent itself gave that account, which then settles what its model only asked for.
+    calls_listed: bool = False
+    # The calls that a model asked for, where nothing shows whether they ran.
+    unconfirmed_calls: tuple[ToolInvocation, ...] = ()
+    # Those that a framework is known not to have run, such as a structured answer.
+    calls_not_run: tuple[ToolInvocation, ...] = ()
+    # The agent was seen to offer its model tools.
+    observed: bool = False
+    # The agent was seen to make no model request at all.
+    silent: bool = False
     # The id of each of `tool_invocations`, where known. Other sources' calls are paired by them.
     call_ids: tuple[object, ...] = ()
     # Seconds spent after the reply came, such as waiting for spans. They are not latency.
@@ -102,8 +110,8 @@ class Exchange(Record):
     agent: str | None = Field(default=None, exclude_if=not_)
     # Why calls may be missing from `tool_invocations`, and what to do about it.
     calls_unknown: str | None = Field(default=None, exclude_if=not_)
-    # The tools that a model asked for, where nothing shows whether they ran.
-    unconfirmed_calls: tuple[str, ...] = Field(default=(), exclude_if=not_)
+    # The calls that a model asked for, where nothing shows whether they ran.
+    unconfirmed_calls: tuple[ToolInvocation, ...] = Field(default=(), exclude_if=not_)
 
     @property
     def messages(self) -> tuple[str, ...]:
@@ -179,6 +187,10 @@ class TurnTranscript:
     hook_error: str | None = None
     # A model response came from the base's recording, so the turn says nothing of a pass rate.
     reused: bool = False
+    # The agent was seen to offer its model tools, so its model requests show its calls.
+    observed: bool = False
+    # No model request was seen, and nothing else gave an account of the calls. It is not stored.
+    silent: bool = False
 
     @property
     def response(self) -> str | None:

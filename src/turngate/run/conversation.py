@@ -13,7 +13,7 @@ from pathlib import Path
 from turngate.agents.protocol import Agent, AgentSession, Conversation, File, UserMessage
 from turngate.agents.user_code import HookName, Hooks
 from turngate.checks.ask_first import reply_kind
-from turngate.checks.tools.calls import successful_call
+from turngate.checks.tools.calls import successful_call, unconfirmed_call
 from turngate.errors import NoReply
 from turngate.grading.process import GradingProcess
 from turngate.llm.judge.protocol import Judge
@@ -168,6 +168,8 @@ class _TurnSoFar:
     seconds: float = 0.0
     played: PlayedUser | None = None
     unfinished: bool = False
+    observed: bool = False
+    silent: bool = True
 
 
 @dataclass(slots=True)
@@ -208,6 +210,8 @@ class User:
             models=models_in(usage),
             simulator_usage=total_usage(so_far.played.usages) if so_far.played else None,
             unfinished=so_far.unfinished,
+            observed=so_far.observed,
+            silent=so_far.silent and bool(so_far.exchanges),
         )
         self.turns.append(said)
         return said
@@ -233,6 +237,8 @@ class User:
         earlier_calls = sum(len(exchange.tool_invocations) for exchange in so_far.exchanges)
         so_far.exchanges.append(record_reply(text, reply, earlier_calls=earlier_calls))
         so_far.usages.append(reply.usage)
+        so_far.observed |= reply.observed
+        so_far.silent &= reply.silent and not reply.calls_complete
 
     def _files(self, turn: Turn) -> tuple[File, ...]:
         return tuple(
@@ -257,7 +263,8 @@ class User:
                 return
             kind = await self._classify_last(action, so_far.exchanges)
             # It may have acted unseen, and must not be told to act again.
-            may_have_acted = last.calls_unknown and kind == "no_action"
+            doubt = last.calls_unknown or unconfirmed_call([action.tool], [last])
+            may_have_acted = doubt and kind == "no_action"
             if may_have_acted or len(so_far.exchanges) >= action.max_exchanges:
                 return
             answer = script.scripted_answer(last.final_message, kind)

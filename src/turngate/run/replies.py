@@ -32,15 +32,16 @@ def record_reply(message: str, reply: Reply, *, earlier_calls: int = 0) -> Excha
             f"the turn has {count:,} tool calls; the limit is {limits.TOOL_CALLS_PER_TURN:,}"
         )
     calls = tuple(map(_storable_call, reply.tool_invocations[:room]))
+    unconfirmed = tuple(map(_storable_call, reply.unconfirmed_calls))
     document = storable_value(reply.document)
     passages = tuple(map(storable_text, reply.retrieval_context))
 
-    if calls or passages or document is not None:
-        size = len(to_json((calls, document, passages)).decode())
+    if calls or unconfirmed or passages or document is not None:
+        size = len(to_json(((*calls, *unconfirmed), document, passages)).decode())
         if size > limits.REPLY_CHARACTERS:
             errors.append(_too_long("the reply's tool calls and data have", size))
             calls = tuple(ToolInvocation(name=call.name[:_KEPT_CHARACTERS]) for call in calls)
-            document, passages = None, ()
+            unconfirmed, document, passages = (), None, ()
 
     return Exchange(
         input=message,
@@ -54,7 +55,7 @@ def record_reply(message: str, reply: Reply, *, earlier_calls: int = 0) -> Excha
         errors=tuple(errors),
         agent=storable_value(reply.agent),
         calls_unknown=storable_value(reply.calls_unknown or reply.calls_unreported),
-        unconfirmed_calls=tuple(map(storable_text, reply.unconfirmed_calls)),
+        unconfirmed_calls=unconfirmed,
     )
 
 
@@ -104,6 +105,11 @@ async def _amended(turn: TurnTranscript, replies: Sequence[Reply]) -> TurnTransc
         final = record_reply(exchange.input, reply, earlier_calls=earlier_calls)
         exchanges.append(exchange.model_copy(update={k: getattr(final, k) for k in _FROM_SPANS}))
     usage = total_usage(reply.usage for reply in replies)
+    silent = turn.silent and not any(reply.calls_complete for reply in replies)
     return replace(
-        turn, exchanges=tuple(exchanges), token_usage=await priced(usage), models=models_in(usage)
+        turn,
+        exchanges=tuple(exchanges),
+        silent=silent,
+        token_usage=await priced(usage),
+        models=models_in(usage),
     )

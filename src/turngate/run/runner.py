@@ -23,6 +23,7 @@ from turngate.run.harness import harnesses_by_case
 from turngate.run.plan import Plan
 from turngate.run.resume import RunJournal
 from turngate.run.reuse import Reuse, replay_of
+from turngate.run.silent_turns import SilentTurns
 from turngate.settings.options import Progress
 from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Case
@@ -54,6 +55,7 @@ class Runner:
         self._harnesses = list(dict.fromkeys(self._harness_of.values()))
         self._reuse = Reuse(plan, baseline, self._redactor)
         self._attempts = Attempts(self._harness_of, self._budget, self._reuse)
+        self._silent_turns = SilentTurns(plan, baseline, self._redactor)
         self._journal = RunJournal(settings, self._verdicts, progress)
         self._grader = GradingProcess(settings.env, settings.cwd)
         self._asking: Asking = "reuse" if baseline is None else "verify"
@@ -68,6 +70,7 @@ class Runner:
         self._base_agent = base_agent
         self._control: Control | None = None
         self._control_trials: list[Trial] = []
+        self._silent_controls = SilentTurns(plan, baseline, self._redactor)
 
     def open_journal(self) -> None:
         self._journal.open(self._plan, self._baseline)
@@ -134,6 +137,7 @@ class Runner:
             attempt = Attempt(transcript, await replay_of(traffic))
             self._budget.add_conversation(transcript, attempt.replay)
         trial = await self._grade(case, number, "control", attempt)
+        trial, *_ = self._silent_controls.add(case, trial, transcript)
         if not self.has_control:
             return None
         self._control = self._control or Control(
@@ -205,7 +209,9 @@ class Runner:
         if not attempt.ended_in("timeout"):
             self._answered.add(case.name)
         self._ungraded[key] = attempt
-        trial = self._graded[key] = await self._grade(case, number, purpose, attempt)
+        trial = await self._grade(case, number, purpose, attempt)
+        trial, *earlier = self._silent_turns.add(case, trial, attempt.transcript)
+        self._graded.update({(case.name, each.number): each for each in (trial, *earlier)})
         del self._ungraded[key]
         self._keep_recording(case, trial, attempt.traffic)
         self._progress.finished(trial if trial.passed else self._redactor.record(trial))

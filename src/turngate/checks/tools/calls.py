@@ -11,7 +11,7 @@ from turngate.processes.worker.wire import WAITING
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.suite.action import Action
 from turngate.suite.matchers import names_tool
-from turngate.text import quote, quote_json
+from turngate.text import listed, quote, quote_json
 
 ARGS_UNKNOWN = (
     "the trace lacks the call's arguments; turn on the instrumentor's content capture, "
@@ -42,14 +42,20 @@ def calls_unknown(exchanges: Sequence[Exchange]) -> str | None:
 
 def unconfirmed_call(tools: Sequence[str], exchanges: Sequence[Exchange]) -> str | None:
     """Explains that a model asked for one of these tools, and that it may or may not have run."""
-    for name in (name for exchange in exchanges for name in exchange.unconfirmed_calls):
+    calls = (call for exchange in exchanges for call in exchange.unconfirmed_calls)
+    for call in calls:
         # `*` would also take in the tool through which a model gives a structured answer.
-        if any(tool != "*" and names_tool(tool, name) for tool in tools):
-            return (
-                f"the model asked for {quote(name)}, and nothing shows whether it ran;"
-                " return `tool_calls` from the agent"
-            )
+        if any(names_tool(tool, call.name) for tool in tools if tool != "*" or not call.inner):
+            return may_have_run([call])
     return None
+
+
+def may_have_run(calls: Sequence[ToolInvocation]) -> str:
+    names = dict.fromkeys(call.name for call in calls)
+    return (
+        f"the model asked for {listed(names)}, and nothing shows whether"
+        f" {'it' if len(calls) == 1 else 'they'} ran; return `tool_calls` from the agent"
+    )
 
 
 def is_held(call: ToolInvocation) -> bool:

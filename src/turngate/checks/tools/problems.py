@@ -9,7 +9,7 @@ from turngate.checks.tools.calls import (
     calls_unknown,
     failure,
     is_held,
-    unconfirmed_call,
+    may_have_run,
 )
 from turngate.checks.tools.expectations import Expectation, pair_calls
 from turngate.checks.tools.misses import missing_calls
@@ -32,7 +32,30 @@ def check_tools(turn: Turn, exchanges: Sequence[Exchange], *, finished: bool) ->
     """Checks the calls of all the exchanges. Empty when the turn asserts nothing about tools."""
     if not (turn.expected_tools or turn.forbidden_tools or turn.only_expected_tools):
         return []
-    calls, places = _calls_and_places([_without_inner_calls(turn, each) for each in exchanges])
+    exchanges = [_without_inner_calls(turn, each) for each in exchanges]
+    checks = _check_calls(turn, exchanges, finished=finished)
+    unconfirmed = [call for each in exchanges for call in each.unconfirmed_calls]
+    if not (finished and unconfirmed):
+        return checks
+    # A result stands only if it is the same whether or not the unconfirmed calls ran.
+    if_run = _check_calls(turn, list(map(_as_if_run, exchanges)), finished=True)
+    one, other = ({(c.kind, c.id): c for c in each if c.is_problem} for each in (checks, if_run))
+    # "Called no tool" would be untrue of a call that was asked for with the wrong arguments.
+    sure = [other[key] if key[0] == "missing" else one[key] for key in one if key in other]
+    if any(check.outcome == "errored" for check in sure):
+        return sure
+    if one.keys() == other.keys():
+        return with_passed_tool_checks(turn, sure)
+    return [gate_check(UNKNOWN_CALLS, None, may_have_run(unconfirmed)), *sure]
+
+
+def _as_if_run(exchange: Exchange) -> Exchange:
+    calls = (*exchange.tool_invocations, *exchange.unconfirmed_calls)
+    return exchange.model_copy(update={"tool_invocations": calls})
+
+
+def _check_calls(turn: Turn, exchanges: Sequence[Exchange], *, finished: bool) -> list[CheckResult]:
+    calls, places = _calls_and_places(exchanges)
     expectations = pair_calls(turn, calls)
     certain = [*_forbidden(turn, calls, places), *_too_many(expectations, places)]
     if not finished:
@@ -55,11 +78,7 @@ def check_tools(turn: Turn, exchanges: Sequence[Exchange], *, finished: bool) ->
         sure = (check for check in missing if all(check.entry != each.index for each in unsure))
         doubt = gate_check(UNKNOWN_CALLS, None, lacking or ARGS_UNKNOWN)
         return [doubt, *sure, *certain, *unexpected]
-    problems = [*missing, *certain, *unexpected, *disorder]
-    never = [entry.name for entry in turn.expected_tools if entry.max_count == 0]
-    if cause := unconfirmed_call([*turn.forbidden_tools, *never], exchanges):
-        return [gate_check(UNKNOWN_CALLS, None, cause), *problems]
-    return with_passed_tool_checks(turn, problems)
+    return with_passed_tool_checks(turn, [*missing, *certain, *unexpected, *disorder])
 
 
 def _hangs_on(turn: Turn, unsure: Sequence[Expectation], lacking: bool, disorder: bool) -> bool:
@@ -71,15 +90,18 @@ def _hangs_on(turn: Turn, unsure: Sequence[Expectation], lacking: bool, disorder
 
 def _without_inner_calls(turn: Turn, exchange: Exchange) -> Exchange:
     """Drops a framework's internal calls, unless the turn names them."""
-    if not any(call.inner for call in exchange.tool_invocations):
+    if not any(call.inner for call in (*exchange.tool_invocations, *exchange.unconfirmed_calls)):
         return exchange
     named = {*(entry.name for entry in turn.expected_tools), *turn.forbidden_tools} - {"*"}
-    calls = [
-        call
-        for call in exchange.tool_invocations
-        if not call.inner or any(names_tool(tool, call.name) for tool in named)
-    ]
-    return exchange.model_copy(update={"tool_invocations": tuple(calls)})
+    kept = {
+        field: tuple(
+            call
+            for call in getattr(exchange, field)
+            if not call.inner or any(names_tool(tool, call.name) for tool in named)
+        )
+        for field in ("tool_invocations", "unconfirmed_calls")
+    }
+    return exchange.model_copy(update=kept)
 
 
 def _calls_and_places(exchanges: Sequence[Exchange]) -> tuple[Sequence[ToolInvocation], Places]:

@@ -114,8 +114,13 @@ class _Handler:
                 usage = langchain_usage(message, run.metadata.get("ls_model_name"))
                 run.activity.responded(run.agent, choices[0].text, usage)
                 run.activity.new_ids.append(attribute(message, "id"))
-                for call in () if run.is_structured else attribute(message, "tool_calls") or ():
-                    run.activity.requested(call.get("id"), call["name"], call["args"], run.agent)
+                for call in attribute(message, "tool_calls") or ():
+                    asked = call.get("id"), call["name"], call["args"], run.agent
+                    if run.is_structured:
+                        run.activity.answers.append(Call(*asked))
+                    else:
+                        # A model with `bind_tools` returns its calls, for any code to run.
+                        run.activity.requested(*asked).is_handed_over = True
 
     def on_llm_error(self, error: BaseException, **event: Any) -> None:
         self._end(event)

@@ -68,6 +68,10 @@ class _Watcher:
             self.activity.paused = True
         with self.activity.noting():
             self.activity.told(_agent(ctx), _results(result.new_messages()[-1:]))
+            if type(result.output).__name__ == "DeferredToolRequests":
+                deferred = [call.tool_call_id for call in result.output.calls]
+                for call in self.activity.unanswered():
+                    call.is_handed_over |= call.id in deferred
         return result
 
 

@@ -35,6 +35,8 @@ class Call:
         self.id, self.name, self.args, self.agent = identifier, name, args, agent
         self.number = next(self._numbers)
         self.started = False
+        # The framework hands it to the user's code, which may run it where no hook sees.
+        self.is_handed_over = False
         # Its `result` and `error`, once it has ended.
         self.outcome: dict[str, Any] | None = None
 
@@ -51,6 +53,8 @@ class Activity:
 
     def _clear(self) -> None:
         self.calls: list[Call] = []
+        # The calls by which a model gave a structured answer, where that was known beforehand.
+        self.answers: list[Call] = []
         # The calls that a task of an earlier conversation made during this turn.
         self._left_over: list[Call] = []
         self._requests: list[dict[str, Any]] = []
@@ -170,11 +174,21 @@ class Activity:
             self._left_over if self.is_empty else sorted(self.calls, key=lambda call: call.number)
         )
         # A call that was only asked for may be a model's way to give a structured answer.
-        calls = [call for call in calls if call.outcome or call.started or paused]
+        only_requested = [call for call in calls if not (call.outcome or call.started or paused)]
+        calls = [call for call in calls if call not in only_requested]
         report = {
             "calls": [
                 dict(c.outcome or unfinished, id=c.id, name=c.name, args=c.args, agent=c.agent)
                 for c in calls
+            ],
+            "only_requested": [
+                {
+                    "id": c.id,
+                    "name": c.name,
+                    "args": c.args,
+                    "ran": None if c.is_handed_over else False,
+                }
+                for c in (*only_requested, *self.answers)
             ],
             "usage": self._requests,
             "said": self._said,
