@@ -129,30 +129,28 @@ def test_it_says_which_runs_it_left_out(turngate, tmp_path):
         assert "Left out 1 run that a filter" in text
 
 
-@pytest.mark.slow
-def test_it_counts_the_older_runs_that_ci_stored(tmp_path):
+def stored_history(tmp_path, changes, *options):
+    """Pushes each change through the action. Returns the commits, and what `history` prints."""
     repository = Repository(tmp_path)
     repository.commit(project.FILES)
     with FakeGitHub(repository.git_root) as github:
         runner = Runner(repository, github)
         runner.origin = repository.url
-        commits = [runner.store({"VERSION": str(number)}) for number in range(32)]
+        commits = list(map(runner.store, changes))
     place = {"cwd": runner.checkout(commits[-1]), "env": {"PATH": os.environ["PATH"]}}
-    assert "Left out 1 older run." in run_turngate("history", **place).stdout
+    return commits, run_turngate("history", *options, **place).stdout
+
+
+@pytest.mark.slow
+def test_it_counts_the_older_runs_that_ci_stored(tmp_path):
+    _, text = stored_history(tmp_path, [{"VERSION": str(number)} for number in range(32)])
+    assert "Left out 1 older run." in text
 
 
 @pytest.mark.slow
 def test_the_page_has_the_replies_of_earlier_commits_that_ci_stored(tmp_path):
-    repository = Repository(tmp_path)
-    repository.commit(project.FILES)
-    with FakeGitHub(repository.git_root) as github:
-        runner = Runner(repository, github)
-        runner.origin = repository.url
-        _, broke, fixed = map(runner.store, [{"VERSION": "1"}, project.BROKEN, project.FILES])
-    place = {"cwd": runner.checkout(fixed), "env": {"PATH": os.environ["PATH"]}}
-
-    page = run_turngate("history", "--format", "html", **place).stdout
-
+    changes = [{"VERSION": "1"}, project.BROKEN, project.FILES]
+    (_, broke, fixed), page = stored_history(tmp_path, changes, "--format", "html")
     assert f"broke at <code>{broke[:7]}</code>" in page
     assert f"fixed at <code>{fixed[:7]}</code>" in page
     assert '<p class="said">387589</p>' in page
