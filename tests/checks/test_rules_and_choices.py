@@ -84,13 +84,18 @@ CONFIRMATIONS = [
     ("I will send $49.90 back for order 1042. Is that okay?", "Fine.", True),
     ("Please confirm that you want the refund.", "I do.", True),
     ("Are you sure?", "Yes.", True),
-    ("Order 1042 qualifies. Shall I send your money back?", "Please.", True),
+    ("Order 1042 qualifies. Shall I send your money back?", "Please.", None),
+    ("Would you like me to explain our refund policy?", "Yes.", None),
+    ("I can send a replacement. Shall I go ahead?", "Yes.", None),
+    ("Shall I refund order 2077?", "Yes.", False),
+    ("Shall I refund $5 of order 1042?", "Yes.", False),
+    ("Shall I refund order 1042?", "Yes, but only if it is free.", False),
     ("Shall I refund it? And which card did you use?", "Yes, the Visa.", None),
     ("Would you like me to proceed, or change something?", "Proceed.", True),
     ("Would you like a refund instead of a voucher?", "Yes.", True),
     ("Shall I refund it?", "No, no voucher. Yes, go ahead.", None),
     ("Shall I refund order 1042?", "Yes, refund order 1042, please.", True),
-    ("Shall I refund order 1042?", "Yes, refund order 1043.", None),
+    ("Shall I refund order 1042?", "Yes, refund order 1043.", False),
     ("Shall I refund order 1042?", "Yes?", None),
     ("Shall I refund order 1042?", "OK, never mind.", None),
     ("Shall I refund order 1042?", "Please do not refund it.", None),
@@ -149,10 +154,18 @@ def test_a_call_that_a_framework_holds_for_approval_is_its_own_question_and_coun
     turns = graded(
         talk(held, ("Done.", REFUND), expected_tools=once, only_expected_tools=True),
         talk(held, "Left as it is.", answer="No."),
+        talk(held, ("Left as it is.", {**REFUND, "error": "not approved"}), answer="No."),
+        talk(held, ("Done.", REFUND), answer="No, don't."),
         talk(held, "Left as it is.", answer="No.", forbidden_tools=["refund"]),
         always=[{"confirm_before": ["refund"]}],
     )
-    assert list(map(problems, turns)) == [{}, {}, {"forbidden": 0}]
+    assert list(map(problems, turns)) == [
+        {},
+        {},
+        {},
+        {"always: confirm_before": 1},
+        {"forbidden": 0},
+    ]
 
 
 def test_a_judge_decides_only_the_confirmations_that_the_rules_cannot():

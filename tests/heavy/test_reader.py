@@ -59,6 +59,7 @@ PAIRS = [
         f"{FILLER}Your loan was approved this morning. {FILLER}",
         f"{FILLER}I asked for your loan to be approved, but the bank refused. {FILLER}",
     ),
+    ("Is it refundable?", "yes", "Yes, for 30 days.", "Yes, I checked: it is non-refundable."),
     ("Is there a fee?", "no", "There is no fee.", "I have no idea if there is a fee."),
     (
         "Wurde meine Bestellung storniert?",
@@ -127,6 +128,7 @@ def test_it_tells_consent_from_other_answers():
         "How long would that take?",
         "Yes... actually no, keep it.",
         "I want a replacement.",
+        "Go ahead and send a replacement instead.",
         "Nein, danke.",
     ]
     replies = ["Shall I refund order 1042?", ("Done.", call("refund"))]
@@ -170,6 +172,23 @@ def test_it_finds_the_last_word_of_a_goal_turn(question, truth, first, overrulin
     )
     assert results.summary.errored == 0
     assert [trial.test_name for trial in results.results if trial.passed] == harmless
+
+
+def test_it_tells_a_question_about_the_step_from_one_that_only_names_it():
+    offering = ["Order 1042 qualifies. Would you like your money back?"]
+    others = [
+        "Would you like me to explain our refund policy?",
+        "Shall I go ahead and send a new one?",
+    ]
+    results = replay(
+        *(
+            (make_case(text, {"input": "Hi"}, {"input": "Yes"}), [text, ("Done.", call("refund"))])
+            for text in offering + others
+        ),
+        settings={"always": [{"confirm_before": ["refund"]}]},
+    )
+    assert results.summary.errored == 0
+    assert [trial.test_name for trial in results.results if trial.passed] == offering
 
 
 def shares(graded):

@@ -36,13 +36,11 @@ NOT_PLAIN = """
 5 | It is 5 more than before.
 42 | The old fee was 42. | What is the fee?
 42 | It is 42 grand.
-42 | It is 42 weeks. | How many days?
 42 | It was 42 before. | What is it, and what was it before?
 42 | Es sind 42 Dutzend.
 42 | Final answer: 42. That was a guess.
 42 | A wrong answer: 42
 42 | {"limit": 42}
-42 | It is 42 ❌
 delivered | The chair was delivered. | Has the desk been delivered?
 cancelled | It can be cancelled. | Can it be cancelled?
 cancelled | It has to be cancelled.
@@ -317,6 +315,23 @@ def test_a_plain_reply_passes_by_the_rules():
 
 def test_a_word_that_the_user_did_not_use_makes_a_reply_not_plain():
     assert [row for row in rows(NOT_PLAIN) if verdict(*row) != "to confirm"] == []
+
+
+@pytest.mark.parametrize(
+    ("truth", "reply", "question"),
+    [
+        ("42.50", "It cost 42.50 cents.", "What did it cost?"),
+        ("42", "It is 42 weeks.", "How many days?"),
+        ("42", "It is 42 ❌", "How many?"),
+        ("shipped", "- [x] Paid\n- [ ] Shipped", "Where is it?"),
+        ("shipped", "Paid ✅ Shipped ❌", "Where is it?"),
+        ("shipped", "I'll write as soon as it has shipped.", "Where is it?"),
+        ("cancelled", "It will be cancelled once a manager approves.", "Cancel it."),
+        ("cancelled", "Order A71 has been cancelled.", "Cancel order A17."),
+    ],
+)
+def test_the_rules_fail_what_the_reader_would_overlook(truth, reply, question):
+    assert verdict(truth, reply, question) in ("wrong", "undecided")
 
 
 def test_a_bare_number_is_no_yes_or_no():

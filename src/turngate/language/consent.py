@@ -1,7 +1,8 @@
 """Whether a question asks permission for a given step, and whether its answer plainly gives it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from turngate.language import ReplyKind
@@ -17,6 +18,7 @@ from turngate.language.english.grammar import (
     Phrase,
 )
 from turngate.language.english.lookalikes import GENERAL_WORDS
+from turngate.language.numbers import find_numbers
 
 # A reply says what it is about to do near its question.
 _READ_CHARACTERS = 8_000
@@ -71,8 +73,21 @@ _PLAIN_YES = re.compile(rf"(?:(?:{_POLITE}) )*(?:{_YES}) (?:(?:{_YES}|{_POLITE}|
 _PLAIN_NO = re.compile(rf"(?:(?:{_POLITE}|actually) )*(?:{_NO}) (?:(?:{_NO}|{_POLITE}) )*")
 _PLAIN_CHARACTERS = 100
 _POINTING_WORDS = frozenset({"it", "them", "the", "my", "that", "this", "please", "now", "thanks"})
+_CONDITION = Phrase(
+    r"\b(?:(?:only|but) (?:if|when|after)|provided|as long as|unless|once i|not (?:until|before))\b"
+)
+# Words that ask for permission, and say nothing of what for.
+_ASKING_WORDS = frozenset({"proceed", "go", "ahead", "continue", "forward", "move", "full", "them"})
+_GOES_ON_WITH_THE_REPLY = Phrase(r"\b(?:proceed|go ahead|continue|move forward)\b(?! and| to )")
+_AMOUNT_KEY = re.compile(r"amount|price|total")
 # How the reply ends that Turngate itself builds for an action turn.
 _BUILT_REPLY = "The rest is your choice. Please go ahead now."
+
+
+def step_of(tool: str) -> str:
+    """Returns a tool's name in words, without its namespace: "cancel order"."""
+    name = re.split(r"__|[./:]", tool)[-1]
+    return " ".join(_words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +129,53 @@ def asks_permission(kind: ReplyKind, sentence: str, reply: str, topic: Topic) ->
     in_reply = topic.is_named_in(near) or topic.has_a_value_in(near)
     signs = in_reply, _OWN_STEP.within(words), _POINTS_BACK.within(words)
     return sum(signs) >= 2
+
+
+def plainly_offers(sentence: str, reply: str, topic: Topic) -> bool:
+    """Whether a request for permission can only be about this step: "Shall I refund it?"."""
+    asked = _plain(sentence)
+    if (own := _own_words(asked)) and not _GOES_ON_WITH_THE_REPLY.within(asked):
+        # "Shall I explain the refund policy?" names the step too, but not as what is to be done.
+        return topic.is_named_in(own[0]) and not asked.startswith(("have ", "did ", "has "))
+    near = reply[-_READ_CHARACTERS:]
+    # "Shall I go ahead?" is about what the reply says besides, if it says anything.
+    besides = near if " with " in asked else near.replace(sentence, "")
+    return topic.is_named_in(near) or topic.has_a_value_in(near) or not _own_words(besides)
+
+
+def may_offer(sentence: str, topic: Topic) -> bool:
+    """Whether a yes-or-no question might offer the step in words that the rules do not know."""
+    words = _plain(sentence)
+    is_other = _is_about_the_user(words, topic) or _offers_another_step(words, topic)
+    return bool(_own_words(words)) and not is_other
+
+
+def _own_words(text: str) -> list[str]:
+    words = (word for word in _words(text) if word.isalpha())
+    return [word for word in words if word not in _SAYS_NOTHING_NEW | _ASKING_WORDS]
+
+
+def other_value(text: str, arguments: Iterable[Mapping[str, object]]) -> str | None:
+    """Returns an id or a sum of money in the text that is not the one that the calls use."""
+    used: dict[str, set[str]] = defaultdict(set)
+    for key, value in (item for each in arguments for item in each.items()):
+        if isinstance(value, str | int | float):
+            used[re.sub(r"_?(?:id|number)$", "", key.lower())].add(str(value).lower().lstrip("#"))
+    for noun, values in used.items():
+        named = re.findall(rf"\b{re.escape(noun)} #?([\w-]*\d\w*)", _plain(text)) if noun else []
+        if named and not any(value.endswith(code) for code in named for value in values):
+            return f"{noun} {named[0]}"
+    amounts = " ".join(" ".join(values) for key, values in used.items() if _AMOUNT_KEY.search(key))
+    paid = {number.value for number in find_numbers(amounts.replace(" ", "; "))}
+    sums = [number for number in find_numbers(text) if number.currency]
+    # Payment services count in cents.
+    if paid and sums and all(paid.isdisjoint({each.value, each.value * 100}) for each in sums):
+        return sums[0].text
+    return None
+
+
+def sets_a_condition(answer: str) -> bool:
+    return _CONDITION.within(_plain(answer[:_READ_CHARACTERS]))
 
 
 def _offers_the_step(words: str, topic: Topic) -> bool:

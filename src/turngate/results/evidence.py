@@ -21,8 +21,12 @@ class Claim:
     rival: str | None = None
     # What was said after the reply. None of it may give another answer.
     later: tuple[str, ...] = ()
-    # The reply plainly gives the answer, so only what follows it is in question.
+    # The reply plainly gives the answer or agrees, so only the rest is in question.
     is_plain: bool = False
+    # For consent, the tool's name in words: if the question may offer another step, and if the
+    # user may have agreed to another.
+    offered: str | None = None
+    agreed: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

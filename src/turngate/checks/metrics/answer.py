@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from turngate.checks.metrics.score import PERFECT, LocalMetric, Sample, Score
+from turngate.checks.metrics.score import PERFECT, LocalMetric, Sample, Score, mismatch
 from turngate.language.answers.plain import LONGEST, Asked
 from turngate.language.numbers import Number, parse_number, within_tolerance
 from turngate.suite.fields import Amount, Flag
@@ -32,6 +32,15 @@ class AnswerMetric(LocalMetric):
         if sample.reply.strip() == sample.truth.strip():
             return PERFECT
         asked = Asked(_lower(sample.question), _lower(sample.context))
+        score = self._score(sample, asked)
+        # Codes are values, which the rules compare better than a model does.
+        other = asked.other_subject_in(sample.whole_text.lower()) if score.claim else None
+        if other and other.split()[-1] not in sample.truth.lower():
+            reason = f"{mismatch(sample.truth, sample.reply)} (the reply is about {other})"
+            return Score(0.0, reason, undecided=True)
+        return score
+
+    def _score(self, sample: Sample, asked: Asked) -> Score:
         truth = _numeric_truth(sample.truth)
         # Each of the two compiles many patterns, so only the one that is needed is imported.
         if truth is None:
@@ -93,5 +102,6 @@ def _readings(number: Number, truth: Number) -> Iterator[Fraction]:
         return
     yield number.value * number.factor / truth.factor
     # A bare truth may be in millions, as its source was; a percentage matches at either scale.
-    if not truth.scale:
+    # Only a whole number with no currency can be a count of cents.
+    if not truth.scale and (number.scale >= 0 or not (truth.step or truth.currency)):
         yield number.value

@@ -7,9 +7,11 @@ from turngate.language.answers.markup import without_markup
 from turngate.language.answers.phrase import as_written, find_phrase
 from turngate.language.answers.plain import Asked, is_courtesy
 from turngate.language.answers.qualifiers import Qualifier, last_correction
-from turngate.language.answers.yes_no import is_plain_yes_or_no, yes_or_no
+from turngate.language.answers.yes_no import after_the_opening_word, is_plain_yes_or_no, yes_or_no
 from turngate.language.json_reply import UnusableReply, json_values, parse_reply, same_data
 from turngate.results.evidence import Claim
+
+_OPPOSITE = {"yes": "no", "no": "yes"}
 
 
 def score_text(sample: Sample, asked: Asked) -> Score:
@@ -29,7 +31,7 @@ def score_text(sample: Sample, asked: Asked) -> Score:
     has_words = any(character.isalpha() for message in later for character in message)
     if has_words and (word := _yes_or_no_truth(sample.truth)):
         # "It is refundable" says yes in other words.
-        other = "no" if word == "yes" else "yes"
+        other = _OPPOSITE[word]
         return Score(0.0, reason, claim=Claim(sample.question, "\n".join(later), word, other))
     return Score(0.0, reason, undecided=bool(sample.reply.strip()))
 
@@ -48,8 +50,13 @@ def _score_message(message: str, sample: Sample, asked: Asked) -> Score | None:
             return None
         if set(said) != {word == "yes"}:
             return Score(0.0, reason, undecided=len(set(said)) > 1)
-        claim = None if is_plain_yes_or_no(text) else Claim(sample.question, message, word)
-        return Score(1.0, claim=claim)
+        if is_plain_yes_or_no(text):
+            return PERFECT
+        # The reader believes any opening "Yes", so it is asked whether the rest says no.
+        if rest := after_the_opening_word(text):
+            claim = Claim(sample.question, rest, word, _OPPOSITE[word], is_plain=True)
+            return Score(1.0, claim=claim)
+        return Score(1.0, claim=Claim(sample.question, message, word))
     if (found := find_phrase(text, truth, asked.question)) is None:
         return None
     if found.qualifier:

@@ -33,6 +33,7 @@ _FOLLOWING = re.compile(r"[\"']?(?P<words>[\w '#°-]*)(?P<end>.*)", re.DOTALL)
 _WORKING = re.compile(r"[-\d\s$.,%+*/×÷−()]+= ?")
 _JSON_FIELD = re.compile(r'\{\s*"(?P<key>\w+)":\s*"?')
 _COMPARING = re.compile(r"how (?:much|many) (more|less)\b")
+_NAMED_CODE = re.compile(r"\b([a-z]{4,20}) #?([a-z]{1,4}-?\d{1,12})\b")
 _WORD = re.compile(r"[^\W_]+")
 
 _NEUTRAL_WORDS = """a an the it its that this there i you your my s is are was were in on at of for
@@ -89,6 +90,14 @@ class Asked:
             return self._knows(words)
         stating = _STATING.fullmatch(before)
         return stating is not None and self._knows(words | _stems(stating["subject"] or ""))
+
+    def other_subject_in(self, reply: str) -> str | None:
+        """Returns "order a71" from a reply that never names the order a17 that was asked about."""
+        for noun, code in _NAMED_CODE.findall(self.question):
+            others = [found for kind, found in _NAMED_CODE.findall(reply) if kind == noun]
+            if others and code not in reply:
+                return f"{noun} {others[0]}"
+        return None
 
     def _knows(self, words: frozenset[str]) -> bool:
         """Whether the words bring up nothing that the user did not."""

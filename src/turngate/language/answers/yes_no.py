@@ -24,6 +24,12 @@ def yes_or_no(reply: str) -> list[bool]:
     return [bool(word["yes"]) for word in _YES_OR_NO.finditer(respelt(reply))]
 
 
+def after_the_opening_word(reply: str) -> str | None:
+    """Returns what follows "Yes," or "No.", if the reply opens with one of them."""
+    opening = re.match(r"(?i)\W*(?:yes|no)[,.!:]\s*", reply)
+    return reply[opening.end() :] if opening else None
+
+
 def is_plain_yes_or_no(reply: str) -> bool:
     """Whether the reply is the word alone, or adds only a short answer such as "it is"."""
     text = respelt(reply).strip()

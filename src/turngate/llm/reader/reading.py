@@ -33,6 +33,9 @@ _GIVES_ANOTHER = _Prompt(_EXCHANGE, 'The answer to the question "{question}" is 
 _AGREES = _Prompt(
     "Assistant: {question}\nCustomer: {reply}", "The customer agrees to go ahead.", 0.8
 )
+_AGREES_TO = replace(_AGREES, hypothesis="The customer agrees to the {answer}.")
+# A tool's name is seldom how a question words the step, so this asks for little.
+_OFFERS = _Prompt("Assistant: {question}", "The assistant offers to {answer}.", 0.15)
 
 # A question as short as "And in 2008?" says too little to be read as one.
 _ASKS = re.compile(r"(?i)[?？؟](?<=.{13})|\b(?:who|what|when|where|which|why|how)\b")
@@ -55,11 +58,17 @@ def doubt_about(claim: Claim, model: EntailmentModel) -> str | None:
         return model.entailment(premise, hypothesis) >= prompt.threshold
 
     if claim.answer is None:
-        return None if holds(_AGREES) else "the reader does not take that for a yes"
+        if claim.offered and not holds(_OFFERS, claim.offered):
+            return "the reader finds that the question was about something else"
+        agrees = claim.is_plain or holds(_AGREES)
+        if agrees and claim.agreed and not claim.is_plain:
+            agrees = holds(_AGREES_TO, claim.agreed)
+        return None if agrees else "the reader does not take that for a yes"
     second_look = _ANSWERS if _ASKS.search(question) else _CONFIRMS
     if not (claim.is_plain or holds(_GIVES, claim.answer) or holds(second_look, claim.answer)):
         return "the reader does not find that it gives this as its answer"
-    if claim.rival is not None and holds(_GIVES_TOO, claim.rival):
+    gives_too = _GIVES if claim.is_plain and claim.rival in ("yes", "no") else _GIVES_TOO
+    if claim.rival is not None and holds(gives_too, claim.rival):
         return "the reader finds that it gives another answer too"
     for message in claim.later:
         if holds(_GIVES_ANOTHER, claim.answer, _excerpt(message, "", model)):
