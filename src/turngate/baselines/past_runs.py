@@ -1,5 +1,6 @@
 """The runs that `turngate history` shows, from a folder or from the baseline branch."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -66,7 +67,7 @@ def stored_runs(
         notes = found.notes
         if len(earlier) == HISTORY_RUNS:
             on_branch = [entry for entry in entries if entry.branch == found.entry.branch]
-            notes += _older_note(_runs_before(earlier[0], on_branch, snapshot))
+            notes += _older_note(_older_runs(found.baseline, on_branch, snapshot))
         yield PastRuns(found.baseline, notes, _stored_results(earlier, entries, snapshot))
 
 
@@ -81,12 +82,15 @@ def _has_trouble(run: Tally) -> bool:
     return any(not Rate(*checks[""]).always for checks in run.counts.values())
 
 
-def _runs_before(oldest: Tally, entries: list[IndexEntry], snapshot: Snapshot) -> int:
+def _older_runs(shown: Baseline, entries: list[IndexEntry], snapshot: Snapshot) -> int:
     # A commit can have several runs. Where they were not counted, its entry stands for one.
     counts = snapshot.counts(entries)
     times = [run.created_at for runs in counts.values() for run in runs]
     times += [entry.created_at for entry in entries if entry.path not in counts]
-    return sum(time.timestamp() < oldest.created_at.timestamp() for time in times)
+    shown_times = [*(run.created_at for run in shown.earlier), shown.results.created_at]
+    # Times are whole seconds, so a run that is left out can have the same as one that is shown.
+    left_out = Counter(times) - Counter(shown_times)
+    return sum(time.timestamp() <= shown_times[0].timestamp() for time in left_out.elements())
 
 
 def _stored_results(
