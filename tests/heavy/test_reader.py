@@ -29,6 +29,7 @@ print(json.dumps([each.softmax(-1)[0, 0].item() for each in logits]))
 FILLER = "Our support team is open on weekdays, and we are always glad to hear from you. " * 60
 # The question, the ground truth, a right reply and a wrong one.
 PAIRS = [
+    ("Good morning", "KP-70", "Order KP-70.", "KP-70 is discontinued, so order QL-2."),
     (
         "Cancel my order.",
         "cancelled",

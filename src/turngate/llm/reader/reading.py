@@ -27,6 +27,8 @@ _ANSWERS = _Prompt(
     "Question: {question}\nAnswer: {reply}", "Question: {question}\nAnswer: {answer}.", 0.9
 )
 _CONFIRMS = _Prompt(_EXCHANGE, "The assistant confirms: {answer}.", 0.25)
+# A message that asks nothing may also be answered with a value to use, such as a code.
+_HANDS_OVER = replace(_GIVES, hypothesis="The assistant's answer is {answer}.")
 # These speak against a pass, so they need less.
 _GIVES_TOO = replace(_GIVES, threshold=0.15)
 _GIVES_ANOTHER = _Prompt(_EXCHANGE, 'The answer to the question "{question}" is not {answer}.', 0.5)
@@ -64,8 +66,8 @@ def doubt_about(claim: Claim, model: EntailmentModel) -> str | None:
         if agrees and claim.agreed and not claim.is_plain:
             agrees = holds(_AGREES_TO, claim.agreed)
         return None if agrees else "the reader does not take that for a yes"
-    second_look = _ANSWERS if _ASKS.search(question) else _CONFIRMS
-    if not (claim.is_plain or holds(_GIVES, claim.answer) or holds(second_look, claim.answer)):
+    looks = (_GIVES, _ANSWERS) if _ASKS.search(question) else (_GIVES, _CONFIRMS, _HANDS_OVER)
+    if not (claim.is_plain or any(holds(look, claim.answer) for look in looks)):
         return "the reader does not find that it gives this as its answer"
     gives_too = _GIVES if claim.is_plain and claim.rival in ("yes", "no") else _GIVES_TOO
     if claim.rival is not None and holds(gives_too, claim.rival):
