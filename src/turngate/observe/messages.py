@@ -22,8 +22,9 @@ _ROLES = ("system", "developer", "user", "assistant", "tool")
 _ROLE_ALIASES = {"function": "tool", "human": "user", "ai": "assistant", "model": "assistant"}
 # Stands in a message's content where a call was made, to part the text around it.
 _CALL_MARK = {"type": "call"}
-# An agent that returns other parts would not accept them back as OpenAI's `tool_calls`.
-_RESENT_PARTS = ("tool_use", "server_tool_use", "mcp_tool_use")
+# Only these go into the next turn's history, as OpenAI's `tool_calls`. An agent that returns
+# other parts would not accept that form.
+_PARTS_SENT_BACK = ("tool_use", "server_tool_use", "mcp_tool_use")
 # An agent's own keys stay in a message, so this one must be none of them.
 _PARTS = "turngate.parts"
 _CALL_KEYS = ("tool_calls", "toolCalls", "toolInvocations", "function_call")
@@ -91,7 +92,7 @@ def _from_assistant(
     listed = list(calls)
     for raw, part in zip(written or (), parts, strict=True):
         if part.call and not any(_repeats(part.call, call) for call in listed):
-            is_resent = raw.get("type") in _RESENT_PARTS and "additional_kwargs" not in item
+            is_resent = raw.get("type") in _PARTS_SENT_BACK and "additional_kwargs" not in item
             calls.append(part.call if is_resent else {**part.call, "resent": False})
     unread = [
         Part(unread=f"the key {quote(key, 60)}")
@@ -241,7 +242,7 @@ def said_in(messages: Sequence[Message]) -> list[str]:
             answered = True
         elif message["role"] == "assistant":
             if (texts := _texts(message)) and answered:
-                # Those were a worked example, or a draft that the agent's own critic turned down.
+                # The real user never saw text that a later user message in the list answers.
                 del said[before_calls:]
                 answered = False
             said += texts

@@ -119,12 +119,12 @@ def comparison_warnings(
                 '`known_failure: "why"`: it is then listed, and does not block.'
             )
     if comparison.verdict == "inconclusive":
-        yield "This is not a pass: a regression could hide in what was not established."
+        yield "This is not a pass: some turns could not be checked, so a regression may be missed."
     # Against a baseline, the comparison's own notes tell of an interruption.
     if head.partial and (comparison.verdict == "no_baseline" or head.run.stopped_by):
         yield _unfinished(head)
     yield from _left_out(head, comparison.not_run)
-    # Control trials show what the base commit itself does.
+    # An old baseline needs no warning if every blocking turn was also run on the base commit.
     controls = [change.control_rate for change in comparison.changes if blocks(change)]
     is_controlled = bool(controls) and all(controls)
     if comparison.baseline and comparison.baseline.commits_behind and not is_controlled:

@@ -242,7 +242,7 @@ class ReplyReader:
             found = body.single(path)
         else:
             found = path.find(body.value)
-        # A projection that finds no piece of text is a miss, where one that finds no call is not.
+        # An empty list is an error for `text`, but for `tool_calls` it means that there were none.
         absent = found is None or (found == [] and name == "text")
         if absent and name not in self._optional:
             null_field = found is None and not body.streamed and path.exists(body.value)

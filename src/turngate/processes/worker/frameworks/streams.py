@@ -82,7 +82,7 @@ def joined(pieces: list[Any], activity: Activity) -> Any:
     last = pieces[-1]
     if isinstance(last, Mapping) and is_strands_result(last.get("result")):
         return as_reply(last["result"], watched=False)
-    # A text in an unknown event's `result` would say nothing of the calls before it.
+    # A `result` that is only text is ignored, since taking it would lose the calls before it.
     result = attribute(last, "result")
     result = activity.streamed if result is None or isinstance(result, str) else result
     if result is not None and any(map(_is_event, pieces)):
