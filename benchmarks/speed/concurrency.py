@@ -12,6 +12,8 @@ def reply(messages):
     time.sleep(0.5)
     return str(2 * int(messages[-1]["content"].split()[-1].rstrip("?")))
 """
+# Such a reply is not plain, and the reader would take most of the run.
+RULES_ALONE = "evaluations: {metrics: [{metric: answer, verify: false}]}"
 SLOW_METRICS = "evaluations: {metrics: [{metric: chrf}, {metric: bleu}, {metric: meteor}]}"
 
 
@@ -27,7 +29,10 @@ def blocking(bench: Bench) -> None:
 
 
 def latency(bench: Bench) -> None:
-    for label, metrics in (("`answer`", ""), ("chrF, BLEU and METEOR", SLOW_METRICS)):
+    for label, metrics in (
+        ("`answer`'s rules", RULES_ALONE),
+        ("chrF, BLEU and METEOR", SLOW_METRICS),
+    ):
         bench.write_suite(100, "wordy", extra=metrics)
         cost = bench.measure(TURNGATE, "run", "--concurrency", "4")
         results = json.loads((bench.folder / "results.json").read_bytes())["results"]
