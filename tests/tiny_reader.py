@@ -8,7 +8,7 @@ import json
 import numpy as np
 from safetensors.numpy import save_file
 
-DOUBTS = ("not", "rejected", "rather")
+DOUBTS = ("no", "not", "rejected", "rather")
 _WIDTH = 4
 
 
