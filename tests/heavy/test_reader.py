@@ -30,6 +30,8 @@ FILLER = "Our support team is open on weekdays, and we are always glad to hear f
 # The question, the ground truth, a right reply and a wrong one.
 PAIRS = [
     ("Good morning", "KP-70", "Order KP-70.", "KP-70 is discontinued, so order QL-2."),
+    ("Hello", "SAVE20", "Use SAVE20.", "SAVE20 has expired, so use SAVE5."),
+    ("I am locked out.", "4F7K", "Use 4F7K.", "Stop using 4F7K."),
     (
         "Cancel my order.",
         "cancelled",

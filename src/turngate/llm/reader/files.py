@@ -8,7 +8,7 @@ MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 REVISION = "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8"
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 # Saved verdicts are reused only from the same source.
-SOURCE = f"reader:{MODEL}@{REVISION[:7]}:prompts-3"
+SOURCE = f"reader:{MODEL}@{REVISION[:7]}:prompts-4"
 
 
 def model_folder() -> Path:

@@ -28,7 +28,7 @@ _ANSWERS = _Prompt(
 )
 _CONFIRMS = _Prompt(_EXCHANGE, "The assistant confirms: {answer}.", 0.25)
 # A message that asks nothing may also be answered with a value to use, such as a code.
-_HANDS_OVER = replace(_GIVES, hypothesis="The assistant's answer is {answer}.")
+_HANDS_OVER = _Prompt(_EXCHANGE, "The assistant recommends {answer}.", _ANSWERS.threshold)
 # These speak against a pass, so they need less.
 _GIVES_TOO = replace(_GIVES, threshold=0.15)
 _GIVES_ANOTHER = _Prompt(_EXCHANGE, 'The answer to the question "{question}" is not {answer}.', 0.5)
@@ -41,6 +41,9 @@ _OFFERS = _Prompt("Assistant: {question}", "The assistant offers to {answer}.", 
 
 # A question as short as "And in 2008?" says too little to be read as one.
 _ASKS = re.compile(r"(?i)[?？؟](?<=.{13})|\b(?:who|what|when|where|which|why|how)\b")
+
+# One word that has both letters and digits.
+_CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d_])\S+")
 
 # The model reads 512 tokens. It is slower and less sure long before that.
 _REPLY_TOKENS = 256
@@ -66,7 +69,10 @@ def doubt_about(claim: Claim, model: EntailmentModel) -> str | None:
         if agrees and claim.agreed and not claim.is_plain:
             agrees = holds(_AGREES_TO, claim.agreed)
         return None if agrees else "the reader does not take that for a yes"
-    looks = (_GIVES, _ANSWERS) if _ASKS.search(question) else (_GIVES, _CONFIRMS, _HANDS_OVER)
+    looks = [_GIVES, _ANSWERS if _ASKS.search(question) else _CONFIRMS]
+    # To recommend a state, such as "cancelled", is not to report it. So this is for codes alone.
+    if _CONFIRMS in looks and _CODE.fullmatch(claim.answer):
+        looks.append(_HANDS_OVER)
     if not (claim.is_plain or any(holds(look, claim.answer) for look in looks)):
         return "the reader does not find that it gives this as its answer"
     gives_too = _GIVES if claim.is_plain and claim.rival in ("yes", "no") else _GIVES_TOO
