@@ -86,10 +86,10 @@ def _mask(found: re.Match[str], periods: Sequence[Period]) -> str | None:
         return f"<now as {len(epoch.partition('.')[0])} digits>" if is_present else None
     time = found["time"] or found["clock"] or ""
     readings = {
-        f"{_date_format(found['date'] or '', day)}{f' in zone {zone}' if time else ''}"
+        f"{form} in zone {zone}" if time else form
         for period in periods
         for zone, day in _present_days(found["date"], time, period)
-        if _date_format(found["date"] or "", day) is not None
+        if (form := _date_format(found["date"] or "", day)) is not None
     }
     if not readings:
         return None

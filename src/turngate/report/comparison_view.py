@@ -123,7 +123,7 @@ class ComparisonView:
             ungraded=listings.ungraded_listing(self.changes("errored"), detail),
             cautions=listings.caution_listing(comparison.changes, detail),
             trends=(
-                *request_sentences(self.head, verbose=self.options.verbose),
+                *request_sentences(self.compared, verbose=self.options.verbose),
                 *trends.trend_sentences(comparison),
             ),
             loosened=listings.edit_listing(compared, detail, loosened=True),

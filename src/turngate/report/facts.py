@@ -79,7 +79,7 @@ def comparison_facts(compared: ComparedRuns, kinds: Mapping[str, int]) -> Iterat
         before, after = percents(rate.before, rate.after)
         which = "compared turns" if any(map(kinds.get, _NOT_IN_THE_RATE)) else "turns"
         yield f"{after} of {which} pass (was {before})"
-    yield from reuse_facts(compared.head)
+    yield from reuse_facts(compared)
     # The headline of an inconclusive run already counts its suspect and errored turns.
     is_doubt = comparison.verdict == "inconclusive" and not compared.head.partial
     told = ("suspect", "errored") if is_doubt else ()

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from turngate.compare.request_changes import RequestChange, request_changes, unchanged_cases
+from turngate.compare.comparison import ComparedRuns
+from turngate.compare.request_changes import RequestChange
 from turngate.report.sentences import code_span
 from turngate.report.trends import spent_text
 from turngate.results.record import RunResult
@@ -20,18 +21,19 @@ _LISTED_CHANGES = 5
 _LISTED_PLACES = 3
 
 
-def reuse_facts(head: RunResult) -> Iterator[str]:
+def reuse_facts(compared: ComparedRuns) -> Iterator[str]:
+    head, unchanged = compared.head, compared.comparison.unchanged
     replays = [trial.replay for trial in head.trials if trial.replay and not trial.confirming]
     if not replays:
         return
-    unchanged = unchanged_cases(head)
     fact = f"{unchanged:,} unchanged, {len(head.trials_by_case) - unchanged:,} run live"
     saved = [replay.saved for replay in replays if replay.saved and replay.saved.tokens]
     yield f"{fact}, which saved {spent_text(saved)}" if saved else fact
 
 
-def request_sentences(head: RunResult, *, verbose: bool) -> Iterator[str]:
-    if changes := request_changes(head):
+def request_sentences(compared: ComparedRuns, *, verbose: bool) -> Iterator[str]:
+    head = compared.head
+    if changes := compared.comparison.request_changes:
         news = (f"{_news(c, head)} in {counted(len(c.cases), 'conversation')}" for c in changes)
         yield f"What the model is now sent: {first_few(news, _LISTED_CHANGES)}."
     for trial in head.trials if verbose else ():

@@ -42,7 +42,7 @@ class Reuse:
         """Records the trial if it is its case's best so far, in a run that can be a baseline."""
         if self._reuses(case) or trial.replay or self._plan.options.from_turn is not None:
             return None
-        if case.name in self._kept and self._kept[case.name][1] >= _turns_passed(trial):
+        if not self._is_best_so_far(trial):
             return None
         if recording := traffic.recording(case.name, trial.number):
             self.restore(recording, trial)
@@ -50,12 +50,15 @@ class Reuse:
 
     def restore(self, recording: Recording, trial: Trial) -> None:
         """Takes the recording that an interrupted run had made of a trial."""
-        if trial.case not in self._kept or self._kept[trial.case][1] < _turns_passed(trial):
+        if self._is_best_so_far(trial):
             self._kept[trial.case] = recording, _turns_passed(trial)
 
     @property
     def kept(self) -> Iterable[Recording]:
         return (self._kept[case.name][0] for case in self._plan.cases if case.name in self._kept)
+
+    def _is_best_so_far(self, trial: Trial) -> bool:
+        return trial.case not in self._kept or self._kept[trial.case][1] < _turns_passed(trial)
 
     def _reuses(self, case: Case) -> bool:
         options, suite = self._plan.options, self._plan.suite_of[case.name]
