@@ -10,12 +10,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from turngate.baselines.branch import BaselineBranch
 from turngate.baselines.git import Checkout
 from turngate.baselines.repository import open_repository
+from turngate.values import replace
 
 CASES, TURNS, BASELINES, ROUNDS = 1_000, 10, 30, 3
 AGENT = """\

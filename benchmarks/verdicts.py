@@ -25,10 +25,11 @@ import random
 import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from turngate.checks.grade import grade_case
 from turngate.compare.comparison import Baseline
@@ -39,6 +40,7 @@ from turngate.results.transcript import Exchange, TurnTranscript
 from turngate.run.confirm import confirmed
 from turngate.suite.execution import Execution
 from turngate.suite.models import Case
+from turngate.values import replace
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PUSHES = 10
@@ -49,8 +51,7 @@ UNSTEADY = (0.6, 0.85)
 OTHER_INSTRUCTIONS = RequestDifference(turn_index=0, part="instructions")
 
 
-@dataclass(frozen=True)
-class Agent:
+class Agent(Struct, frozen=True):
     """Does each task with a given chance, or else goes wrong from some turn on."""
 
     chances: dict[str, float]
@@ -184,8 +185,7 @@ def recordings_of(baseline):
     return {task: max(trials, key=lambda trial: trial.passed) for task, trials in by_case.items()}
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     # Any exit but 0, and exit 1.
     is_stopped: bool
     is_blamed: bool
@@ -231,8 +231,7 @@ def passes_made(head, base):
     return (head.calls.total() + (base.calls.total() if base else 0)) / len(head.agent.chances)
 
 
-@dataclass
-class Simulation:
+class Simulation(Struct):
     agent: Agent
     dice: random.Random
     worse: dict[str, float] | None = None

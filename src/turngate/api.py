@@ -4,9 +4,10 @@ import asyncio
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
+
+from msgspec import Struct
 
 from turngate.baselines.files import baseline_files, read_baseline
 from turngate.baselines.git import checked_out_commit
@@ -74,8 +75,7 @@ class RunChoices(TypedDict, total=False):
     max_cost: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Compared:
+class Compared(Struct, frozen=True):
     """A comparison, with the two runs behind it."""
 
     comparison: Comparison

@@ -1,8 +1,9 @@
 """Defines the errors that reach a user, and the fault that ends a conversation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 # `stale` means that a regrade found no saved reply to the turn's present input.
 FaultKind = Literal["crash", "timeout", "outage", "interrupted", "stale"]
@@ -20,8 +21,7 @@ class MockBypassed(UsageError):
     """A tool that must not run has run, or cannot be kept from running. It stops the whole run."""
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Struct, frozen=True):
     """One thing wrong in a suite file."""
 
     file: str

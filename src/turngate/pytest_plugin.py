@@ -4,7 +4,6 @@ It has no entry point, so a test run that does not ask for it never imports it.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from turngate.results.format import recorded, stored
 from turngate.results.record import RunResult
 from turngate.suite.loader import load_suite
 from turngate.suite.models import Case
+from turngate.values import replace
 
 _DEFAULT_FILES = ["turngate.yaml", "turngate.yml", "*.turngate.yaml", "*.turngate.yml"]
 _SUITE_ENDINGS = (".yaml", ".yml", ".json", ".jsonl")

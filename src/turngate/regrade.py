@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.checks.grade import grade_case
 from turngate.checks.libraries import check_resources
@@ -22,6 +23,7 @@ from turngate.suite.goal import Goal
 from turngate.suite.metrics import CodeMetric
 from turngate.suite.mocks import mock_name_for
 from turngate.suite.models import Case, Suite, Turn
+from turngate.values import replace
 from turngate.version import GRADING_VERSION
 
 # The keys of an action that only grade it. Every other one steers the conversation.
@@ -31,8 +33,7 @@ _REPLY_KEYS = {"args", "document"}
 _MASKED = Fault(kind="stale", message="a secret in it is masked")
 
 
-@dataclass(frozen=True, slots=True)
-class StaleTurn:
+class StaleTurn(Struct, frozen=True):
     """Names the first turn of a case with no usable saved reply. The later turns depend on it."""
 
     case: str
@@ -40,8 +41,7 @@ class StaleTurn:
     cause: str
 
 
-@dataclass(frozen=True, slots=True)
-class Regraded:
+class Regraded(Struct, frozen=True):
     results: RunResult
     stale: tuple[StaleTurn, ...]
     # Saved cases that the suite no longer has.

@@ -1,6 +1,5 @@
 """Comparisons that the real grading and comparing rules produce, one for each kind of story."""
 
-from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache
 from itertools import count
@@ -18,6 +17,7 @@ from tests.builders import (
     make_results,
 )
 from turngate import api
+from turngate.values import replace
 
 RUN = {"suite_files": ["turngate.yaml"]}
 OUTAGE = fault("outage", "HTTP 429 from the provider")

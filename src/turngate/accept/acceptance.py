@@ -1,8 +1,9 @@
 """Chooses the edits to offer: those after which a failing turn passes in every saved trial."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.accept.files import FileEdit
 from turngate.accept.grading import DraftGrader
@@ -18,6 +19,7 @@ from turngate.suggest.proposals import HOLDS_A_SECRET, Proposal, proposals, rena
 from turngate.suggest.rewrites import CannotAccept, Rewrite, as_data
 from turngate.suite.models import Case, Suite
 from turngate.text import quote
+from turngate.values import replace
 
 # A case's name, and the index of one of its turns.
 Place = tuple[str, int]
@@ -29,8 +31,7 @@ _AFTER_A_LONGER_TURN = "an earlier turn waited for a renamed tool, so run again 
 _UNREAD = ("description", "tags", "gate", "id")
 
 
-@dataclass(frozen=True, slots=True)
-class LeftTurn:
+class LeftTurn(Struct, frozen=True):
     case: str
     turn_index: int
     # The file and line.
@@ -38,8 +39,7 @@ class LeftTurn:
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Acceptance:
+class Acceptance(Struct, frozen=True):
     edits: tuple[FileEdit, ...]
     accepted: tuple[Proposal, ...]
     left: tuple[LeftTurn, ...]

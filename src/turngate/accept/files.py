@@ -6,9 +6,10 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.accept.spelling import Splice
 from turngate.suite.syntax.nodes import Cell
@@ -16,8 +17,7 @@ from turngate.suite.syntax.nodes import Cell
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
-@dataclass(frozen=True, slots=True)
-class FileEdit:
+class FileEdit(Struct, frozen=True):
     file: "SuiteFile"
     # The splice counts from the start of this cell's text, if there is one.
     cell: Cell | None

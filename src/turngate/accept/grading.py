@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +16,7 @@ from turngate.suggest.tools import until_action
 from turngate.suite.action import Action
 from turngate.suite.mocks import Mocks
 from turngate.suite.models import Case, Suite, Turn
+from turngate.values import replace
 
 Scope = TypeVar("Scope", Case, Turn)
 

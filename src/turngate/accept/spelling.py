@@ -2,8 +2,9 @@
 
 import json
 import re
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from turngate.compare.differences import canonical
 from turngate.suggest.rewrites import CannotAccept, Rewrite
@@ -20,8 +21,7 @@ _NOT_TEXT = re.compile(r"(?i)[\d_.]+(?:e[-+]?\d+)?|0[xob]\w+|true|false|yes|no|o
 _FORMULA = re.compile(r"[=@]|[-+](?![$€£¥]?[\d.,]+%?$)")
 
 
-@dataclass(frozen=True, slots=True)
-class Splice:
+class Splice(Struct, frozen=True):
     start: int
     end: int
     text: str

@@ -1,6 +1,6 @@
 """Stores a base branch's run as its baseline, and says where a break in it came from."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from turngate.action.commits import Commits
 from turngate.action.context import StepContext
@@ -19,8 +19,7 @@ _SUSPECTED_PULLS = 5
 _NAMED_COMMITS = 20
 
 
-@dataclass(frozen=True)
-class BaseBranchRun:
+class BaseBranchRun(Struct, frozen=True):
     step: StepContext
     commits: Commits
     branch: BaselineBranch

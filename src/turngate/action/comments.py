@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
+
+from msgspec import Struct
 
 from turngate.action.context import StepContext
 from turngate.action.github import RETRY_PAUSES, GitHubError, ResponseLost
@@ -19,8 +20,7 @@ QUEUE_REJECTION = (
 )
 
 
-@dataclass(frozen=True)
-class PullRequestComments:
+class PullRequestComments(Struct, frozen=True, dict=True):
     """Posts a step's comments. Each starts with hidden markers for its suite and its step."""
 
     step: StepContext

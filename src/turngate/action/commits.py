@@ -1,8 +1,9 @@
 """Works out from the event which commit was tested, which is its base, and which PR it is for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
 
 from turngate.action.context import StepContext
 from turngate.action.event import PullRequest, TriggeringRun
@@ -11,12 +12,12 @@ from turngate.baselines.git import GitError, is_commit_id
 from turngate.baselines.repository import NotOnOrigin, Repository
 from turngate.errors import UsageError
 from turngate.text import shorten_middle
+from turngate.values import replace
 
 _STORING_EVENTS = ("push", "workflow_dispatch", "schedule")
 
 
-@dataclass(frozen=True, slots=True)
-class Commits:
+class Commits(Struct, frozen=True):
     # For a PR this is usually GitHub's trial merge.
     tested: str
     # The author's commit, which gets the status.

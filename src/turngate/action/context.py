@@ -4,8 +4,9 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.action.event import WorkflowEvent
 from turngate.action.github import GitHub
@@ -15,8 +16,7 @@ from turngate.baselines.git import Checkout
 from turngate.errors import UsageError
 
 
-@dataclass(frozen=True, slots=True)
-class StepContext:
+class StepContext(Struct, frozen=True):
     env: Mapping[str, str]
     event: WorkflowEvent
     inputs: Inputs

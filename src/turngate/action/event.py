@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from pydantic import ValidationError
 
 from turngate.errors import UsageError
@@ -69,8 +69,7 @@ class Payload(Record):
     forced: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class WorkflowEvent:
+class WorkflowEvent(Struct, frozen=True):
     name: str
     payload: Payload
     repository: str

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
 
 from turngate.action.base_branch import BaseBranchRun
 from turngate.action.comments import QUEUE_REJECTION
@@ -33,6 +34,7 @@ from turngate.results.outputs import OutputGuard, same_file
 from turngate.results.record import RunResult
 from turngate.settings.files import guard_for_run
 from turngate.suite.models import Case, Suite
+from turngate.values import replace
 from turngate.verdict.comparer import compare_runs
 from turngate.verdict.drift import with_drift_blocking
 from turngate.verdict.outcome import exit_code
@@ -40,8 +42,7 @@ from turngate.verdict.outcome import exit_code
 _STATES: dict[int, CommitState] = {OK: "success", BLOCKED: "failure", COULD_NOT_TELL: "error"}
 
 
-@dataclass(frozen=True, slots=True)
-class SuiteOutcome:
+class SuiteOutcome(Struct, frozen=True):
     key: SuiteKey
     exit_code: int
     # A suite that was skipped or removed has neither a comparison nor a folder of output files.
@@ -50,8 +51,7 @@ class SuiteOutcome:
     was_removed: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class _Posted:
+class _Posted(Struct, frozen=True):
     """A suite's verdict as it was published, which a search may add to."""
 
     compared: ComparedRuns

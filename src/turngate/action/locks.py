@@ -4,8 +4,9 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.errors import UsageError
 
@@ -17,8 +18,7 @@ _LOCK_NAME = re.compile(r"(?:^|^py|[._-])lock(?:\.(?!py$)|$)")
 _PYTHON_PIN = re.compile(rb"^[\w.\[\],-]+==\d|\.(?:whl|conda)\b", re.M)
 
 
-@dataclass(frozen=True, slots=True)
-class Locker:
+class Locker(Struct, frozen=True):
     """A tool that installs from its own lock file, into the active virtual environment."""
 
     program: str

@@ -3,9 +3,10 @@
 import os
 import posixpath
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.action.commits import Commits
 from turngate.action.context import StepContext
@@ -40,8 +41,7 @@ class Skipped(Record):
         return SuiteKey(self.suite, self.suite_file)
 
 
-@dataclass(frozen=True)
-class PathFilter:
+class PathFilter(Struct, frozen=True, dict=True):
     step: StepContext
     repository: Repository
     commits: Commits

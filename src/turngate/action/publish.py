@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from turngate.action.comments import COMMENT_BYTES, PullRequestComments
@@ -28,6 +27,7 @@ from turngate.report.sentences import unmarked
 from turngate.results.atomic import write_atomically
 from turngate.results.outputs import OutputGuard
 from turngate.text import counted, first_few, quote, shorten_middle
+from turngate.values import replace
 
 # The files in a suite's folder. Each has an output, such as `results-path`.
 OUTPUT_FILES = {

@@ -8,15 +8,17 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from msgspec import Struct
 
 from turngate.action.locks import LOCKERS, Locker, lock_of, other_locks, possible_locks
 from turngate.control.packages import activated
 from turngate.errors import UsageError
 from turngate.processes.runtime import Runtime
+from turngate.values import replace
 
 _SHOWN_LINES = 12
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile")
@@ -46,8 +48,7 @@ class _NeedsPip(Exception):
     """uv failed, or might take packages from another place than pip would."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
+class _Entry(Struct, frozen=True):
     """One line of `requirements`: a file, or a project's folder with any extras, as `.[test]`."""
 
     path: Path

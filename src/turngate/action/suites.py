@@ -5,8 +5,9 @@ import glob
 import os
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from turngate.action.commits import Commits
 from turngate.action.context import StepContext
@@ -29,6 +30,7 @@ from turngate.run.control import NoControl
 from turngate.settings.options import RunOptions
 from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Suite
+from turngate.values import replace
 from turngate.verdict.comparer import compare_runs
 
 # The command line's `load_suites` and `run_with_progress`.
@@ -39,8 +41,7 @@ RunSuites = Callable[..., ComparedRuns]
 _COMMITTED_BASELINE_REPEATS = 3
 
 
-@dataclass(frozen=True)
-class SuiteRunner:
+class SuiteRunner(Struct, frozen=True):
     step: StepContext
     repository: Repository
     load_suites: LoadSuites

@@ -3,9 +3,9 @@
 import asyncio
 import base64
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
 from yarl import URL
 
 from turngate.agents.protocol import File, UserMessage
@@ -23,11 +23,10 @@ _IMAGE_SIGNATURES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class LoadedFile:
+class LoadedFile(Struct, frozen=True):
     file: File
     name: str
-    data: bytes = field(repr=False)
+    data: bytes
 
     @property
     def text(self) -> str:

@@ -1,7 +1,6 @@
 """Runs a model agent's conversations: the history, and the loop of responses and tool calls."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from turngate.results.toolset import Toolset
 from turngate.results.transcript import Exchange, Reply, StopReason, ToolInvocation
 from turngate.results.usage import TokenUsage, total_usage
 from turngate.suite.agents.model import ModelAgent
+from turngate.values import replace
 
 
 class ModelConnector:

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from turngate.agents.protocol import Conversation
 from turngate.errors import NoReply, UsageError
@@ -22,8 +23,7 @@ if TYPE_CHECKING:
 _NO_PARAMETERS = {"type": "object", "properties": {}}
 
 
-@dataclass(frozen=True, slots=True)
-class ToolSession:
+class ToolSession(Struct, frozen=True):
     """What one conversation has of its own to answer calls with."""
 
     mcp: "McpSession | None"

@@ -1,7 +1,6 @@
 """Wraps a session, and adds to each reply what the agent's model requests show."""
 
 import time
-from dataclasses import replace
 
 from turngate.agents.protocol import AgentSession, UserMessage
 from turngate.errors import NoReply
@@ -13,6 +12,7 @@ from turngate.observe.traffic import ModelCall, Traffic
 from turngate.observe.traffic_events import TrafficEvents
 from turngate.results.toolset import callable_tools
 from turngate.results.transcript import Reply
+from turngate.values import replace
 
 
 class ObservedSession:

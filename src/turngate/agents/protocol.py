@@ -1,8 +1,9 @@
 """Defines the interface between a run and an agent of any type."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from msgspec import Struct, field
 
 from turngate.observe.traffic import Traffic
 from turngate.processes.output import Printed
@@ -12,8 +13,7 @@ if TYPE_CHECKING:
     from turngate.mocks.conversation import ConversationMocks
 
 
-@dataclass(frozen=True, slots=True)
-class Conversation:
+class Conversation(Struct, frozen=True):
     """One trial of one case."""
 
     # The id is unique across runs.
@@ -28,19 +28,18 @@ class Conversation:
     # What was said before the first message that is sent. The agent takes it as its own past.
     history: tuple[Exchange, ...] = ()
     # Where the processes that serve it put what they print, for the loop to take after a turn.
-    printed: Printed = field(default_factory=Printed, compare=False, repr=False)
+    printed: Printed = field(default_factory=Printed)
     # Where they report their model requests, and get any recorded responses.
-    traffic: Traffic = field(default_factory=Traffic, compare=False, repr=False)
+    traffic: Traffic = field(default_factory=Traffic)
     # This is None in a suite with no mocks.
-    mocks: "ConversationMocks | None" = field(default=None, compare=False, repr=False)
+    mocks: "ConversationMocks | None" = None
 
     @property
     def mock_url(self) -> str | None:
         return self.mocks.url if self.mocks else None
 
 
-@dataclass(frozen=True, slots=True)
-class File:
+class File(Struct, frozen=True):
     """An attachment, with exactly one of an absolute path and an address."""
 
     type: Literal["text", "image", "pdf"]
@@ -48,8 +47,7 @@ class File:
     url: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class UserMessage:
+class UserMessage(Struct, frozen=True):
     text: str
     turn_index: int
     # The time, on the event loop's clock, at which the runner cancels `send`.

@@ -14,7 +14,8 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from turngate.agents.protocol import Agent, AgentSession, Conversation, UserMessage
 from turngate.errors import UsageError
@@ -33,6 +34,7 @@ from turngate.processes.runtime import Runtime
 from turngate.results.transcript import Reply
 from turngate.suite.agents.traced import Traceable, Traces
 from turngate.text import quote
+from turngate.values import replace
 
 OTLP_PORT = 4318
 # This is several times the batch delay that our processes are given.
@@ -50,8 +52,7 @@ _SHOW_THE_CALLS = (
 )
 
 
-@dataclass(slots=True)
-class _Sent:
+class _Sent(Struct):
     turn_index: int
     trace: Expected
     # The reply as the agent gave it, and when it came, on the event loop's clock.

@@ -11,8 +11,8 @@ import random
 import time
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 
+from msgspec import Struct
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from turngate.baselines.counts import dump_counts, parse_counts, tally_of
@@ -32,6 +32,7 @@ from turngate.limits import RESULTS_FILE_BYTES
 from turngate.results.file import dump_results, parse_results
 from turngate.results.record import RunResult, Trial
 from turngate.results.recording import Recording
+from turngate.values import replace
 
 DEFAULT_BRANCH = "turngate-baselines"
 # Each lost race means that another writer landed, so this many can write at once.
@@ -61,8 +62,7 @@ class ForeignBranchError(BaselineBranchError):
     """The branch named by `baseline-branch` holds something other than baselines."""
 
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
+class Snapshot(Struct, frozen=True):
     """The baseline branch at one moment. A baseline is downloaded only when it is read."""
 
     branch: str
@@ -114,8 +114,7 @@ class Snapshot:
             return []
 
 
-@dataclass(frozen=True, slots=True)
-class BaselineBranch:
+class BaselineBranch(Struct, frozen=True):
     repository: Repository
     name: str = DEFAULT_BRANCH
     # These identify the workflow's job and step in the entries that it writes.

@@ -1,16 +1,17 @@
 """Reads a baseline from a results file, or the base's history from a folder of them."""
 
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.compare.comparison import Baseline
 from turngate.compare.tally import HISTORY_RUNS, Tally
 from turngate.errors import UsageError
 from turngate.results.file import read_results
+from turngate.values import replace
 
 
-@dataclass(frozen=True, slots=True)
-class Folder:
+class Folder(Struct, frozen=True):
     baseline: Baseline
     # The file of each of the baseline's earlier runs.
     earlier_files: tuple[Path, ...]

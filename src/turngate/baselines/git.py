@@ -5,13 +5,15 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.errors import TurngateError, UsageError
 from turngate.secrets.finding import url_passwords
 from turngate.secrets.redaction import MASK
 from turngate.text import excerpt
+from turngate.values import replace
 
 TIMEOUT_SECONDS = 600
 
@@ -46,14 +48,16 @@ def is_commit_id(text: str) -> bool:
     return _COMMIT_ID.fullmatch(text) is not None and text.strip("0") != ""
 
 
-@dataclass(frozen=True, slots=True)
-class Git:
+class Git(Struct, frozen=True):
     """Runs git in one folder."""
 
     folder: Path
-    env: Mapping[str, str] = field(repr=False)
+    env: Mapping[str, str]
     # A configuration with other credentials, with which a command that failed is tried again.
-    fallback: Sequence[GitSetting] | None = field(default=None, repr=False)
+    fallback: Sequence[GitSetting] | None = None
+
+    # It may hold a credential, so no log or traceback may show it.
+    __repr__ = object.__repr__
 
     @classmethod
     def at(cls, folder: Path, env: Mapping[str, str]) -> "Git":
@@ -142,8 +146,7 @@ def _reason(stderr: bytes) -> str:
     return excerpt(text, 600) or "it gave no reason"
 
 
-@dataclass(frozen=True, slots=True)
-class Checkout:
+class Checkout(Struct, frozen=True):
     """The user's checkout. It is only ever read."""
 
     root: Path

@@ -1,7 +1,8 @@
 """The base branch's earlier runs, read from the counts that are stored beside each baseline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.baselines.branch import Snapshot
 from turngate.baselines.counts import dump_counts, tally_of
@@ -11,8 +12,7 @@ from turngate.compare.tally import HISTORY_RUNS, Tally
 from turngate.results.record import RunResult
 
 
-@dataclass(frozen=True, slots=True)
-class History:
+class History(Struct, frozen=True):
     # The oldest comes first.
     runs: tuple[Tally, ...]
     # Counts that were missing, by the object id of their results file. The next write stores them.

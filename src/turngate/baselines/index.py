@@ -5,10 +5,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
+from msgspec import Struct
 from pydantic import Field
 
 from turngate.errors import TurngateError
@@ -29,8 +29,7 @@ class BaselineBranchError(TurngateError):
     """The baseline branch is there, but cannot be used."""
 
 
-@dataclass(frozen=True, slots=True)
-class SuiteKey:
+class SuiteKey(Struct, frozen=True):
     """Identifies a suite. Its name is not enough, since every `turngate.yaml` has the same one."""
 
     name: str

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from turngate.baselines.branch import DEFAULT_BRANCH, BaselineBranch, Snapshot
 from turngate.baselines.git import Checkout, GitError
@@ -17,11 +18,11 @@ from turngate.results.file import parse_results
 from turngate.results.record import RunResult
 from turngate.suite.models import Case, Suite
 from turngate.text import quote
+from turngate.values import replace
 from turngate.verdict.outcome import PullRequestCheck
 
 
-@dataclass(frozen=True, slots=True)
-class LookupResult:
+class LookupResult(Struct, frozen=True):
     """A baseline, or what is known about why there is none."""
 
     baseline: Baseline | None = None
@@ -45,8 +46,7 @@ class LookupResult:
         return PullRequestCheck(self.error, self.notes)
 
 
-@dataclass(frozen=True)
-class BaselineFinder:
+class BaselineFinder(Struct, frozen=True, dict=True):
     repository: Repository
     branch: BaselineBranch
     base_commit: str

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.baselines.branch import BaselineBranch, Snapshot
 from turngate.baselines.files import read_folder
@@ -22,8 +23,7 @@ from turngate.suite.models import Suite
 from turngate.text import counted
 
 
-@dataclass(frozen=True, slots=True)
-class PastRuns:
+class PastRuns(Struct, frozen=True):
     baseline: Baseline
     # Sentences on the runs that are left out.
     notes: tuple[str, ...]

@@ -10,11 +10,13 @@ import tempfile
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from msgspec import Struct, field
+
 from turngate.baselines.git import Checkout, Git, GitError, GitSetting
+from turngate.values import replace
 
 FETCH_PAUSES = (0.3, 1.5)
 # How many commits are fetched at first, and at most. They come without their files.
@@ -34,14 +36,12 @@ class NotOnOrigin(GitError):
     """Origin answered, and it has no such branch or commit."""
 
 
-@dataclass(frozen=True, slots=True)
-class Ancestor:
+class Ancestor(Struct, frozen=True):
     commit: str
     commits_behind: int
 
 
-@dataclass(frozen=True, slots=True)
-class TrackedFile:
+class TrackedFile(Struct, frozen=True):
     mode: str
     object_id: str
 
@@ -54,8 +54,7 @@ class TrackedFile:
         return self.mode == "120000"
 
 
-@dataclass(frozen=True, slots=True)
-class Repository:
+class Repository(Struct, frozen=True):
     checkout: Checkout | None
     # When the checkout has no remote, its own branches stand in for origin's.
     has_origin: bool

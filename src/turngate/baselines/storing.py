@@ -12,19 +12,20 @@ The branch also keeps a commit's stored run when a rerun of it has more outages 
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from turngate.baselines.index import LASTING_RUNS, lasting_crashes
 from turngate.baselines.lookup import LookupResult
 from turngate.compare.comparison import Baseline
 from turngate.results.record import RunResult, Trial
 from turngate.text import counted
+from turngate.values import replace
 
 _UNTIL_LASTING = f"that may be an outage, until {LASTING_RUNS} runs in a row have shown it"
 
 
-@dataclass(frozen=True, slots=True)
-class StorageDecision:
+class StorageDecision(Struct, frozen=True):
     # Why the run must not be stored, or None if it may be.
     refusal: str | None
     # For each case whose crash may be an outage, how many runs in a row have had that crash.

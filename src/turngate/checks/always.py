@@ -4,7 +4,6 @@ A rule is checked even when its turn breaks off. Only a code grader sees a reply
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from math import fsum
 
 from turngate.checks.samples import Attempts
@@ -14,6 +13,7 @@ from turngate.results.transcript import Exchange, Transcript
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Case
 from turngate.text import listed
+from turngate.values import replace
 
 # The fault of a rule that names none of its own. A comparison follows forbidden things by fault.
 _BROKEN = ("broken",)

@@ -5,8 +5,9 @@ before the action asked, even after a refused call.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import Struct, field
 
 from turngate.checks.document import Draft
 from turngate.checks.tools.calls import (
@@ -25,12 +26,12 @@ from turngate.suite.action import Action
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Turn
 from turngate.text import counted, listed, quote
+from turngate.values import replace
 
 _LONGEST_QUOTE = 200
 
 
-@dataclass(frozen=True, slots=True)
-class GateResult:
+class GateResult(Struct, frozen=True):
     # The turn's exchanges: each with its `reply_kind`, where the turn has a gate.
     exchanges: tuple[Exchange, ...]
     checks: tuple[CheckResult, ...] = ()

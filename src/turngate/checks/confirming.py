@@ -1,7 +1,8 @@
 """`confirm_before`: did the reply just before a call ask permission, and did the user give it?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from turngate.checks.metrics.score import Sample
 from turngate.checks.samples import MetricTask
@@ -25,6 +26,7 @@ from turngate.suite.matchers import names_tool
 from turngate.suite.metrics import GevalMetric
 from turngate.suite.models import Case
 from turngate.text import quote, quote_start
+from turngate.values import replace
 
 _LONGEST_QUOTE = 200
 _NOT_ENGLISH = "the rules read only English; add a `judge` to the suite, or return `asks: true`"
@@ -39,8 +41,7 @@ _CRITERIA = (
 _UNSPOKEN_QUESTION = "Shall I go ahead?"
 
 
-@dataclass(frozen=True, slots=True)
-class GuardedCall:
+class GuardedCall(Struct, frozen=True):
     """The calls of one tool in one exchange, and what the rules make of the reply before."""
 
     tool: str
@@ -64,8 +65,7 @@ class GuardedCall:
         return replace(check, forbidden=True, exchange=self.exchange)
 
 
-@dataclass(frozen=True, slots=True)
-class _Ruling:
+class _Ruling(Struct, frozen=True):
     """What the rules alone make of the question and its answer."""
 
     confirmed: bool | None

@@ -1,7 +1,6 @@
 """How a turn ended: whether its user was done, who replied, what stopped it, and the state left."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from turngate.checks.tools.matchers import describe, value_differences
 from turngate.patterns import PatternTimeout
@@ -9,6 +8,7 @@ from turngate.results.check import CheckResult, gate_check
 from turngate.results.transcript import STOP_CAUSES, TurnTranscript
 from turngate.suite.models import StopReason, Turn
 from turngate.text import counted, quote, quote_start
+from turngate.values import replace
 
 _MOST_FAULTS = 20
 _NO_AGENT = (

@@ -3,9 +3,10 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 from itertools import chain
 from operator import attrgetter
+
+from msgspec.structs import astuple
 
 from turngate.checks.ask_first import check_gate
 from turngate.checks.metrics.answer import AnswerMetric

@@ -1,7 +1,6 @@
 """Grades a conversation: a pure function of its case, its transcript and saved evidence."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from turngate.checks.always import broken_by, check_tool_rules
 from turngate.checks.ask_first import check_gate
@@ -15,6 +14,7 @@ from turngate.results.evidence import Evidence
 from turngate.results.record import GradedTurn, Purpose, Trial
 from turngate.results.transcript import STOP_CAUSES, Transcript
 from turngate.suite.models import Case
+from turngate.values import replace
 
 
 def grade_case(

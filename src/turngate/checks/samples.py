@@ -7,7 +7,8 @@ question is the user's last one, or else their opening.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from turngate.checks.ask_first import GateResult, document_text
 from turngate.checks.metrics.answer import AnswerMetric
@@ -32,6 +33,7 @@ from turngate.suite.metrics import (
 )
 from turngate.suite.models import Case, Turn
 from turngate.text import as_text
+from turngate.values import replace
 
 # A follow-up, such as "And in 2008?", may take its subject from so many turns back.
 _CONTEXT_TURNS = 4
@@ -42,8 +44,7 @@ _NO_CONTEXT = (
 _RULES = AnswerMetric(metric="answer", verify=False)
 
 
-@dataclass(frozen=True, slots=True)
-class MetricTask:
+class MetricTask(Struct, frozen=True):
     """One metric, and the text it is about."""
 
     metric: Metric

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from turngate.checks.metrics.answer import AnswerMetric
 from turngate.checks.metrics.contains import ContainsMetric
@@ -15,6 +14,7 @@ from turngate.results.check import SCORE_DIGITS, CheckOutcome, CheckResult
 from turngate.results.evidence import Claim, Evidence, EvidenceRequest
 from turngate.suite.metrics import CodeMetric, GevalMetric, Metric, metric_name, threshold_of
 from turngate.text import first_few, quote_start
+from turngate.values import replace
 
 # The reason of a check that the rules left open, and that nobody has been asked about.
 UNASKED = "the rules cannot tell, and neither a judge nor the reader has been asked"

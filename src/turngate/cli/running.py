@@ -3,7 +3,6 @@
 import os
 import shlex
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,7 @@ from turngate.run.selection import parse_shard
 from turngate.settings.files import guard_for_run
 from turngate.settings.options import RunOptions
 from turngate.suite.models import Suite
+from turngate.values import replace
 from turngate.verdict.outcome import FailOn, exit_code
 
 _A_DAY = 86_400

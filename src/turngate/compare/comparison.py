@@ -1,11 +1,11 @@
 """What changed between a baseline and a run."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
 from datetime import datetime
 from operator import not_
 from typing import Any, Literal
 
+from msgspec import Struct
 from pydantic import Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
@@ -16,6 +16,7 @@ from turngate.results.searches import EditPlace, Search
 from turngate.results.summary import Summary, TurnRate
 from turngate.secrets.redaction import Redactor
 from turngate.suite.fields import Record
+from turngate.values import replace
 
 Verdict = Literal["pass", "regressed", "inconclusive", "no_baseline"]
 ChangeKind = Literal[
@@ -50,8 +51,7 @@ class BaselineInfo(Record):
     source: Literal["file", "stored", "rerun"] = "file"
 
 
-@dataclass(frozen=True, slots=True)
-class Baseline:
+class Baseline(Struct, frozen=True):
     results: RunResult
     info: BaselineInfo
     # The base branch's runs before `results`, oldest first.
@@ -110,12 +110,18 @@ class Edit(Record):
     loosened: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ShownTrials:
+class ShownTrials(Struct, frozen=True):
     """The trial of each side that shows a change best. None where that side lacks the case."""
 
-    base: Trial | None = field(default=None, compare=False)
-    head: Trial | None = field(default=None, compare=False)
+    base: Trial | None = None
+    head: Trial | None = None
+
+    def __eq__(self, other: object) -> bool:
+        """They are not stored, so they must not set a change apart from its stored copy."""
+        return isinstance(other, ShownTrials)
+
+    def __hash__(self) -> int:
+        return 0
 
 
 class Change(Record):
@@ -299,8 +305,7 @@ class Comparison(Record):
         return self.model_copy(update={"changes": tuple(changes)})
 
 
-@dataclass(frozen=True, slots=True)
-class ComparedRuns:
+class ComparedRuns(Struct, frozen=True):
     """A comparison with the two runs behind it: all that a report needs."""
 
     comparison: Comparison

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from math import fsum
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from turngate.results.check import SCORE_DIGITS
 from turngate.results.record import GradedTurn
@@ -24,8 +25,7 @@ _PROJECTIONS: dict[TurnPart, Callable[[Sequence[GradedTurn]], Any]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class FieldChange:
+class FieldChange(Struct, frozen=True):
     """One value that differs. It is None on a side that lacks it."""
 
     path: FieldPath
@@ -129,8 +129,7 @@ def differences(
     return changes
 
 
-@dataclass(frozen=True, slots=True)
-class _WholeValues:
+class _WholeValues(Struct, frozen=True):
     """A deepdiff operator that compares as JSON whatever deepdiff should not look inside."""
 
     inside_lists: bool

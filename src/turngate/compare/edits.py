@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
+
+from msgspec import Struct, field
 
 from turngate.compare.comparison import Edit
 from turngate.compare.differences import FieldPath, canonical, differences
@@ -35,8 +36,7 @@ _GRADED_IN_AN_ACTION = frozenset(
 _Entry = tuple[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class TurnEdits:
+class TurnEdits(Struct, frozen=True):
     edits: tuple[Edit, ...]
     # The agent is told something else, so the baseline's reply cannot be graded again.
     reworded: bool

@@ -1,7 +1,8 @@
 """Pairs the cases and turns of two runs, and holds each case's trials from both sides."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from turngate.compare.alignment import Alignment, align_turns
 from turngate.compare.edits import TurnEdits, edits_by_turn
@@ -13,12 +14,12 @@ from turngate.compare.tool_renames import ToolRenames, tool_renames
 from turngate.results.check import TOOL_KINDS
 from turngate.results.record import GradedTurn, RunResult, Trial, known_failure
 from turngate.suite.models import Case
+from turngate.values import replace
 
 _NO_HISTORY = CaseHistory()
 
 
-@dataclass(frozen=True, slots=True)
-class CaseTrials:
+class CaseTrials(Struct, frozen=True):
     """A case with its trials in one run."""
 
     case: Case
@@ -68,8 +69,7 @@ class CaseTrials:
         return [trial.turns[index] for trial in self.trials]
 
 
-@dataclass(frozen=True, slots=True)
-class CasePair:
+class CasePair(Struct, frozen=True):
     """A case of the head with its counterpart in the baseline. Indexes are the head's."""
 
     head: CaseTrials
@@ -207,8 +207,7 @@ class CasePair:
         return index in self.edits and self.edits[index].reworded
 
 
-@dataclass(frozen=True, slots=True)
-class PairedRuns:
+class PairedRuns(Struct, frozen=True):
     pairs: Sequence[CasePair]
     # Cases of the baseline that the suite no longer has.
     removed: Sequence[CaseTrials]

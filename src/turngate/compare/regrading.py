@@ -1,8 +1,9 @@
 """Grades the baseline's replies as the head's were graded, so that only the agent differs."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
+
+from msgspec import Struct
 
 from turngate.checks.evidence import evidence_requests
 from turngate.checks.grade import grade_case
@@ -17,11 +18,11 @@ from turngate.results.toolset import NOT_OFFERED, united
 from turngate.results.transcript import ToolInvocation, Transcript, TurnTranscript, graded_parts
 from turngate.secrets.redaction import is_masked
 from turngate.suite.models import Case, Turn
+from turngate.values import replace
 from turngate.version import GRADING_VERSION
 
 
-@dataclass(frozen=True, slots=True)
-class BaselineQuestion:
+class BaselineQuestion(Struct, frozen=True):
     """A question for a judge or code grader about one of the baseline's replies."""
 
     request: EvidenceRequest

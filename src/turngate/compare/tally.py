@@ -4,10 +4,10 @@ import hashlib
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
 
+from msgspec import Struct, field
 from pydantic import Field
 from pydantic_core import to_json
 
@@ -151,8 +151,7 @@ class Tally(Record):
         return Rate(*[counts[""][0]] * 2)
 
 
-@dataclass(frozen=True)
-class CaseHistory:
+class CaseHistory(Struct, frozen=True, dict=True):
     """One case in the base's runs before the baseline."""
 
     runs: Sequence[Tally] = ()

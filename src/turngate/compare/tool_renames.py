@@ -1,7 +1,6 @@
 """Finds the tools that were renamed in both the agent and the suite, which loosens nothing."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 from turngate.checks.tools.calls import holds_name
@@ -12,6 +11,7 @@ from turngate.suite.matchers import names_tool
 from turngate.suite.mocks import Mocks
 from turngate.suite.models import Case, Turn
 from turngate.suite.rules import ToolRule
+from turngate.values import replace
 
 # The head's name for each renamed tool, by the base's. Both are as the suite writes them.
 ToolRenames = Mapping[str, str]

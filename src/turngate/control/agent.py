@@ -4,7 +4,6 @@ import asyncio
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +27,7 @@ from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Case, Suite
 from turngate.suite.runnable import require_runnable
 from turngate.text import quote
+from turngate.values import replace
 
 
 class SuiteOnBase:

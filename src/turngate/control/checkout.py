@@ -5,8 +5,9 @@ import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.baselines.git import Git
 from turngate.baselines.repository import Repository, TrackedFile, fetch, files_in
@@ -14,8 +15,7 @@ from turngate.control.packages import is_conda_environment
 from turngate.control.workspace import Workspace
 
 
-@dataclass(frozen=True, slots=True)
-class BaseCheckout:
+class BaseCheckout(Struct, frozen=True):
     """A mirror of the workspace, with the base commit checked out in it."""
 
     workspace: Workspace

@@ -4,11 +4,11 @@ import asyncio
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec import Struct
 from pydantic import BaseModel
 
 from turngate.control.checkout import BaseCheckout
@@ -28,6 +28,7 @@ from turngate.suite.loader import load_suite
 from turngate.suite.models import Suite
 from turngate.suite.variables import expand_settings
 from turngate.text import quote
+from turngate.values import replace
 
 _STARTUP = Path(__file__).with_name("startup")
 # With these, the base's uv would install into the environment of this change's agent.
@@ -39,8 +40,7 @@ Settings = TypeVar("Settings", bound=BaseModel)
 Install = Callable[[Suite, RunOptions, Env, Path], tuple[RunOptions, Env]]
 
 
-@dataclass(frozen=True)
-class HeadSetup:
+class HeadSetup(Struct, frozen=True, dict=True):
     """How a suite is run in the workspace."""
 
     suite: Suite
@@ -56,8 +56,7 @@ class HeadSetup:
         return RunSettings([self.suite], self.options, self.env, self.cwd)
 
 
-@dataclass(frozen=True, slots=True)
-class BaseSetup:
+class BaseSetup(Struct, frozen=True):
     """How the same suite is run in the base's checkout."""
 
     suite: Suite

@@ -1,16 +1,16 @@
 """Lists what the workspace holds beyond its committed files."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.baselines.git import Checkout
 from turngate.baselines.repository import TrackedFile
 from turngate.control.packages import is_node_modules, is_python_environment
 
 
-@dataclass(frozen=True, slots=True)
-class Workspace:
+class Workspace(Struct, frozen=True):
     """It is listed before the agent starts, so that the base gets nothing that the agent made."""
 
     checkout: Checkout

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 from turngate.compare.comparison import Baseline
@@ -11,6 +10,7 @@ from turngate.grading.reader import Reader
 from turngate.llm.reader.files import SOURCE
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.record import RunResult
+from turngate.values import replace
 from turngate.verdict.comparer import Comparer
 
 

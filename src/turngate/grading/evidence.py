@@ -3,10 +3,11 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
 
 from turngate.checks.evidence import evidence_requests
 from turngate.checks.libraries import characters_in
@@ -40,8 +41,7 @@ Asking = Literal["reuse", "verify", "afresh"]
 Ask = Callable[[], Awaitable[Evidence]]
 
 
-@dataclass(frozen=True, slots=True)
-class _RedactingJudge:
+class _RedactingJudge(Struct, frozen=True):
     """A judge that is never sent a secret. It is often another provider than the agent's."""
 
     judge: Judge

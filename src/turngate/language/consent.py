@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.language import ReplyKind
 from turngate.language.english.grammar import (
@@ -90,8 +91,7 @@ def step_of(tool: str) -> str:
     return " ".join(_words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
-@dataclass(frozen=True, slots=True)
-class Topic:
+class Topic(Struct, frozen=True):
     """What a step is about: the stems of its tools' names, and the values of their arguments."""
 
     stems: frozenset[str]

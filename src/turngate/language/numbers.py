@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
+from msgspec import Struct
+
 from turngate.language.scale_words import foreign_scale
+from turngate.values import replace
 
 # A longer run of digits is an identifier or noise, and slow to turn into an integer.
 MAX_DIGITS = 100
@@ -48,8 +50,7 @@ _LETTER = "A-Za-zÀ-ÖØ-öø-ž"
 _ORDINARY = re.compile(r"(-?)(\$?)([1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.(\d+))?(%?)", re.ASCII)
 
 
-@dataclass(frozen=True, slots=True)
-class Number:
+class Number(Struct, frozen=True):
     """A number, with all that was written around it."""
 
     # Signed, but neither scaled nor divided by 100: 1.5 for both `1.5 million` and `1.5%`.

@@ -1,10 +1,10 @@
 """Asks a model for one response, in any wire format, under the retry policy."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+from msgspec import Struct
 from yarl import URL
 
 from turngate.errors import NoReply, UsageError
@@ -46,8 +46,7 @@ from turngate.suite.agent_settings import ModelSettings
 from turngate.text import excerpt
 
 
-@dataclass(frozen=True, slots=True)
-class _Provider:
+class _Provider(Struct, frozen=True):
     wire: Callable[[ModelSettings, URL, str | None], WireFormat]
     base_url: str
     # The provider's own SDK reads these variables too.

@@ -3,8 +3,9 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
+
+from msgspec import Struct
 
 from turngate.llm.parsing.request import Api
 from turngate.llm.stops_and_calls import tool_invocation
@@ -12,12 +13,12 @@ from turngate.net.sse import ServerEvent
 from turngate.results.transcript import StopReason, ToolInvocation
 from turngate.results.usage import TokenUsage, reported_usage
 from turngate.text import as_text
+from turngate.values import replace
 
 Message = dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class ToolDefinition:
+class ToolDefinition(Struct, frozen=True):
     name: str
     description: str | None
     parameters: Mapping[str, Any]
@@ -27,8 +28,7 @@ class ToolDefinition:
         return {"name": self.name, schema_key: self.parameters, **described}
 
 
-@dataclass(frozen=True, slots=True)
-class RequestSetup:
+class RequestSetup(Struct, frozen=True):
     """Holds what every request of one agent or judge carries beside the messages."""
 
     instructions: str | None = None
@@ -37,20 +37,18 @@ class RequestSetup:
     stream: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Media:
+class Media(Struct, frozen=True):
     type: Literal["image", "pdf"]
     name: str
     media_type: str
-    base64: str = field(repr=False)
+    base64: str
 
     @property
     def data_url(self) -> str:
         return f"data:{self.media_type};base64,{self.base64}"
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(Struct, frozen=True):
     # The provider's id, under which the result goes back.
     id: str
     invocation: ToolInvocation
@@ -73,8 +71,7 @@ class ToolCall:
         return "OK" if self.invocation.result is None else as_text(self.invocation.result)
 
 
-@dataclass(frozen=True, slots=True)
-class Completion:
+class Completion(Struct, frozen=True):
     """Holds one response of a model."""
 
     text: str

@@ -7,8 +7,9 @@ not known leaves a model agent's turn errored, since the reply may not be whole.
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import cast
+
+from msgspec import Struct
 
 from turngate.processes.worker.providers import PROVIDER_FAILURES, STOP_REASONS
 from turngate.results.transcript import StopReason, ToolInvocation
@@ -30,8 +31,7 @@ _PAUSED = ("pause_turn", "compaction", "server_timeout")
 _BAD_OUTPUT = r"malformed|unexpected_tool_call|too_many_tool_calls|function_call_filter"
 
 
-@dataclass(frozen=True, slots=True)
-class Finish:
+class Finish(Struct, frozen=True):
     """Says what the finish reason of a model's response means."""
 
     stop_reason: StopReason | None = None

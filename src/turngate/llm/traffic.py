@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
+
+from msgspec import Struct
 
 from turngate.llm.completion import InvalidResponse, ToolCall
 from turngate.llm.parsing.request import Api, Destination
@@ -16,6 +17,7 @@ from turngate.llm.stops_and_calls import ProviderFailed
 from turngate.net.sse import EventParser
 from turngate.results.transcript import StopReason
 from turngate.results.usage import TokenUsage
+from turngate.values import replace
 
 # The end of a path, and the keys that a body must have there. Other APIs use these paths too.
 _ROUTES: tuple[tuple[Api, str, set[str]], ...] = (
@@ -39,8 +41,7 @@ _SERVICE_WORD = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class ModelResponse:
+class ModelResponse(Struct, frozen=True):
     text: str = ""
     # What the model said ahead of calls that `text` follows.
     interim_texts: tuple[str, ...] = ()

@@ -1,7 +1,8 @@
 """What a run has learnt of one agent's tools, and the warnings that follow from it."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from turngate.suite.matchers import names_tool
 from turngate.suite.messages import closest
@@ -9,8 +10,7 @@ from turngate.suite.mocks import mock_name_for
 from turngate.text import listed
 
 
-@dataclass(slots=True)
-class Inventory:
+class Inventory(Struct):
     # The tools that Turngate itself stands in front of: a model agent's, or a framework's.
     guarded: set[str] = field(default_factory=set)
     # The agent has loaded a framework in front of whose tools Turngate stands.

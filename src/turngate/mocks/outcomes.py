@@ -1,16 +1,17 @@
 """Corrects an agent's account of its calls by what its mocks are known to have answered."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from turngate.observe.calls import have_same_name, parsed
 from turngate.observe.events import Call
 from turngate.observe.merge import merge
 from turngate.results.transcript import Reply, ToolInvocation
+from turngate.values import replace
 
 
-@dataclass(frozen=True, slots=True)
-class Account:
+class Account(Struct, frozen=True):
     """The calls that were put to the mocks for one reply, and why any of them were refused."""
 
     asked: Sequence[ToolInvocation]

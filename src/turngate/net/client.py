@@ -5,11 +5,11 @@ import json
 import os
 import ssl
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from typing import Any, Literal, Self
 
 import aiohttp
+from msgspec import Struct, field
 from yarl import URL
 
 from turngate.errors import NoReply
@@ -17,6 +17,7 @@ from turngate.limits import MIB, WIRE_MESSAGE_BYTES
 from turngate.net.routes import container_advice, is_loopback, proxy_for, trusted_authorities
 from turngate.net.sse import EventParser, ServerEvent
 from turngate.text import quote
+from turngate.values import replace
 from turngate.version import VERSION
 
 CONNECT_SECONDS = 10.0
@@ -40,16 +41,17 @@ class TransportError(Exception):
         return self.cause not in ("unusable", "unreachable")
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(Struct, frozen=True):
     method: str
     url: str
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    body: bytes | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+
+    # It may hold a credential, so no log or traceback may show it.
+    __repr__ = object.__repr__
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
+class Response(Struct, frozen=True):
     status: int
     # Names are looked up without regard to case.
     headers: Mapping[str, str]
@@ -76,8 +78,7 @@ class Response:
         return parse_json(self.text)
 
 
-@dataclass(slots=True)
-class Arrived:
+class Arrived(Struct):
     """Gathers a response as it arrives, so that its start can be read even if it never ends."""
 
     # The response without its body. It is None until the headers have come.

@@ -9,8 +9,9 @@ no time, or a time with no date, is masked only in UTC and the machine's own zon
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+
+from msgspec import Struct
 
 _MONTHS = "January February March April May June July August September October November December"
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
@@ -40,8 +41,7 @@ _FIELD = re.compile(rf"(?P<number>\d+)(?P<nth>st|nd|rd|th)?|{_MONTH}|{_WEEKDAY}"
 _LONGEST_MOMENT = 80
 
 
-@dataclass(frozen=True, slots=True)
-class Period:
+class Period(Struct, frozen=True):
     """A stretch of time in which an agent may have read the clock, in seconds since the epoch."""
 
     start: float

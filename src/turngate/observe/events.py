@@ -1,7 +1,8 @@
 """Defines the events that each source reports about one reply, for `merge` to combine."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from turngate.errors import NoReply
 from turngate.results.transcript import StopReason, ToolInvocation
@@ -10,8 +11,7 @@ from turngate.results.usage import TokenUsage
 Source = Literal["reply", "hook", "trace", "traffic"]
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(Struct, frozen=True):
     """A tool was called, or a model asked for it."""
 
     invocation: ToolInvocation
@@ -23,8 +23,7 @@ class Call:
     ran: bool | None = True
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
+class Response(Struct, frozen=True):
     """A model answered. What the source does not know is left empty."""
 
     text: str = ""
@@ -34,23 +33,20 @@ class Response:
     has_calls: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Outage:
+class Outage(Struct, frozen=True):
     """A request to a model failed through no fault of the agent, and no retry made up for it."""
 
     fault: NoReply
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(Struct, frozen=True):
     """The source may have missed calls."""
 
     # Why, and what to do about it.
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Complete:
+class Complete(Struct, frozen=True):
     """The source followed the whole run, so a call that it does not show was not made."""
 
     # Hooks and traffic each miss what the agent does beside them, so only a trace can settle a

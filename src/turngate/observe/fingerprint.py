@@ -12,10 +12,10 @@ import json
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_args
 
+from msgspec import Struct
 from pydantic_core import to_json
 
 from turngate.llm.parsing.gemini import number_call_ids
@@ -38,8 +38,7 @@ Outline = Mapping[RequestPart, str]
 _Piece = tuple[str, bytes]
 
 
-@dataclass(frozen=True)
-class Fingerprint:
+class Fingerprint(Struct, frozen=True, dict=True):
     """A request's address, meaningful headers and body, with the present date and time masked."""
 
     url: str

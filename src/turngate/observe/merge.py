@@ -9,7 +9,6 @@ tools.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import zip_longest
 
 from turngate.observe.calls import have_same_name, may_be_one
@@ -18,6 +17,7 @@ from turngate.processes.worker.wire import UNFINISHED, WAITING
 from turngate.results.transcript import Reply, StopReason, ToolInvocation
 from turngate.results.usage import TokenUsage, total_usage
 from turngate.text import as_text
+from turngate.values import replace
 
 # The end of a model's text is looked for in the reply. This many letters do not match by chance.
 _DISTINCTIVE_LETTERS = 24

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.llm.parsing.request import ModelRequest, parts_of
 from turngate.observe.calls import is_inner_tool
@@ -20,8 +21,7 @@ _RELEASE = re.compile(r"(?:_use)?_preview.*|_\d{4}_\d\d_\d\d")
 _OTHER_SOURCES = ("prompt", "cachedContent", "cached_content", "mcp_servers")
 
 
-@dataclass(frozen=True, slots=True)
-class Offer:
+class Offer(Struct, frozen=True):
     """The tools of one request."""
 
     names: tuple[str, ...]

@@ -5,8 +5,9 @@ A part is read, or is known to hold no call, or is named as `unread`. Nothing is
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from turngate.observe.calls import failure_flags, is_agents_sdk_failure
 from turngate.observe.questions import CLARIFYING_QUESTIONS, questions_of
@@ -38,8 +39,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _STATE_ERRORS = {"approval-requested": WAITING, "input-streaming": UNFINISHED}
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(Struct, frozen=True):
     """What one part holds."""
 
     text: str = ""

@@ -5,8 +5,9 @@ import re
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
+
+from msgspec import Struct
 
 from turngate.observe.fingerprint import Fingerprint, Outline
 from turngate.results.recording import RecordedResponse, Recording, RequestPart
@@ -19,8 +20,7 @@ _UNRECORDED_HEADERS = frozenset(
 _AMOUNT = re.compile(r"(?:[\d.]{1,9}(?:[hms]|ms)?){1,3}(?<!\d{10})")
 
 
-@dataclass(frozen=True, slots=True)
-class RawResponse:
+class RawResponse(Struct, frozen=True):
     status: int
     # The names are in lower case. An agent may read any of these.
     headers: Mapping[str, str]

@@ -14,9 +14,10 @@ import asyncio
 import json
 import socket
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 from weakref import WeakValueDictionary
+
+from msgspec.structs import asdict
 
 from turngate.limits import WIRE_MESSAGE_BYTES
 from turngate.observe.recordings import RawResponse

@@ -5,8 +5,9 @@ import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from turngate.llm.traffic import ModelRequest, ModelResponse, read_request, read_response
 from turngate.observe.clock import Period
@@ -29,8 +30,7 @@ _NOT_RECORDED = RawResponse(
 )
 
 
-@dataclass(eq=False)
-class ModelCall:
+class ModelCall(Struct, eq=False, dict=True):
     """One HTTP request that may be a model's, and what came of it."""
 
     # In the URL and the headers, each credential is replaced by the name of its variable.

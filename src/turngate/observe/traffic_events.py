@@ -19,7 +19,8 @@ So is a call of which only the result is seen. These rules apply too:
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from turngate.checks.tools.calls import is_handoff_name
 from turngate.errors import NoReply
@@ -30,6 +31,7 @@ from turngate.observe.offered_tools import Offer
 from turngate.results.toolset import NOT_OFFERED
 from turngate.results.transcript import ToolInvocation
 from turngate.text import as_text
+from turngate.values import replace
 
 # The response is None if the agent did not wait for it.
 Observed = tuple[ModelRequest, ModelResponse | None]
@@ -40,8 +42,7 @@ _INVALID = re.compile(r"valid|pars(?:e|ing)", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 
 
-@dataclass(eq=False)
-class _RequestedCall:
+class _RequestedCall(Struct, eq=False):
     """A call that a model asked for."""
 
     id: str

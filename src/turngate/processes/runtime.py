@@ -1,14 +1,14 @@
 """Describes where and how user code runs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.processes.tap import Tap
 
 
-@dataclass(frozen=True, slots=True)
-class Runtime:
+class Runtime(Struct, frozen=True):
     """Holds the environment, folders and limits of an agent, judge or grader."""
 
     # `INPUT_*`, `ACTIONS_*` and GitHub's tokens have been removed from it.

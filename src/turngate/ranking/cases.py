@@ -5,8 +5,9 @@ Confirming trials are left out too, since they were run because of a failure and
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations
+
+from msgspec import Struct
 
 from turngate.compare.pairs import CasePair, CaseTrials, pair_runs
 from turngate.compare.regrading import changed_versions
@@ -16,8 +17,7 @@ from turngate.results.record import RunResult, Trial
 from turngate.text import counted, listed, quote
 
 
-@dataclass(frozen=True, slots=True)
-class Side:
+class Side(Struct, frozen=True):
     """One run's live first trials of a case. Confirming trials would bias the pass rate."""
 
     # A trial that an outage cut short is left out even if it had failed by then: it could not
@@ -40,8 +40,7 @@ class Side:
         return Rate(self.rate.passes, self.rate.trials + self.timeouts)
 
 
-@dataclass(frozen=True, slots=True)
-class SharedCase:
+class SharedCase(Struct, frozen=True):
     # As the first run calls it.
     name: str
     length: int

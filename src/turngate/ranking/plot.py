@@ -1,9 +1,10 @@
 """Lays out the plot of quality against cost. Places are percentages, so it fits any width."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from math import ceil, floor, log10
 from operator import attrgetter
+
+from msgspec import Struct
 
 from turngate.ranking.standings import RankedRun, Ranking
 from turngate.report.sentences import code_spans, dollars_text, duration_text
@@ -16,8 +17,7 @@ _DOT_PIXELS = 28
 _INSTANT_MS = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Measure:
+class Measure(Struct, frozen=True):
     heading: str
     of: Callable[[RankedRun], float | None]
     text: Callable[[float], str]
@@ -32,8 +32,7 @@ TOKENS = Measure("Tokens", attrgetter("tokens"), "{:,.0f}".format)
 LATENCY = Measure("Latency", attrgetter("latency_ms"), duration_text)
 
 
-@dataclass(frozen=True, slots=True)
-class Dot:
+class Dot(Struct, frozen=True):
     # The run's place in the table, from 1.
     number: int
     name: str
@@ -48,8 +47,7 @@ class Dot:
     is_beaten: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Plot:
+class Plot(Struct, frozen=True):
     x_title: str
     x_ticks: Sequence[tuple[float, str]]
     y_ticks: Sequence[tuple[float, str]]

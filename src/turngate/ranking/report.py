@@ -7,7 +7,9 @@ run costs over 30 times as much as another.
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from turngate.ranking.plot import COST, LATENCY, TOKENS, percent, plot
 from turngate.ranking.standings import LEVEL, DifferingTurn, Lead, RankedRun, Ranking
@@ -29,8 +31,7 @@ _MODELS_NAMED = 3
 _WORTH_SAVING = 1.1
 
 
-@dataclass(frozen=True, slots=True)
-class _Turn:
+class _Turn(Struct, frozen=True):
     case: str
     number: int
     # For each run, in the table's order: passes out of trials, and whether it is the lowest.
@@ -38,8 +39,7 @@ class _Turn:
     cause: str
 
 
-@dataclass(frozen=True, slots=True)
-class _View:
+class _View(Struct, frozen=True):
     headline: str
     facts: str
     warnings: Sequence[str]

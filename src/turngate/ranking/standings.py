@@ -2,24 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import combinations
 from math import sqrt
 from statistics import fmean, variance
+
+from msgspec import Struct
 
 from turngate.compare.rates import WHOLE_TURN, rate_of
 from turngate.compare.statistics import Rate, stratified_p_value
 from turngate.ranking.cases import SharedCase, cautions, shared_cases
 from turngate.results.record import GradedTurn, RunResult, Trial
 from turngate.results.summary import summarise
+from turngate.values import replace
 
 # The significance level: the chance of naming a winner among any number of equal runs.
 LEVEL = 0.05
 _Z_95 = 1.959964
 
 
-@dataclass(frozen=True, slots=True)
-class RankedRun:
+class RankedRun(Struct, frozen=True):
     """One run's figures. Every conversation weighs the same, however many trials it had."""
 
     # The stem of its results file, with as much of the path as tells it apart.
@@ -47,8 +48,7 @@ class RankedRun:
     beats: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Lead:
+class Lead(Struct, frozen=True):
     """The paired test of two runs."""
 
     # The run with the higher pass rate.
@@ -70,8 +70,7 @@ class Lead:
         return self.p_value <= LEVEL
 
 
-@dataclass(frozen=True, slots=True)
-class DifferingTurn:
+class DifferingTurn(Struct, frozen=True):
     case: str
     turn_index: int
     # By the name of the run.
@@ -83,8 +82,7 @@ class DifferingTurn:
     failure: GradedTurn
 
 
-@dataclass(frozen=True, slots=True)
-class Ranking:
+class Ranking(Struct, frozen=True):
     # The run that beats every other.
     best: str | None
     conversations: int

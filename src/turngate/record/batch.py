@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from turngate.record.cases import Recipe, case_from, checks_nothing, name_from, unchecked_replies
@@ -16,6 +15,7 @@ from turngate.secrets.redaction import Redactor
 from turngate.suite.models import Suite
 from turngate.text import counted, first_few, listed, quote
 from turngate.transcripts.conversation import RecordedConversation
+from turngate.values import replace
 
 _PLURALS = {"e-mail address": "e-mail addresses"}
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, Final
+
+from msgspec import Struct, field
 
 from turngate.checks.tools.calls import failure
 from turngate.checks.tools.matchers import args_match
@@ -29,8 +30,7 @@ _NAME_WORDS = 4
 _UNSPACED_SENTENCE = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{8}|[。，！？]")
 
 
-@dataclass(frozen=True, slots=True)
-class SeenCall:
+class SeenCall(Struct, frozen=True):
     name: str
     effect: Effect
     made_with: dict[str, Any]
@@ -85,8 +85,7 @@ def _written(entry: dict[str, Any]) -> object:
     return fields if len(fields) > 1 else entry["name"]
 
 
-@dataclass(slots=True)
-class Sources:
+class Sources(Struct):
     """Where an argument can have come from, in lower case."""
 
     personal: PersonalData

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from turngate.checks.evidence import evidence_requests
 from turngate.checks.grade import grade_case
@@ -35,8 +36,7 @@ _GOAL = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Recipe:
+class Recipe(Struct, frozen=True):
     """How the cases of one command are made."""
 
     as_goal: bool

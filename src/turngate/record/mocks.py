@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, groupby
 from typing import Any
+
+from msgspec import Struct
 
 from turngate.checks.tools.calls import is_held, parsed
 from turngate.checks.tools.matchers import args_match
@@ -18,6 +19,7 @@ from turngate.secrets.personal import PersonalData
 from turngate.secrets.redaction import MASK, Redactor, rewritten
 from turngate.secrets.spellings import SHORTEST_SECRET
 from turngate.transcripts.conversation import RecordedConversation
+from turngate.values import replace
 
 WrittenMocks = dict[str, object]
 
@@ -29,8 +31,7 @@ _NOT_RUN = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Answer:
+class _Answer(Struct, frozen=True):
     """One logged call and what it got. Both texts are JSON, so that answers can be compared."""
 
     turn: int
@@ -39,8 +40,7 @@ class _Answer:
     outcome: str
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
+class _Entry(Struct, frozen=True):
     args: str
     outcome: str
     times: int | None = None

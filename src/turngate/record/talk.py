@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from turngate.secrets.redaction import without_passwords
 from turngate.settings.options import RunOptions
 from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Case, Suite, Turn
+from turngate.values import replace
 
 
 def talk(

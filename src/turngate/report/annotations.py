@@ -1,8 +1,9 @@
 """Puts a comparison into short plain texts, for GitHub's annotations and commit status."""
 
-from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
+
+from msgspec import Struct
 
 from turngate.compare.comparison import Change, ComparedRuns
 from turngate.report.comparison_view import ComparisonView
@@ -32,8 +33,7 @@ _TITLES = {
 _DEFAULTS = RenderOptions()
 
 
-@dataclass(frozen=True, slots=True)
-class Annotation:
+class Annotation(Struct, frozen=True):
     # As reached from the run's working directory. None where no one place is to blame.
     file: str | None
     line: int | None

@@ -1,8 +1,9 @@
 """Groups the turns that block by what went wrong in them, so that one mistake is told once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
+
+from msgspec import Struct
 
 from turngate.compare.comparison import Change, ComparedRuns
 from turngate.report.findings import ASKING_CHECKS, Finding, crash_place, failure_findings
@@ -11,6 +12,7 @@ from turngate.results.check import ALL_TOOLS, ALWAYS, CheckResult
 from turngate.results.record import RunResult
 from turngate.results.toolset import NOT_MOCKED
 from turngate.suite.models import Turn
+from turngate.values import replace
 
 # Of the things that are wrong with one turn, the first in this order is taken as its cause,
 # because the later ones tend to result from the earlier.
@@ -51,8 +53,7 @@ class Symptom(NamedTuple):
     place: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Cause:
+class Cause(Struct, frozen=True):
     symptom: Symptom
     # The turns that show the symptom, in the suite's order.
     changes: tuple[Change, ...]

@@ -1,7 +1,8 @@
 """Renders a run's coverage of tools in each format."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.compare.coverage import Coverage, ToolCoverage
 from turngate.errors import UsageError
@@ -24,14 +25,12 @@ _MEANINGS = (
 _SUB_AGENTS = "A sub-agent's tools are seen only once a case reaches it."
 
 
-@dataclass(frozen=True, slots=True)
-class _Row:
+class _Row(Struct, frozen=True):
     tool: ToolCoverage
     remark: str
 
 
-@dataclass(frozen=True, slots=True)
-class _View:
+class _View(Struct, frozen=True):
     headline: str
     warnings: Sequence[str]
     # The tools that need a test come first.

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from itertools import islice, product
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from turngate.checks.tools import matchers
 from turngate.compare.comparison import Change, Edit, MetricChange
@@ -16,6 +17,7 @@ from turngate.results.record import GradedTurn
 from turngate.results.transcript import Fault
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Turn
+from turngate.values import replace
 
 FindingKind = Literal[
     # The turn got no reply, or an earlier turn did not.
@@ -40,8 +42,7 @@ ASKING_CHECKS = ("asked_first", "asks")
 _FRAME = re.compile(r'^ +File "(?:[^"\n]*[/\\])?([^"\n/\\]+)", line (\d{1,9})', re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Struct, frozen=True):
     """One thing about one turn: what was expected, what happened, and where."""
 
     kind: FindingKind

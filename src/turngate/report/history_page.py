@@ -1,9 +1,10 @@
 """The page of `turngate history`: a chart of the runs, and each turn's record with its replies."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+
+from msgspec import Struct
 
 from turngate.compare.statistics import Rate
 from turngate.compare.tally import turn_keys
@@ -15,8 +16,7 @@ from turngate.results.record import RunResult
 from turngate.verdict.history import History, RunRecord, TurnRecord
 
 
-@dataclass(frozen=True, slots=True)
-class _Run:
+class _Run(Struct, frozen=True):
     record: RunRecord
     name: str
     summary: str
@@ -27,8 +27,7 @@ class _Run:
     y_at_best: float
 
 
-@dataclass(frozen=True, slots=True)
-class _Cell:
+class _Cell(Struct, frozen=True):
     place: int
     mark: str
     rate: Rate
@@ -36,8 +35,7 @@ class _Cell:
     reply: int | None
 
 
-@dataclass(frozen=True, slots=True)
-class _Row:
+class _Row(Struct, frozen=True):
     turn: TurnRecord
     remarks: Sequence[str]
     marks: str

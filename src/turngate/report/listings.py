@@ -1,7 +1,6 @@
 """Lists what concerns many turns, such as an outage or a lowered threshold, once for all."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from math import inf
 
@@ -12,6 +11,7 @@ from turngate.report.sentences import code_span, code_spans, shorten_sentence
 from turngate.report.view import CasePlace, Listing
 from turngate.report.wording import edit_sentence, ungraded_sentence
 from turngate.text import counted, first_few
+from turngate.values import replace
 
 # A conversation's name, and the index of a turn in it.
 Place = tuple[str, int]

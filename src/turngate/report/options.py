@@ -1,13 +1,12 @@
 """What a caller can choose about a report."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 # GitHub refuses a longer comment.
 COMMENT_BYTES = 65_000
 
 
-@dataclass(frozen=True, slots=True)
-class RenderOptions:
+class RenderOptions(Struct, frozen=True):
     # Terminal: columns, ANSI colour, whole conversations, and failures and totals only.
     width: int = 100
     color: bool = False
@@ -38,8 +37,7 @@ class RenderOptions:
     fail_on: str = "regression"
 
 
-@dataclass(frozen=True, slots=True)
-class Detail:
+class Detail(Struct, frozen=True):
     """Limits how much of a report is built. None sets no limit."""
 
     # Rows for what must be fixed, and how many more conversations are at least named.

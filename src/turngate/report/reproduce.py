@@ -2,7 +2,8 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.report.escaping import plain_line
 from turngate.results.record import RunResult
@@ -16,8 +17,7 @@ _MOST_CASES = 5
 _WILDCARDS = "*?["
 
 
-@dataclass(frozen=True, slots=True)
-class Reproduction:
+class Reproduction(Struct, frozen=True):
     label: str = "Reproduce"
     command: str | None = None
 

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import traceback
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from turngate.report.escaping import plain_line, visible, without_commands
 from turngate.report.markdown_text import Markdown
 from turngate.report.sentences import spans
 from turngate.text import counted, shorten_middle
+from turngate.values import replace
 
 COMMENT_TEMPLATE = "comment.md.j2"
 # What Jinja calls a template that came from a string.

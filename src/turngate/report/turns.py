@@ -1,9 +1,10 @@
 """Builds the views of one turn: what was said in a trial, and how it did over all trials."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Literal
+
+from msgspec import Struct
 
 from turngate.compare.tally import CommitRate
 from turngate.report import wording
@@ -209,8 +210,7 @@ def turn_summary(case: Case, trials: Sequence[Trial], index: int, limit: int) ->
     )
 
 
-@dataclass(frozen=True, slots=True)
-class TurnTrials:
+class TurnTrials(Struct, frozen=True):
     """Every trial of one turn on one side, confirming ones included."""
 
     trials: tuple[tuple[Trial, GradedTurn], ...]
@@ -234,8 +234,7 @@ def turn_trials(
     return TurnTrials(found, position, rate_text(rate))
 
 
-@dataclass(frozen=True, slots=True)
-class GridCell:
+class GridCell(Struct, frozen=True):
     """One turn, for the formats that leave none out."""
 
     # In the head's conversation; in the base's for a removed turn.

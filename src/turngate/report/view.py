@@ -4,8 +4,9 @@ Templates of users read these types, so their names are a promise: see docs/repo
 called *sentences* mark values with backticks; the others hold text as it was.
 """
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from turngate.compare.comparison import Verdict
 
@@ -184,8 +185,7 @@ class Listing(NamedTuple):
 _NOTHING = Listing()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Report:
+class Report(Struct, frozen=True, kw_only=True):
     suite: str
     # Sentences: the verdict, the figures under it, what they do not establish, and asides.
     headline: str
@@ -199,8 +199,7 @@ class Report:
     reproduce_label: str = "Reproduce"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ComparisonReport(Report):
+class ComparisonReport(Report, frozen=True, kw_only=True):
     verdict: Verdict
     # The verdict, or `regressed` where a weakened suite blocks.
     status: Verdict
@@ -257,8 +256,7 @@ class RepeatRate(NamedTuple):
     pass_power_k: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ResultsReport(Report):
+class ResultsReport(Report, frozen=True, kw_only=True):
     outcome: TurnOutcome
     repeats: tuple[RepeatRate, ...]
     # The conversations that did not pass come first.

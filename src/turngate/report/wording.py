@@ -1,7 +1,6 @@
 """Puts causes, findings and a turn's scores into sentences."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from turngate.checks.tools.matchers import has_matcher, in_words
@@ -13,6 +12,7 @@ from turngate.results.check import CheckResult, rolled_up
 from turngate.results.record import GradedTurn
 from turngate.results.transcript import Fault
 from turngate.text import as_text, counted, json_text
+from turngate.values import replace
 
 _FAULTS = {
     "crash": "the agent crashed",

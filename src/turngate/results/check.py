@@ -1,13 +1,15 @@
 """The one kind of result that every check gives, and the checks that a turn has by its nature."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from math import fsum
 from typing import Any, Literal, get_args
+
+from msgspec import Struct
 
 from turngate.results.transcript import Exchange, Fault
 from turngate.suite.metrics import MetricKind
 from turngate.suite.models import Turn
+from turngate.values import replace
 
 # `errored` is "could not tell": nothing failed, but something could not be graded.
 Outcome = Literal["passed", "failed", "errored"]
@@ -28,8 +30,7 @@ ALL_TOOLS = "*"
 SCORE_DIGITS = 12
 
 
-@dataclass(frozen=True, slots=True)
-class CheckResult:
+class CheckResult(Struct, frozen=True):
     """What one check found in one turn of one trial."""
 
     # With `kind`, it identifies the check within its turn. It is the same in every trial and run.

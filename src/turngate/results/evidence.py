@@ -1,7 +1,8 @@
 """Answers of judges, the reader and code graders. Saving them keeps grading itself pure."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.results.usage import TokenUsage
@@ -9,8 +10,7 @@ from turngate.suite.fields import Record
 from turngate.suite.metrics import EvidenceMetric, StandardMetric
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(Struct, frozen=True):
     """What the reader is asked: whether `reply` gives `answer` to `question`."""
 
     question: str
@@ -29,8 +29,7 @@ class Claim:
     agreed: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class EvidenceRequest:
+class EvidenceRequest(Struct, frozen=True):
     """One question for a judge, the reader or a code grader, about one turn."""
 
     # A digest of the question and all it shows. The threshold is not part of it.

@@ -4,7 +4,6 @@ docs/results-format.md describes it, and `turngate.api` hands it to programs.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, replace
 from datetime import datetime
 from functools import partial
 from operator import attrgetter, is_, not_
@@ -37,14 +36,13 @@ from turngate.suite.execution import ComparisonSettings
 from turngate.suite.fields import Record
 from turngate.suite.metrics import MetricKind
 from turngate.suite.models import Case, Turn
+from turngate.values import replace
 from turngate.version import SCHEMA_VERSION
 
-_SAME_IN_A_RUN = [
-    field.name for field in fields(RunResult) if field.name not in ("trials", "controls")
-]
+_SAME_IN_A_RUN = [n for n in RunResult.__struct_fields__ if n not in ("trials", "controls")]
 _NOT_STORED_AS_IS = ("exchanges", "silent", "toolless", "toolset")
 _SAME_IN_A_TURN = [
-    *(field.name for field in fields(TurnTranscript) if field.name not in _NOT_STORED_AS_IS),
+    *(name for name in TurnTranscript.__struct_fields__ if name not in _NOT_STORED_AS_IS),
     *("ground_truth", "evidence", "diagnostics"),
 ]
 # The fields of an exchange that a stored turn has no place for.

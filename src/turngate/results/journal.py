@@ -3,11 +3,11 @@
 import json
 import sys
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 from io import FileIO
 from pathlib import Path
 
-from pydantic import Field, ValidationError
+import msgspec
+from msgspec import Struct, field
 
 from turngate.errors import UsageError
 from turngate.results.atomic import cannot_write
@@ -22,7 +22,7 @@ from turngate.version import SCHEMA_VERSION
 IGNORE_VARIABLE = "TURNGATE_RESUME_IGNORE"
 
 
-class JournalEntry(Record):
+class JournalEntry(Struct, frozen=True, omit_defaults=True):
     """One line: a finished conversation, its recording, or a judge's verdict."""
 
     case: str = ""
@@ -32,11 +32,10 @@ class JournalEntry(Record):
     replay: Replay | None = None
     evidence: Evidence | None = None
     recording: Recording | None = None
-    redactions: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    redactions: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
-@dataclass
-class Journal:
+class Journal(Struct):
     path: Path
     file: FileIO
     # What the run being resumed had finished.
@@ -68,7 +67,7 @@ class Journal:
 
     def append(self, entry: JournalEntry) -> None:
         try:
-            self._write(entry.model_dump_json(exclude_defaults=True))
+            self._write(msgspec.json.encode(entry, enc_hook=_model_as_json))
         except OSError as error:
             raise UsageError(
                 f"{cannot_write(self.path, error)}. The run has stopped; make room, and "
@@ -100,7 +99,7 @@ class Journal:
             self.set_aside = self.path.replace(self.path.with_suffix(".old.journal"))
             self.file = _open_alone(self.path)
         self.file.truncate(0)
-        self._write(json.dumps({"journal": SCHEMA_VERSION, "conditions": conditions}))
+        self._write(json.dumps({"journal": SCHEMA_VERSION, "conditions": conditions}).encode())
 
     def _check_header(self, line: bytes, now: Mapping[str, str], ignored: Collection[str]) -> None:
         try:
@@ -121,18 +120,26 @@ class Journal:
 
     def _entry(self, line: bytes, number: int) -> JournalEntry:
         try:
-            return JournalEntry.model_validate_json(line)
-        except ValidationError:
+            return msgspec.json.decode(line, type=JournalEntry, dec_hook=_model_from_json)
+        except (msgspec.DecodeError, UnicodeDecodeError):
             raise self._cannot_resume(f"line {number} is damaged; delete it") from None
 
     def _cannot_resume(self, cause: str) -> UsageError:
         return UsageError(f"{self.path}: cannot resume: {cause}. Without --resume, all runs anew")
 
-    def _write(self, line: str) -> None:
+    def _write(self, line: bytes) -> None:
         # Unbuffered: once the kernel has the line, it survives our being killed.
-        rest = memoryview(f"{line}\n".encode())
+        rest = memoryview(line + b"\n")
         while rest:
             rest = rest[self.file.write(rest) :]
+
+
+def _model_as_json(model: Record) -> msgspec.Raw:
+    return msgspec.Raw(model.model_dump_json(exclude_defaults=True))
+
+
+def _model_from_json(kind: type[Record], fields: object) -> Record:
+    return kind.model_validate(fields)
 
 
 def _open_alone(path: Path) -> FileIO:

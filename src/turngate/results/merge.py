@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 from turngate.errors import UsageError
 from turngate.results.record import RunResult
 from turngate.secrets.redaction import united_redactions
+from turngate.values import replace
 
 _MUST_AGREE: dict[str, Callable[[RunResult], object]] = {
     "suites": lambda part: part.suite,

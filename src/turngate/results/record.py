@@ -1,10 +1,12 @@
 """The record of a run: it holds trials, a trial holds turns, a turn its exchanges and checks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
+
+from msgspec import Struct, field
+from msgspec.structs import force_setattr
 
 from turngate.errors import FaultKind
 from turngate.results.check import WELL_FORMED, CheckResult, Outcome, reply_checks, worst
@@ -18,14 +20,14 @@ from turngate.results.usage import TokenUsage, total_usage
 from turngate.suite.execution import ComparisonSettings
 from turngate.suite.fields import Record
 from turngate.suite.models import Case
+from turngate.values import replace
 
 # A confirming trial is run because of how the first ones came out, so rates leave it out.
 # A control is a trial of the base commit's own agent.
 Purpose = Literal["first", "confirming", "control"]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class GradedTurn(TurnTranscript):
+class GradedTurn(TurnTranscript, frozen=True, kw_only=True):
     """One turn as it happened, with the results of its checks."""
 
     index: int
@@ -35,10 +37,11 @@ class GradedTurn(TurnTranscript):
     evidence: tuple[Evidence, ...] = ()
     # Recorded but not scored.
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
-    outcome: Outcome = field(init=False)
+    # It is always worked out from the fields above.
+    outcome: Outcome = "errored"
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "outcome", worst([check.outcome for check in self.checks]))
+        force_setattr(self, "outcome", worst([check.outcome for check in self.checks]))
 
     @property
     def passed(self) -> bool:
@@ -77,8 +80,7 @@ class GradedTurn(TurnTranscript):
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
+class Trial(Struct, frozen=True):
     """One conversation: a case, run once."""
 
     case: str
@@ -87,10 +89,11 @@ class Trial:
     purpose: Purpose = "first"
     # None unless it was run against the base's recording.
     replay: Replay | None = None
-    outcome: Outcome = field(init=False)
+    # It is always worked out from the fields above.
+    outcome: Outcome = "errored"
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "outcome", worst(turn.outcome for turn in self.turns))
+        force_setattr(self, "outcome", worst(turn.outcome for turn in self.turns))
 
     @property
     def passed(self) -> bool:
@@ -202,8 +205,7 @@ class RunInfo(Record):
         return self.filtered or (bool(self.not_run) and self.shard is None)
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunResult:
+class RunResult(Struct, frozen=True, kw_only=True, dict=True):
     """All that a run found. docs/results-format.md describes the fields."""
 
     suite: str
@@ -215,18 +217,21 @@ class RunResult:
     run: RunInfo = field(default_factory=RunInfo)
     comparison: ComparisonSettings = field(default_factory=ComparisonSettings)
     notices: tuple[str, ...] = ()
-    # In suite order. Not in the repr, which `asyncio.run` builds.
-    trials: tuple[Trial, ...] = field(repr=False)
+    # In suite order.
+    trials: tuple[Trial, ...]
     # Trials of the base commit's own agent, graded as this run's were.
-    controls: tuple[Trial, ...] = field(default=(), repr=False)
+    controls: tuple[Trial, ...] = ()
     # As the suite had them, so that a comparison can see edited expectations.
-    cases: tuple[Case, ...] = field(repr=False)
+    cases: tuple[Case, ...]
     # What this run's judges and code graders said of the baseline's replies.
-    baseline_evidence: tuple[Evidence, ...] = field(default=(), repr=False)
+    baseline_evidence: tuple[Evidence, ...] = ()
     # Of a live run, the model responses of one trial of each case, for later runs to reuse.
-    recordings: tuple[Recording, ...] = field(default=(), repr=False)
+    recordings: tuple[Recording, ...] = ()
     # By the digest of a text that has masks, the variable that each of them stands for.
-    redactions: dict[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
+    redactions: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    # `asyncio.run` builds the repr of what it returns, which would be as long as the results file.
+    __repr__ = object.__repr__
 
     @cached_property
     def case_by_name(self) -> dict[str, Case]:

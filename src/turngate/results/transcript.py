@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from operator import not_
 from typing import Any
 
+from msgspec import Struct
 from pydantic import Field
 
 from turngate.errors import FaultKind
@@ -62,8 +62,7 @@ class ToolInvocation(Record):
     does_not_meet: tuple[str, ...] = Field(default=(), exclude_if=not_)
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(Struct, frozen=True):
     """An agent's answer to one message. The runner makes it safe to store and applies limits."""
 
     text: str = ""
@@ -196,8 +195,7 @@ class Fault(Record):
         return stated is not None and stated[stated.lastindex or 0].startswith("5")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class TurnTranscript:
+class TurnTranscript(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One turn as it happened. A skipped turn carries the fault that ended the conversation."""
 
     input: str

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from msgspec import Struct
 from pydantic import Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
@@ -44,8 +44,7 @@ _CACHE_WRITE = (
 _CACHE_WRITE_1H = ("cache_creation.ephemeral_1h_input_tokens",)
 
 
-@dataclass(frozen=True, slots=True)
-class RequestUsage:
+class RequestUsage(Struct, frozen=True):
     """One request to a model. Prices go by request, since a long prompt may cost more a token."""
 
     # Includes the tokens that were read from the cache or written to it.

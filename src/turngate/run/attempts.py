@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
 from functools import partial
+
+from msgspec import Struct
 
 from turngate.checks.grade import grade_case
 from turngate.errors import FaultKind
@@ -17,13 +18,13 @@ from turngate.run.harness import Harness
 from turngate.run.reuse import Reuse, replay_of
 from turngate.suite.models import Case
 from turngate.text import listed, quote
+from turngate.values import replace
 
 # Decides whether a conversation's model requests go live or are answered from a recording.
 NewTraffic = Callable[[Case], Traffic]
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     """One run of a conversation. A trial takes several when an outage spoils the first."""
 
     transcript: Transcript

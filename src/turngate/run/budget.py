@@ -1,7 +1,8 @@
 """Counts what a run spends, against `max_tokens` and `max_cost`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.errors import UsageError
 from turngate.llm.prices import has_price
@@ -25,8 +26,7 @@ class BudgetSpent(Exception):
     """No conversation may start."""
 
 
-@dataclass
-class Budget:
+class Budget(Struct):
     max_tokens: int | None
     max_cost: float | None
     # This is called once for each thing that the budget cannot count.

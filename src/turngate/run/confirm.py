@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from turngate.checks.scoring import passes
@@ -11,6 +10,7 @@ from turngate.compare.pairs import CasePair, CaseTrials
 from turngate.compare.regrading import BaselineQuestion
 from turngate.results.evidence import Evidence, EvidenceRequest
 from turngate.results.record import RunResult, Trial
+from turngate.values import replace
 from turngate.verdict.comparer import Comparer
 from turngate.verdict.controls import crash_in
 from turngate.verdict.next_step import CaseRecord, Step

@@ -6,10 +6,11 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from turngate.agents.protocol import Agent, AgentSession, Conversation, File, UserMessage
 from turngate.agents.user_code import HookName, Hooks
@@ -39,6 +40,7 @@ from turngate.suite.action import Action
 from turngate.suite.goal import Goal
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Case, Turn
+from turngate.values import replace
 
 if TYPE_CHECKING:
     from turngate.agents.mocked import MockedConversation
@@ -172,8 +174,7 @@ def _fault(error: Exception) -> Fault:
     )
 
 
-@dataclass(slots=True)
-class _TurnSoFar:
+class _TurnSoFar(Struct):
     # The first message that was sent, even if it got no reply.
     opening: str | None = None
     exchanges: list[Exchange] = field(default_factory=list)
@@ -188,8 +189,7 @@ class _TurnSoFar:
     unanswered: UserMessage | None = None
 
 
-@dataclass(slots=True)
-class User:
+class User(Struct):
     """The user's side of one conversation."""
 
     session: AgentSession

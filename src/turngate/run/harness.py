@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +23,7 @@ from turngate.secrets.redaction import without_passwords
 from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Case, Suite
 from turngate.suite.runnable import plays_both_sides, require_runnable
+from turngate.values import replace
 
 if TYPE_CHECKING:
     from turngate.agents.mocked import Mocking

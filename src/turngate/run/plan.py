@@ -3,8 +3,9 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
+
+from msgspec import Struct
 
 from turngate.checks.libraries import library_versions
 from turngate.compare.comparison import Baseline
@@ -24,8 +25,7 @@ def run_name(suites: Sequence[Suite]) -> str:
     return "+".join(sorted({suite.name for suite in suites}))
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     suites: tuple[Suite, ...]
     options: RunOptions
     # Every case of the suites, and those chosen for this run.

@@ -6,7 +6,6 @@ and which other tools there were. The finding is stored on the call, so that gra
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from turngate.checks.tools.calls import holds_name
@@ -18,6 +17,7 @@ from turngate.run.plan import Plan
 from turngate.secrets.redaction import Redactor
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Case, Turn
+from turngate.values import replace
 
 
 class RemovedTools:

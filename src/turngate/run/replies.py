@@ -1,7 +1,6 @@
 """Turns an agent's reply into a stored exchange, and amends it when spans arrive late."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from pydantic_core import to_json
@@ -12,6 +11,7 @@ from turngate.llm.prices import priced
 from turngate.results.storable import storable_text, storable_value
 from turngate.results.transcript import Exchange, Reply, ToolInvocation, Transcript, TurnTranscript
 from turngate.results.usage import models_in, total_usage
+from turngate.values import replace
 
 # Enough of an oversized reply to recognise it by.
 _KEPT_CHARACTERS = 2_000

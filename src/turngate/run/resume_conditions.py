@@ -10,9 +10,10 @@ import re
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import asdict
 
 from turngate.compare.comparison import Baseline
 from turngate.results.journal import IGNORE_VARIABLE

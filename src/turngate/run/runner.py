@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from dataclasses import replace
 from functools import cached_property
 
 from turngate.checks.grade import grade_case
@@ -28,6 +27,7 @@ from turngate.run.unseen_calls import UnseenCalls
 from turngate.settings.options import Progress
 from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Case
+from turngate.values import replace
 
 # GitHub kills a cancelled job about seven seconds after its first signal.
 _LAST_GRADING_SECONDS = 1.5

@@ -1,8 +1,9 @@
 """Plays the user with the suite's model, or with its Python function."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from turngate.agents.protocol import Conversation
 from turngate.agents.user_code import PythonSimulator
@@ -68,8 +69,7 @@ class _FunctionSimulator:
         return _FunctionUser(self._function, conversation, turn_index, goal)
 
 
-@dataclass(frozen=True, slots=True)
-class _FunctionUser:
+class _FunctionUser(Struct, frozen=True):
     function: PythonSimulator
     conversation: Conversation
     turn_index: int
@@ -118,8 +118,7 @@ class _ModelSimulator:
         pass
 
 
-@dataclass(frozen=True, slots=True)
-class _RedactingUser:
+class _RedactingUser(Struct, frozen=True):
     """A user that is never shown a secret. It is often at another provider than the agent."""
 
     user: PlayedUser

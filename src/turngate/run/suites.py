@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +18,7 @@ from turngate.settings.files import guard_for_run
 from turngate.settings.options import Progress, RunOptions
 from turngate.settings.resolved import RunSettings
 from turngate.suite.models import Suite
+from turngate.values import replace
 from turngate.verdict.outcome import PullRequestCheck, uncompared
 
 # Comparing is slow to import, and a run with no baseline needs none of it.

@@ -7,8 +7,9 @@ that never shows a request is taken to need no model.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, cast
+
+from msgspec import Struct, field
 
 from turngate.checks.grade import grade_case
 from turngate.compare.comparison import Baseline
@@ -19,6 +20,7 @@ from turngate.run.plan import Plan
 from turngate.secrets.redaction import Redactor
 from turngate.suite.models import Case, Suite, Turn
 from turngate.suite.rules import ToolRule
+from turngate.values import replace
 from turngate.version import BEFORE_TOOLSETS
 
 if TYPE_CHECKING:
@@ -38,8 +40,7 @@ _NO_SOURCE = (
 )
 
 
-@dataclass(slots=True)
-class _CaseSigns:
+class _CaseSigns(Struct):
     """What the trials so far, and the base, show of one case's turns."""
 
     # The turns in which some trial offered its model tools.
@@ -48,8 +49,7 @@ class _CaseSigns:
     base_tools: dict[int, set[str]] = field(default_factory=dict)
 
 
-@dataclass(slots=True)
-class _Watched:
+class _Watched(Struct):
     """A trial as it was first graded, and why each of its turns is now in doubt."""
 
     case: Case

@@ -4,15 +4,18 @@ A record's `redactions` say which variable each mask stands for, so that a later
 the same variables can grade the real text.
 """
 
-import dataclasses
 import hashlib
 import json
 import re
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from inspect import get_annotations
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError, to_json
 
@@ -90,7 +93,7 @@ class Redactor:
         return self._masked(text, [*self._source_of, *self._short_source_of], {})[0]
 
     def record(self, record: Value) -> Value:
-        """Masks the secrets in a model or dataclass. One that has none is returned as it is."""
+        """Masks the secrets in a model or struct. One that has none is returned as it is."""
         present = self._present_in(record)
         if not present:
             return record
@@ -237,11 +240,15 @@ def equal_up_to_masks(stored: object, real: object) -> bool:
 
 def _as_json(value: object) -> str:
     try:
-        return to_json(value, fallback=str).decode()
+        return to_json(value, fallback=_serialisable).decode()
     except PydanticSerializationError:
         # Older pydantic cannot write a model whose class has not been built. A walk builds them.
         _texts(value)
-        return to_json(value, fallback=str).decode()
+        return to_json(value, fallback=_serialisable).decode()
+
+
+def _serialisable(value: object) -> object:
+    return asdict(value) if isinstance(value, Struct) else str(value)
 
 
 def united_redactions(records: Sequence[object]) -> dict[str, Sources]:
@@ -309,7 +316,7 @@ def rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
 def _changed(record: Any, changes: dict[str, Any]) -> Any:
     if isinstance(record, BaseModel):
         return record.model_copy(update=changes)
-    return dataclasses.replace(record, **changes)
+    return replace(record, **changes)
 
 
 @cache
@@ -318,8 +325,10 @@ def _text_fields(kind: type) -> tuple[str, ...]:
     if issubclass(kind, BaseModel):
         kind.model_rebuild()
         types = {name: f.annotation for name, f in kind.model_fields.items() if not f.exclude}
-    elif dataclasses.is_dataclass(kind):
-        types = {field.name: field.type for field in dataclasses.fields(kind)}
+    elif issubclass(kind, Struct):
+        # Unlike msgspec's `fields`, this does not need the names that are imported only for mypy.
+        annotations = ChainMap(*map(get_annotations, kind.__mro__))
+        types = {name: annotations[name] for name in kind.__struct_fields__}
     return tuple(name for name in types if name != _TABLE_FIELD and not _is_literal(types[name]))
 
 

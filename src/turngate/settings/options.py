@@ -1,16 +1,16 @@
 """The options of a run, and the interface through which it reports progress."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.errors import UsageError
 from turngate.results.record import Shard, Trial
 from turngate.suite.models import Suite
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RunOptions:
+class RunOptions(Struct, frozen=True, kw_only=True):
     """The flags of a run. An option that is None is taken from the suite."""
 
     # Where results and the journal go. None writes no file.

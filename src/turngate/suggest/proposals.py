@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from turngate.checks.ask_first import check_gate
 from turngate.checks.metrics.score import LocalMetric
@@ -30,8 +31,7 @@ _REWRITABLE_GATES = ("action_done", "action_args", "expected_state")
 _TURNS_FOR_A_HINT = 50
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
+class Proposal(Struct, frozen=True):
     case: str
     turn_index: int
     rewrites: tuple[Rewrite, ...]

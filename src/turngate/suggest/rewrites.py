@@ -1,9 +1,9 @@
 """One change to what a case expects, and the changes that make an expected value match."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec import Struct
 from pydantic import ValidationError
 
 from turngate.checks.tools.matchers import value_differences
@@ -20,8 +20,7 @@ class CannotAccept(Exception):
     """Says why a failing turn is left as it is."""
 
 
-@dataclass(frozen=True, slots=True)
-class Rewrite:
+class Rewrite(Struct, frozen=True):
     # From the case, in the suite's own keys: `("turns", 0, "expected_tools", 1, "name")`.
     path: Path
     before: Any

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from turngate.checks.tools.calls import failure, holds_name, successful_call
 from turngate.checks.tools.expectations import (
@@ -20,6 +19,7 @@ from turngate.suite.expected_tools import ToolChoice
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Turn
 from turngate.text import listed, quote
+from turngate.values import replace
 
 # The new name of each tool that other turns have shown to be renamed.
 Renames = Mapping[str, str]

@@ -3,8 +3,9 @@
 import glob
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate import limits
 from turngate.suite.formats import FORMATS, parse_file
@@ -18,8 +19,7 @@ from turngate.suite.suite_file import IncludedFile
 from turngate.suite.syntax.nodes import ListNode, MapNode, Node, nearest
 
 
-@dataclass(frozen=True, slots=True)
-class WrittenCase:
+class WrittenCase(Struct, frozen=True):
     """A case, the metrics that it inherits, and where it was written."""
 
     case: Case

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate import limits
 from turngate.errors import Problem, SuiteError
@@ -31,8 +32,7 @@ from turngate.suite.syntax.nodes import MapNode, given, nearest
 _BARE_JUDGE_ADVICE = "`include` this file from a suite that has a `judge`"
 
 
-@dataclass(frozen=True, slots=True)
-class LoadedSuite:
+class LoadedSuite(Struct, frozen=True):
     """A suite, with its own file, and with where each of its `test_cases` is written."""
 
     suite: Suite

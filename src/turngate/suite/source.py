@@ -1,9 +1,10 @@
 """The files of a suite as they are read, and the problems and notices found in them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from turngate import limits
 from turngate.errors import Problem
@@ -29,8 +30,7 @@ class TooManyProblems(Exception):
     """Stops loading at the limit on problems, since nobody would read more of them."""
 
 
-@dataclass
-class Loading:
+class Loading(Struct):
     """What all the files of one suite share."""
 
     folder: Path

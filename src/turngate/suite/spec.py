@@ -6,10 +6,10 @@ their types are checked: a stored case must still open when the files that it na
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, NoReturn, Self
 
+from msgspec import Struct
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -152,8 +152,7 @@ class UnknownKind(ValueError):
         self.path = path
 
 
-@dataclass(frozen=True)
-class OneOf:
+class OneOf(Struct, frozen=True):
     """Annotates a union whose members are listed in a table.
 
     A union of pydantic's own would import and build every member, though a suite uses few.

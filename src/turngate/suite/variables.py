@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
+from msgspec import Struct
 from pydantic import BaseModel
 
 from turngate.errors import UsageError
@@ -17,17 +17,19 @@ _CREDENTIAL_FIELDS = frozenset({"api_key", "headers", "env"})
 _ADDRESS_FIELDS = frozenset({"url", "base_url"})
 
 
-@dataclass(frozen=True)
-class Expanded(Generic[S]):
+class Expanded(Struct, Generic[S], frozen=True):
     """Settings with their variables filled in. One that is missing becomes empty text."""
 
-    settings: S = field(repr=False)
+    settings: S
     # Values to keep out of results, baselines and comments.
-    secrets: tuple[str, ...] = field(repr=False)
+    secrets: tuple[str, ...]
     # Variables in `api_key`, `headers` or `env` that are unset or empty, as on a fork's PR.
     missing_credentials: tuple[str, ...]
     # Variables anywhere else that are unset.
     missing: tuple[str, ...]
+
+    # It may hold a credential, so no log or traceback may show it.
+    __repr__ = object.__repr__
 
     @property
     def unavailable(self) -> str | None:

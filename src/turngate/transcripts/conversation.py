@@ -1,16 +1,17 @@
 """One recorded conversation, whatever file it came from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
 
 from turngate.results.transcript import Exchange, Fault
 from turngate.results.usage import TokenUsage
 from turngate.secrets.personal import PersonalData
+from turngate.values import replace
 
 
-@dataclass(frozen=True, slots=True)
-class RecordedConversation:
+class RecordedConversation(Struct, frozen=True):
     name: str | None
     exchanges: tuple[Exchange, ...]
     # One for each exchange, or none at all.

@@ -1,7 +1,8 @@
 """Finds conversations in saved spans: each trace is one message of a user, and its reply."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.observe.calls import parsed
 from turngate.observe.traces import conventions
@@ -18,8 +19,7 @@ _NO_MESSAGES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Round:
+class _Round(Struct, frozen=True):
     trace: Trace
     exchange: Exchange
     # What the user had said before, if the model was sent that.

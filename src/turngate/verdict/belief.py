@@ -4,10 +4,11 @@ A belief gives a weight to each rate of a grid. docs/verdicts.md explains the me
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from math import exp, fsum, inf, log, log1p
 from operator import mul
+
+from msgspec import Struct
 
 from turngate.compare.statistics import Rate
 
@@ -26,8 +27,7 @@ _USUAL_TURNS = 30
 _FITTING_STEPS = 10
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Belief:
+class Belief(Struct, frozen=True, eq=False):
     weights: Weights
     # The check's passes and trials since its rate most likely last moved.
     record: Rate

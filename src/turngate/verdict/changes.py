@@ -1,7 +1,6 @@
 """Lists what happened to each turn of a case, with the figures a report shows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from turngate.compare.comparison import GRADING_CHANGED, Change, MetricChange, ToolChange
 from turngate.compare.differences import mean, scores_by_check, turn_differences
@@ -12,6 +11,7 @@ from turngate.compare.tally import CommitRate
 from turngate.results.record import GradedTurn
 from turngate.results.summary import TurnRate
 from turngate.text import quote
+from turngate.values import replace
 from turngate.verdict.cautions import cautions, may_differ
 from turngate.verdict.rules import Rules
 from turngate.verdict.rulings import Ruling, classify_turn

@@ -4,7 +4,6 @@ No agent, judge or code grader is called, so saved files give the verdict that t
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from turngate.compare.comparison import (
     Baseline,
@@ -23,6 +22,7 @@ from turngate.compare.tally import CaseHistory
 from turngate.compare.weakening import weakenings
 from turngate.results.record import RunResult
 from turngate.secrets.redaction import Redactor, is_masked
+from turngate.values import replace
 from turngate.verdict.changes import changes_in, removed_turns
 from turngate.verdict.controls import crash_in
 from turngate.verdict.costs import compare_costs

@@ -1,7 +1,8 @@
 """What trials of the base commit's own agent show, and whether they may excuse a failure."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.compare.pairs import CasePair
 from turngate.compare.rates import CheckKey, lost_checks, passed, rate_of
@@ -24,8 +25,7 @@ _NO_RECORDING = "the baseline has no recording of this conversation's model requ
 _FAILS_ON_RECORDING = "it does not pass on the baseline's recorded responses"
 
 
-@dataclass(frozen=True, slots=True)
-class ControlResult:
+class ControlResult(Struct, frozen=True):
     """One check in the control trials, and in the head's trials that ran beside them."""
 
     check: CheckKey

@@ -1,9 +1,10 @@
 """Reports changes in a conversation's tokens, dollars and time, and checks their budgets."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from math import fsum, inf, sqrt
 from typing import Literal
+
+from msgspec import Struct, field
 
 from turngate.compare.comparison import CostChange
 from turngate.compare.pairs import CasePair, CaseTrials
@@ -41,8 +42,7 @@ _COUNTED_OTHERWISE = (
 )
 
 
-@dataclass(slots=True)
-class _CostSamples:
+class _CostSamples(Struct):
     """Each conversation's mean cost on both sides."""
 
     measure: Measure

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from math import fsum, sqrt
 from typing import Literal
+
+from msgspec import Struct
 
 from turngate.compare.comparison import PassRateChange
 from turngate.compare.pairs import CasePair
@@ -37,8 +38,7 @@ _Z_95 = 1.959964
 _Scores = tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class _Conversation:
+class _Conversation(Struct, frozen=True):
     turns: int
     # The base's first trials, by run, newest first.
     runs: tuple[_Scores, ...]

@@ -1,12 +1,12 @@
 """What drift means for a run as a whole."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from turngate.compare.comparison import Change, ComparedRuns
 from turngate.compare.pairs import CasePair
 from turngate.results.summary import TurnRate
 from turngate.text import counted
+from turngate.values import replace
 from turngate.verdict.notes import HOW_TO_SETTLE
 
 _ALSO_BEFORE = "The last baseline's commit now fails it too."

@@ -6,11 +6,12 @@ the turn flaky for as long as that belief remembers it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property, partial
 from itertools import groupby
 from typing import Literal
+
+from msgspec import Struct
 
 from turngate.compare.comparison import Baseline
 from turngate.compare.pairs import CaseTrials
@@ -26,8 +27,7 @@ _Graded = dict[int, Rate]
 _NO_TRIALS = Rate(0, 0)
 
 
-@dataclass(frozen=True, slots=True)
-class Break:
+class Break(Struct, frozen=True):
     """A stretch of runs in which a turn was broken. Each is a place in the history."""
 
     # The last run before it that graded the turn. None if the record starts with the break.
@@ -38,8 +38,7 @@ class Break:
     fixed: int | None
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(Struct, frozen=True):
     """What a turn's record means."""
 
     standing: Standing
@@ -52,8 +51,7 @@ class Reading:
     unsteadiness: float = 0.0
 
 
-@dataclass(frozen=True, slots=True)
-class TurnRecord:
+class TurnRecord(Struct, frozen=True):
     case: str
     turn_index: int
     # Its key in a `Tally`.
@@ -79,8 +77,7 @@ class TurnRecord:
         return 0 if since is None else self.start + len(self.runs) - since
 
 
-@dataclass(frozen=True, slots=True)
-class RunRecord:
+class RunRecord(Struct, frozen=True):
     """How today's turns did in one run."""
 
     commit: str | None
@@ -106,8 +103,7 @@ class RunRecord:
         )
 
 
-@dataclass(frozen=True)
-class History:
+class History(Struct, frozen=True, dict=True):
     newest: RunResult
     branch: str | None
     # Oldest first. The last is the baseline.

@@ -1,6 +1,5 @@
 """Says what to run next for one case, from its recorded trials alone."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -8,6 +7,7 @@ from turngate.compare.pairs import CasePair
 from turngate.compare.rates import rate_of
 from turngate.compare.statistics import total_of
 from turngate.compare.tally import TRIALS_WITHOUT_HISTORY
+from turngate.values import replace
 from turngate.verdict.controls import MOST_CONTROLS, ControlResult
 from turngate.verdict.hangs import HANG_TRIALS, may_hang
 from turngate.verdict.replays import REPLAYS, Replays

@@ -1,8 +1,9 @@
 """Gives the verdict on a whole run, and the exit code that follows from it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
 
 from turngate.compare.comparison import Baseline, Change, ComparedRuns, Comparison, Verdict
 from turngate.exit_codes import BLOCKED, COULD_NOT_TELL, OK
@@ -18,8 +19,7 @@ WORST_FIRST: tuple[Verdict, ...] = ("regressed", "inconclusive", "no_baseline", 
 _EXIT_CODES = {"pass": OK, "regressed": BLOCKED, "inconclusive": COULD_NOT_TELL}
 
 
-@dataclass(frozen=True, slots=True)
-class PullRequestCheck:
+class PullRequestCheck(Struct, frozen=True):
     """Marks a verdict that becomes a check on GitHub, where only a whole run may be green."""
 
     # Why the baseline could not be read.

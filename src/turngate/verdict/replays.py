@@ -1,6 +1,6 @@
 """What replays show when a turn fails on the very responses with which the base passed."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from turngate.compare.rates import WHOLE_TURN, CheckKey, passed
 from turngate.verdict.controls import reproduces_recording
@@ -13,8 +13,7 @@ REPLAYS = 5
 _REPLAYS_ALONE = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Replays:
+class Replays(Struct, frozen=True):
     """One turn of an unchanged conversation, answered from the base's recording."""
 
     # The checks that the recorded trial passed, and that failed in every replay here.

@@ -1,13 +1,13 @@
 """The settings and facts that hold for every case of one comparison."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.verdict.significance import SuitePrior
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Rules:
+class Rules(Struct, frozen=True, kw_only=True):
     prior: SuitePrior
     # The most confirming trials that the run allowed a case.
     budget: int
@@ -27,8 +27,7 @@ class Rules:
     hangs: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Capabilities:
+class Capabilities(Struct, frozen=True, kw_only=True):
     """What a run in progress can do and is for. This affects its trials, never a ruling."""
 
     # The base commit's agent can be run, as far as is known.

@@ -1,9 +1,10 @@
 """Decides what kind of change one turn is, and whether it blocks."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from turngate.compare.comparison import GRADING_CHANGED, ChangeKind
 from turngate.compare.rates import WHOLE_TURN, CheckKey, live, passed, rate_of
+from turngate.values import replace
 from turngate.verdict.controls import ControlResult, why_unproved
 from turngate.verdict.excuses import another_failure, beyond_the_proof
 from turngate.verdict.replays import Replays
@@ -42,8 +43,7 @@ _NOT_REGRADED = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Ruling:
+class Ruling(Struct, frozen=True):
     kind: ChangeKind
     blocks: bool = False
     note: str | None = None

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
+
+from msgspec import Struct
 
 from turngate.compare.pairs import CaseTrials
 from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, live, rate_of
 from turngate.compare.statistics import Rate
+from turngate.values import replace
 from turngate.verdict.belief import Belief, Weights, spread_of, unsteadiness
 
 # The odds that prove a fall grow with the turns that could raise a false alarm.
@@ -70,8 +72,7 @@ class SuitePrior:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Drop:
+class Drop(Struct, frozen=True):
     """One check's record on the base, and its trials on the head."""
 
     belief: Belief

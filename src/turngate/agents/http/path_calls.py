@@ -5,7 +5,6 @@ of their own. Without them, a call that threw would look like one that worked.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from turngate.agents.http.protocols.table import CLIENTS, protocol_of
@@ -14,6 +13,7 @@ from turngate.errors import NoReply
 from turngate.net.sse import ServerEvent
 from turngate.observe.signs import is_failure_of_call
 from turngate.results.transcript import Reply
+from turngate.values import replace
 
 
 def in_a_known_protocol(

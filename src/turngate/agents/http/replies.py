@@ -9,8 +9,9 @@ the whole run.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from turngate.agents.history import ChatHistory
 from turngate.agents.http.faults import service_fault
@@ -26,6 +27,7 @@ from turngate.observe.signs import failure_of_run, is_call_event, sign_of_call
 from turngate.results.transcript import Reply, ToolInvocation
 from turngate.suite.agents.http import HttpReply
 from turngate.text import as_text, excerpt, json_text
+from turngate.values import replace
 
 if TYPE_CHECKING:
     from turngate.agents.http.protocols.turn import StreamedTurn
@@ -35,8 +37,7 @@ _NAME_THE_TEXT = "say where the text lies with `reply: {text: PATH}`"
 _NAME_THE_CALLS = "give each call our keys, as in `steps[].{name: tool, args: input}`"
 
 
-@dataclass(frozen=True, slots=True)
-class Body:
+class Body(Struct, frozen=True):
     """A response's JSON value or text; for a stream, its list of `{event, data}`."""
 
     value: Any

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import replace
 from subprocess import PIPE, STDOUT
 
 from yarl import URL
@@ -119,7 +118,8 @@ class Service:
 
     async def with_output(self, failure: AttemptFailed) -> AttemptFailed:
         await asyncio.sleep(_OUTPUT_LAG_SECONDS)
-        return replace(failure, detail=self.output.after(failure.detail))
+        failure.detail = self.output.after(failure.detail)
+        return failure
 
     async def stop(self) -> None:
         process, copier, self._process, self._copier = self._process, self._copier, None, None

@@ -4,7 +4,6 @@ import asyncio
 import os
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +44,7 @@ from turngate.results.transcript import Reply, ToolInvocation
 from turngate.suite.agents.http import HttpAgent, HttpRequest
 from turngate.suite.agents.placeholders import CONVERSATION_FIELDS, MESSAGE_NAMES, Names
 from turngate.text import excerpt
+from turngate.values import replace
 
 if TYPE_CHECKING:
     from turngate.agents.http.protocols.client import ProtocolClient

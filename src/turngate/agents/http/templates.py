@@ -7,9 +7,10 @@ for them.
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
+
+from msgspec import Struct
 
 from turngate.agents.http.paths import FieldPath
 from turngate.errors import UsageError
@@ -24,8 +25,7 @@ _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f\ud800-\udfff]+")
 _DEFAULT_HEADERS = {"Accept": "application/json, text/event-stream, */*;q=0.5"}
 
 
-@dataclass(frozen=True, slots=True)
-class _TextTemplate:
+class _TextTemplate(Struct, frozen=True):
     """A string with placeholders."""
 
     parts: tuple[str | FieldPath, ...]

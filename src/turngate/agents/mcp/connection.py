@@ -4,11 +4,11 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 
 from mcp import Client, MCPError
 from mcp.shared.exceptions import ConnectionClosedError
 from mcp.types import INVALID_REQUEST, PARSE_ERROR, Implementation, Tool
+from msgspec import Struct
 
 from turngate.agents.mcp.results import answered
 from turngate.agents.mcp.transport import Transport
@@ -27,8 +27,7 @@ _CLOSE_SECONDS = 1.2
 _BEFORE_DEADLINE_SECONDS = 0.25
 
 
-@dataclass(frozen=True, slots=True)
-class ServedTool:
+class ServedTool(Struct, frozen=True):
     # Suites and results use this name: the server's own, after any prefix.
     name: str
     definition: ToolDefinition

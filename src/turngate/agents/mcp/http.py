@@ -4,11 +4,11 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
+from msgspec import Struct
 from yarl import URL
 
 from turngate.agents.http.service import Service
@@ -20,8 +20,7 @@ from turngate.net.routes import container_advice, proxy_for, trusted_authorities
 from turngate.processes.channel import how_it_ended
 
 
-@dataclass(frozen=True, slots=True)
-class Endpoint:
+class Endpoint(Struct, frozen=True):
     """What all connections to one server share."""
 
     url: URL

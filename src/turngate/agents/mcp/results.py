@@ -1,6 +1,5 @@
 """Turns the result of an MCP tool into what the model reads and what the checks see."""
 
-from dataclasses import replace
 from typing import Any
 
 from mcp.types import (
@@ -15,6 +14,7 @@ from mcp.types import (
 from turngate.checks.tools.calls import parsed
 from turngate.llm.completion import ToolCall
 from turngate.text import as_text
+from turngate.values import replace
 
 
 def answered(call: ToolCall, result: CallToolResult) -> ToolCall:

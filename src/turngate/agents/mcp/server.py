@@ -1,7 +1,5 @@
 """Starts and stops one MCP server of a suite, and gives each conversation a session of its own."""
 
-from dataclasses import replace
-
 from turngate.agents.http.service import Service
 from turngate.agents.mcp.connection import Connection
 from turngate.agents.mcp.http import Endpoint, HttpTransport
@@ -14,6 +12,7 @@ from turngate.processes.runtime import Runtime
 from turngate.processes.tap import Tap
 from turngate.secrets.finding import is_secret_name
 from turngate.suite.agents.mcp import McpServer
+from turngate.values import replace
 
 
 class Server:

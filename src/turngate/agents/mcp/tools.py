@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 from turngate.agents.mcp.connection import Connection, ServedTool
 from turngate.agents.mcp.server import Server
@@ -11,6 +10,7 @@ from turngate.llm.completion import RequestSetup, ToolCall
 from turngate.processes.output import Printed
 from turngate.processes.runtime import Runtime
 from turngate.suite.agents.mcp import McpServer
+from turngate.values import replace
 
 
 class McpServers:

@@ -9,7 +9,6 @@ the ground truth's value plays no part in the choice.
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
 from turngate.language.answers.final import Answer, ReplyNumbers
@@ -20,6 +19,7 @@ from turngate.language.answers.spelling import has_english, is_foreign
 from turngate.language.numbers import Number, is_ambiguous
 from turngate.results.evidence import Claim
 from turngate.text import quote_start
+from turngate.values import replace
 
 _NONE = re.compile(
     r"(?i)^(?:none|nothing)\b|\b(?:there(?: is|'s| are| was| were)|you (?:have|had|owe)|found) "

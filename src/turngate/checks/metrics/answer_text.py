@@ -1,7 +1,5 @@
 """Grades a reply against a ground truth that is no number: JSON, a yes or no, or a phrase."""
 
-from dataclasses import replace
-
 from turngate.checks.metrics.score import PERFECT, Sample, Score, mismatch
 from turngate.language.answers.markup import without_markup
 from turngate.language.answers.phrase import as_written, find_phrase
@@ -10,6 +8,7 @@ from turngate.language.answers.qualifiers import Qualifier, last_correction
 from turngate.language.answers.yes_no import after_the_opening_word, is_plain_yes_or_no, yes_or_no
 from turngate.language.json_reply import UnusableReply, json_values, parse_reply, same_data
 from turngate.results.evidence import Claim
+from turngate.values import replace
 
 _OPPOSITE = {"yes": "no", "no": "yes"}
 

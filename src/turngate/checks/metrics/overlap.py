@@ -1,7 +1,6 @@
 """What the overlap metrics share; and `bleu` and `chrf`, which sacrebleu scores."""
 
 from abc import abstractmethod
-from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
@@ -9,6 +8,7 @@ from pydantic import Field
 
 from turngate.checks.metrics.score import PERFECT, CannotScore, LocalMetric, Sample, Score
 from turngate.language.words import is_unspaced
+from turngate.values import replace
 
 if TYPE_CHECKING:
     from sacrebleu.metrics.bleu import BLEU

@@ -1,8 +1,9 @@
 """The base of the metrics in this folder: what one is given, and what it hands back."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from turngate.suite.metrics import StandardMetric
 from turngate.text import quote_start
@@ -11,8 +12,7 @@ if TYPE_CHECKING:
     from turngate.results.evidence import Claim
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+class Sample(Struct, frozen=True):
     # The final message, as the user saw it.
     reply: str
     # Empty on a turn that has none, where only the metrics that need none are run.
@@ -28,8 +28,7 @@ class Sample:
         return "\n\n".join((*self.earlier, self.reply))
 
 
-@dataclass(frozen=True, slots=True)
-class Score:
+class Score(Struct, frozen=True):
     value: float
     # What to fix. Without one, a failing result shows the ground truth and the reply.
     reason: str | None = None

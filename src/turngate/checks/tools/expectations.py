@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from turngate.checks.tools.calls import failure, holds_name
 from turngate.checks.tools.matchers import (
@@ -22,8 +23,7 @@ from turngate.suite.models import Turn
 from turngate.text import quote
 
 
-@dataclass
-class Expectation:
+class Expectation(Struct, dict=True):
     """One entry, and what became of it. Calls are given by their indexes."""
 
     index: int

@@ -10,11 +10,12 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import takewhile
 from typing import Any, Final
+
+from msgspec import Struct
 
 from turngate.appearance import looks_the_same, plain_form
 from turngate.checks.tools.pairing import pair_most
@@ -34,8 +35,7 @@ _NUMBER = (
 _LONGEST_NUMBER = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
+class Difference(Struct, frozen=True):
     """One value that its matcher does not accept."""
 
     place: Place
@@ -64,7 +64,7 @@ class Difference:
         return f"{name} is {got}, expected {wanted}"
 
 
-class UnlistedArgument(Difference):
+class UnlistedArgument(Difference, frozen=True):
     """An argument that `only_args` rules out."""
 
     def __str__(self) -> str:

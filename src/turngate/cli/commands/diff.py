@@ -1,5 +1,4 @@
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ from turngate.cli.arguments import FILE
 from turngate.cli.console import emit, render_options
 from turngate.errors import UsageError
 from turngate.memory import garbage_collection_paused
+from turngate.values import replace
 
 if TYPE_CHECKING:
     from turngate.verdict.outcome import FailOn

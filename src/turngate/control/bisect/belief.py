@@ -1,11 +1,11 @@
 """How likely each hunk, and each pair of hunks, is to be what breaks a turn."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from math import lgamma
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from turngate.compare.statistics import Rate
@@ -29,8 +29,7 @@ _RECORD_WEIGHT = 10
 _RECORDED_SOUND, _RECORDED_BROKEN = (50.0, 0.5), (0.5, 20.0)
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
+class Observation(Struct, frozen=True):
     """One trial of the broken turn, with a subset of the hunks applied."""
 
     subset: Subset

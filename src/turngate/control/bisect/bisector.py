@@ -3,7 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from turngate.compare.comparison import ComparedRuns
 from turngate.compare.statistics import Rate
@@ -38,8 +39,7 @@ _TRIALS_OF_OTHERS = 2
 _INTERRUPTED = "it was interrupted"
 
 
-@dataclass
-class _Group:
+class _Group(Struct):
     """The search for one group of turns that fail alike."""
 
     # The cheapest turn, which is searched, and the rest.

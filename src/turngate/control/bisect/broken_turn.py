@@ -1,7 +1,8 @@
 """A turn that the change broke, and whether a trial shows the very same failure."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.compare.comparison import Change, ComparedRuns
 from turngate.compare.rates import WHOLE_TURN, CheckKey, failed_checks, lost_checks, passed, rate_of
@@ -10,8 +11,7 @@ from turngate.control.bisect.belief import Outcome
 from turngate.results.record import GradedTurn, Trial
 
 
-@dataclass(frozen=True, slots=True)
-class BrokenTurn:
+class BrokenTurn(Struct, frozen=True):
     change: Change
     # The checks that the base passes, and that mostly fail here.
     checks: tuple[CheckKey, ...]

@@ -3,10 +3,11 @@
 import io
 import os
 from collections.abc import Collection, Container, Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from turngate.baselines.repository import TrackedFile
 from turngate.control.checkout import BaseCheckout
@@ -23,8 +24,7 @@ class TooLarge(Exception):
     """The change cannot be searched. The message says why."""
 
 
-@dataclass(frozen=True, slots=True)
-class Version:
+class Version(Struct, frozen=True):
     """A file's contents, or a link's target."""
 
     data: bytes
@@ -51,8 +51,7 @@ class Version:
         return io.BytesIO(self.data).readlines() if is_text else []
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class ChangedFile:
+class ChangedFile(Struct, frozen=True, eq=False):
     # From the repository's root.
     name: str
     # None where that side has no such file.
@@ -60,8 +59,7 @@ class ChangedFile:
     new: Version | None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Hunk:
+class Hunk(Struct, frozen=True, eq=False):
     """Adjacent changed lines, counted from 0. A new, removed or binary file is one hunk."""
 
     file: ChangedFile

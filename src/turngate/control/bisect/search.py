@@ -6,7 +6,8 @@ trials, but a hunk is named only after a direct test of the turn with it and wit
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.compare.statistics import Rate, stratified_p_value
 from turngate.control.bisect.belief import Belief, Observation, Subset
@@ -27,8 +28,7 @@ MOST_UNGRADED = 3
 _NO_TRIALS = Rate(0, 0)
 
 
-@dataclass(frozen=True, slots=True)
-class Break:
+class Break(Struct, frozen=True):
     """What is known of a broken turn before the search."""
 
     hunks: int
@@ -46,15 +46,13 @@ class Break:
         return frozenset(range(self.hunks))
 
 
-@dataclass(frozen=True, slots=True)
-class Try:
+class Try(Struct, frozen=True):
     subset: Subset
     # Otherwise the trial is answered from the base's recording, and makes no model call.
     live: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Contrast:
+class Contrast(Struct, frozen=True):
     """The turn's passes in two subsets that differ only in the guilty hunks."""
 
     with_it: Rate
@@ -62,8 +60,7 @@ class Contrast:
     on_recording: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(Struct, frozen=True):
     outcome: SearchOutcome
     # The guilty hunks, if there is a `contrast` to prove it. Otherwise those still suspect.
     hunks: Subset = frozenset()

@@ -1,8 +1,9 @@
 """What the search takes over from the run that gave the verdict, and whether it is wanted."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from turngate.compare.comparison import Baseline, ComparedRuns
 from turngate.control.commit import BaseCommit
@@ -11,8 +12,7 @@ from turngate.run.budget import Budget
 from turngate.suite.models import Suite
 
 
-@dataclass(frozen=True, slots=True)
-class SearchSetting:
+class SearchSetting(Struct, frozen=True):
     base: BaseCommit
     # One for each suite, as its control trials had it.
     heads: Sequence[HeadSetup]

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
+
+from msgspec import Struct
 
 from turngate.language.answers.markup import number_text
 from turngate.language.answers.mentions import ABOUT, STATING, Mention, find_mentions
@@ -65,8 +66,7 @@ _OFFERING = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Struct, frozen=True):
     # The chosen number, then the same quantity said other ways: `0.141, or 14.1%`.
     forms: Mentions
     # Other values that the reply offers equally: `5 or 6`, `5 to 6`.

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.language.answers.spelling import DAY, MONTH
 
@@ -57,8 +58,7 @@ _REWRITES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class PlainText:
+class PlainText(Struct, frozen=True):
     text: str
     # The positions at which bold starts and stops, in turn.
     bold_edges: tuple[int, ...]

@@ -3,15 +3,17 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
+
+from msgspec import Struct
 
 from turngate.language.answers.markup import PlainText
 from turngate.language.answers.number_words import all_numbers
 from turngate.language.answers.qualifiers import REACH, SENTENCE_END, Qualifier, qualifier_of_number
 from turngate.language.answers.spelling import MONTH
 from turngate.language.numbers import Number
+from turngate.values import replace
 
 Kind = Literal["quantity", "year", "label"]
 
@@ -38,8 +40,7 @@ _LABEL_BEFORE = re.compile(
 _LABEL_AFTER = re.compile(r"(?:st|nd|rd|th|s| ?[ap]\.?m)\b|-[a-z]|[a-z]+\d|\(k\)")
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(Struct, frozen=True):
     """One number in a reply. Its texts are in lower case."""
 
     number: Number

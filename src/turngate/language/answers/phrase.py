@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.language.answers.qualifiers import (
     NEGATION,
@@ -47,8 +48,7 @@ _SPELLING_CHARACTERS = 4_000
 Span = tuple[int, int]
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(Struct, frozen=True):
     """The place at which a reply holds the ground truth."""
 
     qualifier: Qualifier | None = None

@@ -9,8 +9,9 @@ stand around any of them.
 """
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 # No plain statement is longer, with its greeting and its goodbye.
 LONGEST = 200
@@ -62,8 +63,7 @@ _UNSETTLING = _stems(_UNSETTLING_WORDS)
 _NO_TOPIC = _NEUTRAL | _stems(f"{_UNSETTLING_WORDS} {_QUESTION_WORDS}")
 
 
-@dataclass(frozen=True)
-class Asked:
+class Asked(Struct, frozen=True, dict=True):
     """What the user said, in lower case: the question, and their messages just before it."""
 
     question: str

@@ -6,8 +6,9 @@ If the server accepts a request only without the JSON Schema, the rest of the ru
 import asyncio
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from turngate.errors import NoReply
 from turngate.llm.client import ModelClient
@@ -20,6 +21,7 @@ from turngate.processes.runtime import Runtime
 from turngate.results.usage import TokenUsage, total_usage
 from turngate.suite.agent_settings import ModelSettings
 from turngate.text import excerpt, without_thinking
+from turngate.values import replace
 
 _STOPS = {
     "truncated": "it was cut off at the token limit; raise the {role}'s `max_tokens`",
@@ -33,8 +35,7 @@ T = TypeVar("T")
 OnUsage = Callable[[TokenUsage | None], None]
 
 
-@dataclass(frozen=True, slots=True)
-class Answer(Generic[T]):
+class Answer(Struct, Generic[T], frozen=True):
     value: T | None
     error: str | None
     usage: TokenUsage | None

@@ -8,7 +8,8 @@ the third such answer is a fault. These guards read English, and skip what the u
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.language.classifier import classify_reply
 from turngate.llm.judge import prompts
@@ -67,8 +68,7 @@ _PASTED = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Speech:
+class _Speech(Struct, frozen=True):
     message: str
     done: bool
 

@@ -4,8 +4,9 @@ Instructions come from here and from the suite. All that an agent or a user wrot
 from them, as strings in one JSON document, which nothing inside a string can close.
 """
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 GRADER = """\
 You grade one reply of an AI assistant for an automated test.
@@ -103,8 +104,7 @@ Shown = Literal[
 Scoring = Literal["score", "strict", "share", "ranking"]
 
 
-@dataclass(frozen=True, slots=True)
-class Rubric:
+class Rubric(Struct, frozen=True):
     task: str
     shown: tuple[Shown, ...]
     scoring: Scoring = "score"

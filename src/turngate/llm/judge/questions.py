@@ -1,8 +1,9 @@
 """Builds each question for the judge: its instructions, and the material kept apart from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, get_args
+
+from msgspec import Struct
 
 from turngate.checks.metrics.answer import AnswerMetric
 from turngate.llm.judge import prompts
@@ -45,8 +46,7 @@ _KIND_SCHEMA = _object(kind={**_TEXT, "enum": list(get_args(ReplyKind))})
 _SPEECH_SCHEMA = _object(message=_TEXT, done={"type": "boolean"})
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
+class Question(Struct, frozen=True):
     instructions: str
     material: str
     schema: dict[str, Any] | None = None

@@ -10,8 +10,9 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any, TypeVar, get_args
+
+from msgspec import Struct
 
 from turngate.llm.judge.prompts import Rubric
 from turngate.results.transcript import ReplyKind
@@ -36,11 +37,10 @@ class InvalidAnswer(Exception):
     """The message says what is wrong with the answer."""
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     score: float
-    reason: str | None = field(default=None, compare=False)
-    items: list[dict[str, Any]] | None = field(default=None, compare=False)
+    reason: str | None = None
+    items: list[dict[str, Any]] | None = None
 
 
 def read_verdict(answer: str, material: str, rubric: Rubric, passages: int) -> Verdict:
@@ -54,7 +54,7 @@ def read_verdict(answer: str, material: str, rubric: Rubric, passages: int) -> V
         return Verdict(_item_score([item["verdict"] for item in items], rubric), reason, items)
 
     keys = ("items", "score") if rubric.has_items else ("score",)
-    return _own_answer(answer, material, keys, read)
+    return _own_answer(answer, material, keys, read, lambda verdict: verdict.score)
 
 
 def read_kind(answer: str, material: str) -> ReplyKind:
@@ -68,11 +68,15 @@ def read_kind(answer: str, material: str) -> ReplyKind:
 
     with suppress(InvalidAnswer):
         return read({"kind": answer})
-    return _own_answer(answer, material, ("kind",), read)
+    return _own_answer(answer, material, ("kind",), read, str)
 
 
 def _own_answer(
-    answer: str, material: str, keys: tuple[str, ...], read: Callable[[dict[str, Any]], T]
+    answer: str,
+    material: str,
+    keys: tuple[str, ...],
+    read: Callable[[dict[str, Any]], T],
+    decision: Callable[[T], object],
 ) -> T:
     """Reads the judge's own JSON, and ignores any object that it quotes from the material."""
     found = list(objects_with(keys, answer))
@@ -82,7 +86,7 @@ def _own_answer(
     own = [read(fields) for source, fields in found if _LAYOUT.sub("", source) not in shown]
     if not own:
         raise InvalidAnswer("it only repeats a verdict that stands in the graded text")
-    if any(other != own[-1] for other in own):
+    if len(set(map(decision, own))) > 1:
         raise InvalidAnswer("it has several verdicts that disagree")
     return own[-1]
 

@@ -1,17 +1,17 @@
 """Splits a request to a model into the same parts, whatever its wire format."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from turngate.text import as_text
 
 Api = Literal["chat", "responses", "anthropic", "gemini"]
 
 
-@dataclass(frozen=True, slots=True)
-class Destination:
+class Destination(Struct, frozen=True):
     """Says where a request went, which decides how its response is read and priced."""
 
     api: Api
@@ -20,8 +20,7 @@ class Destination:
     model: str
 
 
-@dataclass(frozen=True, slots=True)
-class ToolResult:
+class ToolResult(Struct, frozen=True):
     """Holds the result of a call, as the agent sent it to its model."""
 
     # Empty where the format needs none, as in Gemini's. The name and the order then tell the call.
@@ -35,8 +34,7 @@ class ToolResult:
     is_new: bool
 
 
-@dataclass(frozen=True, slots=True)
-class ModelRequest:
+class ModelRequest(Struct, frozen=True):
     """`model`, `settings`, `instructions`, `tools` and `messages` together hold the whole body."""
 
     destination: Destination

@@ -7,16 +7,17 @@ ends.
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from turngate.language.answers.markup import without_markup
 from turngate.language.answers.qualifiers import SENTENCE_END
 from turngate.llm.reader.deberta import EntailmentModel
 from turngate.results.evidence import Claim
+from turngate.values import replace
 
 
-@dataclass(frozen=True, slots=True)
-class _Prompt:
+class _Prompt(Struct, frozen=True):
     premise: str
     hypothesis: str
     # How likely the hypothesis has to be. The model's scale differs from one wording to another.

@@ -10,7 +10,8 @@ it waits for approval. Its agent is that of the nearest span that names one.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from turngate.observe.calls import OUTPUT_TOOL, may_be_one, parsed
 from turngate.observe.events import Call
@@ -20,10 +21,10 @@ from turngate.observe.traces.otlp import Span
 from turngate.observe.traces.trace import Trace
 from turngate.results.transcript import ToolInvocation
 from turngate.text import quote
+from turngate.values import replace
 
 
-@dataclass(frozen=True, slots=True)
-class _SpanCall:
+class _SpanCall(Struct, frozen=True):
     """A call as one span shows it."""
 
     span: Span

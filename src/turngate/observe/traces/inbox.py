@@ -20,7 +20,8 @@ import os
 import time
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from turngate import limits
 from turngate.observe.traces.calls import shown_call
@@ -33,8 +34,7 @@ _PROMPT_NANOSECONDS = 1_000_000_000
 _OTHER_TRACES_KEPT = 10_000
 
 
-@dataclass(slots=True, eq=False)
-class Expected:
+class Expected(Struct, eq=False):
     """The trace of one exchange, as far as it has come."""
 
     id: str = field(default_factory=lambda: os.urandom(16).hex())
@@ -64,8 +64,7 @@ class Expected:
         return bool(self.spans) and self.orphan is None
 
 
-@dataclass(slots=True)
-class _OtherTrace:
+class _OtherTrace(Struct):
     """What is kept of a trace that Turngate did not begin."""
 
     # When each call began, and its tool.

@@ -1,8 +1,9 @@
 """Reads the messages that went into a model and came out of it, as a span records them."""
 
 import re
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from turngate.llm.stops_and_calls import tool_invocation
 from turngate.observe.calls import failure_in, parsed
@@ -21,8 +22,7 @@ _MESSAGE_EVENT = re.compile(r"gen_ai\.(user|assistant|tool)\.message")
 _FLAT_ARGUMENTS = "tool_call.function.arguments"
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(Struct, frozen=True):
     role: str
     text: str
     # Each call and each result is paired with the call's id.

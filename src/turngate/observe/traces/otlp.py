@@ -3,8 +3,9 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from turngate.text import excerpt
 
@@ -18,8 +19,7 @@ class InvalidExport(ValueError):
     """The data is no OTLP export, or lacks what is needed. The message says why."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Span:
+class Span(Struct, frozen=True, eq=False):
     # The ids are in hex. A trace's first span has an empty `parent_id`.
     trace_id: str
     id: str

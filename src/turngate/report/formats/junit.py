@@ -1,8 +1,9 @@
 """JUnit XML, with one test for each turn. It is red whenever the exit code is not 0."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from turngate.report.comparison_view import ComparisonView, View
 from turngate.report.escaping import plain_line
@@ -32,8 +33,7 @@ _ELEMENTS: dict[str, tuple[Element, str]] = {
 _TOLERATED: tuple[Element, str] = ("skipped", "fails, but does not block")
 
 
-@dataclass(frozen=True, slots=True)
-class _Test:
+class _Test(Struct, frozen=True):
     classname: str
     name: str
     seconds: float = 0.0

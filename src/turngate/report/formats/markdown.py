@@ -5,7 +5,6 @@ To keep to its size limit the comment drops detail, the least important first.
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache
 
 from turngate.report.comparison_view import ComparisonView, View
@@ -13,6 +12,7 @@ from turngate.report.markdown_text import code, finish, prose
 from turngate.report.options import Detail
 from turngate.report.templates import COMMENT_TEMPLATE, UsersTemplate, markdown_template
 from turngate.text import shorten_middle
+from turngate.values import replace
 
 Render = Callable[[Detail], str]
 

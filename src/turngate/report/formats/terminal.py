@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -24,6 +23,7 @@ from turngate.report.view import (
     TurnView,
 )
 from turngate.text import counted, shorten_middle
+from turngate.values import replace
 
 if TYPE_CHECKING:
     from turngate.report.comparison_view import View

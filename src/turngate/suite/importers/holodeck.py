@@ -5,7 +5,6 @@ import os
 import zlib
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
 
 from turngate.suite.agent_settings import ModelSettings
 from turngate.suite.cases import CaseCollector, WrittenCase
@@ -20,6 +19,7 @@ from turngate.suite.source import Source
 from turngate.suite.spec import Spec
 from turngate.suite.suite_file import Evaluations, WrittenSuite
 from turngate.suite.syntax.nodes import ListNode, MapNode, Node, Null, given, in_place_of
+from turngate.values import replace
 
 _AGENT_KEYS = ("model", "instructions", "tools", "response_format")
 _READ_KEYS = (*_AGENT_KEYS, "evaluations", "execution", "test_cases")

@@ -2,8 +2,9 @@
 
 import json
 import re
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from turngate.suite.importers.holodeck_agent import read_judge
 from turngate.suite.messages import in_quotes
@@ -26,8 +27,7 @@ _DOTTED_PATH = re.compile(r"[\w.\[\]-]{1,1000}")
 _NUMBER = re.compile(r"[0-9]{1,9}(?:\.[0-9]{0,20})?")
 
 
-@dataclass(frozen=True)
-class Translator:
+class Translator(Struct, frozen=True):
     source: Source
     # The settings that have no effect here, for one notice.
     ignored: list[str]

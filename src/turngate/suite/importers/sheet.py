@@ -12,9 +12,10 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from itertools import islice
 from typing import get_origin
+
+from msgspec import Struct
 
 from turngate import limits
 from turngate.suite.ground_truths import ambiguous_commas
@@ -38,6 +39,7 @@ from turngate.suite.syntax.nodes import (
 )
 from turngate.suite.syntax.tree import too_many_values
 from turngate.suite.syntax.yaml_parser import parse_yaml
+from turngate.values import replace
 
 _COLUMNS = ("case", "turn", *Turn.written_keys(), *CASE_KEYS)
 # By title, in lower case and without spacing.
@@ -71,8 +73,7 @@ _SUM_LABELS = ("total", "totals", "grand total", "sum")
 _QUOTING = 'a cell with a quote, a separator or a line break goes in "quotes", its own doubled'
 
 
-@dataclass(slots=True)
-class _Row:
+class _Row(Struct):
     line: int
     cells: list[str]
 

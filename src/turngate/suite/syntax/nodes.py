@@ -4,8 +4,9 @@ Pydantic validates them like any others. Only a field's type makes `010` a numbe
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar
+
+from msgspec import Struct
 
 Step = str | int
 # plain: unquoted, so it may be a number or a flag. cell: the same, in a spreadsheet.
@@ -14,8 +15,7 @@ Style = Literal["plain", "quoted", "cell"]
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 
-@dataclass(frozen=True, slots=True)
-class Cell:
+class Cell(Struct, frozen=True):
     """A cell of a sheet: the line on which its row starts, and its column, from 0."""
 
     line: int
@@ -23,8 +23,7 @@ class Cell:
     separator: str
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(Struct, frozen=True):
     """Where a value is written: in a file's text with `\\n` line ends, or in the text of a cell."""
 
     start: int

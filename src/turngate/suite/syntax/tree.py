@@ -1,6 +1,6 @@
 """Builds nodes from a parser's events, within the limits on size and nesting."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from turngate import limits
 from turngate.suite.messages import in_quotes, visible
@@ -19,13 +19,13 @@ from turngate.suite.syntax.nodes import (
     span_of,
     with_span,
 )
+from turngate.values import replace
 
 # A long text counts as several values, since each alias of it is written to the results in full.
 _CHARACTERS_PER_VALUE = 100
 
 
-@dataclass(slots=True)
-class _Open:
+class _Open(Struct):
     node: ListNode | MapNode
     anchor: str | None
     size_before: int
@@ -37,8 +37,7 @@ class _Open:
     merges: tuple[Node, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class _Anchored:
+class _Anchored(Struct, frozen=True):
     node: Node
     size: int
     height: int

@@ -1,16 +1,16 @@
 """Reads why an AG-UI run paused, and writes the user's answer in the form that it expects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from turngate.agents.http.protocols.turn import Event, StreamedCall
 from turngate.observe.calls import parsed
 from turngate.text import as_text
 
 
-@dataclass(frozen=True, slots=True)
-class Interrupt:
+class Interrupt(Struct, frozen=True):
     # None for LangGraph's own event, which is answered in `forwardedProps`.
     id: str | None
     # What it asks the user, unless it only wants a call approved.

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from turngate.agents.http.faults import service_fault
 from turngate.errors import NoReply
@@ -23,8 +24,7 @@ Event = dict[str, Any]
 DONE = "[DONE]"
 
 
-@dataclass(eq=False)
-class StreamedCall:
+class StreamedCall(Struct, eq=False):
     """One call, as the events with its id build it up."""
 
     id: str
@@ -57,8 +57,7 @@ class StreamedCall:
         return read_call(self.fields)
 
 
-@dataclass
-class StreamedTurn:
+class StreamedTurn(Struct):
     # Each thing that the agent said. The last is its reply.
     texts: list[str] = field(default_factory=list)
     calls: list[StreamedCall] = field(default_factory=list)
