@@ -231,7 +231,7 @@ def passes_made(head, base):
     return (head.calls.total() + (base.calls.total() if base else 0)) / len(head.agent.chances)
 
 
-class Simulation(Struct):
+class Simulation(Struct, dict=True):
     agent: Agent
     dice: random.Random
     worse: dict[str, float] | None = None
