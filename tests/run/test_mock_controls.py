@@ -70,3 +70,35 @@ def test_a_search_stops_at_the_first_mixture_that_ran_a_mocked_tool(tmp_path, tu
 
     assert (done.returncode, shop.really_ran()) == (1, ["mail"]), done.stdout + done.stderr
     assert "the real mail ran" in " ".join((done.stdout + done.stderr).replace("`", "").split())
+
+
+def break_the_reply(shop, tool, before, after):
+    turn = {"input": "pay", "ground_truth": "real"}
+    shop.agent(f"{SHOP}ask = call\ncall = lambda name, args, c: ask({tool!r}, args, c)\n")
+    shop.suite(case(turn), **before)
+    shop.commit_as_base()
+    shop.agent(SHOP + "reply = lambda m, c: 'Sorry.'\n")
+    shop.suite(case(turn), **after)
+    return shop.run("--base", "main")
+
+
+@pytest.mark.parametrize("name", ["refund", "*"])
+def test_a_tool_that_only_the_base_lets_run_is_refused_there_too(tmp_path, turngate, name):
+    shop = Shop(tmp_path, turngate)
+    before = {"mocks": {name: {"run": True}}, "unmocked": "fail"}
+
+    done = break_the_reply(shop, "refund", before, {"unmocked": "fail"})
+
+    assert (done.returncode, shop.really_ran()) == (1, []), done.stdout + done.stderr
+    assert "does not let run" in shop.json()["run"]["control"]["problem"]
+
+
+def test_the_bases_closer_name_does_not_let_a_mocked_tool_run(tmp_path, turngate):
+    shop = Shop(tmp_path, turngate)
+    mocks = {"bank.*": {"result": "real"}}
+    before = {"mocks": mocks | {"refund": {"run": True}}}
+
+    done = break_the_reply(shop, "bank.refund", before, {"mocks": mocks})
+
+    assert (done.returncode, shop.really_ran()) == (1, []), done.stdout + done.stderr
+    assert all(each["passed"] for each in shop.json()["controls"])

@@ -20,6 +20,7 @@ from turngate.compare.comparison import Baseline, BaselineInfo, ComparedRuns
 from turngate.control.agent import SuiteOnBase, with_agent_of
 from turngate.control.bisect.setting import SearchSetting
 from turngate.control.commit import BaseCommit
+from turngate.control.mocks import MockSafety
 from turngate.control.packages import activated
 from turngate.control.setup import Env, HeadSetup, set_up_base
 from turngate.control.workspace import Workspace
@@ -126,6 +127,10 @@ class SuiteRunner(Struct, frozen=True):
         try:
             head = self._head(suite, self._options(suite, for_baseline=True), LookupResult())
             setup = asyncio.run(set_up_base(base, head, alone=True))
+            if mocking := [case for case in suite.test_cases if case.uses_mocks]:
+                safety = MockSafety(base.checkout(setup.env), base.commit, setup.suite, setup.agent)
+                for case in mocking:
+                    safety.require(case)
             with self.step.log.commands_off():
                 ran = self.run_suites([setup.suite], setup.options, env=setup.env, cwd=setup.cwd)
             if ran.head.partial and ran.head.run.stopped_by is None:

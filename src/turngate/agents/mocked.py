@@ -1,7 +1,7 @@
 """Gives one agent's conversations their mocks, and stops the run if a mocked tool really ran."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -25,9 +25,11 @@ if TYPE_CHECKING:
 
 
 class Mocking:
-    def __init__(self, settings: AgentSettings, *, is_control: bool = False) -> None:
+    def __init__(
+        self, settings: AgentSettings, *, is_control: bool = False, head_cases: Sequence[Case] = ()
+    ) -> None:
         self._needs_server = not isinstance(settings, ModelAgent)
-        self._is_control = is_control
+        self._is_control, self._head_cases = is_control, head_cases
         self._inventory = Inventory()
         self._server: MockServer | None = None
         self._starting = asyncio.Lock()
@@ -38,7 +40,9 @@ class Mocking:
         self, case: Case, trial: int, traffic: Traffic, earlier: Transcript = ()
     ) -> "MockedConversation":
         """Raises `MockBypassed` once any conversation has had to stop the run."""
-        mocks = ConversationMocks(case, self._inventory, traffic, is_control=self._is_control)
+        mocks = ConversationMocks(
+            case, self._inventory, traffic, is_control=self._is_control, head_cases=self._head_cases
+        )
         mocks.continue_after(earlier)
         if self._needs_server:
             (await self._running_server()).add(mocks)

@@ -11,7 +11,7 @@ from turngate.baselines.git import Checkout
 from turngate.baselines.lookup import open_at_fork
 from turngate.compare.comparison import Baseline
 from turngate.control.commit import BaseCommit
-from turngate.control.mocks import MockSafety, with_mocks_of
+from turngate.control.mocks import MockSafety, require_none_withheld, with_mocks_of
 from turngate.control.setup import BaseSetup, HeadSetup, set_up_base
 from turngate.control.workspace import Workspace
 from turngate.errors import MockBypassed, SuiteError, TurngateError
@@ -75,6 +75,7 @@ class SuiteOnBase:
             transcript = await harness.completed(case, number, transcript)
         except MockBypassed as stop:
             raise UnsafeControl(f"its agent did not heed the mocks: {stop}") from None
+        require_none_withheld(case, transcript)
         return self._own_secrets.record(transcript) if self._own_secrets else transcript
 
     async def close(self) -> None:

@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from turngate.control.checkout import BaseCheckout
+from turngate.results.toolset import NOT_MOCKED
+from turngate.results.transcript import Transcript
 from turngate.run.control import UnsafeControl
 from turngate.suite.agent_settings import AgentSettings
 from turngate.suite.agents.model import ModelAgent
 from turngate.suite.agents.python import PythonAgent
 from turngate.suite.mocks import Mock, Mocks, mock_name_for
 from turngate.suite.models import Case, Suite
+from turngate.suite.runnable import plays_both_sides
 from turngate.text import listed
 
 
@@ -30,6 +33,19 @@ def _beyond(own: Mocks, others: Iterable[Mocks]) -> Mocks:
     return {name: each[name] for each in others for name in each if not mock_name_for(own, name)}
 
 
+def require_none_withheld(case: Case, transcript: Transcript) -> None:
+    """Raises `UnsafeControl` if a tool that the base's suite lets run was refused.
+
+    That failure is not the base's own, so it must neither excuse the change nor mislead a search.
+    """
+    calls = (call for turn in transcript for call in turn.tool_invocations)
+    refused = {call.name for call in calls if NOT_MOCKED in (call.error or "")}
+    if tools := sorted(name for name in refused if mock_name_for(case.mocks, name)):
+        raise UnsafeControl(
+            f"its agent calls {listed(tools)}, which this change's suite does not let run"
+        )
+
+
 class MockSafety:
     """Decides, before a case is run, whether the base's agent is known to heed its mocks.
 
@@ -40,7 +56,7 @@ class MockSafety:
     def __init__(self, base: BaseCheckout, commit: str, suite: Suite, agent: AgentSettings) -> None:
         """`suite` is the base commit's own. Raises `UnsafeControl`."""
         self._base, self._commit, self._suite = base, commit, suite
-        self._must_ask = not isinstance(agent, ModelAgent)
+        self._must_ask = not (isinstance(agent, ModelAgent) or plays_both_sides(agent))
         if self._must_ask and not self._base_mentions("mock_url"):
             search = "grep", "--quiet", "--fixed-strings", "-e", "mock_url", "--untracked"
             if base.workspace.checkout.git.ask(*search) is not None:

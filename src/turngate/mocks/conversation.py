@@ -1,17 +1,18 @@
 """Decides, for each tool call of one conversation, whether the real tool may run."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from turngate.mocks.entries import EntryPicker, matches
 from turngate.mocks.inventory import Inventory
 from turngate.mocks.outcomes import Account
+from turngate.mocks.rules import CaseMocks, MockRule
 from turngate.observe.offered_tools import Offer
 from turngate.observe.traffic import Traffic
 from turngate.results.toolset import NOT_MOCKED
 from turngate.results.transcript import ToolInvocation, Transcript
-from turngate.suite.mocks import Mock, mock_name_for
+from turngate.suite.mocks import Mock
 from turngate.suite.models import Case
 from turngate.text import quote, quote_json
 
@@ -20,9 +21,16 @@ class ConversationMocks:
     """An answer is a `Mock` with a result or an error. None lets the real tool run."""
 
     def __init__(
-        self, case: Case, inventory: Inventory, traffic: Traffic, *, is_control: bool = False
+        self,
+        case: Case,
+        inventory: Inventory,
+        traffic: Traffic,
+        *,
+        is_control: bool = False,
+        head_cases: Sequence[Case] = (),
     ) -> None:
         self.case, self.inventory = case, inventory
+        self._rules = CaseMocks(case, head_cases)
         # It is dropped when the conversation ends, since late calls keep this object alive.
         self.traffic: Traffic | None = traffic
         # A mock that only lets its tool run guards nothing, so it cannot go astray.
@@ -54,8 +62,8 @@ class ConversationMocks:
         """Uses up the entries that answered the turns which `--from-turn` takes as said."""
         for index, said in enumerate(earlier):
             for call in said.tool_invocations:
-                if found := self._entries_for(call.name, index):
-                    self._picker.pick(call.name, found[0], call.args, found[1])
+                rule = self._rules.for_tool(index, call.name)
+                self._picker.pick(call.name, rule.entries, call.args, rule.scope)
         self.first_turn = self.turn_index = len(earlier)
 
     def answer(
@@ -67,11 +75,11 @@ class ConversationMocks:
         Raises `NoReply`.
         """
         self.inventory.asked.add(tool)
-        found = (self._entries_for(name, self.turn_index) for name in (tool, alias) if name)
+        rule = self._rules.for_tool(self.turn_index, tool, alias)
         answer = None
-        if nearest := next(filter(None, found), None):
-            answer = self._from_entries(tool, args, *nearest)
-        elif not harmless and (cause := self._withhold(tool)):
+        if rule.entries:
+            answer = self._from_entries(tool, args, rule)
+        elif not harmless and (cause := self._withhold(tool, rule)):
             answer = _failure(cause)
         elif not harmless:
             self.inventory.ran_unmocked.add(tool)
@@ -81,9 +89,9 @@ class ConversationMocks:
         self.calls.append(ToolInvocation(name=tool, args=dict(args), **outcome))
         return answer
 
-    def _withhold(self, tool: str) -> str | None:
+    def _withhold(self, tool: str, rule: MockRule) -> str | None:
         """Decides whether a tool with no mock must not run all the same, and notes why."""
-        if self.case.unmocked == "fail":
+        if rule.refuses:
             cause = quote(tool) + NOT_MOCKED
             self.refusals.append(f"{cause}. Mock it, or {to_let_run(tool)}")
             return cause
@@ -112,17 +120,18 @@ class ConversationMocks:
     def must_not_run(self, call: ToolInvocation, turn_index: int) -> bool:
         """Says whether the suite forbids the real tool for this call, whatever came before."""
         # As in `forbidden_tools`, a bare `*` leaves out a framework's own means.
-        if call.inner and mock_name_for(self.case.every_mock, call.name) == "*":
+        if call.inner and set(self._rules.mock_names(call.name)) == {"*"}:
             return False
-        if found := self._entries_for(call.name, turn_index):
-            entries = (entry for entry in found[0] if matches(call.name, entry, call.args))
+        rule = self._rules.for_tool(turn_index, call.name)
+        if rule.entries:
+            entries = (entry for entry in rule.entries if matches(call.name, entry, call.args))
             # An entry with `times` may have been used up.
             lasting = next((entry for entry in entries if entry.times is None), None)
             return lasting is None or not lasting.run
-        return self.case.unmocked == "fail" and not call.inner
+        return rule.refuses and not call.inner
 
     def has_mock(self, tool: str) -> bool:
-        return mock_name_for(self.case.every_mock, tool) is not None
+        return any(self._rules.mock_names(tool))
 
     def stop_if_mocked(self, tools: Iterable[str]) -> None:
         """Takes note of tools that nothing can stand in front of, such as a provider's own."""
@@ -135,22 +144,8 @@ class ConversationMocks:
                     " running. Take it from the agent under test, or " + to_let_run(tool)
                 )
 
-    def _entries_for(
-        self, tool: str, turn_index: int
-    ) -> tuple[tuple[Mock, ...], int | None] | None:
-        """Returns the nearest mock's entries, and the index of its turn if it is a turn's."""
-        # A conversation that is being recorded has more turns than its case.
-        turns = self.case.turns
-        of_turn = turns[turn_index].mocks if turn_index < len(turns) else {}
-        for mocks, scope in ((of_turn, turn_index), (self.case.mocks, None)):
-            if (name := mock_name_for(mocks, tool)) is not None:
-                return mocks[name], scope
-        return None
-
-    def _from_entries(
-        self, tool: str, args: Mapping[str, Any], entries: tuple[Mock, ...], scope: int | None
-    ) -> Mock | None:
-        if (entry := self._picker.pick(tool, entries, args, scope)) is not None:
+    def _from_entries(self, tool: str, args: Mapping[str, Any], rule: MockRule) -> Mock | None:
+        if (entry := self._picker.pick(tool, rule.entries, args, rule.scope)) is not None:
             return None if entry.run else entry
         self.inventory.unmatched.add(tool)
         return _failure(f"the mock of {quote(tool)} has no entry left for {quote_json(args)}")

@@ -59,10 +59,12 @@ class Harness:
         self._mocking: Mocking | None = None
         # If one case has mocks all get a `mock_url`, so that an agent can count on it.
         every_case = (*cases, *(case for each in (suite, *control_for) for case in each.test_cases))
-        if not recorded and any(case.uses_mocks for case in every_case):
+        if not recorded and any(case.uses_mocks for case in (*every_case, *suite.head_cases)):
             from turngate.agents import mocked
 
-            self._mocking = mocked.Mocking(self.resolved.settings, is_control=bool(control_for))
+            self._mocking = mocked.Mocking(
+                self.resolved.settings, is_control=bool(control_for), head_cases=suite.head_cases
+            )
         if any(t.is_simulated and not (t.goal and recorded) for case in cases for t in case.turns):
             self._simulator = connect_simulator(suite, settings, self._observed)
 
