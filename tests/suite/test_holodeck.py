@@ -110,14 +110,6 @@ def test_a_reasoning_model_is_sent_no_sampling_settings(load, name):
     assert (agent.temperature, agent.parameters) == (None, {})
 
 
-def test_there_is_no_default_metric_and_an_unchecked_ground_truth_is_said(load):
-    suite = load(OPENAI, "test_cases: [{input: Hi, ground_truth: Hello, expected_tools: [a]}]")
-
-    assert suite.test_cases[0].evaluations == ()
-    [notice] = suite.notices
-    assert 'a ground truth goes unchecked in "Hi"' in notice
-
-
 MCP_TOOLS = """\
 tools:
   - type: mcp

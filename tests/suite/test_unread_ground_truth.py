@@ -81,3 +81,42 @@ def test_opting_out_in_a_turn_makes_the_suite_check_less(run):
     run("42", [], "-o", "base.json", evaluations=[POLITE])
     flags = "--baseline", "base.json", "--fail-on", "weakened"
     assert run("42", [], *flags, evaluations=[POLITE, NO_ANSWER]).returncode == 1
+
+
+@pytest.fixture
+def run_holodeck(project, turngate):
+    def run(reply, metrics, *flags):
+        project.agent(f"def reply(messages):\n    return {reply!r}\n")
+        file = {
+            "model": {"provider": "openai", "name": "gpt-4o"},
+            "instructions": {"inline": "Be brief."},
+            "evaluations": {"metrics": [{"type": "standard", **each} for each in metrics]},
+            "test_cases": [{"input": "How much?", "ground_truth": "42"}],
+        }
+        project.write("agent.yaml", json.dumps(file))
+        return turngate("run", "agent.yaml", "--agent", "agent:reply", *flags)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("reply", "metrics", "code"), [("7", [], 1), ("42", [], 0), ("7", [NO_ANSWER], 0)]
+)
+def test_a_holodeck_files_ground_truth_is_checked_too(run_holodeck, reply, metrics, code):
+    done = run_holodeck(reply, metrics)
+    assert done.returncode == code, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("before", "code"), [("7", 0), ("42", 1)])
+def test_a_holodeck_baseline_that_checked_nothing_is_graded_again(
+    run_holodeck, project, before, code
+):
+    run_holodeck(before, [NO_ANSWER], "--repeats=5", "-o", "base.json")
+    base = project.json("base.json")
+    base["cases"][0]["evaluations"] = []
+    base["cases"][0].pop("adds_answer", None)
+    project.write("base.json", json.dumps(base))
+
+    done = run_holodeck("7", [], "--baseline", "base.json")
+
+    assert (done.returncode, "edited" in done.stdout) == (code, False), done.stdout

@@ -116,7 +116,10 @@ class Regrader:
     def _outdated_turns(self, pair: CasePair) -> dict[int, int]:
         if pair.base is None:
             return {}
-        if self._versions or pair.base.case.has_judge != pair.head.case.has_judge:
+        before, now = pair.base.case, pair.head.case
+        # An earlier release may have left a ground truth unchecked under the same grading rules.
+        checks_more = now.adds_answer and not before.adds_answer
+        if self._versions or before.has_judge != now.has_judge or checks_more:
             return _regradable_turns(pair)
         if not (self._has_evidence or pair.edits or pair.moved_tools):
             return {}

@@ -47,8 +47,6 @@ class CaseCollector:
         self._loading = loading
         self._seen: set[str] = set()
         self.cases: list[WrittenCase] = []
-        # HoloDeck's files are graded only by the metrics that they list.
-        self.has_default_metric = True
 
     def add_listed(
         self, nodes: Iterable[Node], source: Source, inherited: tuple[Metric, ...]

@@ -87,8 +87,7 @@ def _load(source: Source, *, is_folder: bool) -> LoadedSuite:
     player = settings.simulator or settings.judge
     simulator = simulator_name(player, (loading.folder, Path())) if player else None
     cases = tuple(_with_suite_settings(case, settings, simulator) for case in collector.cases)
-    if collector.has_default_metric:
-        cases = tuple(map(_with_every_truth_checked, cases))
+    cases = tuple(map(_with_every_truth_checked, cases))
     coverage = (f"{source.name}: {notice}" for notice in coverage_notices(cases))
     suite = Suite.model_construct(
         name=settings.name or _default_name(path, is_folder=is_folder),
@@ -153,7 +152,6 @@ def _read_file(source: Source, collector: CaseCollector) -> WrittenSuite | None:
     if isinstance(root, MapNode) and {"model", "instructions"} <= root.keys():
         from turngate.suite.importers.holodeck import HoloDeckReader
 
-        collector.has_default_metric = False
         return HoloDeckReader(root, source).read(collector)
     source.loading.has_judge = given(root, "judge") is not None
     settings = WrittenSuite.read(root, source)
