@@ -50,6 +50,7 @@ def test_init_keeps_what_a_run_writes_out_of_git_and_adds_to_a_gitignore(tmp_pat
     assert (tmp_path / ".gitignore").read_bytes().startswith(mine + b"\r\n")
     ignored = [".env", "results.json", "results.json.journal", "results.json.old.journal"]
     ignored += ["results.previous-2.json", "turngate-results/a/report.html"]
+    ignored += ["baseline.json", "baseline.previous.json", "results.new.json", "a/b.json.journal"]
     others = ["turngate.yaml", "data/results.json", "turngate-demo/report.html"]
     said = subprocess.check_output(["git", "check-ignore", *ignored, *others], cwd=tmp_path)
     assert said.decode().split() == ignored

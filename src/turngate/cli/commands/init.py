@@ -18,9 +18,12 @@ _AGENT = "turngate_agent.py"
 _SCHEMA = "turngate.schema.json"
 _REQUIREMENTS = "requirements.txt"
 _WORKFLOW = ".github/workflows/turngate.yml"
-# What `run`, the action and `demo` write unless told otherwise. Results hold whole conversations.
+# What `run`, the action and `demo` write unless told otherwise, and the baseline that the manual
+# has everyone save. Results hold whole conversations, and what the agent printed.
 _OUTPUTS = (
-    *("/results.json", "/results.json*.journal", "/results.previous*.json"),
+    *("/results.json", "/results.new.json", "/baseline.json"),
+    # A run leaves these beside its results, whatever their name.
+    *("*.json*.journal", "*.previous.json", "*.previous-*.json"),
     *("turngate-results/", "turngate-demo/"),
 )
 
