@@ -114,6 +114,8 @@ def test_a_cell_may_be_longer_than_the_csv_modules_own_limit(folder):
         ("input,ground_truth\n,(EUR)", ':2: the "input" cell is empty'),
         ("input,ground_truth\nq,1250.75-", "minus sign after the number; write -1250.75"),
         ("input,ground_truth\nq,1.23457E+11", "a spreadsheet cuts a long number short"),
+        ("input,ground_truth\nq,04/03/2026", "could have its day or its month first"),
+        ("input,ground_truth\nq,4/3/26 15:00", "could have its day or its month first"),
         ("case,input\n,q", ":2: q: the first turn of a case needs a name"),
         ("case,turn,input\na,1,q\n,1,r", ":3: r: the first turn of a case needs a name"),
         ("case,input\ncash,q\nCash,r", ':3: cash: turn 2: the case "Cash" is spelt "cash" on'),
@@ -182,3 +184,10 @@ def test_every_bad_json_line_is_reported(folder):
         'cases.jsonl:2: b: unknown key "tag"; did you m',
         "cases.jsonl:3: not valid JSON: expecting prope",
     ]
+
+
+@pytest.mark.parametrize("date", ["31/01/2026", "1/31/2026", "04/4/2026", "04.03.2026", "3/4"])
+def test_a_date_that_has_one_reading_is_kept(folder, date):
+    [case] = folder.load(f"input,ground_truth\nq,{date}", "cases.csv").test_cases
+
+    assert case.turns[0].ground_truth == date

@@ -1,4 +1,4 @@
-"""Finds ground truths such as 14,1, which grading would not read as the number meant."""
+"""Finds ground truths such as 14,1, which grading might not read as they were meant."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +15,10 @@ _WITH_POINT = rf"{_SIGNS}(?:\d+\.(?:\d\d?|\d{{4,}})|0\.\d+|\d{{1,3}}(?:,\d{{3}})
 _TRAILING_MINUS = r"([$€£¥]?\d[\d,.]*)[-−]"
 # From twelve digits on, a spreadsheet shows and saves only the first few.
 _CUT_SHORT = r"-?\d[.,]\d{1,5}E\+(?:1[1-9]|[2-9]\d)"
+# A spreadsheet saves a date in its own country's order, which the file does not tell.
+_EITHER_ORDER = (
+    r"0?([1-9]|1[0-2])([/-])0?([1-9]|1[0-2])\2(?:\d{4}|(?<=/)\d\d)(?: [\d:]+(?: [AP]M)?)?"
+)
 
 
 def ground_truth_problem(truth: Scalar) -> str | None:
@@ -37,6 +41,9 @@ def _changed_by_a_spreadsheet(text: str) -> str | None:
     if re.fullmatch(_CUT_SHORT, text):
         advice = "format the column as text and type it again (if it is meant, write a small e)"
         return f"{in_quotes(text)} is how a spreadsheet cuts a long number short; {advice}"
+    if (match := re.fullmatch(_EITHER_ORDER, text)) and match[1] != match[3]:
+        advice = "format the column as text, and write the date as YYYY-MM-DD"
+        return f"{in_quotes(text)} could have its day or its month first; {advice}"
     return None
 
 
