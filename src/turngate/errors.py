@@ -7,6 +7,13 @@ from msgspec import Struct
 
 # `stale` means that a regrade found no saved reply to the turn's present input.
 FaultKind = Literal["crash", "timeout", "outage", "interrupted", "stale"]
+# In a fault's detail, this line comes between the traceback and what the process last printed.
+LAST_OUTPUT = "Last output:\n"
+
+
+def without_last_output(detail: str | None) -> str | None:
+    """Drops what was printed, which may not be meant for every reader of the repository."""
+    return (detail or "").partition(LAST_OUTPUT)[0].rstrip() or None
 
 
 class TurngateError(Exception):

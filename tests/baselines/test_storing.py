@@ -161,3 +161,24 @@ def test_what_the_agent_printed_is_not_stored(runner, repository):
     step = runner.run(runner.push({**project.PYTHON_FILES, "agent.py": agent, **project.BROKEN}))
     assert "an internal log line" in json.dumps(step.results)
     assert "an internal log line" not in json.dumps(repository.stored_results(*repository.stored()))
+
+
+@pytest.mark.slow
+def test_what_the_agent_printed_before_a_crash_is_neither_posted_nor_stored(runner, repository):
+    runner.store(project.PYTHON_FILES)
+    crashing = project.AGENT + (
+        "answer = reply\n"
+        "def reply(messages):\n"
+        "    if messages[0]['content'] != 'Hello': return answer(messages)\n"
+        "    print('an internal' + ' log line', flush=True)\n"
+        "    raise ValueError\n"
+    )
+
+    step = runner.run(runner.pull_request({"agent.py": crashing}))
+    merged = runner.store({"agent.py": crashing})
+
+    [entry] = [each for each in repository.stored() if each["commit"] == merged]
+    assert "an internal log line" in step.file("report").read_text()
+    for public in (runner.comment, step.summary, json.dumps(repository.stored_results(entry))):
+        assert "an internal log line" not in public
+        assert "raise ValueError" in public

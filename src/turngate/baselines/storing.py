@@ -18,6 +18,7 @@ from msgspec import Struct, field
 from turngate.baselines.index import LASTING_RUNS, lasting_crashes
 from turngate.baselines.lookup import LookupResult
 from turngate.compare.comparison import Baseline
+from turngate.errors import without_last_output
 from turngate.results.record import RunResult, Trial
 from turngate.text import counted
 from turngate.values import replace
@@ -41,7 +42,12 @@ def as_baseline(head: RunResult, commit: str) -> RunResult:
 
 def _without_printed(trial: Trial) -> Trial:
     """Drops what the agent printed, which may not be meant for every reader of the repository."""
-    return replace(trial, turns=tuple(replace(turn, printed=None) for turn in trial.turns))
+    turns = []
+    for turn in trial.turns:
+        if (fault := turn.fault) is not None:
+            fault = fault.model_copy(update={"detail": without_last_output(fault.detail)})
+        turns.append(replace(turn, printed=None, fault=fault))
+    return replace(trial, turns=tuple(turns))
 
 
 def decide_storage(head: RunResult, previous: LookupResult) -> StorageDecision:

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 
-from turngate.errors import UsageError
+from turngate.errors import LAST_OUTPUT, UsageError
 from turngate.processes.runtime import Runtime
 from turngate.secrets.redaction import without_passwords
 
@@ -140,4 +140,4 @@ class Output:
             # The first line is incomplete, and half a secret would escape redaction.
             tail = "…\n" + tail.partition("\n")[2]
         tail = tail.strip("\n")
-        return "\n\n".join(filter(None, (detail, tail and f"Last output:\n{tail}"))) or None
+        return "\n\n".join(filter(None, (detail, tail and LAST_OUTPUT + tail))) or None

@@ -208,7 +208,7 @@ def _filled(report: view.ComparisonReport) -> view.ComparisonReport:
         "add", (("a", "1"),), "add(a=1)", result="1", error="refused", agent="maths"
     )
     exchange = view.ExchangeView("Why?", "Because.", (call,), True, "maths", went_wrong=True)
-    turn = view.TurnView("failed", (exchange, exchange), "crashed", "Traceback", printed="Hi")
+    turn = view.TurnView("failed", (exchange, exchange), "crashed", "Traceback", "Hi", "Traceback")
     row = view.Row(
         "case", 2, "newly_failing", True, "Why?", ("`answer`",), 1, "3/3", "0/9", "suite.yaml", 7
     )

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from turngate.compare.tally import CommitRate
+from turngate.errors import without_last_output
 from turngate.report import wording
 from turngate.report.known_failures import has_known_failure, passing_again
 from turngate.report.sentences import capped, shorten_sentence
@@ -111,17 +112,19 @@ def _exchange_view(said: Exchange, limit: int, went_wrong: bool) -> ExchangeView
 
 def turn_view(turn: GradedTurn, limit: int) -> TurnView:
     """Shows what was said and called, with each text shortened to `limit` characters."""
-    fault = traceback = None
+    fault = traceback = public = None
     if turn.skipped:
         fault = wording.skipped_sentence(turn.fault)
     elif turn.fault is not None:
         fault = shorten_sentence(wording.fault_sentence(turn.fault), limit)
         if turn.fault.detail:
             traceback = _last_lines(turn.fault.detail, _TRACEBACK_LINES, limit)
+        if frames := without_last_output(turn.fault.detail):
+            public = _last_lines(frames, _TRACEBACK_LINES, limit)
     wrong = wrong_exchanges(turn)
     exchanges = tuple(_exchange_view(e, limit, i in wrong) for i, e in enumerate(turn.exchanges))
     outcome = turn_outcome(turn)
-    return TurnView(outcome, exchanges, fault, traceback, printed_text(turn, limit))
+    return TurnView(outcome, exchanges, fault, traceback, printed_text(turn, limit), public)
 
 
 def _exchange_pairs(

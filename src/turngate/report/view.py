@@ -51,11 +51,13 @@ class TurnView(NamedTuple):
 
     outcome: TurnOutcome
     exchanges: tuple[ExchangeView, ...]
-    # A sentence on why there is no reply, and a crash's traceback.
+    # A sentence on why there is no reply, and a crash's traceback with the last lines printed.
     fault: str | None
     traceback: str | None
     # The last lines that the agent printed, if the turn did not pass.
     printed: str | None = None
+    # The traceback without those lines, for the comment, which anyone may read.
+    public_traceback: str | None = None
 
 
 class ExchangePair(NamedTuple):
