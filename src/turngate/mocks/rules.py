@@ -1,14 +1,14 @@
 """Finds the mock that holds for a tool in a turn. On the base commit, the change has a say too."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from turngate.suite.mocks import Mock, mock_name_for
 from turngate.suite.models import Case
 
 
-@dataclass(frozen=True, slots=True)
-class MockRule:
+class MockRule(Struct, frozen=True):
     """What a case does with the calls of one tool."""
 
     # These are empty if the tool has no mock.
