@@ -22,6 +22,7 @@ from turngate.version import VERSION
 
 CONNECT_SECONDS = 10.0
 MOST_REDIRECTS = 5
+_COMPACT_JSON = json.JSONEncoder(separators=(",", ":"), default=str)
 
 # unusable: the request, proxy or certificate is wrong. unreachable: no connection was made.
 # In both cases the server saw nothing; after any other it may have acted on the request.
@@ -107,7 +108,7 @@ def parse_json(text: str) -> Any:
 
 def json_bytes(value: Any) -> bytes:
     """Encodes JSON as ASCII, so that a lone surrogate in a reply can still be sent back."""
-    return json.dumps(value, separators=(",", ":"), default=str).encode("ascii")
+    return _COMPACT_JSON.encode(value).encode("ascii")
 
 
 def merge_headers(*layers: Mapping[str, str]) -> dict[str, str]:

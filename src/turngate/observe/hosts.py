@@ -1,7 +1,7 @@
 """Tells the hosts whose responses may be reused from those that a pull request could change."""
 
 import re
-from collections.abc import Collection
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 # Services on which a model's name means the same for every customer. Azure is not among them,
@@ -14,7 +14,8 @@ _PUBLIC_PROVIDER = re.compile(
 )
 
 
-def may_reuse_from(url: str, model_hosts: Collection[str]) -> bool:
+@lru_cache
+def may_reuse_from(url: str, model_hosts: tuple[str, ...]) -> bool:
     """Whether the URL is a public provider's, or its `HOST` or `HOST:PORT` is in `model_hosts`."""
     parts = urlsplit(url)
     host, usual_port = parts.hostname or "", 443 if parts.scheme == "https" else 80

@@ -12,6 +12,8 @@ _LARGEST_INTEGER_BITS = 14_000
 
 def storable_text(text: str) -> str:
     """Joins surrogate pairs and replaces lone halves, which UTF-8 cannot encode."""
+    if type(text) is str and text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
