@@ -19,7 +19,8 @@ PYTEST = PYTHONDONTWRITEBYTECODE= TMPDIR="$$($(BIN)/python tests/temporary_folde
 test: $(VENV)/.test
 	$(PYTEST)
 
-# Properties on generated inputs, very large inputs, long stories, and checks against other libraries.
+# Properties on generated inputs, very large inputs, checks against other libraries, and any
+# story that takes a second or more.
 test-slow: $(VENV)/.test
 	$(PYTEST) -m 'slow and not data and not heavy'
 
@@ -49,8 +50,9 @@ $(VENV)/.package: pyproject.toml | $(BIN)/python
 	$(PIP_INSTALL) --editable .
 	@touch $@
 
+# Compiling every module of SciPy and the providers' SDKs takes longer than installing them.
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
-	$(PIP_INSTALL) --editable '.[$*]'
+	$(PIP_INSTALL) --no-compile --editable '.[$*]'
 	@touch $@
 
 include $(wildcard make/*.mk)

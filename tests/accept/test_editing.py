@@ -38,6 +38,7 @@ SHEET = (
 )
 
 
+@pytest.mark.slow
 def test_a_rename_across_included_files_and_a_sheet_changes_only_those_names(shop):
     shop.suite("include: [cases/orders.yaml, cases/returns.json, sheet.csv]\n")
     files = {"cases/orders.yaml": ORDERS, "cases/returns.json": RETURNS, "sheet.csv": SHEET}
@@ -98,6 +99,7 @@ VALUES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("newline", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig"), ("\r\n", "utf-16")]
 )
@@ -120,6 +122,7 @@ def test_a_new_argument_is_written_in_the_manner_of_the_old(shop, newline, encod
     assert (shop.project.folder / "turngate.yaml").read_bytes() == expected.encode(encoding)
 
 
+@pytest.mark.slow
 def test_short_answers_state_and_the_names_of_arguments_follow_the_agent(shop):
     shop.suite("""\
         test_cases:

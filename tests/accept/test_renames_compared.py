@@ -20,6 +20,7 @@ def compared(shop, suite, **head):
     return shop.run("--baseline", "base.json", "--fail-on", "weakened", "--diff-output", "d.json")
 
 
+@pytest.mark.slow
 def test_a_tool_renamed_in_agent_and_suite_is_an_edit(shop):
     done = compared(shop, RENAMED)
 

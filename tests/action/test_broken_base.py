@@ -12,6 +12,7 @@ def _default_inputs(runner):
     runner.inputs.clear()
 
 
+@pytest.mark.slow
 def test_the_merge_that_breaks_main_is_red_once_and_its_pr_is_told(runner, repository, github):
     runner.given_baseline()
     runner.pull_request(BROKEN)

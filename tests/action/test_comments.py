@@ -109,6 +109,7 @@ def test_a_run_for_an_outdated_head_leaves_the_comment_alone(run, runner, github
     assert "newer commit" in step.annotations("notice")[0]
 
 
+@pytest.mark.slow
 def test_on_failure_comments_only_once_there_is_something_to_fix(base, runner, github):
     runner.run(runner.pull_request({}), comment="on-failure")
     assert github.comments == []

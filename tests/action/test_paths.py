@@ -37,6 +37,7 @@ def test_globs(glob, hits, misses):
     assert [path for path in hits + misses if matches(path, glob)] == hits
 
 
+@pytest.mark.slow
 def test_a_pr_that_cannot_matter_runs_nothing_and_keeps_no_red_comment(runner, github):
     runner.given_baseline({"src/a.py": ""})
     assert runner.run(runner.pull_request(BROKEN)).code == 1

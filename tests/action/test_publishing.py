@@ -12,6 +12,7 @@ from tests.builders import as_json, make_case, make_results
 from tests.fakes.github import WRITE_TOKEN
 
 
+@pytest.mark.slow
 def test_fail_on_decides_the_exit_code_but_never_silences_the_status(runner, github):
     runner.given_baseline(project.replying({"Hello": "Go away"}))
     unchanged = runner.pull_request({})

@@ -36,6 +36,7 @@ def test_no_retry_of_the_request_wipes_it_out():
     assert after_a_rerun(Vercel, broken, idempotent=True).outcome == "failed"
 
 
+@pytest.mark.slow
 def test_it_counts_when_the_stream_hangs(project, turngate):
     broken = Stream([*Vercel.start, *Vercel.call(), *Vercel.result()], "hang")
     with HttpServer(broken, whole(Vercel, *Vercel.text("Hello."))) as server:

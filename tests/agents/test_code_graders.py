@@ -96,6 +96,7 @@ def test_an_exception_keeps_its_traceback(evidence):
     assert 'graders.py", line 11, in grade' in evidence["1 / 0"].details["traceback"]
 
 
+@pytest.mark.slow
 def test_a_hang_is_an_error_for_that_turn_only(tmp_path):
     hung, following = assess_expressions(tmp_path, ["time.sleep(600)", "True"], timeout=1)
     assert (hung.error, following.passed) == ("no result within 1 s", True)

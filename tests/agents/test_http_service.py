@@ -77,6 +77,7 @@ def test_an_error_or_an_exit_fails_one_conversation_with_what_was_printed(servic
     assert "my last words" in died.detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", ['"$0" service.py; echo done', '"$0" service.py &'])
 def test_a_server_behind_a_shell_or_a_launcher_is_stopped_cleanly(service, tmp_path, script):
     turn = ask(service(command=["sh", "-c", script, sys.executable]), folder=tmp_path)

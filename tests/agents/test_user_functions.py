@@ -96,6 +96,7 @@ def test_an_outage_in_a_function_leaves_the_turn_ungraded(tmp_path):
     assert fault.message == 'the tool "busy" could not answer: ConnectionResetError'
 
 
+@pytest.mark.slow
 def test_a_call_that_times_out_has_its_process_killed_before_the_rerun(tmp_path):
     turn, _ = using(tmp_path, ["hang_once"], ("hang_once", {}), timeout=1)
     assert calls(turn) == [("hang_once", {}, "it is gone")], turn

@@ -41,6 +41,7 @@ def test_each_suite_and_branch_keeps_its_latest_and_history_does_not_grow(base, 
     git(repository.bare, "fsck", "--strict")
 
 
+@pytest.mark.slow
 def test_a_write_that_loses_a_race_keeps_the_winners_baseline_unread(
     base, runner, repository, github
 ):
@@ -128,6 +129,7 @@ def test_either_token_may_be_the_one_that_can_push(
     assert base64.b64decode(first.split()[-1]).decode().endswith(given)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("address", ["git@127.0.0.1:", "ssh://org-1@127.0.0.1:22/"])
 def test_an_ssh_origin_is_reached_with_the_token_where_there_is_no_ssh(runner, address):
     runner.origin, env = f"{address}acme/agents", {"GIT_SSH_COMMAND": "false"}

@@ -28,6 +28,7 @@ def _no_controls(runner):
     runner.inputs.update(control="off", confirm="")
 
 
+@pytest.mark.slow
 def test_it_is_of_ancestors_in_their_order_and_opens_one_results_file(runner, repository, github):
     first = runner.given_baseline()
     slow_one, quick_one = runner.push(), runner.push()

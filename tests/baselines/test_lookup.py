@@ -12,6 +12,7 @@ from tests.fakes.repository import BASELINE_BRANCH, git
 UNNAMED = SUITE.removeprefix("name: finance\n")
 
 
+@pytest.mark.slow
 def test_on_a_miss_the_nearest_stored_ancestor_stands_in(runner, repository):
     runner.given_baseline()
     nearest = runner.store()
@@ -77,6 +78,7 @@ def test_a_new_suite_does_not_inherit_a_baseline(runner):
     assert runner.run(replaced, suite="new.json").verdict == "no_baseline"
 
 
+@pytest.mark.slow
 def test_namesakes_in_two_folders_share_nothing(runner, github):
     def service(folder, files):
         return {f"{folder}/{name}": text for name, text in {**project.FILES, **files}.items()}
@@ -114,6 +116,7 @@ def test_a_bad_committed_baseline_stops_the_step_before_any_request(runner, repo
     assert not list(step.workspace.glob("turngate-results/*/*"))
 
 
+@pytest.mark.slow
 def test_the_fallback_runs_the_base_commits_own_code(runner, repository):
     library = {"lib/agent.py": project.AGENT, "lib/replies.json": project.HEALTHY["replies.json"]}
     base = repository.commit({**library, "turngate.yaml": project.PYTHON_SUITE})
@@ -152,6 +155,7 @@ def test_a_base_that_cannot_be_run_gives_no_baseline(runner, repository, suite, 
     assert cause in runner.comment
 
 
+@pytest.mark.slow
 def test_a_laptop_finds_the_same_baseline(runner, repository, turngate):
     base = runner.given_baseline()
     repository.commit(BROKEN, "feature")
@@ -167,6 +171,7 @@ def test_a_laptop_finds_the_same_baseline(runner, repository, turngate):
     assert git(clone, "rev-parse", "--is-shallow-repository") == "false"
 
 
+@pytest.mark.slow
 def test_a_laptop_is_told_what_is_wrong_with_its_base(repository, turngate):
     clone = repository.clone()
 

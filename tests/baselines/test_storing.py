@@ -97,6 +97,7 @@ def test_a_first_baseline_with_a_server_error_hides_nothing(runner):
     assert runner.run(event, files=project.HEALTHY).result == (0, "pass")
 
 
+@pytest.mark.slow
 def test_a_server_error_in_three_runs_in_a_row_is_accepted_for_itself_only(good, runner):
     event = runner.push()
     # The server is down for the control too.
@@ -125,6 +126,7 @@ def test_server_errors_in_a_results_file_or_a_rerun_hide_nothing(runner, reposit
     assert turngate("run", "--baseline", spoiled, cwd=step.workspace).returncode == 3
 
 
+@pytest.mark.slow
 def test_a_crash_in_a_few_conversations_is_stored_at_once(good, runner):
     runner.store(crashing(FEW))
     event = runner.pull_request({})
@@ -132,6 +134,7 @@ def test_a_crash_in_a_few_conversations_is_stored_at_once(good, runner):
     assert runner.run(event, files=wrong(FEW)).result == (3, "inconclusive")
 
 
+@pytest.mark.slow
 def test_a_crash_in_most_conversations_is_stored_the_third_time(good, runner, repository):
     event = runner.push(crashing(MOST))
     for _ in range(2):

@@ -29,6 +29,7 @@ def test_the_quick_metrics_import_no_library(tmp_path):
     assert versions.keys() == {"turngate", "grading"}
 
 
+@pytest.mark.slow
 def test_libraries_run_apart_from_the_conversations(project):
     """On the event loop they would stall other conversations, and count in their latency."""
     project.write("sacrebleu.py", "raise SystemExit('a file of the user was imported')")

@@ -149,6 +149,7 @@ def run(project, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_runs_that_get_no_reply_keep_the_finished_results_beside_their_own(run, turngate):
     run(repeats=3)
     assert run(repeats=2) == {"results": 4}

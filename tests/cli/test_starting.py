@@ -2,6 +2,7 @@ import json
 import subprocess
 
 import jsonschema
+import pytest
 import yaml
 
 
@@ -81,6 +82,7 @@ def test_init_has_the_workflow_install_the_requirements_beside_a_suite(project, 
     assert "Next: add the agent's keys" in done.stdout
 
 
+@pytest.mark.slow
 def test_the_demo_finds_both_bugs_leaves_an_edited_copy_alone_and_can_be_run_again(
     project, turngate
 ):

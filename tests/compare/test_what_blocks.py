@@ -81,6 +81,7 @@ def test_an_outage_that_stays_is_errored_after_two_reruns(puppet):
     assert (puppet.turn(FOUR, "429").outcome, puppet.calls) == ("errored", 3)
 
 
+@pytest.mark.slow
 def test_one_slow_reply_is_no_hang(puppet):
     assert kinds(puppet.compare(FOUR, "4", "hang", "4", timeout=1)) == ("pass", [])
 

@@ -43,6 +43,7 @@ def places(search):
     return [(edit["file"], edit["line"]) for edit in search["edits"]]
 
 
+@pytest.mark.slow
 def test_the_verdict_is_posted_and_then_the_guilty_line_is_added(runner, github, given):
     given(files("C"))
 
@@ -276,6 +277,7 @@ def test_locally_it_searches_the_working_tree_and_leaves_it_alone(repository, gi
     assert contents(clone) == before
 
 
+@pytest.mark.slow
 def test_the_edit_that_removed_an_expected_tool_is_named(runner):
     def agent(calls, text):
         reply = f"def reply(messages):\n    return {{'text': {text!r}, 'tool_calls': CALLS}}\n"

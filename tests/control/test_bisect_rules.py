@@ -88,6 +88,7 @@ def test_an_outage_ends_the_search():
     assert (found.outcome, len(seen)) == ("unfinished", 3)
 
 
+@pytest.mark.slow
 def test_nothing_is_named_when_only_the_whole_change_runs():
     found, _ = search(lambda subset: {0: "passed", 12: "failed"}.get(len(subset), "unrunnable"))
 

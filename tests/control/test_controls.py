@@ -19,6 +19,7 @@ from tests.fakes.repository import git
 slow = pytest.mark.slow
 
 
+@pytest.mark.slow
 def test_drift_is_not_blamed_on_a_pr_and_a_break_is(runner):
     runner.given_baseline(FILES)
     step = runner.run(runner.pull_request({"agent.py": f"{AGENT}# Tidied."}), env=DRIFT)
@@ -28,6 +29,7 @@ def test_drift_is_not_blamed_on_a_pr_and_a_break_is(runner):
     assert_blocked(runner.run(runner.pull_request({"brain.py": BROKEN})))
 
 
+@pytest.mark.slow
 def test_a_pr_that_turns_trust_on_makes_the_suite_check_less(runner):
     trusting, wary = suite(), suite({"trust": False})
     runner.given_baseline({**FILES, **wary})

@@ -54,6 +54,7 @@ def test_rules_and_actions_check_a_tool_but_a_turn_that_was_not_reached_does_not
     assert coverage["cases_with_unknown_calls"] == ["cut"]
 
 
+@pytest.mark.slow
 def test_the_tools_outlast_reuse_merging_and_regrading(shop):
     shop.agent("find", "refund", "erase")
     shop.suite(calling("find"), UNCHECKED)

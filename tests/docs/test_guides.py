@@ -29,6 +29,7 @@ def publish(guide, branch="main"):
     guide.run("git push")
 
 
+@pytest.mark.slow
 def test_a_renamed_tool_is_accepted_and_a_known_failure_does_not_block(guide):
     guide.run("turngate init")
     guide.follow("accepting.md")
@@ -38,6 +39,7 @@ def test_a_renamed_tool_is_accepted_and_a_known_failure_does_not_block(guide):
     guide.run("turngate run")
 
 
+@pytest.mark.slow
 def test_a_flaky_turn_does_not_block_and_its_break_does(guide):
     guide.run("turngate init")
     guide.follow("flaky.md")

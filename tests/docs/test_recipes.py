@@ -16,6 +16,7 @@ SCRIPT = ROOT / "examples" / "other-ci" / "check.sh"
 RELAY = 'exec 3>&1; turngate() { echo "$*" >&3; read -r code; return "$code"; }; . "$0"'
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(shutil.which("sh") is None, reason="needs a POSIX shell")
 def test_another_ci_system_keeps_no_outage_and_blocks_only_what_a_branch_broke(project, turngate):
     reports = project.folder / "turngate-results"

@@ -115,6 +115,7 @@ def run(project, turngate, model):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_client_sends_what_it_would_unobserved_and_can_be_answered(project, model, run, client):
     def answer(received):

@@ -160,6 +160,7 @@ def test_verbose_says_where_a_random_id_makes_every_request_differ(shop):
     assert "in turn 1: at line 3 of its instructions" in shop.check("-v").text
 
 
+@pytest.mark.slow
 def test_verbose_says_to_list_a_host_whose_responses_were_not_recorded(shop):
     shop.store()
     assert "model_hosts" not in shop.check("-v").text

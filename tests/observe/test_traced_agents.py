@@ -94,6 +94,7 @@ def seen(turns):
     return [(outcome(turn), turn["tool_calls"]) for turn in turns]
 
 
+@pytest.mark.slow
 def test_each_call_lands_on_its_own_turn_however_it_comes(run):
     held = []
 

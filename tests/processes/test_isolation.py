@@ -139,6 +139,7 @@ def test_an_agent_can_use_multiprocessing(tmp_path):
     assert responses(talk(tmp_path, source)) == ["abab"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prefix", "wait"), [("", "time.sleep(600)"), ("async ", "await asyncio.sleep(600)")]
 )

@@ -16,6 +16,7 @@ def reply(messages, conversation):
 """
 
 
+@pytest.mark.slow
 def test_a_recorded_conversation_passes_and_catches_a_change(project, turngate, reader):
     project.agent(CALCULATOR)
 

@@ -47,6 +47,7 @@ def test_no_rerun_wipes_it_out(run, kind, turn, suite):
     assert (done.returncode, "refund" in done.stdout) == (1, True), done.stdout
 
 
+@pytest.mark.slow
 def test_a_call_that_is_allowed_leaves_the_case_to_be_run_again(run):
     done = run("raises", {"forbidden_tools": ["cancel"]})
     assert (done.returncode, "Run again" in done.stdout) == (0, True), done.stdout

@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "refund"
 BUGS = {
     "leak": ("turn 1, exchange 3", "must not contain `ZX-11`"),
@@ -12,6 +14,7 @@ BUGS = {
 }
 
 
+@pytest.mark.slow
 def test_each_planted_bug_blocks_and_is_named_by_turn_and_exchange(turngate, tmp_path):
     shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
     assert turngate("run", "-o", "base.json", "--concurrency", 1).returncode == 0

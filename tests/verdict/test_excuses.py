@@ -62,6 +62,7 @@ def store(runner, model, checks, first_step=lambda prompt: calling()):
     runner.store({**suite(model, test_cases=cases), **tool_agent("base")}, env=model.environment)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("base", "head", "kind"),
     [

@@ -22,6 +22,7 @@ def run(runner, model):
     return run
 
 
+@pytest.mark.slow
 def test_a_proved_control_excuses_drift(run, runner, model):
     model.drift("a")
     step = run(runner.pull_request(EDITED))
@@ -30,6 +31,7 @@ def test_a_proved_control_excuses_drift(run, runner, model):
     assert [(trial["passed"], trial["replay"]["complete"]) for trial in proofs] == [(True, True)]
 
 
+@pytest.mark.slow
 def test_a_broken_tool_blocks_on_replays_of_both_agents(run, runner, model):
     step = run(runner.pull_request(agent(slips="case == 'a'")))
     assert (step.result, step.kinds) == ((1, "regressed"), {"a": "newly_failing"}), step.log

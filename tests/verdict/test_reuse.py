@@ -48,6 +48,7 @@ def test_code_that_mends_the_same_responses_is_a_fix(run, model):
     assert (run(agent()), model.take_count()) == ((0, {"a": "fixed"}), 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("repeats", "trials"), [(1, 21), (5, 6)])
 def test_failing_on_the_responses_that_passed_blocks_with_no_model_call(
     run, model, project, repeats, trials
@@ -89,6 +90,7 @@ def test_a_break_is_named_against_results_that_were_themselves_reused(run, model
     assert run({}, "--live", baseline="reused.json") == (1, {"a": "newly_failing"})
 
 
+@pytest.mark.slow
 def test_reused_trials_are_no_history_and_cannot_be_ranked(run, model, project, turngate):
     run({**suite(model), **agent()}, "--repeats", "3")
     (project.folder / "main").mkdir()
