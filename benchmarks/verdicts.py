@@ -62,6 +62,8 @@ class Agent(Struct, frozen=True):
     same_requests: bool = True
     # The tasks that fail in a tool, after the model's last response.
     broken_tools: frozenset[str] = frozenset()
+    # A failing trial gives any one of these replies.
+    mistakes: tuple[str, ...] = ("no",)
 
     def attempt(self, task, dice):
         """Whether each turn passes."""
@@ -90,16 +92,19 @@ class Draws:
             drawn.append(self.agent.attempt(task, self._dice))
         return drawn[number]
 
+    def mistake(self):
+        return self._dice.choice(self.agent.mistakes)
+
 
 class Caller:
     """Takes trials from the draws, and counts them."""
 
     def __init__(self, draws):
-        self.agent, self._draws, self.calls = draws.agent, draws, Counter()
+        self.agent, self.draws, self.calls = draws.agent, draws, Counter()
 
     def call(self, task):
         self.calls[task] += 1
-        return self._draws.trial(task, self.calls[task] - 1)
+        return self.draws.trial(task, self.calls[task] - 1)
 
 
 @cache
@@ -111,17 +116,18 @@ def case_for(name, turns):
 
 
 @cache
-def graded(task, turns, passed, reused):
+def graded(task, turns, reply, reused):
     """Every turn of a task, graded once for each way in which it can come out."""
     case = case_for(task, turns)
-    said = [Exchange(input=turn.input, response="done" if passed else "no") for turn in case.turns]
+    said = [Exchange(input=turn.input, response=reply) for turn in case.turns]
     transcript = [TurnTranscript(input=e.input, exchanges=(e,), reused=reused) for e in said]
     return grade_case(case, transcript).turns
 
 
-def trial_of(task, number, passes, purpose, replay=None):
+def trial_of(task, number, passes, purpose, replay=None, mistake="no"):
     reused = replay is not None and replay.unchanged
-    turns = (graded(task, len(passes), passed, reused)[i] for i, passed in enumerate(passes))
+    replies = ("done" if passed else mistake for passed in passes)
+    turns = (graded(task, len(passes), reply, reused)[i] for i, reply in enumerate(replies))
     return Trial(task, number, tuple(turns), purpose, replay)
 
 
@@ -139,7 +145,7 @@ class SimulatedRun:
                 if reuse and self.has_recording(task) and self.head.agent.same_requests:
                     self.trials.append(self._replayed(self.head.agent, task, number, "first"))
                 else:
-                    self.trials.append(trial_of(task, number, self.head.call(task), "first"))
+                    self.trials.append(self._trial(self.head, task, number, "first", replay=False))
 
     def has_recording(self, task):
         return task in self.recordings
@@ -169,7 +175,7 @@ class SimulatedRun:
     def _trial(self, caller, task, number, purpose, replay):
         if replay:
             return self._replayed(caller.agent, task, number, purpose)
-        return trial_of(task, number, caller.call(task), purpose)
+        return trial_of(task, number, caller.call(task), purpose, mistake=caller.draws.mistake())
 
     def _replayed(self, agent, task, number, purpose):
         recorded, same = self.recordings[task], agent.same_requests
@@ -302,6 +308,12 @@ class Simulation(Struct, dict=True):
         if agent.independent:
             return
         await self.falls("A reliable task breaks, first baseline", RELIABLE, 0, baseline=self.first)
+        await self.falls("A task falls to 20%", (1, 1), 0.2)
+        await self.falls("A task falls to 20%, first baseline", (1, 1), 0.2, baseline=self.first)
+        # With few wrong replies, each side is the likeliest to keep to its own by chance.
+        erratic = replace(agent.drifted({self.task(RELIABLE): 0}), mistakes=("7", "8", "9"))
+        row = "Drift breaks a task, in varied ways"
+        await self.propose(row, ["blocked"], erratic.edited(), erratic)
         tasks = frozenset([self.task(RELIABLE)])
         head = replace(agent, broken_tools=tasks)
         await self.propose("A tool breaks", ("named", "calls"), head, agent, tasks=tasks)
@@ -336,6 +348,8 @@ def pass_rates(folder, *configs):
 def simulation(suite, data, dice):
     if suite == "steady":
         return Simulation(Agent({f"task {n}": 1.0 if n < 47 else 0.8 for n in range(50)}), dice)
+    if suite == "small":
+        return Simulation(Agent({"task 0": 1.0, "task 1": 0.9, "task 2": 0.8}), dice)
     if suite == "long":
         names = [f"task {n}" for n in range(10)]
         agent = Agent(dict.fromkeys(names, 0.95), turns=20, independent=True)
@@ -369,7 +383,7 @@ def print_table(found):
 
 
 def main():
-    suites = ["tau2", "steady", "together", "long"]
+    suites = ["tau2", "steady", "together", "long", "small"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--prs", type=int, default=1000, help="pull requests of each kind")
     parser.add_argument("--seed", type=int, default=1)

@@ -8,7 +8,7 @@ from turngate.compare.rates import rate_of
 from turngate.compare.statistics import total_of
 from turngate.compare.tally import TRIALS_WITHOUT_HISTORY
 from turngate.values import replace
-from turngate.verdict.controls import MOST_CONTROLS, ControlResult
+from turngate.verdict.controls import LEAST_CONTROLS, MOST_CONTROLS, ControlResult
 from turngate.verdict.hangs import HANG_TRIALS, may_hang
 from turngate.verdict.replays import REPLAYS, Replays
 from turngate.verdict.rules import Capabilities, Rules
@@ -58,6 +58,12 @@ class CaseRecord:
     @cached_property
     def step(self) -> Step | None:
         return next_step(self)
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether its next step only confirms a failure. Controls that have begun must finish."""
+        begins_controls = self.step == "pair" and not self.pair.controls
+        return (self.step == "trial" or begins_controls) and not self.blocks
 
     @property
     def can_run_control(self) -> bool:
@@ -139,9 +145,10 @@ def _has_the_base_fixed_it(case: CaseRecord) -> Step | None:
 
 def _is_it_chance(case: CaseRecord) -> Step | None:
     on_base_branch = case.capabilities.on_base_branch
-    turns = filter(_is_answered, case.failing)
+    has_control = case.can_run_control or len(case.pair.usable_controls) >= LEAST_CONTROLS
     wanted = any(
-        turn.wants_trials(turn.trials_left, on_base_branch=on_base_branch) for turn in turns
+        turn.wants_trials(turn.trials_left, on_base_branch=on_base_branch, has_control=has_control)
+        for turn in filter(_is_answered, case.failing)
     )
     return "trial" if wanted else None
 

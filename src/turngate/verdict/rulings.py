@@ -28,6 +28,10 @@ _FAILS_DIFFERENTLY = (
     "The base commit's own agent now fails it too, but in another way ({}), so drift does not "
     "explain this failure. If it is no worse, run the base branch again, and then this check."
 )
+_ONLY_LIKELY = (
+    "It fails far more often than it did on the base, but there are too few trials to prove a "
+    "fall. Control trials, or more runs of the base branch, would settle it."
+)
 _FIXED_SINCE = "It fails in the stored baseline, but the base commit's own agent now passes it."
 _ON_THE_RECORDING = (
     "It fails on the very model responses with which the base passed, in {} of {} replays, "
@@ -51,6 +55,8 @@ class Ruling(Struct, frozen=True):
     broke: tuple[CheckKey, ...] = ()
     # The base commit's own agent does no better now, whether or not that may excuse it.
     on_base_too: bool = False
+    # History makes the fall likely but does not prove it, so it blocks only if a control agrees.
+    is_tentative: bool = False
 
 
 def classify_turn(turn: TurnPair) -> Ruling | None:
@@ -62,6 +68,8 @@ def classify_turn(turn: TurnPair) -> Ruling | None:
     ruling = by_history(turn)
     if ruling is None:
         return None
+    if ruling.is_tentative:
+        return _settle_a_likely_fall(turn, ruling)
     if ruling.kind == "newly_failing" and not turn.follows_an_edit:
         return _by_controls(turn, ruling)
     if ruling.blocks or ruling.kind not in ("flaky", "still_failing", "edited"):
@@ -103,6 +111,21 @@ def _by_controls(turn: TurnPair, ruling: Ruling) -> Ruling:
     return Ruling("suspect", note=note, broke=ruling.broke, on_base_too=True)
 
 
+def _settle_a_likely_fall(turn: TurnPair, ruling: Ruling) -> Ruling | None:
+    """Blocks if a control does better. A steep fall that no control settles is in doubt."""
+    checks = () if turn.follows_an_edit else ruling.broke
+    controlled = [ControlResult.of(turn, check) for check in checks]
+    if broke := tuple(each.check for each in controlled if each.does_better):
+        return Ruling("newly_failing", True, broke=broke)
+    steep = tuple(check for check in ruling.broke if turn.drops[check].is_suspect)
+    if steep and not (controlled and all(each.clears_the_head for each in controlled)):
+        return Ruling("suspect", note=_ONLY_LIKELY, broke=steep)
+    # History proved no fall, so a base that fails as often is not reported as drift.
+    if steep and (excuse := _by_controls(turn, ruling)).kind == "suspect":
+        return replace(excuse, on_base_too=False)
+    return _ungraded(turn, may_block=False) or _not_blocking(turn)
+
+
 def _recovered_with_the_control(turn: TurnPair, each: ControlResult) -> bool:
     """Whether it stopped failing once the base's agent ran, which may have rebuilt an index."""
     return turn.drop(each.check).unpaired.never and each.beside.always and each.control.always
@@ -111,20 +134,28 @@ def _recovered_with_the_control(turn: TurnPair, each: ControlResult) -> bool:
 def by_history(turn: TurnPair) -> Ruling | None:
     """Classifies the turn against the base's history alone, before any control may clear it."""
     blocking = (
-        _newly_failing(turn) or _forbidden_again(turn) or _blocked_by_its_edit(turn) or _hang(turn)
+        _newly_failing(turn)
+        or _forbidden_again(turn)
+        or _blocked_by_its_edit(turn)
+        or _hang(turn)
+        or _likely_failing(turn)
     )
-    trials_left = turn.trials_left
-    if blocking and turn.rules.interrupted and turn.wants_trials(trials_left):
+    if blocking and turn.rules.interrupted and turn.wants_trials(turn.trials_left):
         return Ruling("errored", note=_INTERRUPTED)
     if blocking and turn.lost_trials * 2 <= len(turn.confirming):
         return blocking
+    return _ungraded(turn, may_block=bool(blocking)) or blocking or _not_blocking(turn)
+
+
+def _ungraded(turn: TurnPair, *, may_block: bool) -> Ruling | None:
+    """Gives `errored` if a first trial was lost, or a confirming one that could have mattered."""
     if any(trial.is_ungraded for trial in turn.first_pass):
         answered = any(not trial.is_ungraded for trial in turn.confirming)
         return Ruling("errored", note="A later trial of it was graded." if answered else None)
-    trials_left += turn.lost_trials
-    if turn.lost_trials and turn.wants_trials(max(trials_left, bool(blocking))):
+    trials_left = turn.trials_left + turn.lost_trials
+    if turn.lost_trials and turn.wants_trials(max(trials_left, may_block)):
         return Ruling("errored", note=_UNCONFIRMED)
-    return blocking or _not_blocking(turn)
+    return None
 
 
 def _newly_failing(turn: TurnPair) -> Ruling | None:
@@ -147,6 +178,11 @@ def _newly_failing(turn: TurnPair) -> Ruling | None:
     elif turn.follows_an_edit:
         note = "The turns before it were edited, which may be the cause."
     return Ruling("newly_failing", True, note, broke)
+
+
+def _likely_failing(turn: TurnPair) -> Ruling | None:
+    broke = tuple(check for check, drop in turn.drops.items() if drop.is_likely)
+    return Ruling("newly_failing", True, broke=broke, is_tentative=True) if broke else None
 
 
 def _forbidden_again(turn: TurnPair) -> Ruling | None:

@@ -51,7 +51,7 @@ def left_unconfirmed(cases: Sequence[CaseRecord]) -> dict[str, str]:
         case.name: examples[min(symptoms)]
         for case in cases
         # A case that would block now is never skipped, since its controls may still clear it.
-        if case.step == "trial" and not case.blocks
+        if case.can_wait
         if (symptoms := _open_symptoms(case)) and symptoms <= examples.keys()
     }
 
@@ -88,7 +88,7 @@ def _for_failures(cases: Sequence[CaseRecord]) -> dict[str, Step]:
     steps = _steps(waiting)
     for place, case in enumerate(likely):
         symptoms = _open_symptoms(case)
-        if place >= room and not case.blocks and symptoms <= known and case.step == "trial":
+        if place >= room and case.can_wait and symptoms <= known:
             del steps[case.name]
         known |= symptoms
     return steps or _steps(likely[:1])

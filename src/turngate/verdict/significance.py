@@ -25,8 +25,10 @@ _LEAST_IN_A_ROW, _LEAST_AMONG_PASSES = 4, 6
 _COLLAPSE_TRIALS = 20
 # Those odds, for a check that mostly passed on the base, up to its last run, and for any other.
 _COLLAPSE_ODDS, _COLLAPSE_ODDS_OTHERWISE = 30, 1000
-# After a pass, trials go on while the odds of a fall are at least these.
-_GO_ON_RELIED_ON, _GO_ON_OTHERWISE = 1, 30
+# At these odds a fall is likely. It is always pursued, and a control is asked to settle it.
+_LIKELY_ODDS = 30
+# Where reruns are cheap, they go on after a pass while the odds of a fall are at least these.
+_PATIENT_ODDS = 2
 # Calling a turn fixed blocks nothing, so it needs only these odds.
 _FIXED_ODDS = 20
 # On the base branch, a pass with these odds of a rise gets more trials too.
@@ -49,9 +51,13 @@ class SuitePrior:
 
     @cached_property
     def required_odds(self) -> float:
-        turns = self._records.total()
-        by_size = min(_ODDS_A_TURN * turns, _USUAL_ODDS)
-        return max(_LEAST_ODDS, by_size, _ODDS_AN_UNSTEADY_TURN * turns * unsteadiness(self.spread))
+        by_size = min(_ODDS_A_TURN * self._records.total(), _USUAL_ODDS)
+        return max(_LEAST_ODDS, by_size, _ODDS_AN_UNSTEADY_TURN * self.unsteady_turns)
+
+    @cached_property
+    def unsteady_turns(self) -> float:
+        """How many turns that pass half the time would make the suite as unsteady as it is."""
+        return self._records.total() * unsteadiness(self.spread)
 
     def has_failed(self, check: CheckKey) -> bool:
         """Whether the base failed this check on any turn of any case, in any of its runs."""
@@ -115,6 +121,26 @@ class Drop(Struct, frozen=True):
             or self.is_proved
         )
 
+    @property
+    def is_likely(self) -> bool:
+        """Whether it still passes at times, but has probably fallen.
+
+        A short or imperfect record caps the odds, however many trials the head gets. Only more
+        trials of the base can settle such a fall.
+        """
+        return (
+            self.live.passes > 0
+            and self.live.failures >= _LEAST_IN_A_ROW
+            and self.live.is_below(self.base)
+            and self.belief.odds_of_fall(self.live) >= _LIKELY_ODDS
+        )
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether it mostly fails, and more often than the suite's unluckiest turn would."""
+        needed = _LIKELY_ODDS * max(1, self.prior.unsteady_turns)
+        return not self.live.mostly and self.belief.odds_of_fall(self.live) >= needed
+
     def is_open(self, trials_left: int, *, patient: bool) -> bool:
         """Whether another trial is worth its cost. Being `patient` finds a fall to half."""
         if not self.head.is_below(self.base) or self.is_proved:
@@ -124,9 +150,7 @@ class Drop(Struct, frozen=True):
             rest = Rate(0, trials_left)
             at_worst = replace(self, head=self.head.plus(rest), live=self.live.plus(rest))
             return self.fell_from_always_to_never or at_worst.is_broken
-        return self.odds >= (
-            _GO_ON_RELIED_ON if patient and self._is_relied_on else _GO_ON_OTHERWISE
-        )
+        return self.odds >= (_PATIENT_ODDS if patient else _LIKELY_ODDS)
 
     @property
     def has_surely_moved(self) -> bool:

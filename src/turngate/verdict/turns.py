@@ -149,8 +149,13 @@ class TurnPair:
             if check in self.drops and self.drops[check].head.never
         }
 
-    def wants_trials(self, trials_left: int, *, on_base_branch: bool = False) -> bool:
-        """Whether more live trials could change what history says of this turn."""
+    def wants_trials(
+        self, trials_left: int, *, on_base_branch: bool = False, has_control: bool = False
+    ) -> bool:
+        """Whether more live trials could change what history says of this turn.
+
+        A likely fall needs none if a control can settle it.
+        """
         if trials_left <= 0 or not self.drops:
             return False
         if proved := [drop for drop in self.drops.values() if drop.is_proved]:
@@ -163,6 +168,7 @@ class TurnPair:
         return any(
             drop.is_open(trials_left, patient=self._is_patient(drop, on_base_branch))
             for drop in drops
+            if not (has_control and drop.is_likely and not self.follows_an_edit)
         )
 
     def _is_patient(self, drop: Drop, on_base_branch: bool) -> bool:
