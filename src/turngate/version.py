@@ -1,6 +1,6 @@
 """Holds the versions that files record, and checks that a file is not too new."""
 
-VERSION = "0.2.0"
+VERSION = "0.2.1"
 
 # Raised when older releases could no longer read a results file correctly.
 SCHEMA_VERSION = 1

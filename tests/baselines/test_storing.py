@@ -185,3 +185,14 @@ def test_what_the_agent_printed_before_a_crash_is_neither_posted_nor_stored(runn
     for public in (runner.comment, step.summary, json.dumps(repository.stored_results(entry))):
         assert "an internal log line" not in public
         assert "raise ValueError" in public
+
+
+def test_what_a_grader_printed_before_it_died_is_not_stored(runner, repository):
+    grader = "import os\ndef grade(ctx):\n    print('an internal' + ' log line')\n    os._exit(1)\n"
+    graded = "evaluations: [{type: code, grader: 'grader:grade'}], ground_truth: Hello"
+    suite = project.SUITE.replace("ground_truth: Hello", graded)
+
+    step = runner.run(runner.push({"turngate.yaml": suite, "grader.py": grader}))
+
+    assert "an internal log line" in json.dumps(step.results)
+    assert "an internal log line" not in json.dumps(repository.stored_results(*repository.stored()))

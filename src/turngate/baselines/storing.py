@@ -19,7 +19,7 @@ from turngate.baselines.index import LASTING_RUNS, lasting_crashes
 from turngate.baselines.lookup import LookupResult
 from turngate.compare.comparison import Baseline
 from turngate.errors import without_last_output
-from turngate.results.record import RunResult, Trial
+from turngate.results.record import GradedTurn, RunResult, Trial
 from turngate.text import counted
 from turngate.values import replace
 
@@ -36,18 +36,18 @@ class StorageDecision(Struct, frozen=True):
 def as_baseline(head: RunResult, commit: str) -> RunResult:
     """Prepares a run for storing, by dropping what it found out about the previous commit."""
     run = head.run.model_copy(update={"control": None})
-    trials = tuple(map(_without_printed, head.trials))
+    trials = tuple(replace(t, turns=tuple(map(_without_printed, t.turns))) for t in head.trials)
     return replace(head, commit=commit, run=run, trials=trials, controls=(), baseline_evidence=())
 
 
-def _without_printed(trial: Trial) -> Trial:
-    """Drops what the agent printed, which may not be meant for every reader of the repository."""
-    turns = []
-    for turn in trial.turns:
-        if (fault := turn.fault) is not None:
-            fault = fault.model_copy(update={"detail": without_last_output(fault.detail)})
-        turns.append(replace(turn, printed=None, fault=fault))
-    return replace(trial, turns=tuple(turns))
+def _without_printed(turn: GradedTurn) -> GradedTurn:
+    """Drops what user code printed, which may not be meant for every reader of the repository."""
+    if (fault := turn.fault) is not None:
+        fault = fault.model_copy(update={"detail": without_last_output(fault.detail)})
+    # The details of a code grader that gave no score are its traceback and its last output.
+    evidence = (e.model_copy(update={"details": None}) if e.error else e for e in turn.evidence)
+    checks = (replace(c, details=None) if c.score is None else c for c in turn.checks)
+    return replace(turn, printed=None, fault=fault, evidence=tuple(evidence), checks=tuple(checks))
 
 
 def decide_storage(head: RunResult, previous: LookupResult) -> StorageDecision:
