@@ -12,7 +12,7 @@ from turngate.limits import TOOL_CALLS_PER_TURN
 from turngate.llm.client import ModelClient
 from turngate.llm.completion import Completion, Media, Message, RequestSetup, ToolCall
 from turngate.processes.runtime import Runtime
-from turngate.results.toolset import Toolset
+from turngate.results.toolset import Toolset, united
 from turngate.results.transcript import Exchange, Reply, StopReason, ToolInvocation
 from turngate.results.usage import TokenUsage, total_usage
 from turngate.suite.agents.model import ModelAgent
@@ -27,9 +27,11 @@ class ModelConnector:
         self.attachments = Attachments(runtime.env)
         instructions = _instructions(settings, runtime.folder)
         self.setup = RequestSetup(instructions, (), settings.response_format, settings.stream)
+        self.toolset: Toolset | None = None
 
     async def start(self) -> None:
         self.setup = replace(self.setup, tools=await self.tools.start())
+        self.toolset = Toolset.of(tool.name for tool in self.setup.tools)
 
     async def open(self, conversation: Conversation) -> AgentSession:
         return ModelSession(self, conversation, await self.tools.open(conversation))
@@ -73,11 +75,11 @@ class ModelSession:
     async def send(self, message: UserMessage) -> Reply:
         await self._add_user_message(message)
         reply = await self._respond(message)
-        offered = [tool.name for tool in self._agent.setup.tools]
+        toolset = self._agent.toolset
         if self._mcp is not None:
             self._mcp.require_alive()
-            offered += self._mcp.tools
-        return replace(reply, toolset=Toolset.of(offered))
+            toolset = united([toolset, Toolset.of(self._mcp.tools)])
+        return replace(reply, toolset=toolset)
 
     async def _respond(self, message: UserMessage) -> Reply:
         agent = self._agent
