@@ -47,12 +47,6 @@ class ControlResult(Struct, frozen=True):
         return self.control.trials > 0 and self._odds >= _CLEAR_ODDS
 
     @property
-    def does_better(self) -> bool:
-        """Whether the control's trials show the head to be worse, with no help from history."""
-        ran_out = self.control.trials >= LEAST_CONTROLS and self._odds >= _FINAL_ODDS
-        return ran_out or self.blames_the_head
-
-    @property
     def is_settled(self) -> bool:
         if self.control.trials < LEAST_CONTROLS:
             return False

@@ -115,7 +115,7 @@ def _settle_a_likely_fall(turn: TurnPair, ruling: Ruling) -> Ruling | None:
     """Blocks if a control does better. A steep fall that no control settles is in doubt."""
     checks = () if turn.follows_an_edit else ruling.broke
     controlled = [ControlResult.of(turn, check) for check in checks]
-    if broke := tuple(each.check for each in controlled if each.does_better):
+    if broke := tuple(each.check for each in controlled if each.blames_the_head):
         return Ruling("newly_failing", True, broke=broke)
     steep = tuple(check for check in ruling.broke if turn.drops[check].is_suspect)
     if steep and not (controlled and all(each.clears_the_head for each in controlled)):

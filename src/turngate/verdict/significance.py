@@ -126,10 +126,12 @@ class Drop(Struct, frozen=True):
         """Whether it still passes at times, but has probably fallen.
 
         A short or imperfect record caps the odds, however many trials the head gets. Only more
-        trials of the base can settle such a fall.
+        trials of the base can settle such a fall. A reliable record is left to prove its own, since
+        drift makes so many falls likely that one would beat its control by chance.
         """
         return (
-            self.live.passes > 0
+            not self._is_relied_on
+            and self.live.passes > 0
             and self.live.failures >= _LEAST_IN_A_ROW
             and self.live.is_below(self.base)
             and self.belief.odds_of_fall(self.live) >= _LIKELY_ODDS
