@@ -123,15 +123,16 @@ class Drop(Struct, frozen=True):
 
     @property
     def is_likely(self) -> bool:
-        """Whether it still passes at times, but has probably fallen.
+        """Whether it still passes at times, but mostly fails and has probably fallen.
 
         A short or imperfect record caps the odds, however many trials the head gets. Only more
-        trials of the base can settle such a fall. A reliable record is left to prove its own, since
-        drift makes so many falls likely that one would beat its control by chance.
+        trials of the base can settle such a fall. Milder falls, and those of a reliable check, are
+        left to history: drift causes so many that one would beat its control by chance.
         """
         return (
             not self._is_relied_on
             and self.live.passes > 0
+            and not self.live.mostly
             and self.live.failures >= _LEAST_IN_A_ROW
             and self.live.is_below(self.base)
             and self.belief.odds_of_fall(self.live) >= _LIKELY_ODDS
@@ -139,9 +140,9 @@ class Drop(Struct, frozen=True):
 
     @property
     def is_suspect(self) -> bool:
-        """Whether it mostly fails, and more often than the suite's unluckiest turn would."""
+        """Whether a likely fall is steeper than the suite's unluckiest turn would show."""
         needed = _LIKELY_ODDS * max(1, self.prior.unsteady_turns)
-        return not self.live.mostly and self.belief.odds_of_fall(self.live) >= needed
+        return self.belief.odds_of_fall(self.live) >= needed
 
     def is_open(self, trials_left: int, *, patient: bool) -> bool:
         """Whether another trial is worth its cost. Being `patient` finds a fall to half."""
