@@ -142,7 +142,7 @@ def report_busy(rows: list[dict]) -> None:
 
 def report_time(name: str, replies: list[str]) -> None:
     def apply_rules() -> list[Score]:
-        return [TOLERANT.score(Sample(reply, "25587", "")) for reply in replies]
+        return [TOLERANT.score_afresh(Sample(reply, "25587", "")) for reply in replies]
 
     seconds = min(timeit.repeat(apply_rules, timer=time.process_time, number=1))
     print(f"the rules take {seconds / len(replies) * 1e6:.0f} µs for {name}")
