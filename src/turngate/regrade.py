@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -92,8 +93,8 @@ async def regrade(
             replace(said, fault=_MASKED) if i in kept else said for i, said in enumerate(transcript)
         ]
         gatherer = gatherers[id(plan.suite_of[case.name])]
-        evidence = await gatherer.gather(case, known, saved=trial.evidence, left_out=kept)
-        graded = await grader.grade(case, known, evidence, trial.number, trial.purpose)
+        gather = partial(gatherer.gather, case, known, saved=trial.evidence, left_out=kept)
+        graded = await grader.grade(case, known, gather, trial.number, trial.purpose)
         turns = tuple(kept.get(turn.index, turn) for turn in graded.turns)
         return replace(graded, turns=turns, replay=trial.replay)
 

@@ -6,7 +6,14 @@ from turngate.checks.always import broken_by, check_tool_rules
 from turngate.checks.ask_first import check_gate
 from turngate.checks.endings import check_ending, defects
 from turngate.checks.evidence import RequestBuilder
-from turngate.checks.samples import Attempts, forbids_text, is_finished, metric_tasks, rule_tasks
+from turngate.checks.samples import (
+    Attempts,
+    MetricTask,
+    forbids_text,
+    is_finished,
+    metric_tasks,
+    rule_tasks,
+)
 from turngate.checks.scoring import best, distinct_ids, score_metric
 from turngate.checks.tools.problems import check_tools
 from turngate.results.check import ALWAYS, CheckResult, reply_checks
@@ -25,20 +32,39 @@ def grade_case(
     purpose: Purpose = "first",
 ) -> Trial:
     """Grades each turn. Of two pieces of evidence with one key, the later counts."""
-    grader = _Grader(case, transcript, evidence)
-    return Trial(case.name, number, tuple(map(grader.turn, range(len(transcript)))), purpose)
+    return _Grader(case, transcript, evidence).trial(number, purpose)
+
+
+def grade_by_rules(
+    case: Case, transcript: Transcript, number: int, purpose: Purpose
+) -> Trial | None:
+    """Grades as `grade_case` does, but gives None at the first check that needs evidence."""
+    try:
+        return _Grader(case, transcript, None).trial(number, purpose)
+    except _NeedsEvidence:
+        return None
+
+
+class _NeedsEvidence(Exception):
+    pass
 
 
 class _Grader:
-    def __init__(self, case: Case, transcript: Transcript, evidence: Iterable[Evidence]) -> None:
+    def __init__(
+        self, case: Case, transcript: Transcript, evidence: Iterable[Evidence] | None
+    ) -> None:
         self._case, self._transcript = case, transcript
         self._requests = RequestBuilder(case, transcript)
-        self._evidence = {item.key: item for item in evidence}
+        self._evidence = None if evidence is None else {item.key: item for item in evidence}
         self._offered = {tool for said in transcript if said.toolset for tool in said.toolset.tools}
         # The evidence that the turn being graded rests on.
         self._used: dict[str, Evidence] = {}
 
-    def turn(self, index: int) -> GradedTurn:
+    def trial(self, number: int, purpose: Purpose) -> Trial:
+        turns = tuple(map(self._turn, range(len(self._transcript))))
+        return Trial(self._case.name, number, turns, purpose)
+
+    def _turn(self, index: int) -> GradedTurn:
         turn, said = self._case.turns[index], self._transcript[index]
         self._used = {}
         gate = check_gate(turn, said)
@@ -109,16 +135,18 @@ class _Grader:
     def _score(self, index: int, attempts: Attempts) -> CheckResult:
         results = []
         for task in attempts:
-            answer = None
-            if task.needs_evidence and (
-                answer := self._evidence.get(self._requests.key(index, task))
-            ):
-                self._used[answer.key] = answer
-            check = score_metric(task, answer)
+            check = score_metric(task, self._answer(index, task) if task.needs_evidence else None)
             results.append(
                 check if task.exchange is None else replace(check, exchange=task.exchange)
             )
         return best(results, attempts)
+
+    def _answer(self, index: int, task: MetricTask) -> Evidence | None:
+        if self._evidence is None:
+            raise _NeedsEvidence
+        if answer := self._evidence.get(self._requests.key(index, task)):
+            self._used[answer.key] = answer
+        return answer
 
 
 def _explained_by_refusal(check: CheckResult) -> CheckResult:

@@ -8,12 +8,12 @@ import asyncio
 import os
 import pickle
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from turngate.checks.grade import grade_case
+from turngate.checks.grade import grade_by_rules, grade_case
 from turngate.checks.libraries import QUICK_CHARACTERS, characters_in, may_be_slow
 from turngate.errors import TurngateError
 from turngate.processes.children import spawn, stop
@@ -38,15 +38,24 @@ class GradingProcess:
         self,
         case: Case,
         transcript: Transcript,
-        evidence: Sequence[Evidence],
+        gather: Callable[[], Awaitable[Sequence[Evidence]]],
         number: int,
         purpose: Purpose,
     ) -> Trial:
-        arguments = case, transcript, evidence, number, purpose
+        """Calls `gather` only if some check needs evidence, so most replies are read only once."""
+        trial = await self._grade(grade_by_rules, case, transcript, number, purpose)
+        return trial or await self._grade(
+            grade_case, case, transcript, await gather(), number, purpose
+        )
+
+    async def _grade(
+        self, function: Callable[..., T], case: Case, transcript: Transcript, *others: object
+    ) -> T:
+        arguments = case, transcript, *others
         if not may_be_slow(case, transcript):
-            return grade_case(*arguments)
+            return function(*arguments)
         try:
-            return await self._child_for(characters_in(transcript)).call(grade_case, arguments)
+            return await self._child_for(characters_in(transcript)).call(function, arguments)
         except ChildDied as error:
             raise TurngateError(
                 f'the process that graded "{case.name}" died. '

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from functools import cached_property
+from functools import cached_property, partial
 
 from turngate.checks.grade import grade_case
 from turngate.checks.libraries import check_resources
@@ -252,8 +252,8 @@ class Runner:
         # A live trial after the first must be independent of it, the judge's answers included.
         asking = self._asking if purpose == "first" or replay else "afresh"
         gatherer = self._harness_of[case.name].evidence
-        evidence = await gatherer.gather(case, transcript, asking=asking)
-        trial = await self._grader.grade(case, transcript, evidence, number, purpose)
+        gather = partial(gatherer.gather, case, transcript, asking=asking)
+        trial = await self._grader.grade(case, transcript, gather, number, purpose)
         return replace(trial, replay=replay) if replay else trial
 
     def _keep_recording(self, case: Case, trial: Trial, traffic: Traffic | None) -> None:

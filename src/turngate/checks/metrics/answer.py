@@ -91,7 +91,7 @@ class AnswerMetric(LocalMetric):
         return -truth.step <= 2 * excess < truth.step
 
 
-# A reply is scored to learn whether a judge or the reader must be asked, and again to grade it.
+# Where a judge or the reader is needed, a reply is scored to find the question, and to grade it.
 _remembered_score = lru_cache(256)(AnswerMetric.score_afresh)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from turngate.control.agent import SuiteOnBase
 from turngate.control.bisect.belief import Observation, Outcome, Subset
@@ -149,13 +150,14 @@ class SubsetTrials:
     ) -> Outcome:
         gatherer = await self._gatherer_for(self._case_and_setup(turn)[1])
         # A live trial must be independent of every other, the judge's answers included.
-        evidence = await gatherer.gather(
+        gather = partial(
+            gatherer.gather,
             case,
             transcript,
             asking="afresh" if live else "verify",
             left_out=range(turn.change.turn_index),
         )
-        graded = await self._grader.grade(case, transcript, evidence, self._count, "control")
+        graded = await self._grader.grade(case, transcript, gather, self._count, "control")
         return turn.outcome(graded.turns[-1])
 
     async def _gatherer_for(self, head: HeadSetup) -> EvidenceGatherer:
