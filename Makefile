@@ -20,7 +20,7 @@ test: $(VENV)/.test
 	$(PYTEST)
 
 # Properties on generated inputs, very large inputs, checks against other libraries, and any
-# story that takes a second or more.
+# story that takes over half a second.
 test-slow: $(VENV)/.test
 	$(PYTEST) -m 'slow and not data and not heavy'
 

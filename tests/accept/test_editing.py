@@ -59,6 +59,7 @@ def test_a_rename_across_included_files_and_a_sheet_changes_only_those_names(sho
     assert "`get_order` becomes `lookup_order` in 10 turns." in done.stderr
 
 
+@pytest.mark.slow
 def test_without_write_it_prints_a_diff_that_git_applies(shop):
     shop.suite("include: sheet.csv\ntest_cases: [{input: a, ground_truth: 1}]")
     sheet = "\ufeffinput,ground_truth\r\nb,1\r\n"

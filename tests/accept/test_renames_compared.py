@@ -30,6 +30,7 @@ def test_a_tool_renamed_in_agent_and_suite_is_an_edit(shop):
     assert [change["kind"] for change in shop.project.json("d.json")["changes"]] == ["edited"] * 3
 
 
+@pytest.mark.slow
 def test_what_accept_writes_for_a_rename_is_no_weakening(shop):
     assert compared(shop, SUITE).returncode == 1
     assert shop.accept("--write").returncode == 0
@@ -61,6 +62,7 @@ def test_a_break_that_comes_with_a_rename_still_blocks(shop):
     assert [c["kind"] for c in changes if c["blocks"]] == ["newly_failing"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "applies"), [(calling("issue_refund", id=1), True), ("no", False)]
 )

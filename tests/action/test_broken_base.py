@@ -72,6 +72,7 @@ def test_with_nobody_to_tell_it_still_stores_and_fails(runner, repository, githu
     assert repository.stored_commits()[-1] == event.sha
 
 
+@pytest.mark.slow
 def test_a_rejected_queue_entry_tells_its_pr_and_stores_nothing(runner, repository, github):
     base = runner.given_baseline()
     runner.pull_request(BROKEN)

@@ -119,6 +119,7 @@ def test_on_failure_comments_only_once_there_is_something_to_fix(base, runner, g
     assert "✅" in runner.comment
 
 
+@pytest.mark.slow
 def test_a_step_that_cannot_run_replaces_its_own_earlier_verdict(base, runner, github):
     older = runner.pull_request({"other.json": project.echo_suite("other", 1)})
     runner.run(older)

@@ -64,6 +64,7 @@ def test_the_lock_file_holds_only_pins_with_hashes():
         assert re.fullmatch(r"[\w.-]+==\S+( ; [^/]+?)?( +--hash=sha256:[0-9a-f]{64})+", line)
 
 
+@pytest.mark.slow
 def test_our_own_workflow_passes_on_the_example(runner, repository):
     example = (path for path in (ROOT / "examples/finance").iterdir() if path.is_file())
     repository.commit({f"examples/finance/{path.name}": path.read_bytes() for path in example})

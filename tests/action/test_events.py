@@ -15,6 +15,7 @@ def base_of(step):
     return step.diff["baseline"]["commit"]
 
 
+@pytest.mark.slow
 def test_a_pr_is_compared_with_what_was_checked_out_and_not_blamed_for_the_base(runner):
     forked_at = runner.given_baseline()
     runner.pull_request({"notes.txt": "one"})
@@ -57,6 +58,7 @@ def test_a_scheduled_or_dispatched_run_of_the_base_stores(runner, repository, na
     assert "To get one" not in step.summary
 
 
+@pytest.mark.slow
 def test_only_base_branches_store(runner, repository, github):
     base = runner.given_baseline()
     event = runner.push(BROKEN, "release/1")
@@ -101,6 +103,7 @@ def test_a_dispatch_asks_which_pr_when_the_branch_has_two(runner, github):
     assert "pull requests 7 and 8; set `pr-number`" in step.log
 
 
+@pytest.mark.slow
 def test_a_filtered_rerun_is_never_green_and_never_stores(runner, repository, github):
     base = runner.given_baseline()
     runner.pull_request(BROKEN)
@@ -135,6 +138,7 @@ def test_no_suite_runs_with_the_repositorys_secrets(runner, github, name):
     assert github.calls == []
 
 
+@pytest.mark.slow
 def test_an_artifact_counts_only_for_the_head_that_made_it(runner, repository, github):
     older = runner.pull_request(BROKEN, source="stranger/agents")
     first = runner.run(older, comment="false")
@@ -194,6 +198,7 @@ def test_shards_with_nothing_to_run_still_count(base, runner):
     assert merge.in_process().result == (3, "inconclusive")
 
 
+@pytest.mark.slow
 def test_a_privileged_job_ignores_the_workspace_and_follows_a_moved_suite(base, runner, tmp_path):
     moved = {"turngate.yaml": None, "moved.yaml": project.SUITE, **BROKEN}
     event = runner.pull_request(moved, source="stranger/agents")

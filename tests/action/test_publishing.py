@@ -84,6 +84,7 @@ def test_a_bad_suite_is_annotated_on_its_line_whatever_fail_on_says(runner):
     assert "expected_tools" in step.summary
 
 
+@pytest.mark.slow
 def test_bad_inputs_are_named_before_anything_runs(runner, github):
     event = runner.pull_request(
         {"twin.yaml": project.SUITE, "bad.j2": "{% if %}", "wide.j2": "é".encode("utf-16")}

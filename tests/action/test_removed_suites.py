@@ -16,6 +16,7 @@ def removals(github):
     return [comment.body for comment in github.comments if "was removed" in comment.body]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "glob"),
     [({**DELETED, "evals/gone.json.off": GONE}, GLOB), ({}, "evals/*.json")],
@@ -37,6 +38,7 @@ def test_a_suite_that_stops_matching_is_reported_until_that_is_merged(runner, gi
     assert "removed" not in runner.run(later, suite=glob).summary
 
 
+@pytest.mark.slow
 def test_fail_on_weakened_blocks_a_removed_suite_and_an_excused_case(runner, github):
     runner.given_baseline(SUITES, suite=GLOB)
     runner.inputs.update(suite=GLOB, fail_on="weakened")

@@ -33,6 +33,7 @@ def changes(step):
     return [(c["case"], c["turn_index"], c["kind"]) for c in step.diff["changes"]]
 
 
+@pytest.mark.slow
 def test_a_pr_is_compared_with_it(runner, base):
     event = runner.pull_request({})
     unchanged = runner.run(event)
@@ -68,6 +69,7 @@ def test_a_pr_is_compared_with_a_history_from_before_requests_were_observed(runn
     assert change["base_rate"] == {"passes": 6, "trials": 6}
 
 
+@pytest.mark.slow
 def test_a_push_adds_to_it_and_leaves_it_whole(runner, repository, base):
     newer = runner.store()
     old, new = repository.stored()

@@ -64,6 +64,7 @@ def test_a_call_that_is_allowed_leaves_the_case_to_be_run_again(idempotent):
     assert after_a_rerun(Vercel, broken, idempotent=idempotent).outcome == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("result", "code"), [(Vercel.result(), 1), ([], 0)])
 def test_a_call_with_no_result_may_have_been_about_to_ask(project, turngate, result, code):
     broken = Stream([*Vercel.start, *Vercel.call(), *result], "cut")

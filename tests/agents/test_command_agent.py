@@ -126,6 +126,7 @@ def test_a_program_that_dies_at_once_is_quoted(tmp_path):
         assert (turn.fault.kind, turn.fault.detail) == ("crash", "Last output:\ncannot find module")
 
 
+@pytest.mark.slow
 def test_a_silent_program_is_killed_at_the_timeout(tmp_path):
     settings = command(("sh", "-c", "echo $$; sleep 600"))
     ((turn,),) = converse(tmp_path, ["a"], agent=settings, timeout=0.3)
@@ -133,6 +134,7 @@ def test_a_silent_program_is_killed_at_the_timeout(tmp_path):
     wait_until_gone([int(turn.fault.detail.split()[-1])])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("huge", ["'x' * 70_000_000", "None"], ids=["long", "deep"])
 def test_an_oversized_reply_fails_its_own_turn_only(tmp_path, huge):
     body = f"""

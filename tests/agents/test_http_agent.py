@@ -255,6 +255,7 @@ def test_a_conversation_is_closed_after_a_failure_and_a_failed_close_changes_not
     assert [request.path for request in server.requests] == ["/", "/bye"] * 2
 
 
+@pytest.mark.slow
 def test_a_conversation_that_cannot_be_opened_has_no_turns_sent():
     with HttpServer(Hang()) as server:
         first, second = talk(http_agent(server.url, open={"url": "/new"}), "A", "B", timeout=0.2)

@@ -183,6 +183,7 @@ def test_mocks_stand_in_front_of_a_servers_tools(model, turngate, tmp_path, sett
     assert (tmp_path / "ran").exists() == runs
 
 
+@pytest.mark.slow
 def test_a_call_with_is_error_does_not_meet_expected_tools(model):
     failing = "run {'result': {'content': [], 'isError': True}}"
     cases = [[{"input": said, "expected_tools": ["run"]}] for said in (failing, "run text(1)")]

@@ -72,6 +72,7 @@ def kind(turn):
     return turn.fault.kind, turn.fault.lasting
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "agent",
     [

@@ -29,6 +29,7 @@ def test_writing_touches_nothing_in_the_checkout(runner, repository):
     assert git(clone, "status", "--porcelain") == "A  staged.txt\n?? turngate-results/"
 
 
+@pytest.mark.slow
 def test_each_suite_and_branch_keeps_its_latest_and_history_does_not_grow(base, runner, repository):
     runner.inputs.update(baselines_kept=1, base_branches="release")
     release = runner.store(branch="release")
@@ -88,6 +89,7 @@ def test_a_branch_that_holds_other_things_is_never_overwritten(runner, repositor
     assert repository.tip() == event.sha
 
 
+@pytest.mark.slow
 def test_a_refused_push_says_why_and_its_token_is_in_no_argument(runner, github, tmp_path):
     spy = tmp_path / "bin" / "git"
     spy.parent.mkdir()

@@ -41,6 +41,7 @@ def test_a_baseline_that_cannot_be_fetched_is_not_a_missing_one(runner, github):
     assert step.results["summary"]["passed"] == 2
 
 
+@pytest.mark.slow
 def test_a_damaged_baseline_is_inconclusive_until_the_next_push_mends_it(runner, repository):
     runner.given_baseline()
     repository.commit({repository.stored()[0]["path"]: b"not gzip"}, BASELINE_BRANCH)
@@ -50,6 +51,7 @@ def test_a_damaged_baseline_is_inconclusive_until_the_next_push_mends_it(runner,
     assert runner.run(runner.pull_request({})).result == (0, "pass")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -67,6 +69,7 @@ def test_renaming_a_suite_keeps_its_baseline_and_its_comment(runner, github, bef
     assert "as this suite was known then" in runner.comment
 
 
+@pytest.mark.slow
 def test_a_new_suite_does_not_inherit_a_baseline(runner):
     runner.given_baseline()
     copied = runner.pull_request({"copy.yaml": SUITE.replace("finance", "copy")})
@@ -95,6 +98,7 @@ def test_namesakes_in_two_folders_share_nothing(runner, github):
     assert [s["context"] for s in github.statuses] == ["turngate/a/finance", "turngate/b/finance"]
 
 
+@pytest.mark.slow
 def test_a_committed_baseline_is_read_from_the_base_commit(runner, repository):
     broken = runner.run(runner.pull_request(BROKEN), baseline="evals/base.json")
     assert broken.result == (1, "no_baseline")
@@ -188,6 +192,7 @@ def test_a_laptop_is_told_what_is_wrong_with_its_base(repository, turngate):
     assert "needs a git checkout" in outcome("main")[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("needed_at", "result", "note"),
     [

@@ -71,6 +71,7 @@ def test_partial_results_are_neither_stored_nor_green(base, runner, repository, 
     assert [status["state"] for status in github.statuses] == ["error", "error"]
 
 
+@pytest.mark.slow
 def test_a_rerun_replaces_a_commits_baseline_unless_it_graded_less(runner, repository):
     event = runner.push(ECHO)
     summaries = [runner.run(event, files=files).summary for files in (down(FEW), {}, down(FEW))]
@@ -80,6 +81,7 @@ def test_a_rerun_replaces_a_commits_baseline_unless_it_graded_less(runner, repos
     assert repository.stored_results(entry)["summary"]["failed"] == 0
 
 
+@pytest.mark.slow
 def test_server_errors_in_most_conversations_are_never_stored(good, runner, repository):
     event = runner.push(down(MOST))
     for _ in range(3):
@@ -89,6 +91,7 @@ def test_server_errors_in_most_conversations_are_never_stored(good, runner, repo
     assert repository.stored_commits() == [good]
 
 
+@pytest.mark.slow
 def test_a_first_baseline_with_a_server_error_hides_nothing(runner):
     runner.store({**ECHO, **down(FEW)})
     event = runner.pull_request({})
@@ -115,6 +118,7 @@ def test_a_server_error_in_three_runs_in_a_row_is_accepted_for_itself_only(good,
     assert step.result == (1, "regressed"), step.log
 
 
+@pytest.mark.slow
 def test_server_errors_in_a_results_file_or_a_rerun_hide_nothing(runner, repository, turngate):
     spoiled = runner.run(runner.push({**ECHO, **down(MOST)}), baseline="base.json").file("results")
     repository.commit({"base.json": spoiled.read_text()})

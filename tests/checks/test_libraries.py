@@ -18,6 +18,7 @@ def case_with(*metrics, truth="5", **turn):
     return make_case("one", {"input": "q", "ground_truth": truth, **turn}, evaluations=metrics)
 
 
+@pytest.mark.slow
 def test_the_quick_metrics_import_no_library(tmp_path):
     case = case_with(*({"metric": name} for name in ("answer", "contains", "equality", "numeric")))
     write_replay(tmp_path, (case, ["Of 7, it is **5**."]))

@@ -42,15 +42,18 @@ def run_after(project, turngate):
     return run
 
 
+@pytest.mark.slow
 def test_what_the_base_passes_is_newly_failing(run_after):
     assert run_after("", "refund") == (1, [("refund", "newly_failing")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("wrong", "env"), [("refund", {}), ("", {"DRIFT": "refund"})])
 def test_what_a_trusted_base_fails_too_does_not_block(run_after, wrong, env):
     assert run_after(wrong, wrong, trust=True, **env) == (0, [("refund", "fails_on_base")])
 
 
+@pytest.mark.slow
 def test_a_base_that_nothing_proves_excuses_nothing(run_after, project):
     assert run_after("", "refund", lacking="True") == (3, [("refund", "suspect")])
     comparison = project.json("diff.json")

@@ -152,6 +152,7 @@ def test_resume_refuses_a_change_that_shapes_a_trial(project, turngate, stop_ear
     assert (project.calls(), journal.read_bytes()) == (["first"] * 2, before)
 
 
+@pytest.mark.slow
 def test_turns_that_came_from_a_baseline_are_resumed_only_as_such(project, turngate, stop_early):
     for name in ("base.json", "other.json"):
         turngate("run", "-o", name, env=FIRST_ENV)
@@ -188,6 +189,7 @@ def test_a_run_without_resume_sets_the_journal_aside(project, turngate, journal)
     assert (project.folder / "results.json.old.journal").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_second_run_to_the_same_output_is_refused(project, turngate):
     with stuck_run(project):
         done = turngate("run", fresh=True)
@@ -200,6 +202,7 @@ def cap_files_at(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("room", "full"), [(1_000, "results.json.journal"), (6_000, "results.json")]
 )
@@ -229,6 +232,7 @@ def test_a_full_disk_is_named(project, turngate):
     assert Path("/dev/full").is_char_device()
 
 
+@pytest.mark.slow
 def test_interrupted_runs_keep_the_finished_results_and_can_be_resumed(project, turngate):
     project.agent(STICKING)
     project.suite(*(saying(name, (name, "1")) for name in NAMES))

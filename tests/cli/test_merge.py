@@ -5,6 +5,7 @@ from tests.project import saying
 from turngate import api
 
 
+@pytest.mark.slow
 def test_merged_shards_equal_a_whole_run(project, turngate):
     project.suite(*(saying(f"case-{n}", (n, str(n % 5))) for n in range(7)))
     turngate("run", "-o", "whole.json")

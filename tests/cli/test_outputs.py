@@ -112,6 +112,7 @@ def test_the_default_output_moves_aside_for_a_recording(inputs, turngate):
     assert inputs.json() == recording
 
 
+@pytest.mark.slow
 def test_each_command_replaces_its_own_earlier_output(project, turngate):
     project.write("one.json", json.dumps([saying("one", ("1", "1"))]))
     project.suite(include="[or]*.json")
@@ -167,6 +168,7 @@ def test_worse_results_never_replace_the_kept_ones(run):
     assert run("ab") == {"results": 0, "results.previous": 2, "results.previous-2": 1}
 
 
+@pytest.mark.slow
 def test_kept_results_that_are_the_baseline_stay(run):
     run(repeats=3)
     run("ab")

@@ -42,6 +42,7 @@ def test_a_four_turn_conversation_passes_with_each_turn_in_the_report(project, t
         assert turn["input"] in report.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bug", "cause"),
     [
@@ -74,6 +75,7 @@ def test_a_failure_blocks_without_a_baseline_and_not_when_the_base_fails_too(pro
     assert turngate("run", "--baseline", "base.json").returncode == 0
 
 
+@pytest.mark.slow
 def test_the_default_output_never_replaces_the_baseline(project, turngate):
     project.suite(saying("one", ("1", "1")))
     turngate("run")
@@ -162,6 +164,7 @@ def test_a_log_gets_one_plain_line_for_each_conversation(project, turngate):
     assert "\x1b" not in run.stdout + run.stderr
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_keeps_the_verdicts_exit_code(project):
     project.suite(saying("good", ("1", "1")))
     process = project.start("run")

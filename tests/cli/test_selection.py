@@ -43,6 +43,7 @@ def test_a_filter_that_selects_nothing_is_an_error(options):
         chosen(**options)
 
 
+@pytest.mark.slow
 def test_shards_split_a_suite_and_keep_their_cases_as_it_grows(project, turngate):
     def shards(names):
         suite = write_replay(project.folder, *((make_case(n, ("a", "1")), ["1"]) for n in names))
@@ -59,6 +60,7 @@ def test_shards_split_a_suite_and_keep_their_cases_as_it_grows(project, turngate
     assert all(set(before) < set(after) for before, after in zip(small, grown, strict=True))
 
 
+@pytest.mark.slow
 def test_failed_reruns_what_failed_last_time_until_nothing_has(project, turngate):
     project.suite(saying("good", ("1", "1")), saying("bad", ("1", "2")))
     assert "needs the last run's results" in turngate("run", "--failed").stderr

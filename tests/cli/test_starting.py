@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 
+@pytest.mark.slow
 def test_what_init_writes_passes_and_fits_its_linked_schema(tmp_path, turngate):
     done = turngate("init")
 
@@ -30,6 +31,7 @@ def test_init_overwrites_nothing(tmp_path, turngate):
     assert {path.read_text() for path in files} == {"mine"}
 
 
+@pytest.mark.slow
 def test_init_says_how_to_use_an_action_that_a_kept_workflow_did_not_get(tmp_path, turngate):
     workflow = ".github/workflows/turngate.yml"
     turngate("init")

@@ -22,6 +22,7 @@ def refuse(constant):
     raise AssertionError(f"{constant} is not JSON")
 
 
+@pytest.mark.slow
 def test_whatever_a_reply_holds_the_run_finishes_and_every_output_is_valid(project, turngate):
     turn = {"input": "say fine", "ground_truth": "fine", "expected_tools": ["other"]}
     project.suite(turn)

@@ -291,6 +291,7 @@ def test_the_turns_that_an_added_turn_skips_by_crashing_follow_it():
     ]
 
 
+@pytest.mark.slow
 def test_shards_that_confirm_their_own_suspects_give_the_verdict_of_one_run(turngate, tmp_path):
     every, broken = names(30), {"t1", "t2", "t25"}
     base = counts(**{name: (5, 5) if name in broken else (4, 5) for name in every})

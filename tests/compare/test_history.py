@@ -77,6 +77,7 @@ def suite_at(passing_of_40):
     return counts(**{f"t{n}": (int(n in passing_of_40), 1) for n in range(40)})
 
 
+@pytest.mark.slow
 def test_a_broad_decline_is_the_heads_only_until_the_base_has_it_too(tmp_path):
     good = [suite_at(set(range(40)) - {n, n + 10}) for n in range(5)]
     merged, head = suite_at(range(0, 40, 2)), suite_at(range(1, 40, 2))

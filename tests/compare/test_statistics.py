@@ -111,6 +111,7 @@ def test_a_rise_is_a_fix_unless_chance_explains_it(base, head, kind):
     assert compare(counts(a=base), counts(a=head)).changes[0].kind == kind
 
 
+@pytest.mark.slow
 def test_a_broad_decline_that_no_turn_proves_is_a_regression():
     comparison = compare(every(50, (8, 10)), every(50, (6, 10)))
     assert (comparison.verdict, comparison.count("flaky")) == ("regressed", 50)

@@ -13,6 +13,7 @@ def counts(coverage):
     return {tool["name"]: (tool["called"], tool["checked"]) for tool in coverage["tools"]}
 
 
+@pytest.mark.slow
 def test_it_counts_the_cases_that_call_and_that_check_each_tool(shop):
     shop.agent("find", "find_all", "refund", "erase", "close")
     twice = {"name": "twice", "input": "call find find", "forbidden_tools": ["eras*"]}

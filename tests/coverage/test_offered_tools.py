@@ -46,6 +46,7 @@ def test_a_call_to_a_tool_that_was_not_offered_is_a_failed_attempt(shop, check):
     assert (call["result"], call["error"]) == ("Dieses Werkzeug fehlt.", NOT_OFFERED)
 
 
+@pytest.mark.slow
 def test_an_older_baseline_that_passed_such_a_call_is_not_blamed_on_the_change(shop):
     shop.agent("find")
     shop.suite(calling("refund", expected_tools=[{"name": "refund", "successful": False}]))
@@ -60,6 +61,7 @@ def test_an_older_baseline_that_passed_such_a_call_is_not_blamed_on_the_change(s
     assert [each["kind"] for each in shop.project.json("diff.json")["changes"]] == ["still_failing"]
 
 
+@pytest.mark.slow
 def test_removing_a_tool_that_the_model_still_calls_is_a_regression(shop):
     shop.agent("find", "refund")
     shop.suite(calling("refund"))

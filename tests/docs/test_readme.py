@@ -2,9 +2,12 @@
 
 import shlex
 
+import pytest
+
 from tests.docs.pages import README, blocks
 
 
+@pytest.mark.slow
 def test_init_writes_the_suite_and_workflow_shown_and_they_catch_the_break(turngate, tmp_path):
     suite, workflow = (block.text for block in blocks("yaml", [README]))
     lines = [line for block in blocks("sh", [README]) for line in block.text.splitlines()]

@@ -121,6 +121,7 @@ def test_a_sum_has_a_cost_only_if_every_part_has():
     assert cost(known, TokenUsage(prompt_tokens=1, cost=1e-6), TokenUsage.of(0, 0), None) == 2501
 
 
+@pytest.mark.slow
 def test_a_run_that_needs_no_price_does_not_load_the_list(project):
     with ModelServer("Hi") as server:
         project.suite({"input": "Hi"}, agent=model_agent(server))

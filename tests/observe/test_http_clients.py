@@ -148,6 +148,7 @@ def test_nothing_is_reused_through_a_proxy_that_is_not_listed(project, model, ru
     assert project.json("base.json")["recordings"] == []
 
 
+@pytest.mark.slow
 def test_a_cookie_that_the_provider_set_is_no_change(project, model, run):
     headers = {"Set-Cookie": "visit=1; Path=/"}
     model.steps = [Raw(chat_completion(Say("It is 42.")), headers=headers)]

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.verdict.shop import Provider, agent, suite
 
 
+@pytest.mark.slow
 def test_a_failure_on_an_earlier_days_responses_is_not_counted(project, turngate):
     prompt = "__import__('time').strftime('Today is %Y-%m-%d.')"
     # As a tool would, the agent turns down an answer that was worked out for another day.

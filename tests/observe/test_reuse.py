@@ -75,6 +75,7 @@ def shop(project, turngate, model):
     return Shop(project, turngate, model)
 
 
+@pytest.mark.slow
 def test_a_change_that_the_model_cannot_see_makes_no_call_even_under_another_key(shop):
     shop.store()
     shop.edit("def ask(messages):", "# Tidied.\ndef ask(messages):")
@@ -115,6 +116,7 @@ def test_whatever_the_model_is_sent_anew_runs_live_and_is_named(shop, old, new, 
     assert said in done.text.replace("`", "")
 
 
+@pytest.mark.slow
 def test_a_key_that_no_variable_holds_counts_by_its_value(shop):
     shop.edit('f"Bearer {key}"', '"Bearer the-large-models-key"')
     shop.store()
@@ -219,6 +221,7 @@ def test_the_recording_is_of_a_passing_trial_and_holds_no_text(shop):
     assert not any(word in stored for word in (b"Zanzibar", b"find_order", b"It is", b"made-up"))
 
 
+@pytest.mark.slow
 def test_a_damaged_recording_only_makes_its_case_run_live(shop):
     base = shop.store()
     base["recordings"][0]["responses"][0]["sealed"] = "AAAA"
@@ -290,6 +293,7 @@ def reply(messages):
 """
 
 
+@pytest.mark.slow
 def test_made_up_ids_of_geminis_calls_count_only_by_what_they_pair(shop):
     shop.model.steps[:] = ["7"]
     shop.project.agent(GEMINI_AGENT)

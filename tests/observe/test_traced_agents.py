@@ -183,6 +183,7 @@ def _too_large(out):
     out.send(ROOT_SPAN)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("behaviour", "advice"),
     [
@@ -247,6 +248,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 def test_python_and_command_agents_are_told_where_to_send_spans_past_any_proxy(project, turngate):
     project.agent(EXPORTING_AGENT)
     shared = {"traces": {"linger": 0}, "env": {"PYTHONPATH": str(ROOT)}}

@@ -62,6 +62,7 @@ def test_a_silent_trial_is_doubted_whichever_ends_first(run, project, source, pa
     assert [trial["passed"] for trial in project.json("results.json")["results"]] == passed
 
 
+@pytest.mark.slow
 def test_cached_trials_do_not_make_a_forbidden_call_look_rare(run):
     assert run(ASKING, "-o", "base.json").returncode == 0
     eager = CACHING.replace("run(messages)", "run([{'role': 'user', 'content': 'My order'}])")
@@ -82,6 +83,7 @@ def guarded(hidden, hidden_reply="It is 42.", guard=None):
     return GUARDED.format(hidden=hidden, hidden_reply=hidden_reply, guard=guard or {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("head", "code"),
     [

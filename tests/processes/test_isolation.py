@@ -183,6 +183,7 @@ def test_blocking_agents_run_at_the_same_time(tmp_path):
     assert list(map(responses, transcripts)) == [["all here"]] * 10
 
 
+@pytest.mark.slow
 def test_code_that_can_be_imported_only_once_at_a_time_shares_one_process(tmp_path):
     source = """
         import fcntl, time
@@ -198,6 +199,7 @@ def test_code_that_can_be_imported_only_once_at_a_time_shares_one_process(tmp_pa
     assert list(map(responses, converse(tmp_path, *[["a"]] * 3, concurrency=3))) == [["fine"]] * 3
 
 
+@pytest.mark.slow
 def test_when_no_process_can_be_started_again_the_rest_are_outages(tmp_path):
     source = """
         import os

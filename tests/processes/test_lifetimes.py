@@ -24,6 +24,7 @@ AGENT = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=["killed", "Ctrl-C"])
 def test_the_agent_and_its_children_end_with_the_run_and_get_no_ctrl_c(project, ending):
     project.agent(AGENT)

@@ -102,6 +102,7 @@ def test_a_key_that_is_missing_at_import_is_an_outage_in_every_conversation(tmp_
     ] * 2
 
 
+@pytest.mark.slow
 def test_import_time_is_not_charged_to_the_timeout(tmp_path):
     write(tmp_path, "agent.py", "import time\ntime.sleep(0.6)\n" + saying("in time"))
     assert responses(converse(tmp_path, ["a"], timeout=0.5)[0]) == ["in time"]

@@ -50,6 +50,7 @@ def test_a_failing_turn_keeps_what_was_printed_for_it_alone(tmp_path, agent):
             assert sorted(turn.printed.splitlines()) == [f"err {turn.input}", f"out {turn.input}"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["os._exit(3)", "time.sleep(600)"])
 def test_it_is_kept_when_the_process_dies_or_hangs(tmp_path, ending):
     source = f"import os, time\ndef reply(messages):\n    print('so far')\n    {ending}"
@@ -94,6 +95,7 @@ def start_showing(project, env=None, **streams):
     return subprocess.Popen(command, cwd=project.folder, env=env, **streams)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no terminals of this kind")
 def test_the_debugger_prompts_and_takes_commands_on_a_terminal(project):
     ours, theirs = os.openpty()
@@ -114,6 +116,7 @@ def test_the_debugger_prompts_and_takes_commands_on_a_terminal(project):
     assert b"key [redacted]" in shown and b"1041" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="a worker gets no input there")
 def test_commands_may_be_piped_and_output_is_no_workflow_command(project):
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

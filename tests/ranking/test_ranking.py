@@ -238,6 +238,7 @@ def test_tau2_has_no_winner_between_a_run_and_its_rerun_and_both_beat_the_seed(r
     assert ranked(seed=seed, rerun=rerun)["best"] == "rerun"
 
 
+@pytest.mark.slow
 def test_the_guides_commands_work(turngate, tmp_path, reader):
     page = [ROOT / "docs/comparing.md"]
     (tmp_path / "turngate.yaml").write_text(blocks("yaml", page)[0].text)

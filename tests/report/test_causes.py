@@ -112,6 +112,7 @@ def test_turns_that_were_not_confirmed_stand_with_those_that_fail_alike():
     assert text.count("Where is A?") == 1
 
 
+@pytest.mark.slow
 def test_the_page_links_each_turn_of_a_cause():
     page = api.render(scenarios.one_cause(), "html")
     assert "14 turns call <code>refund_order</code> without asking" in page

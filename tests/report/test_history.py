@@ -71,6 +71,7 @@ def history_of(turngate, tmp_path, form="json", **records):
     return json.loads(shown) if form == "json" else " ".join(shown.split())
 
 
+@pytest.mark.slow
 def test_chance_failures_are_flaky_and_only_a_break_is_failing_or_fixed(turngate, tmp_path):
     records = {
         "slipped first": "2 1 1 1 1 1 1 1 1 1 1 1",

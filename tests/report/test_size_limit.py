@@ -45,6 +45,7 @@ def test_huge_names_and_replies_do_not_push_anything_out():
     assert SHORTENED not in text
 
 
+@pytest.mark.slow
 def test_a_users_template_is_given_less_until_it_fits():
     template = "{% for row in report.failures.rows %}{{ row.case }} {{ 'x' * 400 }}\n{% endfor %}"
     text = api.render(scenarios.too_many_rows(), template=template)

@@ -73,6 +73,7 @@ def test_a_case_that_needs_only_one_good_trial_is_shown_as_passing():
     assert "trial 1: `answer` 0.00" in text
 
 
+@pytest.mark.slow
 def test_a_passing_run_in_a_pipe_loads_no_library_for_its_report(tmp_path):
     suite = write_replay(tmp_path, (simple("fine"), ["1"]))
     program = [sys.executable, "-X", "importtime", "-m", "turngate", "run", suite]

@@ -284,6 +284,7 @@ def test_a_huge_reply_is_never_classified_where_the_conversations_run(run, proje
     assert read_here == []
 
 
+@pytest.mark.slow
 def test_by_default_no_trial_resets_the_world_under_another(run, project):
     project.agent("""
         import pathlib, time

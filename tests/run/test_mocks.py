@@ -374,6 +374,7 @@ def test_recording_a_conversation_uses_the_suites_mocks(shop):
     assert done.stderr.count("agent> ok") == 2
 
 
+@pytest.mark.slow
 def test_a_changed_mock_is_an_edit_and_needs_a_fresh_run(shop):
     cases = case("refund", name="a"), case("lookup", name="b")
     shop.suite(*cases, mocks={"refund": {"result": 1}})
@@ -452,6 +453,7 @@ def test_a_base_that_does_not_ask_mock_url_yet_is_no_control(shop):
     assert "does not use `mock_url` yet" in shop.json()["run"]["control"]["problem"]
 
 
+@pytest.mark.slow
 def test_accept_gives_mocks_a_tools_new_name(shop):
     shop.agent(SHOP.replace('partition(":")', 'replace("refund", "pay_back").partition(":")'))
     turn = {"input": "refund:A", "expected_tools": [{"name": "refund", "args": {"order": "A"}}]}

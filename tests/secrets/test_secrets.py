@@ -97,6 +97,7 @@ def test_a_leak_still_fails_after_regrade_whatever_the_variable_holds(leaky, tur
         (leaky.folder / "new.json").unlink()
 
 
+@pytest.mark.slow
 def test_a_new_check_grades_the_real_text_of_merged_shards(leaky, turngate):
     cases = [checking(name, f"{name} KEY", {"metric": "regex", "pattern": "."}) for name in "ab"]
     leaky.suite(*cases)
@@ -140,6 +141,7 @@ def test_without_the_secret_a_turn_keeps_its_grades_until_its_checks_are_edited(
     assert '"edited" needs a fresh run from turn 1: a secret in it is masked' in done.stderr
 
 
+@pytest.mark.slow
 def test_a_code_grader_never_grades_a_mask(leaky, turngate):
     graded = {"input": "say 2", "evaluations": [{"type": "code", "grader": "checks:discreet"}]}
     leaky.suite({"name": "a", "turns": [{"input": "say KEY"}, graded]})

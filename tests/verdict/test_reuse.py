@@ -28,6 +28,7 @@ def run(project, turngate, model):
     return run
 
 
+@pytest.mark.slow
 def test_an_unchanged_conversation_is_neither_flaky_nor_fixed(run, model):
     calls = itertools.count()
     model.is_wrong = lambda p: p.said == "b" or (p.said == "a" and next(calls) > 0)
@@ -35,6 +36,7 @@ def test_an_unchanged_conversation_is_neither_flaky_nor_fixed(run, model):
     assert (run({}), model.take_count()) == ((0, {"b": "still_failing"}), 0)
 
 
+@pytest.mark.slow
 def test_nor_is_a_turn_of_it_that_asks_no_model(run, model):
     turns = [{"input": "a", "ground_truth": "42"}, {"input": "b", "ground_truth": "42"}]
     first = "if len(messages) > 1: return 'lost' if trial % 5 == 0 else '42'"
@@ -43,6 +45,7 @@ def test_nor_is_a_turn_of_it_that_asks_no_model(run, model):
     assert (run({}), model.take_count()) == ((0, {"a": "still_failing"}), 0)
 
 
+@pytest.mark.slow
 def test_code_that_mends_the_same_responses_is_a_fix(run, model):
     run({**suite(model), **agent(slips="case == 'a'")})
     assert (run(agent()), model.take_count()) == ((0, {"a": "fixed"}), 0)
@@ -61,6 +64,7 @@ def test_failing_on_the_responses_that_passed_blocks_with_no_model_call(
     assert comparison["notes"] == []
 
 
+@pytest.mark.slow
 def test_that_holds_however_unsteady_the_model_was(run, model):
     calls = itertools.count()
     model.is_wrong = lambda p: p.said == "a" and next(calls) > 0
@@ -70,12 +74,14 @@ def test_that_holds_however_unsteady_the_model_was(run, model):
     assert model.take_count() == 0
 
 
+@pytest.mark.slow
 def test_an_agent_with_randomness_of_its_own_is_judged_live(run, model):
     run({**suite(model), **agent()}, "--repeats", "5")
     assert run(agent(slips="case == 'a' and trial < 3")) == (0, {"a": "flaky"})
     assert model.take_count() > 0
 
 
+@pytest.mark.slow
 def test_an_edited_expectation_is_confirmed_live(run, model):
     run({**suite(model), **agent()}, "--repeats", "5")
     edited = suite(model)["turngate.yaml"].replace('"42"', '"43"', 1)
@@ -83,6 +89,7 @@ def test_an_edited_expectation_is_confirmed_live(run, model):
     assert model.take_count() > 0
 
 
+@pytest.mark.slow
 def test_a_break_is_named_against_results_that_were_themselves_reused(run, model):
     run({**suite(model), **agent()})
     run({}, output="reused.json")
@@ -106,6 +113,7 @@ def test_reused_trials_are_no_history_and_cannot_be_ranked(run, model, project, 
     assert (ranked.returncode, "--live" in ranked.stderr) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", ["pass", "ask('Route it.', 'route')"], ids=["live", "mixed"])
 def test_unchanged_conversations_do_not_dilute_a_decline(run, model, project, first):
     """Every changed case goes from passing half of its trials to failing the first two."""
@@ -121,6 +129,7 @@ def test_unchanged_conversations_do_not_dilute_a_decline(run, model, project, fi
     assert (rate["before"], rate["after"], rate["blocks"]) == (0.5, 0, True)
 
 
+@pytest.mark.slow
 def test_a_budget_is_checked_on_a_live_trial_of_what_was_partly_reused(run, model, project):
     route = "ask('Route it.', 'route')"
     run({**suite(model, comparison={"max_token_increase": 0.2}), **agent(first=route)})
