@@ -31,6 +31,8 @@ from turngate.values import replace
 
 # GitHub kills a cancelled job about seven seconds after its first signal.
 _LAST_GRADING_SECONDS = 1.5
+# Grading waits while the next conversation sends its first message, and then overlaps the reply.
+_HEAD_START_SECONDS = 0.02
 
 TrialKey = tuple[str, int]
 
@@ -218,6 +220,8 @@ class Runner:
             self._answered.add(case.name)
         attempt = replace(attempt, transcript=self._removed_tools.marked(case, attempt.transcript))
         self._ungraded[key] = attempt
+        if not self._attempts.all_started.is_set():
+            await asyncio.sleep(_HEAD_START_SECONDS)
         trial = await self._grade(case, number, purpose, attempt)
         trial, *earlier = self._unseen_calls.add(case, trial, attempt.transcript)
         self._graded.update({(each.case, each.number): each for each in (trial, *earlier)})
