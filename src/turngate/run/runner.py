@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from functools import cached_property, partial
 
 from turngate.checks.grade import grade_case
@@ -220,8 +221,9 @@ class Runner:
             self._answered.add(case.name)
         attempt = replace(attempt, transcript=self._removed_tools.marked(case, attempt.transcript))
         self._ungraded[key] = attempt
-        if not self._attempts.all_started.is_set():
-            await asyncio.sleep(_HEAD_START_SECONDS)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_HEAD_START_SECONDS):
+                await self._attempts.all_started.wait()
         trial = await self._grade(case, number, purpose, attempt)
         trial, *earlier = self._unseen_calls.add(case, trial, attempt.transcript)
         self._graded.update({(each.case, each.number): each for each in (trial, *earlier)})
