@@ -26,5 +26,6 @@ install() {
 }
 
 "$python" -I -m venv --clear --without-pip "$environment"
-install --require-hashes --requirement "$source/requirements.lock"
+# The lock is complete, and an old pip would take an extra, such as pyjwt[crypto], for unpinned.
+install --no-deps --require-hashes --requirement "$source/requirements.lock"
 install --no-deps "$source"
