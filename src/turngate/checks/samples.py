@@ -24,10 +24,10 @@ from turngate.suite.metrics import (
     CodeMetric,
     EvidenceMetric,
     GevalMetric,
-    JudgedMetric,
     Metric,
     StandardMetric,
     is_shown_ground_truth,
+    may_be_skipped,
     needs_ground_truth,
     needs_retrieval_context,
 )
@@ -113,8 +113,8 @@ def _attempts(case: Case, metric: Metric, index: int, exchanges: Sequence[Exchan
     if len(truths) > 1 and not is_shown_ground_truth(metric):
         truths = truths[:1]
     tasks = [_task(metric, turn, exchanges, truth) for truth in truths or ("",)]
-    if tasks[0].obstacle == _NO_CONTEXT and isinstance(metric, JudgedMetric):
-        return tasks if metric.require_context else ()
+    if tasks[0].obstacle == _NO_CONTEXT:
+        return () if may_be_skipped(metric) else tasks
     if isinstance(metric, AnswerMetric) and tasks[0].obstacle is None:
         return _answer_attempts(case, metric, index, exchanges, tasks)
     if turn.goal and not isinstance(metric, ContainsMetric | RegexMetric | EvidenceMetric):

@@ -17,6 +17,7 @@ from turngate.verdict.next_step import CaseRecord, Step
 from turngate.verdict.rules import Capabilities, Rules
 from turngate.verdict.schedule import next_steps
 from turngate.verdict.significance import SuitePrior
+from turngate.verdict.skips import skippable_checks
 
 T = TypeVar("T")
 
@@ -71,7 +72,8 @@ async def confirmed(
         checks_costs=any(budget is not None for budget in budgets),
     )
     all_passed = all(trial.passed for trial in head.trials)
-    if all_passed and not (on_base_branch or capabilities.checks_costs):
+    may_skip = any(map(skippable_checks, head.cases))
+    if all_passed and not (on_base_branch or capabilities.checks_costs or may_skip):
         return comparer
     await _run_steps(comparer.pairs(), comparer.rules, capabilities, run)
     comparer.update(run.results())

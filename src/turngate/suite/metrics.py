@@ -88,7 +88,8 @@ class JudgedMetric(Metric):
     require_context: Flag = Field(
         True,
         description="If the check needs passages and the turn has none, it scores 0, so that an "
-        "agent that stops retrieving cannot pass. `false` skips the check instead.",
+        "agent that stops retrieving cannot pass. `false` skips the check, but a turn that had "
+        "passages in the baseline is then `errored`.",
     )
 
     def own_mistakes(self, loading: Loading) -> Iterator[Mistake]:
@@ -237,6 +238,12 @@ def needs_retrieval_context(metric: Metric) -> bool:
         case QualityMetric():
             return metric.metric == "groundedness"
     return False
+
+
+def may_be_skipped(metric: Metric) -> bool:
+    """Says whether the metric is left out of a turn that retrieved nothing."""
+    is_optional = isinstance(metric, JudgedMetric) and not metric.require_context
+    return is_optional and needs_retrieval_context(metric)
 
 
 def threshold_of(metric: Metric) -> float | None:

@@ -71,12 +71,7 @@ class _Checks:
         self.need_truth = any(map(metrics.needs_ground_truth, enabled))
         self.have_code = any(isinstance(metric, metrics.CodeMetric) for metric in enabled)
         self.standard = [metric for metric in enabled if isinstance(metric, metrics.StandardMetric)]
-        self.may_skip = any(
-            isinstance(metric, metrics.JudgedMetric)
-            and metrics.needs_retrieval_context(metric)
-            and not metric.require_context
-            for metric in enabled
-        )
+        self.may_skip = any(map(metrics.may_be_skipped, enabled))
         # Neither no threshold nor one of 0 can fail.
         self._failing = list(filter(metrics.threshold_of, enabled))
 

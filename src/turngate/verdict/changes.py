@@ -10,16 +10,21 @@ from turngate.compare.statistics import Rate
 from turngate.compare.tally import CommitRate
 from turngate.results.record import GradedTurn
 from turngate.results.summary import TurnRate
-from turngate.text import quote
+from turngate.text import listed, quote
 from turngate.values import replace
 from turngate.verdict.cautions import cautions, may_differ
 from turngate.verdict.rules import Rules
 from turngate.verdict.rulings import Ruling, classify_turn
+from turngate.verdict.skips import newly_skipped
 from turngate.verdict.turns import TurnPair
 
 # Allows for floating point, in which a fall from 0.8 to 0.75 is more than 0.05.
 _ROUNDING = 1e-9
 _SHOWN_RUNS = 10
+_SKIPPED = (
+    "The agent no longer retrieves anything in this turn, so it could not be checked for {}, as it "
+    "was on the base. If that is intended, give the turn `evaluations` that need no passages."
+)
 
 
 def changes_in(
@@ -29,10 +34,12 @@ def changes_in(
 
     `alike` names a confirmed case with the same failure, if this one was left unconfirmed for it.
     """
-    first_broken = None
-    for index in _turns_that_may_differ(pair):
+    first_broken, skipped = None, newly_skipped(pair)
+    for index in sorted({*_turns_that_may_differ(pair), *skipped}):
         turn = TurnPair(pair, index, rules)
         ruling = _known(turn) or _unconfirmed(turn, alike) or classify_turn(turn)
+        if index in skipped and (ruling is None or ruling.kind in ("flaky", "fixed")):
+            ruling = Ruling("errored", note=_SKIPPED.format(listed(skipped[index])))
         ruling = ruling or _score_drop(turn, rules.max_drop)
         noticed = () if ruling and (ruling.blocks or ruling.kind == "suspect") else cautions(turn)
         if ruling is None and not noticed:
@@ -196,9 +203,9 @@ def _metric_changes(
     )
     keys = {CheckKey.of(check) for check in turn.head_checks if check.is_scored}
     drops = {key: drop for key, drop in turn.drops.items() if CheckKey(key.kind, key.id) in keys}
-    listed = {key.id for key in drops}
+    shown = {key.id for key in drops}
     if before and after:
-        listed.update(found.path[1] for found in turn_differences(base, turn.head, "scores"))
+        shown.update(found.path[1] for found in turn_differences(base, turn.head, "scores"))
     broke = {
         key.id
         for key, drop in drops.items()
@@ -206,8 +213,8 @@ def _metric_changes(
     }
     return tuple(
         MetricChange(name=name, before=before.get(name), after=after.get(name), broke=name in broke)
-        for name in dict.fromkeys((*after, *before, *sorted(listed)))
-        if name in listed
+        for name in dict.fromkeys((*after, *before, *sorted(shown)))
+        if name in shown
     )
 
 

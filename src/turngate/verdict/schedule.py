@@ -6,6 +6,7 @@ from turngate.compare.pairs import CasePair
 from turngate.verdict.decline import CONTROL_PASSES, Decline, may_hide_a_decline
 from turngate.verdict.hangs import answered_cases, hanging, keeps_timing_out, others_answer
 from turngate.verdict.next_step import CaseRecord, Step
+from turngate.verdict.skips import SKIP_TRIALS
 from turngate.verdict.turns import TurnPair
 
 # Once this many cases block, only a new kind of failure is confirmed.
@@ -24,7 +25,12 @@ def next_steps(cases: Sequence[CaseRecord]) -> dict[str, Step]:
     if steps := _for_hangs(cases):
         return steps
     cases = allowing_for_drift(cases)
-    return _for_failures(cases) or _for_a_late_outage(cases) or _for_a_decline(cases)
+    return (
+        _for_failures(cases)
+        or _for_a_late_outage(cases)
+        or _for_a_decline(cases)
+        or _for_skipped_checks(cases)
+    )
 
 
 def allowing_for_drift(cases: Sequence[CaseRecord]) -> Sequence[CaseRecord]:
@@ -125,6 +131,16 @@ def _for_a_decline(cases: Sequence[CaseRecord]) -> dict[str, Step]:
         return dict.fromkeys(names, "pair")
     is_unproved = decline.cause == "unproved drift"
     return {case.name: "proof" for case in counted if is_unproved and case.can_be_proved}
+
+
+def _for_skipped_checks(cases: Sequence[CaseRecord]) -> dict[str, Step]:
+    """Reruns one case at a time, since one that never retrieves again settles the verdict."""
+    skipping = [case for case in cases if case.skipped]
+    if not skipping or any(case.blocks for case in cases):
+        return {}
+    case = max(skipping, key=lambda case: case.pair.reruns)
+    is_open = len(case.pair.head.trials) < SKIP_TRIALS and case.pair.reruns < case.rules.budget
+    return {case.name: "trial"} if is_open else {}
 
 
 def _lacks_pairs(case: CaseRecord) -> bool:
