@@ -1,7 +1,7 @@
 """Gives one agent's conversations their mocks, and stops the run if a mocked tool really ran."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 class Mocking:
     def __init__(
-        self, settings: AgentSettings, *, is_control: bool = False, head_cases: Sequence[Case] = ()
+        self, settings: AgentSettings, *, is_control: bool, head_cases: Mapping[str, Case]
     ) -> None:
         self._needs_server = not isinstance(settings, ModelAgent)
         self._is_control, self._head_cases = is_control, head_cases

@@ -105,7 +105,8 @@ async def set_up_base(commit: BaseCommit, head: HeadSetup, *, alone: bool = Fals
     if isinstance(settings, ModelAgent):
         settings, env = _with_own_servers(settings, base, env, suite.folder, alone=alone)
     settings, env = _with_startup_in_own_env(settings, base), _with_startup(env, base)
-    suite = suite.model_copy(update={"agent": settings, "head_cases": head.suite.test_cases})
+    head_cases = {case.name: case for case in head.suite.test_cases}
+    suite = suite.model_copy(update={"agent": settings, "head_cases": head_cases})
     return BaseSetup(
         suite, options, env, cwd, expand_settings(settings, env).checked("agent").settings
     )

@@ -1,7 +1,7 @@
 """Decides, for each tool call of one conversation, whether the real tool may run."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from turngate.mocks.entries import EntryPicker, matches
@@ -26,8 +26,8 @@ class ConversationMocks:
         inventory: Inventory,
         traffic: Traffic,
         *,
-        is_control: bool = False,
-        head_cases: Sequence[Case] = (),
+        is_control: bool,
+        head_cases: Mapping[str, Case],
     ) -> None:
         self.case, self.inventory = case, inventory
         self._rules = CaseMocks(case, head_cases)

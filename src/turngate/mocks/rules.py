@@ -1,6 +1,6 @@
 """Finds the mock that holds for a tool in a turn. On the base commit, the change has a say too."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -28,7 +28,7 @@ class MockRule(Struct, frozen=True):
 
 
 class CaseMocks:
-    def __init__(self, case: Case, head_cases: Sequence[Case] = ()) -> None:
+    def __init__(self, case: Case, head_cases: Mapping[str, Case]) -> None:
         """The base's agent is given the change's `head_cases`, and runs no tool that they stop."""
         self._case = case
         self._heads = _counterparts(case, head_cases)
@@ -66,12 +66,12 @@ def _rule_of(case: Case, turn_index: int, names: Sequence[str]) -> MockRule:
     return MockRule(refuses=case.unmocked == "fail")
 
 
-def _counterparts(case: Case, heads: Sequence[Case]) -> Sequence[Case]:
+def _counterparts(case: Case, heads: Mapping[str, Case]) -> list[Case]:
     """Finds the case in the change's suite. One that is gone could call whatever any case mocks."""
-    if same_name := [head for head in heads if head.name == case.name]:
-        return same_name
-    said = _openings(case)
-    return [head for head in heads if _openings(head)[: len(said)] == said] or heads
+    if case.name in heads:
+        return [heads[case.name]]
+    said, every = _openings(case), list(heads.values())
+    return [head for head in every if _openings(head)[: len(said)] == said] or every
 
 
 def _openings(case: Case) -> list[str]:

@@ -43,7 +43,9 @@ def talk(
     case = Case.model_construct(
         name=conversation.case, turns=(Turn(),), mocks=suite.mocks, unmocked=suite.unmocked
     )
-    mocking = Mocking(resolved.settings) if case.uses_mocks else None
+    mocking = None
+    if case.uses_mocks:
+        mocking = Mocking(resolved.settings, is_control=False, head_cases={})
 
     async def connect() -> User:
         nonlocal conversation

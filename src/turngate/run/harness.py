@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from turngate.agents.connect import connect_agent
@@ -58,8 +59,9 @@ class Harness:
         recorded = plays_both_sides(self.resolved.settings)
         self._mocking: Mocking | None = None
         # If one case has mocks all get a `mock_url`, so that an agent can count on it.
-        every_case = (*cases, *(case for each in (suite, *control_for) for case in each.test_cases))
-        if not recorded and any(case.uses_mocks for case in (*every_case, *suite.head_cases)):
+        of_suites = (each.test_cases for each in (suite, *control_for))
+        every_case = chain(cases, suite.head_cases.values(), *of_suites)
+        if not recorded and any(case.uses_mocks for case in every_case):
             from turngate.agents import mocked
 
             self._mocking = mocked.Mocking(

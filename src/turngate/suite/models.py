@@ -406,7 +406,7 @@ class Suite(Spec):
     # Each case has these too. They are kept here for `record`, whose conversation has no case.
     mocks: Mocks = Field(default_factory=dict, exclude=True)
     unmocked: Unmocked = Field("run", exclude=True)
-    # The base commit's suite gets the change's cases, whose mocks hold for its agent too.
-    head_cases: tuple[Case, ...] = Field((), exclude=True)
+    # The base commit's suite gets the change's cases by name, whose mocks hold for its agent too.
+    head_cases: dict[str, Case] = Field(default_factory=dict, exclude=True)
     # Every file that the loader read: the suite's own, included ones and attachments.
     files: tuple[Path, ...] = ()
