@@ -1,4 +1,5 @@
 from pydantic_ai import Agent, ModelRequest, ModelResponse, RunContext, TextPart
+from pydantic_ai.capabilities import ReinjectSystemPrompt
 from tools import Context, divide, subtract
 
 
@@ -23,6 +24,9 @@ async def reply(messages, conversation):
     state = conversation["state"]
     deps = state.setdefault("deps", Context(**conversation["user_context"] or {}))
     history = state.get("history") or list(converted(messages[:-1]))
-    result = await agent.run(messages[-1]["content"], message_history=history, deps=deps)
+    # Without this, Pydantic AI drops `system_prompt` when it is given a converted history.
+    extra = [ReinjectSystemPrompt()]
+    text = messages[-1]["content"]
+    result = await agent.run(text, message_history=history, deps=deps, capabilities=extra)
     state["history"] = result.all_messages()
     return result

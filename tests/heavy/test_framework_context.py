@@ -32,3 +32,24 @@ def test_a_tool_reads_the_cases_user_context_in_every_turn(recipe, turngate, pro
     results = json.loads((tmp_path / "results.json").read_text())["results"]
     said = [[turn["response"] for turn in each["turns"]] for each in results]
     assert said == [["It is USD."] * 2, ["It is EUR."] * 2]
+
+
+def test_pydantic_ais_system_prompt_is_sent_after_a_given_history(turngate, project):
+    project.agent(
+        """
+        from pydantic_ai_agent import agent, reply
+
+        agent.system_prompt(lambda: "Be brief.")
+        """
+    )
+    history = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Hi."}]
+    turns = [{"input": "Are you there?"}] * 2
+    fresh = {"name": "new", "turns": turns}
+    project.suite(fresh, fresh | {"name": "old", "history": history})
+    flags = ["--python", os.environ["TURNGATE_FRAMEWORKS_PYTHON"]]
+    with RuleModel(lambda _: "Yes.") as model:
+        run = turngate("run", *flags, env=environment(model))
+
+    assert run.returncode == 0, run.stdout + run.stderr
+    sent = [[each["content"] for each in request.json["messages"]] for request in model.requests]
+    assert [(texts[0], texts.count("Be brief.")) for texts in sent] == [("Be brief.", 1)] * 4

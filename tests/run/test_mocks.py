@@ -184,6 +184,7 @@ def test_a_misspelt_mock_stops_the_run_before_the_real_tool(shop, model_agent):
 
     assert (done.returncode, shop.really_ran()) == (2, [])
     assert "the mock `refnud` matches no tool" in done.stderr
+    assert "which are `lookup`, `refund`." in " ".join(done.stderr.split())
 
 
 @pytest.mark.parametrize("tool", ["shop_send_mail", "Send_Mail"])
@@ -195,6 +196,16 @@ def test_a_pattern_that_misses_a_tool_by_its_prefix_or_case_stops_the_run(shop, 
 
     assert (done.returncode, shop.really_ran()) == (2, [])
     assert "the mock `send_*` matches no tool" in done.stderr
+
+
+def test_an_agent_that_is_down_is_not_taken_for_a_misspelt_mock(shop):
+    shop.agent("def reply(messages):\n    raise ConnectionError('The model is down.')\n")
+    shop.suite(case("refund"), mocks=OK)
+
+    done = shop.run()
+
+    assert done.returncode != 0
+    assert "mock" not in shop.notices()
 
 
 def test_a_mock_that_nothing_asked_for_is_named(shop):

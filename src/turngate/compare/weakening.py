@@ -38,7 +38,7 @@ def _in_case(pair: CasePair) -> Iterator[str]:
             if fields := _loosened(pair.edits[index].edits):
                 yield f"Turn {index + 1} of {name} loosens {listed(fields)}."
             elif index in pair.passing_by_edit:
-                yield f"Turn {index + 1} of {name} now passes a reply that it failed."
+                yield f"Turn {index + 1} of {name} passes only because its checks were edited."
     for place in sorted(set(range(len(old.turns))).difference(pair.base_turns)) if old else ():
         yield f"Turn {place + 1} of {name} is removed."
 

@@ -14,7 +14,7 @@ from turngate.results.toolset import NOT_MOCKED
 from turngate.results.transcript import ToolInvocation, Transcript
 from turngate.suite.mocks import Mock
 from turngate.suite.models import Case
-from turngate.text import quote, quote_json
+from turngate.text import listed, quote, quote_json
 
 
 class ConversationMocks:
@@ -97,9 +97,9 @@ class ConversationMocks:
             return cause
         if stray := self.inventory.stray_mock_for(tool, self.stray_mocks()):
             self.danger = self.danger or (
-                f"the mock {quote(stray)} matches no tool that the agent is known to have."
-                f" {quote(tool)} was not run, in case the mock is meant for it. Correct the mock's"
-                f" name, or {to_let_run(tool)}"
+                f"the mock {quote(stray)} matches no tool that the agent is known to have, which"
+                f" are {listed(sorted(self.inventory.tools))}. {quote(tool)} was not run, in case"
+                f" the mock is meant for it. Correct the mock's name, or {to_let_run(tool)}"
             )
         return self.danger
 

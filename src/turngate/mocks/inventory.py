@@ -15,6 +15,8 @@ class Inventory(Struct):
     guarded: set[str] = field(default_factory=set)
     # The agent has loaded a framework in front of whose tools Turngate stands.
     has_guarded_framework: bool = False
+    # Until the agent has replied, its tools may be unknown only because it is down.
+    has_replied: bool = False
     # The tools that the agent was seen to offer its model.
     offered: set[str] = field(default_factory=set)
     # The tools for which the agent has asked the mocks.
@@ -56,7 +58,7 @@ class Inventory(Struct):
         return alike if tool in self.offered else None
 
     def notices(self) -> Iterator[str]:
-        if strays := self.unknown(self.mock_names):
+        if self.has_replied and (strays := self.unknown(self.mock_names)):
             guesses = [guess for name in strays if (guess := closest(name, self.tools))]
             advice = f"Did you mean {listed(guesses)}?" if guesses else "Check the name."
             if not (self.guarded or self.asked):

@@ -79,7 +79,9 @@ def comparison_facts(compared: ComparedRuns, kinds: Mapping[str, int]) -> Iterat
     if rate is not None:
         before, after = percents(rate.before, rate.after)
         which = "compared turns" if any(map(kinds.get, _NOT_IN_THE_RATE)) else "turns"
-        yield f"{after} of {which} pass (was {before})"
+        # The base's replies were graded under the edited checks, so its run showed another rate.
+        how = " under these checks" if kinds.get("edited") and before != after else ""
+        yield f"{after} of {which} pass (was {before}{how})"
     yield from reuse_facts(compared)
     # The headline of an inconclusive run already counts its suspect and errored turns.
     is_doubt = comparison.verdict == "inconclusive" and not compared.head.partial
