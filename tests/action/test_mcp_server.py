@@ -69,7 +69,7 @@ def suite(shop, server):
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_a_changed_description_is_named_as_the_cause_with_its_line(runner, shop, files):
     runner.store(files, env=shop.env)
-    changed = files["server.py"].replace(DESCRIPTION, "For staff only.").replace("47", "47.0")
+    changed = files["server.py"].replace(DESCRIPTION, "For staff only.").replace('"47"', '"47.0"')
 
     step = runner.run(runner.pull_request({"server.py": changed}), env=shop.env)
 
