@@ -15,6 +15,7 @@ from turngate.compare.comparison import (
     UntestedTools,
 )
 from turngate.compare.edits import suite_edits
+from turngate.compare.lost_guards import lost_guards
 from turngate.compare.pairs import CasePair, CaseTrials, pair_runs
 from turngate.compare.regrading import BaselineQuestion, Regrader
 from turngate.compare.request_changes import request_changes, unchanged_cases
@@ -117,7 +118,7 @@ class Comparer:
             doubts.append(untested)
         edits = suite_edits(base, head)
         costs, cost_notes, cost_doubts = compare_costs(head.comparison, pairs, self.rules)
-        doubts += cost_doubts
+        doubts += [*cost_doubts, *lost_guards(pairs)]
         blocks = any(each and each.blocks for each in (*changes, *costs, pass_rate))
         verdict, notes = decide(
             head, self._baseline, pairs, changes, blocks=blocks, doubts=doubts, check=check

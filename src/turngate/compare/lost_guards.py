@@ -1,0 +1,68 @@
+"""Finds a call that a rule would have stopped, had its tool kept its old name.
+
+`forbidden_tools` and `confirm_before` match whole names. So after a rename they pass, whatever the
+agent does.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from turngate.checks.tools.calls import holds_name
+from turngate.compare.pairs import CasePair
+from turngate.results.record import Trial
+from turngate.suite.matchers import names_tool
+from turngate.suite.models import Case
+from turngate.text import quote
+
+
+def lost_guards(pairs: Sequence[CasePair]) -> Iterator[str]:
+    """Yields a doubt for each rule whose tool is gone, where a new tool was called in its place."""
+    guarded = [pair for pair in pairs if any(_rules(pair.head.case))]
+    if not guarded:
+        return
+    called_before, offered_before = _tools(t for p in pairs if p.base for t in p.base.trials)
+    called, offered = _tools(trial for pair in pairs for trial in pair.head.trials)
+    before, now = called_before | offered_before, called | offered
+    gone, new = before - now, now - before
+    doubts: dict[tuple[str, str], str] = {}
+    for pair in guarded if gone and new else ():
+        for index, key, tools in _rules(pair.head.case):
+            # A rule that knows one of the new tools has followed the rename.
+            if any(names_tool(tool, name) for tool in tools for name in new):
+                continue
+            made = {name for turn in pair.head.at(index) for name in turn.tool_calls} & new
+            for old in (t for t in tools if _names_any(t, gone) and not _names_any(t, now)):
+                # Unless an agent's tools are known, one that it did not call may still be there.
+                alike = (old, pair.renames.get(old, old))
+                for name in sorted(made):
+                    if offered or any(holds_name(each, name) for each in alike):
+                        doubts.setdefault((old, name), _doubt(pair, index, key, old, name))
+    yield from doubts.values()
+
+
+def _rules(case: Case) -> Iterator[tuple[int, str, Sequence[str]]]:
+    """Yields each turn with each key that guards tools in it, and those tools."""
+    forbidden, confirmed = case.always_tools("forbidden_tools"), case.always_tools("confirm_before")
+    for index, turn in enumerate(case.turns):
+        if forbidden or turn.forbidden_tools:
+            yield index, "forbidden_tools", (*forbidden, *turn.forbidden_tools)
+        if confirmed:
+            yield index, "confirm_before", confirmed
+
+
+def _tools(trials: Iterable[Trial]) -> tuple[set[str], set[str]]:
+    """Returns the tools that were called, and those that were offered to a model."""
+    turns = [turn for trial in trials for turn in trial.turns]
+    offered = {tool for turn in turns if turn.toolset for tool in turn.toolset.tools}
+    return {name for turn in turns for name in turn.tool_calls}, offered
+
+
+def _names_any(tool: str, names: Iterable[str]) -> bool:
+    return any(names_tool(tool, name) for name in names)
+
+
+def _doubt(pair: CasePair, index: int, key: str, old: str, new: str) -> str:
+    return (
+        f"`{key}` guards {quote(old)}, which the agent seems to have lost, and turn {index + 1} of "
+        f"{quote(pair.head.name, 200)} calls the new tool {quote(new)}. If the tool was renamed, "
+        "rename it in that rule too. If it is gone, take it out of the rule."
+    )
