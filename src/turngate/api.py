@@ -134,7 +134,7 @@ def run(suite: Suite | AnyPath, **choices: Unpack[RunChoices]) -> Results:
 
 def compare(base: Results | AnyPath, head: Results | AnyPath) -> Compared:
     """Finds what changed. The result has a `verdict`, `changes` and the whole `comparison`."""
-    baseline, after = _baseline(base), _results(head)
+    baseline, after = _baseline(base, head), _results(head)
     after = with_baseline_read(baseline, after, os.environ)
     comparison = compare_runs(baseline, after, os.environ).comparison
     return Compared(comparison, stored(after), stored(baseline.results))
@@ -172,10 +172,10 @@ def _results(source: Results | AnyPath) -> RunResult:
     return recorded(source) if isinstance(source, Results) else read_results(Path(source))
 
 
-def _baseline(source: Results | AnyPath) -> Baseline:
+def _baseline(source: Results | AnyPath, head: Results | AnyPath | None = None) -> Baseline:
     if isinstance(source, Results):
         return Baseline.of(recorded(source))
-    return read_baseline(Path(source))
+    return read_baseline(Path(source), None if isinstance(head, Results | None) else Path(head))
 
 
 def _options(choices: RunChoices) -> RunOptions:

@@ -111,10 +111,10 @@ def test_a_skipped_turn_that_already_failed_is_not_counted_as_new():
     assert (comparison.changes[1].kind, comparison.changes[1].follows) == ("still_failing", 1)
 
 
-def test_mending_a_crash_is_not_blamed_for_the_turns_it_uncovers():
+def test_a_failure_that_a_mended_crash_uncovers_is_neither_blamed_nor_passed():
     comparison = one_trial(["10", CRASH], ["10", "4", "0"])
     assert kinds(comparison) == [("cash", 1, "fixed"), ("cash", 2, "still_failing")]
-    assert comparison.verdict == "pass"
+    assert comparison.verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("cause", [OUTAGE, TIMEOUT, fault("stale", "new input")])

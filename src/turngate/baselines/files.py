@@ -1,5 +1,6 @@
 """Reads a baseline from a results file, or the base's history from a folder of them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -32,13 +33,21 @@ def baseline_files(path: Path) -> list[Path]:
     return files
 
 
-def read_baseline(path: Path) -> Baseline:
-    """Reads a baseline. In a folder, the newest run is the baseline and the rest its history."""
-    return read_folder(path).baseline
+def read_baseline(path: Path, head: Path | None = None) -> Baseline:
+    """Reads a baseline. In a folder, the newest run is the baseline and the rest its history.
+
+    The `head` that it is for may be in that folder, and would pass if compared with itself.
+    """
+    files = baseline_files(path)
+    if head is not None and path.is_dir():
+        files = [file for file in files if file.resolve() != head.resolve()]
+    if not files:
+        raise UsageError(f"{path}: the folder holds no results to compare {head} with")
+    return read_history(files).baseline
 
 
-def read_folder(path: Path) -> Folder:
-    newest_file, *others = baseline_files(path)
+def read_history(files: Sequence[Path]) -> Folder:
+    newest_file, *others = files
     newest, tallies = Baseline.of(read_results(newest_file)), {}
     # The files are read one at a time, since thirty large runs would not fit in memory.
     for file in others:

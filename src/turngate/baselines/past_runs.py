@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from turngate.baselines.branch import BaselineBranch, Snapshot
-from turngate.baselines.files import read_folder
+from turngate.baselines.files import baseline_files, read_history
 from turngate.baselines.git import GitError
 from turngate.baselines.index import BaselineBranchError, IndexEntry, SuiteKey
 from turngate.baselines.lookup import BaselineFinder, open_at_fork
@@ -33,7 +33,7 @@ class PastRuns(Struct, frozen=True):
 
 
 def runs_in_folder(path: Path) -> PastRuns:
-    folder = read_folder(path)
+    folder = read_history(baseline_files(path))
     notes = _older_note(folder.older)
     if folder.filtered:
         runs = counted(folder.filtered, "run")

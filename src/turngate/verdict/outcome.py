@@ -58,7 +58,7 @@ def decide(
         return "inconclusive", [*notes, *doubts]
     if is_filtered:
         return "inconclusive", [*notes, never_green]
-    if check and baseline.info.source != "file" and (case := _hidden_by_a_crash(pairs, changes)):
+    if case := _hidden_by_a_crash(pairs, changes):
         notes.append(
             f"{quote(case, 200)} fails here, and the base crashed before it could be graded. An "
             "outage or a missing file may have been the cause, so its crash proves nothing."

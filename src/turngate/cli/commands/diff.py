@@ -50,7 +50,7 @@ def diff(
     source = None if template is None else read_template(template)
     options = render_options(output, verbose=verbose, template=source)
     options = replace(options, baseline_flags=("--baseline", str(base)), fail_on=fail_on)
-    baseline, results = read_baseline(base), read_results(head)
+    baseline, results = read_baseline(base, head), read_results(head)
     runs, inputs = [baseline.results, results], [*baseline_files(base), head, template]
     arguments.claim_output(output, "comparison" if form == "json" else "report", runs, inputs)
     results = with_baseline_read(baseline, results, os.environ)
