@@ -138,8 +138,8 @@ def test_a_trial_goes_live_from_its_first_new_request_and_only_that_is_spent(sho
     assert "1 unchanged, 1 run live, which saved 45 tokens" in done.text
 
 
-@pytest.mark.parametrize(("zone", "code", "is_live"), [("AAA12", 1, False), ("BBB-12", 0, True)])
-def test_a_response_to_another_days_date_is_not_held_against_the_agent(shop, zone, code, is_live):
+@pytest.mark.parametrize(("zone", "is_edited"), [("AAA12", True), ("BBB-12", False)])
+def test_live_trials_decide_a_failure_on_a_response_to_a_date(shop, zone, is_edited):
     """The two zones are a day apart. On the same day, the rejection is the edit's own doing."""
     dated = AGENT.replace("It is {now}.", "It is {TODAY}.") + "TODAY = str(datetime.now().date())"
     dated = dated.replace('return said["content"]', 'return "42" * (said["content"] == TODAY)')
@@ -148,11 +148,11 @@ def test_a_response_to_another_days_date_is_not_held_against_the_agent(shop, zon
     shop.suite({"input": "Which day is it?", "ground_truth": 42})
     shop.env["TZ"] = "AAA12"
     shop.store()
-    if not is_live:
+    if is_edited:
         shop.project.agent(dated.replace("== TODAY", "!= TODAY"))
     shop.env["TZ"] = zone
 
-    assert (shop.check().returncode, bool(shop.model.requests)) == (code, is_live)
+    assert (shop.check().returncode, bool(shop.model.requests)) == (is_edited, True)
 
 
 def test_verbose_says_where_a_random_id_makes_every_request_differ(shop):

@@ -50,8 +50,9 @@ class Provider(RuleModel):
     """Answers 42, unless `is_wrong` holds for the prompt."""
 
     def __init__(self):
-        super().__init__(lambda prompt: "7" if self.is_wrong(prompt) else "42")
+        super().__init__(lambda prompt: "7" if self.is_wrong(prompt) else self.right)
         self.is_wrong = lambda prompt: False
+        self.right = "42"
 
     def drift(self, *names):
         self.is_wrong = lambda prompt: prompt.said in names

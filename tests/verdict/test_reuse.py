@@ -137,3 +137,17 @@ def test_a_budget_is_checked_on_a_live_trial_of_what_was_partly_reused(run, mode
     assert run(agent(first=f"{route}; ask('Check it.', case)")) == (1, {})
     [cost] = project.json("diff.json")["costs"]
     assert (cost["before"], cost["after"]) == (30, 45)
+
+
+@pytest.mark.slow
+def test_a_response_to_an_earlier_time_of_the_same_day_blames_no_code(run, model, project):
+    prompt = "'It is ' + __import__('datetime').datetime.now().isoformat()"
+    # The agent rejects an answer that it was given before, as one would a time that has passed.
+    is_stale = "answer in os.listdir('stale')"
+    project.write("stale/.keep", "")
+    files = {**suite(model, names=["a"]), **agent(prompt, slips=is_stale)}
+    run(files, "--repeats", "5")
+    project.write("stale/42", "")
+    model.right = "It is 42."
+
+    assert run({}) == (0, {})

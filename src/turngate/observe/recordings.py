@@ -35,11 +35,11 @@ def record(case: str, trial: int, answered: Sequence[tuple[Fingerprint, RawRespo
         sealed = _encrypt(response, request)
         responses.append(RecordedResponse(id=request.id, sealed=sealed, outline=changed))
         before = request.outline
-    day = today() if any(request.tells_the_time for request, _ in answered) else None
+    day = _today() if any(request.tells_the_time for request, _ in answered) else None
     return Recording(case=case, trial=trial, responses=tuple(responses), day=day)
 
 
-def today() -> str:
+def _today() -> str:
     """Gives the date here and in UTC, since an agent may tell its model either."""
     return f"{date.today()} {datetime.now(UTC).date()}"
 

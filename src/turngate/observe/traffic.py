@@ -13,7 +13,7 @@ from turngate.llm.traffic import ModelRequest, ModelResponse, read_request, read
 from turngate.observe.clock import Period
 from turngate.observe.fingerprint import Fingerprint
 from turngate.observe.hosts import may_reuse_from
-from turngate.observe.recordings import Player, RawResponse, record, today
+from turngate.observe.recordings import Player, RawResponse, record
 from turngate.results.recording import Recording, Replay, RequestDifference
 from turngate.results.usage import total_usage
 
@@ -208,7 +208,7 @@ class Traffic:
             unchanged=unchanged,
             complete=unchanged and self._player.is_used_up,
             change=self._difference,
-            date_moved=self._base.day not in (None, today()),
+            date_moved=self._base.day is not None,
             saved=total_usage(response.usage for response in reused if response),
         )
 

@@ -110,7 +110,7 @@ class Trial(Struct, frozen=True):
 
     @property
     def failed_on_old_dates(self) -> bool:
-        """Whether it failed on reused responses to requests that held another date than today's."""
+        """Whether it failed on reused responses to requests that held an earlier date or time."""
         is_dated = self.replay is not None and self.replay.date_moved
         return is_dated and any(turn.reused for turn in self.turns) and not self.passed
 

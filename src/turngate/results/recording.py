@@ -55,7 +55,7 @@ class Replay(Record):
     complete: bool
     # Null if no request differed, though one that is never reused may have been sent live.
     change: RequestDifference | None = None
-    # The model was told another date than today's, so a response may be wrong for today.
+    # The model was told the date or time of the recording, so a response may be wrong by now.
     date_moved: bool = False
     # What the reused responses had cost when they were recorded.
     saved: TokenUsage | None = None

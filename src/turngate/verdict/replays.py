@@ -23,7 +23,7 @@ class Replays(Struct, frozen=True):
     needed: int = 0
     # The base's agent did not reproduce its own recording, so live trials must decide.
     base_differs: bool = False
-    # The responses were for an earlier date, and only the base's agent can show that they still do.
+    # The responses were for an earlier time, and only the base's agent can show that they still do.
     awaits_the_base: bool = False
 
     @classmethod
