@@ -120,3 +120,13 @@ def test_the_manuals_example_gives_cases_that_a_suite_can_include(project):
 
     [case] = api.load(project.write("turngate.yaml", "include: cases.yaml")).test_cases
     assert (list(case.mocks), case.unmocked) == (["get_order"], "fail")
+
+
+def test_a_credential_in_a_call_is_not_written_without_mocks_either(record):
+    key, help_text = "sk-Ab3dEf6hIj9kLm2nOp5q", "To reset your password: click the link."
+    call = "log_in", {"user": "jo", "api_key": key}, help_text
+
+    [case], done = record(chat((f"I click, and give jo and {key}", call, "Done.")))
+
+    assert key not in done.stdout
+    assert case["turns"][0]["input"] == "I click, and give jo and [redacted]"

@@ -1,7 +1,9 @@
 """Makes the cases of one `record` command, and the remarks that it prints about them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from turngate.record.cases import Recipe, case_from, checks_nothing, name_from, unchecked_replies
@@ -10,8 +12,10 @@ from turngate.record.paths import one_for_each_path
 from turngate.results.storable import storable_text, storable_value
 from turngate.results.transcript import Exchange, Reply
 from turngate.run.replies import record_reply
+from turngate.secrets.finding import credentials_in_data, secrets_in_data
 from turngate.secrets.personal import Kind, PersonalData
-from turngate.secrets.redaction import Redactor
+from turngate.secrets.redaction import MASK, Redactor, rewritten
+from turngate.secrets.spellings import SHORTEST_SECRET
 from turngate.suite.models import Suite
 from turngate.text import counted, first_few, listed, quote
 from turngate.transcripts.conversation import RecordedConversation
@@ -57,7 +61,8 @@ def record_cases(
     masked: Counter[Kind] = Counter()
     unanswered: list[str] = []
     handoffs: list[str] = []
-    for conversation in map(with_results_as_data, kept) if with_mocks else kept:
+    for logged in kept:
+        conversation = _without_secrets(logged, with_mocks=with_mocks)
         safe, personal = conversation.masked() if mask else (conversation, PersonalData(()))
         opening = safe.exchanges[0].input if safe.exchanges else safe.unanswered
         wanted = name or (safe.name or "").strip() or name_from(opening or "")
@@ -84,6 +89,26 @@ def record_cases(
     if ignored := [key for conversation in conversations for key in conversation.ignored]:
         remarks.append(f"Not imported: {listed(ignored)}.")
     return cases, remarks
+
+
+def _without_secrets(logged: RecordedConversation, *, with_mocks: bool) -> RecordedConversation:
+    """Masks each secret that a call holds, wherever it was said."""
+    conversation = with_results_as_data(logged) if with_mocks else logged
+    calls = [call for said in conversation.exchanges for call in said.tool_invocations]
+    # A result that is not written is only searched for what a user or a reply could repeat.
+    in_results = secrets_in_data if with_mocks else credentials_in_data
+    found = (
+        *secrets_in_data([call.args for call in calls]),
+        *in_results([[call.result, call.error] for call in calls]),
+    )
+    if not (secrets := list(dict.fromkeys(found))):
+        return conversation
+    safe = Redactor(secrets).record(conversation)
+    # The redactor masks a short secret only where text calls it a password, which a key cannot do.
+    if short := [re.escape(secret) for secret in secrets if len(secret) < SHORTEST_SECRET]:
+        alone = re.compile(rf"(?<!\w)(?:{'|'.join(short)})(?!\w)")
+        safe = rewritten(safe, partial(alone.sub, MASK))
+    return safe
 
 
 class _Names:

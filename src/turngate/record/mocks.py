@@ -1,9 +1,7 @@
 """Makes a recorded case's `mocks` from the results that its tools gave."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain, groupby
 from typing import Any
 
@@ -14,10 +12,7 @@ from turngate.checks.tools.matchers import args_match
 from turngate.record.calls import Sources
 from turngate.results.storable import storable_value
 from turngate.results.transcript import Exchange, ToolInvocation
-from turngate.secrets.finding import secrets_in_data
 from turngate.secrets.personal import PersonalData
-from turngate.secrets.redaction import MASK, Redactor, rewritten
-from turngate.secrets.spellings import SHORTEST_SECRET
 from turngate.transcripts.conversation import RecordedConversation
 from turngate.values import replace
 
@@ -51,7 +46,7 @@ class _Entry(Struct, frozen=True):
 
 
 def with_results_as_data(conversation: RecordedConversation) -> RecordedConversation:
-    """Parses the results that a log holds as JSON text, and masks the secrets in any call.
+    """Parses the results that a log holds as JSON text.
 
     This comes before personal data is masked, which needs to see keys and unescaped text.
     """
@@ -66,16 +61,7 @@ def with_results_as_data(conversation: RecordedConversation) -> RecordedConversa
         said.model_copy(update={"tool_invocations": tuple(map(with_data, said.tool_invocations))})
         for said in conversation.exchanges
     )
-    calls = (call for said in exchanges for call in said.tool_invocations)
-    found = secrets_in_data([[call.args, call.result, call.error] for call in calls])
-    secrets = list(dict.fromkeys(found))
-    safe = Redactor(secrets).record(replace(conversation, exchanges=exchanges))
-    # The redactor masks a short secret only where text calls it a password, which a key cannot do.
-    if short := [re.escape(secret) for secret in secrets if len(secret) < SHORTEST_SECRET]:
-        safe = rewritten(
-            safe, partial(re.compile(rf"(?<!\w)(?:{'|'.join(short)})(?!\w)").sub, MASK)
-        )
-    return safe
+    return replace(conversation, exchanges=exchanges)
 
 
 def without_results(conversation: RecordedConversation) -> Iterator[str]:

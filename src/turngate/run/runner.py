@@ -18,6 +18,7 @@ from turngate.run.attempts import Attempt, Attempts, NewTraffic, is_worth_a_reru
 from turngate.run.budget import Budget, BudgetSpent
 from turngate.run.control import BaseAgent, NoControl, UnsafeControl
 from turngate.run.conversation import ended_early
+from turngate.run.credentials import without_credentials
 from turngate.run.earlier_turns import earlier_turns
 from turngate.run.harness import harnesses_by_case
 from turngate.run.plan import Plan
@@ -147,7 +148,7 @@ class Runner:
             attempt = Attempt(transcript, await replay_of(traffic))
             self._budget.add_conversation(transcript, attempt.replay)
         trial = await self._grade(case, number, "control", attempt)
-        trial, *_ = self._unseen_in_controls.add(case, trial, transcript)
+        trial = self._without_credentials(self._unseen_in_controls.add(case, trial, transcript)[0])
         if not self.has_control:
             return None
         self._control = self._control or Control(
@@ -197,7 +198,7 @@ class Runner:
             if attempt is None or time.monotonic() > give_up:
                 attempt = Attempt(ended_early(case, (), fault), None)
             without_judges = grade_case(case, attempt.transcript, number=number)
-            graded[key] = replace(without_judges, replay=attempt.replay)
+            graded[key] = self._without_credentials(replace(without_judges, replay=attempt.replay))
         results = self._plan.results(graded.values(), partial=True)
         run = results.run.model_copy(update={"stopped_by": stopped_by})
         return self._redactor.record(replace(results, run=run))
@@ -225,7 +226,8 @@ class Runner:
             async with asyncio.timeout(_HEAD_START_SECONDS):
                 await self._attempts.all_started.wait()
         trial = await self._grade(case, number, purpose, attempt)
-        trial, *earlier = self._unseen_calls.add(case, trial, attempt.transcript)
+        updated = self._unseen_calls.add(case, trial, attempt.transcript)
+        trial, *earlier = map(self._without_credentials, updated)
         self._graded.update({(each.case, each.number): each for each in (trial, *earlier)})
         del self._ungraded[key]
         self._keep_recording(case, trial, attempt.traffic)
@@ -261,6 +263,9 @@ class Runner:
         gather = partial(gatherer.gather, case, transcript, asking=asking)
         trial = await self._grader.grade(case, transcript, gather, number, purpose)
         return replace(trial, replay=replay) if replay else trial
+
+    def _without_credentials(self, trial: Trial) -> Trial:
+        return without_credentials(trial, self._case_by_name[trial.case], self._redactor)
 
     def _keep_recording(self, case: Case, trial: Trial, traffic: Traffic | None) -> None:
         if traffic is None:

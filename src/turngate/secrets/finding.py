@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 # Workers are sent this too, to tell a missing key from a crash, so it must suit Python 3.8.
@@ -49,6 +49,10 @@ _BEFORE_PASSWORD = re.compile(
 )
 _PASSWORD_LABEL_LENGTH = 24
 _PASSWORD_NAME = re.compile(r"(?i)pass_?(?:word|wd|phrase)$|secret$")
+_CREDENTIAL_NAME = re.compile(
+    r"(?:API|ACCESS|AUTH|REFRESH|SESSION|PRIVATE|SECRET)_?(?:KEY|TOKEN)$"
+    r"|^(?:(?:ID_)?TOKEN|AUTHORIZATION)$"
+)
 _VAGUE_NAME = re.compile(r"(?!.*(?:API|ACCESS|SECRET|PRIVATE)).*(?:KEY|PASS)S?")
 # Matches `token: abc` in prose, `token=abc` in an address, and `'token': 'abc'` in printed data.
 _LABELLED = re.compile(
@@ -110,7 +114,9 @@ def secrets_in(name: str, value: str, *, known: bool = False) -> Iterator[str]:
             yield from filter(_RANDOM.fullmatch, parts)
 
 
-def secrets_in_data(value: object, name: str = "") -> Iterator[str]:
+def secrets_in_data(
+    value: object, name: str = "", is_secret: Callable[[str], bool] = is_secret_name
+) -> Iterator[str]:
     """Yields the secrets in a tool's arguments or result, by their keys and by their form.
 
     In data, `issue_key` and `boarding_pass` are no secrets. So a value must also look generated,
@@ -118,15 +124,29 @@ def secrets_in_data(value: object, name: str = "") -> Iterator[str]:
     """
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from secrets_in_data(item, key)
+            yield from secrets_in_data(item, key, is_secret)
     elif isinstance(value, list):
         for item in value:
-            yield from secrets_in_data(item, name)
+            yield from secrets_in_data(item, name, is_secret)
     elif isinstance(value, str):
-        yield from _if_secret(name, _SCHEME.sub("", value)) if is_secret_name(name) else ()
+        yield from _if_secret(name, _SCHEME.sub("", value)) if is_secret(name) else ()
         yield from _in_addresses(name, value) if "://" in value else ()
         for label, text in _LABELLED.findall(value) if ":" in value or "=" in value else ():
-            yield from _if_secret(label, text) if is_secret_name(label) else ()
+            yield from _if_secret(label, text) if is_secret(label) else ()
+
+
+def credentials_in_data(value: object) -> Iterator[str]:
+    """Yields only the secrets that plainly grant access, and that are no words.
+
+    A masked turn cannot be graded again, which is too high a price for a `next_page_token`.
+    """
+    found = secrets_in_data(value, is_secret=_is_credential_name)
+    return (text for text in found if len(text) >= _LONGER_THAN_A_CODE or re.search(r"\d", text))
+
+
+@lru_cache(maxsize=1024)
+def _is_credential_name(name: str) -> bool:
+    return bool(_PASSWORD_NAME.search(name) or _CREDENTIAL_NAME.search(_upper_snake_case(name)))
 
 
 def _if_secret(name: str, text: str) -> Iterator[str]:
