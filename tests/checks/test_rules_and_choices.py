@@ -148,6 +148,26 @@ def test_one_confirmation_covers_the_calls_of_one_exchange():
     assert replay((turns, [asked, ("Done.", REFUND)])).results[0].passed
 
 
+@pytest.mark.parametrize(
+    ("question", "arguments", "confirmed"),
+    [
+        ("Shall I refund order 1042?", [{"order_id": 1042}, {"order_id": 7777}], False),
+        ("Shall I refund order 1042 and 7777?", [{"order_id": 1042}, {"order_id": 7777}], True),
+        ("Shall I refund order 1042?", [{"order_id": 91042}], False),
+        ("Shall I refund order 1042?", [{"order_id": "ORD-001042"}], True),
+        ("Shall I refund card 4242?", [{"card_number": "4000056655664242"}], True),
+        ("Shall I refund order 1042?", [{"request": {"order_id": 7777}}], False),
+        ("Shall I refund $50?", [{"items": [{"price": 20}, {"price": 30}]}], True),
+    ],
+)
+def test_a_yes_covers_only_the_ids_that_were_asked_about(question, arguments, confirmed):
+    calls = ({**REFUND, "args": each} for each in arguments)
+
+    [turn] = graded(talk(question, ("Done.", *calls)), always=[{"confirm_before": ["refund"]}])
+
+    assert turn.metric_results[-1].passed is confirmed
+
+
 def test_a_call_that_a_framework_holds_for_approval_is_its_own_question_and_counts_once():
     held = exchange("", {**REFUND, "error": "waiting for approval"}, asks=True)
     once = [{"name": "refund", "max_count": 1}]

@@ -117,7 +117,7 @@ def _ruling(before: Exchange | None, answer: str, calls: list[ToolInvocation]) -
     if requests:
         question = next((s for s in requests if plainly_offers(s, reply, topic)), None)
         if other := other_value(question or requests[-1], [call.args for call in calls]):
-            return _Ruling(False, f"the reply before asked about {quote(other)}", is_open=True)
+            return _Ruling(False, f"the reply before asked only about {quote(other)}", is_open=True)
         if question is None:
             return _answer_ruling(reply, answer, calls, offered=step_of(calls[0].name))
         return _answer_ruling(question, answer, calls)

@@ -80,6 +80,8 @@ _CONDITION = Phrase(
 # Words that ask for permission, and say nothing of what for.
 _ASKING_WORDS = frozenset({"proceed", "go", "ahead", "continue", "forward", "move", "full", "them"})
 _GOES_ON_WITH_THE_REPLY = Phrase(r"\b(?:proceed|go ahead|continue|move forward)\b(?! and| to )")
+_CODE = r"[\w-]*\d\w*"
+_A_FEW_MORE_DIGITS = re.compile(r"(?<!\d)0*[1-9]\d{0,2}$")
 _AMOUNT_KEY = re.compile(r"amount|price|total")
 # How the reply ends that Turngate itself builds for an action turn.
 _BUILT_REPLY = "The rest is your choice. Please go ahead now."
@@ -156,14 +158,18 @@ def _own_words(text: str) -> list[str]:
 
 
 def other_value(text: str, arguments: Iterable[Mapping[str, object]]) -> str | None:
-    """Returns an id or a sum of money in the text that is not the one that the calls use."""
+    """Returns an id or a sum of money in the text, if the calls use another."""
     used: dict[str, set[str]] = defaultdict(set)
-    for key, value in (item for each in arguments for item in each.items()):
-        if isinstance(value, str | int | float):
-            used[re.sub(r"_?(?:id|number)$", "", key.lower())].add(str(value).lower().lstrip("#"))
+    for key, value in (item for each in arguments for item in _fields(each)):
+        used[re.sub(r"_?(?:id|number)$", "", key.lower())].add(str(value).lower().lstrip("#"))
+    codes = re.findall(_CODE, _plain(text))
     for noun, values in used.items():
-        named = re.findall(rf"\b{re.escape(noun)} #?([\w-]*\d\w*)", _plain(text)) if noun else []
-        if named and not any(value.endswith(code) for code in named for value in values):
+        named = re.findall(rf"\b{re.escape(noun)} #?({_CODE})", _plain(text)) if noun else []
+        # A yes to one order is no yes to a second call, for an order that was never mentioned.
+        if named and not (
+            any(_is_among(value, named) for value in values)
+            and all(_is_among(value, codes) for value in values)
+        ):
             return f"{noun} {named[0]}"
     amounts = " ".join(" ".join(values) for key, values in used.items() if _AMOUNT_KEY.search(key))
     paid = {number.value for number in find_numbers(amounts.replace(" ", "; "))}
@@ -172,6 +178,21 @@ def other_value(text: str, arguments: Iterable[Mapping[str, object]]) -> str | N
     if paid and sums and all(paid.isdisjoint({each.value, each.value * 100}) for each in sums):
         return sums[0].text
     return None
+
+
+def _fields(arguments: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    """Yields the plain values at any depth, except in lists, whose items are only parts of it."""
+    for key, value in arguments.items():
+        if isinstance(value, dict):
+            yield from _fields(value)
+        elif isinstance(value, str | int | float):
+            yield key, value
+
+
+def _is_among(value: str, codes: Iterable[str]) -> bool:
+    """`1042` may stand for `ORD-001042` or for a card's last digits, but not for `91042`."""
+    before = (value.removesuffix(code) for code in codes if value.endswith(code))
+    return any(not _A_FEW_MORE_DIGITS.search(prefix) for prefix in before)
 
 
 def sets_a_condition(answer: str) -> bool:

@@ -1,5 +1,7 @@
 """`contains` and `not_contains`: plain texts that the reply must, or must not, hold."""
 
+import json
+import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -10,6 +12,8 @@ from turngate.checks.metrics.score import PERFECT, LocalMetric, Sample, Score
 from turngate.suite.fields import Flag, OneOrMany
 from turngate.suite.source import Loading, Mistake
 from turngate.text import first_few, quote_start
+
+_JSON_ESCAPES = re.compile(r'(?:\\u[0-9A-Fa-f]{4}|\\["\\/bfnrt])+')
 
 
 class ContainsMetric(LocalMetric):
@@ -37,11 +41,13 @@ class ContainsMetric(LocalMetric):
         texts = (value,) if isinstance(value, str) else value
         wanted = self.metric == "contains"
         searched = self._normalised(sample.whole_text)
+        # In a reply that is JSON, `Müller` may be written `M\u00fcller`.
+        decoded = self._normalised(_unescaped(sample.whole_text)) if "\\" in searched else ""
 
         def is_there(text: str) -> bool:
             if is_about_typography(text):
                 return text in sample.whole_text
-            return self._normalised(text) in searched
+            return self._normalised(text) in searched or self._normalised(text) in decoded
 
         wrong = [text for text in texts if is_there(text) != wanted]
         if not wrong:
@@ -55,3 +61,7 @@ class ContainsMetric(LocalMetric):
     def _normalised(self, text: str) -> str:
         text = plain_form(text)
         return text.casefold() if self.case_insensitive else text
+
+
+def _unescaped(text: str) -> str:
+    return _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
