@@ -1,12 +1,12 @@
 """Holds the versions that files record, and checks that a file is not too new."""
 
-VERSION = "0.2.1"
+VERSION = "0.2.2"
 
 # Raised when older releases could no longer read a results file correctly.
 SCHEMA_VERSION = 1
 
 # Raised when a grading rule changes, so that baselines are graded again before comparing.
-GRADING_VERSION = "4"
+GRADING_VERSION = "5"
 # Runs under these saw only the calls and tokens that an agent reported.
 BEFORE_OBSERVING = ("1", "2")
 # Runs under these did not know which tools an agent has.
