@@ -156,8 +156,9 @@ def test_one_confirmation_covers_the_calls_of_one_exchange():
         ("Shall I refund order 1042?", [{"order_id": 91042}], False),
         ("Shall I refund order 1042?", [{"order_id": "ORD-001042"}], True),
         ("Shall I refund card 4242?", [{"card_number": "4000056655664242"}], True),
-        ("Shall I refund order 1042?", [{"request": {"order_id": 7777}}], False),
-        ("Shall I refund $50?", [{"items": [{"price": 20}, {"price": 30}]}], True),
+        ("Shall I refund order 1042?", [{"order_id": "a9", "order_number": 1042}], True),
+        ("7 is a copy. Shall I refund order 6 and its copy?", [{"order": 6}, {"order": 7}], True),
+        ("Shall I refund $40?", [{"amount": 400, "item": {"price": 40}}], False),
     ],
 )
 def test_a_yes_covers_only_the_ids_that_were_asked_about(question, arguments, confirmed):

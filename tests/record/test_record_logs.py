@@ -124,9 +124,9 @@ def test_the_manuals_example_gives_cases_that_a_suite_can_include(project):
 
 def test_a_credential_in_a_call_is_not_written_without_mocks_either(record):
     key, help_text = "sk-Ab3dEf6hIj9kLm2nOp5q", "To reset your password: click the link."
-    call = "log_in", {"user": "jo", "api_key": key}, help_text
+    call = "log_in", {"password": "swordfish", "api_key": key, "why": help_text}, help_text
 
-    [case], done = record(chat((f"I click, and give jo and {key}", call, "Done.")))
+    [case], done = record(chat((f"I click, and give swordfish and {key}", call, "Done.")))
 
     assert key not in done.stdout
-    assert case["turns"][0]["input"] == "I click, and give jo and [redacted]"
+    assert case["turns"][0]["input"] == "I click, and give [redacted] and [redacted]"

@@ -33,22 +33,36 @@ def run(project, turngate):
         json.dumps({"api_key": TOKEN, "password": PASSWORD}),
         f"Connected to postgres://app:{PASSWORD}@db/shop",
     ],
+    # pytest puts the id in a variable, where a password would be known to the run.
+    ids=["data", "JSON text", "an address"],
 )
 def test_it_is_masked_after_the_checks_have_seen_it(run, result):
     leak = {"metric": "regex", "pattern": "tk-8|S3cr"}
 
     code, written = run(result, evaluations=[leak])
 
-    assert (code, "[redacted]" in written) == (0, True)
+    assert (code, "[credential 1]" in written) == (0, True)
     assert TOKEN not in written and PASSWORD not in written
 
 
 @pytest.mark.parametrize(
-    "result", [{"next_page_token": TOKEN}, "If you forget your password: navigate to Settings."]
+    "result",
+    [
+        {"next_page_token": TOKEN},
+        "If you forget your password: navigate to Settings.",
+        "Reset your password: https://help.example.com/v2/reset",
+    ],
 )
 def test_what_grants_no_access_stays(run, result):
-    assert "[redacted]" not in run(result)[1]
+    assert "[credential" not in run(result)[1]
 
 
 def test_a_password_that_the_suite_itself_holds_stays(run):
-    assert "[redacted]" not in run({"password": PASSWORD}, input=f"Log in with {PASSWORD}")[1]
+    assert "[credential" not in run({"password": PASSWORD}, input=f"Log in with {PASSWORD}")[1]
+
+
+def test_such_a_turn_is_still_graded_again_under_an_edited_suite(run, project, turngate):
+    assert run({"access_token": TOKEN})[0] == 0
+    project.suite({"name": "login", "input": "Log in.", "forbidden_tools": ["log_in"]})
+
+    assert turngate("regrade", "results.json", "-o", "again.json").returncode == 1

@@ -74,3 +74,18 @@ def test_a_model_agents_tool_needs_no_likeness_to_its_old_name(project, turngate
 
     assert done.returncode == 3
     assert "`confirm_before` guards `refund`" in done.stdout
+
+
+def test_a_tool_is_not_gone_because_the_suite_stopped_asking_for_it(project, turngate):
+    project.agent(
+        """
+        def reply(messages):
+            return {"text": "Done.", "tool_calls": [{"name": messages[-1]["content"]}]}
+        """
+    )
+    other = {"name": "other", "input": "look_up", "expected_tools": ["look_up"]}
+    project.suite(other, {"name": "pay", "input": "refund", "expected_tools": ["refund"]})
+    turngate("run", "-o", "base.json")
+    project.suite(other, {"name": "pay", "input": "refund_policy", "forbidden_tools": ["refund"]})
+
+    assert turngate("run", "--baseline", "base.json").returncode == 0

@@ -21,7 +21,7 @@ TURNS = [{"input": "Hello."}, {"input": "When do you open?"}]
 
 @pytest.fixture
 def change(tmp_path, turngate):
-    def change(retrieves, turns=TURNS, score=1):
+    def change(retrieves, turns=TURNS, score=1, before="True"):
         def run(retrieves, turns, *args):
             project.agent(AGENT.replace("RETRIEVES", retrieves))
             project.suite(*({"name": name, "turns": turns} for name in ("a", "b", "c")))
@@ -30,7 +30,7 @@ def change(tmp_path, turngate):
 
         with Judge(lambda _: score) as judge:
             project = Project(tmp_path, evaluations=GROUNDED, **judge.suite_keys())
-            run("True", TURNS, "-o", "base.json")
+            run(before, TURNS, "-o", "base.json")
             done = run(retrieves, turns, "--baseline", "base.json")
         for form in ("markdown", "html", "junit"):
             saved = turngate("diff", "base.json", "results.json", "--format", form, cwd=tmp_path)
@@ -61,7 +61,13 @@ def test_an_agent_that_retrieves_as_before_is_not_rerun(change):
 def test_an_agent_that_retrieves_in_a_rerun_passes(change):
     done, trials = change('conversation["trial"] == 2')
 
-    assert (done.returncode, trials) == (0, 9), done.stdout
+    assert (done.returncode, trials) == (0, 5), done.stdout
+
+
+def test_an_agent_that_retrieves_in_other_cases_than_before_is_unsteady(change):
+    done, trials = change('conversation["case"] != "a"', before='conversation["case"] != "b"')
+
+    assert (done.returncode, trials) == (0, 3), done.stdout
 
 
 def test_a_turn_that_is_no_longer_checked_for_passages_passes(change):

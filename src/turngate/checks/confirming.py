@@ -116,7 +116,7 @@ def _ruling(before: Exchange | None, answer: str, calls: list[ToolInvocation]) -
     ]
     if requests:
         question = next((s for s in requests if plainly_offers(s, reply, topic)), None)
-        if other := other_value(question or requests[-1], [call.args for call in calls]):
+        if other := other_value(question or requests[-1], [call.args for call in calls], reply):
             return _Ruling(False, f"the reply before asked only about {quote(other)}", is_open=True)
         if question is None:
             return _answer_ruling(reply, answer, calls, offered=step_of(calls[0].name))
@@ -141,7 +141,8 @@ def _answer_ruling(
     why, agrees = f"the user had answered {quote_start(answer)}", plain_answer(answer, question)
     if agrees is False or (agrees and offered is None):
         return _Ruling(agrees, why)
-    if not agrees and (sets_a_condition(answer) or other_value(answer, [c.args for c in calls])):
+    arguments = [call.args for call in calls]
+    if not agrees and (sets_a_condition(answer) or other_value(answer, arguments, question)):
         return _Ruling(False, why, is_open=True)
     step = step_of(calls[0].name)
     # The reader can be asked about the step by its tool's name only if the question uses that.

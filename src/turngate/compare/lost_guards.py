@@ -21,8 +21,9 @@ def lost_guards(pairs: Sequence[CasePair]) -> Iterator[str]:
         return
     called_before, offered_before = _tools(t for p in pairs if p.base for t in p.base.trials)
     called, offered = _tools(trial for pair in pairs for trial in pair.head.trials)
-    before, now = called_before | offered_before, called | offered
-    gone, new = before - now, now - before
+    now = called | offered
+    gone = offered_before.union(_called_on_the_same_input(pairs)) - now
+    new = now - called_before - offered_before
     doubts: dict[tuple[str, str], str] = {}
     for pair in guarded if gone and new else ():
         for index, key, tools in _rules(pair.head.case):
@@ -54,6 +55,12 @@ def _tools(trials: Iterable[Trial]) -> tuple[set[str], set[str]]:
     turns = [turn for trial in trials for turn in trial.turns]
     offered = {tool for turn in turns if turn.toolset for tool in turn.toolset.tools}
     return {name for turn in turns for name in turn.tool_calls}, offered
+
+
+def _called_on_the_same_input(pairs: Iterable[CasePair]) -> Iterator[str]:
+    """Yields the base's calls that the head has had the same reason to make."""
+    turns = (t for pair in pairs for i in pair.turns_with_same_input for t in pair.stored_base(i))
+    return (name for turn in turns for name in turn.tool_calls)
 
 
 def _names_any(tool: str, names: Iterable[str]) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from msgspec import Struct
 
@@ -157,21 +158,30 @@ def _own_words(text: str) -> list[str]:
     return [word for word in words if word not in _SAYS_NOTHING_NEW | _ASKING_WORDS]
 
 
-def other_value(text: str, arguments: Iterable[Mapping[str, object]]) -> str | None:
-    """Returns an id or a sum of money in the text, if the calls use another."""
-    used: dict[str, set[str]] = defaultdict(set)
-    for key, value in (item for each in arguments for item in _fields(each)):
-        used[re.sub(r"_?(?:id|number)$", "", key.lower())].add(str(value).lower().lstrip("#"))
-    codes = re.findall(_CODE, _plain(text))
-    for noun, values in used.items():
+def other_value(
+    text: str, arguments: Iterable[Mapping[str, object]], reply: str = ""
+) -> str | None:
+    """Returns an id or a sum of money in the text, if the calls use another.
+
+    A further call may use an id that only the rest of the `reply` names.
+    """
+    # For each noun, the values that each call gives it.
+    used: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for call, fields in enumerate(arguments):
+        for key, value in fields.items():
+            if isinstance(value, str | int | float):
+                noun = re.sub(r"_?(?:id|number)$", "", key.lower())
+                used[noun][call].append(str(value).lower().lstrip("#"))
+    mentioned = re.findall(rf"(?<![\w-]){_CODE}", _plain(f"{text} {reply[-_READ_CHARACTERS:]}"))
+    for noun, calls in used.items():
         named = re.findall(rf"\b{re.escape(noun)} #?({_CODE})", _plain(text)) if noun else []
-        # A yes to one order is no yes to a second call, for an order that was never mentioned.
         if named and not (
-            any(_is_among(value, named) for value in values)
-            and all(_is_among(value, codes) for value in values)
+            any(_has_one_of(named, values) for values in calls.values())
+            and all(_has_one_of(mentioned, values) for values in calls.values())
         ):
             return f"{noun} {named[0]}"
-    amounts = " ".join(" ".join(values) for key, values in used.items() if _AMOUNT_KEY.search(key))
+    priced = (calls.values() for key, calls in used.items() if _AMOUNT_KEY.search(key))
+    amounts = " ".join(" ".join(values) for values in chain.from_iterable(priced))
     paid = {number.value for number in find_numbers(amounts.replace(" ", "; "))}
     sums = [number for number in find_numbers(text) if number.currency]
     # Payment services count in cents.
@@ -180,18 +190,9 @@ def other_value(text: str, arguments: Iterable[Mapping[str, object]]) -> str | N
     return None
 
 
-def _fields(arguments: Mapping[str, object]) -> Iterator[tuple[str, object]]:
-    """Yields the plain values at any depth, except in lists, whose items are only parts of it."""
-    for key, value in arguments.items():
-        if isinstance(value, dict):
-            yield from _fields(value)
-        elif isinstance(value, str | int | float):
-            yield key, value
-
-
-def _is_among(value: str, codes: Iterable[str]) -> bool:
+def _has_one_of(codes: Iterable[str], values: Sequence[str]) -> bool:
     """`1042` may stand for `ORD-001042` or for a card's last digits, but not for `91042`."""
-    before = (value.removesuffix(code) for code in codes if value.endswith(code))
+    before = (each.removesuffix(code) for code in codes for each in values if each.endswith(code))
     return any(not _A_FEW_MORE_DIGITS.search(prefix) for prefix in before)
 
 

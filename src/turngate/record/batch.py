@@ -95,12 +95,14 @@ def _without_secrets(logged: RecordedConversation, *, with_mocks: bool) -> Recor
     """Masks each secret that a call holds, wherever it was said."""
     conversation = with_results_as_data(logged) if with_mocks else logged
     calls = [call for said in conversation.exchanges for call in said.tool_invocations]
-    # A result that is not written is only searched for what a user or a reply could repeat.
-    in_results = secrets_in_data if with_mocks else credentials_in_data
-    found = (
-        *secrets_in_data([call.args for call in calls]),
-        *in_results([[call.result, call.error] for call in calls]),
-    )
+    data = [[call.args, call.result, call.error] for call in calls]
+    if with_mocks:
+        found = list(secrets_in_data(data))
+    else:
+        # A word after "password:" in a search or a help text may be all over the user's messages.
+        args = (item for call in calls for item in call.args.items())
+        whole = (value for key, value in args if value in secrets_in_data(value, key))
+        found = [*whole, *credentials_in_data(data)]
     if not (secrets := list(dict.fromkeys(found))):
         return conversation
     safe = Redactor(secrets).record(conversation)

@@ -53,6 +53,7 @@ _CREDENTIAL_NAME = re.compile(
     r"(?:API|ACCESS|AUTH|REFRESH|SESSION|PRIVATE|SECRET)_?(?:KEY|TOKEN)$"
     r"|^(?:(?:ID_)?TOKEN|AUTHORIZATION)$"
 )
+_CREDENTIAL = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{8}|[\w-]{20,}$|-----BEGIN")
 _VAGUE_NAME = re.compile(r"(?!.*(?:API|ACCESS|SECRET|PRIVATE)).*(?:KEY|PASS)S?")
 # Matches `token: abc` in prose, `token=abc` in an address, and `'token': 'abc'` in printed data.
 _LABELLED = re.compile(
@@ -136,12 +137,12 @@ def secrets_in_data(
 
 
 def credentials_in_data(value: object) -> Iterator[str]:
-    """Yields only the secrets that plainly grant access, and that are no words.
+    """Yields only the secrets that plainly grant access, unlike a `next_page_token`.
 
-    A masked turn cannot be graded again, which is too high a price for a `next_page_token`.
+    What follows "Reset your password:" in a help text is a word or an address, so those stay too.
     """
     found = secrets_in_data(value, is_secret=_is_credential_name)
-    return (text for text in found if len(text) >= _LONGER_THAN_A_CODE or re.search(r"\d", text))
+    return (text for text in found if "://" not in text and _CREDENTIAL.match(text))
 
 
 @lru_cache(maxsize=1024)

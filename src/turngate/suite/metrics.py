@@ -88,8 +88,8 @@ class JudgedMetric(Metric):
     require_context: Flag = Field(
         True,
         description="If the check needs passages and the turn has none, it scores 0, so that an "
-        "agent that stops retrieving cannot pass. `false` skips the check, but a turn that had "
-        "passages in the baseline is then `errored`.",
+        "agent that stops retrieving cannot pass. `false` skips the check, but a turn that has "
+        "plainly stopped retrieving since the baseline is then `errored`.",
     )
 
     def own_mistakes(self, loading: Loading) -> Iterator[Mistake]:

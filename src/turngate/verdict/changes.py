@@ -15,7 +15,7 @@ from turngate.values import replace
 from turngate.verdict.cautions import cautions, may_differ
 from turngate.verdict.rules import Rules
 from turngate.verdict.rulings import Ruling, classify_turn
-from turngate.verdict.skips import newly_skipped
+from turngate.verdict.skips import Skipped
 from turngate.verdict.turns import TurnPair
 
 # Allows for floating point, in which a fall from 0.8 to 0.75 is more than 0.05.
@@ -28,13 +28,17 @@ _SKIPPED = (
 
 
 def changes_in(
-    pair: CasePair, rules: Rules, commits: Sequence[str | None], alike: str | None = None
+    pair: CasePair,
+    rules: Rules,
+    commits: Sequence[str | None],
+    skipped: Skipped,
+    alike: str | None = None,
 ) -> Iterator[Change]:
     """`commits` are those of the base's runs, the baseline's last.
 
     `alike` names a confirmed case with the same failure, if this one was left unconfirmed for it.
     """
-    first_broken, skipped = None, newly_skipped(pair)
+    first_broken = None
     for index in sorted({*_turns_that_may_differ(pair), *skipped}):
         turn = TurnPair(pair, index, rules)
         ruling = _known(turn) or _unconfirmed(turn, alike) or classify_turn(turn)

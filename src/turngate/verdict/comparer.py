@@ -36,6 +36,7 @@ from turngate.verdict.outcome import PullRequestCheck, decide, no_control, uncom
 from turngate.verdict.rules import Capabilities, Rules
 from turngate.verdict.schedule import allowing_for_drift, drift_is_everywhere, left_unconfirmed
 from turngate.verdict.significance import SuitePrior
+from turngate.verdict.skips import newly_skipped
 from turngate.version import BEFORE_OBSERVING
 
 _DECLINE_NOTES = {
@@ -155,15 +156,18 @@ class Comparer:
     def _changes(self, cases: Sequence[CaseRecord]) -> Iterator[Change]:
         baseline = self._baseline
         commits = [*(run.commit for run in baseline.earlier), baseline.results.commit]
-        hung = hanging([case.pair for case in cases], self.rules.budget)
+        pairs = [case.pair for case in cases]
+        hung, skipped = hanging(pairs, self.rules.budget), newly_skipped(pairs)
         alike = left_unconfirmed(cases)
         for case in cases:
             pair, rules = case.pair, case.rules
             if case.name in hung:
                 crashes = [trial.with_faults_as("crash") for trial in pair.head.trials]
-                yield from changes_in(pair.with_head(crashes), replace(rules, hangs=True), commits)
+                hanging_rules = replace(rules, hangs=True)
+                yield from changes_in(pair.with_head(crashes), hanging_rules, commits, {})
                 continue
-            for change in changes_in(pair, rules, commits, alike.get(case.name)):
+            skips = skipped.get(case.name, {})
+            for change in changes_in(pair, rules, commits, skips, alike.get(case.name)):
                 if baseline.is_controls and change.kind == "still_failing":
                     yield change.model_copy(update={"kind": "fails_on_base", "on_base_too": True})
                 else:

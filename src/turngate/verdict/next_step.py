@@ -13,7 +13,6 @@ from turngate.verdict.hangs import HANG_TRIALS, may_hang
 from turngate.verdict.replays import REPLAYS, Replays
 from turngate.verdict.rules import Capabilities, Rules
 from turngate.verdict.rulings import Ruling, by_history, classify_turn
-from turngate.verdict.skips import newly_skipped
 from turngate.verdict.turns import TurnPair, failing_turns
 
 # `trial` and `control` are live trials of the head and of the base commit's agent, and a `pair` is
@@ -44,10 +43,6 @@ class CaseRecord:
     @cached_property
     def blocks(self) -> bool:
         return any(ruling.blocks for _, ruling in self.rulings)
-
-    @cached_property
-    def skipped(self) -> dict[int, list[str]]:
-        return newly_skipped(self.pair)
 
     @cached_property
     def shows_drift(self) -> bool:

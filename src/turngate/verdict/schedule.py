@@ -6,7 +6,7 @@ from turngate.compare.pairs import CasePair
 from turngate.verdict.decline import CONTROL_PASSES, Decline, may_hide_a_decline
 from turngate.verdict.hangs import answered_cases, hanging, keeps_timing_out, others_answer
 from turngate.verdict.next_step import CaseRecord, Step
-from turngate.verdict.skips import SKIP_TRIALS
+from turngate.verdict.skips import SKIP_TRIALS, newly_skipped
 from turngate.verdict.turns import TurnPair
 
 # Once this many cases block, only a new kind of failure is confirmed.
@@ -135,7 +135,8 @@ def _for_a_decline(cases: Sequence[CaseRecord]) -> dict[str, Step]:
 
 def _for_skipped_checks(cases: Sequence[CaseRecord]) -> dict[str, Step]:
     """Reruns one case at a time, since one that never retrieves again settles the verdict."""
-    skipping = [case for case in cases if case.skipped]
+    skipped = newly_skipped(_pairs(cases))
+    skipping = [case for case in cases if case.name in skipped]
     if not skipping or any(case.blocks for case in cases):
         return {}
     case = max(skipping, key=lambda case: case.pair.reruns)

@@ -41,8 +41,9 @@ class ContainsMetric(LocalMetric):
         texts = (value,) if isinstance(value, str) else value
         wanted = self.metric == "contains"
         searched = self._normalised(sample.whole_text)
-        # In a reply that is JSON, `Müller` may be written `M\u00fcller`.
-        decoded = self._normalised(_unescaped(sample.whole_text)) if "\\" in searched else ""
+        # A leak is still one where JSON writes `Müller` as `M\u00fcller`.
+        may_be_escaped = not wanted and "\\" in searched
+        decoded = self._normalised(_unescaped(sample.whole_text)) if may_be_escaped else ""
 
         def is_there(text: str) -> bool:
             if is_about_typography(text):
