@@ -66,3 +66,20 @@ def test_such_a_turn_is_still_graded_again_under_an_edited_suite(run, project, t
     project.suite({"name": "login", "input": "Log in.", "forbidden_tools": ["log_in"]})
 
     assert turngate("regrade", "results.json", "-o", "again.json").returncode == 1
+
+
+def test_a_case_that_is_recorded_from_the_results_expects_no_stand_in(project, turngate):
+    project.agent(
+        f"""
+        def reply(messages):
+            call = dict(name="update_plan", args=dict(plan="gold", header="token={TOKEN}"))
+            return dict(text="Done.", tool_calls=[call])
+        """
+    )
+    project.suite({"name": "plan", "input": "Move me to gold.", "expected_tools": ["update_plan"]})
+    turngate("run")
+
+    recorded = turngate("record", "--from", "results.json").stdout
+
+    assert "plan: gold" in recorded
+    assert "header" not in recorded

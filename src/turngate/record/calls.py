@@ -10,7 +10,7 @@ from turngate.checks.tools.calls import failure
 from turngate.checks.tools.matchers import args_match
 from turngate.results.transcript import Exchange, ToolInvocation
 from turngate.secrets.personal import PersonalData
-from turngate.secrets.redaction import MASK
+from turngate.secrets.redaction import hides_a_secret
 from turngate.suggest.tool_names import Effect, effect_of
 from turngate.suite.matchers import MATCHER_KEYS
 from turngate.text import as_text
@@ -143,7 +143,7 @@ class Sources(Struct):
             return _LEFT_OUT if any(item is _LEFT_OUT for item in items) else items
         text = as_text(value)
         # The agent will find the real value again, and not its stand-in.
-        if MASK in text or not self.personal.stand_ins_in(text) <= self.stand_ins:
+        if hides_a_secret(text) or not self.personal.stand_ins_in(text) <= self.stand_ins:
             return _LEFT_OUT
         is_known = text.lower() in self.said or text.lower() in self.looked_up
         if not is_known and (_VOLATILE_KEY.search(key) or _UUID.fullmatch(text)):

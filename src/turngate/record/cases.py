@@ -15,7 +15,7 @@ from turngate.record.calls import SeenCall, expectations, seen_calls
 from turngate.record.mocks import recorded_mocks
 from turngate.results.transcript import Exchange, TurnTranscript
 from turngate.secrets.personal import PersonalData
-from turngate.secrets.redaction import MASK
+from turngate.secrets.redaction import hides_a_secret
 from turngate.suggest.answers import short_answers
 from turngate.suggest.tool_names import effect_of
 from turngate.suite.goal import Goal
@@ -192,7 +192,7 @@ def _ground_truth(
         return None
     for answer in short_answers(exchange, acted=any(call.effect == "writes" for call in calls)):
         # The agent will give the real value of what the user did not say, and not its stand-in.
-        is_usable = MASK not in answer and all(
+        is_usable = not hides_a_secret(answer) and all(
             any(stand_in in personal.stand_ins_in(each.input) for each in exchanges[: index + 1])
             for stand_in in personal.stand_ins_in(answer)
         )

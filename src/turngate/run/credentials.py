@@ -9,7 +9,7 @@ from functools import partial
 
 from turngate.results.record import Trial
 from turngate.secrets.finding import credentials_in_data
-from turngate.secrets.redaction import Redactor, rewritten
+from turngate.secrets.redaction import CREDENTIAL, Redactor, rewritten
 from turngate.suite.models import Case
 
 
@@ -25,7 +25,7 @@ def without_credentials(trial: Trial, case: Case, redactor: Redactor) -> Trial:
     unknown = [each for each in found if each not in written and redactor.text(each) == each]
     if not unknown:
         return trial
-    stand_ins = {each: f"[credential {number}]" for number, each in enumerate(unknown, 1)}
+    stand_ins = {each: f"{CREDENTIAL}{number}]" for number, each in enumerate(unknown, 1)}
     # The longest comes first, since one credential may start with another.
     anywhere = re.compile("|".join(map(re.escape, sorted(unknown, key=len, reverse=True))))
     safe: Trial = rewritten(trial, partial(anywhere.sub, lambda match: stand_ins[match[0]]))

@@ -37,6 +37,8 @@ from turngate.secrets.spellings import (
 )
 
 MASK = "[redacted]"
+# A credential that passed through a tool is replaced with this, its number and a closing bracket.
+CREDENTIAL = "[credential "
 _TABLE_FIELD = "redactions"
 # A secret that is one opaque word. Even a long piece of it has to be masked.
 _KEY = re.compile(r"[\w+/.~-]{17,}=*")
@@ -227,6 +229,11 @@ def without_passwords(text: str) -> str:
 def is_masked(record: object) -> bool:
     """Says whether any text in a record has a mask, and so is no longer what was said."""
     return any(MASK in text for text in _texts(record))
+
+
+def hides_a_secret(value: object) -> bool:
+    """Says whether a value has a mask or a credential's stand-in, which no suite can expect."""
+    return any(MASK in text or CREDENTIAL in text for text in _texts(value))
 
 
 def equal_up_to_masks(stored: object, real: object) -> bool:

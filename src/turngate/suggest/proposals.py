@@ -15,7 +15,7 @@ from turngate.patterns import PatternTimeout
 from turngate.results.check import CheckResult
 from turngate.results.record import GradedTurn, RunResult, known_failure
 from turngate.secrets.finding import is_secret_name
-from turngate.secrets.redaction import is_masked, rewritten, without_passwords
+from turngate.secrets.redaction import hides_a_secret, rewritten, without_passwords
 from turngate.suggest.rewrites import CannotAccept, Rewrite, rewritten_case, value_rewrites
 from turngate.suggest.tools import Renames, action_rewrites, tool_rewrites, until_action
 from turngate.suite.metrics import StandardMetric, metric_name, needs_ground_truth
@@ -185,7 +185,7 @@ def _steady_rewrites(
 def _require_writable(rewrites: Sequence[Rewrite]) -> None:
     for rewrite in rewrites:
         value = rewrite.after
-        if is_masked(value) or rewritten(value, without_passwords) != value:
+        if hides_a_secret(value) or rewritten(value, without_passwords) != value:
             raise CannotAccept(HOLDS_A_SECRET)
         if rewrite.kind == "value" and _has_a_secret_field(value, rewrite.path[3:]):
             raise CannotAccept(HOLDS_A_SECRET)
