@@ -112,7 +112,8 @@ class MockedConversation:
         self._end_if_stopped()
         mocks.turn_index, self._awaits_reply = index, True
         reply = await self._inner.send(message)
-        self._awaits_reply, mocks.inventory.has_replied = False, True
+        self._awaits_reply = False
+        mocks.inventory.has_replied = True
         mocks.inventory.offered.update(reply.toolset.tools if reply.toolset else ())
         mocks.refused_by_agent |= reply.tools_refused
         # Spans may bring this message's calls later, when its requests are no longer at hand.

@@ -19,7 +19,7 @@ from turngate.checks.tools.problems import check_tools
 from turngate.results.check import ALWAYS, CheckResult, reply_checks
 from turngate.results.evidence import Evidence
 from turngate.results.record import GradedTurn, Purpose, Trial
-from turngate.results.transcript import STOP_CAUSES, Transcript
+from turngate.results.transcript import STOP_CAUSES, Transcript, offered_tools
 from turngate.suite.models import Case
 from turngate.values import replace
 
@@ -56,7 +56,7 @@ class _Grader:
         self._case, self._transcript = case, transcript
         self._requests = RequestBuilder(case, transcript)
         self._evidence = None if evidence is None else {item.key: item for item in evidence}
-        self._offered = {tool for said in transcript if said.toolset for tool in said.toolset.tools}
+        self._offered = offered_tools(transcript)
         # The evidence that the turn being graded rests on.
         self._used: dict[str, Evidence] = {}
 

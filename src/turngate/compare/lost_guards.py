@@ -5,10 +5,12 @@ agent does.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 from turngate.checks.tools.calls import holds_name
 from turngate.compare.pairs import CasePair
 from turngate.results.record import Trial
+from turngate.results.transcript import offered_tools
 from turngate.suite.matchers import names_tool
 from turngate.suite.models import Case
 from turngate.text import quote
@@ -22,21 +24,21 @@ def lost_guards(pairs: Sequence[CasePair]) -> Iterator[str]:
     called_before, offered_before = _tools(t for p in pairs if p.base for t in p.base.trials)
     called, offered = _tools(trial for pair in pairs for trial in pair.head.trials)
     now = called | offered
+    if not (new := now - called_before - offered_before):
+        return
     gone = offered_before.union(_called_on_the_same_input(pairs)) - now
-    new = now - called_before - offered_before
     doubts: dict[tuple[str, str], str] = {}
-    for pair in guarded if gone and new else ():
+    for pair in guarded:
         for index, key, tools in _rules(pair.head.case):
             # A rule that knows one of the new tools has followed the rename.
-            if any(names_tool(tool, name) for tool in tools for name in new):
+            if any(_names_any(tool, new) for tool in tools):
                 continue
+            lost = (tool for tool in tools if _names_any(tool, gone) and not _names_any(tool, now))
             made = {name for turn in pair.head.at(index) for name in turn.tool_calls} & new
-            for old in (t for t in tools if _names_any(t, gone) and not _names_any(t, now)):
+            for old, name in product(lost, sorted(made)):
                 # Unless an agent's tools are known, one that it did not call may still be there.
-                alike = (old, pair.renames.get(old, old))
-                for name in sorted(made):
-                    if offered or any(holds_name(each, name) for each in alike):
-                        doubts.setdefault((old, name), _doubt(pair, index, key, old, name))
+                if offered or holds_name(old, name) or holds_name(pair.renames.get(old, old), name):
+                    doubts.setdefault((old, name), _doubt(pair, index, key, old, name))
     yield from doubts.values()
 
 
@@ -53,8 +55,7 @@ def _rules(case: Case) -> Iterator[tuple[int, str, Sequence[str]]]:
 def _tools(trials: Iterable[Trial]) -> tuple[set[str], set[str]]:
     """Returns the tools that were called, and those that were offered to a model."""
     turns = [turn for trial in trials for turn in trial.turns]
-    offered = {tool for turn in turns if turn.toolset for tool in turn.toolset.tools}
-    return {name for turn in turns for name in turn.tool_calls}, offered
+    return {name for turn in turns for name in turn.tool_calls}, offered_tools(turns)
 
 
 def _called_on_the_same_input(pairs: Iterable[CasePair]) -> Iterator[str]:

@@ -5,7 +5,7 @@ import re
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import date
 
 from msgspec import Struct
 
@@ -35,13 +35,8 @@ def record(case: str, trial: int, answered: Sequence[tuple[Fingerprint, RawRespo
         sealed = _encrypt(response, request)
         responses.append(RecordedResponse(id=request.id, sealed=sealed, outline=changed))
         before = request.outline
-    day = _today() if any(request.tells_the_time for request, _ in answered) else None
+    day = str(date.today()) if any(request.tells_the_time for request, _ in answered) else None
     return Recording(case=case, trial=trial, responses=tuple(responses), day=day)
-
-
-def _today() -> str:
-    """Gives the date here and in UTC, since an agent may tell its model either."""
-    return f"{date.today()} {datetime.now(UTC).date()}"
 
 
 class Player:

@@ -254,6 +254,11 @@ def graded_parts(transcript: Iterable[TurnTranscript]) -> list[object]:
     return [(said.exchanges, said.state) for said in transcript]
 
 
+def offered_tools(turns: Iterable[TurnTranscript]) -> set[str]:
+    """Returns the names of the tools that a model was offered in any of the turns."""
+    return {tool for said in turns if said.toolset for tool in said.toolset.tools}
+
+
 def past_exchanges(history: Iterable[PastMessage]) -> tuple[Exchange, ...]:
     """A case's `history`. Where one side speaks first or twice, the other's text is empty."""
     exchanges: list[Exchange] = []

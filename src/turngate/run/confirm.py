@@ -71,9 +71,9 @@ async def confirmed(
         on_base_branch=on_base_branch,
         checks_costs=any(budget is not None for budget in budgets),
     )
-    all_passed = all(trial.passed for trial in head.trials)
-    may_skip = any(map(skippable_checks, head.cases))
-    if all_passed and not (on_base_branch or capabilities.checks_costs or may_skip):
+    if all(trial.passed for trial in head.trials) and not (
+        on_base_branch or capabilities.checks_costs or any(map(skippable_checks, head.cases))
+    ):
         return comparer
     await _run_steps(comparer.pairs(), comparer.rules, capabilities, run)
     comparer.update(run.results())

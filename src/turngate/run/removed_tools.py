@@ -5,14 +5,14 @@ An entry also matches inside a longer name, so one trial cannot tell `refund_ord
 and which other tools there were. The finding is stored on the call, so that grading stays pure.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from turngate.checks.tools.calls import holds_name
 from turngate.checks.tools.expectations import pair_calls
 from turngate.compare.comparison import Baseline
 from turngate.observe.parts import words_in
-from turngate.results.transcript import ToolInvocation, Transcript, TurnTranscript
+from turngate.results.transcript import ToolInvocation, Transcript, TurnTranscript, offered_tools
 from turngate.run.plan import Plan
 from turngate.secrets.redaction import Redactor
 from turngate.suite.matchers import names_tool
@@ -29,7 +29,7 @@ class RemovedTools:
         """Marks each call that only looks like one which its turn expects."""
         if self._base is None:
             return transcript
-        offered = _offered_in(transcript)
+        offered = offered_tools(transcript)
         marked = list(transcript)
         for index, (turn, said) in enumerate(zip(case.turns, transcript, strict=False)):
             for entry, tool in _partial_matches(turn, said):
@@ -65,11 +65,7 @@ class RemovedTools:
     @cached_property
     def _base_tools(self) -> set[str]:
         turns = [said for trial in self._base.trials for said in trial.turns] if self._base else []
-        return _offered_in(turns).union(*(said.tool_calls for said in turns))
-
-
-def _offered_in(turns: Sequence[TurnTranscript]) -> set[str]:
-    return {tool for said in turns if said.toolset for tool in said.toolset.tools}
+        return offered_tools(turns).union(*(said.tool_calls for said in turns))
 
 
 def _partial_matches(turn: Turn, said: TurnTranscript) -> Iterator[tuple[str, str]]:
@@ -83,7 +79,7 @@ def _partial_matches(turn: Turn, said: TurnTranscript) -> Iterator[tuple[str, st
 
 def _tools_meant(entry: str, case: Case, transcript: Transcript) -> Iterator[str]:
     """Yields the tools of the entry's very name in one trial, or else those that met it."""
-    offered = _offered_in(transcript)
+    offered = offered_tools(transcript)
     for turn, said in zip(case.turns, transcript, strict=False):
         if all(one.name != entry for each in turn.expected_tools for one in each.choices):
             continue

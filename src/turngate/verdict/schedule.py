@@ -135,10 +135,9 @@ def _for_a_decline(cases: Sequence[CaseRecord]) -> dict[str, Step]:
 
 def _for_skipped_checks(cases: Sequence[CaseRecord]) -> dict[str, Step]:
     """Reruns one case at a time, since one that never retrieves again settles the verdict."""
-    skipped = newly_skipped(_pairs(cases))
-    skipping = [case for case in cases if case.name in skipped]
-    if not skipping or any(case.blocks for case in cases):
+    if any(case.blocks for case in cases) or not (skipped := newly_skipped(_pairs(cases))):
         return {}
+    skipping = (case for case in cases if case.name in skipped)
     case = max(skipping, key=lambda case: case.pair.reruns)
     is_open = len(case.pair.head.trials) < SKIP_TRIALS and case.pair.reruns < case.rules.budget
     return {case.name: "trial"} if is_open else {}

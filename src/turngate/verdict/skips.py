@@ -34,10 +34,10 @@ def newly_skipped(pairs: Iterable[CasePair]) -> dict[str, Skipped]:
             base, head = _checks_made(pair.comparable_base(index)), _checks_made(turns)
             if not base or not any(turn.passed for turn in turns) or pair.known_failure(index):
                 continue
-            if skipped := names.intersection(*base).difference(*head):
+            made_here = {name for checks in head for name in checks & names}
+            if skipped := names.intersection(*base) - made_here:
                 found.setdefault(pair.head.name, {})[index] = sorted(skipped)
-            made_here = names - names.difference(*head)
-            unsteady += made_here != made_here.intersection(*base, *head)
+            unsteady += any(not made_here <= checks for checks in (*base, *head))
     return found if sum(map(len, found.values())) > _EXPLAINED_BY_CHANCE * unsteady else {}
 
 

@@ -48,7 +48,8 @@ class ContainsMetric(LocalMetric):
         def is_there(text: str) -> bool:
             if is_about_typography(text):
                 return text in sample.whole_text
-            return self._normalised(text) in searched or self._normalised(text) in decoded
+            sought = self._normalised(text)
+            return sought in searched or sought in decoded
 
         wrong = [text for text in texts if is_there(text) != wanted]
         if not wrong:
